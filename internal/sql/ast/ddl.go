@@ -1,0 +1,240 @@
+package ast
+
+import "deltad/internal/sql/types"
+
+// ObjectKind is a kind of named object. The parser turns DATABASE into a catalog or a schema, by the dialect.
+type ObjectKind uint8
+
+// The kinds of object.
+const (
+	TableObject ObjectKind = iota
+	ViewObject
+	SchemaObject
+	CatalogObject
+	ColumnObject
+	IndexObject
+)
+
+func (k ObjectKind) String() string {
+	return [...]string{"table", "view", "schema", "catalog", "column", "index"}[k]
+}
+
+// CreateNamespace is CREATE CATALOG or CREATE SCHEMA.
+type CreateNamespace struct {
+	Kind        ObjectKind
+	Name        Name
+	IfNotExists bool
+	Comment     string
+}
+
+// CreateTable is every form of CREATE TABLE and REPLACE TABLE.
+type CreateTable struct {
+	Name        Name
+	OrReplace   bool
+	MustExist   bool // REPLACE TABLE
+	IfNotExists bool
+	Temporary   bool
+	OnCommit    OnCommit
+	Columns     []ColumnDef // typed entries of PARTITIONED BY come last
+	ColumnNames []Ident     // CREATE TABLE t (a, b) AS
+	Constraints []Constraint
+	Using       string // lower case; empty when not given
+	Comment     *string
+	PartitionBy []Ident
+	ClusterBy   []Name
+	Location    *string
+	Properties  []Option // TBLPROPERTIES and OPTIONS
+	Storage     []Option // PostgreSQL's WITH (...)
+	As          *Query
+	NoData      bool
+	Like        Name
+	Clone       *Clone
+}
+
+// OnCommit is what happens to a temporary table at the end of a transaction.
+type OnCommit uint8
+
+// The choices of ON COMMIT.
+const (
+	PreserveRows OnCommit = iota
+	DeleteRows
+	DropTable
+)
+
+// Clone is the source of CREATE TABLE ... CLONE.
+type Clone struct {
+	Source  TableName
+	Shallow bool
+}
+
+// ColumnDef defines a column. Its CHECK, PRIMARY KEY, UNIQUE and REFERENCES join the statement's Constraints.
+type ColumnDef struct {
+	Name      Ident
+	Type      types.Type
+	Serial    bool // the type was SERIAL or one of its kin; Identity is set too
+	NotNull   bool
+	Comment   *string
+	Default   Expr
+	Generated Expr
+	Identity  *Identity
+}
+
+// Identity is GENERATED ... AS IDENTITY.
+type Identity struct {
+	Always      bool
+	Start, Step int64
+}
+
+// ConstraintKind is a kind of table constraint.
+type ConstraintKind uint8
+
+// The kinds of constraint.
+const (
+	Check ConstraintKind = iota
+	PrimaryKey
+	Unique
+	ForeignKey
+)
+
+// Constraint is a table constraint.
+type Constraint struct {
+	Pos
+	Name        *Ident
+	Kind        ConstraintKind
+	Check       Expr
+	Columns     []Ident // of a key, or the column on which a CHECK was written
+	References  Name
+	RefColumns  []Ident
+	NotEnforced bool
+	NotValid    bool
+}
+
+// CreateView is CREATE VIEW and ALTER VIEW ... AS.
+type CreateView struct {
+	Name        Name
+	OrReplace   bool
+	MustExist   bool // ALTER VIEW
+	IfNotExists bool
+	Temporary   bool
+	Columns     []ViewColumn
+	Comment     string
+	Properties  []Option
+	Query       *Query
+	Text        string // the query as written
+}
+
+// ViewColumn names a column of a view.
+type ViewColumn struct {
+	Name    Ident
+	Comment string
+}
+
+// Drop is DROP of any kind of object.
+type Drop struct {
+	Kind     ObjectKind
+	Names    []Name
+	IfExists bool
+	Cascade  bool
+}
+
+// Rename is ALTER ... RENAME TO.
+type Rename struct {
+	Kind     ObjectKind
+	Name, To Name
+	IfExists bool
+}
+
+// Comment is COMMENT ON; NULL is the empty text.
+type Comment struct {
+	Kind ObjectKind
+	Name Name
+	Text string
+}
+
+// AlterTable is ALTER TABLE. Its actions make one commit.
+type AlterTable struct {
+	Table    Name
+	IfExists bool
+	Actions  []AlterAction
+}
+
+// AlterAction is one change in ALTER TABLE.
+type AlterAction interface{ alterAction() }
+
+// Placement is FIRST or AFTER name; its zero value is last.
+type Placement struct {
+	First bool
+	After *Ident
+}
+
+// AddColumn adds a column, or a field to the struct at Parent.
+type AddColumn struct {
+	Parent      Name
+	Column      ColumnDef
+	Placement   Placement
+	IfNotExists bool
+}
+
+// DropColumn is DROP COLUMN.
+type DropColumn struct {
+	Column   Name
+	IfExists bool
+}
+
+// RenameColumn is RENAME COLUMN.
+type RenameColumn struct {
+	Column Name
+	To     Ident
+}
+
+// AlterColumn is ALTER COLUMN or CHANGE COLUMN; the fields that are set say what changes.
+type AlterColumn struct {
+	Column       Name
+	Type         *types.Type
+	Comment      *string
+	NotNull      *bool
+	SetDefault   Expr
+	DropDefault  bool
+	Placement    *Placement
+	SyncIdentity bool
+}
+
+// AddConstraint is ADD CONSTRAINT.
+type AddConstraint struct{ Constraint Constraint }
+
+// DropConstraint is DROP CONSTRAINT or DROP PRIMARY KEY.
+type DropConstraint struct {
+	Name       Ident
+	PrimaryKey bool
+	IfExists   bool
+}
+
+// ValidateConstraint is VALIDATE CONSTRAINT.
+type ValidateConstraint struct{ Name Ident }
+
+// SetProperties is SET TBLPROPERTIES.
+type SetProperties struct{ Properties []Option }
+
+// UnsetProperties is UNSET TBLPROPERTIES.
+type UnsetProperties struct {
+	Keys     []string
+	IfExists bool
+}
+
+func (*CreateNamespace) statement() {}
+func (*CreateTable) statement()     {}
+func (*CreateView) statement()      {}
+func (*Drop) statement()            {}
+func (*Rename) statement()          {}
+func (*Comment) statement()         {}
+func (*AlterTable) statement()      {}
+
+func (*AddColumn) alterAction()          {}
+func (*DropColumn) alterAction()         {}
+func (*RenameColumn) alterAction()       {}
+func (*AlterColumn) alterAction()        {}
+func (*AddConstraint) alterAction()      {}
+func (*DropConstraint) alterAction()     {}
+func (*ValidateConstraint) alterAction() {}
+func (*SetProperties) alterAction()      {}
+func (*UnsetProperties) alterAction()    {}

@@ -1,0 +1,244 @@
+package ast
+
+// Query is a query with the clauses that apply to the whole of it. It is also a statement.
+type Query struct {
+	Pos
+	With          *With
+	Body          QueryBody
+	OrderBy       []OrderItem
+	Limit, Offset Expr
+	WithTies      bool
+	ForUpdate     bool // any locking clause
+}
+
+// With is a WITH clause.
+type With struct {
+	Recursive bool
+	Tables    []CTE
+}
+
+// CTE is one named query of a WITH clause.
+type CTE struct {
+	Name    Ident
+	Columns []Ident
+	Query   *Query
+}
+
+// QueryBody is *Select, *SetOp, *Values or a *Query in brackets.
+type QueryBody interface{ queryBody() }
+
+// Select is one SELECT. TABLE t is SELECT * FROM t.
+type Select struct {
+	Pos
+	Distinct   bool
+	DistinctOn []Expr
+	Items      []SelectItem
+	From       TableExpr // nil without FROM; commas are cross joins
+	Where      Expr
+	GroupBy    []GroupItem
+	GroupByAll bool
+	Having     Expr
+	Windows    []NamedWindow
+	Qualify    Expr
+}
+
+// SelectItem is an output expression or a Star.
+type SelectItem struct {
+	Expr  Expr
+	Alias *Ident
+}
+
+// GroupKind tells the forms in GROUP BY apart.
+type GroupKind uint8
+
+// The forms in GROUP BY.
+const (
+	GroupExprs GroupKind = iota // x, (x, y) or (): Exprs
+	Rollup                      // Items
+	Cube
+	GroupingSets
+)
+
+// GroupItem is an element of GROUP BY.
+type GroupItem struct {
+	Kind  GroupKind
+	Exprs []Expr
+	Items []GroupItem
+}
+
+// SetOpKind is a set operation.
+type SetOpKind uint8
+
+// The set operations.
+const (
+	Union SetOpKind = iota
+	Intersect
+	Except
+)
+
+// SetOp combines two queries.
+type SetOp struct {
+	Pos
+	Kind        SetOpKind
+	All         bool
+	Left, Right QueryBody
+}
+
+// Values is a VALUES list.
+type Values struct {
+	Pos
+	Rows [][]Expr
+}
+
+// NullOrder places NULLs in an ordering.
+type NullOrder uint8
+
+// The places of NULLs.
+const (
+	NullsDefault NullOrder = iota
+	NullsFirst
+	NullsLast
+)
+
+// OrderItem is a sort key.
+type OrderItem struct {
+	Expr  Expr
+	Desc  bool
+	Nulls NullOrder
+}
+
+// NamedWindow is an entry of a WINDOW clause.
+type NamedWindow struct {
+	Name   Ident
+	Window Window
+}
+
+// Window is what follows OVER. Base names a window that it refers to or extends.
+type Window struct {
+	Pos
+	Base        *Ident
+	PartitionBy []Expr
+	OrderBy     []OrderItem
+	Frame       *Frame
+}
+
+// FrameUnit is what a frame counts.
+type FrameUnit uint8
+
+// The units of a frame.
+const (
+	FrameRows FrameUnit = iota
+	FrameRange
+	FrameGroups
+)
+
+// BoundKind is the kind of one end of a frame.
+type BoundKind uint8
+
+// The ends of a frame, in rising order.
+const (
+	UnboundedPreceding BoundKind = iota
+	Preceding
+	CurrentRow
+	Following
+	UnboundedFollowing
+)
+
+// FrameExclusion is a frame's EXCLUDE clause.
+type FrameExclusion uint8
+
+// The exclusions.
+const (
+	ExcludeNothing FrameExclusion = iota
+	ExcludeCurrentRow
+	ExcludeGroup
+	ExcludeTies
+)
+
+// Frame is a window's frame.
+type Frame struct {
+	Unit       FrameUnit
+	Start, End Bound
+	Exclude    FrameExclusion
+}
+
+// Bound is one end of a frame.
+type Bound struct {
+	Kind   BoundKind
+	Offset Expr
+}
+
+// TableExpr is an item of FROM.
+type TableExpr interface{ tableExpr() }
+
+// Alias renames a table and its first columns.
+type Alias struct {
+	Name    Ident
+	Columns []Ident
+}
+
+// AsOf picks an older version of a table; one of its fields is set.
+type AsOf struct{ Version, Timestamp Expr }
+
+// TableName is a table, view or CTE by name, or delta.`path`.
+type TableName struct {
+	Name  Name
+	AsOf  *AsOf
+	Alias *Alias
+}
+
+// DerivedTable is a query in FROM, VALUES with or without brackets included.
+type DerivedTable struct {
+	Query   *Query
+	Lateral bool
+	Alias   *Alias
+}
+
+// TableFunction is a call in FROM. LATERAL VIEW [OUTER] is a cross [left] join to one.
+type TableFunction struct {
+	Call       *Call
+	Ordinality bool
+	Alias      *Alias
+}
+
+// ReportTable is a SHOW or DESCRIBE statement in brackets.
+type ReportTable struct {
+	Report Report
+	Alias  *Alias
+}
+
+// JoinKind is a kind of join.
+type JoinKind uint8
+
+// The kinds of join.
+const (
+	CrossJoin JoinKind = iota
+	InnerJoin
+	LeftJoin
+	RightJoin
+	FullJoin
+	SemiJoin
+	AntiJoin
+)
+
+// Join joins two items.
+type Join struct {
+	Pos
+	Kind        JoinKind
+	Left, Right TableExpr
+	On          Expr
+	Using       []Ident
+	Natural     bool
+	Alias       *Alias
+}
+
+func (*Select) queryBody() {}
+func (*SetOp) queryBody()  {}
+func (*Values) queryBody() {}
+func (*Query) queryBody()  {}
+
+func (*TableName) tableExpr()     {}
+func (*DerivedTable) tableExpr()  {}
+func (*TableFunction) tableExpr() {}
+func (*ReportTable) tableExpr()   {}
+func (*Join) tableExpr()          {}

@@ -1,0 +1,102 @@
+// Package types holds the SQL types, their identity on PostgreSQL's wire, and constants of those types.
+package types
+
+import "slices"
+
+// Kind is a type without its parameters.
+type Kind uint8
+
+// The kinds. Unknown is the type of an untyped string literal, NULL or parameter until its context types it.
+const (
+	Unknown Kind = iota
+	Bool
+	TinyInt
+	SmallInt
+	Int
+	BigInt
+	Real
+	Double
+	Decimal
+	Text
+	Varchar
+	Char
+	Binary
+	Date
+	Time
+	Timestamp   // no zone: Delta's timestamp_ntz
+	TimestampTZ // an instant: Delta's timestamp
+	Interval
+	UUID
+	JSON
+	JSONB
+	Array
+	Struct
+	Map
+	Variant
+	Void // a column that holds only NULL
+)
+
+// MaxPrecision is the most digits that a decimal holds.
+const MaxPrecision = 38
+
+// Type is a SQL type. Values of it are not changed once made.
+type Type struct {
+	Kind      Kind
+	Precision int     // Decimal
+	Scale     int     // Decimal
+	Length    int     // Varchar and Char; 0 is unlimited
+	Key       *Type   // Map
+	Elem      *Type   // Array, and the values of a Map
+	Fields    []Field // Struct
+	// Bare marks a NUMERIC written without precision: (38,9) as a column, while a cast to it keeps the operand's scale.
+	Bare bool
+}
+
+// Field is a field of a struct. NotNull and Comment matter only in a column definition.
+type Field struct {
+	Name    string
+	Type    Type
+	NotNull bool
+	Comment string
+}
+
+// Of returns the type of a kind that has no parameters.
+func Of(kind Kind) Type { return Type{Kind: kind} }
+
+// DecimalOf returns DECIMAL(precision, scale).
+func DecimalOf(precision, scale int) Type {
+	return Type{Kind: Decimal, Precision: precision, Scale: scale}
+}
+
+// ArrayOf returns ARRAY<elem>.
+func ArrayOf(elem Type) Type { return Type{Kind: Array, Elem: &elem} }
+
+// MapOf returns MAP<key, value>.
+func MapOf(key, value Type) Type { return Type{Kind: Map, Key: &key, Elem: &value} }
+
+// StructOf returns STRUCT<fields>.
+func StructOf(fields ...Field) Type { return Type{Kind: Struct, Fields: fields} }
+
+// IsInteger reports whether t is one of the four integer types.
+func (t Type) IsInteger() bool { return t.Kind >= TinyInt && t.Kind <= BigInt }
+
+// IsFloat reports whether t is REAL or DOUBLE.
+func (t Type) IsFloat() bool { return t.Kind == Real || t.Kind == Double }
+
+// IsNumeric reports whether t is an integer, float or decimal.
+func (t Type) IsNumeric() bool { return t.Kind >= TinyInt && t.Kind <= Decimal }
+
+// IsString reports whether t is TEXT, VARCHAR or CHAR.
+func (t Type) IsString() bool { return t.Kind >= Text && t.Kind <= Char }
+
+// IsNested reports whether t is an array, struct or map.
+func (t Type) IsNested() bool { return t.Kind >= Array && t.Kind <= Map }
+
+// Equal reports whether two types are the same, parameters and field names included.
+func (t Type) Equal(u Type) bool {
+	return t.Kind == u.Kind && t.Precision == u.Precision && t.Scale == u.Scale && t.Length == u.Length &&
+		equalPart(t.Key, u.Key) && equalPart(t.Elem, u.Elem) &&
+		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Type.Equal(b.Type) })
+}
+
+func equalPart(a, b *Type) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
