@@ -1,0 +1,105 @@
+// Package plan is the bound tree: relational operators over typed expressions, with every name resolved and every
+// cast explicit. The binder makes it, the write pipeline extends it, and the printers take nothing else.
+package plan
+
+import (
+	"slices"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+)
+
+// Column is an output of a node. Its identity is its address; Name is only what a client would call it.
+type Column struct {
+	Name string
+	Type types.Type
+}
+
+// Node is a relational operator. Its expressions may refer to the columns of its inputs and, inside a subquery or on
+// the right of a join, to those of the enclosing rows.
+type Node interface {
+	Columns() []*Column
+}
+
+// Values is a list of rows, possibly none. A SELECT without FROM reads one row of no columns.
+type Values struct {
+	Cols []*Column
+	Rows [][]Expr
+}
+
+// Stored reads a scratch table of the engine, whose columns are Cols in order.
+type Stored struct {
+	Name string
+	Cols []*Column
+}
+
+// Output is a column of a Project. Without Expr it passes on that column of the input.
+type Output struct {
+	Column *Column
+	Expr   Expr
+}
+
+// Project computes columns, each once per row, and keeps the order of its input.
+type Project struct {
+	Input   Node
+	Outputs []Output
+}
+
+// Filter keeps the rows for which Condition is true.
+type Filter struct {
+	Input     Node
+	Condition Expr
+}
+
+// Join joins two inputs; On is nil for a cross join.
+type Join struct {
+	Kind        ast.JoinKind
+	Left, Right Node
+	On          Expr
+}
+
+// SetOp combines inputs whose column types are those of Cols.
+type SetOp struct {
+	Kind        ast.SetOpKind
+	All         bool
+	Left, Right Node
+	Cols        []*Column
+}
+
+// Limit skips Offset rows and keeps Count; either may be nil.
+type Limit struct {
+	Input         Node
+	Count, Offset Expr
+}
+
+// Columns implements Node.
+func (n *Values) Columns() []*Column { return n.Cols }
+
+// Columns implements Node.
+func (n *Stored) Columns() []*Column { return n.Cols }
+
+// Columns implements Node.
+func (n *Project) Columns() []*Column {
+	cols := make([]*Column, len(n.Outputs))
+	for i, o := range n.Outputs {
+		cols[i] = o.Column
+	}
+	return cols
+}
+
+// Columns implements Node.
+func (n *Filter) Columns() []*Column { return n.Input.Columns() }
+
+// Columns implements Node.
+func (n *Join) Columns() []*Column {
+	if n.Kind == ast.SemiJoin || n.Kind == ast.AntiJoin {
+		return n.Left.Columns()
+	}
+	return slices.Concat(n.Left.Columns(), n.Right.Columns())
+}
+
+// Columns implements Node.
+func (n *SetOp) Columns() []*Column { return n.Cols }
+
+// Columns implements Node.
+func (n *Limit) Columns() []*Column { return n.Input.Columns() }

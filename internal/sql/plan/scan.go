@@ -1,0 +1,45 @@
+package plan
+
+import "deltad/internal/sql/types"
+
+// Scan reads the Parquet files of a table. The binder leaves Files empty; they are chosen once the filters are known.
+type Scan struct {
+	Fields []ScanField
+	// File and Row, when set, are BIGINT columns with the row's place: the ID of its file and its number there.
+	File, Row *Column
+	// ByID matches top-level columns by Parquet field id instead of by name.
+	ByID  bool
+	Files []ScanFile
+}
+
+// ScanField is a column of the table.
+type ScanField struct {
+	Column *Column
+	// Name, ID and Stored are the column as the files have it; under column mapping the names differ from Column's.
+	Name      string
+	ID        int64
+	Stored    types.Type
+	Partition bool
+}
+
+// ScanFile is a data file.
+type ScanFile struct {
+	ID   int64
+	Path string
+	// Partition holds the values of the partition fields, in the order of Fields.
+	Partition []types.Value
+	// Deleted is the path of a Parquet file with the numbers of the rows to leave out, or empty.
+	Deleted string
+}
+
+// Columns implements Node.
+func (n *Scan) Columns() []*Column {
+	cols := make([]*Column, 0, len(n.Fields)+2)
+	for _, f := range n.Fields {
+		cols = append(cols, f.Column)
+	}
+	if n.File != nil {
+		cols = append(cols, n.File, n.Row)
+	}
+	return cols
+}
