@@ -1,0 +1,150 @@
+package types
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // the host may have no zone files
+
+	"deltad/internal/sqlerr"
+)
+
+const maxOffset = 16*3600 - 1
+
+// namedZones caches zones by lower-case name; time.LoadLocation reads and decodes a file on every call.
+var namedZones sync.Map
+
+// LoadZone finds a time zone as PostgreSQL's SET TIME ZONE does: an IANA name in any case, a number of hours east of
+// Greenwich ("-8", "5.5"), or a POSIX offset, which counts westwards ("GMT+3", "+05:30").
+func LoadZone(name string) (*time.Location, error) { return loadZone(name, -1) }
+
+// LoadSparkZone is LoadZone with Spark's reading of offsets: all of them count eastwards.
+func LoadSparkZone(name string) (*time.Location, error) { return loadZone(name, 1) }
+
+func loadZone(name string, direction int) (*time.Location, error) {
+	if hours, err := strconv.ParseFloat(name, 64); err == nil && math.Abs(hours*3600) <= maxOffset {
+		return fixedZone(int(math.Round(hours * 3600))), nil
+	}
+	if seconds, ok := parseOffset(name[span(name, isLetter):]); ok && max(seconds, -seconds) <= maxOffset {
+		if zone := namedZone(name); zone != nil && seconds == 0 {
+			return zone, nil
+		}
+		return fixedZone(direction * seconds), nil
+	}
+	if zone := namedZone(name); zone != nil {
+		return zone, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
+}
+
+// fixedZone names an offset as PostgreSQL shows it, such as <+05:30>-05:30.
+func fixedZone(seconds int) *time.Location {
+	if seconds == 0 {
+		return time.UTC
+	}
+	size := max(seconds, -seconds)
+	clock := fmt.Sprintf("%02d:%02d:%02d", size/3600, size/60%60, size%60)
+	clock = strings.TrimSuffix(strings.TrimSuffix(clock, ":00"), ":00")
+	if seconds < 0 {
+		return time.FixedZone("<-"+clock+">+"+clock, seconds)
+	}
+	return time.FixedZone("<+"+clock+">-"+clock, seconds)
+}
+
+// parseOffset reads ±h, ±hhmm, ±hhmmss or ±h:mm[:ss] as seconds.
+func parseOffset(s string) (int, bool) {
+	digits, negative := cutSign(s)
+	if len(digits) == len(s) {
+		return 0, false
+	}
+	parts := strings.Split(digits, ":")
+	if n := len(digits); len(parts) == 1 && n == 6 {
+		parts = []string{digits[:2], digits[2:4], digits[4:]}
+	} else if len(parts) == 1 && n > 2 {
+		parts = []string{digits[:n-2], digits[n-2:]}
+	}
+	seconds, unit := 0, 3600
+	for i, part := range parts {
+		n, err := strconv.ParseUint(part, 10, 8)
+		if err != nil || i > 2 || i > 0 && n > 59 {
+			return 0, false
+		}
+		seconds += int(n) * unit
+		unit /= 60
+	}
+	if negative {
+		return -seconds, true
+	}
+	return seconds, true
+}
+
+func namedZone(name string) *time.Location {
+	lower := strings.ToLower(name)
+	switch lower {
+	case "utc", "z", "zulu":
+		return time.UTC
+	case "", "local", "localtime":
+		return nil
+	}
+	if cached, ok := namedZones.Load(lower); ok {
+		zone, _ := cached.(*time.Location)
+		return zone
+	}
+	if strings.Contains(name, "//") || strings.Contains(name, ".") {
+		return nil
+	}
+	for _, spelling := range []string{capitalizeZone(lower), strings.ToUpper(name), name} {
+		if zone, err := time.LoadLocation(spelling); err == nil {
+			namedZones.Store(lower, zone)
+			return zone
+		}
+	}
+	return nil
+}
+
+// irregularWords are the words in IANA names that are not simply capitalised.
+var irregularWords = strings.Fields(`of au es US GMT UTC UCT GB ACT NSW LHI IN McMurdo DumontDUrville ComodRivadavia
+	BajaNorte BajaSur DeNoronha EasterIsland`)
+
+func capitalizeZone(lower string) string {
+	out := []byte(lower)
+	for i := 0; i < len(out); i++ {
+		n := span(lower[i:], isLetter)
+		if n == 0 {
+			continue
+		}
+		out[i] -= 'a' - 'A'
+		for _, word := range irregularWords {
+			if strings.EqualFold(word, lower[i:i+n]) {
+				copy(out[i:], word)
+			}
+		}
+		i += n
+	}
+	return string(out)
+}
+
+// abbreviations gives the minutes east of Greenwich that a zone's short name in a timestamp stands for.
+var abbreviations = map[string]int{
+	"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "bst": 60, "cet": 60, "met": 60, "wat": 60, "cest": 120, "mest": 120,
+	"eet": 120, "ist": 120, "sast": 120, "eest": 180, "eat": 180, "msk": 180, "pkt": 300, "ict": 420, "hkt": 480,
+	"sgt": 480, "awst": 480, "jst": 540, "kst": 540, "acst": 570, "aest": 600, "acdt": 630, "aedt": 660, "nzst": 720,
+	"nzdt": 780, "ndt": -150, "brt": -180, "adt": -180, "nst": -210, "ast": -240, "edt": -240, "est": -300, "cdt": -300,
+	"cst": -360, "mdt": -360, "mst": -420, "pdt": -420, "pst": -480, "akdt": -480, "akst": -540, "hst": -600,
+}
+
+// offsetOfWallClock returns the zone's offset at a wall-clock time given in seconds. As in PostgreSQL, a repeated time
+// takes the later offset and a skipped one the earlier; time.Date promises neither.
+func offsetOfWallClock(wall int64, zone *time.Location) int64 {
+	at := func(unix int64) int64 {
+		_, offset := time.Unix(unix, 0).In(zone).Zone()
+		return int64(offset)
+	}
+	if after := at(wall + secondsPerDay); at(wall-after) == after {
+		return after
+	}
+	return at(wall - secondsPerDay)
+}
