@@ -11,7 +11,11 @@ type Expr interface {
 }
 
 // Const is a constant.
-type Const struct{ Value types.Value }
+type Const struct {
+	Value types.Value
+	// Adapted marks a number that took its type from its context, so that SQL text need not spell the type out.
+	Adapted bool
+}
 
 // Ref reads a column.
 type Ref struct{ Column *Column }

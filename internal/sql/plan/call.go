@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"time"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+)
+
+// Param is a parameter whose value is not known yet. A plan that holds one can be described but not run.
+type Param struct {
+	Index int // starts at 1
+	As    types.Type
+}
+
+// Call applies a function or operator of the function table, which supplies its translations.
+type Call struct {
+	Name     string
+	Args     []Expr
+	Result   types.Type
+	Volatile bool
+	// DuckDB and Spark are templates, see Expand. Spark is empty when Spark cannot say the same.
+	DuckDB, Spark string
+	// Streams tells that the DuckDB text of this array is also a table function that yields its elements.
+	Streams bool
+}
+
+// Cast converts a value. One that cannot be converted fails the statement or, with Try, becomes NULL.
+type Cast struct {
+	Operand Expr
+	To      types.Type
+	// Implicit marks a cast that the user did not write.
+	Implicit bool
+	Try      bool
+	// Assign marks a cast into Column: text that is too long fails instead of being cut, and structs match by name.
+	Assign bool
+	Column string
+	// Dialect decides rounding and text forms, and Zone relates instants to dates and times.
+	Dialect ast.Dialect
+	Zone    *time.Location
+}
+
+// Lambda is an argument of a higher-order function. Its body holds no subquery.
+type Lambda struct {
+	Params []*Column
+	Body   Expr
+}
+
+// Let evaluates Value once, for Body to read as Column.
+type Let struct {
+	Column      *Column
+	Value, Body Expr
+}
+
+// SubqueryKind tells what a Subquery yields.
+type SubqueryKind uint8
+
+// The kinds of subquery.
+const (
+	ScalarSubquery SubqueryKind = iota
+	ExistsSubquery
+	ArraySubquery
+	AnySubquery // Operands Op ANY (Query); several operands only with Equal
+)
+
+// Subquery is a query in an expression.
+type Subquery struct {
+	Kind     SubqueryKind
+	Query    Node
+	Op       CompareOp
+	Operands []Expr
+}
+
+// Type implements Expr.
+func (e *Param) Type() types.Type { return e.As }
+
+// Type implements Expr.
+func (e *Call) Type() types.Type { return e.Result }
+
+// Type implements Expr.
+func (e *Cast) Type() types.Type { return e.To }
+
+// Type implements Expr.
+func (e *Lambda) Type() types.Type { return e.Body.Type() }
+
+// Type implements Expr.
+func (e *Let) Type() types.Type { return e.Body.Type() }
+
+// Type implements Expr.
+func (e *Subquery) Type() types.Type {
+	switch e.Kind {
+	case ScalarSubquery:
+		return e.Query.Columns()[0].Type
+	case ArraySubquery:
+		return types.ArrayOf(e.Query.Columns()[0].Type)
+	default:
+		return boolean
+	}
+}
