@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"deltad/internal/sqlerr"
+)
+
+// DuckDB clears its interrupt flag when a statement starts, so one interrupt can be missed.
+const interruptInterval = 10 * time.Millisecond
+
+// Conn runs one statement at a time, for one goroutine at a time. A new statement closes the Rows of the one before.
+type Conn struct {
+	engine   *Engine
+	instance *duckdb.Database
+	handle   duckdb.Connection
+	rows     *Rows
+	scratch  int // how many tables Store has made
+}
+
+// Release closes open Rows, drops the tables that Store made and gives the connection back. It may be called twice.
+func (c *Conn) Release() {
+	if c.handle.Ptr == nil {
+		return
+	}
+	c.closeRows()
+	// Temporary tables end with their connection.
+	if c.scratch > 0 || !c.engine.keep(c) {
+		duckdb.Disconnect(&c.handle)
+	}
+	c.handle = duckdb.Connection{}
+}
+
+// Exec runs a statement to its end and returns how many rows it changed or, for COPY, wrote.
+func (c *Conn) Exec(ctx context.Context, sql string) (rowsChanged int64, err error) {
+	err = c.start(ctx, sql, func() (err error) {
+		rowsChanged, err = execute(c.handle, sql)
+		return err
+	})
+	return rowsChanged, err
+}
+
+// Store keeps a query's rows in a table that only this connection sees, until Release. The name needs no quoting.
+func (c *Conn) Store(ctx context.Context, selectSQL string) (name string, rows int64, err error) {
+	c.scratch++
+	name = "scratch_" + strconv.Itoa(c.scratch)
+	rows, err = c.Exec(ctx, "CREATE TEMP TABLE "+name+" AS "+selectSQL)
+	return name, rows, err
+}
+
+func execute(conn duckdb.Connection, sql string) (int64, error) {
+	var result duckdb.Result
+	defer duckdb.DestroyResult(&result)
+	if duckdb.Query(conn, sql, &result) == duckdb.StateError {
+		return 0, failure(duckdb.ResultError(&result))
+	}
+	return int64(duckdb.RowsChanged(&result)), nil
+}
+
+// start makes the first call of a statement.
+func (c *Conn) start(ctx context.Context, sql string, call func() error) error {
+	if c.handle.Ptr == nil {
+		return sqlerr.New(sqlerr.InternalError, "an engine connection was used after its release")
+	}
+	if strings.IndexByte(sql, 0) >= 0 { // C would take it for the end of the statement
+		return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8": 0x00`)
+	}
+	c.closeRows()
+	return c.explain(ctx, sql, c.interruptibly(ctx, call))
+}
+
+func (c *Conn) closeRows() {
+	if c.rows != nil {
+		c.rows.Close()
+	}
+}
+
+// interruptibly makes a blocking call into DuckDB. No interrupt is sent after it returns.
+func (c *Conn) interruptibly(ctx context.Context, call func() error) error {
+	if ctx.Err() != nil {
+		return sqlerr.Canceled(ctx)
+	}
+	returned := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		for {
+			duckdb.Interrupt(c.handle)
+			select {
+			case <-returned:
+				return
+			case <-time.After(interruptInterval):
+			}
+		}
+	})
+	err := call()
+	if stop() {
+		return err
+	}
+	returned <- struct{}{}
+	return sqlerr.Canceled(ctx)
+}
+
+// explain turns DuckDB's failures into errors for the client, and leaves other errors as they are.
+func (c *Conn) explain(ctx context.Context, sql string, err error) error {
+	f, ok := errors.AsType[failure](err)
+	if !ok {
+		return err
+	}
+	if f.fatal() {
+		c.engine.retire(c.instance)
+	} else if f.mayBeDamage() {
+		if damage := c.findDamage(ctx, sql); damage != nil {
+			return damage
+		}
+	}
+	return f.translate()
+}

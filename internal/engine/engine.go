@@ -1,0 +1,181 @@
+// Package engine runs SQL that deltad printed on an embedded DuckDB, and is the only importer of its bindings.
+// DuckDB holds no durable state: it reads and writes files in the allowed folders and can be replaced at any time.
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"deltad/internal/sqlerr"
+)
+
+const maxIdleConns = 32
+
+// Config says what the engine may use.
+type Config struct {
+	// ScratchDir takes what does not fit in memory. SQL may also read and write there.
+	ScratchDir string
+	// AllowedDirs are the other folders that SQL may read and write.
+	AllowedDirs []string
+	// MemoryLimit is in bytes. Zero leaves it and Threads to DuckDB.
+	MemoryLimit int64
+	Threads     int
+}
+
+// Engine is a sandboxed DuckDB with a pool of connections. It is safe for concurrent use.
+type Engine struct {
+	settings []string
+	scratch  string
+
+	mu      sync.Mutex
+	current *duckdb.Database // nil from a fatal error until the next Acquire
+	idle    []duckdb.Connection
+	closed  bool
+}
+
+// Open starts an engine.
+func Open(ctx context.Context, config Config) (*Engine, error) {
+	var dirs []string
+	for _, dir := range append([]string{config.ScratchDir}, config.AllowedDirs...) {
+		if dir == "" { // DuckDB would take it for the working directory
+			return nil, errors.New("engine: a folder has an empty name")
+		}
+		dirs = append(dirs, quote(dir))
+	}
+	if err := os.MkdirAll(config.ScratchDir, 0o700); err != nil {
+		return nil, fmt.Errorf("engine: %w", err)
+	}
+	e := &Engine{scratch: config.ScratchDir, settings: []string{
+		"TimeZone = 'UTC'",
+		"Calendar = 'gregorian'",
+		"integer_division = true",
+		"ieee_floating_point_ops = false",
+		"default_null_order = 'postgres'",
+		"parquet_metadata_cache = true",
+	}}
+	if config.MemoryLimit > 0 {
+		e.settings = append(e.settings, fmt.Sprintf("memory_limit = '%dB'", config.MemoryLimit))
+	}
+	if config.Threads > 0 {
+		e.settings = append(e.settings, fmt.Sprintf("threads = %d", config.Threads))
+	}
+	// The order matters: each of the last three forbids setting those before it.
+	e.settings = append(e.settings,
+		"autoinstall_known_extensions = false",
+		"autoload_known_extensions = false",
+		"allow_community_extensions = false",
+		"allowed_directories = ["+strings.Join(dirs, ", ")+"]",
+		"enable_external_access = false",
+		"lock_configuration = true",
+	)
+	conn, err := e.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.Release()
+	return e, nil
+}
+
+// Close frees the engine. Connections that are still held work until they are released.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.closed = true
+	e.dropInstance()
+}
+
+// Acquire returns a connection for the caller alone, who must Release it. Its time zone is always UTC.
+func (e *Engine) Acquire(ctx context.Context) (*Conn, error) {
+	if ctx.Err() != nil {
+		return nil, sqlerr.Canceled(ctx)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil, sqlerr.New(sqlerr.AdminShutdown, "the query engine is closed")
+	}
+	if e.current == nil {
+		db, err := e.newInstance()
+		if err != nil {
+			return nil, sqlerr.New(sqlerr.InternalError, "could not start the query engine: %v", err)
+		}
+		e.current = db
+	}
+	conn := &Conn{engine: e, instance: e.current}
+	if last := len(e.idle) - 1; last >= 0 {
+		conn.handle, e.idle = e.idle[last], e.idle[:last]
+	} else if duckdb.Connect(*e.current, &conn.handle) == duckdb.StateError {
+		return nil, sqlerr.New(sqlerr.InternalError, "could not connect to the query engine")
+	}
+	return conn, nil
+}
+
+func (e *Engine) newInstance() (*duckdb.Database, error) {
+	db := new(duckdb.Database)
+	var message string
+	if duckdb.OpenExt(":memory:", db, duckdb.Config{}, &message) == duckdb.StateError {
+		return nil, errors.New(message)
+	}
+	// An instance deletes its spill folder when it ends, which may be after its successor has started.
+	spill := filepath.Join(e.scratch, "spill-"+rand.Text())
+	if err := configure(*db, append([]string{"temp_directory = " + quote(spill)}, e.settings...)); err != nil {
+		duckdb.Close(db)
+		return nil, err
+	}
+	return db, nil
+}
+
+func configure(db duckdb.Database, settings []string) error {
+	var conn duckdb.Connection
+	if duckdb.Connect(db, &conn) == duckdb.StateError {
+		return errors.New("could not connect")
+	}
+	defer duckdb.Disconnect(&conn)
+	for _, setting := range settings {
+		if _, err := execute(conn, "SET GLOBAL "+setting); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// retire stops handing out an instance that a fatal error has disabled.
+func (e *Engine) retire(instance *duckdb.Database) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.current == instance {
+		e.dropInstance()
+	}
+}
+
+// dropInstance lets go of the current instance. DuckDB keeps it alive until its last connection ends.
+func (e *Engine) dropInstance() {
+	for i := range e.idle {
+		duckdb.Disconnect(&e.idle[i])
+	}
+	if e.current != nil {
+		duckdb.Close(e.current)
+	}
+	e.current, e.idle = nil, nil
+}
+
+// keep puts a connection back in the pool, and reports whether it is wanted there.
+func (e *Engine) keep(c *Conn) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if c.instance != e.current || len(e.idle) == maxIdleConns {
+		return false
+	}
+	e.idle = append(e.idle, c.handle)
+	return true
+}
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

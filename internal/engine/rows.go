@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Rows is a result that the engine computes as it is read.
+type Rows struct {
+	conn      *Conn
+	sql       string
+	statement duckdb.PreparedStatement
+	result    duckdb.Result
+	chunk     duckdb.DataChunk
+	batch     Batch
+	closed    bool
+	end       error // what Next returns once closed
+}
+
+// Batch is some rows of a result, in DuckDB's memory. It is valid until the next call on its Rows or their Conn.
+type Batch struct {
+	rows    int
+	columns []Vector
+}
+
+// Len is the number of rows, which is at least one.
+func (b *Batch) Len() int { return b.rows }
+
+// Column returns the values of one column.
+func (b *Batch) Column(i int) *Vector { return &b.columns[i] }
+
+// Query starts a query whose columns have the given types. The query's own errors may come from here or from Next.
+func (c *Conn) Query(ctx context.Context, sql string, columns []types.Type) (*Rows, error) {
+	r := &Rows{conn: c, sql: sql}
+	err := c.start(ctx, sql, func() error {
+		if duckdb.Prepare(c.handle, sql, &r.statement) == duckdb.StateError {
+			return failure(duckdb.PrepareError(r.statement))
+		}
+		if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError { //nolint:staticcheck // it has no successor yet
+			return failure(duckdb.ResultError(&r.result))
+		}
+		return r.describe(columns)
+	})
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	c.rows = r
+	return r, nil
+}
+
+func (r *Rows) describe(columns []types.Type) error {
+	if n := int(duckdb.ColumnCount(&r.result)); n != len(columns) {
+		return sqlerr.New(sqlerr.InternalError, "the query engine returned %d columns instead of %d", n, len(columns))
+	}
+	r.batch.columns = make([]Vector, len(columns))
+	for i, want := range columns {
+		if got, ok := r.batch.columns[i].prepare(want, duckdb.ColumnLogicalType(&r.result, duckdb.IdxT(i))); !ok {
+			return sqlerr.New(sqlerr.InternalError, "the query engine returned %s for column %d, of type %s", got, i+1, want)
+		}
+	}
+	return nil
+}
+
+// Next returns the next batch, or nil at the end. The end and an error both close the rows.
+func (r *Rows) Next(ctx context.Context) (*Batch, error) {
+	if r.closed {
+		return nil, r.end
+	}
+	duckdb.DestroyDataChunk(&r.chunk)
+	err := r.conn.interruptibly(ctx, func() error {
+		// No chunk means either the end or an error.
+		if r.chunk = duckdb.FetchChunk(r.result); r.chunk.Ptr == nil {
+			if message := duckdb.ResultError(&r.result); message != "" {
+				return failure(message)
+			}
+		}
+		return nil
+	})
+	if err != nil || r.chunk.Ptr == nil {
+		r.Close()
+		r.end = r.conn.explain(ctx, r.sql, err)
+		return nil, r.end
+	}
+	r.batch.rows = int(duckdb.DataChunkGetSize(r.chunk))
+	for i := range r.batch.columns {
+		r.batch.columns[i].load(duckdb.DataChunkGetVector(r.chunk, duckdb.IdxT(i)), r.batch.rows)
+	}
+	return &r.batch, nil
+}
+
+// Close abandons the rows that were not read. It may be called twice.
+func (r *Rows) Close() {
+	if r.closed {
+		return
+	}
+	r.closed, r.end = true, errClosedEarly()
+	r.conn.rows = nil
+	duckdb.DestroyDataChunk(&r.chunk)
+	duckdb.DestroyResult(&r.result)
+	duckdb.DestroyPrepare(&r.statement)
+}
+
+func errClosedEarly() error {
+	return sqlerr.New(sqlerr.InternalError, "a result was read after it was closed")
+}
+
+// All reads the remaining rows into memory. It is for small results that the server itself needs.
+func (r *Rows) All(ctx context.Context) ([][]types.Value, error) {
+	var all [][]types.Value
+	for {
+		batch, err := r.Next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if batch == nil {
+			return all, nil
+		}
+		for row := range batch.rows {
+			values := make([]types.Value, len(batch.columns))
+			for i := range values {
+				values[i] = batch.columns[i].Value(row)
+			}
+			all = append(all, values)
+		}
+	}
+}

@@ -1,0 +1,97 @@
+// Package session is the contract between the wire (server) and what runs statements (exec). Neither imports the
+// other. Errors that cross it are *sqlerr.Error.
+package session
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"deltad/internal/engine"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Login is what a client says when it connects.
+type Login struct {
+	User, Database string
+	// Settings holds the other start-up parameters, with the -c pairs of "options" expanded.
+	Settings map[string]string
+	PID      int32
+	Client   Client
+}
+
+// Client is the way back to the client. It may be used only during a call on the Session or its Rows.
+type Client interface {
+	Notice(notice sqlerr.Notice)
+	// ParameterStatus reports a setting that drivers follow. The session reports all of them when it connects,
+	// and each again when it changes.
+	ParameterStatus(name, value string)
+	// CopyIn asks the client for COPY data. The reader gives io.EOF only when the client says that it is done;
+	// a disconnect or a CopyFail is an error.
+	CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error)
+}
+
+// Statement is one parsed statement.
+type Statement interface {
+	Text() string
+}
+
+// Column is a column of a result.
+type Column struct {
+	Name string
+	Type types.Type
+}
+
+// Description is what a statement takes and returns.
+type Description struct {
+	Params  []types.Type
+	Columns []Column // nil if it returns no rows
+}
+
+// Rows is a streamed result.
+type Rows interface {
+	// Next returns nil at the end. A batch is valid until the next call.
+	Next(ctx context.Context) (*engine.Batch, error)
+	Close()
+}
+
+// Result is the outcome of a statement.
+type Result struct {
+	Columns []Column
+	Rows    Rows // nil if there are none
+	// Tag is the whole command tag. With CountRows, the number of rows sent is appended to it.
+	Tag       string
+	CountRows bool
+}
+
+// Status is the state of a session's transaction, as ReadyForQuery gives it.
+type Status byte
+
+// The states.
+const (
+	Idle          Status = 'I'
+	InTransaction Status = 'T'
+	Failed        Status = 'E'
+)
+
+// Session is one client's connection to the database. One goroutine uses it at a time.
+type Session interface {
+	// Parse splits a text into statements, which may be none.
+	Parse(text string) ([]Statement, error)
+	// Describe types a statement. Declared holds the types that the client gave, and Unknown where it gave none.
+	Describe(ctx context.Context, s Statement, declared []types.Type) (Description, error)
+	// Execute runs a statement. Last says that the implicit transaction ends after it, so the session may commit at
+	// once and run it again on a conflict. The context covers this call only: Rows take their own.
+	Execute(ctx context.Context, s Statement, params []types.Value, last bool) (*Result, error)
+	// Sync commits the implicit transaction. It is called at the end of a simple query, before the last
+	// CommandComplete, and at every Sync message.
+	Sync(ctx context.Context) error
+	// Fail fails the explicit transaction or rolls back the implicit one. It is called for every error that the
+	// client is sent, and is idempotent.
+	Fail(ctx context.Context)
+	Status() Status
+	// Zone is the time zone in which instants are read and shown.
+	Zone() *time.Location
+	Close(ctx context.Context)
+}
