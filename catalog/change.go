@@ -1,0 +1,251 @@
+package catalog
+
+import (
+	"encoding/json"
+	"slices"
+	"unicode/utf8"
+
+	"deltad/objectstore"
+)
+
+// Change is one step of a transaction: a Create, Alter, Rename, Drop, Collected, Decide or ForgetDecision value.
+type Change interface {
+	apply(s *State) error
+	stored() storedChange
+}
+
+// Create adds an object, whose ID comes from State.NewID. A new catalog gets a schema named DefaultSchema.
+type Create struct {
+	Object Object `json:"object"`
+}
+
+// Alter replaces those parts of an object that are not nil.
+type Alter struct {
+	ID         ID                `json:"id"`
+	Comment    *string           `json:"comment,omitempty"`
+	Owner      *string           `json:"owner,omitempty"`
+	Properties map[string]string `json:"properties,omitzero"`
+	// Table may differ from the old one in ClonedFrom only.
+	Table *Table `json:"table,omitempty"`
+	View  *View  `json:"view,omitempty"`
+}
+
+// Rename gives an object a name under a parent, which may be its old one.
+type Rename struct {
+	ID     ID     `json:"id"`
+	Parent ID     `json:"parent"`
+	Name   string `json:"name"`
+}
+
+// Drop removes an object, and with Cascade all that it contains. An empty default schema does not keep its catalog.
+// The folders of managed tables become State.Garbage.
+type Drop struct {
+	ID      ID   `json:"id"`
+	Cascade bool `json:"cascade,omitempty"`
+}
+
+// Collected says that a folder of State.Garbage has been deleted. Repeating it is harmless.
+type Collected struct {
+	Location string `json:"location"`
+}
+
+// Decide settles whether a transaction over several tables commits. Only the first decision on an ID succeeds.
+type Decide struct {
+	ID      int64           `json:"id"`
+	Commit  bool            `json:"commit"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+}
+
+// ForgetDecision removes a decision that nobody can need any more. Repeating it is harmless.
+type ForgetDecision struct {
+	ID int64 `json:"id"`
+}
+
+func (c Create) apply(s *State) error {
+	o := &c.Object
+	switch {
+	case o.ID < firstID || s.Get(o.ID) != nil:
+		return newError(ErrInvalid, o.Kind, "%s %q cannot have the ID %d, which is reserved or in use", o.Kind, o.Name, o.ID)
+	case (o.Table != nil) != (o.Kind == KindTable) || (o.View != nil) != (o.Kind == KindView):
+		return newError(ErrInvalid, o.Kind, "the definition of %q is not that of a %s", o.Name, o.Kind)
+	}
+	if err := s.checkName(o); err != nil {
+		return err
+	}
+	if o.Table != nil {
+		if err := s.checkLocation(o.Table); err != nil {
+			return err
+		}
+		if err := s.checkSources(o.Table); err != nil {
+			return err
+		}
+	}
+	s.put(o)
+	if o.Kind == KindCatalog {
+		return Create{Object{ID: o.ID + 1, Parent: o.ID, Kind: KindSchema, Name: DefaultSchema, Owner: o.Owner, Created: o.Created}}.apply(s)
+	}
+	return nil
+}
+
+func (c Alter) apply(s *State) error {
+	old, err := s.existing(c.ID)
+	if err != nil {
+		return err
+	}
+	o := *old
+	if c.Comment != nil {
+		o.Comment = *c.Comment
+	}
+	if c.Owner != nil {
+		o.Owner = *c.Owner
+	}
+	if c.Properties != nil {
+		o.Properties = c.Properties
+	}
+	if c.View != nil {
+		if o.View == nil {
+			return newError(ErrInvalid, o.Kind, "%q is not a view", s.fullName(old))
+		}
+		o.View = c.View
+	}
+	if c.Table != nil {
+		if o.Table == nil || o.Table.Location != c.Table.Location || o.Table.Managed != c.Table.Managed {
+			return newError(ErrInvalid, o.Kind, "the location of %q cannot be changed", s.fullName(old))
+		}
+		if err := s.checkSources(c.Table); err != nil {
+			return err
+		}
+		o.Table = c.Table
+	}
+	s.put(&o)
+	return nil
+}
+
+func (c Rename) apply(s *State) error {
+	old, err := s.existing(c.ID)
+	if err != nil {
+		return err
+	}
+	o := *old
+	o.Parent, o.Name = c.Parent, c.Name
+	s.remove(old)
+	if err := s.checkName(&o); err != nil {
+		return err
+	}
+	s.put(&o)
+	return nil
+}
+
+func (c Drop) apply(s *State) error {
+	o, err := s.existing(c.ID)
+	if err != nil {
+		return err
+	}
+	dropped := []*Object{o}
+	for i := 0; i < len(dropped); i++ {
+		dropped = append(dropped, s.Children(dropped[i].ID)...)
+	}
+	for _, d := range dropped[1:] {
+		if !c.Cascade && (d.Kind != KindSchema || d.Name != DefaultSchema) {
+			return newError(ErrNotEmpty, o.Kind, "%s %q is not empty: it contains %s %q", o.Kind, s.fullName(o), d.Kind, s.fullName(d))
+		}
+	}
+	for _, d := range dropped {
+		if d.Table == nil {
+			continue
+		}
+		for _, clone := range s.Clones(d.Table.Location) {
+			if !slices.Contains(dropped, clone) {
+				return newError(ErrHasClones, KindTable, "cannot drop table %q because its shallow clone %q depends on it", s.fullName(d), s.fullName(clone))
+			}
+		}
+		if d.Table.Managed {
+			s.garbage = append(s.garbage, d.Table.Location)
+		}
+	}
+	for _, d := range dropped {
+		s.remove(d)
+	}
+	return nil
+}
+
+func (c Collected) apply(s *State) error {
+	s.garbage = slices.DeleteFunc(s.garbage, func(location string) bool { return location == c.Location })
+	return nil
+}
+
+func (c Decide) apply(s *State) error {
+	if _, ok := s.decisions[c.ID]; ok {
+		return newError(ErrDecided, "", "transaction %d is already decided", c.ID)
+	}
+	s.decisions[c.ID] = c
+	return nil
+}
+
+func (c ForgetDecision) apply(s *State) error {
+	delete(s.decisions, c.ID)
+	return nil
+}
+
+func (s *State) existing(id ID) (*Object, error) {
+	if o := s.Get(id); o != nil {
+		return o, nil
+	}
+	return nil, newError(ErrNotFound, "", "object %d does not exist: it may have been dropped meanwhile", id)
+}
+
+// checkName checks that an object can take its name under its parent.
+func (s *State) checkName(o *Object) error {
+	if o.Name == "" || !utf8.ValidString(o.Name) {
+		return newError(ErrInvalid, o.Kind, "%q is not a valid name for a %s", o.Name, o.Kind)
+	}
+	parentKind, hasParent := map[Kind]Kind{KindSchema: KindCatalog, KindTable: KindSchema, KindView: KindSchema}[o.Kind]
+	if !hasParent && (o.Kind != KindCatalog || o.Parent != Root) {
+		return newError(ErrInvalid, o.Kind, "%q cannot be a %s under object %d", o.Name, o.Kind, o.Parent)
+	}
+	if parent := s.Get(o.Parent); hasParent && (parent == nil || parent.Kind != parentKind) {
+		return newError(ErrNotFound, parentKind, "the %s of %s %q does not exist", parentKind, o.Kind, o.Name)
+	}
+	if other := s.Lookup(o.Parent, o.Name); other != nil {
+		return newError(ErrExists, other.Kind, "%s %q already exists", other.Kind, s.fullName(other))
+	}
+	return nil
+}
+
+// checkLocation makes sure that deleting or vacuuming one table cannot touch another's files.
+// Only external tables may share a location, as two names of one table.
+func (s *State) checkLocation(t *Table) error {
+	overlaps := func(other string) bool {
+		return objectstore.Within(other, t.Location) || objectstore.Within(t.Location, other)
+	}
+	if !isWhole(t.Location) || t.Managed && !s.mayManage(t.Location) {
+		return newError(ErrInvalid, KindTable, "%q is not a valid location for this table", t.Location)
+	}
+	if overlaps(objectstore.Join(s.warehouse, ownFolder)) {
+		return newError(ErrOverlap, KindTable, "location %s overlaps with the catalog of the warehouse", t.Location)
+	}
+	if slices.ContainsFunc(s.garbage, overlaps) {
+		return newError(ErrOverlap, KindTable, "location %s overlaps with a dropped table that is being deleted", t.Location)
+	}
+	for o := range s.Objects() {
+		if o.Table != nil && overlaps(o.Table.Location) && (t.Managed || o.Table.Managed || t.Location != o.Table.Location) {
+			return newError(ErrOverlap, KindTable, "location %s overlaps with that of table %q", t.Location, s.fullName(o))
+		}
+	}
+	return nil
+}
+
+func (s *State) checkSources(t *Table) error {
+	for _, source := range t.ClonedFrom {
+		if slices.Contains(s.garbage, source) {
+			return newError(ErrNotFound, KindTable, "the source of the clone, at %s, has been dropped", source)
+		}
+	}
+	return nil
+}
+
+// mayManage reports whether a folder is one that dropping a table may delete.
+func (s *State) mayManage(location string) bool {
+	_, inside := objectstore.Relative(s.warehouse, location)
+	return inside && objectstore.Join(location) == location && !objectstore.Within(objectstore.Join(s.warehouse, ownFolder), location)
+}

@@ -1,0 +1,110 @@
+// Package catalog keeps the names of a warehouse: catalogs, schemas, tables and views.
+//
+// It is a checkpointed log of numbered records, written with put-if-absent, so several servers can share it.
+// A table's columns and properties are not here but in its Delta log. Everything is safe for concurrent use.
+package catalog
+
+import (
+	"fmt"
+	"time"
+)
+
+// The names that every new warehouse, and every new catalog, starts with.
+const (
+	DefaultCatalog = "workspace"
+	DefaultSchema  = "default"
+)
+
+// ID identifies an object for as long as it exists, across renames. It is at least 16384 and below 2^31, so it can serve as an OID.
+type ID uint32
+
+// Root is the parent of all catalogs.
+const Root ID = 0
+
+// Kind is the kind of an Object.
+type Kind string
+
+// The kinds of Object. Tables and views share the names of their schema.
+const (
+	KindCatalog Kind = "catalog"
+	KindSchema  Kind = "schema"
+	KindTable   Kind = "table"
+	KindView    Kind = "view"
+)
+
+// Object is a catalog, schema, table or view. Objects that come from a State are shared and must not be changed.
+type Object struct {
+	ID         ID                `json:"id"`
+	Parent     ID                `json:"parent"`
+	Kind       Kind              `json:"kind"`
+	Name       string            `json:"name"`
+	Comment    string            `json:"comment,omitempty"`
+	Owner      string            `json:"owner,omitempty"`
+	Created    time.Time         `json:"created"`
+	Properties map[string]string `json:"properties,omitempty"`
+	Table      *Table            `json:"table,omitempty"`
+	View       *View             `json:"view,omitempty"`
+}
+
+// Table says where a table is.
+type Table struct {
+	// Location is a whole location. A managed table's must lie in the warehouse: see Catalog.NewTableLocation.
+	Location string `json:"location"`
+	Managed  bool   `json:"managed,omitempty"`
+	// ClonedFrom lists the locations of the tables whose files this shallow clone reads.
+	ClonedFrom []string `json:"clonedFrom,omitempty"`
+}
+
+// View is the definition of a view, with the settings that it was created under.
+type View struct {
+	SQL        string       `json:"sql"`
+	Dialect    string       `json:"dialect"`
+	Catalog    string       `json:"catalog"`
+	SearchPath []string     `json:"searchPath,omitempty"`
+	Columns    []ViewColumn `json:"columns,omitempty"`
+	// Reads lists the tables and views that the SQL names.
+	Reads []ID `json:"reads,omitempty"`
+}
+
+// ViewColumn is a column of a view.
+type ViewColumn struct {
+	Name    string `json:"name"`
+	Comment string `json:"comment,omitempty"`
+}
+
+// ErrorKind says what went wrong. It is itself an error, so errors.Is(err, ErrExists) works.
+type ErrorKind string
+
+func (k ErrorKind) Error() string { return string(k) }
+
+// The kinds of Error. Failures of the store pass through, objectstore.ErrOutcomeUnknown among them.
+const (
+	ErrExists   ErrorKind = "already exists"
+	ErrNotFound ErrorKind = "not found"
+	ErrNotEmpty ErrorKind = "not empty"
+	// ErrHasClones refuses to drop a table that a shallow clone reads.
+	ErrHasClones ErrorKind = "has shallow clones"
+	// ErrOverlap refuses a table's location that holds, or lies in, another table's.
+	ErrOverlap ErrorKind = "locations overlap"
+	ErrInvalid ErrorKind = "invalid change"
+	// ErrDecided refuses a second decision on one transaction.
+	ErrDecided     ErrorKind = "already decided"
+	ErrCorrupt     ErrorKind = "damaged catalog"
+	ErrNewerFormat ErrorKind = "catalog has a newer format"
+)
+
+// Error is a refused change or an unreadable catalog.
+type Error struct {
+	Kind ErrorKind
+	// Object is the kind of object that the error is about, if that is known.
+	Object  Kind
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error { return e.Kind }
+
+func newError(kind ErrorKind, object Kind, format string, args ...any) error {
+	return &Error{Kind: kind, Object: object, Message: fmt.Sprintf(format, args...)}
+}

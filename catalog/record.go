@@ -1,0 +1,197 @@
+package catalog
+
+import (
+	"encoding/json"
+	"strings"
+
+	"deltad/objectstore"
+)
+
+// formatVersion rises when an older deltad could misread what a newer one writes.
+const formatVersion = 1
+
+// record is the stored form of one commit.
+type record struct {
+	Format int `json:"format"`
+	// ID makes the bytes unique, so that a writer can recognise its own record.
+	ID      string         `json:"id"`
+	Changes []storedChange `json:"changes"`
+}
+
+// checkpoint is the stored form of a State.
+type checkpoint struct {
+	Format    int      `json:"format"`
+	Version   int64    `json:"version"`
+	Objects   []Object `json:"objects"`
+	Garbage   []string `json:"garbage,omitempty"`
+	Decisions []Decide `json:"decisions,omitempty"`
+}
+
+// storedChange has exactly one field set, which points to a copy of the change.
+type storedChange struct {
+	Create         *Create         `json:"create,omitempty"`
+	Alter          *Alter          `json:"alter,omitempty"`
+	Rename         *Rename         `json:"rename,omitempty"`
+	Drop           *Drop           `json:"drop,omitempty"`
+	Collected      *Collected      `json:"collected,omitempty"`
+	Decide         *Decide         `json:"decide,omitempty"`
+	ForgetDecision *ForgetDecision `json:"forgetDecision,omitempty"`
+}
+
+func (c Create) stored() storedChange         { return storedChange{Create: &c} }
+func (c Alter) stored() storedChange          { return storedChange{Alter: &c} }
+func (c Rename) stored() storedChange         { return storedChange{Rename: &c} }
+func (c Drop) stored() storedChange           { return storedChange{Drop: &c} }
+func (c Collected) stored() storedChange      { return storedChange{Collected: &c} }
+func (c Decide) stored() storedChange         { return storedChange{Decide: &c} }
+func (c ForgetDecision) stored() storedChange { return storedChange{ForgetDecision: &c} }
+
+func (c storedChange) change() Change {
+	switch {
+	case c.Create != nil:
+		return *c.Create
+	case c.Alter != nil:
+		return *c.Alter
+	case c.Rename != nil:
+		return *c.Rename
+	case c.Drop != nil:
+		return *c.Drop
+	case c.Collected != nil:
+		return *c.Collected
+	case c.Decide != nil:
+		return *c.Decide
+	case c.ForgetDecision != nil:
+		return *c.ForgetDecision
+	}
+	return nil
+}
+
+// mapLocations converts the locations that move with the warehouse.
+func (c storedChange) mapLocations(convert func(string) string) storedChange {
+	switch {
+	case c.Create != nil:
+		c.Create.Object.Table = c.Create.Object.Table.mapLocations(convert)
+	case c.Alter != nil:
+		c.Alter.Table = c.Alter.Table.mapLocations(convert)
+	case c.Collected != nil:
+		c.Collected.Location = convert(c.Collected.Location)
+	}
+	return c
+}
+
+func (t *Table) mapLocations(convert func(string) string) *Table {
+	if t == nil {
+		return nil
+	}
+	out := &Table{Location: t.Location, Managed: t.Managed}
+	if t.Managed {
+		out.Location = convert(t.Location)
+	}
+	for _, source := range t.ClonedFrom {
+		out.ClonedFrom = append(out.ClonedFrom, convert(source))
+	}
+	return out
+}
+
+func isWhole(location string) bool {
+	return strings.HasPrefix(location, "/") || objectstore.Scheme(location) != ""
+}
+
+func (s *State) relative(location string) string {
+	if name, ok := objectstore.Relative(s.warehouse, location); ok {
+		return name
+	}
+	return location
+}
+
+func (s *State) whole(location string) string {
+	if isWhole(location) {
+		return location
+	}
+	return objectstore.Join(s.warehouse, location)
+}
+
+// decode checks the format first, since a newer one may not fit our types.
+func decode[T record | checkpoint](location string, data []byte) (T, error) {
+	var (
+		out    T
+		header struct {
+			Format int `json:"format"`
+		}
+	)
+	if err := json.Unmarshal(data, &header); err != nil {
+		return out, damaged(location, err.Error())
+	}
+	if header.Format > formatVersion {
+		return out, newError(ErrNewerFormat, "", "catalog file %s has format %d, and this deltad knows only format %d: upgrade it", location, header.Format, formatVersion)
+	}
+	if header.Format < 1 {
+		return out, damaged(location, "it has no format version")
+	}
+	if err := json.Unmarshal(data, &out); err != nil {
+		return out, damaged(location, err.Error())
+	}
+	return out, nil
+}
+
+func damaged(location, reason string) error {
+	return newError(ErrCorrupt, "", "catalog file %s is damaged: %s", location, reason)
+}
+
+// replay returns the state after the next record.
+func (s *State) replay(location string, data []byte) (*State, error) {
+	r, err := decode[record](location, data)
+	if err != nil {
+		return nil, err
+	}
+	changes := make([]Change, len(r.Changes))
+	for i, c := range r.Changes {
+		if changes[i] = c.mapLocations(s.whole).change(); changes[i] == nil {
+			return nil, damaged(location, "it holds an unknown change")
+		}
+	}
+	next, err := s.Apply(changes)
+	if err != nil {
+		return nil, damaged(location, err.Error())
+	}
+	next.version++
+	return next, nil
+}
+
+func (s *State) checkpoint() checkpoint {
+	c := checkpoint{Format: formatVersion, Version: s.version, Decisions: s.Decisions()}
+	for o := range s.Objects() {
+		stored := *o
+		stored.Table = o.Table.mapLocations(s.relative)
+		c.Objects = append(c.Objects, stored)
+	}
+	for _, location := range s.garbage {
+		c.Garbage = append(c.Garbage, s.relative(location))
+	}
+	return c
+}
+
+func readCheckpoint(warehouse, location string, data []byte) (*State, error) {
+	c, err := decode[checkpoint](location, data)
+	if err != nil {
+		return nil, err
+	}
+	s := emptyState(warehouse)
+	s.version = c.Version
+	for _, o := range c.Objects {
+		if o.Table = o.Table.mapLocations(s.whole); o.Table != nil && o.Table.Managed && !s.mayManage(o.Table.Location) {
+			return nil, damaged(location, "a managed table lies outside the warehouse")
+		}
+		s.put(&o)
+	}
+	for _, folder := range c.Garbage {
+		if !s.mayManage(s.whole(folder)) {
+			return nil, damaged(location, "a dropped table lies outside the warehouse")
+		}
+		s.garbage = append(s.garbage, s.whole(folder))
+	}
+	for _, d := range c.Decisions {
+		s.decisions[d.ID] = d
+	}
+	return s, nil
+}

@@ -1,0 +1,158 @@
+package catalog
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/btree"
+)
+
+const (
+	firstID = 16384
+	// idSpacing leaves room after each ID for derived ones, such as that of a catalog's default schema.
+	idSpacing = 8
+)
+
+// State is the catalog at one moment. It never changes.
+type State struct {
+	warehouse string
+	version   int64
+	copying   sync.Mutex // copying a tree writes to the original's header
+	objects   *btree.Map[ID, *Object]
+	names     *btree.Map[string, *Object]
+	garbage   []string
+	decisions map[int64]Decide
+}
+
+func emptyState(warehouse string) *State {
+	return &State{
+		warehouse: warehouse, version: -1,
+		objects: btree.NewMap[ID, *Object](0), names: btree.NewMap[string, *Object](0), decisions: map[int64]Decide{},
+	}
+}
+
+// Version is the number of the last record in the state. Apply keeps it.
+func (s *State) Version() int64 { return s.version }
+
+// Get returns the object with an ID, or nil.
+func (s *State) Get(id ID) *Object {
+	o, _ := s.objects.Get(id)
+	return o
+}
+
+// Lookup returns the child of parent with a name, ignoring case, or nil. Catalogs are the children of Root.
+func (s *State) Lookup(parent ID, name string) *Object {
+	o, _ := s.names.Get(nameKey(parent, name))
+	return o
+}
+
+// Children returns the children of parent in the order of their names.
+func (s *State) Children(parent ID) []*Object {
+	var children []*Object
+	s.names.Ascend(nameKey(parent, ""), func(_ string, o *Object) bool {
+		if o.Parent == parent {
+			children = append(children, o)
+		}
+		return o.Parent == parent
+	})
+	return children
+}
+
+// Objects yields every object in the order of their IDs.
+func (s *State) Objects() iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		s.objects.Scan(func(_ ID, o *Object) bool { return yield(o) })
+	}
+}
+
+// Path returns the names from an object's catalog down to the object.
+func (s *State) Path(id ID) []string {
+	o := s.Get(id)
+	if o == nil {
+		return nil
+	}
+	return append(s.Path(o.Parent), o.Name)
+}
+
+// Readers returns the views that name a table or view. Drop does not look at them: the caller decides their fate.
+func (s *State) Readers(id ID) []*Object {
+	return s.filter(func(o *Object) bool { return o.View != nil && slices.Contains(o.View.Reads, id) })
+}
+
+// Clones returns the shallow clones that read files of the table at a location.
+func (s *State) Clones(location string) []*Object {
+	return s.filter(func(o *Object) bool { return o.Table != nil && slices.Contains(o.Table.ClonedFrom, location) })
+}
+
+// Garbage returns the folders of dropped managed tables that may still have to be deleted.
+func (s *State) Garbage() []string { return slices.Clone(s.garbage) }
+
+// Decision returns the decision on a transaction, if there is one.
+func (s *State) Decision(id int64) (Decide, bool) {
+	d, ok := s.decisions[id]
+	return d, ok
+}
+
+// Decisions returns the decisions that are not yet forgotten, in the order of their IDs.
+func (s *State) Decisions() []Decide {
+	return slices.SortedFunc(maps.Values(s.decisions), func(a, b Decide) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// NewID returns an unused ID for Create. It is random, so that concurrent transactions need not agree on a counter.
+func (s *State) NewID() ID {
+	for {
+		if id := ID(firstID + idSpacing*rand.Uint32N((1<<31-firstID)/idSpacing)); s.Get(id) == nil {
+			return id
+		}
+	}
+}
+
+// Apply returns the state as it would be after the changes, without committing them.
+func (s *State) Apply(changes []Change) (*State, error) {
+	s.copying.Lock()
+	next := &State{
+		warehouse: s.warehouse, version: s.version, objects: s.objects.Copy(), names: s.names.Copy(),
+		garbage: slices.Clone(s.garbage), decisions: maps.Clone(s.decisions),
+	}
+	s.copying.Unlock()
+	for _, change := range changes {
+		if err := change.apply(next); err != nil {
+			return nil, err
+		}
+	}
+	return next, nil
+}
+
+func (s *State) filter(match func(*Object) bool) []*Object {
+	var found []*Object
+	for o := range s.Objects() {
+		if match(o) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+func (s *State) put(o *Object) {
+	s.objects.Set(o.ID, o)
+	s.names.Set(nameKey(o.Parent, o.Name), o)
+}
+
+func (s *State) remove(o *Object) {
+	s.objects.Delete(o.ID)
+	s.names.Delete(nameKey(o.Parent, o.Name))
+}
+
+func (s *State) fullName(o *Object) string {
+	return strings.Join(append(s.Path(o.Parent), o.Name), ".")
+}
+
+func nameKey(parent ID, name string) string {
+	return strconv.FormatUint(uint64(parent), 10) + "/" + strings.ToLower(name)
+}

@@ -1,0 +1,180 @@
+package objectstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// ErrLeasesClosed is returned by Acquire after Close.
+var ErrLeasesClosed = errors.New("leases are closed")
+
+// LeaseOptions tunes Leases. Zero values mean the defaults.
+type LeaseOptions struct {
+	// TTL is how long a lease lasts without renewal: 10 seconds.
+	TTL time.Duration
+	// Idle is how long an unused lease is kept: 10 seconds.
+	Idle time.Duration
+	// Poll is how often a holder looks for requests, and a waiter for its turn: 100 milliseconds.
+	Poll time.Duration
+}
+
+// Leases takes and keeps the leases of one server.
+//
+// A lease orders servers so that their commits rarely conflict. It does not make them safe, since a paused server
+// can outlive its lease: put-if-absent does. Nor does it order the callers within a server, who all share it.
+type Leases struct {
+	store   Store
+	owner   string
+	session string // tells this process from an earlier one with the same owner
+	opts    LeaseOptions
+
+	mu      sync.Mutex
+	tables  map[string]*holding
+	closed  bool
+	keepers sync.WaitGroup
+}
+
+// holding is this server's interest in one table's lease. Leases.mu guards it.
+type holding struct {
+	users, waiters int
+	generation     int64
+	validUntil     time.Time
+	// drainUntil holds new users back for a while after another server has asked, so that the present ones can finish.
+	// It is bounded because a new user may be one of the present ones.
+	drainUntil time.Time
+	lastUsed   time.Time
+	holder     string // the other server that was last seen with the lease
+	failures   int
+	err        error         // the latest failure
+	changed    chan struct{} // closed and replaced when waiters should look again
+	wake       chan struct{}
+	stop       context.CancelFunc
+	stopped    chan struct{}
+}
+
+// Lease is one use of a table's lease.
+type Lease struct {
+	generation int64
+	release    func()
+}
+
+// NewLeases returns the leases of the server named owner. No other running server may have that name;
+// a server that restarts under it takes its leases back without waiting.
+func NewLeases(store Store, owner string, opts LeaseOptions) *Leases {
+	opts.TTL = cmp.Or(opts.TTL, 10*time.Second)
+	opts.Idle = cmp.Or(opts.Idle, 10*time.Second)
+	opts.Poll = cmp.Or(opts.Poll, 100*time.Millisecond)
+	session := uuid.NewString()
+	return &Leases{store: store, owner: cmp.Or(owner, session), session: session, opts: opts, tables: map[string]*holding{}}
+}
+
+// Acquire waits until this server holds the lease of the table at a location. If it already does, no request is made.
+func (l *Leases) Acquire(ctx context.Context, table string) (*Lease, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for {
+		if l.closed {
+			return nil, ErrLeasesClosed
+		}
+		h := l.holding(table)
+		now := time.Now()
+		if now.Before(h.validUntil) && !now.Before(h.drainUntil) {
+			h.users++
+			return &Lease{generation: h.generation, release: sync.OnceFunc(func() { l.release(h) })}, nil
+		}
+		if err := l.wait(ctx, h); err != nil {
+			if h.holder != "" {
+				return nil, fmt.Errorf("wait for the lease of %s, held by %s: %w", table, h.holder, err)
+			}
+			return nil, fmt.Errorf("take the lease of %s: %w", table, err)
+		}
+	}
+}
+
+// holding returns the table's holding, and starts its keeper if it is new.
+func (l *Leases) holding(table string) *holding {
+	h := l.tables[table]
+	if h == nil {
+		ctx, stop := context.WithCancel(context.Background())
+		h = &holding{changed: make(chan struct{}), wake: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+		l.tables[table] = h
+		k := &keeper{Leases: l, h: h, table: table, location: Join(table, leaseName)}
+		l.keepers.Go(func() { k.run(ctx) })
+	}
+	return h
+}
+
+// wait gives up the mutex until the keeper has news.
+func (l *Leases) wait(ctx context.Context, h *holding) error {
+	changed, failures := h.changed, h.failures
+	h.waiters++
+	l.mu.Unlock()
+	select {
+	case <-changed:
+	case <-h.stopped:
+	case <-ctx.Done():
+	}
+	l.mu.Lock()
+	h.waiters--
+	h.lastUsed = time.Now()
+	if h.failures != failures {
+		return h.err
+	}
+	return ctx.Err()
+}
+
+func (l *Leases) release(h *holding) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h.users--
+	h.lastUsed = time.Now()
+	if h.users == 0 && !h.drainUntil.IsZero() {
+		select {
+		case h.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Forget stops keeping the lease of a table that is about to be deleted. Once it returns, nothing more is written there
+// unless the lease is acquired again.
+func (l *Leases) Forget(table string) {
+	l.mu.Lock()
+	h := l.tables[table]
+	delete(l.tables, table)
+	l.mu.Unlock()
+	if h != nil {
+		h.stop()
+		<-h.stopped
+	}
+}
+
+// Close gives up every lease, so that other servers need not wait for them to expire.
+func (l *Leases) Close(ctx context.Context) error {
+	l.mu.Lock()
+	tables := l.tables
+	l.tables, l.closed = nil, true
+	l.mu.Unlock()
+	for _, h := range tables {
+		h.stop()
+	}
+	l.keepers.Wait()
+	var failures []error
+	for table := range tables {
+		k := &keeper{Leases: l, location: Join(table, leaseName)}
+		failures = append(failures, k.surrender(ctx))
+	}
+	return errors.Join(failures...)
+}
+
+// Release ends this use. The server keeps the lease until it is idle or another server asks. Calling it again does nothing.
+func (l *Lease) Release() { l.release() }
+
+// Generation rises whenever a server takes the lease. If two uses have the same one, no other server held it in between.
+func (l *Lease) Generation() int64 { return l.generation }

@@ -1,0 +1,211 @@
+package objectstore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	leaseName   = "_deltad/lease.json"
+	leaseFormat = 1
+	// graceFactor is how many polls a server has to collect a lease that was freed for it, and how many the holder drains for.
+	graceFactor = 10
+)
+
+// leaseRecord is the stored form of a lease. It is overwritten and never deleted, which keeps the generation rising.
+type leaseRecord struct {
+	Format     int    `json:"format"`
+	Owner      string `json:"owner"` // empty if the lease is free
+	Session    string `json:"session,omitempty"`
+	Generation int64  `json:"generation"`
+	Renewals   int64  `json:"renewals"`
+	TTLMillis  int64  `json:"ttlMillis"`
+	// Expires is for people. Servers time an unchanged record on their own clocks.
+	Expires time.Time `json:"expires"`
+	// WantedBy is the server that asked for the lease, and so is next.
+	WantedBy string `json:"wantedBy,omitempty"`
+}
+
+// keeper is the goroutine that takes, renews and frees one lease. Each step reads the record and decides from it alone,
+// so a write whose reply was lost needs no special care.
+type keeper struct {
+	*Leases
+	h               *holding
+	table, location string
+	seen            leaseRecord // the record as last read, without WantedBy
+	seenAt          time.Time   // when it was first read so
+}
+
+func (k *keeper) run(ctx context.Context) {
+	defer close(k.h.stopped)
+	defer k.h.stop()
+	ticker := time.NewTicker(k.opts.Poll)
+	defer ticker.Stop()
+	for {
+		stepCtx, cancel := context.WithTimeout(ctx, k.opts.TTL)
+		err := k.step(stepCtx)
+		cancel()
+		if ctx.Err() != nil || !k.report(err) {
+			return
+		}
+		select {
+		case <-ticker.C:
+		case <-k.h.wake:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// report tells the waiters how a step went, and returns whether the keeper is still needed.
+func (k *keeper) report(err error) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	h, held := k.h, time.Now().Before(k.h.validUntil)
+	lostRace := errors.Is(err, ErrChanged) || errors.Is(err, ErrExists) || errors.Is(err, ErrNotExist)
+	if err != nil && !lostRace && !held {
+		h.err = err
+		h.failures++
+	}
+	if held || err != nil && !lostRace {
+		close(h.changed)
+		h.changed = make(chan struct{})
+	}
+	if held || h.users > 0 || h.waiters > 0 {
+		return true
+	}
+	if k.tables[k.table] == h {
+		delete(k.tables, k.table)
+	}
+	return false
+}
+
+func (k *keeper) step(ctx context.Context) error {
+	record, version, err := k.read(ctx)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	stamp := record
+	if stamp.WantedBy = ""; stamp != k.seen || k.seenAt.IsZero() {
+		k.seen, k.seenAt = stamp, now
+	}
+	if record.Session == k.session {
+		return k.keep(ctx, record, version, now)
+	}
+
+	k.mu.Lock()
+	k.h.validUntil, k.h.holder = time.Time{}, record.Owner
+	wanted := k.h.waiters > 0
+	k.mu.Unlock()
+	unchanged := now.Sub(k.seenAt)
+	switch {
+	case !wanted:
+		return nil
+	case record.Owner == k.owner,
+		record.Owner != "" && unchanged >= time.Duration(record.TTLMillis)*time.Millisecond,
+		record.Owner == "" && (record.WantedBy == "" || record.WantedBy == k.owner || unchanged >= graceFactor*k.opts.Poll):
+		// Starting from the time keeps generations apart even if the record was deleted or damaged.
+		if record.Generation++; record.Format == 0 {
+			record.Generation = now.UnixMicro()
+		}
+		return k.claim(ctx, record, version)
+	case record.WantedBy == "":
+		record.WantedBy = k.owner
+		return k.write(ctx, record, version)
+	default:
+		return nil
+	}
+}
+
+// keep frees or renews a lease that the record says is ours.
+func (k *keeper) keep(ctx context.Context, record leaseRecord, version string, now time.Time) error {
+	k.mu.Lock()
+	h, asked := k.h, record.WantedBy != ""
+	if asked && h.drainUntil.IsZero() {
+		h.drainUntil = now.Add(graceFactor * k.opts.Poll)
+	}
+	free := h.users == 0 && (asked || h.waiters == 0 && now.Sub(h.lastUsed) >= k.opts.Idle)
+	if free {
+		h.validUntil = time.Time{}
+	}
+	due := h.validUntil.Sub(now) < k.opts.TTL*2/3
+	k.mu.Unlock()
+	switch {
+	case free:
+		return k.free(ctx, record, version)
+	case due:
+		record.Renewals++
+		return k.claim(ctx, record, version)
+	default:
+		return nil
+	}
+}
+
+// claim takes or renews the lease. It drops any request, which a server that still waits will repeat.
+func (k *keeper) claim(ctx context.Context, record leaseRecord, version string) error {
+	until := time.Now().Add(k.opts.TTL)
+	record.Owner, record.Session, record.WantedBy = k.owner, k.session, ""
+	record.TTLMillis, record.Expires = k.opts.TTL.Milliseconds(), until.UTC()
+	if err := k.write(ctx, record, version); err != nil {
+		return err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.h.generation, k.h.validUntil, k.h.drainUntil, k.h.holder = record.Generation, until, time.Time{}, ""
+	return nil
+}
+
+func (k *keeper) free(ctx context.Context, record leaseRecord, version string) error {
+	record.Owner, record.Session, record.Expires = "", "", time.Now().UTC()
+	return k.write(ctx, record, version)
+}
+
+// surrender frees the lease if it is ours.
+func (k *keeper) surrender(ctx context.Context) error {
+	for {
+		record, version, err := k.read(ctx)
+		if err != nil || record.Session != k.session {
+			return err
+		}
+		if err := k.free(ctx, record, version); !errors.Is(err, ErrChanged) {
+			return err
+		}
+	}
+}
+
+// read returns an empty version if there is no record. A damaged record counts as a free lease, since safety does not rest on it.
+func (k *keeper) read(ctx context.Context) (leaseRecord, string, error) {
+	var record leaseRecord
+	data, object, err := k.store.Get(ctx, k.location)
+	if errors.Is(err, ErrNotExist) {
+		return record, "", nil
+	} else if err != nil {
+		return record, "", err
+	}
+	err = json.Unmarshal(data, &record)
+	if record.Format > leaseFormat {
+		return record, "", fmt.Errorf("%w: lease %s has format %d, and this deltad knows only format %d: upgrade it", ErrUnsupported, k.location, record.Format, leaseFormat)
+	}
+	if err != nil {
+		record = leaseRecord{}
+	}
+	return record, object.Version, nil
+}
+
+func (k *keeper) write(ctx context.Context, record leaseRecord, version string) error {
+	record.Format = leaseFormat
+	data, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	if version == "" {
+		_, err = k.store.PutIfAbsent(ctx, k.location, data)
+	} else {
+		_, err = k.store.CompareAndSwap(ctx, k.location, version, data)
+	}
+	return err
+}

@@ -1,0 +1,214 @@
+package objectstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// local keeps objects as files. It needs hard links and flock.
+type local struct {
+	// folders is held while new folders are made and synced, so that no write into one is acknowledged before it is durable.
+	folders sync.RWMutex
+}
+
+// NewLocal returns the store for local disk.
+func NewLocal() Store { return &local{} }
+
+type localReader struct {
+	*os.File
+	object Object
+}
+
+func (r localReader) Size() int64 { return r.object.Size }
+
+func (l *local) Get(ctx context.Context, location string) ([]byte, Object, error) {
+	r, err := openFile(ctx, location)
+	if err != nil {
+		return nil, Object{}, err
+	}
+	defer func() { _ = r.Close() }()
+	data := make([]byte, r.Size())
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil, Object{}, fmt.Errorf("read %s: %w", location, err)
+	}
+	return data, r.object, nil
+}
+
+func (l *local) Open(ctx context.Context, location string) (Reader, error) {
+	r, err := openFile(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func openFile(ctx context.Context, location string) (localReader, error) {
+	if err := check(ctx, location); err != nil {
+		return localReader{}, err
+	}
+	// Without O_NONBLOCK, a named pipe in a table's folder would block the open for ever.
+	f, err := os.OpenFile(location, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return localReader{}, readError(location, err)
+	}
+	info, err := f.Stat()
+	object, err := describe(location, info, err)
+	if err != nil {
+		_ = f.Close()
+		return localReader{}, err
+	}
+	return localReader{f, object}, nil
+}
+
+func (l *local) Stat(ctx context.Context, location string) (Object, error) {
+	if err := check(ctx, location); err != nil {
+		return Object{}, err
+	}
+	return statFile(location)
+}
+
+func (l *local) Fetch(ctx context.Context, location string) (string, func(), error) {
+	if _, err := l.Stat(ctx, location); err != nil {
+		return "", nil, err
+	}
+	return location, func() {}, nil
+}
+
+func (l *local) List(ctx context.Context, folder string, opts ListOptions) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) { walk(ctx, folder, "", opts, yield) }
+}
+
+// walk does not follow links to folders, so a listing never leaves the tree.
+func walk(ctx context.Context, folder, prefix string, opts ListOptions, yield func(Object, error) bool) bool {
+	names, err := readNames(ctx, folder)
+	if err != nil {
+		yield(Object{}, err)
+		return false
+	}
+	for _, name := range names {
+		switch {
+		case strings.HasSuffix(name, "/"):
+			if opts.Recursive && !walk(ctx, filepath.Join(folder, name), prefix+name, opts, yield) {
+				return false
+			}
+		case prefix+name > opts.After:
+			object, err := statFile(filepath.Join(folder, name))
+			if !errors.Is(err, ErrNotExist) && (!yield(object, err) || err != nil) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// readNames ends the names of folders with a slash, which makes them sort as keys do in a bucket.
+func readNames(ctx context.Context, folder string) ([]string, error) {
+	if err := check(ctx, folder); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil && !isAbsent(err) {
+		return nil, err
+	}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		if names[i] = entry.Name(); entry.IsDir() {
+			names[i] += "/"
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+func (l *local) Delete(ctx context.Context, root string, locations ...string) error {
+	var failures []error
+	for _, location := range locations {
+		if err := check(ctx, location); err != nil {
+			return err
+		}
+		if _, below := Relative(root, filepath.Clean(location)); !below {
+			failures = append(failures, fmt.Errorf("%w: %s is not under %s", ErrInvalidLocation, location, root))
+			continue
+		}
+		if err := os.Remove(location); err != nil && !isAbsent(err) {
+			failures = append(failures, err)
+			continue
+		}
+		for dir := filepath.Dir(location); len(dir) > len(root) && syscall.Rmdir(dir) == nil; {
+			dir = filepath.Dir(dir)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (l *local) DeleteAll(ctx context.Context, folder string) error {
+	if err := check(ctx, folder); err != nil {
+		return err
+	}
+	if filepath.Clean(folder) == "/" {
+		return fmt.Errorf("%w: the root folder cannot be deleted", ErrInvalidLocation)
+	}
+	if err := os.RemoveAll(folder); err != nil {
+		return err
+	}
+	if err := syncPath(filepath.Dir(folder)); !isAbsent(err) {
+		return err
+	}
+	return nil
+}
+
+func check(ctx context.Context, location string) error {
+	switch {
+	case filepath.IsAbs(location):
+		return ctx.Err()
+	case Scheme(location) != "":
+		return unsupported(location)
+	default:
+		return fmt.Errorf("%w %q: it is not absolute", ErrInvalidLocation, location)
+	}
+}
+
+func statFile(location string) (Object, error) {
+	info, err := os.Stat(location)
+	return describe(location, info, err)
+}
+
+// describe turns the result of a stat into an Object. Only regular files are objects.
+func describe(location string, info fs.FileInfo, err error) (Object, error) {
+	if err == nil && !info.Mode().IsRegular() {
+		err = ErrNotExist
+	}
+	if err != nil {
+		return Object{}, readError(location, err)
+	}
+	version := strconv.FormatInt(info.ModTime().UnixNano(), 36) + "-" + strconv.FormatInt(info.Size(), 36)
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		version += "-" + strconv.FormatUint(stat.Ino, 36)
+	}
+	return Object{Location: location, Size: info.Size(), ModTime: info.ModTime(), Version: version}, nil
+}
+
+func readError(location string, err error) error {
+	if isAbsent(err) {
+		return &fs.PathError{Op: "read", Path: location, Err: ErrNotExist}
+	}
+	return err
+}
+
+func isAbsent(err error) bool { return errors.Is(err, ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
