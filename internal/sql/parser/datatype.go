@@ -1,0 +1,257 @@
+package parser
+
+import (
+	"strings"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// typeUse is where a type is written, which decides what TIMESTAMP means.
+type typeUse uint8
+
+const (
+	inColumn typeUse = iota
+	inCast
+)
+
+var plainTypes = map[string]types.Kind{
+	"boolean": types.Bool, "bool": types.Bool,
+	"tinyint": types.TinyInt, "byte": types.TinyInt,
+	"smallint": types.SmallInt, "short": types.SmallInt, "int2": types.SmallInt,
+	"int": types.Int, "integer": types.Int, "int4": types.Int,
+	"bigint": types.BigInt, "long": types.BigInt, "int8": types.BigInt,
+	"real": types.Real, "float4": types.Real, "float8": types.Double,
+	"text": types.Text, "string": types.Text, "binary": types.Binary, "bytea": types.Binary, "date": types.Date,
+	"uuid": types.UUID, "json": types.JSON, "jsonb": types.JSONB, "variant": types.Variant, "void": types.Void,
+}
+
+// lackingTypes exist in PostgreSQL or Databricks, but not here.
+var lackingTypes = words(`oid regclass regtype regproc regprocedure regnamespace regrole regoper regoperator regconfig
+	regdictionary regcollation name int2vector oidvector xid xid8 cid tid aclitem pg_node_tree pg_lsn record unknown
+	sql_identifier cardinal_number character_data yes_or_no time_stamp timetz money bit varbit inet cidr macaddr macaddr8
+	xml jsonpath tsvector tsquery point line lseg box path polygon circle int4range int8range numrange tsrange tstzrange
+	daterange geometry geography object`)
+
+func (p *parser) dataType(use typeUse) types.Type {
+	p.descend()
+	defer p.ascend()
+	t := p.baseType(use)
+	if p.accept("array") && !p.is("[") {
+		return types.ArrayOf(t)
+	}
+	for dimensions := 0; p.is("["); dimensions++ {
+		if p.nesting+dimensions > maxNesting {
+			failTooComplex(p.pos())
+		}
+		p.inside("[", func() {
+			if !p.done() {
+				p.integer() // PostgreSQL ignores the size too
+			}
+		})
+		t = types.ArrayOf(t)
+	}
+	return t
+}
+
+func (p *parser) baseType(use typeUse) types.Type {
+	name := p.name()
+	id := name.Last()
+	word := fold(id.Name)
+	if schema := fold(name[0].Name); len(name) > 2 || len(name) == 2 && schema != "pg_catalog" && schema != "information_schema" {
+		word = ""
+	}
+	if id.Quoted && word == "char" {
+		fail(id.Pos, sqlerr.Unsupported(`the type "char"`))
+	}
+	element, isArray := strings.CutPrefix(word, "_")
+	t, ok := p.namedType(element, use)
+	switch {
+	case ok && isArray:
+		return types.ArrayOf(t)
+	case lackingTypes.has(element):
+		fail(id.Pos, sqlerr.Unsupported("the type %s", word))
+	case !ok:
+		fail(name[0].Pos, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name))
+	}
+	return t
+}
+
+// namedType reads what follows the first word of a type.
+func (p *parser) namedType(word string, use typeUse) (types.Type, bool) {
+	switch word {
+	case "double":
+		p.accept("precision")
+		return types.Of(types.Double), true
+	case "float":
+		return p.floatType(), true
+	case "decimal", "numeric", "dec":
+		return p.decimalType(), true
+	case "varchar":
+		return p.stringType(types.Varchar, 0), true
+	case "bpchar":
+		return p.stringType(types.Char, 0), true
+	case "char", "character", "nchar":
+		if p.accept("varying") {
+			return p.stringType(types.Varchar, 0), true
+		}
+		if p.peek().kind == stringToken { // CHAR 'abc' is not cut to one character
+			return types.Of(types.Char), true
+		}
+		return p.stringType(types.Char, 1), true
+	case "time", "timestamp", "timestamptz", "timestamp_ltz", "timestamp_ntz":
+		return p.timeType(word, use), true
+	case "interval":
+		return p.intervalType(use), true
+	case "array", "map", "struct":
+		return p.nestedType(word, use), true
+	}
+	kind, ok := plainTypes[word]
+	return types.Of(kind), ok
+}
+
+// modifier reads a type's number in brackets, or returns the default.
+func (p *parser) modifier(what string, least, most, otherwise int) int {
+	if !p.is("(") {
+		return otherwise
+	}
+	pos, n := p.pos(), bracketed(p, p.integer)
+	if n < int64(least) || n > int64(most) {
+		fail(pos, sqlerr.New(sqlerr.InvalidParameterValue, "%s must be between %d and %d", what, least, most))
+	}
+	return int(n)
+}
+
+func (p *parser) floatType() types.Type {
+	const realBits, doubleBits = 24, 53
+	bits := doubleBits
+	if p.dialect == ast.Spark {
+		bits = realBits
+	}
+	if p.modifier("precision for type float", 1, doubleBits, bits) <= realBits {
+		return types.Of(types.Real)
+	}
+	return types.Of(types.Double)
+}
+
+func (p *parser) stringType(kind types.Kind, length int) types.Type {
+	const maxLength = 10485760
+	return types.Type{Kind: kind, Length: p.modifier("length for type "+types.Of(kind).Name(), 1, maxLength, length)}
+}
+
+func (p *parser) decimalType() types.Type {
+	if !p.is("(") {
+		if p.dialect == ast.Spark {
+			return types.DecimalOf(10, 0)
+		}
+		return types.BareDecimal()
+	}
+	pos := p.pos()
+	var precision, scale int64
+	p.inside("(", func() {
+		if precision = p.integer(); p.accept(",") {
+			scale = p.integer()
+		}
+	})
+	switch {
+	case precision < 1 || precision > types.MaxPrecision:
+		fail(pos, sqlerr.New(sqlerr.InvalidParameterValue,
+			"NUMERIC precision %d must be between 1 and %d", precision, types.MaxPrecision))
+	case scale < 0 || scale > precision:
+		fail(pos, sqlerr.New(sqlerr.InvalidParameterValue, "NUMERIC scale %d must be between 0 and precision %d", scale, precision))
+	}
+	return types.DecimalOf(int(precision), int(scale))
+}
+
+// secondsPrecision reads the (p) of a time type. A column keeps microseconds whatever it says, as Delta has nothing
+// coarser; a cast would have to round.
+func (p *parser) secondsPrecision(use typeUse) {
+	const micros = 6
+	pos := p.pos()
+	if p.modifier("the precision of seconds", 0, 9, micros) < micros && use == inCast {
+		fail(pos, sqlerr.Unsupported("a cast to a precision below microseconds").WithHint("Use date_trunc."))
+	}
+}
+
+func (p *parser) timeType(word string, use typeUse) types.Type {
+	p.secondsPrecision(use)
+	zoned := word == "timestamptz" || word == "timestamp_ltz" ||
+		word == "timestamp" && (use == inColumn || p.dialect == ast.Spark)
+	switch {
+	case word == "time" && p.is("with", "time", "zone"):
+		p.unsupported("the type time with time zone")
+	case word != "time" && word != "timestamp":
+	case p.accept("without", "time", "zone"):
+		zoned = false
+	case p.accept("with", "time", "zone"), p.accept("with", "local", "time", "zone"):
+		zoned = true
+	}
+	switch {
+	case word == "time":
+		return types.Of(types.Time)
+	case zoned:
+		return types.Of(types.TimestampTZ)
+	}
+	return types.Of(types.Timestamp)
+}
+
+func (p *parser) intervalType(use typeUse) types.Type {
+	if !p.accept("day", "to", "second") && !p.accept("year", "to", "month") {
+		p.refuse("the type INTERVAL ", intervalFields...)
+	}
+	p.secondsPrecision(use)
+	return types.Of(types.Interval)
+}
+
+// acceptAngle takes one angle bracket off the front of an operator, since >> may close two types.
+func (p *parser) acceptAngle(angle string) bool {
+	t := p.peek()
+	if t.kind != operatorToken || !strings.HasPrefix(t.key, angle) {
+		return false
+	}
+	if t.key == angle {
+		p.at++
+	} else {
+		t.key, t.start = t.key[1:], t.start+1
+	}
+	return true
+}
+
+func (p *parser) nestedType(word string, use typeUse) (t types.Type) {
+	if !p.acceptAngle("<") {
+		p.unexpected()
+	}
+	switch {
+	case word == "array":
+		t = types.ArrayOf(p.dataType(use))
+	case word == "map":
+		key := p.dataType(use)
+		p.expect(",")
+		t = types.MapOf(key, p.dataType(use))
+	case p.peek().kind == operatorToken:
+		t = types.StructOf()
+	default:
+		t = types.StructOf(listOf(p, func() types.Field { return p.structField(use) })...)
+	}
+	if !p.acceptAngle(">") {
+		p.unexpected()
+	}
+	return t
+}
+
+func (p *parser) structField(use typeUse) types.Field {
+	field := types.Field{Name: p.label().Name}
+	p.accept(":")
+	field.Type = p.dataType(use)
+	for {
+		switch {
+		case p.accept("not", "null"):
+			field.NotNull = true
+		case p.accept("comment"):
+			field.Comment = p.str()
+		default:
+			return field
+		}
+	}
+}

@@ -1,0 +1,286 @@
+package parser
+
+import (
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// query lowers a query as [WITH ...] term [UNION term ...] ORDER BY `#query`(...). Each term is a SELECT whose first
+// item is a marker; that is all there is to VALUES and to a query in brackets, whose clauses TiDB would mix with those
+// of the query around it.
+func (l *lowerer) query() {
+	l.chain(func() int {
+		q := &ast.Query{Pos: l.pos()}
+		l.with()
+		return l.queryBody(q)
+	})
+}
+
+func (l *lowerer) queryBody(q *ast.Query) (links int) {
+	for l.term(); l.setOperator(); links++ {
+		l.term()
+	}
+	m := &marker{body: q}
+	l.emit(" order by ")
+	l.call(m, func() { l.queryClauses(m, q) })
+	return links
+}
+
+func (l *lowerer) with() {
+	if !l.accept("with") {
+		return
+	}
+	l.emit("with ")
+	if l.ahead(1).isName() && l.ahead(1).key != "as" && l.accept("recursive") {
+		l.emit("recursive ")
+	}
+	for {
+		alias := &ast.Alias{Name: l.ident()}
+		if l.is("(") && !l.peek().isQuery {
+			alias.Columns = l.identList()
+		}
+		if l.accept("as") && !l.accept("materialized") {
+			l.accept("not", "materialized")
+		}
+		if inner := l.peek().inner; len(inner) > 0 && writingStatements.has(inner[0].key) {
+			l.unsupported("a data-modifying statement in WITH")
+		}
+		l.mark(&marker{alias: alias})
+		l.emit(" as ")
+		l.subquery()
+		l.refuse("the WITH option ", "search", "cycle")
+		if !l.is(",") {
+			return
+		}
+		l.pass(",")
+	}
+}
+
+func (l *lowerer) setOperator() bool {
+	switch {
+	case l.isAny("union", "intersect", "except"):
+		l.pass(l.peek().key)
+	case l.is("minus"):
+		l.pass("except")
+	default:
+		return false
+	}
+	if !l.accept("distinct") && l.accept("all") {
+		l.emit("all")
+	}
+	return true
+}
+
+func selectAll(pos ast.Pos, from ast.TableExpr) *ast.Select {
+	return &ast.Select{Pos: pos, Items: []ast.SelectItem{{Expr: &ast.Star{Pos: pos}}}, From: from}
+}
+
+func (l *lowerer) term() {
+	pos, m := l.pos(), &marker{}
+	l.emit(" select ")
+	switch {
+	case l.is("("):
+		l.call(m, func() { l.queryArgument(m, func(q *ast.Query) { m.body = withoutBrackets(q) }) })
+	case l.is("values"):
+		l.call(m, func() { m.body = l.values(m) })
+		if alias := l.tableAlias(); alias != nil {
+			m.body = selectAll(pos, &ast.DerivedTable{Query: &ast.Query{Pos: pos, Body: m.body}, Alias: alias})
+		}
+	case l.accept("table"):
+		l.accept("only")
+		m.body = selectAll(pos, &ast.TableName{Name: l.objectName()})
+		l.mark(m)
+	default:
+		l.refuse("a query that starts with ", "from")
+		l.expect("select")
+		l.selectTerm(m, &ast.Select{Pos: pos})
+	}
+}
+
+// values lowers VALUES. In Spark a row of one column needs no brackets.
+func (l *lowerer) values(m *marker) *ast.Values {
+	v := &ast.Values{Pos: l.next().pos()}
+	l.commas(func() {
+		if l.is("(") && !l.peek().isQuery {
+			v.Rows = append(v.Rows, l.bracketedExprs(m))
+			return
+		}
+		row := make([]ast.Expr, 1)
+		l.exprTo(m, &row[0])
+		v.Rows = append(v.Rows, row)
+	})
+	return v
+}
+
+func (l *lowerer) selectTerm(m *marker, s *ast.Select) {
+	m.body = s
+	l.call(m, func() {
+		if s.Distinct = !l.accept("all") && l.accept("distinct"); s.Distinct && l.accept("on") {
+			s.DistinctOn = l.bracketedExprs(m)
+		}
+	})
+	if s.Distinct || !l.done() && !l.isAny("from", "where", "union", "intersect", "except") {
+		l.selectItems()
+	}
+	l.refuse("SELECT ", "into")
+	l.emit(" from ")
+	if l.accept("from") {
+		l.from()
+	} else {
+		l.mark(&marker{}) // MySQL allows the clauses below only after a table
+	}
+	if l.is("where") {
+		l.pass("where")
+		l.expr()
+	}
+	if l.accept("group", "by") {
+		group := &marker{}
+		l.emit(" group by ")
+		l.call(group, func() { l.groupBy(group, s) })
+	}
+	if l.isAny("having", "window", "qualify") {
+		rest := &marker{}
+		l.emit(" having ")
+		l.call(rest, func() { l.afterGrouping(rest, s) })
+	}
+}
+
+// selectItems lowers the items that follow the marker of a term.
+func (l *lowerer) selectItems() {
+	l.commas(func() {
+		l.emit(",")
+		l.exprOrStar()
+		explicit := l.accept("as")
+		if explicit && l.is("(") {
+			l.unsupported("a list of aliases for one select item")
+		}
+		if explicit || l.atIdent() && !l.atClause() && !l.isAny("order", "group", "limit", "offset", "fetch", "window") {
+			l.emit(" as ")
+			l.mark(&marker{alias: &ast.Alias{Name: l.label()}})
+		}
+	})
+}
+
+func (l *lowerer) groupBy(m *marker, s *ast.Select) {
+	l.refuse("GROUP BY ", "distinct")
+	if l.accept("all") && (!startsOperand(l.peek()) || l.atClause()) {
+		s.GroupByAll = true
+		return
+	}
+	item := func() ast.GroupItem { return l.groupItem(m) }
+	s.GroupBy = listOf(l.parser, item)
+	switch {
+	case l.accept("with", "rollup"):
+		s.GroupBy = []ast.GroupItem{{Kind: ast.Rollup, Items: s.GroupBy}}
+	case l.accept("with", "cube"):
+		s.GroupBy = []ast.GroupItem{{Kind: ast.Cube, Items: s.GroupBy}}
+	case l.is("grouping", "sets"): // Spark's older form lists the columns of the sets first
+		s.GroupBy = []ast.GroupItem{item()}
+	}
+}
+
+func (l *lowerer) groupItem(m *marker) ast.GroupItem {
+	var item ast.GroupItem
+	switch t := l.peek(); {
+	case l.ahead(1).key == "(" && l.accept("rollup"):
+		item.Kind = ast.Rollup
+	case l.ahead(1).key == "(" && l.accept("cube"):
+		item.Kind = ast.Cube
+	case l.accept("grouping", "sets"):
+		item.Kind = ast.GroupingSets
+	case t.key == "(" && len(t.inner) == 0:
+		l.at++
+		return item
+	case t.key == "(" && !t.isQuery && hasComma(t) && (l.ahead(1).key == "," || !l.continuesRow()):
+		return ast.GroupItem{Exprs: l.bracketedExprs(m)}
+	default:
+		item.Exprs = make([]ast.Expr, 1)
+		l.exprTo(m, &item.Exprs[0])
+		return item
+	}
+	item.Items = bracketedList(l.parser, func() ast.GroupItem { return l.groupItem(m) })
+	return item
+}
+
+// continuesRow reports whether an operator follows the brackets that come next.
+func (l *lowerer) continuesRow() bool {
+	next := l.ahead(1)
+	return next.kind == operatorToken || next.kind == otherToken || next.key == "in" || next.key == "not" || next.key == "is"
+}
+
+// afterGrouping lowers HAVING, WINDOW and QUALIFY.
+func (l *lowerer) afterGrouping(m *marker, s *ast.Select) {
+	if l.accept("having") {
+		l.exprTo(m, &s.Having)
+	}
+	windows := func() {
+		if s.Windows == nil && l.accept("window") {
+			s.Windows = listOf(l.parser, func() ast.NamedWindow {
+				name := l.ident()
+				l.expect("as")
+				return ast.NamedWindow{Name: name, Window: *l.window(m)}
+			})
+		}
+	}
+	if windows(); l.accept("qualify") {
+		l.exprTo(m, &s.Qualify)
+		windows()
+	}
+}
+
+// queryClauses lowers ORDER BY and, in any order, the limit, the offset and the locking clauses.
+func (l *lowerer) queryClauses(m *marker, q *ast.Query) {
+	if l.accept("order", "by") {
+		l.refuse("ORDER BY ", "all")
+		q.OrderBy = l.orderItems(m)
+	}
+	l.refuse("", "sort by", "cluster by", "distribute by")
+	var limited, offset bool
+	for {
+		switch {
+		case !limited && l.accept("limit"):
+			if limited = true; !l.accept("all") {
+				l.exprTo(m, &q.Limit)
+			}
+		case !limited && l.accept("fetch"):
+			limited = true
+			l.fetch(m, q)
+		case !offset && l.accept("offset"):
+			offset = true
+			l.exprTo(m, &q.Offset)
+			l.acceptAny("row", "rows")
+		case l.accept("for", "read", "only"):
+		case l.accept("for"):
+			q.ForUpdate = true
+			l.locking()
+		default:
+			return
+		}
+	}
+}
+
+func (l *lowerer) fetch(m *marker, q *ast.Query) {
+	l.expectAny("first", "next")
+	if l.isAny("row", "rows") {
+		q.Limit = &ast.Literal{Pos: l.pos(), Kind: ast.NumberLiteral, Text: "1"}
+	} else {
+		l.exprTo(m, &q.Limit)
+	}
+	l.expectAny("row", "rows")
+	pos := l.pos()
+	if q.WithTies = l.accept("with", "ties"); !q.WithTies {
+		l.expect("only")
+	} else if q.OrderBy == nil {
+		fail(pos, sqlerr.New(sqlerr.SyntaxError, "WITH TIES cannot be specified without ORDER BY clause"))
+	}
+}
+
+func (p *parser) locking() {
+	if !p.accept("no", "key", "update") && !p.accept("key", "share") {
+		p.expectAny("update", "share")
+	}
+	if p.accept("of") {
+		listOf(p, p.name)
+	}
+	p.refuse("", "nowait", "skip locked")
+}

@@ -1,0 +1,89 @@
+// Package parser turns PostgreSQL and Databricks SQL into the syntax tree of package ast.
+//
+// TiDB's parser does the work, but its grammar is MySQL's, so a statement goes through four steps:
+//
+//  1. Lex (lex*.go) cuts the text into tokens by PostgreSQL's rules, nests brackets and splits statements.
+//  2. Lower (lower*.go) rewrites each query and expression as text that TiDB accepts. Names, constants, types and
+//     whatever MySQL lacks go into a side table of markers, and the text refers to them by index.
+//  3. Parse (tidb.go) hands that text to TiDB.
+//  4. Raise (raise*.go) joins TiDB's tree with the markers into our own, with PostgreSQL's precedence.
+//
+// Statements for which TiDB has no form (stmt*.go) are read by a keyword cursor over the same tokens, which sends
+// every query and expression inside them through steps 2 to 4.
+package parser
+
+import (
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+const (
+	// maxNesting bounds brackets and everything else that the parser reads by recursion.
+	maxNesting = 1000
+	// maxHeight bounds the height of a tree, which chains of operators, joins and set operations add to, so that
+	// those who walk it may recurse.
+	maxHeight = 20000
+	// maxParams is the most that the wire protocol can bind.
+	maxParams = 65535
+)
+
+// Parsed is one statement. Positions in it are offsets in the whole text, not in Text.
+type Parsed struct {
+	Statement ast.Statement
+	Text      string
+	Params    int // the highest $n
+}
+
+// Parse parses the statements in text, of which there may be none. Errors are of type *sqlerr.Error.
+func Parse(text string, dialect ast.Dialect) ([]Parsed, error) {
+	return run(text, dialect, func(p *parser) (all []Parsed) {
+		for !p.done() {
+			if p.accept(";") {
+				continue
+			}
+			first := p.peek()
+			p.params = 0
+			statement := p.oneStatement()
+			all = append(all, Parsed{Statement: statement, Text: p.textFrom(first), Params: p.params})
+		}
+		return all
+	})
+}
+
+// ParseExpr parses one expression, such as a stored CHECK.
+func ParseExpr(text string, dialect ast.Dialect) (ast.Expr, error) {
+	return run(text, dialect, (*parser).parseExpr)
+}
+
+// ParseType parses a type as a column definition gives it.
+func ParseType(text string, dialect ast.Dialect) (types.Type, error) {
+	return run(text, dialect, func(p *parser) types.Type { return p.dataType(inColumn) })
+}
+
+// failure carries an error from the depths of the parser to run, as a panic that never leaves the package.
+type failure struct{ err *sqlerr.Error }
+
+func fail(pos ast.Pos, err *sqlerr.Error) { panic(failure{err.At(pos.Position())}) }
+
+func failTooComplex(pos ast.Pos) {
+	fail(pos, sqlerr.New(sqlerr.StatementTooComplex, "statement is too complex").
+		WithDetail("The limits are %d levels of nesting and %d operators in a chain.", maxNesting, maxHeight))
+}
+
+func run[T any](text string, dialect ast.Dialect, read func(*parser) T) (result T, err error) {
+	defer func() {
+		switch caught := recover().(type) {
+		case nil:
+		case failure:
+			err = caught.err
+		default:
+			panic(caught)
+		}
+	}()
+	p := &parser{text: text, dialect: dialect}
+	p.frame = frame{tokens: lex(text, dialect), closer: &token{start: len(text), end: len(text)}}
+	value := read(p)
+	p.expectEnd()
+	return value, nil
+}

@@ -1,0 +1,87 @@
+package parser
+
+import (
+	"slices"
+
+	"deltad/internal/sql/ast"
+)
+
+var (
+	writingStatements = words(`insert update delete merge`)
+	reportStatements  = words(`show describe desc`)
+)
+
+// lackingStatements exist in PostgreSQL or Databricks, but not here.
+var lackingStatements = []string{
+	"add jar", "add file", "analyse", "analyze", "apply changes", "cache", "call", "checkpoint", "clear cache", "close",
+	"cluster", "convert to delta", "copy into", "copy", "deallocate", "declare", "deny", "discard", "do", "execute", "fetch",
+	"fsck repair table", "generate", "grant", "import foreign schema", "list", "listen", "load", "lock", "move",
+	"msck repair", "notify", "prepare", "reassign owned", "refresh", "reindex", "reorg table", "repair table", "revoke",
+	"security label", "sync", "uncache", "undrop", "unlisten",
+}
+
+// lackingObjects are the kinds of object that CREATE, ALTER, DROP and COMMENT ON know there, but not here.
+var lackingObjects = []string{
+	"access method", "aggregate", "bloomfilter index", "cast", "collation", "connection", "constraint", "conversion",
+	"credential", "default privileges", "domain", "event trigger", "extension", "external location", "foreign", "function",
+	"group", "index", "language", "large object", "live", "location", "materialized view", "operator", "owned", "policy",
+	"procedure", "provider", "publication", "recipient", "recursive view", "role", "routine", "rule", "sequence", "server",
+	"share", "statistics", "storage credential", "streaming", "subscription", "system", "tablespace", "text search",
+	"transform", "trigger", "type", "unique index", "user", "variable", "volume", "widget",
+}
+
+// oneStatement reads the tokens up to the next semicolon as a statement.
+func (p *parser) oneStatement() ast.Statement {
+	whole := p.frame
+	if n := slices.IndexFunc(p.tokens[p.at:], func(t token) bool { return t.key == ";" }); n >= 0 {
+		semicolon := p.ahead(n)
+		p.tokens, p.closer = p.tokens[:p.at+n], &token{start: semicolon.start, end: semicolon.end}
+	}
+	statement := p.statement()
+	p.expectEnd()
+	p.tokens, p.closer = whole.tokens, whole.closer
+	return statement
+}
+
+func (p *parser) statement() ast.Statement {
+	switch p.peek().key {
+	case "select", "values", "table", "from", "(":
+		return p.parseQuery()
+	case "with":
+		q := p.parseWith()
+		if q.Body == nil {
+			return p.writing(q.With)
+		}
+		return q
+	case "insert", "update", "delete", "merge":
+		return p.writing(nil)
+	case "truncate":
+		return p.truncate()
+	case "create", "replace":
+		return p.create()
+	case "alter":
+		return p.alter()
+	case "drop":
+		return p.drop()
+	case "comment":
+		return p.comment()
+	case "show", "describe", "desc":
+		return p.report()
+	case "explain":
+		return p.explain()
+	case "optimize":
+		return p.optimize()
+	case "vacuum":
+		return p.vacuum()
+	case "restore":
+		return p.restore()
+	case "use":
+		return p.use()
+	case "set":
+		return p.set()
+	case "reset":
+		return p.reset()
+	}
+	p.refuse("", lackingStatements...)
+	return p.transaction()
+}

@@ -1,0 +1,223 @@
+package parser
+
+import (
+	"strings"
+
+	"deltad/internal/sql/ast"
+)
+
+// objectKind reads the kind of object that a statement is about.
+func (p *parser) objectKind(statement string) ast.ObjectKind {
+	switch {
+	case p.accept("table"):
+		return ast.TableObject
+	case p.accept("view"):
+		return ast.ViewObject
+	}
+	kind, ok := p.namespaceKind()
+	if !ok {
+		p.refuse(statement+" ", lackingObjects...)
+		p.unexpected()
+	}
+	return kind
+}
+
+func (p *parser) drop() *ast.Drop {
+	p.expect("drop")
+	p.acceptAny("temporary", "temp")
+	s := &ast.Drop{Kind: ast.IndexObject}
+	if p.accept("index") {
+		p.accept("concurrently")
+	} else {
+		s.Kind = p.objectKind("DROP")
+	}
+	s.IfExists = p.ifExists()
+	s.Names = listOf(p, p.objectName)
+	s.Cascade = !p.accept("restrict") && p.accept("cascade")
+	p.accept("purge") // a managed table's files are always deleted
+	p.refuse("DROP ... ", "with (")
+	return s
+}
+
+func (p *parser) comment() *ast.Comment {
+	p.expect("comment", "on")
+	s := &ast.Comment{Kind: ast.ColumnObject}
+	if !p.accept("column") {
+		s.Kind = p.objectKind("COMMENT ON")
+	}
+	s.Name = p.objectName()
+	if p.expect("is"); !p.accept("null") {
+		s.Text = p.str()
+	}
+	return s
+}
+
+// lackingAlterations are the changes that ALTER can make in PostgreSQL or Databricks, but not here.
+var lackingAlterations = []string{
+	"add partition", "add if not exists partition", "alter constraint", "attach partition", "cluster by", "cluster on",
+	"default collation", "detach partition", "disable", "drop feature", "drop foreign key", "drop if exists partition",
+	"drop partition", "drop row filter", "enable", "force", "inherit", "no", "owner to", "partition", "recover partitions",
+	"rename constraint", "replace columns", "replica identity", "reset", "set access method", "set dbproperties",
+	"set fileformat", "set location", "set logged", "set managed", "set owner to", "set properties", "set row filter",
+	"set schema", "set serde", "set serdeproperties", "set tablespace", "set tags", "set unlogged", "set without", "set (",
+	"unset tags",
+}
+
+func (p *parser) alter() ast.Statement {
+	p.expect("alter")
+	kind := p.objectKind("ALTER")
+	ifExists := p.ifExists()
+	name := p.tableName()
+	switch {
+	case p.accept("rename", "to"):
+		return &ast.Rename{Kind: kind, Name: name, To: p.objectName(), IfExists: ifExists}
+	case kind == ast.ViewObject && p.is("as"):
+		return p.viewQuery(&ast.CreateView{Name: name, OrReplace: true, MustExist: true})
+	case kind != ast.TableObject:
+		prefix := "ALTER " + strings.ToUpper(kind.String()) + " ... "
+		p.refuse(prefix, lackingAlterations...)
+		p.refuse(prefix, "set", "unset", "alter", "rename", "with")
+		p.unexpected()
+	}
+	s := &ast.AlterTable{Table: name, IfExists: ifExists}
+	// Spark lists several columns after one verb, where PostgreSQL repeats the verb.
+	var more func(*ast.AlterTable)
+	p.commas(func() {
+		if more != nil && !p.isAny("add", "drop", "alter", "change", "rename", "set", "unset", "validate") {
+			more(s)
+		} else {
+			more = p.alterAction(s)
+		}
+	})
+	return s
+}
+
+// alterAction reads one action. If it is about a column, the result reads the same action for another column.
+func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
+	p.refuse("ALTER TABLE ... ", lackingAlterations...)
+	var action ast.AlterAction
+	switch {
+	case p.accept("add"):
+		if !p.atConstraint() {
+			return p.columnActions(s, p.ifNotExists, p.addColumn)
+		}
+		action = &ast.AddConstraint{Constraint: p.tableConstraint()}
+	case p.accept("drop", "constraint"):
+		action = &ast.DropConstraint{IfExists: p.ifExists(), Name: p.ident()}
+		p.acceptAny("restrict", "cascade")
+	case p.accept("drop", "primary", "key"):
+		action = &ast.DropConstraint{PrimaryKey: true, IfExists: p.ifExists()}
+		p.acceptAny("restrict", "cascade")
+	case p.accept("drop"):
+		return p.columnActions(s, p.ifExists, p.dropColumn)
+	case p.acceptAny("alter", "change"):
+		p.accept("column")
+		p.alterColumn(s)
+		return p.alterColumn
+	case p.accept("rename"):
+		p.accept("column")
+		column := p.name()
+		p.expect("to")
+		action = &ast.RenameColumn{Column: column, To: p.columnName()}
+	case p.accept("validate"):
+		p.expect("constraint")
+		action = &ast.ValidateConstraint{Name: p.ident()}
+	case p.accept("unset"):
+		p.expect("tblproperties")
+		action = &ast.UnsetProperties{IfExists: p.ifExists(), Keys: bracketedList(p, p.optionKey)}
+	default:
+		p.expect("set", "tblproperties")
+		action = &ast.SetProperties{Properties: p.options()}
+	}
+	s.Actions = append(s.Actions, action)
+	return nil
+}
+
+// columnActions reads what follows ADD or DROP: one column, or a list in brackets.
+func (p *parser) columnActions(s *ast.AlterTable, guard func() bool, read func(*ast.AlterTable, bool)) func(*ast.AlterTable) {
+	guarded := guard()
+	p.acceptAny("column", "columns")
+	guarded = guard() || guarded
+	if p.is("(") {
+		p.inside("(", func() { p.commas(func() { read(s, guarded) }) })
+		return nil
+	}
+	read(s, guarded)
+	return func(s *ast.AlterTable) { read(s, guarded) }
+}
+
+func (p *parser) addColumn(s *ast.AlterTable, ifNotExists bool) {
+	path := p.name()
+	var constraints []ast.Constraint
+	add := &ast.AddColumn{Column: p.columnDef(path.Last(), &constraints), IfNotExists: ifNotExists}
+	if len(path) > 1 {
+		add.Parent = path[:len(path)-1]
+	}
+	if placement := p.placement(); placement != nil {
+		add.Placement = *placement
+	}
+	s.Actions = append(s.Actions, add)
+	for _, constraint := range constraints {
+		s.Actions = append(s.Actions, &ast.AddConstraint{Constraint: constraint})
+	}
+}
+
+func (p *parser) dropColumn(s *ast.AlterTable, ifExists bool) {
+	s.Actions = append(s.Actions, &ast.DropColumn{Column: p.name(), IfExists: ifExists})
+	p.acceptAny("restrict", "cascade")
+}
+
+func (p *parser) placement() *ast.Placement {
+	switch {
+	case p.accept("first"):
+		return &ast.Placement{First: true}
+	case p.accept("after"):
+		return &ast.Placement{After: new(p.ident())}
+	}
+	return nil
+}
+
+func (p *parser) alterColumn(s *ast.AlterTable) {
+	c := &ast.AlterColumn{Column: p.name()}
+	s.Actions = append(s.Actions, c)
+	p.refuse("ALTER COLUMN ... ", "add generated", "drop expression", "drop identity", "drop mask", "reset", "restart",
+		"set compression", "set generated", "set increment", "set mask", "set start", "set statistics", "set storage",
+		"set tags", "set (", "unset tags")
+	// Hive's form gives the column's new name, which is mostly the old one, and its type.
+	_, typeFollows := plainTypes[p.ahead(1).key]
+	same := p.peek().isName() && strings.EqualFold(p.peek().text, c.Column.Last().Name)
+	if same && typeFollows && !p.is("type") || !p.columnChange(c) {
+		if to := p.ident(); !same {
+			s.Actions = append(s.Actions, &ast.RenameColumn{Column: c.Column, To: to})
+		}
+		c.Type = new(p.dataType(inColumn))
+	}
+	for more := true; more; {
+		more = p.columnChange(c)
+	}
+}
+
+func (p *parser) columnChange(c *ast.AlterColumn) bool {
+	switch {
+	case p.accept("type"), p.accept("set", "data", "type"):
+		c.Type = new(p.dataType(inColumn))
+		p.refuse("a change of type with ", "using", "collate")
+	case p.accept("comment"):
+		c.Comment = new(p.str())
+	case p.accept("set", "not", "null"), c.Type != nil && p.accept("not", "null"):
+		c.NotNull = new(true)
+	case p.accept("drop", "not", "null"):
+		c.NotNull = new(false)
+	case p.accept("set", "default"):
+		c.SetDefault, c.DropDefault = p.constantExpr(), false
+	case p.accept("drop", "default"):
+		c.SetDefault, c.DropDefault = nil, true
+	case p.accept("sync", "identity"):
+		c.SyncIdentity = true
+	case p.isAny("first", "after"):
+		c.Placement = p.placement()
+	default:
+		return false
+	}
+	return true
+}

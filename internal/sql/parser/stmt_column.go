@@ -1,0 +1,212 @@
+package parser
+
+import (
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+var serialTypes = map[string]types.Kind{
+	"smallserial": types.SmallInt, "serial2": types.SmallInt, "serial": types.Int, "serial4": types.Int,
+	"bigserial": types.BigInt, "serial8": types.BigInt,
+}
+
+// bytewiseCollations are the names for the one order that strings have here.
+var bytewiseCollations = words(`default c posix ucs_basic utf8_binary`)
+
+// columnName reads the name that a column is given. Spark reserves no word there.
+func (p *parser) columnName() ast.Ident {
+	if p.dialect == ast.Spark {
+		return p.label()
+	}
+	return p.ident()
+}
+
+// columnDef reads what follows a column's name, and adds the constraints written on it to a list.
+func (p *parser) columnDef(name ast.Ident, constraints *[]ast.Constraint) ast.ColumnDef {
+	c := ast.ColumnDef{Name: name}
+	if kind, ok := serialTypes[p.peek().key]; ok {
+		p.at++
+		c.Type, c.Serial, c.NotNull, c.Identity = types.Of(kind), true, true, &ast.Identity{Start: 1, Step: 1}
+	} else if p.is("generated", "always") {
+		p.unsupported("a generated column without a type")
+	} else {
+		c.Type = p.dataType(inColumn)
+	}
+	var nullable bool
+	for {
+		constraint := ast.Constraint{Pos: p.pos()}
+		if p.accept("constraint") {
+			constraint.Name = new(p.ident())
+		}
+		switch {
+		case p.accept("null"):
+			nullable = true
+		case p.isAny("check", "primary", "unique", "references", "foreign"):
+			constraint.Columns = []ast.Ident{name}
+			p.constraint(&constraint)
+			*constraints = append(*constraints, constraint)
+		case p.columnOption(&c):
+		case constraint.Name != nil:
+			p.unexpected()
+		default:
+			return c
+		}
+		if nullable && c.NotNull {
+			fail(constraint.Pos, sqlerr.New(sqlerr.SyntaxError, `conflicting NULL/NOT NULL declarations for column "%s"`, name.Name))
+		}
+	}
+}
+
+func (p *parser) columnOption(c *ast.ColumnDef) bool {
+	if p.isAny("default", "generated") && (c.Default != nil || c.Generated != nil || c.Identity != nil) {
+		fail(p.pos(), sqlerr.New(sqlerr.SyntaxError,
+			`column "%s" can have only one of a default, a generation expression and an identity`, c.Name.Name))
+	}
+	switch {
+	case p.accept("not", "null"):
+		c.NotNull = true
+	case c.Comment == nil && p.accept("comment"):
+		c.Comment = new(p.str())
+	case p.accept("default"):
+		c.Default = p.constantExpr()
+	case p.accept("generated"):
+		p.generated(c)
+	case p.accept("collate"):
+		if name := p.name().Last(); !bytewiseCollations.has(fold(name.Name)) {
+			fail(name.Pos, sqlerr.Unsupported(`the collation "%s"`, name.Name))
+		}
+	default:
+		p.refuse("the column option ", "mask", "compression", "storage")
+		return false
+	}
+	return true
+}
+
+func (p *parser) generated(c *ast.ColumnDef) {
+	always := !p.accept("by", "default")
+	if always {
+		p.expect("always")
+	}
+	if p.expect("as"); always && p.is("(") {
+		c.Generated = bracketed(p, p.parseExpr)
+		p.refuse("a generated column that is ", "virtual")
+		p.accept("stored")
+		return
+	}
+	p.expect("identity")
+	c.Identity = &ast.Identity{Always: always, Start: 1, Step: 1}
+	if p.is("(") {
+		p.inside("(", func() {
+			for !p.done() {
+				p.identityOption(c.Identity)
+				p.accept(",")
+			}
+		})
+	}
+}
+
+func (p *parser) identityOption(identity *ast.Identity) {
+	switch pos := p.pos(); {
+	case p.accept("start"):
+		p.accept("with")
+		identity.Start = p.integer()
+	case p.accept("increment"):
+		p.accept("by")
+		if identity.Step = p.integer(); identity.Step == 0 {
+			fail(pos, sqlerr.New(sqlerr.InvalidParameterValue, "INCREMENT must not be zero"))
+		}
+	case p.accept("cache"): // it allows gaps, which are allowed anyway
+		p.integer()
+	default:
+		p.refuse("the identity option ", "minvalue", "maxvalue", "cycle", "sequence name")
+		p.expect("no")
+		p.expectAny("minvalue", "maxvalue", "cycle")
+	}
+}
+
+func (p *parser) atConstraint() bool {
+	return p.is("constraint") || p.is("check", "(") || p.is("primary", "key") || p.is("foreign", "key") ||
+		p.is("unique", "(") || p.is("unique", "nulls") || p.is("exclude", "using") || p.is("exclude", "(")
+}
+
+func (p *parser) tableConstraint() ast.Constraint {
+	c := ast.Constraint{Pos: p.pos()}
+	if p.accept("constraint") {
+		c.Name = new(p.ident())
+	}
+	p.refuse("the constraint ", "exclude")
+	p.constraint(&c)
+	return c
+}
+
+// constraint reads a constraint after its name. One that is written on a column comes with Columns set.
+func (p *parser) constraint(c *ast.Constraint) {
+	columns := func() {
+		if c.Columns == nil {
+			p.refuse("a key with ", "using index")
+			c.Columns = p.identList()
+		}
+	}
+	switch {
+	case p.accept("check"):
+		c.Kind, c.Check = ast.Check, bracketed(p, p.parseExpr)
+	case p.accept("primary"):
+		p.expect("key")
+		c.Kind = ast.PrimaryKey
+		columns()
+	case p.accept("unique"):
+		p.refuse("UNIQUE ", "nulls not distinct")
+		p.accept("nulls", "distinct")
+		c.Kind = ast.Unique
+		columns()
+	default:
+		if c.Columns == nil || p.is("foreign") {
+			p.expect("foreign", "key")
+		}
+		columns()
+		p.expect("references")
+		c.Kind, c.References = ast.ForeignKey, p.objectName()
+		if p.is("(") {
+			c.RefColumns = p.identList()
+		}
+	}
+	p.constraintOptions(c)
+}
+
+func (p *parser) constraintOptions(c *ast.Constraint) {
+	var deferred ast.Pos
+	for {
+		switch pos := p.pos(); {
+		case p.accept("not", "enforced"):
+			c.NotEnforced = true
+		case p.accept("not", "valid"), p.accept("enable", "novalidate"):
+			c.NotValid = true
+		case p.accept("initially", "deferred"):
+			deferred = pos
+		case p.acceptAny("enforced", "rely", "norely", "deferrable"), p.accept("not", "deferrable"),
+			p.accept("initially", "immediate"), p.accept("no", "inherit"):
+		case c.Kind == ast.ForeignKey && p.foreignKeyOption():
+		case deferred != 0 && c.Kind != ast.ForeignKey && !c.NotEnforced:
+			fail(deferred, sqlerr.Unsupported("a deferred constraint"))
+		default:
+			p.refuse("a key with ", "include", "using index")
+			return
+		}
+	}
+}
+
+// foreignKeyOption skips a rule for enforcing a foreign key; the statement warns that none is enforced.
+func (p *parser) foreignKeyOption() bool {
+	switch {
+	case p.accept("match"):
+		p.expectAny("full", "simple")
+	case p.accept("on", "delete"), p.accept("on", "update"):
+		if !p.accept("no", "action") && !p.accept("set", "null") && !p.accept("set", "default") {
+			p.expectAny("restrict", "cascade")
+		}
+	default:
+		return false
+	}
+	return true
+}

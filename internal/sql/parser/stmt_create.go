@@ -1,0 +1,273 @@
+package parser
+
+import (
+	"slices"
+	"strings"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// namespaceKind reads CATALOG, SCHEMA or DATABASE.
+func (p *parser) namespaceKind() (ast.ObjectKind, bool) {
+	switch {
+	case p.accept("catalog"), p.dialect == ast.Postgres && p.accept("database"):
+		return ast.CatalogObject, true
+	case p.acceptAny("schema", "database", "namespace"):
+		return ast.SchemaObject, true
+	}
+	return 0, false
+}
+
+func (p *parser) ifExists() bool { return p.accept("if", "exists") }
+
+func (p *parser) ifNotExists() bool { return p.accept("if", "not", "exists") }
+
+func (p *parser) create() ast.Statement {
+	if p.accept("replace") {
+		p.expect("table")
+		return p.createTable(&ast.CreateTable{OrReplace: true, MustExist: true})
+	}
+	p.expect("create")
+	p.refuse("CREATE ", "or refresh", "external location", "external volume", "unlogged table")
+	orReplace := p.accept("or", "replace")
+	if p.isAny("global") && p.ahead(2).key == "view" {
+		p.unsupported("a global temporary view")
+	}
+	scoped := p.acceptAny("global", "local")
+	temporary := p.acceptAny("temporary", "temp")
+	switch pos := p.pos(); {
+	case scoped && !temporary:
+		p.unexpected()
+	case p.accept("table"):
+		return p.createTable(&ast.CreateTable{OrReplace: orReplace, Temporary: temporary})
+	case p.accept("external", "table"):
+		s := p.createTable(&ast.CreateTable{OrReplace: orReplace, Temporary: temporary})
+		if s.Location == nil {
+			fail(pos, sqlerr.New(sqlerr.InvalidTableDefinition, "CREATE EXTERNAL TABLE needs a LOCATION"))
+		}
+		return s
+	case p.accept("view"):
+		return p.createView(&ast.CreateView{OrReplace: orReplace, Temporary: temporary})
+	}
+	p.refuse("CREATE ", lackingObjects...)
+	if orReplace || temporary {
+		p.unexpected()
+	}
+	return p.createNamespace()
+}
+
+func (p *parser) createNamespace() *ast.CreateNamespace {
+	kind, ok := p.namespaceKind()
+	if !ok {
+		p.unexpected()
+	}
+	s := &ast.CreateNamespace{Kind: kind, IfNotExists: p.ifNotExists()}
+	prefix := "CREATE " + strings.ToUpper(kind.String()) + " with "
+	p.refuse(prefix, "authorization")
+	if s.Name = p.objectName(); p.accept("comment") {
+		s.Comment = p.str()
+	}
+	p.accept("with")
+	p.refuse(prefix, "authorization", "location", "managed location", "dbproperties", "properties", "options", "using share",
+		"default collation", "owner", "template", "encoding", "locale", "lc_collate", "lc_ctype", "tablespace",
+		"connection limit", "create")
+	return s
+}
+
+// checkReplace refuses OR REPLACE together with IF NOT EXISTS.
+func (p *parser) checkReplace(orReplace bool) {
+	if orReplace && p.is("if", "not", "exists") {
+		fail(p.pos(), sqlerr.New(sqlerr.SyntaxError, "OR REPLACE cannot be used with IF NOT EXISTS"))
+	}
+}
+
+func (p *parser) createTable(s *ast.CreateTable) *ast.CreateTable {
+	p.checkReplace(s.OrReplace)
+	s.IfNotExists = p.ifNotExists()
+	s.Name = p.objectName()
+	if p.is("(") && !p.peek().isQuery {
+		p.inside("(", func() { p.tableElements(s) })
+	} else if p.accept("like") {
+		s.Like = p.objectName()
+	} else if p.is("clone") || p.ahead(1).key == "clone" && p.isAny("shallow", "deep") {
+		s.Clone = &ast.Clone{Shallow: !p.accept("deep") && p.accept("shallow")}
+		p.expect("clone")
+		if s.Clone.Source.Name = p.objectName(); p.atAsOf() {
+			s.Clone.Source.AsOf = p.parseAsOf()
+		}
+	}
+	var seen []string
+	for clause := p.peek(); p.tableClause(s); clause = p.peek() {
+		if slices.Contains(seen, clause.key) {
+			fail(clause.pos(), sqlerr.New(sqlerr.SyntaxError, "the %s clause is given twice", strings.ToUpper(clause.key)))
+		}
+		seen = append(seen, clause.key)
+	}
+	if s.Like == nil && s.Clone == nil && (p.accept("as") || startsQuery(p.tokens[p.at:]) || s.ColumnNames != nil) {
+		p.refuse("CREATE TABLE AS ", "execute")
+		s.As = p.parseQuery()
+		s.NoData = !p.accept("with", "data") && p.accept("with", "no", "data")
+	}
+	return s
+}
+
+func (p *parser) tableElements(s *ast.CreateTable) {
+	switch {
+	case p.done():
+	case p.accept("like"):
+		s.Like = p.objectName()
+		if p.accept("including", "all"); !p.done() {
+			p.unsupported("LIKE with options or further columns")
+		}
+	case len(p.tokens) == 1 || p.ahead(1).key == ",":
+		s.ColumnNames = listOf(p, p.ident)
+	default:
+		p.commas(func() {
+			if p.atConstraint() {
+				s.Constraints = append(s.Constraints, p.tableConstraint())
+				return
+			}
+			p.refuse("among other columns, ", "like")
+			s.Columns = append(s.Columns, p.columnDef(p.columnName(), &s.Constraints))
+		})
+	}
+}
+
+func (p *parser) tableClause(s *ast.CreateTable) bool {
+	switch {
+	case p.accept("using"):
+		s.Using = fold(p.name().String())
+	case p.accept("comment"):
+		s.Comment = new(p.str())
+	case p.accept("location"):
+		p.setLocation(s, p.pos(), p.str())
+	case p.accept("partitioned", "by"):
+		p.inside("(", func() { p.commas(func() { p.partitionColumn(s) }) })
+	case p.accept("cluster", "by"):
+		if p.refuse("CLUSTER BY ", "auto"); !p.accept("none") {
+			s.ClusterBy = bracketedList(p, p.name)
+		}
+	case p.accept("tblproperties"):
+		s.Properties = append(s.Properties, p.options()...)
+	case p.accept("options"):
+		for _, option := range p.options() {
+			if fold(option.Key) == "path" {
+				p.setLocation(s, option.Pos, option.Value)
+			} else {
+				s.Properties = append(s.Properties, option)
+			}
+		}
+	case p.ahead(1).key == "(" && p.accept("with"):
+		s.Storage = p.options()
+	case p.accept("without", "oids"):
+	case p.accept("on", "commit"):
+		s.OnCommit = p.onCommit()
+	default:
+		p.refuse("CREATE TABLE with ", "partition by", "partition of", "of", "inherits", "tablespace", "clustered by",
+			"skewed by", "stored as", "stored by", "row format", "with row filter", "default collation")
+		return false
+	}
+	return true
+}
+
+func (p *parser) setLocation(s *ast.CreateTable, pos ast.Pos, location string) {
+	if s.Location != nil {
+		fail(pos, sqlerr.New(sqlerr.SyntaxError, "the table's location is given twice"))
+	}
+	s.Location = &location
+}
+
+func (p *parser) onCommit() ast.OnCommit {
+	switch {
+	case p.accept("drop"):
+		return ast.DropTable
+	case p.accept("delete", "rows"):
+		return ast.DeleteRows
+	}
+	p.expect("preserve", "rows")
+	return ast.PreserveRows
+}
+
+func (p *parser) partitionColumn(s *ast.CreateTable) {
+	name := p.columnName()
+	if p.is("(") {
+		fail(name.Pos, sqlerr.Unsupported("partitioning by an expression").WithHint("Partition by a generated column."))
+	}
+	s.PartitionBy = append(s.PartitionBy, name)
+	if !p.done() && !p.is(",") {
+		s.Columns = append(s.Columns, p.columnDef(name, &s.Constraints))
+	}
+}
+
+// optionKey reads a key in quotes or as dotted words, whose case it keeps.
+func (p *parser) optionKey() string {
+	if p.peek().kind == stringToken {
+		return p.str()
+	}
+	parts := []string{p.label().Raw}
+	for p.accept(".") {
+		parts = append(parts, p.label().Raw)
+	}
+	return strings.Join(parts, ".")
+}
+
+// options reads (key [=] value, ...).
+func (p *parser) options() []ast.Option {
+	seen := wordSet{}
+	return bracketedList(p, func() ast.Option {
+		option := ast.Option{Pos: p.pos(), Key: p.optionKey()}
+		if seen.has(option.Key) {
+			fail(option.Pos, sqlerr.New(sqlerr.SyntaxError, `the key "%s" is given twice`, option.Key))
+		}
+		seen[option.Key] = struct{}{}
+		switch p.accept("="); {
+		case p.atNumber():
+			option.Value = p.signedNumber()
+		case p.isAny("true", "false"):
+			option.Value = p.next().key
+		case p.atString():
+			option.Value = p.str()
+		default:
+			option.Value = p.label().Raw
+		}
+		return option
+	})
+}
+
+func (p *parser) createView(s *ast.CreateView) *ast.CreateView {
+	p.checkReplace(s.OrReplace)
+	s.IfNotExists = p.ifNotExists()
+	if s.Name = p.objectName(); p.is("(") {
+		s.Columns = bracketedList(p, func() ast.ViewColumn {
+			column := ast.ViewColumn{Name: p.ident()}
+			if p.peek().isName() && !p.is("comment") {
+				p.unsupported("a view with typed columns")
+			}
+			if p.accept("comment") {
+				column.Comment = p.str()
+			}
+			return column
+		})
+	}
+	for {
+		switch {
+		case p.accept("comment"):
+			s.Comment = p.str()
+		case p.accept("tblproperties"):
+			s.Properties = append(s.Properties, p.options()...)
+		default:
+			p.refuse("CREATE VIEW ... ", "using", "with schema", "with metrics", "with (", "default collation")
+			return p.viewQuery(s)
+		}
+	}
+}
+
+func (p *parser) viewQuery(s *ast.CreateView) *ast.CreateView {
+	p.expect("as")
+	first := p.peek()
+	s.Query = p.parseQuery()
+	s.Text = p.textFrom(first)
+	p.refuse("", "with check option", "with cascaded check option", "with local check option")
+	return s
+}

@@ -1,0 +1,118 @@
+package parser
+
+import (
+	"strconv"
+
+	"deltad/internal/sql/ast"
+)
+
+// tableOrPath reads a table's name, or a quoted path as delta.`path`.
+func (p *parser) tableOrPath() ast.Name {
+	if p.peek().kind != stringToken {
+		return p.objectName()
+	}
+	pos, path := p.pos(), p.str()
+	return ast.Name{{Pos: pos, Name: "delta", Raw: "delta"}, {Pos: pos, Name: path, Raw: path, Quoted: true}}
+}
+
+func (p *parser) optimize() *ast.Optimize {
+	p.expect("optimize")
+	s := &ast.Optimize{Table: p.tableOrPath()}
+	p.refuse("OPTIMIZE ", "full")
+	if s.Where = p.where(); !p.accept("zorder") {
+		return s
+	}
+	if p.expect("by"); p.is("(") {
+		s.ZOrder = bracketedList(p, p.name)
+	} else {
+		s.ZOrder = listOf(p, p.name)
+	}
+	return s
+}
+
+func (p *parser) vacuum() *ast.Vacuum {
+	p.expect("vacuum")
+	// PostgreSQL's options tune work that Delta tables do not need.
+	if p.is("(") {
+		p.utilityOptions(func(*token, string) {})
+	}
+	for _, option := range []string{"full", "freeze", "verbose", "analyze", "analyse"} {
+		p.accept(option)
+	}
+	s := &ast.Vacuum{}
+	if p.done() {
+		return s
+	}
+	s.Table = p.tableOrPath()
+	for {
+		switch {
+		case s.RetainHours == nil && p.accept("retain"):
+			number := p.peek()
+			hours, err := strconv.ParseFloat(p.signedNumber(), 64)
+			if err != nil {
+				p.failAt(number)
+			}
+			s.RetainHours = &hours
+			p.expectAny("hours", "hour")
+		case p.accept("dry", "run"):
+			s.DryRun = true
+		case p.accept("full"):
+		case p.is(","):
+			p.unsupported("VACUUM of several tables")
+		default:
+			p.refuse("VACUUM ", "lite", "using inventory")
+			return s
+		}
+	}
+}
+
+// utilityOptions reads PostgreSQL's (name [value], ...).
+func (p *parser) utilityOptions(each func(name *token, value string)) {
+	p.inside("(", func() {
+		p.commas(func() {
+			name, value := p.peek(), ""
+			if p.label(); !p.done() && !p.is(",") {
+				value = fold(p.next().text)
+			}
+			each(name, value)
+		})
+	})
+}
+
+func (p *parser) restore() *ast.Restore {
+	p.expect("restore")
+	p.accept("table")
+	s := &ast.Restore{Table: p.tableOrPath()}
+	p.accept("to")
+	s.AsOf = *p.parseAsOf()
+	return s
+}
+
+// explainDetails ask for more or less detail; there is one form of plan.
+var explainDetails = words(`verbose costs settings buffers wal timing summary`)
+
+func (p *parser) explain() *ast.Explain {
+	p.expect("explain")
+	s := &ast.Explain{}
+	if p.is("(") && !p.peek().isQuery {
+		p.utilityOptions(func(name *token, value string) {
+			switch {
+			case name.key == "analyze" || name.key == "analyse":
+				s.Analyze = value != "false" && value != "off" && value != "0"
+			case name.key == "format" && value != "text":
+				p.unsupported("the EXPLAIN format %s", value)
+			case name.key != "format" && !explainDetails.has(name.key):
+				p.failAt(name)
+			}
+		})
+	} else {
+		s.Analyze = p.acceptAny("analyze", "analyse")
+		p.refuse("EXPLAIN ", "codegen")
+		p.acceptAny("verbose", "extended", "formatted", "cost")
+	}
+	if p.is("explain") {
+		p.unexpected()
+	}
+	s.Statement = p.statement()
+	return s
+}
