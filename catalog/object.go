@@ -68,7 +68,9 @@ type View struct {
 
 // ViewColumn is a column of a view.
 type ViewColumn struct {
-	Name    string `json:"name"`
+	Name string `json:"name"`
+	// Source is the name that the query itself gives the column.
+	Source  string `json:"source,omitempty"`
 	Comment string `json:"comment,omitempty"`
 }
 

@@ -1,0 +1,162 @@
+package deltalog
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/parquet-go/parquet-go"
+
+	"deltad/objectstore"
+)
+
+const checkpointRowGroupSize = 50_000
+
+// checkpointEntry is a row of a classic checkpoint, with one field set.
+type checkpointEntry struct {
+	Txn            *Txn                `parquet:"txn,optional"`
+	Add            *checkpointAdd      `parquet:"add,optional"`
+	Remove         *checkpointRemove   `parquet:"remove,optional"`
+	Metadata       *storedMetadata     `parquet:"metaData,optional"`
+	Protocol       *checkpointProtocol `parquet:"protocol,optional"`
+	DomainMetadata *DomainMetadata     `parquet:"domainMetadata,optional"`
+}
+
+type checkpointAdd struct {
+	Path             string             `parquet:"path"`
+	PartitionValues  map[string]*string `parquet:"partitionValues"`
+	Size             int64              `parquet:"size"`
+	ModificationTime int64              `parquet:"modificationTime"`
+	DataChange       bool               `parquet:"dataChange"`
+	Stats            string             `parquet:"stats,optional"`
+	Tags             map[string]string  `parquet:"tags,optional"`
+	DeletionVector   *DeletionVector    `parquet:"deletionVector,optional"`
+}
+
+type checkpointRemove struct {
+	Path                 string             `parquet:"path"`
+	DeletionTimestamp    int64              `parquet:"deletionTimestamp,optional"`
+	DataChange           bool               `parquet:"dataChange"`
+	ExtendedFileMetadata bool               `parquet:"extendedFileMetadata"`
+	PartitionValues      map[string]*string `parquet:"partitionValues"`
+	Size                 int64              `parquet:"size"`
+	DeletionVector       *DeletionVector    `parquet:"deletionVector,optional"`
+}
+
+type checkpointProtocol struct {
+	MinReaderVersion int32    `parquet:"minReaderVersion"`
+	MinWriterVersion int32    `parquet:"minWriterVersion"`
+	ReaderFeatures   []string `parquet:"readerFeatures,optional,list"`
+	WriterFeatures   []string `parquet:"writerFeatures,optional,list"`
+}
+
+// CheckpointDue reports whether the table's checkpoint interval calls for a checkpoint of this version.
+func (s *Snapshot) CheckpointDue() bool {
+	return !s.staged && s.version > 0 && s.version%s.metadata.CheckpointInterval() == 0
+}
+
+// Checkpoint writes a classic checkpoint of a committed snapshot, and then _last_checkpoint. It needs no lock.
+// It does nothing if the table has been deleted or replaced since.
+func (t *Table) Checkpoint(ctx context.Context, s *Snapshot) error {
+	if err := s.checkUpkeep(); err != nil {
+		return err
+	}
+	data, rows, err := s.encodeCheckpoint(ctx)
+	if err != nil {
+		return fmt.Errorf("checkpoint version %d of %s: %w", s.version, t.location, err)
+	}
+	if ok, err := s.anchored(ctx); !ok {
+		return err
+	}
+	_, err = t.store.PutIfAbsent(ctx, fmt.Sprintf("%s/%020d.checkpoint.parquet", t.log, s.version), data)
+	if errors.Is(err, objectstore.ErrExists) {
+		return nil // the hint is its writer's to set, since it must match that file
+	} else if err != nil || t.checkpointHint(ctx) > s.version {
+		return err
+	}
+	hint, err := json.Marshal(lastCheckpoint{Version: s.version, Size: rows, SizeInBytes: int64(len(data)), NumOfAddFiles: int64(s.NumFiles())})
+	if err != nil {
+		return err
+	}
+	return t.store.Put(ctx, t.hintLocation(), bytes.NewReader(hint))
+}
+
+// checkUpkeep guards the work that takes a snapshot for the committed truth.
+func (s *Snapshot) checkUpkeep() error {
+	if s.staged {
+		return errStaged
+	}
+	if s.version < 0 {
+		return s.table.notATable()
+	}
+	return s.CheckWrite()
+}
+
+func (s *Snapshot) encodeCheckpoint(ctx context.Context) (data []byte, rows int64, err error) {
+	var out bytes.Buffer
+	w := parquet.NewGenericWriter[checkpointEntry](&out,
+		parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
+		parquet.MaxRowsPerRowGroup(checkpointRowGroupSize), parquet.PageBufferSize(64<<10))
+	batch := make([]checkpointEntry, 0, 256)
+	for entry := range s.checkpointEntries() {
+		if rows++; len(batch) == cap(batch) {
+			if _, err := w.Write(batch); err != nil || ctx.Err() != nil {
+				return nil, 0, errors.Join(err, ctx.Err())
+			}
+			batch = batch[:0]
+		}
+		batch = append(batch, entry)
+	}
+	if _, err := w.Write(batch); err != nil {
+		return nil, 0, err
+	}
+	if err := w.Close(); err != nil {
+		return nil, 0, err
+	}
+	return out.Bytes(), rows, nil
+}
+
+func (s *Snapshot) checkpointEntries() iter.Seq[checkpointEntry] {
+	p := &checkpointProtocol{MinReaderVersion: int32(s.protocol.MinReaderVersion), MinWriterVersion: int32(s.protocol.MinWriterVersion)}
+	if p.MinReaderVersion >= featureReaderVersion {
+		p.ReaderFeatures = append([]string{}, s.protocol.ReaderFeatures...)
+	}
+	if p.MinWriterVersion >= featureWriterVersion {
+		p.WriterFeatures = append([]string{}, s.protocol.WriterFeatures...)
+	}
+	fileCutoff, txnCutoff := cutoffMillis(s.metadata.DeletedFileRetention()), cutoffMillis(s.metadata.retention(propTxnRetention, forever))
+	return func(yield func(checkpointEntry) bool) {
+		if !yield(checkpointEntry{Protocol: p}) || !yield(checkpointEntry{Metadata: s.metadata.stored()}) {
+			return
+		}
+		for txn := range values(s.txns) {
+			if (txn.LastUpdated == 0 || txn.LastUpdated > txnCutoff) && !yield(checkpointEntry{Txn: txn}) {
+				return
+			}
+		}
+		for domain := range values(s.domains) {
+			if !yield(checkpointEntry{DomainMetadata: domain}) {
+				return
+			}
+		}
+		for a := range s.Files() {
+			if !yield(checkpointEntry{Add: &checkpointAdd{
+				Path: a.Path, PartitionValues: a.PartitionValues.nullable(), Size: a.Size, ModificationTime: a.ModificationTime,
+				Stats: a.Stats, Tags: a.Tags, DeletionVector: a.DeletionVector,
+			}}) {
+				return
+			}
+		}
+		for r := range values(s.tombstones) {
+			if r.DeletionTimestamp > fileCutoff && !yield(checkpointEntry{Remove: &checkpointRemove{
+				Path: r.Path, DeletionTimestamp: r.DeletionTimestamp, ExtendedFileMetadata: r.ExtendedFileMetadata,
+				PartitionValues: r.PartitionValues.nullable(), Size: r.Size, DeletionVector: r.DeletionVector,
+			}}) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package deltalog
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+)
+
+// logLine is one line of a commit or one row of a checkpoint. Unknown actions and fields are ignored, as the protocol asks.
+type logLine struct {
+	Add            *Add            `json:"add"`
+	Remove         *Remove         `json:"remove"`
+	Metadata       *Metadata       `json:"metaData"`
+	Protocol       *Protocol       `json:"protocol"`
+	Txn            *Txn            `json:"txn"`
+	DomainMetadata *DomainMetadata `json:"domainMetadata"`
+	CDC            *CDC            `json:"cdc"`
+	CommitInfo     json.RawMessage `json:"commitInfo"`
+	Sidecar        *sidecar        `json:"sidecar"`
+}
+
+type sidecar struct {
+	Path string `json:"path"`
+}
+
+// logFile is the content of a commit, or of one file of a checkpoint.
+type logFile struct {
+	info CommitInfo
+	// removes are apart because they take effect first, whatever the order of the lines.
+	removes  []*Remove
+	others   []Action
+	sidecars []string
+}
+
+func (f *logFile) append(line logLine) error {
+	if line.Add != nil && line.Add.Path == "" || line.Remove != nil && line.Remove.Path == "" {
+		return errors.New("a file action has no path")
+	}
+	if line.Protocol != nil && line.Protocol.MinReaderVersion < 1 {
+		return errors.New("the protocol has no reader version")
+	}
+	if line.Remove != nil {
+		f.removes = append(f.removes, line.Remove)
+	}
+	f.others = appendSet(f.others, line.Add)
+	f.others = appendSet(f.others, line.Metadata)
+	f.others = appendSet(f.others, line.Protocol)
+	f.others = appendSet(f.others, line.Txn)
+	f.others = appendSet(f.others, line.DomainMetadata)
+	f.others = appendSet(f.others, line.CDC)
+	if line.Sidecar != nil {
+		f.sidecars = append(f.sidecars, line.Sidecar.Path)
+	}
+	if line.CommitInfo != nil {
+		_ = json.Unmarshal(line.CommitInfo, &f.info) // writers may put anything here; the fields that fit are kept
+	}
+	return nil
+}
+
+func appendSet[A interface {
+	comparable
+	Action
+}](actions []Action, action A) []Action {
+	var unset A
+	if action == unset {
+		return actions
+	}
+	return append(actions, action)
+}
+
+func decodeLog(location string, data []byte) (*logFile, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, corrupt(location, errors.New("it is empty"))
+	}
+	file := &logFile{}
+	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
+		var line logLine
+		err := decoder.Decode(&line)
+		if errors.Is(err, io.EOF) {
+			return file, nil
+		}
+		if err == nil {
+			err = file.append(line)
+		}
+		if err != nil {
+			return nil, corrupt(location, err)
+		}
+	}
+}
+
+func encodeLog(actions []Action) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	for _, action := range actions {
+		if err := encoder.Encode(map[string]Action{action.actionName(): action}); err != nil {
+			return nil, err
+		}
+	}
+	return out.Bytes(), nil
+}
+
+// marshal leaves <, > and & readable, since they are common in stored expressions.
+func marshal[T any](value T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+// storedMetadata is Metadata as commits and checkpoints hold it.
+type storedMetadata struct {
+	ID               string            `json:"id" parquet:"id"`
+	Name             string            `json:"name,omitempty" parquet:"name,optional"`
+	Description      string            `json:"description,omitempty" parquet:"description,optional"`
+	Format           storedFormat      `json:"format" parquet:"format"`
+	SchemaString     string            `json:"schemaString" parquet:"schemaString"`
+	PartitionColumns []string          `json:"partitionColumns" parquet:"partitionColumns,list"`
+	Configuration    map[string]string `json:"configuration" parquet:"configuration"`
+	CreatedTime      int64             `json:"createdTime,omitempty" parquet:"createdTime,optional"`
+}
+
+type storedFormat struct {
+	Provider string            `json:"provider" parquet:"provider"`
+	Options  map[string]string `json:"options" parquet:"options"`
+}
+
+func (m *Metadata) stored() *storedMetadata {
+	stored := &storedMetadata{
+		ID: m.ID, Name: m.Name, Description: m.Description, Format: storedFormat{"parquet", map[string]string{}},
+		SchemaString: m.Schema.String(), PartitionColumns: append([]string{}, m.PartitionColumns...),
+		Configuration: m.Configuration, CreatedTime: m.CreatedTime,
+	}
+	if stored.Configuration == nil {
+		stored.Configuration = map[string]string{}
+	}
+	return stored
+}
+
+func (s *storedMetadata) parse() (*Metadata, error) {
+	m := &Metadata{
+		ID: s.ID, Name: s.Name, Description: s.Description,
+		PartitionColumns: s.PartitionColumns, Configuration: s.Configuration, CreatedTime: s.CreatedTime,
+	}
+	var err error
+	if s.SchemaString != "" { // Spark can create a table before it has columns
+		m.Schema, err = ParseSchema(s.SchemaString)
+	}
+	return m, err
+}
+
+// MarshalJSON writes the protocol's form.
+func (m *Metadata) MarshalJSON() ([]byte, error) { return marshal(m.stored()) }
+
+// UnmarshalJSON reads the protocol's form.
+func (m *Metadata) UnmarshalJSON(data []byte) error {
+	var stored storedMetadata
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	parsed, err := stored.parse()
+	*m = *parsed
+	return err
+}
+
+func (m *Metadata) equal(other *Metadata) bool {
+	a, errA := m.MarshalJSON()
+	b, errB := other.MarshalJSON()
+	return errA == nil && errB == nil && bytes.Equal(a, b)
+}
+
+// UnmarshalJSON reads any object, and takes anything else for an empty one.
+func (m *TextMap) UnmarshalJSON(data []byte) error {
+	var raw map[string]json.RawMessage
+	if json.Unmarshal(data, &raw) == nil && raw != nil {
+		*m = make(TextMap, len(raw))
+	}
+	for key, value := range raw {
+		var text string
+		if json.Unmarshal(value, &text) != nil {
+			text = string(value)
+		}
+		(*m)[key] = text
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package deltalog
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"deltad/objectstore"
+)
+
+const (
+	nullPartition = "__HIVE_DEFAULT_PARTITION__"
+	// maxFolderName keeps a partition's folder within what file systems allow. Values come from the log, so a cut name loses nothing.
+	maxFolderName = 240
+)
+
+// Locate returns the clean location that a path in the log stands for. It may lie outside the table's folder.
+func (s *Snapshot) Locate(path string) string {
+	decoded := decodePath(path)
+	if isAbsolute(decoded) {
+		return decoded
+	}
+	return objectstore.Join(s.table.location, decoded)
+}
+
+// Locations returns the files that a reader of a needs: the data file, then that of its deletion vector if it has one.
+func (s *Snapshot) Locations(a *Add) []string { return s.locations(a.Path, a.DeletionVector) }
+
+func (s *Snapshot) locations(path string, dv *DeletionVector) []string {
+	locations := []string{s.Locate(path)}
+	if location, ok := s.vectorLocation(dv); ok {
+		locations = append(locations, location)
+	}
+	return locations
+}
+
+// decodePath turns a URI into a clean location or relative name. Text that is not validly escaped is taken literally.
+func decodePath(path string) string {
+	relative := !isAbsolute(path)
+	if local, ok := objectstore.FilePath(path); ok {
+		path = local
+	}
+	if decoded, err := url.PathUnescape(path); err == nil {
+		path = decoded
+	}
+	if path = objectstore.Join(path); relative && isAbsolute(path) {
+		return "./" + path // a folder whose name ends in an escaped colon is not a scheme
+	}
+	return path
+}
+
+func isAbsolute(path string) bool {
+	return strings.HasPrefix(path, "/") || objectstore.Scheme(path) != ""
+}
+
+// EncodePath turns a name relative to the table, or a whole location, into a path for the log.
+func EncodePath(location string) string {
+	var out strings.Builder
+	if strings.HasPrefix(location, "/") {
+		out.WriteString("file://")
+	} else if scheme := objectstore.Scheme(location); scheme != "" && strings.HasPrefix(location[len(scheme):], "://") {
+		authority, key, _ := strings.Cut(location[len(scheme)+3:], "/")
+		out.WriteString(scheme + "://" + authority)
+		location = "/" + key
+	}
+	for _, c := range []byte(location) {
+		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || strings.IndexByte("/=-_.~", c) >= 0 {
+			out.WriteByte(c)
+		} else {
+			fmt.Fprintf(&out, "%%%02X", c)
+		}
+	}
+	return out.String()
+}
+
+// NewDataFile returns a name for a data file, relative to the table and not escaped, in the folder of its partition.
+// Names rise with time, so that a scan tends to return rows in the order that they were written.
+func NewDataFile(partitionColumns []string, values PartitionValues) string {
+	var name strings.Builder
+	for _, column := range partitionColumns {
+		value := nullPartition
+		if values[column] != "" {
+			value = escapeFolder(values[column])
+		}
+		folder := escapeFolder(column) + "=" + value
+		name.WriteString(strings.ToValidUTF8(folder[:min(len(folder), maxFolderName)], "") + "/")
+	}
+	return name.String() + "part-00000-" + uuid.Must(uuid.NewV7()).String() + "-c000.parquet"
+}
+
+// escapeFolder escapes the characters that Hive does, and bytes that are not UTF-8.
+func escapeFolder(text string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if r < ' ' || r == 0x7f || r == utf8.RuneError && size == 1 || strings.ContainsRune(`"#%'*/:=?\{[]^`, r) {
+			fmt.Fprintf(&out, "%%%02X", text[0])
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
+}

@@ -1,0 +1,265 @@
+package deltalog
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/shopspring/decimal"
+	"github.com/tidwall/gjson"
+)
+
+// Matcher returns a function that reports whether a file may hold a row that satisfies the predicate.
+// It goes by partition values and statistics, and says yes whenever they leave any doubt.
+func (s *Snapshot) Matcher(p Predicate) func(*Add) bool {
+	if p == nil {
+		return always
+	}
+	return p.compile(s)
+}
+
+func always(*Add) bool { return true }
+
+func (s *Snapshot) matchers(parts []Predicate) []func(*Add) bool {
+	matchers := make([]func(*Add) bool, len(parts))
+	for i, part := range parts {
+		matchers[i] = s.Matcher(part)
+	}
+	return matchers
+}
+
+func (p And) compile(s *Snapshot) func(*Add) bool {
+	parts := s.matchers(p)
+	return func(a *Add) bool {
+		return !slices.ContainsFunc(parts, func(may func(*Add) bool) bool { return !may(a) })
+	}
+}
+
+func (p Or) compile(s *Snapshot) func(*Add) bool {
+	parts := s.matchers(p)
+	return func(a *Add) bool { return slices.ContainsFunc(parts, func(may func(*Add) bool) bool { return may(a) }) }
+}
+
+func (p Compare) compile(s *Snapshot) func(*Add) bool {
+	return s.onColumn(p.Column, func(r valueRange) bool { return r.mayHold(p.Op, p.Value) })
+}
+
+func (p In) compile(s *Snapshot) func(*Add) bool {
+	return s.onColumn(p.Column, func(r valueRange) bool {
+		return slices.ContainsFunc(p.Values, func(v Value) bool { return r.mayHold(Equal, v) })
+	})
+}
+
+func (p IsNull) compile(s *Snapshot) func(*Add) bool {
+	return s.onColumn(p.Column, func(r valueRange) bool { return !r.noNulls })
+}
+
+func (p IsNotNull) compile(s *Snapshot) func(*Add) bool {
+	return s.onColumn(p.Column, func(r valueRange) bool { return !r.allNull })
+}
+
+// valueRange is what is certain about one column of one file. Its zero value says nothing.
+type valueRange struct {
+	low, high        Value
+	noNulls, allNull bool
+}
+
+func (r valueRange) mayHold(op Op, v Value) bool {
+	if r.allNull {
+		return false
+	}
+	// Against a float column, any number is compared as a float.
+	if r.low.kind == Double && v.kind == Long {
+		v = FloatValue(float64(v.i))
+	} else if r.low.kind == Double && v.kind == Decimal {
+		v = FloatValue(v.d.InexactFloat64())
+	}
+	low, hasLow := r.low.compare(v)
+	high, hasHigh := r.high.compare(v)
+	switch op {
+	case Equal:
+		return (!hasLow || low <= 0) && (!hasHigh || high >= 0)
+	case NotEqual:
+		return !hasLow || !hasHigh || low != 0 || high != 0
+	case Less:
+		return !hasLow || low < 0
+	case LessOrEqual:
+		return !hasLow || low <= 0
+	case Greater:
+		return !hasHigh || high > 0
+	case GreaterOrEqual:
+		return !hasHigh || high >= 0
+	default:
+		return true
+	}
+}
+
+func (s *Snapshot) onColumn(path []string, may func(valueRange) bool) func(*Add) bool {
+	field := s.Schema().Find(path...)
+	if field == nil || field.Type.Kind.nested() || field.Type.Kind == Void {
+		return always
+	}
+	column := &statsColumn{typ: field.Type}
+	for i := range path {
+		column.path = append(column.path, s.Schema().Find(path[:i+1]...).PhysicalName(s.ColumnMapping()))
+	}
+	if len(path) == 1 && s.isPartitionColumn(field.Name) {
+		return func(a *Add) bool { return may(partitionRange(field.Type.Kind, a.PartitionValues, column.path[0])) }
+	}
+	column.key = strings.Join(column.path, "\x00") + "\x00" + string(field.Type.Kind) + strconv.Itoa(field.Type.Precision)
+	return func(a *Add) bool { return may(a.valueRange(column)) }
+}
+
+func partitionRange(kind Kind, values PartitionValues, name string) valueRange {
+	text, ok := values[name]
+	if !ok || text == nullPartition {
+		return valueRange{}
+	}
+	if text == "" {
+		return valueRange{allNull: true}
+	}
+	v := parseValue(kind, text)
+	if v.kind == Double {
+		return valueRange{low: loosenFloat(v, -1), high: loosenFloat(v, 1), noNulls: true}
+	}
+	return valueRange{low: v, high: v, noNulls: true}
+}
+
+type statsColumn struct {
+	path []string // physical names
+	typ  Type
+	key  string
+}
+
+// statsCache is a list of the ranges worked out for a file, one for each column that some filter has used.
+type statsCache struct {
+	head atomic.Pointer[cachedRange]
+}
+
+type cachedRange struct {
+	key, stats string // the text too, since a copy of an Add shares its cache
+	valueRange
+	next *cachedRange
+}
+
+func (a *Add) valueRange(column *statsColumn) valueRange {
+	if a.parsed == nil {
+		return column.parse(a.Stats)
+	}
+	head := a.parsed.head.Load()
+	for c := head; c != nil; c = c.next {
+		if c.key == column.key && c.stats == a.Stats {
+			return c.valueRange
+		}
+	}
+	r := column.parse(a.Stats)
+	a.parsed.head.CompareAndSwap(head, &cachedRange{column.key, a.Stats, r, head})
+	return r
+}
+
+// parse uses null counts only at 0 and at the number of rows, where they hold even if a deletion vector has made the bounds loose.
+func (c *statsColumn) parse(stats string) valueRange {
+	var r valueRange
+	if !gjson.Valid(stats) {
+		return r
+	}
+	rows, nulls := int64(-1), int64(-1)
+	gjson.Parse(stats).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case numRecords:
+			rows = count(value)
+		case nullCount:
+			nulls = count(member(value, c.path))
+		case minValues:
+			r.low = c.bound(member(value, c.path), -1)
+		case maxValues:
+			r.high = c.bound(member(value, c.path), 1)
+		}
+		return true
+	})
+	r.noNulls, r.allNull = nulls == 0, nulls >= 0 && nulls == rows
+	return r
+}
+
+// bound reads a minimum (direction -1) or a maximum (1), and moves it outwards by as much as any writer is known to be off.
+func (c *statsColumn) bound(stored gjson.Result, direction int64) Value {
+	text := stored.Raw
+	if stored.Type == gjson.String {
+		text = stored.Str
+	} else if c.typ.Kind == String {
+		return Value{}
+	}
+	v := parseValue(c.typ.Kind, text)
+	switch v.kind {
+	case String:
+		// A string may have been cut, and then marked with a character that is not always the highest.
+		if v.s = strings.TrimRight(v.s, "\x7f\uFFFD\U0010FFFF"); direction > 0 {
+			v.s += "\xff"
+		}
+	case Double:
+		if direction > 0 {
+			return Value{} // NaN is the highest value, and many writers leave it out
+		}
+		return loosenFloat(v, direction)
+	case Decimal:
+		if c.typ.Precision > 15 { // some writers pass it through a float
+			v.d = v.d.Add(v.d.Abs().Mul(decimal.New(direction, -14)))
+		}
+	case Timestamp:
+		slack := time.Millisecond
+		if strings.ContainsAny(text[len(time.DateOnly):], "+-") {
+			slack += time.Minute // the seconds of a historic zone's offset are not written
+		}
+		v.i += direction * slack.Microseconds()
+	default:
+	}
+	return v
+}
+
+// loosenFloat covers the difference between a float32, its shortest text and the float64 of either.
+func loosenFloat(v Value, direction int64) Value {
+	return FloatValue(v.f + float64(direction)*(math.Abs(v.f)*1e-6+2*math.SmallestNonzeroFloat32))
+}
+
+func member(object gjson.Result, path []string) gjson.Result {
+	for _, name := range path {
+		var found gjson.Result
+		if object.IsObject() {
+			object.ForEach(func(key, value gjson.Result) bool {
+				if key.Str == name {
+					found = value
+				}
+				return key.Str != name
+			})
+		}
+		object = found
+	}
+	return object
+}
+
+// count returns a negative number for anything but a count.
+func count(value gjson.Result) int64 {
+	n, err := strconv.ParseInt(value.Raw, 10, 64)
+	if err != nil {
+		return -1
+	}
+	return n
+}
+
+// NumRecords returns the number of rows in the data file, if the statistics give it.
+func (a *Add) NumRecords() (int64, bool) {
+	n := count(gjson.Get(a.Stats, numRecords))
+	return max(n, 0), n >= 0
+}
+
+// LiveRecords is NumRecords without the rows that the deletion vector deletes.
+func (a *Add) LiveRecords() (int64, bool) {
+	n, ok := a.NumRecords()
+	if ok && a.DeletionVector != nil {
+		n -= a.DeletionVector.Cardinality
+	}
+	return n, ok
+}

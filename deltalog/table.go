@@ -1,0 +1,228 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"deltad/objectstore"
+)
+
+// Table is a Delta table at a location. It remembers the latest snapshot, so share one Table per location.
+type Table struct {
+	store    objectstore.Store
+	location string
+	log      string
+
+	latest  atomic.Pointer[Snapshot]
+	past    atomic.Pointer[Snapshot] // the last result of At, which tends to be asked for again
+	loading chan struct{}            // held during a full load, so that concurrent callers share it
+	// oldestCommit is the time, in milliseconds, of the oldest commit that CleanLog last left.
+	oldestCommit atomic.Int64
+}
+
+// NewTable returns the table at a clean location. It reads nothing, and the table need not exist yet.
+func NewTable(store objectstore.Store, location string) *Table {
+	return &Table{store: store, location: location, log: objectstore.Join(location, "_delta_log"), loading: make(chan struct{}, 1)}
+}
+
+// Location returns the table's folder.
+func (t *Table) Location() string { return t.location }
+
+// Latest returns a snapshot with all that any writer committed before the call. It reads only the commits that are new.
+// Like At and AtTime, it fails if the snapshot does not pass CheckRead.
+func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
+	return readable(t.refresh(ctx))
+}
+
+// At returns the table as of a version.
+func (t *Table) At(ctx context.Context, version int64) (*Snapshot, error) {
+	for _, s := range []*Snapshot{t.latest.Load(), t.past.Load()} {
+		if s != nil && s.version == version {
+			if ok, err := s.anchored(ctx); err != nil || ok {
+				return readable(s, err)
+			}
+		}
+	}
+	log, err := t.list(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	if log.newest() < 0 {
+		return nil, t.notATable()
+	}
+	if version < log.earliest() || version > log.newest() {
+		return nil, newError(ErrVersionNotFound, "DELTA_VERSION_NOT_FOUND",
+			"cannot time travel to version %d of the table at %s: available versions are [%d, %d]", version, t.location, log.earliest(), log.newest())
+	}
+	s, err := t.load(ctx, log, version)
+	if err == nil {
+		t.past.Store(s)
+	}
+	return readable(s, err)
+}
+
+func readable(s *Snapshot, err error) (*Snapshot, error) {
+	if err == nil {
+		err = s.unreadable
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (t *Table) refresh(ctx context.Context) (*Snapshot, error) {
+	for {
+		cached := t.latest.Load()
+		if cached != nil {
+			s, current, err := t.catchUp(ctx, cached)
+			if err != nil {
+				return nil, err
+			}
+			if current {
+				t.latest.CompareAndSwap(cached, s)
+				return s, nil
+			}
+		}
+		if s, loaded, err := t.reload(ctx, cached); loaded {
+			return s, err
+		}
+	}
+}
+
+// catchUp applies the commits after s. It reports false if that does not lead to the present table.
+func (t *Table) catchUp(ctx context.Context, s *Snapshot) (next *Snapshot, current bool, err error) {
+	for next = s; ; {
+		file, object, err := t.readCommit(ctx, next.version+1)
+		if errors.Is(err, objectstore.ErrNotExist) {
+			break
+		} else if errors.Is(err, ErrCorrupt) {
+			return nil, false, nil // a later checkpoint may make up for it; if not, the full load reports it
+		} else if err != nil {
+			return nil, false, err
+		}
+		if next == s {
+			next = s.fork()
+		}
+		next.applyFile(file)
+		next.advance(object, file.info)
+	}
+	// A commit beyond the missing one means a gap, or a writer that is ahead of us. The full load tells which.
+	if _, err := t.store.Stat(ctx, t.commitLocation(next.version+2)); !errors.Is(err, objectstore.ErrNotExist) {
+		if err != nil {
+			return nil, false, err
+		}
+		if _, err := t.store.Stat(ctx, t.commitLocation(next.version+1)); err != nil {
+			return nil, false, nil //nolint:nilerr // the full load reports it
+		}
+	}
+	// Cleanup deletes in order, so checking the anchor last proves that no commit was missing because of it.
+	if ok, err := s.anchored(ctx); err != nil || !ok {
+		return nil, false, err
+	}
+	if next == s {
+		return s, true, nil
+	}
+	return next, true, next.finish(s)
+}
+
+func (s *Snapshot) anchored(ctx context.Context) (bool, error) {
+	object, err := s.table.store.Stat(ctx, s.anchor.Location)
+	if errors.Is(err, objectstore.ErrNotExist) {
+		return false, nil
+	}
+	return object.Version == s.anchor.Version, err
+}
+
+// reload reads the table afresh, unless someone else has replaced the stale snapshot meanwhile.
+func (t *Table) reload(ctx context.Context, stale *Snapshot) (s *Snapshot, loaded bool, err error) {
+	select {
+	case t.loading <- struct{}{}:
+		defer func() { <-t.loading }()
+	case <-ctx.Done():
+		return nil, true, ctx.Err()
+	}
+	if t.latest.Load() != stale {
+		return nil, false, nil
+	}
+	// A cleanup can delete files between the listing and the reading, so damage is believed only if it stays put.
+	for previous := ""; ; previous = err.Error() {
+		if s, err = t.loadLatest(ctx); !errors.Is(err, ErrCorrupt) || err.Error() == previous {
+			break
+		}
+	}
+	if err == nil || errors.Is(err, ErrNotATable) {
+		t.latest.Store(s)
+	}
+	return s, true, err
+}
+
+func (t *Table) loadLatest(ctx context.Context) (*Snapshot, error) {
+	hint := t.checkpointHint(ctx)
+	log, err := t.list(ctx, hint)
+	if err == nil && hint > 0 && len(log.checkpoints) == 0 {
+		log, err = t.list(ctx, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if log.newest() < 0 {
+		return nil, t.notATable()
+	}
+	return t.load(ctx, log, log.newest())
+}
+
+// load builds a version from the last checkpoint at or before it and the commits since.
+func (t *Table) load(ctx context.Context, log *listing, version int64) (*Snapshot, error) {
+	s := t.Empty()
+	if c, ok := log.checkpointFor(version); ok {
+		if err := s.loadCheckpoint(ctx, c); err != nil {
+			return nil, err
+		}
+		if commit, ok := log.commit(c.version); ok {
+			s.anchor = commit.Object
+		}
+		s.timestamp = s.anchor.ModTime.UnixMilli()
+		if version == c.version && s.anchor.Location == t.commitLocation(version) && s.usesInCommitTimestamps() {
+			file, _, err := t.readCommit(ctx, version)
+			if err != nil {
+				return nil, err
+			}
+			s.timestamp = file.info.InCommitTimestamp
+		}
+	}
+	for s.version < version {
+		file, object, err := t.readCommit(ctx, s.version+1)
+		if errors.Is(err, objectstore.ErrNotExist) {
+			return nil, newError(ErrCorrupt, "DELTA_VERSIONS_NOT_CONTIGUOUS",
+				"the log's versions are not contiguous: %s is missing", t.commitLocation(s.version+1))
+		} else if err != nil {
+			return nil, err
+		}
+		s.applyFile(file)
+		s.advance(object, file.info)
+	}
+	if err := s.finish(t.Empty()); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (t *Table) readCommit(ctx context.Context, version int64) (*logFile, objectstore.Object, error) {
+	data, object, err := t.store.Get(ctx, t.commitLocation(version))
+	if err != nil {
+		return nil, object, err
+	}
+	file, err := decodeLog(object.Location, data)
+	return file, object, err
+}
+
+func (t *Table) commitLocation(version int64) string {
+	return fmt.Sprintf("%s/%020d.json", t.log, version)
+}
+
+func (t *Table) notATable() error {
+	return newError(ErrNotATable, "DELTA_MISSING_DELTA_TABLE", "%s is not a Delta table: there is no commit in %s", t.location, t.log)
+}
