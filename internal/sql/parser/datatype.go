@@ -232,7 +232,8 @@ func (p *parser) nestedType(word string, use typeUse) (t types.Type) {
 	case p.peek().kind == operatorToken:
 		t = types.StructOf()
 	default:
-		t = types.StructOf(listOf(p, func() types.Field { return p.structField(use) })...)
+		seen := wordSet{}
+		t = types.StructOf(listOf(p, func() types.Field { return p.structField(use, seen) })...)
 	}
 	if !p.acceptAngle(">") {
 		p.unexpected()
@@ -240,8 +241,12 @@ func (p *parser) nestedType(word string, use typeUse) (t types.Type) {
 	return t
 }
 
-func (p *parser) structField(use typeUse) types.Field {
-	field := types.Field{Name: p.label().Name}
+func (p *parser) structField(use typeUse, seen wordSet) types.Field {
+	name := p.label()
+	if !seen.add(strings.ToLower(name.Name)) {
+		fail(name.Pos, sqlerr.New(sqlerr.DuplicateColumn, `field "%s" specified more than once`, name.Name))
+	}
+	field := types.Field{Name: name.Name}
 	p.accept(":")
 	field.Type = p.dataType(use)
 	for {

@@ -17,6 +17,13 @@ func (s wordSet) has(word string) bool {
 	return ok
 }
 
+// add reports whether the word is new.
+func (s wordSet) add(word string) bool {
+	size := len(s)
+	s[word] = struct{}{}
+	return len(s) > size
+}
+
 // structuralWords are never a name by themselves, unless quoted.
 const structuralWords = `all and as case create distinct else except false for from having in intersect into is join
 	not null on or returning select then true union using when where with `

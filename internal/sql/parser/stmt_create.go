@@ -217,10 +217,9 @@ func (p *parser) options() []ast.Option {
 	seen := wordSet{}
 	return bracketedList(p, func() ast.Option {
 		option := ast.Option{Pos: p.pos(), Key: p.optionKey()}
-		if seen.has(option.Key) {
+		if !seen.add(option.Key) {
 			fail(option.Pos, sqlerr.New(sqlerr.SyntaxError, `the key "%s" is given twice`, option.Key))
 		}
-		seen[option.Key] = struct{}{}
 		switch p.accept("="); {
 		case p.atNumber():
 			option.Value = p.signedNumber()

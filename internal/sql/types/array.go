@@ -56,7 +56,7 @@ func (r *arrayReader) array(t Type) (Value, error) {
 		}
 		v.Elems = append(v.Elems, elem)
 	}
-	return settleDecimals(v)
+	return SettleDecimals(v)
 }
 
 func (r *arrayReader) element(t Type) (Value, error) {
@@ -100,8 +100,8 @@ func (r *arrayReader) element(t Type) (Value, error) {
 	return Parse(text, t, r.zone)
 }
 
-// settleDecimals gives the elements of a bare NUMERIC[], which each came with their own type, one that holds them all.
-func settleDecimals(v Value) (Value, error) {
+// SettleDecimals gives the elements of a bare NUMERIC[], which each came with their own type, one that holds them all.
+func SettleDecimals(v Value) (Value, error) {
 	if v.Type.Kind != Array || !v.Type.Elem.Bare {
 		return v, nil
 	}

@@ -231,10 +231,11 @@ func atoi(digits string) int64 {
 }
 
 func (m *moment) readOffset(s string) (int, fault) {
-	n := 1 + span(s[1:], func(c byte) bool { return isDigit(c) || c == ':' })
-	seconds, ok := parseOffset(s[:n])
+	start := 1 + span(s[1:], isBlank)
+	n := start + span(s[start:], func(c byte) bool { return isDigit(c) || c == ':' })
+	seconds, ok := parseOffset(s[:1] + s[start:n])
 	switch {
-	case n == 1 || m.zone != nil:
+	case n == start || m.zone != nil:
 		return n, badSyntax
 	case !ok || max(seconds, -seconds) > maxOffset:
 		return n, badOffset

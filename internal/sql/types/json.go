@@ -241,5 +241,5 @@ func (n jsonNode) toCollection(t Type, zone *time.Location) (Value, error) {
 		}
 		v.Elems = append(v.Elems, elem)
 	}
-	return settleDecimals(v)
+	return SettleDecimals(v)
 }
