@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -155,18 +154,26 @@ func decodeZ85(text string) ([]byte, bool) {
 	}
 	out := make([]byte, 0, len(text)/5*4)
 	for ; text != ""; text = text[5:] {
+		// Rust writers end with a short word, marking each byte that it lacks with a "#". No whole word starts with one.
+		digits := text[:5]
+		if len(text) == 5 {
+			digits = strings.TrimLeft(digits, "#")
+		}
 		var word uint64
-		for _, c := range []byte(text[:5]) {
+		for _, c := range []byte(digits) {
 			digit := strings.IndexByte(z85Alphabet, c)
 			if digit < 0 {
 				return nil, false
 			}
 			word = word*85 + uint64(digit)
 		}
-		if word > math.MaxUint32 {
+		size := len(digits) - 1
+		if size < 1 || word>>(8*size) != 0 {
 			return nil, false
 		}
-		out = binary.BigEndian.AppendUint32(out, uint32(word))
+		for i := size - 1; i >= 0; i-- {
+			out = append(out, byte(word>>(8*i)))
+		}
 	}
 	return out, true
 }

@@ -1,0 +1,174 @@
+package objectstore_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"deltad/objectstore"
+	"deltad/objectstore/storetest"
+)
+
+// These tests run on synctest's clock, so the default durations cost nothing and the timing is exact.
+
+type server struct {
+	*objectstore.Leases
+	store *storetest.Faulty
+}
+
+func startServer(t *testing.T, owner string) server {
+	store := storetest.NewFaulty(objectstore.NewLocal())
+	s := server{objectstore.NewLeases(store, owner, objectstore.LeaseOptions{}), store}
+	t.Cleanup(func() { _ = s.Close(context.Background()) })
+	return s
+}
+
+func (s server) die() {
+	s.store.Inject(func(string, string) storetest.Fault { return storetest.Before })
+}
+
+func (s server) take(t *testing.T, table string) (*objectstore.Lease, time.Duration) {
+	t.Helper()
+	start := time.Now()
+	lease, err := s.Acquire(t.Context(), table)
+	require.NoError(t, err)
+	return lease, time.Since(start)
+}
+
+func TestHeldLeaseCostsNoRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, a := t.TempDir(), startServer(t, "a")
+		first, _ := a.take(t, table)
+		first.Release()
+		first.Release()
+		a.die()
+		second, _ := a.take(t, table)
+		require.Equal(t, first.Generation(), second.Generation())
+	})
+}
+
+func TestLeaseIsRenewedWhileUsedAndPassedOnRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, a, b := t.TempDir(), startServer(t, "a"), startServer(t, "b")
+		held, _ := a.take(t, table)
+		var wg sync.WaitGroup
+		wg.Go(func() {
+			ctx, cancel := context.WithTimeout(t.Context(), 25*time.Second)
+			defer cancel()
+			_, err := b.Acquire(ctx, table)
+			assert.ErrorIs(t, err, context.DeadlineExceeded)
+			assert.ErrorContains(t, err, "held by a")
+		})
+		time.Sleep(time.Second / 2)
+		again, waited := a.take(t, table) // a user that takes it twice must not wait for itself
+		require.Less(t, waited, 2*time.Second)
+		again.Release()
+		wg.Wait()
+		held.Release()
+		next, waited := b.take(t, table)
+		require.Less(t, waited, time.Second)
+		require.Equal(t, held.Generation()+1, next.Generation())
+	})
+}
+
+func TestLeaseOfDeadServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, a := t.TempDir(), startServer(t, "a")
+		first, _ := a.take(t, table)
+		a.die()
+		restarted := startServer(t, "a")
+		second, waited := restarted.take(t, table)
+		require.Zero(t, waited)
+		restarted.die()
+		third, waited := startServer(t, "b").take(t, table)
+		require.InDelta(t, 12.5, waited.Seconds(), 2.5)
+		require.Equal(t, []int64{1, 2}, []int64{second.Generation() - first.Generation(), third.Generation() - first.Generation()})
+		_, err := a.Acquire(t.Context(), table)
+		require.ErrorIs(t, err, storetest.ErrInjected, "an expired lease must not be handed out")
+	})
+}
+
+func TestIdleOrClosedLeaseIsFree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, a, b := t.TempDir(), startServer(t, "a"), startServer(t, "b")
+		lease, _ := a.take(t, table)
+		lease.Release()
+		time.Sleep(11 * time.Second)
+		_, waited := b.take(t, table)
+		require.Zero(t, waited)
+		require.NoError(t, b.Close(t.Context()))
+		_, waited = a.take(t, table)
+		require.Zero(t, waited)
+		_, err := b.Acquire(t.Context(), table)
+		require.ErrorIs(t, err, objectstore.ErrLeasesClosed)
+	})
+}
+
+func TestDeletedTableStaysDeleted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root, a := t.TempDir(), startServer(t, "a")
+		forgotten, _ := a.take(t, root+"/t/forgotten")
+		a.take(t, root+"/t/kept")
+		a.Forget(root + "/t/forgotten")
+		require.NoError(t, a.store.DeleteAll(t.Context(), root+"/t"))
+		time.Sleep(12 * time.Second)
+		forgotten.Release()
+		require.NoError(t, a.Close(t.Context()))
+		require.NoDirExists(t, root+"/t")
+	})
+}
+
+func TestUnreadableLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root, a := t.TempDir(), startServer(t, "a")
+		require.NoError(t, a.store.Put(t.Context(), root+"/cut/_deltad/lease.json", strings.NewReader(`{"for`)))
+		require.NoError(t, a.store.Put(t.Context(), root+"/new/_deltad/lease.json", strings.NewReader(`{"format":2,"owner":[]}`)))
+		a.take(t, root+"/cut")
+		_, err := a.Acquire(t.Context(), root+"/new")
+		require.ErrorContains(t, err, "has format 2")
+	})
+}
+
+func TestBusyServersTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := t.TempDir()
+		var users, turns [3]atomic.Int32
+		var wg sync.WaitGroup
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+		defer cancel()
+		for i := range users {
+			s, random := startServer(t, string(rune('a'+i))), rand.New(rand.NewPCG(1, uint64(i)))
+			s.store.Inject(func(string, string) storetest.Fault {
+				return map[int]storetest.Fault{0: storetest.Before, 1: storetest.LostReply}[random.IntN(40)]
+			})
+			for worker := range 3 {
+				wg.Go(func() {
+					for ctx.Err() == nil {
+						lease, err := s.Acquire(ctx, table)
+						if err != nil {
+							continue
+						}
+						users[i].Add(1)
+						turns[i].Add(1)
+						time.Sleep(time.Duration(13+10*worker) * time.Millisecond)
+						assert.Zero(t, users[(i+1)%3].Load()+users[(i+2)%3].Load())
+						users[i].Add(-1)
+						lease.Release()
+					}
+				})
+			}
+		}
+		wg.Wait()
+		for i := range turns {
+			require.Greater(t, turns[i].Load(), int32(20), "server %d", i)
+		}
+	})
+}
