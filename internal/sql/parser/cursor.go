@@ -24,6 +24,7 @@ type parser struct {
 	text    string
 	dialect ast.Dialect
 	nesting int
+	height  int // of the tallest tree finished at the current level
 	params  int
 }
 

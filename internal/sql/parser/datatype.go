@@ -27,6 +27,15 @@ var plainTypes = map[string]types.Kind{
 	"uuid": types.UUID, "json": types.JSON, "jsonb": types.JSONB, "variant": types.Variant, "void": types.Void,
 }
 
+// compoundTypes are the first words of the types that may have more to them.
+var compoundTypes = words(`double float decimal numeric dec varchar bpchar char character nchar time timestamp
+	timestamptz timestamp_ltz timestamp_ntz interval array map struct`)
+
+func startsType(t *token) bool {
+	_, plain := plainTypes[t.key]
+	return plain || compoundTypes.has(t.key)
+}
+
 // lackingTypes exist in PostgreSQL or Databricks, but not here.
 var lackingTypes = words(`oid regclass regtype regproc regprocedure regnamespace regrole regoper regoperator regconfig
 	regdictionary regcollation name int2vector oidvector xid xid8 cid tid aclitem pg_node_tree pg_lsn record unknown

@@ -91,6 +91,12 @@ func TestTooComplex(t *testing.T) {
 	}
 }
 
+func TestTooManyTokens(t *testing.T) {
+	if _, err := Parse(strings.Repeat("(,,,,,,,,)", maxTokens/10+1), ast.Postgres); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
 const longList = 10_000
 
 var (

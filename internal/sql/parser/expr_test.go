@@ -109,6 +109,8 @@ func TestOperands(t *testing.T) {
 		raw:Store.items[0]['A b']::int ==> JSONPath{Operand:raw Steps:['Store', 'items', 0, 'A b']}::int
 		(f(a)).* ==> Star{Of:f(a)}
 		a::map<string, array<int>>[] ==> a::array<map<string,array<int>>>
+		a?::int ==> Cast{Operand:a Type:int Try}
+		qualify > offset - (1) ==> (qualify > (offset - 1))
 		try_cast(a as char) ==> Cast{Operand:a Type:char(1) Try}
 		f(current_date, user, current_timestamp(3)) ==> f(current_date(), user(), current_timestamp(3))`)
 }

@@ -49,7 +49,12 @@ func lex(text string, dialect ast.Dialect) []token {
 	checkEncoding(text, 0)
 	tokens := make([]token, 0, min(len(text)/4+1, 256))
 	var open []int
+	count := 0
 	for l.skipBlanks(); l.at < len(text); l.skipBlanks() {
+		if count++; count > maxTokens {
+			fail(0, sqlerr.New(sqlerr.ProgramLimitExceeded, "SQL text has more than %d tokens", maxTokens).
+				WithHint("Send it as several smaller statements."))
+		}
 		start := l.at
 		t := l.token()
 		t.start, t.end = start, l.at
@@ -122,7 +127,11 @@ func checkEncoding(text string, pos ast.Pos) {
 }
 
 func (l *lexer) fail(start int, problem string) {
-	fail(ast.Pos(start+1), sqlerr.New(sqlerr.SyntaxError, `%s at or near "%s"`, problem, shorten(l.text[start:])))
+	err := sqlerr.New(sqlerr.SyntaxError, `%s at or near "%s"`, problem, shorten(l.text[start:]))
+	if l.dialect == ast.Postgres && strings.Contains(l.text, `\'`) {
+		err.Hint = `Write a quote inside a string as '', or SET deltad.dialect = 'spark' to use \'.`
+	}
+	fail(ast.Pos(start+1), err)
 }
 
 func (l *lexer) rest() string { return l.text[l.at:] }

@@ -34,7 +34,6 @@ type lowerer struct {
 	markers []*marker
 	passed  []passed
 	after   ast.Pos // for the next marker
-	height  int     // of the tallest tree finished at the current level
 }
 
 func (l *lowerer) emit(text string) { l.out = append(l.out, text...) }
@@ -85,11 +84,21 @@ func (l *lowerer) exprList(m *marker) []ast.Expr {
 	var list []ast.Expr
 	l.commas(func() {
 		i := len(list)
-		list = append(list, nil)
-		l.argument(m, func(e ast.Expr) { list[i] = e })
-		l.expr()
+		if list = append(list, l.loneConstant()); list[i] == nil {
+			l.argument(m, func(e ast.Expr) { list[i] = e })
+			l.expr()
+		}
 	})
 	return list
+}
+
+// loneConstant reads an item of a list if it is a single token's constant. TiDB would learn nothing from its marker,
+// and long VALUES and IN lists hold little else.
+func (l *lowerer) loneConstant() ast.Expr {
+	if next := l.ahead(1); next.key == "," || next.kind == endToken {
+		return l.constant()
+	}
+	return nil
 }
 
 func (l *lowerer) bracketedExprs(m *marker) []ast.Expr {

@@ -93,7 +93,7 @@ func (l *lowerer) afterOperand() step {
 	switch t := l.peek(); {
 	case t.key == l.stopAt:
 		return stepEnd
-	case t.kind == operatorToken && t.key != "=>":
+	case t.kind == operatorToken && t.key != "=>" && !l.is("?", "::"):
 		return l.symbolOperator()
 	case t.kind == wordToken:
 		return l.wordOperator()
@@ -243,8 +243,10 @@ func (l *lowerer) like(node *ast.Like, symbol string) step {
 func (l *lowerer) accessor() step {
 	pos := l.pos()
 	switch {
-	case l.accept("::"):
-		node := &ast.Cast{Pos: pos, Type: l.dataType(inCast)}
+	case l.isAny("::", "?"):
+		node := &ast.Cast{Pos: pos, Try: l.accept("?")}
+		l.expect("::")
+		node.Type = l.dataType(inCast)
 		return l.postfix(precPostfix, node, &node.Operand, nil)
 	case l.is("["):
 		node := &ast.Subscript{Pos: pos}

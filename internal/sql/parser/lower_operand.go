@@ -44,7 +44,7 @@ func (l *lowerer) operand() {
 		l.leaf(&ast.Default{Pos: t.pos()})
 	case l.atBareFunction():
 		l.leaf(&ast.Call{Pos: t.pos(), Name: functionName(t.pos(), l.next().key)})
-	case l.atClause() && next.key != "(":
+	case l.atClause() && (next.key == "by" || next.kind == numberToken): // an operand is missing before a clause
 		l.unexpected()
 	default:
 		l.named()
@@ -97,14 +97,16 @@ func (l *lowerer) subqueryOperand(pos ast.Pos, kind ast.SubqueryKind) {
 }
 
 // brackets lowers (x), whose operand is known only once x is raised, or the row (x, y).
-func (l *lowerer) brackets(m *marker) (operand ast.Expr) {
+func (l *lowerer) brackets(m *marker) ast.Expr {
 	pos := l.pos()
 	fields := l.bracketedExprs(m)
 	if len(fields) > 1 {
 		return &ast.Row{Pos: pos, Fields: fields}
 	}
-	m.fills[0] = func(e ast.Expr) { m.operand = e }
-	return nil
+	if fields[0] == nil {
+		m.fills[0] = func(e ast.Expr) { m.operand = e }
+	}
+	return fields[0]
 }
 
 // caseExpr passes CASE on, and leaves the order of its keywords to TiDB.

@@ -24,6 +24,8 @@ const (
 	// maxHeight bounds the height of a tree, which chains of operators, joins and set operations add to, so that
 	// those who walk it may recurse.
 	maxHeight = 20000
+	// maxTokens bounds the memory that parsing one text takes.
+	maxTokens = 4_000_000
 	// maxParams is the most that the wire protocol can bind.
 	maxParams = 65535
 )

@@ -184,9 +184,11 @@ func (p *parser) alterColumn(s *ast.AlterTable) {
 		"set compression", "set generated", "set increment", "set mask", "set start", "set statistics", "set storage",
 		"set tags", "set (", "unset tags")
 	// Hive's form gives the column's new name, which is mostly the old one, and its type.
-	_, typeFollows := plainTypes[p.ahead(1).key]
 	same := p.peek().isName() && strings.EqualFold(p.peek().text, c.Column.Last().Name)
-	if same && typeFollows && !p.is("type") || !p.columnChange(c) {
+	if typeFollows := startsType(p.ahead(1)); same && typeFollows || !p.columnChange(c) {
+		if !typeFollows {
+			p.unexpected()
+		}
 		if to := p.ident(); !same {
 			s.Actions = append(s.Actions, &ast.RenameColumn{Column: c.Column, To: to})
 		}

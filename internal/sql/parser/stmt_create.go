@@ -128,7 +128,7 @@ func (p *parser) tableElements(s *ast.CreateTable) {
 				s.Constraints = append(s.Constraints, p.tableConstraint())
 				return
 			}
-			p.refuse("among other columns, ", "like")
+			p.refuse("a list of columns with ", "like")
 			s.Columns = append(s.Columns, p.columnDef(p.columnName(), &s.Constraints))
 		})
 	}
@@ -206,10 +206,10 @@ func (p *parser) optionKey() string {
 		return p.str()
 	}
 	parts := []string{p.label().Raw}
-	for p.accept(".") {
-		parts = append(parts, p.label().Raw)
+	for p.is(".") || p.is("-") && p.ahead(1).isName() {
+		parts = append(parts, p.next().key, p.label().Raw)
 	}
-	return strings.Join(parts, ".")
+	return strings.Join(parts, "")
 }
 
 // options reads (key [=] value, ...).

@@ -46,7 +46,7 @@ func TestDefinitions(t *testing.T) {
 		alter table t add if not exists a int, b int unique, drop column c, d ==> AlterTable{Table:t Actions:[AddColumn{Column:{Name:a Type:int} IfNotExists}, AddColumn{Column:{Name:b Type:int} IfNotExists}, AddConstraint{Constraint:{Kind:2 Columns:[b]}}, DropColumn{Column:c}, DropColumn{Column:d}]}
 		alter table t alter a type bigint, alter column b drop not null, c set default 1 ==> AlterTable{Table:t Actions:[AlterColumn{Column:a Type:bigint}, AlterColumn{Column:b NotNull:false}, AlterColumn{Column:c SetDefault:1}]}
 		alter table t change column a b string comment 'x' ==> AlterTable{Table:t Actions:[AlterColumn{Column:a Type:string Comment:'x'}, RenameColumn{Column:a To:b}]}
-		alter table t change comment comment string first ==> AlterTable{Table:t Actions:[AlterColumn{Column:comment Type:string Placement:{First}}]}
+		alter table t change comment comment varchar(3) first ==> AlterTable{Table:t Actions:[AlterColumn{Column:comment Type:varchar(3) Placement:{First}}]}
 		alter table t add constraint c check (a) not valid, drop constraint if exists d, rename a to b ==> AlterTable{Table:t Actions:[AddConstraint{Constraint:{Name:c Check:a NotValid}}, DropConstraint{Name:d IfExists}, RenameColumn{Column:a To:b}]}
 		alter table t unset tblproperties if exists (a.B, 'c') ==> AlterTable{Table:t Actions:[UnsetProperties{Keys:['a.B', 'c'] IfExists}]}`)
 	checkStatements(t, ast.Spark, `
@@ -66,7 +66,7 @@ func TestSessionAndReports(t *testing.T) {
 		set session a to default ==> Set{Name:'a'}
 		set spark.sql.session.timeZone = America/New_York; ==> Set{Name:'spark.sql.session.timeZone' Values:['America/New_York']}
 		set spark.a=128m, B ==> Set{Name:'spark.a' Values:['128m, B']}
-		set spark.a=/tmp ==> Set{Name:'spark.a' Values:['/tmp']}
+		set spark.a-b=/tmp ==> Set{Name:'spark.a-b' Values:['/tmp']}
 		set deltad.dialect = 'spark' ==> Set{Name:'deltad.dialect' Values:['spark']}
 		set time zone interval '-08:30' hour to minute ==> Set{Name:'timezone' Values:['-8.5']}
 		set spark.a ==> ShowSetting{Name:'spark.a'}

@@ -37,7 +37,9 @@ func (p *parser) vacuum() *ast.Vacuum {
 		p.utilityOptions(func(*token, string) {})
 	}
 	for _, option := range []string{"full", "freeze", "verbose", "analyze", "analyse"} {
-		p.accept(option)
+		if p.ahead(1).key != "." {
+			p.accept(option)
+		}
 	}
 	s := &ast.Vacuum{}
 	if p.done() {
@@ -57,8 +59,8 @@ func (p *parser) vacuum() *ast.Vacuum {
 		case p.accept("dry", "run"):
 			s.DryRun = true
 		case p.accept("full"):
-		case p.is(","):
-			p.unsupported("VACUUM of several tables")
+		case p.isAny(",", "("):
+			p.unsupported("VACUUM with a list of tables or columns")
 		default:
 			p.refuse("VACUUM ", "lite", "using inventory")
 			return s
