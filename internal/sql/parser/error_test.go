@@ -19,6 +19,7 @@ func TestErrors(t *testing.T) {
 		select 1‸) ==> 42601 syntax error at or near ")"
 		select f(1,‸) ==> 42601 syntax error at or near ")"
 		select a, ‸FROM t ==> 42601 syntax error at or near "FROM"
+		select * ‸b from t ==> 42601 syntax error at or near "b"
 		select a b ‸c ==> 42601 syntax error at or near "c"
 		select * from t where ‸order by 1 ==> 42601 syntax error at or near "order"
 		select * from ‸where a ==> 42601 syntax error at or near "where"

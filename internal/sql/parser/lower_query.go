@@ -119,7 +119,9 @@ func (l *lowerer) selectTerm(m *marker, s *ast.Select) {
 			s.DistinctOn = l.bracketedExprs(m)
 		}
 	})
-	if s.Distinct || !l.done() && !l.isAny("from", "where", "union", "intersect", "except") {
+	empty := l.done() || l.is("group", "by") || l.is("order", "by") ||
+		l.isAny("from", "where", "having", "union", "intersect", "except", "for")
+	if s.Distinct || !empty {
 		l.selectItems()
 	}
 	l.refuse("SELECT ", "into")
@@ -149,7 +151,10 @@ func (l *lowerer) selectTerm(m *marker, s *ast.Select) {
 func (l *lowerer) selectItems() {
 	l.commas(func() {
 		l.emit(",")
-		l.exprOrStar()
+		star := l.is("*")
+		if l.exprOrStar(); star {
+			return
+		}
 		explicit := l.accept("as")
 		if explicit && l.is("(") {
 			l.unsupported("a list of aliases for one select item")

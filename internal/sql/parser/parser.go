@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	// maxNesting bounds brackets and everything else that the parser reads by recursion.
+	// maxNesting bounds brackets and everything else that the parser reads by recursion. A subquery takes up to three
+	// levels.
 	maxNesting = 1000
 	// maxHeight bounds the height of a tree, which chains of operators, joins and set operations add to, so that
 	// those who walk it may recurse.
