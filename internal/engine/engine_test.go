@@ -57,12 +57,12 @@ func scalar(t *testing.T, c *Conn, expr string, typ types.Type) types.Value {
 	return rows[0][0]
 }
 
-func requireCode(t *testing.T, err error, code sqlerr.Code) *sqlerr.Error {
+func requireCode(t *testing.T, err error, code sqlerr.Code) sqlerr.Error {
 	t.Helper()
 	e, ok := errors.AsType[*sqlerr.Error](err)
 	require.True(t, ok, "got %v", err)
 	require.Equal(t, code, e.Code, "%s (%v)", e.Message, e.Cause)
-	return e
+	return *e
 }
 
 func TestValues(t *testing.T) {

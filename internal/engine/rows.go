@@ -40,7 +40,7 @@ func (c *Conn) Query(ctx context.Context, sql string, columns []types.Type) (*Ro
 		if duckdb.Prepare(c.handle, sql, &r.statement) == duckdb.StateError {
 			return failure(duckdb.PrepareError(r.statement))
 		}
-		if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError { //nolint:staticcheck // it has no successor yet
+		if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError {
 			return failure(duckdb.ResultError(&r.result))
 		}
 		return r.describe(columns)
@@ -100,6 +100,7 @@ func (r *Rows) Close() {
 	}
 	r.closed, r.end = true, errClosedEarly()
 	r.conn.rows = nil
+	clear(r.batch.columns) // a late reader panics instead of reading freed memory
 	duckdb.DestroyDataChunk(&r.chunk)
 	duckdb.DestroyResult(&r.result)
 	duckdb.DestroyPrepare(&r.statement)

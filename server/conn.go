@@ -1,0 +1,182 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"go.uber.org/zap"
+
+	"deltad/internal/session"
+	"deltad/internal/sqlerr"
+)
+
+// watchDelay spares quick statements the cost of watching for a disconnect.
+const watchDelay = 100 * time.Millisecond
+
+// conn is one client. All but cancelStatement runs on the client's goroutine.
+type conn struct {
+	server      *server
+	socket      *socket
+	in          inbox
+	out         outbox
+	log         *zap.Logger
+	pid, secret int32
+	session     session.Session // nil until the login has succeeded
+
+	statements map[string]*statement
+	portals    map[string]*portal
+	// source is the text to which the position of an error refers.
+	source string
+	// errored is set from an ErrorResponse until the ReadyForQuery, and ended once a fatal error was sent.
+	errored, ended bool
+
+	cancel  atomic.Pointer[context.CancelCauseFunc]
+	unwatch func()
+}
+
+func (s *server) newConn(socket *socket, in inbox) *conn {
+	c := &conn{
+		server: s, socket: socket, in: in, out: outbox{socket: socket, aborting: s.aborting},
+		statements: map[string]*statement{}, portals: map[string]*portal{},
+	}
+	s.register(c)
+	c.log = s.Logger.With(zap.Int32("pid", c.pid))
+	stop := context.AfterFunc(s.aborting, c.out.limitWrites)
+	socket.onClose = func() {
+		stop()
+		c.close()
+	}
+	return c
+}
+
+func (c *conn) close() {
+	c.server.unregister(c)
+	if c.session != nil {
+		c.closePortals()
+		c.cleanUp(c.session.Close)
+		c.log.Debug("disconnected")
+	}
+	if c.out.flush() == nil && c.ended {
+		c.socket.linger()
+	}
+	c.ended = true
+}
+
+// receive returns the client's next message. Any error ends the connection, and is never io.EOF.
+func (c *conn) receive(ctx context.Context) ([]byte, error) {
+	if !c.in.ready() {
+		_ = c.out.flush()
+	}
+	if c.ended || c.out.err != nil {
+		return nil, errConnectionLost()
+	}
+	var message []byte
+	err := c.protect(func() (err error) {
+		message, err = c.in.next(ctx)
+		return err
+	})
+	if err == nil {
+		return message, nil
+	}
+	if _, ok := errors.AsType[*sqlerr.Error](err); !ok {
+		err = errConnectionLost()
+		c.out.err = err
+	}
+	c.end(err)
+	return nil, err
+}
+
+// run does work that a cancel request, a disconnect or the server's shutdown can interrupt.
+func (c *conn) run(work func(ctx context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(c.server.aborting)
+	defer cancel(nil)
+	c.cancel.Store(&cancel)
+	c.watch(ctx, cancel)
+	defer func() { c.unwatch() }()
+	err := c.protect(func() error { return work(ctx) })
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return sqlerr.Canceled(ctx)
+	}
+	return err
+}
+
+// watch cancels the work if the client goes away. Nothing else may use the inbox until unwatch has been called.
+func (c *conn) watch(ctx context.Context, cancel context.CancelCauseFunc) {
+	ctx, stop := context.WithCancel(ctx)
+	done := make(chan struct{})
+	timer := time.AfterFunc(watchDelay, func() {
+		defer close(done)
+		if c.in.awaitDisconnect(ctx) {
+			cancel(errConnectionLost())
+		}
+	})
+	c.unwatch = func() {
+		c.unwatch = func() {}
+		if stop(); !timer.Stop() {
+			<-done
+		}
+	}
+}
+
+// cancelStatement does nothing to a connection that is idle.
+func (c *conn) cancelStatement() {
+	if cancel := c.cancel.Load(); cancel != nil {
+		(*cancel)(nil)
+	}
+}
+
+// protect makes a panic end one statement, not the server.
+func (c *conn) protect(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.log.Error("panic", zap.Any("cause", cause), zap.Stack("stack"))
+			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+		}
+	}()
+	return work()
+}
+
+// cleanUp does work that nothing may interrupt and that has no one to report to.
+func (c *conn) cleanUp(work func(ctx context.Context)) {
+	_ = c.protect(func() error {
+		work(context.WithoutCancel(c.server.aborting))
+		return nil
+	})
+}
+
+func (c *conn) status() session.Status {
+	status := session.Failed
+	c.cleanUp(func(context.Context) { status = c.session.Status() })
+	return status
+}
+
+// sync ends the implicit transaction, and with it its portals.
+func (c *conn) sync(ctx context.Context) error {
+	if c.session.Status() == session.Idle {
+		c.closePortals()
+	}
+	return c.session.Sync(ctx)
+}
+
+// Notice implements session.Client. It is sent at once, since it may report the progress of a long statement.
+func (c *conn) Notice(notice sqlerr.Notice) {
+	severity := string(notice.Severity)
+	code := notice.Code
+	if code == "" {
+		if code = sqlerr.Success; notice.Severity == sqlerr.SeverityWarning {
+			code = sqlerr.Warning
+		}
+	}
+	c.out.send(&pgproto3.NoticeResponse{
+		Severity: severity, SeverityUnlocalized: severity, Code: string(code), Message: cString(notice.Message), Hint: cString(notice.Hint),
+	})
+	_ = c.out.flush()
+}
+
+// ParameterStatus implements session.Client.
+func (c *conn) ParameterStatus(name, value string) {
+	c.out.send(&pgproto3.ParameterStatus{Name: cString(name), Value: cString(value)})
+}

@@ -1,0 +1,85 @@
+package codec
+
+import (
+	"encoding/binary"
+	"math"
+
+	"deltad/internal/engine"
+	"deltad/internal/sql/types"
+)
+
+const jsonbVersion = 1
+
+var network = binary.BigEndian
+
+func (e *Encoder) appendBinary(out []byte, v *engine.Vector, row int) []byte {
+	switch t := v.Type(); t.Kind {
+	case types.Bool:
+		return append(out, byte(v.Int(row)))
+	case types.TinyInt, types.SmallInt:
+		return network.AppendUint16(out, uint16(v.Int(row)))
+	case types.Int:
+		return network.AppendUint32(out, uint32(v.Int(row)))
+	case types.BigInt, types.Time:
+		return network.AppendUint64(out, uint64(v.Int(row)))
+	case types.Real:
+		return network.AppendUint32(out, math.Float32bits(float32(v.Float(row))))
+	case types.Double:
+		return network.AppendUint64(out, math.Float64bits(v.Float(row)))
+	case types.Decimal:
+		high, low := v.Decimal(row)
+		return appendNumeric(out, high, low, t.Scale)
+	case types.Binary:
+		return append(out, v.Bytes(row)...)
+	case types.Date:
+		return network.AppendUint32(out, uint32(toWireEpoch(v.Int(row), epochDays, types.InfiniteDate)))
+	case types.Timestamp, types.TimestampTZ:
+		return network.AppendUint64(out, uint64(toWireEpoch(v.Int(row), epochMicros, types.InfiniteTimestamp)))
+	case types.Interval:
+		months, days, micros := v.Interval(row)
+		return network.AppendUint32(network.AppendUint32(network.AppendUint64(out, uint64(micros)), uint32(days)), uint32(months))
+	case types.UUID:
+		id := v.UUID(row)
+		return append(out, id[:]...)
+	case types.JSONB:
+		return append(append(out, jsonbVersion), v.Bytes(row)...)
+	case types.Array:
+		if isPostgresArray(t) {
+			return e.appendBinaryArray(out, v, row)
+		}
+	}
+	return e.appendText(out, v, row)
+}
+
+// toWireEpoch also serves the infinities, which are the ends of the integer's range on the wire.
+func toWireEpoch(n, epoch, infinite int64) int64 {
+	switch {
+	case n >= infinite:
+		return infinite
+	case n <= -infinite+epoch:
+		return -infinite - 1
+	}
+	return n - epoch
+}
+
+func (e *Encoder) appendBinaryArray(out []byte, v *engine.Vector, row int) []byte {
+	first, end := v.Range(row)
+	elems, hasNull := v.Child(0), uint32(0)
+	for i := first; i < end && hasNull == 0; i++ {
+		if elems.IsNull(i) {
+			hasNull = 1
+		}
+	}
+	const lowerBound = 1
+	header := []uint32{uint32(min(end-first, 1)), hasNull, elems.Type().OID(), uint32(end - first), lowerBound}
+	if first == end { // an empty array has no dimensions
+		header = header[:3]
+	}
+	for _, field := range header {
+		out = network.AppendUint32(out, field)
+	}
+	for i := first; i < end; i++ {
+		out = e.appendCell(out, elems, i, true)
+	}
+	return out
+}

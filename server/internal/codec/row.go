@@ -1,0 +1,54 @@
+// Package codec converts between SQL values and PostgreSQL's text and binary formats. Rows are encoded straight from
+// the engine's vectors, without allocating.
+package codec
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"deltad/internal/engine"
+)
+
+// Encoder writes the rows of one result.
+type Encoder struct {
+	// Binary says for each column whether it goes out in the binary format.
+	Binary []bool
+	// Zone is the time zone in which instants are shown.
+	Zone *time.Location
+
+	scratch []byte
+}
+
+// AppendRow appends a DataRow message.
+func (e *Encoder) AppendRow(out []byte, batch *engine.Batch, row int) []byte {
+	start := len(out) + 1
+	out = binary.BigEndian.AppendUint16(append(out, 'D', 0, 0, 0, 0), uint16(len(e.Binary)))
+	for i, isBinary := range e.Binary {
+		out = e.appendCell(out, batch.Column(i), row, isBinary)
+	}
+	binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start))
+	return out
+}
+
+// appendCell appends a value after its length, which is -1 for NULL.
+func (e *Encoder) appendCell(out []byte, v *engine.Vector, row int, isBinary bool) []byte {
+	out = binary.BigEndian.AppendUint32(out, math.MaxUint32)
+	if v.IsNull(row) {
+		return out
+	}
+	start := len(out)
+	if isBinary {
+		out = e.appendBinary(out, v, row)
+	} else {
+		out = e.appendText(out, v, row)
+	}
+	binary.BigEndian.PutUint32(out[start-4:], uint32(len(out)-start))
+	return out
+}
+
+// takeBack removes what was appended to out since start, and returns it in a buffer that the next call reuses.
+func (e *Encoder) takeBack(out []byte, start int) (rest, taken []byte) {
+	e.scratch = append(e.scratch[:0], out[start:]...)
+	return out[:start], e.scratch
+}

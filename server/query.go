@@ -1,0 +1,67 @@
+package server
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"deltad/internal/session"
+	"deltad/server/internal/codec"
+)
+
+// simpleQuery runs the statements of a Query message as one implicit transaction.
+func (c *conn) simpleQuery(text string) {
+	delete(c.statements, "")
+	c.closePortal("")
+	err := c.run(func(ctx context.Context) error { return c.runStatements(ctx, text) })
+	if err != nil {
+		c.fail(err)
+		if !c.ended {
+			_ = c.run(c.sync) // nothing is left to commit, and the client has had its one error
+		}
+	}
+}
+
+func (c *conn) parse(text string) ([]session.Statement, error) {
+	c.source = text
+	if err := codec.CheckText(text); err != nil {
+		return nil, err
+	}
+	return c.session.Parse(text)
+}
+
+func (c *conn) runStatements(ctx context.Context, text string) error {
+	statements, err := c.parse(text)
+	if err != nil {
+		return err
+	}
+	if len(statements) == 0 {
+		c.out.send(&pgproto3.EmptyQueryResponse{})
+		return c.sync(ctx)
+	}
+	for i, s := range statements {
+		last := i == len(statements)-1
+		tag, err := c.runStatement(ctx, s, last)
+		if err == nil && last {
+			err = c.sync(ctx) // the last tag acknowledges the commit
+		}
+		if err != nil {
+			return err
+		}
+		c.out.send(tag)
+	}
+	return nil
+}
+
+func (c *conn) runStatement(ctx context.Context, s session.Statement, last bool) (*pgproto3.CommandComplete, error) {
+	r, err := c.start(ctx, s, nil, last)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	if r.Columns != nil {
+		r.encoder.Binary = make([]bool, len(r.Columns))
+		c.describeRows(r.Columns, r.encoder.Binary)
+	}
+	return c.sendRows(ctx, r, 0)
+}

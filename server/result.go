@@ -1,0 +1,96 @@
+package server
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"go.uber.org/zap"
+
+	"deltad/internal/engine"
+	"deltad/internal/session"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+	"deltad/server/internal/codec"
+)
+
+// result is a statement's result and how much of it has been sent.
+type result struct {
+	session.Result
+	encoder codec.Encoder
+	batch   *engine.Batch
+	row     int // the next one of batch
+}
+
+func (r *result) close() {
+	if rows := r.Rows; rows != nil {
+		r.Rows, r.batch = nil, nil
+		rows.Close()
+	}
+}
+
+// start executes a statement. If that ends a transaction block, the block's portals end too.
+func (c *conn) start(ctx context.Context, s session.Statement, params []types.Value, last bool) (*result, error) {
+	if ctx.Err() != nil {
+		return nil, sqlerr.Canceled(ctx)
+	}
+	began, inBlock := time.Now(), c.session.Status() != session.Idle
+	outcome, err := c.session.Execute(ctx, s, params, last)
+	if inBlock && c.session.Status() == session.Idle {
+		c.closePortals()
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.log.Debug("executed", zap.String("tag", outcome.Tag), zap.Duration("took", time.Since(began)))
+	return &result{Result: *outcome}, nil
+}
+
+// sendRows sends up to limit rows, or all if it is zero. It returns the command's tag, or nil if it stopped at the limit.
+func (c *conn) sendRows(ctx context.Context, r *result, limit int64) (*pgproto3.CommandComplete, error) {
+	r.encoder.Zone = c.session.Zone()
+	var sent int64
+	for r.Rows != nil {
+		if limit > 0 && sent == limit {
+			return nil, nil
+		}
+		if r.batch == nil || r.row == r.batch.Len() {
+			batch, err := r.Rows.Next(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if r.batch, r.row = batch, 0; batch == nil {
+				r.close()
+			}
+			continue
+		}
+		c.out.pending = r.encoder.AppendRow(c.out.pending, r.batch, r.row)
+		r.row++
+		sent++
+		if err := c.out.flushIfFull(); err != nil {
+			return nil, err
+		}
+	}
+	tag := []byte(r.Tag)
+	if r.CountRows {
+		tag = strconv.AppendInt(append(tag, ' '), sent, 10)
+	}
+	return &pgproto3.CommandComplete{CommandTag: tag}, c.out.flushIfFull()
+}
+
+func (c *conn) describeRows(columns []session.Column, binary []bool) {
+	if columns == nil {
+		c.out.send(&pgproto3.NoData{})
+		return
+	}
+	fields := make([]pgproto3.FieldDescription, len(columns))
+	for i, column := range columns {
+		t := column.Type
+		fields[i] = pgproto3.FieldDescription{Name: []byte(cString(column.Name)), DataTypeOID: t.OID(), DataTypeSize: t.Size(), TypeModifier: t.Modifier()}
+		if binary[i] {
+			fields[i].Format = pgproto3.BinaryFormat
+		}
+	}
+	c.out.send(&pgproto3.RowDescription{Fields: fields})
+}
