@@ -1,0 +1,141 @@
+// Package config reads the server's settings from flags, DELTAD_* variables and a YAML file, in that order of
+// precedence, and validates them once.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/knadh/koanf/parsers/yaml"
+	"github.com/knadh/koanf/providers/env/v2"
+	"github.com/knadh/koanf/providers/file"
+	"github.com/knadh/koanf/providers/posflag"
+	"github.com/knadh/koanf/v2"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap/zapcore"
+)
+
+// Config holds valid settings.
+type Config struct {
+	Listen         string
+	Warehouse      string
+	AllowLocations []string
+	Dialect        string
+	MemoryLimit    int64 // in bytes; zero leaves it to the engine
+	LogLevel       zapcore.Level
+}
+
+// written holds the settings as the user wrote them.
+type written struct {
+	Listen         string   `koanf:"listen"`
+	Warehouse      string   `koanf:"warehouse"`
+	AllowLocations []string `koanf:"allow-location"`
+	Dialect        string   `koanf:"dialect"`
+	MemoryLimit    string   `koanf:"memory-limit"`
+	LogLevel       string   `koanf:"log-level"`
+}
+
+const (
+	envPrefix      = "DELTAD_"
+	fileFlag       = "config"
+	minMemoryLimit = 64_000_000
+)
+
+// Flags returns a flag, with its default, for each setting. A setting has the same name in the file.
+func Flags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("settings", pflag.ContinueOnError)
+	flags.String("listen", "127.0.0.1:5433", "loopback `address` to listen on; port 0 picks a free one")
+	flags.String("warehouse", "./warehouse", "`folder` of the catalog and the managed tables")
+	flags.StringArray("allow-location", nil, "`folder` under which external tables may lie; may be repeated")
+	flags.String("dialect", "postgres", "whose meaning SQL has where they clash: postgres or spark")
+	flags.String("memory-limit", "", "`size` of the query engine's memory, such as 2GB (default 80% of the machine's)")
+	flags.String("log-level", "info", "debug, info, warn or error")
+	flags.String(fileFlag, "", "YAML `file` of settings")
+	return flags
+}
+
+// Load gathers the settings, given the parsed result of Flags.
+func Load(flags *pflag.FlagSet) (Config, error) {
+	k := koanf.New(".")
+	if path := cmp.Or(flags.Lookup(fileFlag).Value.String(), os.Getenv(envPrefix+"CONFIG")); path != "" {
+		if err := loadFile(k, path, flags); err != nil {
+			return Config{}, fmt.Errorf("configuration file %s: %w", path, err)
+		}
+	}
+	variables := env.Provider(".", env.Opt{Prefix: envPrefix, TransformFunc: func(variable, value string) (string, any) {
+		flag := flags.Lookup(strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(variable, envPrefix)), "_", "-"))
+		switch {
+		case flag == nil || value == "":
+			return "", nil
+		case flag.Value.Type() == "stringArray":
+			return flag.Name, strings.Split(value, ",")
+		}
+		return flag.Name, value
+	}})
+	var w written
+	if err := errors.Join(k.Load(variables, nil), k.Load(posflag.Provider(flags, ".", k), nil), k.Unmarshal("", &w)); err != nil {
+		return Config{}, fmt.Errorf("settings: %w", err)
+	}
+	return w.validate()
+}
+
+func loadFile(k *koanf.Koanf, path string, flags *pflag.FlagSet) error {
+	if err := k.Load(file.Provider(path), yaml.Parser()); err != nil {
+		return err
+	}
+	var names []string
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != fileFlag {
+			names = append(names, flag.Name)
+		}
+	})
+	for _, key := range k.Keys() {
+		if !slices.Contains(names, key) {
+			return fmt.Errorf("unknown setting %q: the settings are %s", key, strings.Join(names, ", "))
+		}
+	}
+	return nil
+}
+
+func (w written) validate() (Config, error) {
+	var problems []error
+	check := func(ok bool, name, value, allowed string) {
+		if !ok {
+			problems = append(problems, fmt.Errorf("invalid %s %q: %s", name, value, allowed))
+		}
+	}
+	oneOf := func(name, value string, allowed ...string) {
+		check(slices.Contains(allowed, value), name, value, "use one of "+strings.Join(allowed, ", "))
+	}
+	c := Config{Listen: w.Listen, Warehouse: w.Warehouse, AllowLocations: w.AllowLocations, Dialect: w.Dialect}
+
+	host, port, _ := net.SplitHostPort(w.Listen)
+	_, err := strconv.ParseUint(port, 10, 16)
+	check(err == nil, "listen", w.Listen, "use HOST:PORT, such as 127.0.0.1:5433")
+	check(err != nil || isLoopback(host), "listen", w.Listen, "every login is trusted, so only a loopback address is allowed: 127.0.0.1, [::1] or localhost")
+	check(w.Warehouse != "", "warehouse", w.Warehouse, "name a folder")
+	check(!slices.Contains(w.AllowLocations, ""), "allow-location", "", "name a folder")
+	oneOf("dialect", w.Dialect, "postgres", "spark")
+	oneOf("log-level", w.LogLevel, "debug", "info", "warn", "error")
+	c.LogLevel, _ = zapcore.ParseLevel(w.LogLevel)
+	if w.MemoryLimit != "" {
+		size, err := humanize.ParseBytes(w.MemoryLimit)
+		check(err == nil && size >= minMemoryLimit && size <= math.MaxInt64, "memory-limit", w.MemoryLimit, "use a size of at least 64MB, such as 512MiB or 2GB")
+		c.MemoryLimit = int64(size)
+	}
+	return c, errors.Join(problems...)
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && address.IsLoopback()
+}
