@@ -86,11 +86,12 @@ func (p *parser) createTable(s *ast.CreateTable) *ast.CreateTable {
 	p.checkReplace(s.OrReplace)
 	s.IfNotExists = p.ifNotExists()
 	s.Name = p.objectName()
-	if p.is("(") && !p.peek().isQuery {
+	switch {
+	case p.is("(") && !p.peek().isQuery:
 		p.inside("(", func() { p.tableElements(s) })
-	} else if p.accept("like") {
+	case p.accept("like"):
 		s.Like = p.objectName()
-	} else if p.is("clone") || p.ahead(1).key == "clone" && p.isAny("shallow", "deep") {
+	case p.is("clone"), p.is("shallow", "clone"), p.is("deep", "clone"):
 		s.Clone = &ast.Clone{Shallow: !p.accept("deep") && p.accept("shallow")}
 		p.expect("clone")
 		if s.Clone.Source.Name = p.objectName(); p.atAsOf() {

@@ -109,12 +109,13 @@ func (p *parser) specialSet(s *ast.Set) ast.Statement {
 
 func (p *parser) settingValues(name string) []string {
 	lone := p.ahead(1).kind == endToken
+	quoted := p.peek().kind == stringToken || p.peek().kind == quotedToken
 	switch {
 	case lone && p.accept("default"):
 		return nil
 	case name == "timezone" && p.atInterval():
 		return []string{p.zoneInterval()}
-	case strings.Contains(name, ".") && !p.done() && !(lone && (p.atString() || p.peek().kind == quotedToken)):
+	case strings.Contains(name, ".") && !p.done() && (!lone || !quoted):
 		// Spark takes the rest of the statement as it stands.
 		first := p.peek()
 		p.at = len(p.tokens)

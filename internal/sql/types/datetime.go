@@ -326,7 +326,8 @@ func (m *moment) days() (int64, fault) {
 		return 0, badSyntax
 	}
 	var yearText string
-	month, day := int64(m.month), int64(0)
+	var day int64
+	month := int64(m.month)
 	switch n, yearFirst := m.numbers, len(m.numbers[0]) > 2; {
 	case m.month > 0 && yearFirst:
 		yearText, day = n[0], atoi(n[1])
