@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -71,6 +72,9 @@ func decodeCheckpoint(ctx context.Context, data []byte) (file *logFile, err erro
 		if err := row.readGroup(ctx, group, file); err != nil {
 			return nil, err
 		}
+	}
+	if want, ok := f.Lookup(actionCountKey); ok && want != strconv.Itoa(len(file.removes)+len(file.others)) {
+		return nil, errors.New("it holds another number of actions than were written")
 	}
 	return file, nil
 }
@@ -160,6 +164,8 @@ func (r *checkpointRow) line() (line logLine, err error) {
 		if line.Add.Stats == "" {
 			line.Add.Stats = r.parsedStats()
 		}
+	} else if r.number("add.size") != 0 {
+		return line, errors.New("a file action has no path")
 	}
 	if path := r.text("remove.path"); path != "" {
 		line.Remove = &Remove{

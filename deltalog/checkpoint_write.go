@@ -7,13 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strconv"
 
 	"github.com/parquet-go/parquet-go"
 
 	"deltad/objectstore"
 )
 
-const checkpointRowGroupSize = 50_000
+const (
+	checkpointRowGroupSize = 50_000
+	// actionCountKey is an entry in the footer of our checkpoints. Parquet has checksums for pages only,
+	// and damage to the footer or a page's header could otherwise hide actions.
+	actionCountKey = "deltad.actions"
+)
 
 // checkpointEntry is a row of a classic checkpoint, with one field set.
 type checkpointEntry struct {
@@ -113,6 +119,7 @@ func (s *Snapshot) encodeCheckpoint(ctx context.Context) (data []byte, rows int6
 	if _, err := w.Write(batch); err != nil {
 		return nil, 0, err
 	}
+	w.SetKeyValueMetadata(actionCountKey, strconv.FormatInt(rows, 10))
 	if err := w.Close(); err != nil {
 		return nil, 0, err
 	}

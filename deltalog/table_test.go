@@ -1,6 +1,7 @@
 package deltalog
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"testing"
@@ -131,9 +132,9 @@ func TestCheckpointRoundTrip(t *testing.T) {
 
 	data, err := os.ReadFile(checkpointLocation(s))
 	require.NoError(t, err)
-	flipped := []byte(string(data))
+	flipped, renamed := bytes.Clone(data), bytes.ReplaceAll(data, []byte("\x03add"), []byte("\x03adx"))
 	flipped[len(data)/4] ^= 0x55
-	for _, damaged := range [][]byte{data[:3], data[:len(data)/2], data[:len(data)-1], flipped} {
+	for _, damaged := range [][]byte{data[:3], data[:len(data)/2], data[:len(data)-1], flipped, renamed} {
 		require.NoError(t, os.WriteFile(checkpointLocation(s), damaged, 0o600))
 		_, err := another(s).Latest(t.Context())
 		requireError(t, err, ErrCorrupt, checkpointLocation(s))
