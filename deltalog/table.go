@@ -98,7 +98,8 @@ func (t *Table) catchUp(ctx context.Context, s *Snapshot) (next *Snapshot, curre
 		file, object, err := t.readCommit(ctx, next.version+1)
 		if errors.Is(err, objectstore.ErrNotExist) {
 			break
-		} else if errors.Is(err, ErrCorrupt) {
+		}
+		if errors.Is(err, ErrCorrupt) {
 			return nil, false, nil // a later checkpoint may make up for it; if not, the full load reports it
 		} else if err != nil {
 			return nil, false, err
