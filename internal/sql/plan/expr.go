@@ -15,6 +15,8 @@ type Const struct {
 	Value types.Value
 	// Adapted marks a number that took its type from its context, so that SQL text need not spell the type out.
 	Adapted bool
+	// Position is where an untyped literal was written, for the error when its context cannot read it.
+	Position int
 }
 
 // Ref reads a column.

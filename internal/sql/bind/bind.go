@@ -1,0 +1,209 @@
+// Package bind turns a syntax tree into a bound tree: it resolves every name, expands *, types every expression and
+// makes every cast explicit. Its errors are PostgreSQL's, and point into the user's text.
+package bind
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/coerce"
+	"deltad/internal/sql/function"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Env is what a statement is bound in.
+type Env struct {
+	Catalog Catalog
+	Dialect ast.Dialect
+	Zone    *time.Location
+	// Now is the start of the transaction.
+	Now                    time.Time
+	User, Database, Schema string
+	Setting                func(name string) (string, bool)
+	Params                 *Params
+}
+
+// Params are a statement's parameters. With Values each binds to a constant. Without, the statement is being
+// described: Types grows to hold every parameter, and its Unknown entries are filled in from their context.
+type Params struct {
+	Types  []types.Type
+	Values []types.Value
+}
+
+// Resolve gives the type text to the parameters that no context has typed.
+func (p *Params) Resolve() {
+	for i, t := range p.Types {
+		if t.Kind == types.Unknown {
+			p.Types[i] = types.Of(types.Text)
+		}
+	}
+}
+
+// Catalog finds what FROM names. Every call returns new columns, which the binder may rename.
+type Catalog interface {
+	// Relation returns a table or view; it is never asked for a CTE.
+	Relation(ctx context.Context, name *ast.TableName) (Relation, error)
+	Report(ctx context.Context, r ast.Report) (plan.Node, error)
+}
+
+// Relation is a table or view.
+type Relation struct {
+	Node plan.Node
+	// Name is the catalog, schema and table, for qualified references.
+	Name []string
+	// Columns are those of Node that a query can see.
+	Columns []*plan.Column
+}
+
+// Binder binds the parts of one statement.
+type Binder struct {
+	env   Env
+	rules *function.Env
+	// ctes are those that With defined for the rest of the statement.
+	ctes *cte
+	// origins remembers how each reference to a column was written.
+	origins map[*plan.Ref]origin
+	// untyped holds the outputs of SELECTs that are bare literals, until what consumes them gives them a type.
+	untyped map[*plan.Column]*plan.Output
+}
+
+// New returns a binder for one statement.
+func New(env Env) *Binder {
+	if env.Zone == nil {
+		env.Zone = time.UTC
+	}
+	rules := &function.Env{
+		Rules: coerce.Rules{Dialect: env.Dialect, Zone: env.Zone},
+		Now:   env.Now, User: env.User, Database: env.Database, Schema: env.Schema, Setting: env.Setting,
+	}
+	if env.Params != nil {
+		rules.Params = &env.Params.Types
+	}
+	return &Binder{env: env, rules: rules, origins: map[*plan.Ref]origin{}, untyped: map[*plan.Column]*plan.Output{}}
+}
+
+// site is a place in a statement: what names mean there, and what may be called. Methods that enter another place
+// work on a copy.
+type site struct {
+	*Binder
+	ctx   context.Context
+	ctes  *cte
+	scope *Scope
+	outer *site // where the enclosing query holds this one
+	// locals are the parameters of the enclosing lambdas.
+	locals []*plan.Column
+	// selection is the SELECT that collects the calls which allowed permits.
+	selection *selection
+	allowed   permission
+	clause    string
+}
+
+type permission uint8
+
+const (
+	aggregates permission = 1 << iota
+	windows
+	sets
+	aliases // the names of the select list, where no column has the name
+)
+
+func (b *Binder) root(ctx context.Context, s *Scope, clause string) *site {
+	return &site{Binder: b, ctx: ctx, ctes: b.ctes, scope: s, clause: clause}
+}
+
+// in returns the site of a clause of the same query.
+func (s *site) in(clause string, allowed permission) *site {
+	next := *s
+	next.clause, next.allowed = clause, allowed
+	return &next
+}
+
+// inner returns the site of a query within s.
+func (s *site) inner(scope *Scope, clause string) *site {
+	return &site{Binder: s.Binder, ctx: s.ctx, ctes: s.ctes, scope: scope, outer: s, clause: clause}
+}
+
+// Query binds a query. The node's columns are its result.
+func (b *Binder) Query(ctx context.Context, q *ast.Query) (plan.Node, error) {
+	return b.root(ctx, nil, "").typedQuery(q, nil)
+}
+
+// Source binds the source of an INSERT. An output that is an untyped literal, NULL or parameter takes its type from
+// want, less any length. The rows of a VALUES list need not have a common type where want gives one.
+func (b *Binder) Source(ctx context.Context, q *ast.Query, want []types.Type) (plan.Node, error) {
+	return b.root(ctx, nil, "").typedQuery(q, want)
+}
+
+// With makes the CTEs of a statement, if any, visible to later calls. wrap defines them around a plan.
+func (b *Binder) With(ctx context.Context, w *ast.With) (wrap func(plan.Node) plan.Node, err error) {
+	s, wrap, err := b.root(ctx, nil, "").with(w)
+	if err == nil {
+		b.ctes = s.ctes
+	}
+	return wrap, err
+}
+
+// From binds an item of FROM.
+func (b *Binder) From(ctx context.Context, t ast.TableExpr) (plan.Node, *Scope, error) {
+	return b.root(ctx, nil, "").from(t, nil)
+}
+
+// Expr binds an expression without aggregates or windows; clause names its place in errors. s may be nil, and the
+// result may be of Unknown type.
+func (b *Binder) Expr(ctx context.Context, s *Scope, e ast.Expr, clause string) (plan.Expr, error) {
+	return b.root(ctx, s, clause).expr(e)
+}
+
+// Condition is Expr for a boolean.
+func (b *Binder) Condition(ctx context.Context, s *Scope, e ast.Expr, clause string) (plan.Expr, error) {
+	return b.root(ctx, s, clause).condition(e, clause)
+}
+
+// Select binds a RETURNING list over input.
+func (b *Binder) Select(ctx context.Context, input plan.Node, s *Scope, items []ast.SelectItem) (plan.Node, error) {
+	sel := b.root(ctx, nil, "").newSelection(input, s)
+	if err := sel.bindItems(sel.site.in("RETURNING", 0), items); err != nil {
+		return nil, err
+	}
+	node, err := sel.build(nil)
+	if err != nil {
+		return nil, err
+	}
+	return node, b.settle(node, nil)
+}
+
+// Assign converts e for storing in a column.
+func (b *Binder) Assign(e plan.Expr, to types.Type, column string) (plan.Expr, error) {
+	return b.rules.Assign(e, to, column)
+}
+
+// Cast is an explicit cast.
+func (b *Binder) Cast(e plan.Expr, to types.Type) (plan.Expr, error) {
+	return b.rules.Explicit(e, to, false)
+}
+
+// Call applies a scalar function, an operator or a comparison.
+func (b *Binder) Call(name string, args ...plan.Expr) (plan.Expr, error) {
+	if op, ok := comparisons[name]; ok && len(args) == 2 {
+		return b.rules.Compare(op, args[0], args[1])
+	}
+	return b.rules.Call(name, args...)
+}
+
+type positioned interface{ Position() int }
+
+func errorAt(where positioned, code sqlerr.Code, format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(code, format, args...).At(where.Position())
+}
+
+// locate gives err a position unless it has one.
+func locate(err error, where positioned) error {
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		return e.At(where.Position())
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/function"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// functionName is the name to look up. One in any schema but that of the built-in functions will not be found.
+func functionName(e *ast.Call) string {
+	name := strings.ToLower(e.Name.String())
+	return strings.TrimPrefix(strings.TrimPrefix(name, "pg_catalog."), "system.builtin.")
+}
+
+func (s *site) call(e *ast.Call) (plan.Expr, error) {
+	name := functionName(e)
+	switch kind := s.rules.KindOf(name, e.Over != nil); {
+	case kind == function.Window && e.Over == nil:
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "window function %s requires an OVER clause", name)
+	case kind == function.Set:
+		return s.setCall(e)
+	case kind != function.Scalar && e.Over != nil:
+		return s.windowCall(e, kind)
+	case kind != function.Scalar:
+		return s.aggregateCall(e, kind)
+	case name == "grouping" || name == "grouping_id":
+		return s.groupingCall(e)
+	case name == "struct":
+		return s.structOf(e.Args, structPrefix)
+	}
+	bound, err := s.plainCall(e)
+	return bound.Expr, err
+}
+
+// plainCall binds a call that takes none of the clauses of aggregates.
+func (s *site) plainCall(e *ast.Call) (function.Bound, error) {
+	name := functionName(e)
+	args, err := s.arguments(e)
+	if err != nil {
+		return function.Bound{}, err
+	}
+	bound, err := s.rules.Resolve(name, args, false)
+	var word string
+	switch {
+	case err != nil:
+		return bound, locate(err, e)
+	case e.Over != nil:
+		return bound, errorAt(e, sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", name)
+	case e.Distinct:
+		word = "DISTINCT"
+	case e.Filter != nil:
+		word = "FILTER"
+	case e.OrderBy != nil:
+		word = "ORDER BY"
+	case e.IgnoreNulls:
+		word = "IGNORE NULLS"
+	default:
+		return bound, nil
+	}
+	return bound, errorAt(e, sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", word, name)
+}
+
+// unitFunctions take a bare word such as DAY for the first of three arguments.
+var unitFunctions = []string{"dateadd", "date_add", "timestampadd", "datediff", "date_diff", "timestampdiff"}
+
+func (s *site) arguments(e *ast.Call) ([]plan.Expr, error) {
+	name := functionName(e)
+	var args []plan.Expr
+	for i, arg := range e.Args {
+		if arg.Name != nil || arg.Alias != nil {
+			return nil, sqlerr.Unsupported("naming an argument of %s", name).At(arg.Value.Position())
+		}
+		switch value := arg.Value.(type) {
+		case *ast.Lambda:
+			lambda, err := s.lambda(value, args)
+			if err != nil {
+				return nil, locate(err, value)
+			}
+			args = append(args, lambda)
+			continue
+		case *ast.Star:
+			if name == "count" && value.Qualifier == nil && value.Of == nil {
+				continue
+			}
+			if name == "count" { // counts the rows of that table, which an outer join may lack
+				return nil, sqlerr.Unsupported("count(%s.*)", value.Qualifier).WithHint("Count a column, or use count(*).")
+			}
+		case *ast.ColumnRef:
+			if word := value.Name.String(); i == 0 && len(e.Args) == 3 && slices.Contains(unitFunctions, name) && function.IsUnit(word) {
+				args = append(args, &plan.Const{Value: types.TextValue(word)})
+				continue
+			}
+		}
+		items, err := s.items(arg.Value, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range items {
+			args = append(args, item.expr)
+		}
+	}
+	return args, nil
+}
+
+// lambda binds a function of the elements of the first argument.
+func (s *site) lambda(e *ast.Lambda, before []plan.Expr) (plan.Expr, error) {
+	var available []types.Type
+	if len(before) > 0 {
+		available = function.LambdaParams(before[0].Type())
+	}
+	if len(e.Params) > len(available) {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "a lambda must follow an array, and takes its element and perhaps the index")
+	}
+	lambda := &plan.Lambda{}
+	for i, name := range e.Params {
+		lambda.Params = append(lambda.Params, &plan.Column{Name: name.Name, Type: available[i]})
+	}
+	body := s.in("a lambda", s.allowed&aliases)
+	body.locals = slices.Concat(s.locals, lambda.Params)
+	var err error
+	if lambda.Body, err = body.typed(e.Body); err == nil && plan.HasSubquery(lambda.Body) {
+		return nil, sqlerr.Unsupported("a subquery in a lambda")
+	}
+	return lambda, err
+}
+
+// setCall binds a set-returning function in a select list.
+func (s *site) setCall(e *ast.Call) (plan.Expr, error) {
+	if s.allowed&sets == 0 {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.clause)
+	}
+	bound, err := s.in("the argument of another", s.allowed&^sets).plainCall(e)
+	if err != nil {
+		return nil, err
+	}
+	sel := s.selection
+	i := slices.IndexFunc(sel.lists, func(o plan.Output) bool { return plan.Same(o.Expr, bound.Expr) && !plan.Volatile(o.Expr) })
+	if i < 0 {
+		i, sel.lists = len(sel.lists), append(sel.lists, elements(bound))
+	}
+	c := sel.lists[i].Column
+	sel.results[c] = result{from: sets, spread: bound.Spread}
+	return &plan.Ref{Column: c}, nil
+}
+
+func elements(list function.Bound) plan.Output {
+	return plan.Output{Column: &plan.Column{Name: list.Column, Type: *list.Expr.Type().Elem}, Expr: list.Expr}
+}

@@ -1,0 +1,340 @@
+package bind
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/coerce"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func (s *site) expr(e ast.Expr) (plan.Expr, error) {
+	bound, err := s.dispatch(e)
+	if err != nil {
+		return nil, locate(err, e)
+	}
+	return bound, nil
+}
+
+func (s *site) dispatch(e ast.Expr) (plan.Expr, error) {
+	switch e := e.(type) {
+	case *ast.Literal:
+		return s.literal(e)
+	case *ast.Param:
+		return s.param(e)
+	case *ast.ColumnRef:
+		bound, _, err := s.column(e)
+		return bound, err
+	case *ast.Unary:
+		return s.unary(e)
+	case *ast.Binary:
+		return s.binary(e)
+	case *ast.Like:
+		return s.like(e)
+	case *ast.Is:
+		return s.is(e)
+	case *ast.Between:
+		return s.between(e)
+	case *ast.In:
+		return s.inList(e)
+	case *ast.Quantified:
+		return s.quantified(e)
+	case *ast.Subquery:
+		return s.subquery(e)
+	case *ast.Case:
+		return s.caseExpr(e)
+	case *ast.Cast:
+		return s.cast(e)
+	case *ast.Call:
+		return s.call(e)
+	case *ast.ArrayOf:
+		return s.apply("array", e.Elems...)
+	case *ast.Row:
+		args := make([]ast.Arg, len(e.Fields))
+		for i, f := range e.Fields {
+			args[i].Value = f
+		}
+		return s.structOf(args, rowPrefix)
+	case *ast.Subscript:
+		return s.subscript(e)
+	case *ast.FieldOf:
+		operand, err := s.expr(e.Operand)
+		if err == nil {
+			operand, _, err = s.field(operand, e.Field)
+		}
+		return operand, err
+	case *ast.JSONPath:
+		return s.jsonPath(e)
+	case *ast.Collate:
+		if !slices.Contains([]string{"default", "c", "posix", "ucs_basic", "utf8_binary"}, strings.ToLower(e.Collation.Last().Name)) {
+			return nil, sqlerr.Unsupported(`collation "%s"`, e.Collation).WithHint("Text is ordered by code point.")
+		}
+		return s.expr(e.Operand)
+	case *ast.Star:
+		return s.structOf([]ast.Arg{{Value: e}}, structPrefix)
+	case *ast.Default:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
+	case *ast.Lambda:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "a lambda is not allowed in this context")
+	}
+	return nil, fmt.Errorf("cannot bind a %T", e)
+}
+
+func (s *site) exprs(list []ast.Expr) ([]plan.Expr, error) {
+	bound := make([]plan.Expr, len(list))
+	for i, e := range list {
+		var err error
+		if bound[i], err = s.expr(e); err != nil {
+			return nil, err
+		}
+	}
+	return bound, nil
+}
+
+// typed binds an expression whose context gives it no type.
+func (s *site) typed(e ast.Expr) (plan.Expr, error) {
+	bound, err := s.expr(e)
+	if err != nil {
+		return nil, err
+	}
+	return s.rules.Settle(bound)
+}
+
+// apply binds a scalar function or operator over operands.
+func (s *site) apply(name string, operands ...ast.Expr) (plan.Expr, error) {
+	args, err := s.exprs(operands)
+	if err != nil {
+		return nil, err
+	}
+	return s.Call(name, args...)
+}
+
+// condition binds a boolean, which is an argument of what.
+func (s *site) condition(e ast.Expr, what string) (plan.Expr, error) {
+	bound, err := s.expr(e)
+	if err != nil {
+		return nil, err
+	}
+	if t := bound.Type(); t.Kind != types.Bool && !coerce.Untyped(t) {
+		return nil, errorAt(e, sqlerr.DatatypeMismatch, "argument of %s must be type boolean, not type %s", what, t.Name())
+	}
+	return s.rules.Implicit(bound, types.Of(types.Bool))
+}
+
+// share gives body an expression for the value of e that it may use several times.
+func share(e plan.Expr, body func(plan.Expr) (plan.Expr, error)) (plan.Expr, error) {
+	if plan.Repeatable(e) {
+		return body(e)
+	}
+	c := &plan.Column{Type: e.Type()}
+	result, err := body(&plan.Ref{Column: c})
+	return &plan.Let{Column: c, Value: e, Body: result}, err
+}
+
+func (s *site) literal(e *ast.Literal) (plan.Expr, error) {
+	c := &plan.Const{Position: e.Position()}
+	var err error
+	switch e.Kind {
+	case ast.NullLiteral:
+		c.Value.Null = true
+	case ast.BoolLiteral:
+		c.Value = types.BoolValue(e.Text == "true")
+	case ast.StringLiteral:
+		c.Value.Text = e.Text
+	case ast.BinaryLiteral:
+		c.Value = types.Value{Type: types.Of(types.Binary), Text: e.Text}
+	case ast.NumberLiteral:
+		c.Value, err = s.number(e.Text)
+	}
+	return c, err
+}
+
+// number gives a literal the smallest type that holds it. With an exponent it is a double in Spark's dialect, and
+// wherever a decimal has too few digits for it.
+func (s *site) number(text string) (types.Value, error) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		if n >= math.MinInt32 && n <= math.MaxInt32 {
+			return types.IntValue(int32(n)), nil
+		}
+		return types.BigIntValue(n), nil
+	}
+	v, err := types.Parse(text, types.BareDecimal(), nil)
+	if strings.ContainsAny(text, "eE") && (s.env.Dialect == ast.Spark || err != nil || v.Type.Precision == types.MaxPrecision) {
+		return types.Parse(text, types.Of(types.Double), nil)
+	}
+	return v, err
+}
+
+func (s *site) param(e *ast.Param) (plan.Expr, error) {
+	p := s.env.Params
+	if p == nil || e.Index < 1 || e.Index > math.MaxUint16 || p.Values != nil && e.Index > len(p.Values) {
+		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index)
+	}
+	if p.Values == nil {
+		p.Types = append(p.Types, make([]types.Type, max(e.Index-len(p.Types), 0))...)
+		return &plan.Param{Index: e.Index, As: p.Types[e.Index-1]}, nil
+	}
+	v := p.Values[e.Index-1]
+	var err error
+	if v.Type.Bare && !v.Null {
+		v, err = types.Parse(v.Decimal.StringFixed(max(-v.Decimal.Exponent(), 0)), v.Type, nil)
+	}
+	return &plan.Const{Value: v, Position: e.Position()}, err
+}
+
+func (s *site) unary(e *ast.Unary) (plan.Expr, error) {
+	if e.Op != "not" {
+		return s.apply(e.Op, e.Operand)
+	}
+	operand, err := s.condition(e.Operand, "NOT")
+	return &plan.Not{Operand: operand}, err
+}
+
+func (s *site) binary(e *ast.Binary) (plan.Expr, error) {
+	if op, ok := comparisons[e.Op]; ok {
+		return s.compare(op, e.Left, e.Right)
+	}
+	if e.Op != "and" && e.Op != "or" {
+		return s.apply(e.Op, e.Left, e.Right)
+	}
+	terms, err := s.terms(nil, e, e.Op)
+	if e.Op == "and" {
+		return &plan.And{Terms: terms}, err
+	}
+	return &plan.Or{Terms: terms}, err
+}
+
+// terms appends the operands of a chain of one connective.
+func (s *site) terms(terms []plan.Expr, e ast.Expr, op string) ([]plan.Expr, error) {
+	if b, ok := e.(*ast.Binary); ok && b.Op == op {
+		terms, err := s.terms(terms, b.Left, op)
+		if err != nil {
+			return nil, err
+		}
+		return s.terms(terms, b.Right, op)
+	}
+	term, err := s.condition(e, strings.ToUpper(op))
+	return append(terms, term), err
+}
+
+func (s *site) caseExpr(e *ast.Case) (plan.Expr, error) {
+	if e.Operand == nil {
+		return s.branches(e, func(when ast.Expr) (plan.Expr, error) { return s.condition(when, "CASE/WHEN") })
+	}
+	operand, err := s.typed(e.Operand)
+	if err != nil {
+		return nil, err
+	}
+	return share(operand, func(operand plan.Expr) (plan.Expr, error) {
+		return s.branches(e, func(when ast.Expr) (plan.Expr, error) { return s.compareWith(plan.Equal, operand, when) })
+	})
+}
+
+func (s *site) branches(e *ast.Case, test func(ast.Expr) (plan.Expr, error)) (plan.Expr, error) {
+	whens := make([]plan.When, len(e.Whens))
+	results := make([]plan.Expr, len(e.Whens)+1)
+	var err error
+	for i, w := range e.Whens {
+		if whens[i].Condition, err = test(w.Condition); err != nil {
+			return nil, err
+		}
+		if results[i+1], err = s.expr(w.Result); err != nil {
+			return nil, err
+		}
+	}
+	results[0] = &plan.Const{Value: types.Value{Null: true}}
+	if e.Else != nil {
+		if results[0], err = s.expr(e.Else); err != nil {
+			return nil, err
+		}
+	}
+	if results, err = s.rules.Unify("CASE", results); err != nil {
+		return nil, err
+	}
+	for i := range whens {
+		whens[i].Result = results[i+1]
+	}
+	return &plan.Case{Whens: whens, Else: results[0]}, nil
+}
+
+func (s *site) cast(e *ast.Cast) (plan.Expr, error) {
+	operand := e.Operand
+	switch o := operand.(type) {
+	case *ast.Literal:
+		if o.Kind == ast.NumberLiteral && e.Type.IsFloat() { // it may have more digits than a decimal
+			operand = &ast.Literal{Pos: o.Pos, Kind: ast.StringLiteral, Text: o.Text}
+		}
+	case *ast.ArrayOf:
+		if e.Type.Kind == types.Array && !e.Type.Elem.IsNested() && !slices.ContainsFunc(o.Elems, isArrayOf) {
+			typed := &ast.ArrayOf{Pos: o.Pos}
+			for _, elem := range o.Elems {
+				typed.Elems = append(typed.Elems, &ast.Cast{Pos: e.Pos, Operand: elem, Type: *e.Type.Elem, Try: e.Try})
+			}
+			operand = typed
+		}
+	}
+	bound, err := s.expr(operand)
+	if err != nil {
+		return nil, err
+	}
+	return s.rules.Explicit(bound, e.Type, e.Try)
+}
+
+func isArrayOf(e ast.Expr) bool {
+	_, ok := e.(*ast.ArrayOf)
+	return ok
+}
+
+func (s *site) subscript(e *ast.Subscript) (plan.Expr, error) {
+	if e.Slice {
+		bound := func(e ast.Expr, fallback int) ast.Expr {
+			if e == nil {
+				return &ast.Literal{Kind: ast.NumberLiteral, Text: strconv.Itoa(fallback)}
+			}
+			return e
+		}
+		return s.apply("[:]", e.Operand, bound(e.Index, 1), bound(e.High, math.MaxInt32))
+	}
+	operand, err := s.expr(e.Operand)
+	if err != nil {
+		return nil, err
+	}
+	if name, ok := e.Index.(*ast.Literal); ok && name.Kind == ast.StringLiteral && operand.Type().Kind == types.Struct {
+		operand, _, err = s.field(operand, ast.Ident{Pos: name.Pos, Name: name.Text})
+		return operand, err
+	}
+	index, err := s.expr(e.Index)
+	if err != nil {
+		return nil, err
+	}
+	return s.Call("[]", operand, index)
+}
+
+// jsonPath gives a document from a document, and text from text.
+func (s *site) jsonPath(e *ast.JSONPath) (plan.Expr, error) {
+	value, err := s.typed(e.Operand)
+	if err != nil {
+		return nil, err
+	}
+	isText := value.Type().IsString()
+	if isText {
+		value, err = s.rules.Explicit(value, types.Of(types.JSON), true)
+	}
+	for i := 0; i < len(e.Steps) && err == nil; i++ {
+		op := "->"
+		if isText && i == len(e.Steps)-1 {
+			op = "->>"
+		}
+		var step plan.Expr
+		if step, err = s.typed(e.Steps[i]); err == nil {
+			value, err = s.Call(op, value, step)
+		}
+	}
+	return value, err
+}

@@ -1,0 +1,161 @@
+package bind
+
+import (
+	"fmt"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/function"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// from binds an item of the FROM of a query within s. before holds the items to its left, which LATERAL can read.
+func (s *site) from(t ast.TableExpr, before *Scope) (plan.Node, *Scope, error) {
+	switch t := t.(type) {
+	case *ast.TableName:
+		return s.tableName(t)
+	case *ast.DerivedTable:
+		if t.Lateral {
+			s = s.inner(before, "FROM")
+		}
+		node, err := s.typedQuery(t.Query, nil)
+		return derived(node, t.Alias, err)
+	case *ast.ReportTable:
+		if s.env.Catalog == nil {
+			return nil, nil, sqlerr.Unsupported("reading a table here")
+		}
+		node, err := s.env.Catalog.Report(s.ctx, t.Report)
+		return derived(node, t.Alias, err)
+	case *ast.TableFunction:
+		f, err := s.tableFunction(t, before)
+		if err != nil {
+			return nil, nil, err
+		}
+		return f.over(plan.OneRow()), f.scope, nil
+	case *ast.Join:
+		node, scope, err := s.join(t, before)
+		if err == nil && t.Alias != nil {
+			scope, err = aliased(Relation{Columns: scope.columns}, t.Alias)
+		}
+		return node, scope, err
+	}
+	return nil, nil, fmt.Errorf("cannot bind a %T", t)
+}
+
+func derived(node plan.Node, alias *ast.Alias, err error) (plan.Node, *Scope, error) {
+	if err != nil {
+		return nil, nil, err
+	}
+	scope, err := aliased(Relation{Columns: node.Columns()}, alias)
+	return node, scope, err
+}
+
+func aliased(r Relation, alias *ast.Alias) (*Scope, error) {
+	if alias != nil && len(alias.Columns) > len(r.Columns) {
+		return nil, errorAt(alias.Name, sqlerr.InvalidColumnReference, `table "%s" has %d columns available but %d columns specified`,
+			alias.Name.Name, len(r.Columns), len(alias.Columns))
+	}
+	return NewScope(r, alias), nil
+}
+
+func (s *site) tableName(t *ast.TableName) (plan.Node, *Scope, error) {
+	var r Relation
+	var err error
+	switch c := s.findCTE(t.Name); {
+	case c != nil && t.AsOf != nil:
+		err = sqlerr.Unsupported("time travel on a WITH query")
+	case c != nil:
+		r, err = c.read(t.Name[0])
+	case s.env.Catalog == nil:
+		err = sqlerr.Unsupported("reading a table here")
+	default:
+		r, err = s.env.Catalog.Relation(s.ctx, t)
+	}
+	if err != nil {
+		return nil, nil, locate(err, t.Name[0])
+	}
+	scope, err := aliased(r, t.Alias)
+	if err == nil && t.Alias == nil {
+		scope.tables[0].names = append(scope.tables[0].names, t.Name.Parts())
+	}
+	return r.Node, scope, err
+}
+
+// generator is a function in FROM, ready to be put over the rows whose columns its arguments read.
+type generator struct {
+	scope      *Scope
+	correlated bool
+	computed   []plan.Output // before unnest
+	unnest     plan.Unnest
+	fields     []plan.Output // after it
+}
+
+func (g *generator) over(input plan.Node) plan.Node {
+	g.unnest.Input = plan.Extend(input, g.computed...)
+	return plan.Extend(&g.unnest, g.fields...)
+}
+
+func (s *site) tableFunction(t *ast.TableFunction, before *Scope) (*generator, error) {
+	name := functionName(t.Call)
+	lists, err := s.inner(before, "functions in FROM").lists(t.Call)
+	if err != nil {
+		return nil, err
+	}
+	g := &generator{}
+	var columns []*plan.Column
+	for _, list := range lists {
+		o := elements(list)
+		g.correlated = g.correlated || readsColumns(o.Expr)
+		if t.Ordinality && plan.Volatile(o.Expr) { // counting evaluates it again
+			g.computed = append(g.computed, output("", o.Expr))
+			o.Expr = &plan.Ref{Column: g.computed[len(g.computed)-1].Column}
+		}
+		g.unnest.Lists = append(g.unnest.Lists, o)
+		if !list.Spread && (name != "unnest" || o.Column.Type.Kind != types.Struct) {
+			columns = append(columns, o.Column)
+			continue
+		}
+		for i, f := range o.Column.Type.Fields {
+			field := output(f.Name, &plan.Field{Operand: &plan.Ref{Column: o.Column}, Index: i})
+			g.fields, columns = append(g.fields, field), append(columns, field.Column)
+		}
+	}
+	// As in PostgreSQL, a lone column that has only the function's name takes the table's.
+	if len(columns) == 1 && columns[0].Name == name && t.Alias != nil && t.Alias.Name.Name != "" {
+		columns[0].Name = t.Alias.Name.Name
+	}
+	if t.Ordinality {
+		g.unnest.Ordinal = &plan.Column{Name: "ordinality", Type: types.Of(types.BigInt)}
+		columns = append(columns, g.unnest.Ordinal)
+	}
+	g.scope, err = aliased(Relation{Name: []string{name}, Columns: columns}, t.Alias)
+	return g, err
+}
+
+// lists binds a call in FROM to the arrays whose elements are its rows. A scalar function yields one row.
+func (s *site) lists(e *ast.Call) ([]function.Bound, error) {
+	name := functionName(e)
+	if s.rules.KindOf(name, false) != function.Set {
+		value, err := s.typed(e)
+		if err == nil {
+			value, err = s.Call("array", value)
+		}
+		return []function.Bound{{Expr: value, Column: name}}, err
+	}
+	calls := []ast.Call{*e}
+	if name == "unnest" && len(e.Args) > 1 {
+		calls = nil
+		for i := range e.Args {
+			calls = append(calls, ast.Call{Pos: e.Pos, Name: e.Name, Args: e.Args[i : i+1]})
+		}
+	}
+	lists := make([]function.Bound, len(calls))
+	for i := range calls {
+		var err error
+		if lists[i], err = s.plainCall(&calls[i]); err != nil {
+			return nil, err
+		}
+	}
+	return lists, nil
+}

@@ -1,0 +1,264 @@
+package bind
+
+import (
+	"slices"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// maxGroupingSets is PostgreSQL's limit.
+const maxGroupingSets = 4096
+
+// key is an expression of GROUP BY and the column that holds it; a plain column holds itself.
+type key struct {
+	expr   plan.Expr
+	column *plan.Column
+}
+
+type groupingSet = []*plan.Column
+
+func (sel *selection) bindGroupBy(q *ast.Select) error {
+	sel.grouped = q.GroupBy != nil || q.Having != nil
+	if q.GroupByAll {
+		return sel.groupByAll()
+	}
+	product := []groupingSet{nil}
+	for _, item := range q.GroupBy {
+		sets, err := sel.groupingSets(item)
+		if err != nil {
+			return err
+		}
+		if len(product)*len(sets) > maxGroupingSets {
+			return tooManySets()
+		}
+		var next []groupingSet
+		for _, before := range product {
+			for _, set := range sets {
+				next = append(next, union(before, set))
+			}
+		}
+		product = next
+	}
+	if len(product) > 1 {
+		sel.sets = product
+	}
+	return nil
+}
+
+func tooManySets() error {
+	return sqlerr.New(sqlerr.StatementTooComplex, "too many grouping sets present (maximum %d)", maxGroupingSets)
+}
+
+func union(a, b groupingSet) groupingSet {
+	a = slices.Clone(a)
+	for _, c := range b {
+		if !slices.Contains(a, c) {
+			a = append(a, c)
+		}
+	}
+	return a
+}
+
+// groupByAll groups by the outputs that read columns and call no aggregate.
+func (sel *selection) groupByAll() error {
+	for _, item := range sel.items {
+		if sel.uses(item.expr) == 0 && readsColumns(item.expr) {
+			if _, err := sel.addKey(item.expr); err != nil {
+				return err
+			}
+			sel.grouped = true
+		}
+	}
+	return nil
+}
+
+func readsColumns(e plan.Expr) bool {
+	found := false
+	plan.WalkAll(e, func(e plan.Expr) {
+		_, ok := e.(*plan.Ref)
+		found = found || ok
+	})
+	return found
+}
+
+func (sel *selection) groupingSets(item ast.GroupItem) ([]groupingSet, error) {
+	if item.Kind == ast.GroupExprs {
+		var set groupingSet
+		for _, e := range item.Exprs {
+			c, err := sel.groupKey(e)
+			if err != nil {
+				return nil, locate(err, e)
+			}
+			set = union(set, groupingSet{c})
+		}
+		return []groupingSet{set}, nil
+	}
+	var parts []groupingSet
+	for _, inner := range item.Items {
+		sets, err := sel.groupingSets(inner)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, sets...)
+	}
+	if item.Kind == ast.GroupingSets {
+		return parts, nil
+	}
+	sets := []groupingSet{nil}
+	for _, part := range parts {
+		extended := sets[len(sets)-1:]
+		if item.Kind == ast.Cube {
+			extended = sets
+		}
+		for _, set := range extended {
+			sets = append(sets, union(set, part))
+		}
+		if len(sets) > maxGroupingSets {
+			return nil, tooManySets()
+		}
+	}
+	slices.Reverse(sets)
+	return sets, nil
+}
+
+// groupKey binds an entry of GROUP BY: a position, a column, else the name of an output, or an expression.
+func (sel *selection) groupKey(e ast.Expr) (*plan.Column, error) {
+	const clause = "GROUP BY"
+	i, err := sel.position(e, clause)
+	if ref, ok := e.(*ast.ColumnRef); ok && len(ref.Name) == 1 && plan.Find(sel.site.scope.Columns(), ref.Name[0].Name, columnName) == nil {
+		i, err = sel.outputNamed(ref.Name[0], clause)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var bound plan.Expr
+	if i >= 0 {
+		sel.items[i].expr, err = sel.site.rules.Settle(sel.items[i].expr)
+		bound = sel.items[i].expr
+	} else {
+		bound, err = sel.site.in(clause, aliases).typed(e)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return sel.addKey(bound)
+}
+
+func (sel *selection) addKey(e plan.Expr) (*plan.Column, error) {
+	switch uses := sel.uses(e); {
+	case uses&aggregates != 0:
+		return nil, sqlerr.New(sqlerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
+	case uses&windows != 0:
+		return nil, sqlerr.New(sqlerr.WindowingError, "window functions are not allowed in GROUP BY")
+	case uses != 0:
+		return nil, sqlerr.Unsupported("grouping by a set-returning function").WithHint("Move it to FROM.")
+	}
+	if c := sel.keyFor(e); c != nil {
+		return c, nil
+	}
+	k := key{e, &plan.Column{Type: e.Type()}}
+	if ref, ok := e.(*plan.Ref); ok && slices.Contains(sel.input.Columns(), ref.Column) {
+		k.column = ref.Column
+	} else {
+		sel.prepared = append(sel.prepared, plan.Output{Column: k.column, Expr: e})
+	}
+	sel.keys = append(sel.keys, k)
+	return k.column, nil
+}
+
+// keyFor returns the column of the key that e is, or nil. A constant is a key only where GROUP BY names that very one.
+func (sel *selection) keyFor(e plan.Expr) *plan.Column {
+	_, isConst := e.(*plan.Const)
+	for _, k := range sel.keys {
+		if k.expr == e || !isConst && plan.Same(k.expr, e) {
+			return k.column
+		}
+	}
+	return nil
+}
+
+// aggregate groups the input, and makes every later expression read the keys and aggregates in its place.
+func (sel *selection) aggregate(later []*plan.Expr) (plan.Node, error) {
+	node := &plan.Aggregate{Sets: sel.sets, Measures: sel.measures}
+	for _, k := range sel.keys {
+		node.Keys = append(node.Keys, k.column)
+	}
+	for _, m := range sel.measures {
+		if m.Call.Name != groupingFunction {
+			sel.prepared = append(sel.prepared, simplify(m)...)
+		} else if err := sel.matchGrouping(m.Call, node.Keys); err != nil {
+			return nil, err
+		}
+	}
+	node.Input = plan.Extend(sel.input, sel.prepared...)
+	ungrouped := map[*plan.Column]bool{}
+	for _, c := range sel.input.Columns() {
+		ungrouped[c] = !slices.Contains(node.Keys, c)
+	}
+	for _, e := range later {
+		*e = plan.Rewrite(*e, func(e plan.Expr) plan.Expr {
+			if c := sel.keyFor(e); c != nil {
+				return &plan.Ref{Column: c}
+			}
+			return nil
+		})
+		var stray *plan.Ref
+		plan.WalkAll(*e, func(e plan.Expr) {
+			if ref, ok := e.(*plan.Ref); ok && stray == nil && ungrouped[ref.Column] {
+				stray = ref
+			}
+		})
+		if stray != nil {
+			return nil, errorAt(sel.site.origins[stray], sqlerr.GroupingError,
+				`column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, sel.site.scope.label(stray.Column))
+		}
+	}
+	return node, nil
+}
+
+func (sel *selection) matchGrouping(call *plan.Call, keys []*plan.Column) error {
+	for i, arg := range call.Args {
+		if c := sel.keyFor(arg); c != nil {
+			call.Args[i] = &plan.Ref{Column: c}
+		} else {
+			keys = nil
+		}
+	}
+	if keys == nil {
+		return sqlerr.New(sqlerr.GroupingError, "arguments to GROUPING must be grouping expressions of the associated query level")
+	}
+	if len(call.Args) == 0 {
+		call.Args = plan.Refs(keys)
+	}
+	return nil
+}
+
+// simplify moves the operands of m into outputs to be computed before it, since its template may repeat them.
+// An argument is not evaluated for a row that the filter drops.
+func simplify(m *plan.Measure) []plan.Output {
+	var outputs []plan.Output
+	var originals []plan.Expr
+	filter := m.Filter
+	for i, operand := range m.Operands() {
+		e := *operand
+		switch e.(type) {
+		case *plan.Ref, *plan.Const, *plan.Param:
+			continue
+		}
+		at := slices.Index(originals, e)
+		if at < 0 {
+			value := e
+			if filter != nil && i < len(m.Call.Args) && !plan.Volatile(filter) {
+				value = &plan.Case{Whens: []plan.When{{Condition: filter, Result: e}}, Else: &plan.Const{Value: types.NullOf(e.Type())}}
+			} else if plan.Repeatable(e) {
+				continue
+			}
+			at, outputs, originals = len(outputs), append(outputs, output("", value)), append(originals, e)
+		}
+		*operand = &plan.Ref{Column: outputs[at].Column}
+	}
+	return outputs
+}

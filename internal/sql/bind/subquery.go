@@ -1,0 +1,101 @@
+package bind
+
+import (
+	"strconv"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+// nested binds a query within an expression. With a width it must have so many columns.
+func (s *site) nested(q *ast.Query, width int) (plan.Node, error) {
+	if s.locals != nil {
+		return nil, sqlerr.Unsupported("a subquery in a lambda")
+	}
+	node, err := s.typedQuery(q, nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case width > 0 && len(node.Columns()) > width:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "subquery has too many columns")
+	case len(node.Columns()) < width:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "subquery has too few columns")
+	}
+	return node, nil
+}
+
+func (s *site) subquery(e *ast.Subquery) (plan.Expr, error) {
+	node, err := s.nested(e.Query, 0)
+	if err != nil {
+		return nil, err
+	}
+	if e.Kind != ast.ExistsSubquery && len(node.Columns()) != 1 {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "subquery must return only one column")
+	}
+	kinds := [...]plan.SubqueryKind{
+		ast.ScalarSubquery: plan.ScalarSubquery, ast.ExistsSubquery: plan.ExistsSubquery, ast.ArraySubquery: plan.ArraySubquery,
+	}
+	return &plan.Subquery{Kind: kinds[e.Kind], Query: node}, nil
+}
+
+func (s *site) anyOfQuery(op plan.CompareOp, operands []plan.Expr, q *ast.Query) (plan.Expr, error) {
+	if len(operands) > 1 && op != plan.Equal {
+		return nil, sqlerr.Unsupported("comparing a row with ANY or ALL, other than by = ANY and <> ALL,")
+	}
+	node, err := s.nested(q, len(operands))
+	if err != nil {
+		return nil, err
+	}
+	values := plan.Refs(node.Columns())
+	for i := range operands {
+		pair, err := s.rules.Comparable(string(op), []plan.Expr{values[i], operands[i]})
+		if err != nil {
+			return nil, err
+		}
+		values[i], operands[i] = pair[0], pair[1]
+	}
+	return &plan.Subquery{Kind: plan.AnySubquery, Query: replaceColumns(node, values), Op: op, Operands: operands}, nil
+}
+
+// compareWithQuery compares a row with the one row of a query, which it fetches as a struct.
+func (s *site) compareWithQuery(op plan.CompareOp, fields []plan.Expr, q *ast.Query) (plan.Expr, error) {
+	node, err := s.nested(q, len(fields))
+	if err != nil {
+		return nil, err
+	}
+	var items []item
+	for i, ref := range plan.Refs(node.Columns()) {
+		items = append(items, item{expr: ref, name: rowPrefix + strconv.Itoa(i+1)})
+	}
+	packed, err := s.makeStruct(items)
+	if err != nil {
+		return nil, err
+	}
+	node = &plan.Project{Input: node, Outputs: []plan.Output{output("row", packed)}}
+	return share(&plan.Subquery{Query: node}, func(row plan.Expr) (plan.Expr, error) {
+		others := make([]plan.Expr, len(fields))
+		for i := range others {
+			others[i] = &plan.Field{Operand: row, Index: i}
+		}
+		return s.compareRows(op, fields, others)
+	})
+}
+
+func output(name string, e plan.Expr) plan.Output {
+	return plan.Output{Column: &plan.Column{Name: name, Type: e.Type()}, Expr: e}
+}
+
+// replaceColumns puts in place of each column of node an expression that is either that column or a cast of it.
+func replaceColumns(node plan.Node, values []plan.Expr) plan.Node {
+	outputs, changed := plan.Keep(node.Columns()), false
+	for i, value := range values {
+		if _, kept := value.(*plan.Ref); !kept {
+			outputs[i], changed = output(outputs[i].Column.Name, value), true
+		}
+	}
+	if !changed {
+		return node
+	}
+	return &plan.Project{Input: node, Outputs: outputs}
+}

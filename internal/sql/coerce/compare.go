@@ -1,0 +1,95 @@
+package coerce
+
+import (
+	"slices"
+	"strings"
+
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// NoOperator is the error for an operator that does not take operands of these types.
+func NoOperator(op string, operands ...plan.Expr) *sqlerr.Error {
+	text := op + " " + operands[len(operands)-1].Type().Name()
+	if len(operands) > 1 {
+		text = operands[0].Type().Name() + " " + text
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s", text).
+		WithHint("No operator matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+// Compare compares two expressions.
+func (r Rules) Compare(op plan.CompareOp, left, right plan.Expr) (plan.Expr, error) {
+	pair, swapped := []plan.Expr{left, right}, false
+	if _, ok := left.(*plan.Const); ok && !Untyped(right.Type()) {
+		pair, swapped = []plan.Expr{right, left}, true
+	}
+	if _, ok := r.Common(left.Type(), right.Type()); !ok {
+		return nil, NoOperator(string(op), left, right)
+	}
+	pair, err := r.Comparable(string(op), pair)
+	if err != nil {
+		return nil, err
+	}
+	if swapped {
+		slices.Reverse(pair)
+	}
+	return &plan.Compare{Op: op, Left: pair[0], Right: pair[1]}, nil
+}
+
+// Comparable brings expressions to one type so that the first can be compared with the others. Where it can it leaves
+// the first as it is and converts constants, which lets a filter on a column skip files.
+func (r Rules) Comparable(op string, exprs []plan.Expr) ([]plan.Expr, error) {
+	first := exprs[0].Type()
+	exprs = slices.Clone(exprs)
+	narrowed, fits := slices.Clone(exprs), !Untyped(first)
+	for i, e := range exprs {
+		if _, ok := r.Common(first, e.Type()); !ok {
+			return nil, NoOperator(op, exprs[0], e)
+		}
+		if e.Type().Kind == types.Unknown && !Untyped(first) {
+			var err error
+			if exprs[i], err = r.Implicit(e, Loose(first)); err != nil {
+				return nil, err
+			}
+		}
+		if narrowed[i] = exprs[i]; fits && !alike(first, exprs[i].Type()) {
+			narrowed[i], fits = r.narrowed(exprs[i], first)
+		}
+	}
+	if fits {
+		return narrowed, nil
+	}
+	return r.unpadded(op, exprs)
+}
+
+// alike reports whether the engine can compare values of two types as they are.
+func alike(a, b types.Type) bool {
+	unpadded := func(t types.Type) bool { return t.Kind == types.Text || t.Kind == types.Varchar }
+	return a.Equal(b) && (a.Kind != types.Char || a.Length > 0) || unpadded(a) && unpadded(b)
+}
+
+func (r Rules) narrowed(e plan.Expr, to types.Type) (plan.Expr, bool) {
+	c, ok := e.(*plan.Const)
+	if !ok || to.Kind != types.Char || !c.Type().IsString() {
+		return r.narrow(e, to)
+	}
+	v := c.Value
+	v.Text = strings.TrimRight(v.Text, " ")
+	v, ok, _ = fold(v, to, &plan.Cast{})
+	return &plan.Const{Value: v}, ok && to.Length > 0
+}
+
+// unpadded is Unify for comparing: the blanks that pad a CHAR do not count.
+func (r Rules) unpadded(op string, exprs []plan.Expr) ([]plan.Expr, error) {
+	for i, e := range exprs {
+		if e.Type().Kind == types.Char {
+			var err error
+			if exprs[i], err = (Rules{Zone: r.Zone}).Implicit(e, types.Of(types.Text)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return r.Unify(op, exprs)
+}

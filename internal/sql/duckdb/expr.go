@@ -1,0 +1,269 @@
+package duckdb
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func (p *printer) exprs(list []plan.Expr) string { return join(list, ", ", p.expr) }
+
+func (p *printer) each(list []plan.Expr) []string {
+	texts := make([]string, len(list))
+	for i, e := range list {
+		texts[i] = p.expr(e)
+	}
+	return texts
+}
+
+// expr prints e so that it can be an operand of anything without more brackets.
+func (p *printer) expr(e plan.Expr) string {
+	switch e := e.(type) {
+	case *plan.Const:
+		return Literal(e.Value)
+	case *plan.Ref:
+		return p.name(e.Column)
+	case *plan.Param:
+		return p.fail(sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index))
+	case *plan.Compare:
+		return "(" + p.expr(e.Left) + " " + string(e.Op) + " " + p.expr(e.Right) + ")"
+	case *plan.And:
+		return p.connect(e.Terms, " AND ", "true")
+	case *plan.Or:
+		return p.connect(e.Terms, " OR ", "false")
+	case *plan.Not:
+		return "(NOT " + p.expr(e.Operand) + ")"
+	case *plan.IsNull:
+		return "(" + p.expr(e.Operand) + " IS" + not(e.Not) + " NULL)"
+	case *plan.InList:
+		if len(e.List) == 0 {
+			return strconv.FormatBool(e.Not)
+		}
+		return "(" + p.expr(e.Operand) + not(e.Not) + " IN (" + p.exprs(e.List) + "))"
+	case *plan.Case:
+		if len(e.Whens) == 0 {
+			return p.expr(e.Else)
+		}
+		whens := join(e.Whens, "", func(w plan.When) string { return " WHEN " + p.expr(w.Condition) + " THEN " + p.expr(w.Result) })
+		return "(CASE" + whens + " ELSE " + p.expr(e.Else) + " END)"
+	case *plan.Field:
+		return field(p.expr(e.Operand), e.Operand.Type().Fields[e.Index])
+	case *plan.MakeStruct:
+		return pack(e.Struct, p.each(e.Fields))
+	case *plan.Raise:
+		return p.raise(e)
+	case *plan.Call:
+		return p.call(e)
+	case *plan.Cast:
+		return p.convert(e)
+	case *plan.Lambda:
+		return "lambda " + p.nameList(e.Params) + ": " + p.expr(e.Body)
+	case *plan.Let:
+		return p.let(e)
+	case *plan.Subquery:
+		return p.subquery(e)
+	}
+	return p.fail(fmt.Errorf("cannot print a %T", e))
+}
+
+func not(negated bool) string {
+	if negated {
+		return " NOT"
+	}
+	return ""
+}
+
+func (p *printer) connect(terms []plan.Expr, word, empty string) string {
+	if len(terms) == 0 {
+		return empty
+	}
+	return "(" + join(terms, word, p.expr) + ")"
+}
+
+func field(sql string, f types.Field) string {
+	return "struct_extract(" + sql + ", " + quote(f.Name) + ")"
+}
+
+func (p *printer) raise(e *plan.Raise) string {
+	parts := []string{quote(e.Error.Tag())}
+	for _, v := range e.Values {
+		text := p.convert(&plan.Cast{Operand: v, To: types.Of(types.Text), Zone: time.UTC})
+		parts = append(parts, "coalesce("+text+", 'null')")
+	}
+	return cast("error(concat("+strings.Join(parts, ", ")+"))", e.As)
+}
+
+// Fail returns SQL that fails the statement. The SQL texts in more continue the message.
+func Fail(code sqlerr.Code, message string, more ...string) string {
+	return raise(&sqlerr.Error{Code: code, Message: message}, more...)
+}
+
+func raise(err *sqlerr.Error, more ...string) string {
+	return "error(" + strings.Join(append([]string{quote(err.Tag())}, more...), " || ") + ")"
+}
+
+// repeatable reports whether e, printed as sql, may be written several times. The bound on its length keeps nested
+// repetition from growing exponentially.
+func repeatable(e plan.Expr, sql string) bool {
+	if _, ok := e.(*plan.Const); ok {
+		return true
+	}
+	return len(sql) <= 200 && !plan.HasSubquery(e) && !plan.Volatile(e)
+}
+
+// invoke evaluates values once, for body to read by names. The engine allows no subquery in body.
+func invoke(names, values []string, body string) string {
+	return "invoke(lambda " + strings.Join(names, ", ") + ": " + body + ", " + strings.Join(values, ", ") + ")"
+}
+
+func (p *printer) let(e *plan.Let) string {
+	value := p.expr(e.Value)
+	if !plan.HasSubquery(e.Body) {
+		return invoke([]string{p.name(e.Column)}, []string{value}, p.expr(e.Body))
+	}
+	if plan.Volatile(e.Value) || len(value) > 1<<16 {
+		return p.fail(sqlerr.Unsupported("comparing a volatile or very long expression with several values, one from a subquery,"))
+	}
+	p.names[e.Column] = value
+	return p.expr(e.Body)
+}
+
+func fill(template string, args []string) string {
+	return join(plan.Expand(template, len(args)), "", func(piece plan.Piece) string {
+		if piece.Arg < 0 {
+			return piece.Text
+		}
+		return args[piece.Arg]
+	})
+}
+
+func (p *printer) call(e *plan.Call) string {
+	args := p.each(e.Args)
+	uses := make([]int, len(args))
+	for _, piece := range plan.Expand(e.DuckDB, len(args)) {
+		if piece.Arg >= 0 {
+			uses[piece.Arg]++
+		}
+	}
+	// An argument that stands in a lambda of the template is evaluated once for each element.
+	loops := strings.Contains(e.DuckDB, "lambda ")
+	once := make([]bool, len(args))
+	for i, arg := range e.Args {
+		_, isLambda := arg.(*plan.Lambda)
+		once[i] = !isLambda && (uses[i] > 1 || loops) && !repeatable(arg, args[i])
+	}
+	var names, values []string
+	if slices.Contains(once, true) {
+		for i, arg := range e.Args {
+			if once[i] || plan.HasSubquery(arg) {
+				name := p.fresh("a")
+				names, values = append(names, name), append(values, args[i])
+				args[i] = name
+			}
+		}
+	}
+	sql := fill(e.DuckDB, args)
+	if names != nil {
+		sql = invoke(names, values, sql)
+	}
+	// The engine drops a cast that changes nothing, so templates need not mind their exact type.
+	return cast(sql, e.Result)
+}
+
+func (p *printer) subquery(e *plan.Subquery) string {
+	query := "(" + p.query(e.Query) + ")"
+	switch e.Kind {
+	case plan.ScalarSubquery:
+		return query
+	case plan.ExistsSubquery:
+		return "(EXISTS " + query + ")"
+	case plan.ArraySubquery:
+		return "ARRAY" + query
+	default:
+		return "((" + p.exprs(e.Operands) + ") " + string(e.Op) + " ANY " + query + ")"
+	}
+}
+
+func (p *printer) sortKeys(keys []plan.SortKey) string {
+	return join(keys, ", ", func(k plan.SortKey) string {
+		sql := p.expr(k.Expr)
+		if c, ok := k.Expr.(*plan.Const); ok {
+			sql = cast(sql, c.Type()) // a bare number would be a position
+		}
+		if k.Desc {
+			sql += " DESC"
+		}
+		if k.NullsFirst {
+			return sql + " NULLS FIRST"
+		}
+		return sql + " NULLS LAST"
+	})
+}
+
+func (p *printer) measures(measures []*plan.Measure) []item {
+	list := make([]item, len(measures))
+	for i, m := range measures {
+		opening, closing := "(", ""
+		if m.Distinct {
+			opening += "DISTINCT "
+		}
+		if m.OrderBy != nil {
+			closing += " ORDER BY " + p.sortKeys(m.OrderBy)
+		}
+		if m.IgnoreNulls {
+			closing += " IGNORE NULLS"
+		}
+		closing += ")"
+		if m.Filter != nil {
+			closing += " FILTER (WHERE " + p.expr(m.Filter) + ")"
+		}
+		if m.Over != nil {
+			closing += " OVER (" + p.over(m.Over) + ")"
+		}
+		braces, args := strings.NewReplacer("{", opening, "}", closing), p.each(m.Call.Args)
+		sql := join(plan.Expand(m.Call.DuckDB, len(args)), "", func(piece plan.Piece) string {
+			if piece.Arg < 0 {
+				return braces.Replace(piece.Text)
+			}
+			return args[piece.Arg]
+		})
+		list[i] = item{cast(sql, m.Column.Type), p.name(m.Column)}
+	}
+	return list
+}
+
+func (p *printer) over(o *plan.Over) string {
+	var parts []string
+	if len(o.PartitionBy) > 0 {
+		parts = append(parts, "PARTITION BY "+p.exprs(o.PartitionBy))
+	}
+	if len(o.OrderBy) > 0 {
+		parts = append(parts, "ORDER BY "+p.sortKeys(o.OrderBy))
+	}
+	if f := o.Frame; f != nil {
+		unit := [...]string{ast.FrameRows: "ROWS", ast.FrameRange: "RANGE", ast.FrameGroups: "GROUPS"}[f.Unit]
+		exclude := [...]string{
+			ast.ExcludeCurrentRow: " EXCLUDE CURRENT ROW", ast.ExcludeGroup: " EXCLUDE GROUP", ast.ExcludeTies: " EXCLUDE TIES",
+		}[f.Exclude]
+		parts = append(parts, unit+" BETWEEN "+p.bound(f.Start)+" AND "+p.bound(f.End)+exclude)
+	}
+	return strings.Join(parts, " ")
+}
+
+func (p *printer) bound(b plan.Bound) string {
+	words := [...]string{
+		ast.UnboundedPreceding: "UNBOUNDED PRECEDING", ast.Preceding: " PRECEDING", ast.CurrentRow: "CURRENT ROW",
+		ast.Following: " FOLLOWING", ast.UnboundedFollowing: "UNBOUNDED FOLLOWING",
+	}[b.Kind]
+	if b.Offset != nil {
+		return p.expr(b.Offset) + words
+	}
+	return words
+}

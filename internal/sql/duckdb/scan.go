@@ -1,0 +1,99 @@
+package duckdb
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// The engine takes every path for a pattern.
+var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+
+func pathLiteral(path string) string { return quote(globEscaper.Replace(path)) }
+
+// scan gives the files' columns generated names, since one called file_index would hide the engine's own.
+func (p *printer) scan(n *plan.Scan) string {
+	if len(n.Files) == 0 {
+		return p.query(&plan.Values{Cols: n.Columns()})
+	}
+	var schema, list []string
+	partitions := 0
+	for _, f := range n.Fields {
+		var sql string
+		switch {
+		case f.Partition:
+			sql = perFile(n.Files, func(file plan.ScanFile) types.Value { return file.Partition[partitions] })
+			partitions++
+		case f.Stored.Kind == types.Void:
+			sql = cast("NULL", f.Stored)
+		default:
+			sql = p.fresh("f")
+			key := quote(f.Name)
+			if n.ByID {
+				key = strconv.FormatInt(f.ID, 10)
+			}
+			schema = append(schema, schemaEntry(key, sql, f.Stored))
+		}
+		list = append(list, p.restate(sql, f.Stored, f.Column.Type)+" AS "+p.name(f.Column))
+	}
+	if len(schema) == 0 {
+		schema = append(schema, schemaEntry("''", p.fresh("f"), types.Of(types.Int)))
+	}
+	fileID := perFile(n.Files, func(file plan.ScanFile) types.Value { return types.BigIntValue(file.ID) })
+	if n.File != nil {
+		list = append(list, fileID+" AS "+p.name(n.File), "file_row_number AS "+p.name(n.Row))
+	}
+	sql := fmt.Sprintf("SELECT %s FROM read_parquet([%s], schema = MAP {%s}, hive_partitioning = false)", strings.Join(list, ", "),
+		join(n.Files, ", ", func(f plan.ScanFile) string { return pathLiteral(f.Path) }), strings.Join(schema, ", "))
+	if n.Deleted == "" {
+		return sql
+	}
+	return fmt.Sprintf(`%s ANTI JOIN (SELECT "file", "row" FROM read_parquet([%s], hive_partitioning = false)) ON "file" = %s AND "row" = file_row_number`,
+		sql, pathLiteral(n.Deleted), fileID)
+}
+
+func schemaEntry(key, name string, t types.Type) string {
+	return fmt.Sprintf("%s: {name: '%s', type: %s, default_value: NULL}", key, name, quote(TypeName(t)))
+}
+
+// perFile returns the expression for a value that depends only on the file.
+func perFile(files []plan.ScanFile, value func(plan.ScanFile) types.Value) string {
+	literals := make([]string, len(files))
+	differ := false
+	for i, file := range files {
+		literals[i] = Literal(value(file))
+		differ = differ || literals[i] != literals[0]
+	}
+	if !differ {
+		return literals[0]
+	}
+	return "([" + strings.Join(literals, ", ") + "])[CAST(file_index AS BIGINT) + 1]"
+}
+
+// restate converts between a column's declared and stored types. They have one shape, but may name struct fields
+// differently, and some leaves are stored as text.
+func (p *printer) restate(sql string, from, to types.Type) string {
+	if TypeName(from) == TypeName(to) {
+		return sql
+	}
+	switch to.Kind {
+	case types.Struct:
+		fields := make([]string, len(to.Fields))
+		for i, f := range from.Fields {
+			fields[i] = p.restate("struct_extract_at("+sql+", "+strconv.Itoa(i+1)+")", f.Type, to.Fields[i].Type)
+		}
+		return "CASE WHEN " + sql + " IS NOT NULL THEN " + pack(to, fields) + " END"
+	case types.Array:
+		e := p.fresh("e")
+		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", sql, e, p.restate(e, *from.Elem, *to.Elem))
+	case types.Map:
+		e := p.fresh("e")
+		return fmt.Sprintf("map_from_entries(list_transform(map_entries(%s), lambda %s: {'key': %s, 'value': %s}))", sql, e,
+			p.restate("struct_extract_at("+e+", 1)", *from.Key, *to.Key), p.restate("struct_extract_at("+e+", 2)", *from.Elem, *to.Elem))
+	default:
+		return cast(sql, to)
+	}
+}

@@ -1,0 +1,150 @@
+package duckdb
+
+import (
+	"fmt"
+	"strings"
+
+	"deltad/internal/sql/types"
+)
+
+var textType = types.Of(types.Text)
+
+// text writes a value as the dialect does.
+func (c converter) text(x string, from, to types.Type) string {
+	plain := "CAST(" + x + " AS VARCHAR)"
+	switch from.Kind {
+	case types.Char:
+		if to.Kind == types.Char || c.spark() {
+			return x
+		}
+		return "rtrim(" + x + ", ' ')"
+	case types.Unknown, types.Text, types.Varchar, types.JSON, types.JSONB:
+		return x
+	case types.Decimal:
+		if from.Precision == from.Scale { // the engine would leave out the zero before the point
+			return "replace(" + plain + ", '.', '0.')"
+		}
+	case types.Real, types.Double:
+		return c.floatText(x, from)
+	case types.Binary:
+		if c.spark() {
+			return "decode(" + x + ")"
+		}
+		return `('\x' || lower(hex(` + x + ")))"
+	case types.TimestampTZ:
+		if c.spark() {
+			return "CAST(" + WallClock(x, c.Zone) + " AS VARCHAR)"
+		}
+		return c.instantText(x, `(:00)+$`)
+	case types.Interval:
+		signed := `regexp_replace(replace(` + plain + `, 'month', 'mon'), '(-\d+ [a-z]+ )(\d)', '\1+\2', 'g')`
+		return `regexp_replace(` + signed + `, '(-1 (year|mon|day))\b', '\1s', 'g')`
+	case types.Variant:
+		return "json_extract_string(" + x + ", '$')"
+	case types.Array, types.Struct, types.Map:
+		return c.nestedText(x, from)
+	default:
+	}
+	return plain
+}
+
+// instantText writes the wall clock and its offset as +hh:mm:ss, less what the pattern trim matches.
+func (c converter) instantText(x, trim string) string {
+	wall := WallClock(x, c.Zone)
+	offset := with(`CASE WHEN $1 < 0 THEN '-' ELSE '+' END || regexp_replace(CAST(to_microseconds(abs($1)) AS VARCHAR), '`+trim+`', '')`,
+		"(epoch_us("+wall+") - epoch_us("+x+"))")
+	return "(CAST(" + wall + " AS VARCHAR) || coalesce(" + offset + ", ''))"
+}
+
+// floatText rearranges the engine's shortest digits: the dialects differ on when and how to write an exponent.
+func (c converter) floatText(x string, t types.Type) string {
+	const (
+		digits   = `trim(regexp_replace(CAST($1 AS VARCHAR), 'e.*|[-.]', '', 'g'), '0')`
+		mantissa = `CASE WHEN $1 < 0 THEN '-' ELSE '' END || regexp_replace(` + digits + `, '^(.)(.)', '\1.\2')`
+		exponent = `split_part(CASE WHEN contains(CAST($1 AS VARCHAR), 'e') THEN CAST($1 AS VARCHAR) ELSE printf('%.16e', $1) END, 'e', 2)`
+	)
+	low, high := "1e-4", "1e15"
+	if t.Kind == types.Real {
+		high = "1e6"
+	}
+	plain, scientific := `regexp_replace(CAST($1 AS VARCHAR), '\.0$', '')`, mantissa+` || 'e' || `+exponent
+	if c.spark() {
+		low, high = "1e-3", "1e7"
+		plain = "CAST($1 AS VARCHAR)"
+		scientific = `regexp_replace(` + mantissa + `, '^(-?.)$', '\1.0') || 'E' || CAST(` + exponent + ` AS INTEGER)`
+	}
+	return with(fmt.Sprintf(`(CASE WHEN isnan($1) THEN 'NaN' WHEN isinf($1) THEN CASE WHEN $1 < 0 THEN '-Infinity' ELSE 'Infinity' END `+
+		`WHEN $1 = 0 OR abs($1) >= %s AND abs($1) < %s THEN %s ELSE %s END)`, cast(low, t), cast(high, t), plain, scientific), x)
+}
+
+// enclose joins the texts that body gives for the elements of list, which is NULL when x is.
+func (c converter) enclose(x, list, brackets, separator string, body func(elem string) string) string {
+	joined := "coalesce(list_aggr(" + c.each(list, body) + ", 'string_agg', '" + separator + "'), '')"
+	return unlessNull(x, "'"+brackets[:1]+"' || "+joined+" || '"+brackets[1:]+"'")
+}
+
+func (c converter) nestedText(x string, t types.Type) string {
+	if !c.spark() {
+		if t.Kind != types.Array || t.Elem.IsNested() {
+			return c.json(x, t)
+		}
+		return c.enclose(x, x, "{}", ",", func(e string) string {
+			if t.Elem.Kind == types.Bool {
+				return "coalesce(left(CAST(" + e + " AS VARCHAR), 1), 'NULL')"
+			}
+			return with(`CASE WHEN regexp_matches($1, '(?i)^(null)?$|[\s,{}"\\]') THEN '"' || regexp_replace($1, '(["\\])', '\\\1', 'g') || '"' `+
+				`ELSE coalesce($1, 'NULL') END`, c.text(e, *t.Elem, *t.Elem))
+		})
+	}
+	part := func(x string, t types.Type) string { return "coalesce(" + c.text(x, t, textType) + ", 'null')" }
+	switch t.Kind {
+	case types.Array:
+		return c.enclose(x, x, "[]", ", ", func(e string) string { return part(e, *t.Elem) })
+	case types.Map:
+		return c.enclose(x, "map_entries("+x+")", "{}", ", ", func(e string) string {
+			key, value := entry(e)
+			return part(key, *t.Key) + " || ' -> ' || " + part(value, *t.Elem)
+		})
+	default:
+		fields := join(t.Fields, ", ', ', ", func(f types.Field) string { return part(field(x, f), f.Type) })
+		return unlessNull(x, "concat('{', "+fields+", '}')")
+	}
+}
+
+func jsonString(text string) string { return "CAST(to_json(" + text + ") AS VARCHAR)" }
+
+// json writes a value as to_json does.
+func (c converter) json(x string, t types.Type) string {
+	part := func(x string, t types.Type) string { return "coalesce(" + c.json(x, t) + ", 'null')" }
+	switch t.Kind {
+	case types.JSON, types.JSONB, types.Variant:
+		return x
+	case types.Bool, types.TinyInt, types.SmallInt, types.Int, types.BigInt, types.Decimal:
+		return c.text(x, t, t)
+	case types.Real, types.Double:
+		return `regexp_replace(` + c.text(x, t, t) + `, '^-?[IN].*', '"\0"')`
+	case types.Timestamp:
+		return jsonString("replace(" + c.text(x, t, t) + ", ' ', 'T')")
+	case types.TimestampTZ:
+		return jsonString("replace(" + c.instantText(x, `:00$`) + ", ' ', 'T')")
+	case types.Array:
+		return c.enclose(x, x, "[]", ",", func(e string) string { return part(e, *t.Elem) })
+	case types.Map:
+		return c.enclose(x, "map_entries("+x+")", "{}", ",", func(e string) string {
+			key, value := entry(e)
+			return jsonString(c.text(key, *t.Key, *t.Key)) + " || ':' || " + part(value, *t.Elem)
+		})
+	case types.Struct:
+		members := []string{"','"}
+		for _, f := range t.Fields {
+			value := part
+			if c.spark() { // Spark leaves out the fields that are NULL
+				value = c.json
+			}
+			members = append(members, jsonString(quote(f.Name))+" || ':' || "+value(field(x, f), f.Type))
+		}
+		return unlessNull(x, "'{' || concat_ws("+strings.Join(members, ", ")+") || '}'")
+	default:
+		return jsonString(c.text(x, t, t))
+	}
+}

@@ -1,0 +1,72 @@
+package duckdb
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// Copy says how to write the rows of a query as Parquet files.
+type Copy struct {
+	// Fields has one entry for each column of the query.
+	Fields []plan.ScanField
+	// Dir is a local folder that does not exist yet.
+	Dir string
+	// FileSize is the size at which a new file is started.
+	FileSize int64
+}
+
+// CopyColumns are the columns of the result of Copy.SQL, which has a row for each file. Void stands for those
+// that nobody reads.
+var CopyColumns = []types.Type{
+	CopyPath:      types.Of(types.Text),
+	1:             types.Of(types.Void),
+	2:             types.Of(types.Void),
+	3:             types.Of(types.Void),
+	4:             types.Of(types.Void),
+	CopyPartition: types.MapOf(types.Of(types.Text), types.Of(types.Text)),
+	6:             types.Of(types.Void),
+}
+
+// The columns of CopyColumns that are read. CopyPartition maps the stored name of each partition field to its value,
+// in text that types.Parse reads.
+const (
+	CopyPath      = 0
+	CopyPartition = 5
+)
+
+// SQL returns the statement that writes the rows of a printed query.
+func (c Copy) SQL(query string) string {
+	p := &printer{}
+	var list, partitions []string
+	for i, f := range c.Fields {
+		if f.Stored.Kind == types.Void {
+			continue
+		}
+		sql, name := p.restate("t.c"+strconv.Itoa(i), f.Column.Type, f.Stored), fieldName(types.Field{Name: f.Name})
+		if f.Partition {
+			partitions = append(partitions, name)
+			if f.Stored.Kind == types.Binary {
+				sql = `'\x' || hex(` + sql + ")"
+			}
+			sql = cast(sql, types.Of(types.Text))
+		}
+		list = append(list, sql+" AS "+name)
+	}
+	options := fmt.Sprintf("FORMAT parquet, COMPRESSION snappy, RETURN_STATS, FILE_SIZE_BYTES %d", c.FileSize)
+	if partitions != nil {
+		options += ", HIVE_FILE_PATTERN false, PARTITION_BY (" + strings.Join(partitions, ", ") + ")"
+	}
+	return fmt.Sprintf("COPY (SELECT %s FROM (%s) AS t) TO %s (%s)", strings.Join(list, ", "), query, quote(c.Dir), options)
+}
+
+// Explain returns the statement that shows the engine's plan for a printed query, in the second of two text columns.
+func Explain(query string, analyze bool) string {
+	if analyze {
+		return "EXPLAIN ANALYZE " + query
+	}
+	return "EXPLAIN " + query
+}

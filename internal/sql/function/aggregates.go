@@ -1,0 +1,140 @@
+package function
+
+import (
+	"deltad/internal/sql/coerce"
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func aggregates() []*entry {
+	const (
+		sumOfIntervals = "to_months(CAST(sum{" + intervalMonths + "} AS INTEGER)) + to_days(CAST(sum{" + intervalDays + "} AS INTEGER)) + " +
+			"to_microseconds(CAST(sum{" + intervalMicros + "} AS BIGINT))"
+		// Whole part and remainder apart, since a sum of bigints leaves no room for 16 more digits.
+		meanOfIntegers = "CAST(sum{$1} // count{$1} AS DECIMAL(35,16)) + " +
+			"decimal_division(CAST(sum{$1} % count{$1} AS DECIMAL(19,0)), CAST(count{$1} AS DECIMAL(19,0)), 16)"
+		collected = "coalesce(list_filter(list{$1}, lambda x: x IS NOT NULL), [])"
+	)
+	return []*entry{
+		fn("count", "-> bigint", same, "", "Number of rows: count(*)."),
+		fn("count", "any -> bigint", same, "", "Number of values that are not NULL."),
+		fn("count", "any, any... -> bigint", "", "", "Number of rows in which none is NULL.").with(countComplete),
+		fn("count_if", "bool -> bigint", "count{CASE WHEN $1 THEN 1 END}", "", "Number of true values."),
+		fn("approx_count_distinct", "any -> bigint", same, "", "An estimate of the number of distinct values."),
+		fn("sum", "I -> bigint", same, "", "Sum. In PostgreSQL's dialect that of bigints is numeric.").with(sumType),
+		fn("sum", "numeric -> numeric", same, "", "").with(sumType),
+		fn("sum", "real -> real", same, "", "").postgres(),
+		fn("sum", "double -> double", same, "", ""),
+		fn("sum", "interval -> interval", sumOfIntervals, "", "").with(noDistinct),
+		fn("avg mean", "I -> numeric", meanOfIntegers, "", "Mean, with 16 decimals.").postgres().with(integerMeanType),
+		fn("avg mean", "I -> double", same, "", "Mean.").sparkOnly(),
+		fn("avg mean", "numeric -> numeric", "", "", "Mean, with 4 more decimals.").with(decimalMean),
+		fn("avg mean", "double -> double", same, "", ""),
+		fn("avg mean", "interval -> interval", same, "", ""),
+		fn("min", "T -> T", same, "", "The smallest value."),
+		fn("max", "T -> T", same, "", "The largest value."),
+		fn("min_by", "T, any -> T", "arg_min_null{$*}", "", "The first argument where the second is smallest."),
+		fn("max_by", "T, any -> T", "arg_max_null{$*}", "", "The first argument where the second is largest."),
+		fn("first", "T, bool=false -> T", "first{$1}", "", "The first value; with true, the first that is not NULL.").with(nullsArgument),
+		fn("last", "T, bool=false -> T", "last{$1}", "", "The last value; with true, the last that is not NULL.").with(nullsArgument),
+		fn("any_value", "T -> T", same, "", "Some value that is not NULL."),
+		fn("bool_and every", "bool -> bool", same, "", "Whether all values are true."),
+		fn("bool_or some any", "bool -> bool", same, "", "Whether any value is true."),
+		fn("bit_and", "I -> I", same, "", "Bitwise and."),
+		fn("bit_or", "I -> I", same, "", "Bitwise or."),
+		fn("bit_xor", "I -> I", same, "", "Bitwise exclusive or."),
+		fn("string_agg listagg", "text, text='' -> text", same, "", "Joins the values with a constant separator.").with(separatorArgument),
+		fn("array_agg", "T -> T[]", "list{$1}", "", "The values as an array, NULLs too.").postgres(),
+		fn("array_agg", "T -> T[]", collected, "", "As collect_list.").sparkOnly(),
+		fn("collect_list", "T -> T[]", collected, "", "The values that are not NULL, as an array."),
+		fn("collect_set", "T -> T[]", "coalesce(list_distinct(list{$1}), [])", "", "The distinct values that are not NULL, as an array."),
+		fn("stddev_samp stddev std", "double -> double", same, "", "Standard deviation of a sample."),
+		fn("stddev_pop", "double -> double", same, "", "Standard deviation of a population."),
+		fn("var_samp variance", "double -> double", same, "", "Variance of a sample."),
+		fn("var_pop", "double -> double", same, "", "Variance of a population."),
+		fn("covar_samp", "double, double -> double", same, "", "Covariance of a sample."),
+		fn("covar_pop", "double, double -> double", same, "", "Covariance of a population."),
+		fn("corr", "double, double -> double", "CASE WHEN NOT isnan(corr{$*}) THEN corr{$*} END", "", "Correlation."),
+		fn("median", "double -> double", same, "", "Median."),
+		fn("percentile", "double, double -> double", "quantile_cont{$*}", "", "The value at a constant fraction, interpolated.").with(constants(1)),
+		fn("percentile_approx approx_percentile", "N, double, int=10000 -> N", "quantile_disc{$1, $2}", "", "The value at a constant fraction; it is exact.").with(constants(1)),
+	}
+}
+
+func orderedSets() []*entry {
+	return []*entry{
+		fn("percentile_cont", "double, double -> double", "percentile_cont($1) WITHIN GROUP {}", "",
+			"percentile_cont(fraction) WITHIN GROUP (ORDER BY x): the value at a constant fraction, interpolated.").with(constants(0)),
+		fn("percentile_disc", "double, T -> T", "percentile_disc($1) WITHIN GROUP {}", "", "The first value at or past the fraction.").with(constants(0)),
+		fn("mode", "T -> T", "mode() WITHIN GROUP {}", "", "The most frequent value."),
+	}
+}
+
+func countComplete(c *call) error {
+	if len(c.Args) > 9 {
+		return sqlerr.Unsupported("count of more than 9 expressions")
+	}
+	c.DuckDB = "count{CASE WHEN " + places(1, len(c.Args), " IS NOT NULL AND ", 0) + " IS NOT NULL THEN row($*) END}"
+	return nil
+}
+
+func sumType(c *call) error {
+	if t := c.arg(0); t.Kind == types.Decimal || t.Kind == types.BigInt && !c.spark() {
+		t = coerce.AsDecimal(t)
+		c.Result = types.DecimalOf(min(t.Precision+10, maxDigits), t.Scale)
+	}
+	return nil
+}
+
+// noDistinct marks an aggregate that works on parts of its argument, to which DISTINCT would apply one by one.
+func noDistinct(c *call) error {
+	c.NoDistinct = true
+	return nil
+}
+
+func integerMeanType(c *call) error {
+	c.Result = types.DecimalOf(min(coerce.AsDecimal(c.arg(0)).Precision, 19)+16, 16)
+	return nil
+}
+
+func decimalMean(c *call) error {
+	t := c.arg(0)
+	c.Result = types.DecimalOf(min(t.Precision+4, maxDigits), min(t.Scale+4, maxDigits))
+	sum, count := types.DecimalOf(min(t.Precision+10, maxDigits), t.Scale), types.DecimalOf(19, 0)
+	c.DuckDB = divide("sum{$1}", "CAST(count{$1} AS "+duckdb.TypeName(count)+")", sum, count, c.Result.Scale)
+	return nil
+}
+
+func nullsArgument(c *call) error {
+	skip, err := c.constant(1, types.BoolValue(false))
+	c.IgnoreNulls = skip.Int != 0
+	return err
+}
+
+func separatorArgument(c *call) error {
+	_, err := c.text(1, "")
+	if c.null {
+		c.Args[1] = textConst("")
+	}
+	return err
+}
+
+func windowFunctions() []*entry {
+	var list []*entry
+	for _, f := range [][2]string{
+		{"row_number", "Number of the row in its partition."}, {"rank", "Rank, with gaps."}, {"dense_rank", "Rank, without gaps."},
+	} {
+		list = append(list, fn(f[0], "-> bigint", same, "", f[1]).postgres(), fn(f[0], "-> int", same, "", "").sparkOnly())
+	}
+	return append(list,
+		fn("percent_rank", "-> double", same, "", "Rank, from 0 to 1."),
+		fn("cume_dist", "-> double", same, "", "Share of the rows up to this one and its peers."),
+		fn("ntile", "int -> int", same, "", "Number of the row's bucket, of so many."),
+		fn("lag", "T, int=1, T=null -> T", same, "", "The value so many rows before, or a default."),
+		fn("lead", "T, int=1, T=null -> T", same, "", "The value so many rows after, or a default."),
+		fn("first_value first", "T, bool=false -> T", "first_value{$1}", "", "The first value of the frame.").with(nullsArgument),
+		fn("last_value last", "T, bool=false -> T", "last_value{$1}", "", "The last value of the frame.").with(nullsArgument),
+		fn("nth_value", "T, int -> T", same, "", "The nth value of the frame."),
+	)
+}

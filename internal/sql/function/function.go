@@ -1,0 +1,152 @@
+// Package function is the one table of functions and operators. An entry gives a function's names, dialects,
+// signature, volatility, translation for each engine and documentation. What is not in the table does not exist.
+package function
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/coerce"
+	"deltad/internal/sql/plan"
+)
+
+// Kind tells where a function may be called.
+type Kind uint8
+
+// The kinds of function.
+const (
+	Scalar     Kind = iota
+	Aggregate       // also serves as a window function
+	OrderedSet      // an aggregate whose last argument comes from WITHIN GROUP
+	Window
+	Set // returns an array, whose elements become rows
+)
+
+// Env is what functions know of the session.
+type Env struct {
+	coerce.Rules
+	Now                    time.Time
+	User, Database, Schema string
+	Setting                func(name string) (string, bool)
+}
+
+// entry is one signature of a function. Several entries of one name are overloads: the one whose parameters the
+// arguments reach most cheaply wins, and of equals the first.
+type entry struct {
+	names         []string
+	signature     string
+	duckdb, spark string
+	doc           string
+	kind          Kind
+	dialects      []ast.Dialect // nil for both
+	isVolatile    bool
+	rule          rule
+
+	params   []param
+	variadic bool
+	result   string
+}
+
+// A rule finishes a call whose arguments have their parameters' types, where templates alone cannot.
+type rule func(*call) error
+
+// same stands for the template that passes the arguments to the engine's function of the entry's first name.
+const same = "="
+
+// fn makes an entry from its names, signature (see parseSignature), templates (see plan.Expand) and one line of
+// documentation, which an overload may leave empty. An empty Spark template keeps it out of stored expressions.
+func fn(names, signature, duckdb, spark, doc string) *entry {
+	e := &entry{names: strings.Fields(names), signature: signature, duckdb: duckdb, spark: spark, doc: doc}
+	e.parseSignature()
+	return e
+}
+
+func (e *entry) postgres() *entry { e.dialects = []ast.Dialect{ast.Postgres}; return e }
+
+func (e *entry) sparkOnly() *entry { e.dialects = []ast.Dialect{ast.Spark}; return e }
+
+func (e *entry) volatile() *entry { e.isVolatile = true; return e }
+
+func (e *entry) with(r rule) *entry { e.rule = r; return e }
+
+// section is a part of the table and of the reference.
+type section struct {
+	title   string
+	kind    Kind
+	entries []*entry
+}
+
+func sections() []section {
+	return []section{
+		{"Arithmetic operators", Scalar, arithmetic()},
+		{"Mathematics", Scalar, mathematics()},
+		{"Conditionals", Scalar, conditionals()},
+		{"Strings", Scalar, stringFunctions()},
+		{"Patterns", Scalar, patterns()},
+		{"Date and time operators", Scalar, timeOperators()},
+		{"Dates and times", Scalar, timeFunctions()},
+		{"Formatting dates and times", Scalar, formatting()},
+		{"Arrays", Scalar, arrays()},
+		{"Maps and structs", Scalar, mapsAndStructs()},
+		{"JSON", Scalar, jsonFunctions()},
+		{"Session", Scalar, sessionFunctions()},
+		{"Aggregates", Aggregate, aggregates()},
+		{"Ordered-set aggregates", OrderedSet, orderedSets()},
+		{"Window functions", Window, windowFunctions()},
+		{"Set-returning functions", Set, setFunctions()},
+	}
+}
+
+// table holds the entries by dialect and name. init fills it because rules, which it holds, look up other functions.
+var table [2]map[string][]*entry
+
+func init() {
+	for _, dialect := range []ast.Dialect{ast.Postgres, ast.Spark} {
+		table[dialect] = map[string][]*entry{}
+	}
+	for _, s := range sections() {
+		for _, e := range s.entries {
+			e.kind = s.kind
+			for dialect, byName := range table {
+				if e.dialects != nil && !slices.Contains(e.dialects, ast.Dialect(dialect)) {
+					continue
+				}
+				for _, name := range e.names {
+					byName[name] = append(byName[name], e)
+				}
+			}
+		}
+	}
+}
+
+// overloads returns the entries of a name. A name of both an aggregate and a window function means the latter with OVER.
+func (env *Env) overloads(name string, over bool) []*entry {
+	all := table[env.Dialect][name]
+	isWindow := func(e *entry) bool { return e.kind == Window }
+	if len(all) == 0 || isWindow(all[0]) == isWindow(all[len(all)-1]) {
+		return all
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return isWindow(e) != over })
+}
+
+// KindOf returns the kind of a function; one that does not exist counts as a scalar.
+func (env *Env) KindOf(name string, over bool) Kind {
+	if all := env.overloads(name, over); len(all) > 0 {
+		return all[0].kind
+	}
+	return Scalar
+}
+
+// Bound is a resolved call.
+type Bound struct {
+	// Expr is a *plan.Call unless the function is a scalar.
+	Expr        plan.Expr
+	IgnoreNulls bool
+	NoDistinct  bool // an aggregate that cannot take DISTINCT
+	// Column is the name of a set-returning function's column. With Spread its elements are structs, and their fields
+	// are the columns.
+	Column string
+	Spread bool
+}

@@ -1,0 +1,106 @@
+package function
+
+import (
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+var power = guard("$1 = 0 AND $2 < 0", duckdb.Fail(sqlerr.InvalidArgumentForPower, "zero raised to a negative power is undefined"),
+	guard("$1 < 0 AND $2 <> floor($2)",
+		duckdb.Fail(sqlerr.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result"), "pow($1, $2)"))
+
+// logarithm is the rule for an argument that is not positive: an error in PostgreSQL, NULL in Spark.
+func logarithm(c *call) error {
+	failure := "NULL"
+	if !c.spark() {
+		failure = duckdb.Fail(sqlerr.InvalidArgumentForLogarithm, "cannot take logarithm of zero or a negative number")
+	}
+	c.DuckDB = guard("least($*) <= 0", failure, c.DuckDB)
+	return nil
+}
+
+func mathematics() []*entry {
+	negativeRoot := duckdb.Fail(sqlerr.InvalidArgumentForPower, "cannot take square root of a negative number")
+	// Spark rounds a double by its decimal digits, so that 1.005 goes up.
+	const roundDigits = "CASE WHEN abs($1) < 1e15 AND $2 < 20 THEN CAST(round(CAST(CAST($1 AS VARCHAR) AS DECIMAL(38,22)), $2) AS DOUBLE) ELSE round($1, $2) END"
+	list := []*entry{
+		fn("abs @", "N -> N", same, same, "Absolute value."),
+		fn("sign signum", "double -> double", same, same, "-1, 0 or 1."),
+		fn("round", "I -> I", "$1", same, "Rounds half away from zero, to a constant number of digits."),
+		fn("round", "I, int -> I", same, same, "").sparkOnly(),
+		fn("round", "numeric, int=0 -> numeric", same, same, "").with(roundDecimal),
+		fn("round", "double -> double", "round_even($1, 0)", "rint($1)", "Rounds half to even.").postgres(),
+		fn("round", "double, int=0 -> double", roundDigits, same, "").with(constants(1)),
+		fn("rint", "double -> double", "round_even($1, 0)", same, "Rounds half to even."),
+		fn("trunc", "numeric, int=0 -> numeric", same, "", "Cuts towards zero.").with(roundDecimal),
+		fn("trunc", "double -> double", same, "", ""),
+	}
+	for _, f := range []struct{ names, spark, doc string }{{"floor", "floor", "Rounds down."}, {"ceil ceiling", "ceil", "Rounds up."}} {
+		list = append(list,
+			fn(f.names, "numeric -> numeric", f.spark+"($1)", same, f.doc).with(roundDecimal),
+			fn(f.names, "double -> double", same, "CAST("+f.spark+"($1) AS DOUBLE)", "").postgres(),
+			fn(f.names, "I -> bigint", "$1", same, "").sparkOnly(),
+			fn(f.names, "double -> bigint", same, same, "").sparkOnly())
+	}
+	list = append(list,
+		fn("pmod", "I, I -> I", "CASE WHEN $1 % $2 < 0 THEN ($1 % $2 + $2) % $2 ELSE $1 % $2 END", same, "Remainder that is not negative."),
+		fn("power pow", "double, double -> double", power, same, "Power.").postgres(),
+		fn("power pow", "double, double -> double", guard("$1 = 0 AND $2 < 0", "CAST('inf' AS DOUBLE)", "pow($1, $2)"), same, "").sparkOnly(),
+		fn("sqrt |/", "double -> double", guard("$1 < 0", negativeRoot, "sqrt($1)"), same, "Square root.").postgres(),
+		fn("sqrt", "double -> double", guard("$1 < 0", "CAST('nan' AS DOUBLE)", "sqrt($1)"), same, "").sparkOnly(),
+		fn("cbrt ||/", "double -> double", same, same, "Cube root."),
+		fn("exp", "double -> double", same, same, "e to a power."),
+		fn("ln", "double -> double", same, same, "Natural logarithm.").with(logarithm),
+		fn("log", "double -> double", "log10($1)", "log10($1)", "Logarithm to base 10.").postgres().with(logarithm),
+		fn("log", "double -> double", "ln($1)", same, "Natural logarithm.").sparkOnly().with(logarithm),
+		fn("log", "double, double -> double", same, same, "Logarithm of the second argument to the base of the first.").with(logarithm),
+		fn("log10", "double -> double", same, same, "Logarithm to base 10.").with(logarithm),
+		fn("log2", "double -> double", same, same, "Logarithm to base 2.").with(logarithm),
+		fn("pi", "-> double", same, same, "π."),
+		fn("e", "-> double", "exp(1)", same, "Euler's number."),
+		fn("atan2", "double, double -> double", same, same, "Angle of the point (y, x)."),
+		fn("degrees", "double -> double", same, same, "Radians to degrees."),
+		fn("radians", "double -> double", same, same, "Degrees to radians."),
+		fn("isnan", "double -> bool", "coalesce(isnan($1), false)", same, "Whether a number is NaN."),
+		fn("gcd", "I, I -> I", same, "", "Greatest common divisor."),
+		fn("lcm", "I, I -> I", same, "", "Least common multiple."),
+		fn("rand random", "-> double", "random()", same, "A random number from 0 up to 1.").volatile(),
+		fn("randn", "-> double", "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())", same, "A standard normal random number.").volatile(),
+	)
+	for _, name := range []string{"sin", "cos", "tan", "cot", "asin", "acos", "atan", "sinh", "cosh", "tanh"} {
+		list = append(list, fn(name, "double -> double", same, same, "Trigonometry, in radians."))
+	}
+	return list
+}
+
+func conditionals() []*entry {
+	return []*entry{
+		fn("coalesce", "T... -> T", same, same, "The first argument that is not NULL."),
+		fn("coalesce nvl ifnull", "T, T -> T", same, same, ""),
+		fn("nullif", "T, T -> T", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", same, "NULL if the arguments are equal, else the first."),
+		fn("if iff", "bool, T, T -> T", "", same, "The second argument if the first is true, else the third.").with(choose),
+		fn("nvl2", "any, T, T -> T", "", same, "The second argument if the first is not NULL, else the third.").with(choose),
+		fn("greatest", "T... -> T", same, same, "The largest argument that is not NULL."),
+		fn("least", "T... -> T", same, same, "The smallest argument that is not NULL."),
+		fn("isnull", "any -> bool", "$1 IS NULL", "$1 IS NULL", "Whether a value is NULL."),
+		fn("isnotnull", "any -> bool", "$1 IS NOT NULL", "$1 IS NOT NULL", "Whether a value is not NULL."),
+		fn("boolean bool", "any -> bool", "", same, "A cast.").with(castTo),
+		fn("int int4", "any -> int", "", same, "A cast.").with(castTo),
+		fn("bigint int8", "any -> bigint", "", same, "A cast.").with(castTo),
+		fn("double float8", "any -> double", "", same, "A cast.").with(castTo),
+		fn("string text", "any -> text", "", same, "A cast.").with(castTo),
+		fn("date", "any -> date", "", same, "A cast.").with(castTo),
+		fn("timestamp timestamptz", "any -> timestamptz", "", same, "A cast.").with(castTo),
+	}
+}
+
+// choose makes a CASE, so that only the chosen argument is evaluated.
+func choose(c *call) error {
+	condition := c.Args[0]
+	if c.Name == "nvl2" {
+		condition = &plan.IsNull{Operand: condition, Not: true}
+	}
+	c.Expr = &plan.Case{Whens: []plan.When{{Condition: condition, Result: c.Args[1]}}, Else: c.Args[2]}
+	return nil
+}

@@ -1,0 +1,45 @@
+package function
+
+import (
+	"fmt"
+	"strings"
+)
+
+const introduction = `# Functions and operators
+
+<!-- Generated from internal/sql/function: run "go test ./internal/sql/function -update". -->
+
+A function that is not listed here does not exist. Both dialects have every function, except where the Dialect column
+names one. Stored tells whether it may appear in a CHECK, a default or a generated column, which are kept as Spark SQL.
+
+In a signature ` + "`T`" + ` and ` + "`K`" + ` are any type, the same throughout the call; ` + "`I`" + ` is an integer type and ` + "`N`" + ` a
+numeric one; ` + "`any`" + ` is any type; ` + "`str`" + ` is anything, converted to text; ` + "`=x`" + ` gives a default; ` + "`...`" + ` repeats a
+parameter. Regular expressions are RE2's: no back-references or look-around. [Expressions](expressions.md) has the rules
+for types and casts.
+`
+
+// Reference returns the manual's page on functions.
+func Reference() string {
+	var page strings.Builder
+	page.WriteString(introduction)
+	code := func(s string) string { return "`" + strings.ReplaceAll(s, "|", `\|`) + "`" }
+	for _, s := range sections() {
+		fmt.Fprintf(&page, "\n## %s\n\n| Name | Signature | Dialect | Stored | Description |\n|---|---|---|---|---|\n", s.title)
+		for _, e := range s.entries {
+			names := make([]string, len(e.names))
+			for i, name := range e.names {
+				names[i] = code(name)
+			}
+			dialect, stored := "", "no"
+			if e.dialects != nil {
+				dialect = e.dialects[0].String()
+			}
+			if e.spark != "" {
+				stored = "yes"
+			}
+			fmt.Fprintf(&page, "| %s | %s | %s | %s | %s |\n", strings.Join(names, ", "), code(e.signature), dialect, stored,
+				strings.ReplaceAll(e.doc, "|", `\|`))
+		}
+	}
+	return page.String()
+}

@@ -1,0 +1,107 @@
+package function
+
+import (
+	"time"
+
+	"deltad/internal/sql/coerce"
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func sessionFunctions() []*entry {
+	return []*entry{
+		fn("current_timestamp now transaction_timestamp getdate", "-> timestamptz", "", "current_timestamp()", "When the transaction began.").with(now),
+		fn("current_timestamp", "int -> timestamptz", "", "", "The same, rounded to so many digits of a second.").with(now),
+		fn("localtimestamp", "-> timestamp", "", "localtimestamp()", "The same, as a wall clock.").with(now),
+		fn("current_date curdate", "-> date", "", "current_date()", "Its date.").with(now),
+		fn("localtime current_time", "-> time", "", "", "Its time of day.").with(now),
+		fn("unix_timestamp", "-> bigint", "", "unix_timestamp()", "Its seconds since 1970.").with(now),
+		fn("statement_timestamp clock_timestamp", "-> timestamptz", "now()", "", "When the engine began the statement."),
+		fn("current_user user session_user current_role", "-> text", "", "current_user()", "The user's name.").with(fact(func(e *Env) string { return e.User })),
+		fn("current_catalog", "-> text", "", "current_catalog()", "The current catalog.").with(fact(func(e *Env) string { return e.Database })),
+		fn("current_database", "-> text", "", "current_catalog()", "The current catalog.").postgres().with(fact(func(e *Env) string { return e.Database })),
+		fn("current_database", "-> text", "", "current_schema()", "The current schema.").sparkOnly().with(fact(func(e *Env) string { return e.Schema })),
+		fn("current_schema", "-> text", "", "current_schema()", "The current schema.").with(fact(func(e *Env) string { return e.Schema })),
+		fn("current_timezone", "-> text", "", "current_timezone()", "The session's time zone.").with(fact(func(e *Env) string { return e.Zone.String() })),
+		fn("version", "-> text", "", "", "The version of PostgreSQL that deltad answers as.").with(fact(func(*Env) string { return "PostgreSQL 15.0 (deltad)" })),
+		fn("current_setting", "text, bool=false -> text", "", "", "A setting, by its constant name; with true, NULL if there is none.").with(setting),
+		fn("pg_typeof", "any -> text", "", "", "PostgreSQL's name for the type of a value.").with(typeName(types.Type.Name)),
+		fn("typeof", "any -> text", "", "", "Spark's name for the type of a value.").with(typeName(types.Type.Spark)),
+		fn("raise_error", "text -> text", duckdb.Fail(sqlerr.DataException, "", "coalesce($1, 'null')"), same, "Fails with a message.").with(voidResult),
+	}
+}
+
+// now stays a call, so that a stored default names the function and not the moment of its definition.
+func now(c *call) error {
+	moment := c.env.Now
+	if len(c.Args) > 0 {
+		digits, err := c.constant(0, types.IntValue(6))
+		if err != nil {
+			return err
+		}
+		step := time.Second
+		for range min(max(digits.Int, 0), 6) {
+			step /= 10
+		}
+		moment = moment.Round(step)
+	}
+	v := types.BigIntValue(moment.Unix())
+	if c.Result.Kind == types.TimestampTZ {
+		v = types.Value{Type: c.Result, Int: moment.UnixMicro()}
+	} else if c.Result.Kind != types.BigInt {
+		var err error
+		if v, err = types.Parse(moment.In(c.env.Zone).Format("2006-01-02 15:04:05.999999"), c.Result, nil); err != nil {
+			return err
+		}
+	}
+	c.DuckDB = c.add(v)
+	return nil
+}
+
+func fact(read func(*Env) string) rule {
+	return func(c *call) error {
+		c.DuckDB = c.add(types.TextValue(read(c.env)))
+		return nil
+	}
+}
+
+func setting(c *call) error {
+	c.DuckDB = "NULL"
+	if _, err := c.constant(0, types.Value{}); err != nil {
+		return err
+	}
+	name, known := c.known(0)
+	if !known {
+		return nil
+	}
+	if c.env.Setting != nil {
+		if value, ok := c.env.Setting(name.Text); ok {
+			c.DuckDB = c.add(types.TextValue(value))
+			return nil
+		}
+	}
+	optional, err := c.constant(1, types.BoolValue(true))
+	if err == nil && optional.Int == 0 {
+		return sqlerr.New(sqlerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name.Text)
+	}
+	return err
+}
+
+func typeName(name func(types.Type) string) rule {
+	return func(c *call) error {
+		t := c.given[0].Type()
+		if _, ok := c.given[0].(*plan.Param); ok || c.Name == "typeof" && !coerce.IsUntypedNull(c.given[0]) {
+			t = c.arg(0)
+		}
+		c.DuckDB = c.add(types.TextValue(name(t)))
+		return nil
+	}
+}
+
+// voidResult lets a call that never returns stand beside a value of any type.
+func voidResult(c *call) error {
+	c.Result = types.Of(types.Void)
+	return nil
+}

@@ -1,0 +1,89 @@
+package function
+
+import (
+	"strings"
+	"time"
+
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func setFunctions() []*entry {
+	const (
+		numbered = "list_transform($1, lambda x, i: struct_pack(pos := CAST(i - 1 AS INTEGER), col := x))"
+		entries  = "list_transform(map_entries($1), lambda x, i: struct_pack(pos := CAST(i - 1 AS INTEGER), key := x.key, value := x.value))"
+	)
+	return []*entry{
+		fn("range", "bigint -> bigint[]", same, "", "The numbers from 0, or a start, up to but not including an end, in the column id.").with(series),
+		fn("range", "bigint, bigint, bigint=1 -> bigint[]", same, "", "").with(series),
+		fn("generate_series", "I, I, I=1 -> T[]", same, "", "The values from a start to an end, by a step.").with(series),
+		fn("generate_series", "timestamptz, timestamptz, interval -> timestamptz[]", "", "", "").with(instantSeries),
+		fn("generate_series", "date, date, interval -> timestamptz[]", "", "", "").with(instantSeries),
+		fn("generate_series", "timestamp, timestamp, interval -> timestamp[]", same, "", "").with(series),
+		fn("generate_subscripts", "T[], int -> int[]", "CASE WHEN $2 = 1 THEN generate_series(1, len($1)) END", "", "The positions of an array's elements."),
+		fn("unnest", "T[] -> T[]", "$1", "", "The elements of an array. In FROM it takes several arrays."),
+		fn("explode", "T[] -> T[]", "$1", "", "The elements of an array, in the column col.").with(exploded),
+		fn("explode_outer", "T[] -> T[]", "$1", "", "The same, with one NULL for none.").with(exploded),
+		fn("explode", "map<K,T> -> rows", "map_entries($1)", "", "The entries of a map, as key and value.").with(exploded),
+		fn("explode_outer", "map<K,T> -> rows", "map_entries($1)", "", "").with(exploded),
+		fn("posexplode", "T[] -> rows", numbered, "", "As explode, after the column pos, which counts from 0.").with(exploded),
+		fn("posexplode", "map<K,T> -> rows", entries, "", "").with(exploded),
+		fn("posexplode_outer", "T[] -> rows", numbered, "", "").with(exploded),
+		fn("inline", "T[] -> rows", "$1", "", "An array of structs, as a column for each field.").with(inline),
+	}
+}
+
+func series(c *call) error {
+	if c.Streams = true; c.Name == "range" {
+		c.Column = "id"
+	}
+	if len(c.Args) == 3 {
+		if step, ok := c.known(2); ok && step.Int == 0 && step.Months == 0 && step.Days == 0 {
+			return invalid("step size cannot equal zero")
+		}
+	}
+	return nil
+}
+
+// instantSeries steps by the wall clock, unless the step is known to hold no days or months.
+func instantSeries(c *call) (err error) {
+	for i := 0; i < 2 && err == nil; i++ {
+		c.Args[i], err = c.env.Implicit(c.Args[i], types.Of(types.TimestampTZ))
+	}
+	zone := c.env.Zone
+	if step, ok := c.known(2); ok && step.Months == 0 && step.Days == 0 {
+		zone = time.UTC
+	}
+	c.DuckDB = "list_transform(generate_series(" + duckdb.WallClock("$1", zone) + ", " + duckdb.WallClock("$2", zone) + ", $3), lambda x: " +
+		duckdb.Instant("x", zone) + ")"
+	return err
+}
+
+func exploded(c *call) error {
+	t := c.arg(0)
+	var fields []types.Field
+	if c.Name[0] == 'p' {
+		fields = append(fields, types.Field{Name: "pos", Type: types.Of(types.Int)})
+	}
+	if t.Kind == types.Map {
+		fields = append(fields, types.Field{Name: "key", Type: *t.Key}, types.Field{Name: "value", Type: *t.Elem})
+	} else {
+		fields = append(fields, types.Field{Name: "col", Type: *t.Elem})
+	}
+	if c.Column, c.Spread = "col", len(fields) > 1; c.Spread {
+		c.Result = types.ArrayOf(types.StructOf(fields...))
+	}
+	if strings.HasSuffix(c.Name, "_outer") {
+		c.DuckDB = "CASE WHEN len(" + c.DuckDB + ") > 0 THEN " + c.DuckDB + " ELSE [NULL] END"
+	}
+	return nil
+}
+
+func inline(c *call) error {
+	if c.arg(0).Elem.Kind != types.Struct {
+		return sqlerr.New(sqlerr.DatatypeMismatch, "inline takes an array of structs, not type %s", c.arg(0).Name())
+	}
+	c.Result, c.Spread = c.arg(0), true
+	return nil
+}

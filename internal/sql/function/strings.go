@@ -1,0 +1,154 @@
+package function
+
+import (
+	"strings"
+
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func stringFunctions() []*entry {
+	const (
+		strictConcat = "CASE WHEN list_count([$*]) = len([$*]) THEN concat($*) END"
+		// start is where Spark's position $2 lies; a negative one counts from the end.
+		start = "(CASE WHEN $2 < 0 THEN length($1) + $2 + 1 ELSE greatest($2, 1) + 0 * $2 END)"
+		// A word starts after anything but a letter or digit in PostgreSQL, and after a blank in Spark.
+		words = "CASE WHEN $1 IS NOT NULL THEN coalesce(list_aggr(list_transform(regexp_extract_all($1, '%s'), " +
+			"lambda w: upper(left(w, 1)) || lower(substr(w, 2))), 'string_agg', ''), '') END"
+	)
+	negative := duckdb.Fail(sqlerr.SubstringError, "negative substring length not allowed")
+	return []*entry{
+		fn("||", "str, str -> text", "$1 || $2", "$1 || $2", "Joins strings; NULL if either is."),
+		fn("||", "binary, binary -> binary", "$1 || $2", "$1 || $2", ""),
+		fn("concat", "str... -> text", same, "concat_ws('', $*)", "Joins strings, skipping NULLs.").postgres().with(shortBooleans),
+		fn("concat", "str... -> text", strictConcat, same, "Joins strings; NULL if any is.").sparkOnly().with(chain),
+		fn("concat_ws", "text, str... -> text", same, same, "Joins strings with a separator, skipping NULLs.").with(shortBooleans),
+		fn("concat_ws", "text, text[] -> text", joinArray("$2", "$1"), same, ""),
+		fn("length char_length character_length len", "text -> int", same, same, "Number of characters."),
+		fn("length octet_length len", "binary -> int", "octet_length($1)", same, "Number of bytes."),
+		fn("octet_length", "text -> int", "strlen($1)", same, ""),
+		fn("bit_length", "text -> int", same, same, "Number of bits."),
+		fn("lower lcase", "text -> text", same, same, "Lower case."),
+		fn("upper ucase", "text -> text", same, same, "Upper case."),
+		fn("initcap", "text -> text", strings.Replace(words, "%s", `[\pL\pN]+|[^\pL\pN]+`, 1), "", "Capitalises each run of letters and digits.").postgres(),
+		fn("initcap", "text -> text", strings.Replace(words, "%s", `[^ ]+| +`, 1), same, "Capitalises each word between blanks.").sparkOnly(),
+		fn("substring substr", "str, int -> text", "substr($1, CASE WHEN $2 < 1 THEN 1 ELSE $2 END)", "substring($1, greatest($2, 1) + 0 * $2)",
+			"The characters from a position on; the first is 1.").postgres().with(plainSubstring),
+		fn("substring substr", "str, int, int -> text", guard("$3 < 0", negative, clipped("$2")),
+			"substring($1, greatest($2, 1), $3 + least($2 - 1, 0) + 0 * $2)", "So many characters from a position.").postgres().with(plainSubstring),
+		fn("substring substr", "str, int, int=2147483647 -> text", clipped(start), same, "A negative position counts from the end.").sparkOnly().with(plainSubstring),
+		fn("left", "str, int -> text", same, "left($1, if($2 < 0, length($1) + $2, $2))", "The first n characters, or all but the last -n.").postgres().with(plainCount),
+		fn("right", "str, int -> text", same, "right($1, if($2 < 0, length($1) + $2, $2))", "The last n characters, or all but the first -n.").postgres().with(plainCount),
+		fn("left", "str, int -> text", "left($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)", same, "The first n characters.").sparkOnly(),
+		fn("right", "str, int -> text", "right($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)", same, "The last n characters.").sparkOnly(),
+		fn("trim btrim", "text -> text", "trim($1, ' ')", same, "Removes blanks, or the given characters, from both ends."),
+		fn("btrim", "text, text -> text", "trim($1, $2)", same, ""),
+		fn("ltrim", "text -> text", "ltrim($1, ' ')", same, "Removes blanks, or the given characters, from the start."),
+		fn("ltrim", "text, text -> text", same, "TRIM(LEADING $2 FROM $1)", ""),
+		fn("rtrim", "text -> text", "rtrim($1, ' ')", same, "Removes blanks, or the given characters, from the end."),
+		fn("rtrim", "text, text -> text", same, "TRIM(TRAILING $2 FROM $1)", ""),
+		fn("lpad", "str, int, str=' ' -> text", pad("lpad"), same, "Fills on the left, or cuts, to a length."),
+		fn("rpad", "str, int, str=' ' -> text", pad("rpad"), same, "Fills on the right, or cuts, to a length."),
+		fn("replace", "text, text, text='' -> text", same, same, "Replaces every occurrence."),
+		fn("translate", "text, text, text -> text", same, same, "Replaces characters one for one."),
+		fn("overlay", "text, text, int -> text", "left($1, $3 - 1) || $2 || substr($1, $3 + length($2))", same, "Writes a string over another from a position."),
+		fn("overlay", "text, text, int, int -> text", "left($1, $3 - 1) || $2 || substr($1, $3 + $4)", same, ""),
+		fn("reverse", "text -> text", same, same, "The characters backwards."),
+		fn("repeat", "text, int -> text", same, same, "A string so many times."),
+		fn("space", "int -> text", "repeat(' ', $1)", same, "So many blanks."),
+		fn("instr strpos", "text, text -> int", same, same, "Position of the second string in the first, or 0."),
+		fn("locate position", "text, text -> int", "instr($2, $1)", same, "Position of the first string in the second, or 0."),
+		fn("contains", "text, text -> bool", same, same, "Whether the first string holds the second."),
+		fn("startswith starts_with ^@", "text, text -> bool", "starts_with($1, $2)", same, "Whether the first string starts with the second."),
+		fn("endswith", "text, text -> bool", "ends_with($1, $2)", same, "Whether the first string ends with the second."),
+		fn("split_part", "text, text, int -> text", guard("$3 = 0", duckdb.Fail(sqlerr.InvalidParameterValue, "field position must not be zero"),
+			"CASE WHEN $1 || $2 IS NOT NULL AND $3 IS NOT NULL THEN coalesce(list_extract("+splitText+", $3), '') END"), same, "The nth field between delimiters."),
+		fn("string_to_array", "text, text -> text[]", "CASE WHEN $1 = '' THEN [] WHEN $2 IS NULL THEN string_split($1, '') ELSE "+splitText+" END", "", "Splits at a delimiter."),
+		fn("ascii", "text -> int", same, same, "Code point of the first character."),
+		fn("chr char", "int -> text", same, "", "The character of a code point.").postgres(),
+		fn("chr char", "bigint -> text", "CASE WHEN $1 < 0 THEN '' ELSE chr(CAST($1 % 256 AS INTEGER)) END", same, "").sparkOnly(),
+		fn("levenshtein", "text, text -> int", same, same, "Edit distance."),
+		fn("md5", "text -> text", same, same, "MD5 digest in hexadecimal."),
+		fn("md5", "binary -> text", same, same, ""),
+		fn("sha1 sha", "text -> text", same, same, "SHA-1 digest in hexadecimal."),
+		fn("sha2", "text, int -> text", "sha256($1)", same, "SHA-256 digest in hexadecimal; the length must be 256 or 0.").with(sha2),
+		fn("sha2", "binary, int -> text", "sha256($1)", same, "").with(sha2),
+		fn("sha256", "binary -> binary", "unhex(sha256($1))", "unhex(sha2($1, 256))", "SHA-256 digest."),
+		fn("hex", "text -> text", same, same, "Upper-case hexadecimal."),
+		fn("hex", "binary -> text", same, same, ""),
+		fn("hex", "bigint -> text", same, same, ""),
+		fn("unhex", "text -> binary", "try(unhex($1))", same, "The bytes of hexadecimal text, or NULL."),
+		fn("uuid", "-> text", same, same, "A random UUID.").volatile(),
+		fn("gen_random_uuid", "-> uuid", "uuid()", "uuid()", "A random UUID.").volatile(),
+	}
+}
+
+const splitText = "CASE WHEN $2 = '' THEN [$1] ELSE string_split($1, $2) END"
+
+// clipped takes $3 characters from a position that may lie before the first.
+func clipped(from string) string {
+	const one = "CAST(1 AS BIGINT)"
+	return "CASE WHEN " + from + " + CAST($3 AS BIGINT) IS NOT NULL THEN substr($1, greatest(" + from + ", 1), greatest($3 + least(" + from + " - " + one + ", 0), 0)) END"
+}
+
+func pad(name string) string {
+	return "CASE WHEN $3 = '' THEN left($1, greatest($2, 0) + 0 * $2) ELSE " + name + "($*) END"
+}
+
+func joinArray(array, separator string) string {
+	return "CASE WHEN " + array + " IS NOT NULL THEN list_reduce(list_filter(" + array + ", lambda s: s IS NOT NULL) || " +
+		"CASE WHEN list_count(" + array + ") = 0 THEN [''] ELSE [] END, lambda s, t: s || " + separator + " || t) END"
+}
+
+// plainSubstring drops the care for odd positions where the constants show none, as all dialects then agree.
+func plainSubstring(c *call) error {
+	for i := 1; i < len(c.Args); i++ {
+		if v, ok := c.known(i); !ok || v.Int < 1 {
+			return nil
+		}
+	}
+	c.DuckDB, c.Spark = "substr($*)", "substring("+places(1, len(c.given), ", ", len(c.Args))+")"
+	return nil
+}
+
+func plainCount(c *call) error {
+	if v, ok := c.known(1); ok && v.Int >= 0 {
+		c.Spark = c.Name + "($*)"
+	}
+	return nil
+}
+
+// chain joins few strings by the operator, which needs each only once.
+func chain(c *call) error {
+	if len(c.Args) < 10 {
+		c.DuckDB = places(1, len(c.Args), " || ", 0)
+	}
+	return nil
+}
+
+// shortBooleans writes t and f, as PostgreSQL's output function does and its cast does not.
+func shortBooleans(c *call) (err error) {
+	for i, arg := range c.given {
+		if arg.Type().Kind == types.Bool && !c.spark() && err == nil {
+			c.Args[i], err = c.env.Call("left", c.Args[i], constOf(types.IntValue(1)))
+		}
+	}
+	return err
+}
+
+func sha2(c *call) error {
+	bits, err := c.constant(1, types.IntValue(256))
+	if err == nil && bits.Int != 0 && bits.Int != 256 {
+		return sqlerr.Unsupported("sha2 with %d bits", bits.Int)
+	}
+	return err
+}
+
+// padded undoes the conversion of a CHAR argument to text, for the functions that see its blanks.
+func (c *call) padded(i int) {
+	if _, ok := c.Args[i].(*plan.Cast); ok && c.given[i].Type().Kind == types.Char {
+		c.Args[i] = c.given[i]
+	}
+}

@@ -1,0 +1,290 @@
+package function
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func timeFunctions() []*entry {
+	var list []*entry
+	for _, f := range []struct{ names, duckdb, doc string }{
+		{"year", same, "The year."}, {"quarter", same, "The quarter, from 1."}, {"month", same, "The month, from 1."},
+		{"day dayofmonth", same, "The day of the month."}, {"dayofyear", same, "The day of the year."},
+		{"dayofweek", "dayofweek($1) + 1", "1 for Sunday to 7."}, {"weekday", "isodow($1) - 1", "0 for Monday to 6."},
+		{"weekofyear", same, "The ISO week."},
+	} {
+		list = append(list, fn(f.names, "date -> int", f.duckdb, same, f.doc))
+	}
+	for _, name := range []string{"hour", "minute", "second"} {
+		list = append(list, fn(name, "timestamp -> int", same, same, "The "+name+"."))
+	}
+	doc := "A field, such as year, dow or epoch; also EXTRACT(field FROM x). In Spark's dialect whole fields are int."
+	for _, t := range []string{"timestamp", "timestamptz", "date", "time", "interval"} {
+		list = append(list,
+			fn("extract", "text, "+t+" -> numeric", "", same, doc).with(extract),
+			fn("date_part datepart", "text, "+t+" -> double", "", same, "").with(extract))
+		doc = ""
+	}
+	const monthsBetween = "round((year($1) - year($2)) * 12 + month($1) - month($2) + CASE WHEN day($1) = day($2) OR " +
+		"CAST($1 AS DATE) = last_day($1) AND CAST($2 AS DATE) = last_day($2) THEN 0 " +
+		"ELSE ((day($1) - day($2)) * 86400 + epoch(CAST($1 AS TIME)) - epoch(CAST($2 AS TIME))) / CAST(2678400 AS DOUBLE) END, 8)"
+	return append(list,
+		fn("date_trunc", "text, timestamptz -> timestamptz", "", same, "Cuts to the start of a unit, such as month or hour.").with(truncate),
+		fn("date_trunc", "text, date -> timestamptz", "", same, "").with(truncateAsInstant),
+		fn("date_trunc", "text, timestamp -> timestamp", "", "CAST(date_trunc($1, $2) AS TIMESTAMP_NTZ)", "").postgres().with(truncate),
+		fn("trunc", "date, text -> date", "", same, "Cuts a date to the start of its year, quarter, month or week.").with(truncateDate),
+		fn("date_add dateadd", "date, int -> date", "$1 + $2", same, "So many days later."),
+		fn("date_sub", "date, int -> date", "$1 - $2", same, "So many days earlier."),
+		fn("datediff date_diff", "date, date -> int", "$1 - $2", same, "Days from the second date to the first."),
+		fn("timestampadd dateadd date_add", "text, bigint, timestamptz -> timestamptz", "", same, "So many of a unit later.").with(addUnits),
+		fn("timestampdiff datediff date_diff", "text, timestamp, timestamp -> bigint", "", same, "Whole units from the first time to the second.").with(countUnits),
+		fn("add_months", "date, int -> date", "$1 + to_months($2)", same, "So many months later."),
+		fn("months_between", "timestamp, timestamp -> double", monthsBetween, same, "Months from the second time to the first."),
+		fn("last_day", "date -> date", same, same, "The last day of the month."),
+		fn("age", "timestamp, timestamp -> interval", same, "", "Time between, in years, months and days."),
+		fn("isfinite", "timestamp -> bool", same, "", "Whether a time is not infinity."),
+		fn("make_date", "int, int, int -> date", same, same, "A date from year, month and day."),
+		fn("make_time", "int, int, double -> time", same, "", "A time from hour, minute and second."),
+		fn("make_timestamp", "int, int, int, int, int, double -> timestamp", same, "", "A timestamp from its fields.").postgres(),
+		fn("make_timestamp", "int, int, int, int, int, double -> timestamptz", "make_timestamp($*)", same, "").sparkOnly().with(inZone),
+		fn("make_interval", "int=0, int=0, int=0, int=0, int=0, int=0, double=0 -> interval",
+			"to_months($1 * 12 + $2) + to_days($3 * 7 + $4) + to_hours($5) + to_minutes($6) + to_microseconds(CAST($7 * 1000000 AS BIGINT))", same,
+			"An interval of years, months, weeks, days, hours, minutes and seconds."),
+		fn("timezone", "text, timestamptz -> timestamp", "", "", "AT TIME ZONE: the wall clock of a constant zone at an instant.").with(atZone),
+		fn("timezone", "text, date -> timestamp", "", "", "").with(atZone),
+		fn("timezone", "text, timestamp -> timestamptz", "", "", "The instant of a wall clock in a zone.").with(atZone),
+		fn("from_utc_timestamp", "timestamptz, text -> timestamptz", "", same, "Adds the offset of a constant zone.").with(shiftByZone),
+		fn("to_utc_timestamp", "timestamptz, text -> timestamptz", "", same, "Takes away the offset of a constant zone.").with(shiftByZone),
+		fn("to_timestamp timestamp_seconds", "double -> timestamptz", "make_timestamptz(CAST($1 * 1000000 AS BIGINT))", "timestamp_seconds($1)", "The instant so many seconds after 1970."),
+		fn("timestamp_millis", "bigint -> timestamptz", "make_timestamptz($1 * 1000)", same, "The instant so many milliseconds after 1970."),
+		fn("timestamp_micros", "bigint -> timestamptz", "make_timestamptz($1)", same, "The instant so many microseconds after 1970."),
+		fn("unix_timestamp to_unix_timestamp unix_seconds", "timestamptz -> bigint", floorDivide("epoch_us($1)", "1000000"), same, "Seconds since 1970."),
+		fn("unix_millis", "timestamptz -> bigint", floorDivide("epoch_us($1)", "1000"), same, "Milliseconds since 1970."),
+		fn("unix_micros", "timestamptz -> bigint", "epoch_us($1)", same, "Microseconds since 1970."),
+		fn("unix_date", "date -> int", "$1 - DATE '1970-01-01'", same, "Days since 1970."),
+	)
+}
+
+func floorDivide(x, y string) string {
+	return x + " // " + y + " - CAST(" + x + " % " + y + " < 0 AS INTEGER)"
+}
+
+// inZone is the rule of a template that yields a wall clock where the result is an instant.
+func inZone(c *call) error {
+	c.DuckDB = duckdb.Instant(c.DuckDB, c.env.Zone)
+	return nil
+}
+
+// unit is a field of a time, or a unit to cut to or count in.
+type unit struct {
+	names string // the first is the engine's
+	// field is a template for the field where the engine has no function of its name; spark is Spark's, if it has one.
+	field, spark string
+	scale        int
+	clock        bool // a part of the time of day
+	length       types.Value
+}
+
+const microsPerSecond = 1_000_000
+
+var units = []unit{
+	{names: "millennium millennia"},
+	{names: "century centuries"},
+	{names: "decade decades"},
+	{names: "year years y yr yrs yyyy yy", spark: "year($2)", length: types.Value{Months: 12}},
+	{names: "isoyear yearofweek", spark: "extract(YEAROFWEEK FROM $2)"},
+	{names: "quarter qtr", spark: "quarter($2)", length: types.Value{Months: 3}},
+	{names: "month months mon mons mm", spark: "month($2)", length: types.Value{Months: 1}},
+	{names: "week weeks w", spark: "weekofyear($2)", length: types.Value{Days: 7}},
+	{names: "day days d dd", spark: "day($2)", length: types.Value{Days: 1}},
+	{names: "dayofweek dow", spark: "dayofweek($2) - 1"},
+	{names: "isodow dow_iso dayofweek_iso", spark: "weekday($2) + 1"},
+	{names: "dayofyear doy", spark: "dayofyear($2)"},
+	{names: "hour hours h hr hrs", spark: "hour($2)", clock: true, length: types.Value{Int: 3600 * microsPerSecond}},
+	{names: "minute minutes m min mins", spark: "minute($2)", clock: true, length: types.Value{Int: 60 * microsPerSecond}},
+	{
+		names: "second seconds s sec secs", field: "microsecond($2) * 0.000001", spark: "extract(SECOND FROM $2)", scale: 6, clock: true,
+		length: types.Value{Int: microsPerSecond},
+	},
+	{names: "millisecond milliseconds ms msec", field: "microsecond($2) * 0.001", scale: 3, clock: true, length: types.Value{Int: 1000}},
+	{names: "microsecond microseconds us usec", clock: true, length: types.Value{Int: 1}},
+	{names: "epoch", field: "epoch_us($2) * 0.000001", spark: "unix_micros(CAST($2 AS TIMESTAMP)) * 0.000001", scale: 6},
+	{names: "timezone"},
+}
+
+func (u unit) name() string { return strings.Fields(u.names)[0] }
+
+// IsUnit reports whether a word names a unit of time.
+func IsUnit(word string) bool { _, ok := unitNamed(word); return ok }
+
+func unitNamed(word string) (unit, bool) {
+	i := slices.IndexFunc(units, func(u unit) bool { return slices.Contains(strings.Fields(u.names), strings.ToLower(word)) })
+	return units[max(i, 0)], i >= 0
+}
+
+// unit reads argument i as a unit that passes the test.
+func (c *call) unit(i int, usable func(unit) bool) (unit, error) {
+	word, err := c.text(i, "day")
+	if err != nil {
+		return unit{}, err
+	}
+	u, ok := unitNamed(word)
+	if !ok {
+		return u, invalid(`unit "%s" not recognized`, word)
+	}
+	if _, given := c.known(i); given && !usable(u) {
+		return u, sqlerr.New(sqlerr.FeatureNotSupported, `unit "%s" not supported for type %s`, word, c.arg(len(c.Args)-1).Name())
+	}
+	return u, nil
+}
+
+func (u unit) hasLength() bool {
+	return u.length.Months != 0 || u.length.Days != 0 || u.length.Int != 0
+}
+
+func extract(c *call) error {
+	kind := c.arg(1).Kind
+	u, err := c.unit(0, func(u unit) bool {
+		return u.name() == "epoch" || (kind != types.Time || u.clock) && (kind != types.Interval || u.hasLength() && u.name() != "week") &&
+			(u.name() != "timezone" || kind == types.TimestampTZ)
+	})
+	if err != nil {
+		return err
+	}
+	c.DuckDB, c.Spark = u.field, u.spark
+	if u.field == "" {
+		c.DuckDB = u.name() + "($2)"
+	}
+	switch name := u.name(); {
+	case name == "timezone":
+		c.DuckDB = "(epoch_us(" + duckdb.WallClock("$2", c.env.Zone) + ") - epoch_us($2)) // 1000000"
+	case name == "epoch" && kind == types.Interval:
+		c.DuckDB = of("(year($1) * 31557600 + month($1) * 2592000 + day($1) * 86400) + "+intervalMicros+" * 0.000001", "$2")
+	case name == "epoch" && kind == types.Date:
+		u.scale = 0
+	case name == "dayofweek" && c.spark():
+		c.DuckDB, c.Spark = "dayofweek($2) + 1", "dayofweek($2)"
+	}
+	if kind == types.TimestampTZ && u.name() != "epoch" && u.name() != "timezone" {
+		c.Args[1], err = c.env.Implicit(c.Args[1], types.Of(types.Timestamp))
+	}
+	switch {
+	case kind == types.Interval || kind == types.Time:
+		c.Spark = ""
+	case c.spark() && u.name() != "epoch":
+	case c.Spark != "" && c.Name == "extract":
+		c.Spark = "CAST(" + c.Spark + " AS " + strings.ToUpper(types.DecimalOf(13+u.scale, u.scale).Spark()) + ")"
+	case c.Spark != "":
+		c.Spark = "CAST(" + c.Spark + " AS DOUBLE)"
+	}
+	switch {
+	case c.spark() && u.scale == 0 && u.name() != "epoch":
+		c.Result = types.Of(types.Int)
+	case c.spark() && u.name() == "second":
+		c.Result = types.DecimalOf(8, 6)
+	case c.Name == "extract":
+		c.Result = types.DecimalOf(13+u.scale, u.scale)
+	}
+	return err
+}
+
+// startOf cuts the wall clock x. The engine's centuries and millennia start a year before PostgreSQL's.
+func startOf(u unit, x string) string {
+	if name := u.name(); name == "century" || name == "millennium" {
+		return "(date_trunc('" + name + "', " + x + " - to_years(1)) + to_years(1))"
+	}
+	return "CAST(date_trunc('" + u.name() + "', " + x + ") AS TIMESTAMP)"
+}
+
+func truncate(c *call) error {
+	u, err := c.unit(0, func(u unit) bool { return u.hasLength() || strings.Contains("millennium century decade", u.name()) })
+	if err != nil {
+		return err
+	}
+	if !u.hasLength() {
+		c.Spark = ""
+	}
+	wall := duckdb.WallClock("$2", c.env.Zone)
+	switch _, fixed := duckdb.FixedOffset(c.env.Zone); {
+	case c.arg(1).Kind == types.Timestamp:
+		c.DuckDB = startOf(u, "$2")
+	case u.clock && !fixed: // keeps the offset, which tells the two passes of a repeated hour apart
+		c.DuckDB = guard("isinf($2)", "$2", "make_timestamptz(epoch_us($2) - epoch_us("+wall+") + epoch_us("+startOf(u, wall)+"))")
+	default:
+		c.DuckDB = duckdb.Instant(startOf(u, wall), c.env.Zone)
+	}
+	return nil
+}
+
+func truncateAsInstant(c *call) (err error) {
+	if c.Args[1], err = c.env.Implicit(c.Args[1], types.Of(types.TimestampTZ)); err != nil {
+		return err
+	}
+	return truncate(c)
+}
+
+func truncateDate(c *call) error {
+	u, err := c.unit(1, func(u unit) bool { return u.hasLength() && !u.clock })
+	if err == nil {
+		c.DuckDB = startOf(u, "$1")
+	}
+	return err
+}
+
+func addUnits(c *call) error {
+	u, err := c.unit(0, unit.hasLength)
+	if err != nil {
+		return err
+	}
+	u.length.Type = types.Of(types.Interval)
+	step := &plan.Call{Name: "*", Args: []plan.Expr{constOf(u.length), c.Args[1]}, Result: u.length.Type, DuckDB: "$1 * $2", Spark: "$1 * $2"}
+	return c.becomes("+", c.Args[2], step)
+}
+
+func countUnits(c *call) error {
+	u, err := c.unit(0, unit.hasLength)
+	if err == nil {
+		c.DuckDB, c.Spark = "date_sub('"+u.name()+"', $2, $3)", "timestampdiff("+strings.ToUpper(u.name())+", $2, $3)"
+	}
+	return err
+}
+
+func atZone(c *call) error {
+	name, err := c.text(0, "UTC")
+	if err != nil {
+		return err
+	}
+	// AT TIME ZONE reads a plain number as POSIX does, westwards.
+	if hours, err := strconv.Atoi(name); err == nil {
+		name = strconv.Itoa(-hours)
+	}
+	zone, err := types.LoadZone(name)
+	if err != nil {
+		return err
+	}
+	if c.arg(1).Kind == types.Timestamp {
+		c.DuckDB = duckdb.Instant("$2", zone)
+		return nil
+	}
+	c.DuckDB = duckdb.WallClock("$2", zone)
+	c.Args[1], err = c.env.Implicit(c.Args[1], types.Of(types.TimestampTZ))
+	return err
+}
+
+func shiftByZone(c *call) error {
+	name, err := c.text(1, "UTC")
+	if err != nil {
+		return err
+	}
+	zone, err := types.LoadSparkZone(name)
+	if c.DuckDB = duckdb.Instant(duckdb.WallClock("$1", zone), nil); c.Name == "to_utc_timestamp" {
+		c.DuckDB = duckdb.Instant(duckdb.WallClock("$1", nil), zone)
+	}
+	return err
+}

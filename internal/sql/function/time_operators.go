@@ -1,0 +1,81 @@
+package function
+
+import (
+	"strings"
+
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/types"
+)
+
+// The parts of an interval, as templates over $1.
+const (
+	intervalMonths = "(year($1) * 12 + month($1))"
+	intervalDays   = "day($1)"
+	intervalMicros = "((hour($1) * 60 + minute($1)) * 60000000 + microsecond($1))"
+)
+
+// of moves a template from the argument $1 to x.
+func of(template, x string) string { return strings.ReplaceAll(template, "$1", x) }
+
+func timeOperators() []*entry {
+	return []*entry{
+		fn("+", "date, int -> date", "$1 + $2", "date_add($1, $2)", "So many days later."),
+		fn("+", "int, date -> date", "$1 + $2", "date_add($2, $1)", ""),
+		fn("-", "date, int -> date", "$1 - $2", "date_sub($1, $2)", "So many days earlier."),
+		fn("-", "date, date -> int", "$1 - $2", "datediff($1, $2)", "Days between.").postgres(),
+		fn("-", "date, date -> interval", "to_days(CAST($1 - $2 AS INTEGER))", "$1 - $2", "").sparkOnly(),
+		fn("+", "date, interval -> timestamp", "$1 + $2", "CAST($1 AS TIMESTAMP_NTZ) + $2", "A later time. In Spark's dialect a constant of whole days gives a date.").with(shiftDate),
+		fn("-", "date, interval -> timestamp", "$1 - $2", "CAST($1 AS TIMESTAMP_NTZ) - $2", "An earlier time.").with(shiftDate),
+		fn("+", "timestamp, interval -> timestamp", "$1 + $2", "$1 + $2", ""),
+		fn("-", "timestamp, interval -> timestamp", "$1 - $2", "$1 - $2", ""),
+		fn("+", "timestamptz, interval -> timestamptz", "", "$1 + $2", "Months and days follow the session's calendar.").with(shiftInstant),
+		fn("-", "timestamptz, interval -> timestamptz", "", "$1 - $2", "").with(shiftInstant),
+		fn("+", "time, interval -> time", "$1 + $2", "", ""),
+		fn("-", "time, interval -> time", "$1 - $2", "", ""),
+		fn("+", "date, time -> timestamp", "$1 + $2", "", "A day at a time."),
+		fn("+", "interval, date -> timestamp", "", same, "").with(swapped),
+		fn("+", "interval, timestamp -> timestamp", "", same, "").with(swapped),
+		fn("+", "interval, timestamptz -> timestamptz", "", same, "").with(swapped),
+		fn("+", "interval, time -> time", "", "", "").with(swapped),
+		fn("-", "timestamp, timestamp -> interval", "$1 - $2", "$1 - $2", "Time between, in days and hours."),
+		fn("-", "timestamptz, timestamptz -> interval", "make_timestamp(epoch_us($1)) - make_timestamp(epoch_us($2))", "$1 - $2", ""),
+		fn("-", "time, time -> interval", "to_microseconds(epoch_us($1) - epoch_us($2))", "", ""),
+		fn("+", "interval, interval -> interval", "$1 + $2", "$1 + $2", "Sum."),
+		fn("-", "interval, interval -> interval", "$1 - $2", "$1 - $2", "Difference."),
+		fn("-", "interval -> interval", "-$1", "-$1", "Negation."),
+		fn("*", "interval, double -> interval", "$1 * $2", "$1 * $2", "Product."),
+		fn("*", "double, interval -> interval", "$2 * $1", "$1 * $2", ""),
+		fn("/", "interval, double -> interval", "$1 * (1 / $2)", "$1 / $2", "Quotient."),
+	}
+}
+
+func swapped(c *call) error { return c.becomes(c.Name, c.Args[1], c.Args[0]) }
+
+func shiftDate(c *call) error {
+	if !c.spark() {
+		return nil
+	}
+	if step, ok := c.known(1); ok && step.Int == 0 {
+		c.Result, c.Spark = types.Of(types.Date), "$1 "+c.Name+" $2"
+		return nil
+	}
+	instant, err := c.env.Implicit(c.Args[0], types.Of(types.TimestampTZ))
+	if err != nil {
+		return err
+	}
+	return c.becomes(c.Name, instant, c.Args[1])
+}
+
+// shiftInstant moves the wall clock by the months and days, and then the instant by the rest.
+func shiftInstant(c *call) error {
+	op, zone := " "+c.Name+" ", c.env.Zone
+	if _, fixed := duckdb.FixedOffset(zone); fixed {
+		c.DuckDB = duckdb.Instant("("+duckdb.WallClock("$1", zone)+op+"$2)", zone)
+		return nil
+	}
+	micros := "to_microseconds(" + of(intervalMicros, "$2") + ")"
+	calendar := duckdb.Instant("("+duckdb.WallClock("$1", zone)+op+"($2 - "+micros+"))", zone)
+	moved := guard(of(intervalMonths+" = 0 AND "+intervalDays+" = 0", "$2"), "$1", calendar)
+	c.DuckDB = guard("isinf($1)", "$1", "make_timestamptz(epoch_us("+moved+")"+op+of(intervalMicros, "$2")+")")
+	return nil
+}
