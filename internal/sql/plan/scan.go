@@ -10,6 +10,8 @@ type Scan struct {
 	// ByID matches top-level columns by Parquet field id instead of by name.
 	ByID  bool
 	Files []ScanFile
+	// Deleted is the path of a Parquet file with the rows to leave out, in columns "file" and "row", or empty.
+	Deleted string
 }
 
 // ScanField is a column of the table.
@@ -28,8 +30,6 @@ type ScanFile struct {
 	Path string
 	// Partition holds the values of the partition fields, in the order of Fields.
 	Partition []types.Value
-	// Deleted is the path of a Parquet file with the numbers of the rows to leave out, or empty.
-	Deleted string
 }
 
 // Columns implements Node.

@@ -1,0 +1,37 @@
+// Command deltad serves Delta Lake tables to PostgreSQL clients.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	_ "time/tzdata" // sessions name time zones, whatever the machine has installed
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:               "deltad",
+		Short:             "deltad makes Delta Lake tables behave like a PostgreSQL database",
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+	}
+	root.AddCommand(serveCommand(), &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Println("deltad", version()) },
+	})
+	if root.Execute() != nil {
+		os.Exit(1)
+	}
+}
+
+// version is what the Go tool stamped into the binary: a tag, or the commit.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

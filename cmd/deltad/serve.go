@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"deltad/config"
+	"deltad/exec"
+	"deltad/server"
+)
+
+func serveCommand() *cobra.Command {
+	flags := config.Flags()
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve a warehouse of Delta tables to PostgreSQL clients",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			settings, err := config.Load(flags)
+			if err != nil {
+				return err
+			}
+			return serve(command.Context(), settings)
+		},
+	}
+	command.Flags().AddFlagSet(flags)
+	return command
+}
+
+func serve(ctx context.Context, settings config.Config) error {
+	log := newLogger(settings.LogLevel)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
+	if err != nil {
+		return fmt.Errorf("%w (choose another address with --listen)", err)
+	}
+	db, err := exec.Open(ctx, exec.Options{
+		Warehouse:      settings.Warehouse,
+		AllowLocations: settings.AllowLocations,
+		Dialect:        settings.Dialect,
+		MemoryLimit:    settings.MemoryLimit,
+		Logger:         log,
+	})
+	if err != nil {
+		return errors.Join(fmt.Errorf("open the warehouse %s: %w", settings.Warehouse, err), listener.Close())
+	}
+	log.Info("serving", zap.Stringer("address", listener.Addr()), zap.String("warehouse", settings.Warehouse), zap.String("version", version()))
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	fmt.Printf("deltad is listening on %s. Connect with:\n\n    psql -h %s -p %s -d workspace\n\n", listener.Addr(), host, port)
+
+	err = server.Serve(ctx, listener, db, server.Options{Logger: log})
+	err = errors.Join(err, db.Close(context.WithoutCancel(ctx)))
+	log.Info("stopped")
+	return err
+}
+
+func newLogger(level zapcore.Level) *zap.Logger {
+	format := zap.NewProductionEncoderConfig()
+	format.EncodeTime, format.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
+	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(format), zapcore.Lock(os.Stderr), level))
+}

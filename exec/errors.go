@@ -1,0 +1,77 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"syscall"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/internal/sqlerr"
+	"deltad/objectstore"
+)
+
+// codes gives the errors of the packages that know no SQL their SQLSTATE. The first match counts.
+var codes = []struct {
+	kind error
+	code sqlerr.Code
+}{
+	{deltalog.ErrOutcomeUnknown, sqlerr.TransactionResolutionUnknown},
+	{objectstore.ErrOutcomeUnknown, sqlerr.TransactionResolutionUnknown},
+	{deltalog.ErrConflict, sqlerr.SerializationFailure},
+	{deltalog.ErrNotATable, sqlerr.UndefinedTable},
+	{deltalog.ErrCorrupt, sqlerr.DataCorrupted},
+	{deltalog.ErrMissingFile, sqlerr.UndefinedFile},
+	{deltalog.ErrUnsupported, sqlerr.FeatureNotSupported},
+	{deltalog.ErrVersionNotFound, sqlerr.InvalidParameterValue},
+	{deltalog.ErrInvalidProperty, sqlerr.InvalidParameterValue},
+	{deltalog.ErrInvalidSchema, sqlerr.InvalidTableDefinition},
+	{deltalog.ErrDuplicateColumn, sqlerr.DuplicateColumn},
+	{deltalog.ErrUnknownColumn, sqlerr.UndefinedColumn},
+	{deltalog.ErrAppendOnly, sqlerr.WrongObjectType},
+	{catalog.ErrExists, sqlerr.DuplicateTable},
+	{catalog.ErrNotFound, sqlerr.UndefinedObject},
+	{catalog.ErrNotEmpty, sqlerr.DependentObjectsStillExist},
+	{catalog.ErrHasClones, sqlerr.DependentObjectsStillExist},
+	{catalog.ErrOverlap, sqlerr.InvalidParameterValue},
+	{catalog.ErrInvalid, sqlerr.InvalidObjectDefinition},
+	{catalog.ErrCorrupt, sqlerr.DataCorrupted},
+	{catalog.ErrNewerFormat, sqlerr.FeatureNotSupported},
+	{objectstore.ErrUnsupported, sqlerr.FeatureNotSupported},
+	{objectstore.ErrInvalidLocation, sqlerr.InvalidParameterValue},
+	{syscall.ENOSPC, sqlerr.DiskFull},
+	{fs.ErrNotExist, sqlerr.UndefinedFile},
+	{fs.ErrPermission, sqlerr.InsufficientPrivilege},
+}
+
+var duplicateCodes = map[catalog.Kind]sqlerr.Code{
+	catalog.KindCatalog: sqlerr.DuplicateDatabase, catalog.KindSchema: sqlerr.DuplicateSchema,
+}
+
+// classify returns an error as the client sees it.
+func classify(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		return e
+	}
+	e := &sqlerr.Error{Code: sqlerr.IOError, Message: err.Error(), Cause: err}
+	for _, c := range codes {
+		if errors.Is(err, c.kind) {
+			e.Code = c.code
+			break
+		}
+	}
+	refused, _ := errors.AsType[*catalog.Error](err)
+	switch {
+	case e.Code == sqlerr.IOError && ctx.Err() != nil:
+		return sqlerr.Canceled(ctx)
+	case e.Code == sqlerr.DuplicateTable && refused != nil && duplicateCodes[refused.Object] != "":
+		e.Code = duplicateCodes[refused.Object]
+	case errors.Is(err, catalog.ErrNotEmpty):
+		e.Hint = "Use DROP ... CASCADE to drop what it contains too."
+	}
+	return e
+}

@@ -1,0 +1,197 @@
+package exec
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
+	"deltad/internal/engine"
+	"deltad/internal/session"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// maxAttempts bounds how often a statement that is a transaction of its own is run when it loses to other engines.
+const maxAttempts = 50
+
+func (c *conn) Describe(ctx context.Context, s session.Statement, declared []types.Type) (d session.Description, err error) {
+	defer c.finish(ctx, &err)
+	stmt := s.(*statement)
+	params := &bind.Params{Types: make([]types.Type, max(stmt.Params, len(declared)))}
+	copy(params.Types, declared)
+	if err := c.admit(stmt.Statement); err != nil {
+		return d, err
+	}
+	st := c.newStatement(params)
+	defer st.Close(ctx)
+	st.Describing, st.Notify = true, func(sqlerr.Notice) {}
+	prepared, err := c.prepare(ctx, st, stmt.Statement)
+	if err != nil {
+		return d, err
+	}
+	params.Resolve()
+	return session.Description{Params: params.Types, Columns: columnsOf(prepared.Columns)}, nil
+}
+
+func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.Value, last bool) (result *session.Result, err error) {
+	deadline := c.deadline()
+	ctx, cancel := deadline.apply(ctx)
+	defer cancel()
+	defer c.finish(ctx, &err)
+	stmt := s.(*statement)
+	if stmt.Params > len(values) {
+		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", stmt.Params)
+	}
+	alone := last && (c.tx == nil || !c.tx.explicit && !c.tx.ran)
+	for attempt := 1; ; attempt++ {
+		var notices []sqlerr.Notice // only those of the attempt that counts
+		result, err = c.attempt(ctx, stmt, values, last, deadline, func(n sqlerr.Notice) { notices = append(notices, n) })
+		if err = classify(ctx, err); !alone || attempt == maxAttempts || !sqlerr.Is(err, sqlerr.SerializationFailure) {
+			for _, n := range notices {
+				c.notify(n)
+			}
+			return result, err
+		}
+		c.rollback(ctx)
+		select {
+		case <-time.After(rand.N(time.Duration(attempt) * time.Millisecond)): //nolint:gosec // jitter
+		case <-ctx.Done():
+			return nil, sqlerr.Canceled(ctx)
+		}
+	}
+}
+
+func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Value, last bool, deadline deadline, notify func(sqlerr.Notice)) (*session.Result, error) {
+	if err := c.admit(stmt.Statement); err != nil {
+		return nil, err
+	}
+	params := &bind.Params{Values: slices.Concat([]types.Value{}, values)}
+	for _, v := range values {
+		params.Types = append(params.Types, v.Type)
+	}
+	st := c.newStatement(params)
+	st.Notify, c.tx.ran = notify, true
+	streaming := false
+	defer func() {
+		if !streaming {
+			st.Close(ctx)
+		}
+	}()
+	prepared, err := c.prepare(ctx, st, stmt.Statement)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := prepared.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A write is durable before any of its result leaves. A query may still fail as it streams, so it waits for Sync.
+	if last && writes(stmt.Statement) && !c.tx.explicit {
+		if err := c.commit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	result := &session.Result{Tag: outcome.Tag, CountRows: outcome.CountRows}
+	if outcome.Rows == nil {
+		return result, nil
+	}
+	r := &rows{c: c, st: st, deadline: deadline}
+	if r.rows, err = st.Query(ctx, outcome.Rows); err != nil {
+		return nil, err
+	}
+	streaming, c.open[r] = true, struct{}{}
+	result.Columns, result.Rows = columnsOf(prepared.Columns), r
+	return result, nil
+}
+
+func (c *conn) newStatement(params *bind.Params) *run.Statement {
+	if c.tx == nil {
+		c.begin()
+	}
+	return &run.Statement{Server: c.db.server, Txn: c.tx.Txn, Settings: c.settings, Params: params, Notify: c.notify}
+}
+
+func (c *conn) txnOptions() txn.Options {
+	return txn.Options{
+		Isolation: c.settings.IsolationLevel(settings.Isolation), LockTimeout: c.settings.Duration(settings.LockTimeout),
+		User: c.settings.Get(settings.User), UserMetadata: c.settings.Get(settings.UserMetadata),
+	}
+}
+
+// finish ends a call from the wire. It turns a panic into an error of this statement, and gives an error its SQLSTATE.
+func (c *conn) finish(ctx context.Context, err *error) {
+	if p := recover(); p != nil {
+		c.db.options.Logger.Error("statement panicked", zap.Any("panic", p), zap.ByteString("stack", debug.Stack()))
+		*err = sqlerr.New(sqlerr.InternalError, "internal error: %v", p)
+	}
+	if *err = classify(ctx, *err); *err != nil {
+		c.Fail(ctx)
+	}
+	c.reportSettings()
+}
+
+func columnsOf(cols []*plan.Column) []session.Column {
+	if cols == nil {
+		return nil
+	}
+	columns := make([]session.Column, len(cols))
+	for i, c := range cols {
+		columns[i] = session.Column{Name: c.Name, Type: c.Type}
+	}
+	return columns
+}
+
+// deadline is when statement_timeout ends a statement; its zero value is never.
+type deadline struct{ at time.Time }
+
+func (c *conn) deadline() deadline {
+	if timeout := c.settings.Duration(settings.StatementTimeout); timeout > 0 {
+		return deadline{time.Now().Add(timeout)}
+	}
+	return deadline{}
+}
+
+func (d deadline) apply(ctx context.Context) (context.Context, context.CancelFunc) {
+	if d.at.IsZero() {
+		return ctx, func() {}
+	}
+	return context.WithDeadlineCause(ctx, d.at, sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout"))
+}
+
+// rows is a result that is being read. It keeps its statement open.
+type rows struct {
+	c        *conn
+	st       *run.Statement
+	rows     *engine.Rows
+	deadline deadline
+	// paused is when the client was last handed a batch: the time that it takes to ask again is not the statement's.
+	paused time.Time
+}
+
+func (r *rows) Next(ctx context.Context) (*engine.Batch, error) {
+	if _, open := r.c.open[r]; !open {
+		return nil, sqlerr.New(sqlerr.InvalidCursorState, "the result was closed when its transaction ended")
+	}
+	if !r.deadline.at.IsZero() && !r.paused.IsZero() {
+		r.deadline.at = r.deadline.at.Add(time.Since(r.paused))
+	}
+	ctx, cancel := r.deadline.apply(ctx)
+	defer cancel()
+	batch, err := r.rows.Next(ctx)
+	r.paused = time.Now()
+	return batch, classify(ctx, err)
+}
+
+func (r *rows) Close() {
+	delete(r.c.open, r)
+	r.st.Close(context.Background())
+}

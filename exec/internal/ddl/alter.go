@@ -1,0 +1,159 @@
+package ddl
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// AlterTable runs ALTER TABLE. Each action sees what those before it did.
+func AlterTable(ctx context.Context, st *run.Statement, stmt *ast.AlterTable) error {
+	target, err := write.Open(ctx, st, stmt.Table)
+	if stmt.IfExists && run.IsMissing(err) {
+		st.Notice("relation %q does not exist, skipping", stmt.Table.String())
+		return nil
+	} else if err != nil {
+		return err
+	}
+	a := &alteration{definition: definition{st: st, target: target, m: target.Snapshot.Metadata().Clone()}}
+	for _, action := range stmt.Actions {
+		if err := a.do(ctx, action); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type alteration struct {
+	definition
+	added []map[string]string
+}
+
+// commit stages the definition as it stands, with the files of an edit.
+func (a *alteration) commit(operation string, parameters deltalog.TextMap, edit write.Edit) error {
+	if err := a.apply(); err != nil {
+		return err
+	}
+	return a.target.Stage(txn.Change{Operation: operation, Parameters: parameters, Actions: edit.Actions(true)})
+}
+
+func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
+	switch action := action.(type) {
+	case *ast.AddColumn:
+		return a.addColumn(ctx, action)
+	case *ast.AlterColumn:
+		return a.alterColumn(ctx, action)
+	case *ast.DropColumn:
+		if _, err := a.field(action.Column); err != nil {
+			return a.skipIf(action.IfExists, err)
+		}
+		return needsMapping("DELTA_UNSUPPORTED_DROP_COLUMN", "DROP COLUMN")
+	case *ast.RenameColumn:
+		if _, err := a.field(action.Column); err != nil {
+			return err
+		}
+		return needsMapping("DELTA_UNSUPPORTED_RENAME_COLUMN", "RENAME COLUMN")
+	case *ast.AddConstraint:
+		return a.constrain(ctx, action.Constraint, false)
+	case *ast.DropConstraint:
+		return a.dropConstraint(action)
+	case *ast.ValidateConstraint:
+		return a.validate(ctx, action.Name.Name, true)
+	case *ast.SetProperties:
+		set := map[string]string{}
+		for _, p := range action.Properties {
+			set[p.Key] = p.Value
+		}
+		if err := a.setProperties(action.Properties); err != nil {
+			return err
+		}
+		return a.commit("SET TBLPROPERTIES", deltalog.TextMap{"properties": run.JSONText(set)}, write.Edit{})
+	case *ast.UnsetProperties:
+		return a.unsetProperties(action)
+	}
+	return sqlerr.Unsupported("this form of ALTER TABLE (%s)", reflect.TypeOf(action).Elem().Name())
+}
+
+func needsMapping(class, what string) error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "[%s] %s needs table feature columnMapping, which deltad does not write", class, what).
+		WithHint("CREATE OR REPLACE TABLE ... AS SELECT can rewrite the table with other columns.")
+}
+
+// skipIf turns an error into a notice under IF EXISTS or IF NOT EXISTS.
+func (a *alteration) skipIf(skip bool, err error) error {
+	if skip {
+		a.st.Notice("%v, skipping", err)
+		return nil
+	}
+	return err
+}
+
+func (a *alteration) constrain(ctx context.Context, c ast.Constraint, index bool) (err error) {
+	var name string
+	if index {
+		name, err = a.addKey(ctx, c, true)
+	} else {
+		name, err = a.addConstraint(ctx, c)
+	}
+	if err != nil {
+		return err
+	}
+	parameters := deltalog.TextMap{"name": name}
+	if text, ok := a.m.Property(deltalog.ConstraintKey(name)); ok {
+		parameters["expr"] = text
+	}
+	if err := a.commit("ADD CONSTRAINT", parameters, write.Edit{}); err != nil {
+		return err
+	}
+	if c.Kind == ast.Check {
+		if err := a.target.CheckRules(ctx); err != nil || c.NotValid {
+			return err
+		}
+	}
+	for _, column := range c.Columns {
+		if c.Kind == ast.PrimaryKey {
+			if err := a.checkNoNulls(ctx, ast.Name{column}); err != nil {
+				return err
+			}
+		}
+	}
+	return a.validate(ctx, name, false)
+}
+
+func (a *alteration) dropConstraint(action *ast.DropConstraint) error {
+	name := action.Name.Name
+	if action.PrimaryKey {
+		name = "PRIMARY KEY"
+		if i := slices.IndexFunc(a.target.Keys, func(k table.Key) bool { return k.Kind == table.PrimaryKey }); i >= 0 {
+			name = a.target.Keys[i].Name
+		}
+	}
+	text, _ := a.m.Property(deltalog.ConstraintKey(name))
+	if !a.m.UnsetProperty(deltalog.ConstraintKey(name)) && !a.m.UnsetProperty(table.KeyProperty(name)) {
+		return a.skipIf(action.IfExists, a.noConstraint(name).At(action.Name.Position()))
+	}
+	return a.commit("DROP CONSTRAINT", deltalog.TextMap{"name": name, "expr": text, "existed": "true"}, write.Edit{})
+}
+
+func (a *alteration) unsetProperties(action *ast.UnsetProperties) error {
+	for _, key := range action.Keys {
+		switch {
+		case strings.EqualFold(key, commentProperty):
+			a.m.Description = ""
+		case !a.m.UnsetProperty(key) && !action.IfExists:
+			return sqlerr.New(sqlerr.UndefinedObject, "[DELTA_UNSET_NON_EXISTENT_PROPERTY] table %s has no property %s", a.target.Table.Name, key)
+		}
+	}
+	parameters := deltalog.TextMap{"properties": run.JSONList(action.Keys), "ifExists": strconv.FormatBool(action.IfExists)}
+	return a.commit("UNSET TBLPROPERTIES", parameters, write.Edit{})
+}

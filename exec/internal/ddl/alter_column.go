@@ -1,0 +1,201 @@
+package ddl
+
+import (
+	"context"
+	"slices"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func (a *alteration) addColumn(ctx context.Context, action *ast.AddColumn) error {
+	def, name := action.Column, append(slices.Clip(action.Parent), action.Column.Name)
+	members, err := a.members(action.Parent)
+	if err != nil {
+		return err
+	}
+	if _, err := a.field(name); err == nil {
+		return a.skipIf(action.IfNotExists,
+			sqlerr.New(sqlerr.DuplicateColumn, "column %q of relation %q already exists", name.String(), a.target.ShortName()).At(def.Name.Position()))
+	}
+	field, err := a.newField(def)
+	if err != nil {
+		return err
+	}
+	filled := def.NotNull || def.Default != nil || def.Generated != nil || def.Identity != nil || hasNotNull(def.Type)
+	if filled && len(action.Parent) > 0 {
+		return sqlerr.Unsupported("adding a field with NOT NULL, a default or a generated value to a struct").At(def.Name.Position())
+	}
+	if *members, err = a.place(*members, field, action.Placement); err != nil {
+		return err
+	}
+	a.added = append(a.added, map[string]string{"column": name.String(), "type": def.Type.Spark()})
+	if len(action.Parent) == 0 {
+		if err := a.setExpressions(ctx, def); err != nil {
+			return err
+		}
+	}
+	if err := a.commit("ADD COLUMNS", deltalog.TextMap{"columns": run.JSONText(a.added)}, write.Edit{}); err != nil || !filled {
+		return err
+	}
+	return a.fillColumn(ctx, a.m.Schema.Index(field.Name))
+}
+
+func hasNotNull(t types.Type) bool {
+	return slices.ContainsFunc(t.Fields, func(f types.Field) bool { return f.NotNull || hasNotNull(f.Type) })
+}
+
+// fillColumn gives the old rows the value of a new column. Delta applies a default only when it writes a row.
+func (a *alteration) fillColumn(ctx context.Context, column int) error {
+	t := a.target
+	if t.Snapshot.NumFiles() == 0 {
+		return t.CheckRules(ctx)
+	}
+	if err := t.Snapshot.CheckRemovable(); err != nil {
+		return err
+	}
+	edit := write.Edit{Removed: t.AllFiles()}
+	old := a.st.ReadFiles(t.Table, t.Snapshot, edit.Removed)
+	variant := write.Variant{Values: plan.Refs(old.Columns())}
+	variant.Values[column] = nil
+	var err error
+	if edit.Added, err = t.Write(ctx, write.Rows{Input: old.Scan, Variants: []write.Variant{variant}, Only: []int{column}}); err != nil {
+		return err
+	}
+	return t.Stage(txn.Change{Actions: edit.Actions(true), Metrics: write.OutputMetrics(edit.Added)})
+}
+
+func (a *alteration) place(fields []deltalog.Field, field deltalog.Field, at ast.Placement) ([]deltalog.Field, error) {
+	i := len(fields)
+	if at.First {
+		i = 0
+	} else if at.After != nil {
+		if i = (deltalog.Schema{Fields: fields}).Index(at.After.Name) + 1; i == 0 {
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", at.After.Name, a.target.ShortName()).At(at.After.Position())
+		}
+	}
+	return slices.Insert(fields, i, field), nil
+}
+
+func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) error {
+	field, err := a.field(action.Column)
+	if err != nil {
+		return err
+	}
+	if action.Type != nil {
+		if err := a.changeType(field, *action.Type); err != nil {
+			return err
+		}
+	}
+	if action.Comment != nil {
+		field.SetComment(*action.Comment)
+	}
+	if action.NotNull != nil {
+		if err := a.setNotNull(ctx, field, action.Column, *action.NotNull); err != nil {
+			return err
+		}
+	}
+	switch {
+	case action.DropDefault:
+		field.SetDefault("")
+	case action.SetDefault != nil && len(action.Column) > 1:
+		err = sqlerr.Unsupported("a default for a field of a struct")
+	case action.SetDefault != nil:
+		err = a.setDefault(ctx, field, action.SetDefault)
+	case action.SyncIdentity:
+		err = a.syncIdentity(ctx, field)
+	}
+	if err != nil {
+		return err
+	}
+	if action.Placement != nil {
+		members, _ := a.members(action.Column[:len(action.Column)-1]) // found above
+		moved := *field
+		rest := slices.DeleteFunc(*members, func(f deltalog.Field) bool { return f.Name == moved.Name })
+		if *members, err = a.place(rest, moved, *action.Placement); err != nil {
+			return err
+		}
+	}
+	if err := a.commit("CHANGE COLUMN", deltalog.TextMap{"column": action.Column.String()}, write.Edit{}); err != nil || action.SetDefault == nil {
+		return err
+	}
+	return a.target.CheckRules(ctx)
+}
+
+// changeType allows what leaves the data files as they are: the same type, or text with a looser limit.
+func (a *alteration) changeType(field *deltalog.Field, to types.Type) error {
+	changed, err := table.NewField(field.Name, to)
+	if err != nil {
+		return err
+	}
+	from := table.TypeOf(*field)
+	switch to = table.TypeOf(changed); {
+	case from.Equal(to):
+	case from.IsString() && to.IsString() && to.Kind != types.Char && (to.Length == 0 || from.Length > 0 && to.Length >= from.Length):
+		table.SetDeclaredType(field, to)
+	default:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "[DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP] cannot change column %s from %s to %s",
+			field.Name, from.Spark(), to.Spark()).WithHint("CREATE OR REPLACE TABLE ... AS SELECT can rewrite the table with other types.")
+	}
+	return nil
+}
+
+func (a *alteration) setNotNull(ctx context.Context, field *deltalog.Field, name ast.Name, notNull bool) error {
+	if keys := a.target.Keys; !notNull && len(name) == 1 && len(keys) > 0 && keys[0].Kind == table.PrimaryKey && slices.Contains(keys[0].Columns, field.Name) {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "column %q is in a primary key", field.Name)
+	}
+	if notNull && field.Nullable {
+		if err := a.checkNoNulls(ctx, name); err != nil {
+			return err
+		}
+	}
+	field.Nullable = !notNull
+	return nil
+}
+
+func (a *alteration) checkNoNulls(ctx context.Context, name ast.Name) error {
+	source := a.target.Read()
+	value := run.Ref(source.Columns()[a.target.Snapshot.Schema().Index(name[0].Name)])
+	for _, part := range name[1:] {
+		i := plan.FieldIndex(value.Type(), part.Name)
+		if i < 0 {
+			return sqlerr.Unsupported("SET NOT NULL inside an array or a map").At(part.Position())
+		}
+		value = &plan.Field{Operand: value, Index: i}
+	}
+	n, err := a.st.Count(ctx, run.First(&plan.Filter{Input: source.Scan, Condition: &plan.IsNull{Operand: value}}))
+	if err != nil || n == 0 {
+		return err
+	}
+	violation := sqlerr.New(sqlerr.NotNullViolation, "column %q of relation %q contains null values", name.String(), a.target.ShortName())
+	violation.Table, violation.Column = a.target.ShortName(), name.String()
+	return violation
+}
+
+func (a *alteration) syncIdentity(ctx context.Context, field *deltalog.Field) error {
+	id, ok := field.Identity()
+	if !ok {
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "[DELTA_IDENTITY_COLUMNS_ALTER_NON_IDENTITY_COLUMN] column %q is not an identity column", field.Name)
+	}
+	source, extreme := a.target.Read(), "max"
+	if id.Step < 0 {
+		extreme = "min"
+	}
+	column := source.Columns()[a.target.Snapshot.Schema().Index(field.Name)]
+	rows, err := a.st.All(ctx, &plan.Aggregate{Input: source.Scan, Measures: []*plan.Measure{write.Extreme(extreme, column)}})
+	if err != nil || rows[0][0].Null {
+		return err
+	}
+	if id, ok = table.SyncedIdentity(id, rows[0][0].Int); !ok {
+		return sqlerr.New(sqlerr.SequenceGeneratorLimitExceeded, "identity column %s has run out of values", field.Name)
+	}
+	field.SetIdentity(id)
+	return nil
+}

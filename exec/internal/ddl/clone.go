@@ -1,0 +1,97 @@
+package ddl
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+func clone(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target *write.Target) error {
+	if len(stmt.Columns) > 0 || len(stmt.PartitionBy) > 0 || stmt.Comment != nil {
+		return sqlerr.Unsupported("giving a clone its own columns, partitioning or comment")
+	}
+	// A shallow clone holds the lock, so that no VACUUM takes the files before the catalog knows of the clone.
+	open := st.Table
+	if stmt.Clone.Shallow {
+		open = st.StillTable
+	}
+	source, err := open(ctx, stmt.Clone.Source.Name)
+	if err != nil {
+		return err
+	}
+	switch {
+	case source == target.Table:
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot clone table %s onto itself", source.Name).WithHint("RESTORE brings back an older version.")
+	case source.Dirty() && stmt.Clone.Source.AsOf == nil:
+		return sqlerr.Unsupported("cloning table %s while it has uncommitted changes", source.Name).WithHint("COMMIT first.")
+	}
+	snapshot, err := st.Version(ctx, source, stmt.Clone.Source.AsOf)
+	if err != nil {
+		return err
+	}
+	st.Defer(st.Txn.Manager().Pin(snapshot))
+	for add := range snapshot.Files() {
+		if err := st.CheckFiles(source, snapshot, add); err != nil {
+			return err
+		}
+	}
+	options := deltalog.CloneOptions{Deep: !stmt.Clone.Shallow, Properties: map[string]string{}}
+	for _, p := range stmt.Properties {
+		options.Properties[p.Key] = p.Value
+	}
+	if target.Snapshot.Metadata() != nil {
+		target.AllFiles()
+	}
+	p, err := deltalog.PlanClone(ctx, snapshot, target.Snapshot, options)
+	target.Table.Adopt(p.Copied)
+	if err != nil {
+		return err
+	}
+	if stmt.Clone.Shallow {
+		if err := recordSources(st, target.Table, snapshot); err != nil {
+			return err
+		}
+	}
+	metrics := txn.Metrics{
+		"sourceTableSize": snapshot.SizeInBytes(), "sourceNumOfFiles": int64(snapshot.NumFiles()),
+		"numRemovedFiles": p.Removed.Files, "removedFilesSize": p.Removed.Bytes, "numCopiedFiles": 0, "copiedFilesSize": 0,
+	}
+	if options.Deep {
+		metrics["numCopiedFiles"], metrics["copiedFilesSize"] = p.Added.Files, p.Added.Bytes
+	}
+	return target.Stage(txn.Change{Operation: "CLONE", Afresh: true, Actions: p.Actions, Metrics: metrics, Parameters: deltalog.TextMap{
+		"source": source.Name, "sourceVersion": strconv.FormatInt(snapshot.Version(), 10), "isShallow": strconv.FormatBool(stmt.Clone.Shallow),
+	}})
+}
+
+// recordSources tells the catalog whose files a shallow clone reads: its source's, and those that the source reads.
+// Earlier sources stay, for the clone's older versions.
+func recordSources(st *run.Statement, clone *txn.Table, source *deltalog.Snapshot) error {
+	state := st.Txn.Catalog()
+	o := state.Get(clone.ID)
+	if o == nil {
+		st.Warn("a shallow clone that has only a path is not known to the catalog: VACUUM or DROP of its source can break it")
+		return nil
+	}
+	entry, from := *o.Table, source.Table().Location()
+	sources := append(slices.Clone(entry.ClonedFrom), from)
+	for other := range state.Objects() {
+		if other.Table != nil && other.Table.Location == from {
+			sources = append(sources, other.Table.ClonedFrom...)
+		}
+	}
+	slices.Sort(sources)
+	entry.ClonedFrom = slices.DeleteFunc(slices.Compact(sources), func(location string) bool { return location == clone.Location })
+	if slices.Equal(entry.ClonedFrom, o.Table.ClonedFrom) {
+		return nil
+	}
+	return st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &entry})
+}

@@ -1,0 +1,44 @@
+package ddl
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// Comment runs COMMENT ON. A table's comments go into its log, where other engines see them.
+func Comment(ctx context.Context, st *run.Statement, stmt *ast.Comment) error {
+	name, action := stmt.Name, ast.AlterAction(&ast.SetProperties{Properties: []ast.Option{{Key: commentProperty, Value: stmt.Text}}})
+	switch stmt.Kind {
+	case ast.IndexObject:
+		return sqlerr.Unsupported("COMMENT ON INDEX")
+	case ast.ColumnObject:
+		if len(name) < 2 {
+			return sqlerr.New(sqlerr.SyntaxError, "column name must be qualified").At(name[0].Position())
+		}
+		name, action = name[:len(name)-1], &ast.AlterColumn{Column: name[len(name)-1:], Comment: &stmt.Text}
+	default:
+	}
+	o, err := st.Find(stmt.Kind, name)
+	switch _, _, byPath := run.PathName(name); {
+	case byPath || err == nil && o.Table != nil:
+		return AlterTable(ctx, st, &ast.AlterTable{Table: name, Actions: []ast.AlterAction{action}})
+	case err != nil:
+		return err
+	case stmt.Kind != ast.ColumnObject:
+		return st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Comment: &stmt.Text})
+	}
+	view, column := *o.View, stmt.Name.Last()
+	view.Columns = slices.Clone(view.Columns)
+	i := slices.IndexFunc(view.Columns, func(c catalog.ViewColumn) bool { return strings.EqualFold(c.Name, column.Name) })
+	if i < 0 {
+		return sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", column.Name, o.Name).At(column.Position())
+	}
+	view.Columns[i].Comment = stmt.Text
+	return st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, View: &view})
+}

@@ -1,0 +1,183 @@
+package ddl
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func (d *definition) hasConstraint(name string) bool {
+	_, check := d.m.Property(deltalog.ConstraintKey(name))
+	_, key := d.m.Configuration[table.KeyProperty(name)]
+	return check || key
+}
+
+// constraintName returns the name that the user gave, or one made as PostgreSQL makes them.
+func (d *definition) constraintName(c ast.Constraint, columns []string, suffix string) (string, error) {
+	if c.Name != nil {
+		if d.hasConstraint(c.Name.Name) {
+			return "", sqlerr.New(sqlerr.DuplicateObject, "[DELTA_CONSTRAINT_ALREADY_EXISTS] constraint %q for relation %q already exists",
+				c.Name.Name, d.target.ShortName()).At(c.Name.Position())
+		}
+		return strings.ToLower(c.Name.Name), checkName(*c.Name)
+	}
+	own := d.target.ShortName()
+	if d.target.Table.ID == 0 {
+		own = "table"
+	}
+	base := strings.ToLower(strings.Join(slices.Concat([]string{own}, columns, []string{suffix}), "_"))
+	name := base
+	for n := 1; d.hasConstraint(name); n++ {
+		name = base + strconv.Itoa(n)
+	}
+	return name, nil
+}
+
+// addConstraint adds a constraint to the definition, without looking at any row, and returns its name.
+func (d *definition) addConstraint(ctx context.Context, c ast.Constraint) (string, error) {
+	if c.Kind != ast.Check {
+		return d.addKey(ctx, c, false)
+	}
+	if c.NotEnforced {
+		return "", sqlerr.Unsupported("a CHECK constraint that is NOT ENFORCED").At(c.Position())
+	}
+	s, err := d.translate(ctx, c.Check, "a CHECK constraint", types.Of(types.Bool), false)
+	if err != nil {
+		return "", err
+	}
+	var columns []string
+	if len(s.uses) == 1 {
+		columns = []string{s.uses[0].Name}
+	}
+	name, err := d.constraintName(c, columns, "check")
+	if err == nil {
+		d.m.SetProperty(deltalog.ConstraintKey(name), s.sql)
+	}
+	return name, err
+}
+
+func (d *definition) addKey(ctx context.Context, c ast.Constraint, index bool) (name string, err error) {
+	key := table.Key{Kind: table.UniqueKey, Enforced: !c.NotEnforced, Index: index}
+	for _, column := range c.Columns {
+		field, err := d.field(ast.Name{column})
+		if err != nil {
+			return "", err
+		}
+		if slices.Contains(key.Columns, field.Name) {
+			return "", sqlerr.New(sqlerr.DuplicateColumn, "column %q appears twice in a key", field.Name).At(column.Position())
+		}
+		key.Columns = append(key.Columns, field.Name)
+		field.Nullable = field.Nullable && c.Kind != ast.PrimaryKey
+	}
+	switch c.Kind {
+	case ast.PrimaryKey:
+		if keys, _ := table.Keys(d.m); len(keys) > 0 && keys[0].Kind == table.PrimaryKey {
+			return "", sqlerr.New(sqlerr.InvalidTableDefinition, "multiple primary keys for table %q are not allowed", d.target.ShortName()).At(c.Position())
+		}
+		key.Kind = table.PrimaryKey
+		key.Name, err = d.constraintName(c, nil, "pkey")
+	case ast.ForeignKey:
+		if err := d.refer(ctx, &key, c); err != nil {
+			return "", err
+		}
+		key.Name, err = d.constraintName(c, key.Columns, "fkey")
+		if key.Enforced = false; err == nil && !c.NotEnforced {
+			d.st.Warn("foreign key %q is recorded but not enforced", key.Name)
+		}
+	default:
+		suffix := "key"
+		if index {
+			suffix = "idx"
+		}
+		key.Name, err = d.constraintName(c, key.Columns, suffix)
+	}
+	if err != nil {
+		return "", err
+	}
+	return key.Name, table.SetKey(d.m, key)
+}
+
+func (d *definition) refer(ctx context.Context, key *table.Key, c ast.Constraint) error {
+	o, err := d.st.FindRelation(c.References)
+	if err != nil {
+		return err
+	}
+	other := d.m
+	if o.ID != d.target.Table.ID {
+		tb, err := d.st.Table(ctx, c.References)
+		if err != nil {
+			return err
+		}
+		other = tb.Snapshot().Metadata()
+	}
+	key.Kind, key.References = table.ForeignKey, d.st.Txn.Catalog().Path(o.ID)
+	for _, column := range c.RefColumns {
+		field := other.Schema.Find(column.Name)
+		if field == nil {
+			return sqlerr.New(sqlerr.UndefinedColumn, "column %q referenced in foreign key constraint does not exist", column.Name).At(column.Position())
+		}
+		key.RefColumns = append(key.RefColumns, field.Name)
+	}
+	if keys, _ := table.Keys(other); c.RefColumns == nil && len(keys) > 0 && keys[0].Kind == table.PrimaryKey {
+		key.RefColumns = keys[0].Columns
+	}
+	if len(key.RefColumns) != len(key.Columns) {
+		return sqlerr.New(sqlerr.InvalidForeignKey, "the foreign key does not match the columns or the primary key of table %q", o.Name).At(c.Position())
+	}
+	return nil
+}
+
+func (d *definition) noConstraint(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.UndefinedObject, "[DELTA_CONSTRAINT_DOES_NOT_EXIST] constraint %q of relation %q does not exist", name, d.target.ShortName())
+}
+
+// validate looks at the table's rows for a constraint that the target has. Unless strict, rows that break a CHECK
+// only draw a warning.
+func (d *definition) validate(ctx context.Context, name string, strict bool) error {
+	for _, key := range d.target.Keys {
+		if !strings.EqualFold(key.Name, name) {
+			continue
+		}
+		if key.Kind == table.ForeignKey && strict {
+			return sqlerr.Unsupported("validating a foreign key")
+		}
+		if key.Enforced || strict {
+			return d.target.ValidateKey(ctx, key)
+		}
+		return nil
+	}
+	text, ok := d.m.Property(deltalog.ConstraintKey(name))
+	if !ok {
+		return d.noConstraint(name)
+	}
+	source := d.target.Read()
+	check, err := d.target.Constraint(ctx, deltalog.Constraint{Name: name, Expression: text}, source.Columns())
+	if err != nil {
+		return err
+	}
+	n, err := d.st.Count(ctx, &plan.Filter{Input: source.Scan, Condition: write.Violates(check)})
+	if err != nil || n == 0 {
+		return err
+	}
+	rows := strconv.FormatInt(n, 10) + " rows in " + d.target.Table.Name + " violate"
+	if n == 1 {
+		rows = "1 row in " + d.target.Table.Name + " violates"
+	}
+	if strict || d.st.Settings.Bool(settings.ValidateConstraints) {
+		violation := sqlerr.New(sqlerr.CheckViolation, "[DELTA_NEW_CHECK_CONSTRAINT_VIOLATION] %s CHECK constraint %s (%s)", rows, name, text)
+		violation.Table, violation.Constraint = d.target.ShortName(), name
+		return violation
+	}
+	d.st.Warn("%s CHECK constraint %s (%s); it applies to new writes only, and Spark will refuse to rewrite such rows", rows, name, text)
+	return nil
+}

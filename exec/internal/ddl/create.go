@@ -1,0 +1,172 @@
+package ddl
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+const createTag = "CREATE TABLE"
+
+// CreateTable prepares every form of CREATE TABLE.
+func CreateTable(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (*run.Prepared, error) {
+	switch {
+	case stmt.Using != "" && stmt.Using != "delta" && stmt.Using != "heap":
+		return nil, sqlerr.Unsupported("USING %s", strings.ToUpper(stmt.Using)).WithHint("Every table is a Delta table.")
+	case stmt.ClusterBy != nil:
+		return nil, sqlerr.Unsupported("CLUSTER BY (table feature clustering)")
+	}
+	prepared := &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
+		tag, err := create(ctx, st, stmt)
+		return run.Outcome{Tag: tag}, err
+	}}
+	var err error
+	if stmt.As != nil && st.Describing {
+		_, err = st.Binder().Query(ctx, stmt.As) // for the types of its parameters
+	}
+	return prepared, err
+}
+
+func create(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (tag string, err error) {
+	p, err := findPlace(ctx, st, stmt)
+	if err != nil || p.table == nil {
+		return createTag, err
+	}
+	if len(stmt.Storage) > 0 {
+		st.Notice("storage parameters such as %s have no effect on a Delta table", stmt.Storage[0].Key)
+	}
+	replaces := p.found && stmt.OrReplace && definesTable(stmt)
+	switch {
+	case !definesTable(stmt) && (!p.found || p.named):
+		return "", sqlerr.New(sqlerr.InvalidTableDefinition, "[DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_SCHEMA] table %s has no columns", p.table.Name).
+			WithHint("Give columns or a query, or the LOCATION of an existing Delta table.")
+	case p.found && !replaces:
+		return createTag, checkRegistration(stmt, p.table)
+	}
+	target, err := write.NewTarget(st, p.table)
+	if err != nil {
+		return "", err
+	}
+	if replaces {
+		if err := target.Snapshot.CheckRemovable(); err != nil {
+			return "", err
+		}
+	}
+	if stmt.Clone != nil {
+		return createTag, clone(ctx, st, stmt, target)
+	}
+	return fill(ctx, st, stmt, target, replaces)
+}
+
+// fill defines a table, and writes the rows of its query if it has one.
+func fill(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target *write.Target, replaces bool) (tag string, err error) {
+	var query plan.Node
+	if stmt.As != nil {
+		if query, err = st.Binder().Query(ctx, stmt.As); err != nil {
+			return "", err
+		}
+	}
+	var edit write.Edit
+	d := &definition{st: st, target: target, m: deltalog.NewMetadata(deltalog.Schema{}), creating: true}
+	if replaces {
+		old := target.Snapshot.Metadata()
+		d.m.ID, d.m.CreatedTime, edit.Removed = old.ID, old.CreatedTime, target.AllFiles()
+	}
+	if err := d.create(ctx, stmt, query); err != nil {
+		return "", err
+	}
+	m := target.Snapshot.Metadata()
+	change := txn.Change{Operation: createTag, Afresh: true, Actions: edit.Actions(true), Parameters: deltalog.TextMap{
+		"isManaged": strconv.FormatBool(target.Table.Managed), "description": m.Description,
+		"partitionBy": run.JSONList(m.PartitionColumns), "properties": run.JSONText(m.Configuration),
+	}}
+	if stmt.MustExist {
+		change.Operation = "REPLACE TABLE"
+	} else if stmt.OrReplace {
+		change.Operation = "CREATE OR REPLACE TABLE"
+	}
+	if query != nil {
+		change.Operation += " AS SELECT"
+	}
+	if err := target.Stage(change); err != nil || query == nil || stmt.NoData {
+		return createTag, err
+	}
+	added, err := insertAll(ctx, target, query)
+	if err != nil {
+		return "", err
+	}
+	rows, _ := write.RowCount(added)
+	return fmt.Sprintf("SELECT %d", rows), nil
+}
+
+// insertAll writes the rows of a query, by position, as part of the operation that is staged.
+func insertAll(ctx context.Context, target *write.Target, query plan.Node) ([]*deltalog.Add, error) {
+	variant := target.NewVariant(nil)
+	for i, c := range query.Columns() {
+		var err error
+		if variant.Values[i], err = target.Supply(i, run.Ref(c)); err != nil {
+			return nil, err
+		}
+	}
+	added, err := target.Write(ctx, write.Rows{Input: query, Variants: []write.Variant{variant}})
+	if err != nil {
+		return nil, err
+	}
+	if err := target.Stage(txn.Change{Actions: write.Edit{Added: added}.Actions(true), Metrics: write.OutputMetrics(added)}); err != nil {
+		return nil, err
+	}
+	return added, target.ValidateKeys(ctx)
+}
+
+// checkRegistration accepts a name for an existing table if all that the statement says of it is true already.
+func checkRegistration(stmt *ast.CreateTable, tb *txn.Table) error {
+	m := tb.Snapshot().Metadata()
+	differs := func(class, what string) error {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "[%s] the Delta table at %s has %s", class, tb.Location, what).
+			WithHint("Give only LOCATION to use it as it is, or write CREATE OR REPLACE TABLE to replace it.")
+	}
+	if stmt.As != nil || stmt.Clone != nil || stmt.Like != nil {
+		return differs("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", "rows and columns of its own")
+	}
+	cols := table.Columns(m)
+	if len(stmt.Columns) > 0 && (len(stmt.Columns) != len(cols) || slices.ContainsFunc(stmt.Columns, func(def ast.ColumnDef) bool {
+		i := m.Schema.Index(def.Name.Name)
+		return i < 0 || !sameColumn(def, cols[i])
+	})) {
+		return differs("DELTA_CREATE_TABLE_SCHEME_MISMATCH", "other columns")
+	}
+	if len(stmt.PartitionBy) > 0 && !slices.EqualFunc(ast.Name(stmt.PartitionBy).Parts(), m.PartitionColumns, strings.EqualFold) {
+		return differs("DELTA_CREATE_TABLE_WITH_DIFFERENT_PARTITIONING", "other partition columns")
+	}
+	for _, p := range stmt.Properties {
+		if value, _ := m.Property(p.Key); value != p.Value && tb.Snapshot().Properties()[p.Key] != p.Value {
+			return differs("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY", "another value for "+p.Key)
+		}
+	}
+	if stmt.Comment != nil && *stmt.Comment != m.Description {
+		return differs("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY", "another comment")
+	}
+	keys, err := table.Keys(m)
+	if err == nil && len(stmt.Constraints) > len(keys)+len(m.Constraints()) {
+		return differs("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY", "fewer constraints")
+	}
+	return err
+}
+
+func sameColumn(def ast.ColumnDef, c table.Column) bool {
+	declared, err := table.NewField(c.Name, def.Type)
+	_, identity := c.Identity()
+	return err == nil && strings.EqualFold(table.TypeOf(declared).Spark(), c.SQL.Spark()) && (!def.NotNull || !c.Nullable) &&
+		(def.Identity != nil) == identity && (def.Generated != nil) == (c.Generation() != "") && (def.Default == nil || c.Default() != "")
+}

@@ -1,0 +1,208 @@
+package ddl
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// commentProperty is Spark's way to set a table's comment as if it were a property.
+const commentProperty = "comment"
+
+// definition is a table's metadata while CREATE TABLE or ALTER TABLE edits it.
+type definition struct {
+	st       *run.Statement
+	target   *write.Target
+	m        *deltalog.Metadata
+	creating bool
+	// generatedFrom lists the columns that the new generated columns read.
+	generatedFrom []table.Column
+}
+
+// apply gives the target the definition as it stands, and goes on editing a copy.
+func (d *definition) apply() error {
+	if err := d.target.Define(d.m); err != nil {
+		return err
+	}
+	d.m = d.target.Snapshot.Metadata().Clone()
+	return nil
+}
+
+func (d *definition) create(ctx context.Context, stmt *ast.CreateTable, query plan.Node) error {
+	if stmt.Like != nil {
+		if err := d.copyFrom(ctx, stmt.Like); err != nil {
+			return err
+		}
+	}
+	defs, err := columnDefs(stmt, query)
+	if err != nil {
+		return err
+	}
+	for _, def := range defs {
+		field, err := d.newField(def)
+		if err != nil {
+			return err
+		}
+		d.m.Schema.Fields = append(d.m.Schema.Fields, field)
+	}
+	for _, def := range defs {
+		if err := d.setExpressions(ctx, def); err != nil {
+			return err
+		}
+	}
+	if len(stmt.PartitionBy) > 0 {
+		d.m.PartitionColumns = nil
+	}
+	for _, name := range stmt.PartitionBy {
+		field, err := d.field(ast.Name{name})
+		if err != nil {
+			return err
+		}
+		d.m.PartitionColumns = append(d.m.PartitionColumns, field.Name)
+	}
+	if stmt.Comment != nil {
+		d.m.Description = *stmt.Comment
+	}
+	if err := d.setProperties(stmt.Properties); err != nil {
+		return err
+	}
+	for _, c := range stmt.Constraints {
+		if _, err := d.addConstraint(ctx, c); err != nil {
+			return err
+		}
+	}
+	if err := d.apply(); err != nil {
+		return err
+	}
+	return d.target.CheckRules(ctx)
+}
+
+// copyFrom starts from another table's definition, without what it has counted.
+func (d *definition) copyFrom(ctx context.Context, name ast.Name) error {
+	source, err := d.st.Table(ctx, name)
+	if err != nil {
+		return err
+	}
+	like := table.WithoutMarks(source.Snapshot().Metadata())
+	d.m.Schema, d.m.PartitionColumns, d.m.Description = like.Schema, like.PartitionColumns, like.Description
+	maps.Copy(d.m.Configuration, like.Configuration)
+	return nil
+}
+
+// columnDefs returns the columns that the statement lists or else that its query has.
+func columnDefs(stmt *ast.CreateTable, query plan.Node) ([]ast.ColumnDef, error) {
+	if query == nil {
+		return stmt.Columns, nil
+	}
+	cols := query.Columns()
+	if len(stmt.ColumnNames) > len(cols) || len(stmt.Columns) > 0 && len(stmt.Columns) != len(cols) {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "the table's columns do not match the %d of its query", len(cols))
+	}
+	defs := slices.Clone(stmt.Columns)
+	for i, c := range cols[len(defs):] {
+		def := ast.ColumnDef{Name: ast.Ident{Name: c.Name}, Type: write.Unconstrained(c.Type)}
+		if i < len(stmt.ColumnNames) {
+			def.Name = stmt.ColumnNames[i]
+		}
+		defs = append(defs, def)
+	}
+	return defs, nil
+}
+
+func (d *definition) newField(def ast.ColumnDef) (deltalog.Field, error) {
+	name := def.Name.Name
+	if def.Identity != nil && def.Type.Kind != types.BigInt {
+		if !def.Type.IsInteger() {
+			return deltalog.Field{}, sqlerr.New(sqlerr.InvalidParameterValue,
+				"[DELTA_IDENTITY_COLUMNS_UNSUPPORTED_DATA_TYPE] identity column %s must be BIGINT, not %s", name, def.Type.Name()).At(def.Name.Position())
+		}
+		d.st.Notice("column %s becomes BIGINT, the only type of identity column that Delta has", name)
+		def.Type = types.Of(types.BigInt)
+	}
+	field, err := table.NewField(name, def.Type)
+	if err != nil {
+		return field, err
+	}
+	field.Nullable = !def.NotNull
+	if def.Comment != nil {
+		field.SetComment(*def.Comment)
+	}
+	if id := def.Identity; id != nil {
+		if id.Step == 0 {
+			return field, sqlerr.New(sqlerr.InvalidParameterValue, "[DELTA_IDENTITY_COLUMNS_ILLEGAL_STEP] the increment of identity column %s must not be zero", name)
+		}
+		field.SetIdentity(deltalog.Identity{Start: id.Start, Step: id.Step, AllowExplicit: !id.Always})
+	}
+	return field, checkName(def.Name)
+}
+
+// field returns a column, or a field inside one, to edit in place.
+func (d *definition) field(name ast.Name) (*deltalog.Field, error) {
+	members, err := d.members(name[:len(name)-1])
+	if err != nil {
+		return nil, err
+	}
+	if i := (deltalog.Schema{Fields: *members}).Index(name.Last().Name); i >= 0 {
+		return &(*members)[i], nil
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.String(), d.target.ShortName()).At(name[0].Position())
+}
+
+// members returns the fields of the struct at a path; the empty path is the table. As in Spark, "element", "key" and
+// "value" step into arrays and maps.
+func (d *definition) members(path ast.Name) (*[]deltalog.Field, error) {
+	root := deltalog.Type{Kind: deltalog.Struct, Fields: d.m.Schema.Fields}
+	t := &root
+	for i, part := range path {
+		switch j := (deltalog.Schema{Fields: t.Fields}).Index(part.Name); {
+		case j >= 0:
+			t = &t.Fields[j].Type
+		case t.Kind == deltalog.Array && strings.EqualFold(part.Name, "element"), t.Kind == deltalog.Map && strings.EqualFold(part.Name, "value"):
+			t = t.Element
+		case t.Kind == deltalog.Map && strings.EqualFold(part.Name, "key"):
+			t = t.Key
+		default:
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", path[:i+1].String(), d.target.ShortName()).At(part.Position())
+		}
+	}
+	switch {
+	case t == &root:
+		return &d.m.Schema.Fields, nil
+	case t.Kind != deltalog.Struct:
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "column %q is not a struct", path.String()).At(path[0].Position())
+	}
+	return &t.Fields, nil
+}
+
+func isConstraintProperty(key string) bool {
+	key = strings.ToLower(key)
+	return strings.HasPrefix(key, deltalog.ConstraintKey("")) || strings.HasPrefix(key, table.KeyPrefix)
+}
+
+func (d *definition) setProperties(properties []ast.Option) error {
+	for _, p := range properties {
+		switch key := strings.ToLower(p.Key); {
+		case key == commentProperty:
+			d.m.Description = p.Value
+		case isConstraintProperty(key) && !d.creating:
+			return sqlerr.New(sqlerr.InvalidParameterValue, "property %s cannot be set directly", p.Key).
+				WithHint("Use ALTER TABLE ... ADD CONSTRAINT.").At(p.Position())
+		default:
+			if key == "delta.minwriterversion" {
+				d.st.Notice("a higher protocol version alone does not evolve a schema: use WITH SCHEMA EVOLUTION or ALTER TABLE")
+			}
+			d.m.SetProperty(p.Key, p.Value)
+		}
+	}
+	return nil
+}

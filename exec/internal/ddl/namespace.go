@@ -1,0 +1,59 @@
+// Package ddl runs the statements that define things: catalogs, schemas, tables and views.
+package ddl
+
+import (
+	"errors"
+	"time"
+	"unicode/utf8"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+const maxNameLength = 255
+
+// newObject returns an object that does not exist yet.
+func newObject(st *run.Statement, kind catalog.Kind, parent catalog.ID, name ast.Ident) (catalog.Object, error) {
+	o := catalog.Object{ID: st.Txn.Catalog().NewID(), Parent: parent, Kind: kind, Name: name.Name, Owner: st.User(), Created: time.Now().UTC()}
+	return o, checkName(name)
+}
+
+func checkName(name ast.Ident) error {
+	if utf8.RuneCountInString(name.Name) > maxNameLength {
+		return sqlerr.New(sqlerr.NameTooLong, "a name may have at most %d characters", maxNameLength).At(name.Position())
+	}
+	return nil
+}
+
+// CreateNamespace runs CREATE CATALOG and CREATE SCHEMA.
+func CreateNamespace(st *run.Statement, stmt *ast.CreateNamespace) error {
+	kind, parent := catalog.KindCatalog, catalog.Root
+	if stmt.Kind == ast.SchemaObject {
+		owner, err := st.FindCatalog(stmt.Name[:len(stmt.Name)-1])
+		if err != nil {
+			return err
+		}
+		kind, parent = catalog.KindSchema, owner.ID
+	} else if len(stmt.Name) > 1 {
+		return sqlerr.New(sqlerr.SyntaxError, "the name of a catalog has one part: %s", stmt.Name).At(stmt.Name[0].Position())
+	}
+	name := stmt.Name.Last()
+	o, err := newObject(st, kind, parent, name)
+	if err != nil {
+		return err
+	}
+	o.Comment = stmt.Comment
+	// Tools make sure that public exists, and must not hide the default schema by doing so.
+	if stmt.IfNotExists && kind == catalog.KindSchema && run.LookupSchema(st.Txn.Catalog(), parent, name.Name) != nil {
+		err = catalog.ErrExists
+	} else {
+		err = st.Txn.ChangeCatalog(catalog.Create{Object: o})
+	}
+	if stmt.IfNotExists && errors.Is(err, catalog.ErrExists) {
+		st.Notice("%s %q already exists, skipping", kind, name.Name)
+		return nil
+	}
+	return err
+}

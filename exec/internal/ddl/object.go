@@ -1,0 +1,140 @@
+package ddl
+
+import (
+	"context"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+func checkKind(o *catalog.Object, kind ast.ObjectKind) error {
+	if string(o.Kind) != kind.String() {
+		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", o.Name, kind).WithHint("It is a %s.", o.Kind)
+	}
+	return nil
+}
+
+// checkNotDefault keeps the catalog that clients reach when they name none.
+func checkNotDefault(o *catalog.Object) error {
+	if o.Kind == catalog.KindCatalog && o.Name == catalog.DefaultCatalog {
+		return sqlerr.New(sqlerr.ObjectInUse, "catalog %q is the default one and cannot be dropped or renamed", o.Name)
+	}
+	return nil
+}
+
+// Drop runs DROP.
+func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
+	if stmt.Kind == ast.IndexObject {
+		return sqlerr.Unsupported("DROP INDEX")
+	}
+	for _, name := range stmt.Names {
+		if _, _, byPath := run.PathName(name); byPath {
+			return sqlerr.Unsupported("dropping a table by its path").
+				WithHint("DROP never deletes the files of an external table. Delete the folder yourself.")
+		}
+		o, err := findLocked(ctx, st, stmt.Kind, name)
+		if stmt.IfExists && run.IsMissing(err) {
+			st.Notice("%s %q does not exist, skipping", stmt.Kind, name.String())
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := checkKind(o, stmt.Kind); err != nil {
+			return err
+		}
+		if err := checkNotDefault(o); err != nil {
+			return err
+		}
+		if err := drop(st, o, stmt.Cascade); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findLocked finds an object once no transaction of this server is changing a table in it.
+func findLocked(ctx context.Context, st *run.Statement, kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
+	for locked := catalog.Root; ; {
+		o, err := st.Find(kind, name)
+		if err != nil || o.ID == locked {
+			return o, err
+		}
+		for _, inner := range within(st.Txn.Catalog(), o) {
+			if inner.Table != nil {
+				// Without a lease or a look at the log, so that a damaged table can be dropped too.
+				if err := st.Txn.Lock(ctx, inner.Table.Location); err != nil {
+					return nil, err
+				}
+			}
+		}
+		if err := st.Txn.CatchUp(ctx); err != nil {
+			return nil, err
+		}
+		locked = o.ID
+	}
+}
+
+// within returns an object and all that it contains.
+func within(state *catalog.State, o *catalog.Object) []*catalog.Object {
+	all := []*catalog.Object{o}
+	for _, child := range state.Children(o.ID) {
+		all = append(all, within(state, child)...)
+	}
+	return all
+}
+
+// drop removes an object. As in Spark, views that read it stay unless CASCADE is given.
+func drop(st *run.Statement, o *catalog.Object, cascade bool) error {
+	gone := within(st.Txn.Catalog(), o)
+	if err := st.Txn.ChangeCatalog(catalog.Drop{ID: o.ID, Cascade: cascade}); err != nil || !cascade {
+		return err
+	}
+	for _, inner := range gone {
+		for _, view := range st.Txn.Catalog().Readers(inner.ID) {
+			if st.Txn.Catalog().Get(view.ID) == nil {
+				continue
+			}
+			st.Notice("drop cascades to view %s", st.FullName(view))
+			if err := drop(st, view, true); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Rename runs ALTER ... RENAME TO.
+func Rename(ctx context.Context, st *run.Statement, stmt *ast.Rename) error {
+	o, err := findLocked(ctx, st, stmt.Kind, stmt.Name)
+	if stmt.IfExists && run.IsMissing(err) {
+		st.Notice("%s %q does not exist, skipping", stmt.Kind, stmt.Name.String())
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// As in PostgreSQL, ALTER TABLE renames a view too.
+	if err := checkKind(o, stmt.Kind); err != nil && stmt.Kind != ast.TableObject {
+		return err
+	}
+	if err := checkNotDefault(o); err != nil {
+		return err
+	}
+	change := catalog.Rename{ID: o.ID, Parent: o.Parent, Name: stmt.To.Last().Name}
+	if qualifier := stmt.To[:len(stmt.To)-1]; len(qualifier) > 0 {
+		parentKind := ast.SchemaObject
+		if o.Kind == catalog.KindSchema {
+			parentKind = ast.CatalogObject
+		}
+		parent, err := st.Find(parentKind, qualifier)
+		if err != nil {
+			return err
+		}
+		change.Parent = parent.ID
+	}
+	if err := checkName(stmt.To.Last()); err != nil {
+		return err
+	}
+	return st.Txn.ChangeCatalog(change)
+}

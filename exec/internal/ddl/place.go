@@ -1,0 +1,161 @@
+package ddl
+
+import (
+	"context"
+	"errors"
+	"path"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+	"deltad/objectstore"
+)
+
+// place is where CREATE TABLE puts its table.
+type place struct {
+	table *txn.Table
+	// found is set when the folder holds a Delta table already, and named when the statement's name is its name.
+	found, named bool
+}
+
+// findPlace names, locks and loads the table. It returns no table if IF NOT EXISTS applies.
+func findPlace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (place, error) {
+	if format, location, byPath := run.PathName(stmt.Name); byPath {
+		if format != "delta" || stmt.Location != nil {
+			return place{}, sqlerr.Unsupported("this way of naming a table").WithHint("Write delta.`path`, or a name with LOCATION.")
+		}
+		ref, err := st.RefAt(location)
+		if err != nil {
+			return place{}, err
+		}
+		p, err := openFolder(ctx, st, stmt, ref)
+		if p.named = p.found; err == nil && p.found && !stmt.OrReplace {
+			return place{}, skipOrRefuse(st, stmt, ref.Name)
+		}
+		return p, err
+	}
+	schema, err := st.SchemaFor(stmt.Name, stmt.Temporary)
+	if err != nil {
+		return place{}, err
+	}
+	if old := st.Txn.Catalog().Lookup(schema.ID, stmt.Name.Last().Name); old != nil {
+		if !stmt.OrReplace {
+			return place{}, skipOrRefuse(st, stmt, old.Name)
+		}
+		return openToReplace(ctx, st, stmt, old)
+	}
+	if stmt.MustExist {
+		return place{}, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", stmt.Name.String()).
+			WithHint("CREATE OR REPLACE TABLE also creates one.").At(stmt.Name[0].Position())
+	}
+	o, err := newObject(st, catalog.KindTable, schema.ID, stmt.Name.Last())
+	if err != nil {
+		return place{}, err
+	}
+	o.Table = &catalog.Table{Location: st.NewLocation(o), Managed: true}
+	if stmt.Location != nil {
+		if o.Table.Location, err = st.Locations.Resolve(*stmt.Location); err != nil {
+			return place{}, err
+		}
+		o.Table.Managed = false
+	}
+	if err := st.Txn.ChangeCatalog(catalog.Create{Object: o}); err != nil {
+		return place{}, err
+	}
+	ref, err := st.RefOf(&o)
+	if err != nil {
+		return place{}, err
+	}
+	if ref.Managed {
+		tb := st.Txn.Table(ref)
+		return place{table: tb}, tb.StartEmpty(ctx)
+	}
+	return openFolder(ctx, st, stmt, ref)
+}
+
+func skipOrRefuse(st *run.Statement, stmt *ast.CreateTable, name string) error {
+	if !stmt.IfNotExists {
+		return alreadyExists(name)
+	}
+	st.Notice("relation %q already exists, skipping", name)
+	return nil
+}
+
+func openToReplace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, old *catalog.Object) (place, error) {
+	var name ast.Name
+	for _, part := range st.Txn.Catalog().Path(old.ID) {
+		name = append(name, ast.Ident{Name: part})
+	}
+	tb, err := st.LockedTable(ctx, name)
+	if err != nil {
+		return place{}, err
+	}
+	if stmt.Location != nil {
+		location, err := st.Locations.Resolve(*stmt.Location)
+		if err != nil {
+			return place{}, err
+		}
+		if location != tb.Location {
+			return place{}, sqlerr.New(sqlerr.InvalidTableDefinition, "[DELTA_TABLE_LOCATION_MISMATCH] table %s is at %s, not at %s", tb.Name, tb.Location, location).
+				WithHint("Drop the table first to put it somewhere else.")
+		}
+	}
+	return place{table: tb, found: true, named: true}, nil
+}
+
+func openFolder(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, ref txn.Ref) (place, error) {
+	tb := st.Txn.Table(ref)
+	err := tb.Load(ctx)
+	if errors.Is(err, deltalog.ErrNotATable) && !ref.Managed {
+		if err := checkVacant(ctx, st, ref.Location); err != nil {
+			return place{}, err
+		}
+		return place{table: tb}, tb.StartEmpty(ctx)
+	}
+	if err == nil && stmt.OrReplace && definesTable(stmt) {
+		if err = tb.LockToWrite(ctx); err == nil {
+			err = tb.Load(ctx)
+		}
+	}
+	return place{table: tb, found: true}, err
+}
+
+// definesTable is false for a statement that only gives a name to the table in a folder.
+func definesTable(stmt *ast.CreateTable) bool {
+	return len(stmt.Columns) > 0 || stmt.As != nil || stmt.Like != nil || stmt.Clone != nil
+}
+
+// checkVacant makes sure that VACUUM of the new table, or of another, can never take files that are not its own.
+func checkVacant(ctx context.Context, st *run.Statement, location string) error {
+	root := st.Locations.Root(location)
+	if root == "" || objectstore.Within(location, st.Locations.Warehouse) {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "location %s cannot hold an external table: it overlaps the warehouse", location).
+			WithHint("Leave LOCATION out for a managed table, or use a folder under an --allow-location.")
+	}
+	store := st.Txn.Manager().Store
+	for object, err := range store.List(ctx, location, objectstore.ListOptions{Recursive: true}) {
+		if err != nil {
+			return err
+		}
+		if name, _ := objectstore.Relative(location, object.Location); !strings.HasPrefix(name, "_deltad/") {
+			return sqlerr.New(sqlerr.InvalidParameterValue,
+				"[DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION] location %s is not empty and is not a Delta table", location).WithDetail("It holds %s.", name)
+		}
+	}
+	relative, _ := objectstore.Relative(root, location)
+	for dir := relative; dir != "" && dir != "."; {
+		dir = path.Dir(dir)
+		parent := objectstore.Join(root, dir)
+		for _, err := range store.List(ctx, objectstore.Join(parent, "_delta_log"), objectstore.ListOptions{}) {
+			if err != nil {
+				return err
+			}
+			return sqlerr.New(sqlerr.InvalidParameterValue, "location %s lies inside the Delta table at %s", location, parent)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package ddl
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// CreateView runs CREATE VIEW and ALTER VIEW ... AS.
+func CreateView(ctx context.Context, st *run.Statement, stmt *ast.CreateView) error {
+	schema, err := st.SchemaFor(stmt.Name, stmt.Temporary)
+	if err != nil {
+		return err
+	}
+	old := st.Txn.Catalog().Lookup(schema.ID, stmt.Name.Last().Name)
+	switch {
+	case stmt.MustExist:
+		if old, err = st.FindRelation(stmt.Name); err != nil {
+			return err
+		}
+	case old != nil && stmt.IfNotExists:
+		st.Notice("relation %q already exists, skipping", old.Name)
+		return nil
+	case old != nil && !stmt.OrReplace:
+		return alreadyExists(old.Name)
+	}
+	view, err := defineView(ctx, st, stmt)
+	if err != nil {
+		return err
+	}
+	properties := map[string]string{}
+	for _, p := range stmt.Properties {
+		properties[p.Key] = p.Value
+	}
+	if old == nil {
+		o, err := newObject(st, catalog.KindView, schema.ID, stmt.Name.Last())
+		if err != nil {
+			return err
+		}
+		o.View, o.Comment, o.Properties = view, stmt.Comment, properties
+		return st.Txn.ChangeCatalog(catalog.Create{Object: o})
+	}
+	if err := checkKind(old, ast.ViewObject); err != nil {
+		return err
+	}
+	change := catalog.Alter{ID: old.ID, View: view}
+	if !stmt.MustExist {
+		change.Comment, change.Properties = &stmt.Comment, properties
+	}
+	if err := st.Txn.ChangeCatalog(change); err != nil {
+		return err
+	}
+	_, err = st.View(ctx, st.Txn.Catalog().Get(old.ID)) // it may now refer to itself
+	return err
+}
+
+func alreadyExists(name string) error {
+	return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name)
+}
+
+func defineView(ctx context.Context, st *run.Statement, stmt *ast.CreateView) (*catalog.View, error) {
+	view := &catalog.View{
+		SQL: stmt.Text, Dialect: st.Settings.SQLDialect().String(), Catalog: st.Settings.Get(settings.Catalog),
+		SearchPath: st.SearchPath(),
+	}
+	query, err := st.TrackingBinder(&view.Reads).Query(ctx, stmt.Query)
+	if err != nil {
+		return nil, err
+	}
+	if len(st.Params.Values) > 0 {
+		return nil, sqlerr.New(sqlerr.UndefinedParameter, "a view cannot have parameters")
+	}
+	if len(stmt.Columns) > len(query.Columns()) {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
+	}
+	for i, c := range query.Columns() {
+		column := catalog.ViewColumn{Name: c.Name, Source: c.Name}
+		if i < len(stmt.Columns) {
+			column.Name, column.Comment = stmt.Columns[i].Name.Name, stmt.Columns[i].Comment
+		}
+		if slices.ContainsFunc(view.Columns, func(c catalog.ViewColumn) bool { return strings.EqualFold(c.Name, column.Name) }) {
+			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
+		}
+		view.Columns = append(view.Columns, column)
+	}
+	return view, nil
+}

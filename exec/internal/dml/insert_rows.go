@@ -1,0 +1,187 @@
+package dml
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// bindRows aligns the source of an INSERT to the table.
+func (ins *insert) bindRows(ctx context.Context) (write.Rows, error) {
+	q := ins.stmt.Source
+	if q == nil {
+		return write.Rows{Input: plan.OneRow(), Variants: []write.Variant{ins.newVariant(nil)}}, nil
+	}
+	values, _ := q.Body.(*ast.Values)
+	if q.With != nil || q.OrderBy != nil || q.Limit != nil || q.Offset != nil || ins.stmt.ByName {
+		values = nil
+	}
+	names := ins.stmt.Columns
+	if evolving := evolves(ins.st, ins.stmt.SchemaEvolution); ins.stmt.ByName || evolving && !hasDefault(values) {
+		// The source's own names and types come first here. It is bound again below, when the columns are known.
+		probe, err := ins.b.Query(ctx, q)
+		if err != nil {
+			return write.Rows{}, err
+		}
+		if ins.stmt.ByName {
+			names = nil
+			for _, c := range probe.Columns() {
+				names = append(names, ast.Ident{Name: c.Name})
+			}
+		}
+		if evolving {
+			if err := ins.evolve(probe.Columns(), names, values != nil); err != nil {
+				return write.Rows{}, err
+			}
+		}
+	}
+	positions, err := ins.positions(names)
+	if err != nil {
+		return write.Rows{}, err
+	}
+	if values != nil {
+		return ins.bindValues(ctx, values, positions)
+	}
+	want := make([]types.Type, len(positions))
+	for i, column := range positions {
+		want[i] = ins.target.Columns[column].SQL
+	}
+	source, err := ins.b.Source(ctx, q, want)
+	if err != nil {
+		return write.Rows{}, err
+	}
+	if err := ins.checkWidth(len(source.Columns()), len(positions), names != nil, q.Position()); err != nil {
+		return write.Rows{}, err
+	}
+	variant := ins.newVariant(nil)
+	for i, c := range source.Columns() {
+		if variant.Values[positions[i]], err = ins.supply(positions[i], run.Ref(c)); err != nil {
+			return write.Rows{}, err
+		}
+	}
+	return write.Rows{Input: source, Variants: []write.Variant{variant}}, nil
+}
+
+func hasDefault(values *ast.Values) bool {
+	return values != nil && slices.ContainsFunc(slices.Concat(values.Rows...), isDefault)
+}
+
+func isDefault(e ast.Expr) bool {
+	_, ok := e.(*ast.Default)
+	return ok
+}
+
+// evolve adds what the source has and the table lacks. Without names the source's columns go by position, and those
+// past the table's last keep their own names, which VALUES does not have.
+func (ins *insert) evolve(source []*plan.Column, names []ast.Ident, nameless bool) error {
+	positions, _ := ins.positions(nil) // only names can be wrong
+	var incoming []*plan.Column
+	for i, c := range source {
+		switch {
+		case i < len(names):
+			incoming = append(incoming, &plan.Column{Name: names[i].Name, Type: c.Type})
+		case names == nil && i >= len(positions) && !nameless:
+			incoming = append(incoming, c)
+		case names == nil && i < len(positions) && sharesFields(c.Type, ins.target.Columns[positions[i]].SQL):
+			incoming = append(incoming, &plan.Column{Name: ins.target.Columns[positions[i]].Name, Type: c.Type})
+		}
+	}
+	return ins.target.Evolve(incoming)
+}
+
+// sharesFields tells a struct that has grown from one that is given by position under other names.
+func sharesFields(a, b types.Type) bool {
+	if a.Elem != nil && b.Elem != nil {
+		return sharesFields(*a.Elem, *b.Elem)
+	}
+	return len(a.Fields) > 0 && len(b.Fields) > 0 && a.Fields[0].Name == b.Fields[0].Name
+}
+
+func withEvolutionHint(err error) error {
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		e.Hint = "Add it with ALTER TABLE ... ADD COLUMN, or let the statement add it WITH SCHEMA EVOLUTION."
+	}
+	return err
+}
+
+func (e *edit) checkWidth(have, want int, listed bool, position int) error {
+	switch {
+	case have > want:
+		return sqlerr.New(sqlerr.SyntaxError, "INSERT has more expressions than target columns").
+			WithDetail("[DELTA_METADATA_MISMATCH] It gives %d values for %d columns of table %s.", have, want, e.target.Table.Name).At(position)
+	case have < want && (listed || e.st.Settings.SQLDialect() == ast.Spark):
+		return sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions").At(position)
+	}
+	return nil
+}
+
+func (ins *insert) newVariant(when plan.Expr) write.Variant {
+	variant := ins.target.NewVariant(when)
+	for i, value := range ins.static {
+		variant.Values[i] = value
+	}
+	return variant
+}
+
+func (ins *insert) supply(column int, e plan.Expr) (plan.Expr, error) {
+	if _, identity := ins.target.Columns[column].Identity(); identity && ins.stmt.OverridingUser {
+		return nil, nil
+	}
+	return ins.target.Supply(column, e)
+}
+
+// bindValues casts each value by itself. Rows that have DEFAULT in the same places share a variant.
+func (ins *insert) bindValues(ctx context.Context, values *ast.Values, positions []int) (write.Rows, error) {
+	width := len(values.Rows[0])
+	if err := ins.checkWidth(width, len(positions), ins.stmt.Columns != nil, values.Position()); err != nil {
+		return write.Rows{}, err
+	}
+	input := &plan.Values{}
+	for _, column := range positions[:width] {
+		c := ins.target.Columns[column]
+		input.Cols = append(input.Cols, &plan.Column{Name: c.Name, Type: c.SQL})
+	}
+	pattern := run.Col("pattern", types.Int)
+	input.Cols = append(input.Cols, pattern)
+	rows := write.Rows{Input: input}
+	patterns := map[string]int{}
+	for _, row := range values.Rows {
+		if len(row) != width {
+			return rows, sqlerr.New(sqlerr.SyntaxError, "VALUES lists must all be the same length").At(row[0].Position())
+		}
+		cells, omitted := make([]plan.Expr, width), make([]byte, width)
+		for i, value := range row {
+			var err error
+			if cells[i], err = ins.value(ctx, nil, value, func(e plan.Expr) (plan.Expr, error) { return ins.supply(positions[i], e) }); err != nil {
+				return rows, err
+			}
+			if cells[i] == nil {
+				cells[i], omitted[i] = run.Const(types.NullOf(input.Cols[i].Type)), 1
+			}
+		}
+		number, seen := patterns[string(omitted)]
+		if !seen {
+			number = len(patterns)
+			patterns[string(omitted)] = number
+			variant := ins.newVariant(run.Is(pattern, number))
+			for i := range row {
+				if omitted[i] == 0 {
+					variant.Values[positions[i]] = run.Ref(input.Cols[i])
+				}
+			}
+			rows.Variants = append(rows.Variants, variant)
+		}
+		input.Rows = append(input.Rows, append(cells, run.Const(types.IntValue(int32(number)))))
+	}
+	if len(rows.Variants) == 1 {
+		rows.Variants[0].When = nil
+	}
+	return rows, nil
+}

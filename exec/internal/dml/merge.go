@@ -1,0 +1,214 @@
+package dml
+
+import (
+	"context"
+	"slices"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// merge joins source and target once, and notes for each pair the clause that applies. Those pairs go through the
+// write pipeline with one variant for each clause, and are stored; everything else is worked out from them.
+type merge struct {
+	*edit
+	stmt        *ast.Merge
+	old         *run.Source
+	sourceScope *bind.Scope
+	// hasSource is true where the pair has a source row, and clause is the number of its clause, from 1.
+	hasSource, clause *plan.Column
+	on                plan.Expr
+	pipeline          *write.Pipeline
+	changesKeys       bool
+}
+
+// Merge prepares MERGE.
+func Merge(ctx context.Context, st *run.Statement, stmt *ast.Merge) (*run.Prepared, error) {
+	e, err := start(ctx, st, stmt.Table, stmt.With, write.Open)
+	if err != nil {
+		return nil, err
+	}
+	m := &merge{edit: e, stmt: stmt}
+	source, scope, err := e.b.From(ctx, stmt.Source)
+	if err != nil {
+		return nil, err
+	}
+	m.sourceScope = scope
+	if evolves(st, stmt.SchemaEvolution) {
+		if err := m.evolve(ctx); err != nil {
+			return nil, err
+		}
+	}
+	m.old = e.target.Read()
+	pairs, err := m.bindPairs(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	rows := write.Rows{Input: pairs, Carry: []*plan.Column{m.old.Scan.File, m.old.Scan.Row, m.clause}}
+	for i, clause := range stmt.Clauses {
+		if clause.Action != ast.MergeUpdate && clause.Action != ast.MergeInsert {
+			continue
+		}
+		variant, err := m.bindAction(ctx, clause, run.Is(m.clause, i+1))
+		if err != nil {
+			return nil, err
+		}
+		rows.Variants = append(rows.Variants, variant)
+		m.changesKeys = m.changesKeys || e.changesKey(variant, m.old.Columns())
+	}
+	if m.pipeline, err = e.target.Bind(ctx, rows); err != nil {
+		return nil, err
+	}
+	return e.prepared("MERGE", e.with(pairs), m.run), nil
+}
+
+func (m *merge) has(match ast.MergeMatch) bool {
+	return slices.ContainsFunc(m.stmt.Clauses, func(c ast.MergeClause) bool { return c.Match == match })
+}
+
+// scopeFor returns what a kind of clause can see.
+func (m *merge) scopeFor(match ast.MergeMatch) *bind.Scope {
+	switch match {
+	case ast.NotMatched:
+		return m.sourceScope
+	case ast.NotMatchedBySource:
+		return m.scope(m.old.Columns())
+	default:
+		return m.scope(m.old.Columns()).Join(m.sourceScope)
+	}
+}
+
+// bindPairs returns the pairs to which a clause with an effect applies.
+func (m *merge) bindPairs(ctx context.Context, source plan.Node) (_ plan.Node, err error) {
+	if m.on, err = m.b.Condition(ctx, m.scopeFor(ast.Matched), m.stmt.On, "ON"); err != nil {
+		return nil, err
+	}
+	marker := run.Computed("has_source", run.Const(types.BoolValue(true)))
+	m.hasSource = marker.Column
+	join := &plan.Join{Kind: ast.InnerJoin, Left: plan.Extend(source, marker), Right: m.old.Scan, On: m.on}
+	switch inserts, bySource := m.has(ast.NotMatched), m.has(ast.NotMatchedBySource); {
+	case inserts && bySource:
+		join.Kind = ast.FullJoin
+	case inserts:
+		join.Kind = ast.LeftJoin
+	case bySource:
+		join.Kind = ast.RightJoin
+	}
+	number := func(n int) plan.Expr { return run.Const(types.IntValue(int32(n))) }
+	// Nested, so that a clause's condition is evaluated only on its own kind of pair.
+	var byMatch [3]plan.Expr
+	for match := range byMatch {
+		choice := &plan.Case{Else: number(0)}
+		closed := false
+		for i, clause := range m.stmt.Clauses {
+			if clause.Match != ast.MergeMatch(match) {
+				continue
+			}
+			if closed {
+				return nil, sqlerr.New(sqlerr.SyntaxError, "unreachable WHEN clause specified after unconditional WHEN clause").At(clause.Position())
+			}
+			when := plan.When{Condition: run.Const(types.BoolValue(true)), Result: number(i + 1)}
+			if closed = clause.Condition == nil; !closed {
+				if when.Condition, err = m.b.Condition(ctx, m.scopeFor(clause.Match), clause.Condition, "WHEN"); err != nil {
+					return nil, err
+				}
+			}
+			if clause.Action == ast.MergeNothing {
+				when.Result = number(0)
+			}
+			choice.Whens = append(choice.Whens, when)
+		}
+		if byMatch[match] = choice; len(choice.Whens) == 0 {
+			byMatch[match] = choice.Else
+		}
+	}
+	clause := run.Computed("clause", &plan.Case{Else: byMatch[ast.Matched], Whens: []plan.When{
+		{Condition: &plan.IsNull{Operand: run.Ref(m.old.Scan.Row)}, Result: byMatch[ast.NotMatched]},
+		{Condition: &plan.IsNull{Operand: run.Ref(m.hasSource)}, Result: byMatch[ast.NotMatchedBySource]},
+	}})
+	m.clause = clause.Column
+	return &plan.Filter{Input: plan.Extend(join, clause), Condition: run.Above(m.clause, 0)}, nil
+}
+
+func (m *merge) run(ctx context.Context) (int64, plan.Node, error) {
+	checked, err := m.pipeline.Run(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	stored, _, err := m.st.Store(ctx, m.with(checked))
+	if err != nil {
+		return 0, nil, err
+	}
+	places, repeats, err := m.places(ctx, stored)
+	if err != nil {
+		return 0, nil, err
+	}
+	byClause, _ := plan.CountRows(stored, m.clause)
+	counts, err := m.st.All(ctx, byClause)
+	if err != nil {
+		return 0, nil, err
+	}
+	byAction := map[ast.MergeAction]int64{ast.MergeDelete: -repeats}
+	for _, row := range counts {
+		byAction[m.stmt.Clauses[row[0].Int-1].Action] += row[1].Int
+	}
+	r, err := m.target.Replace(ctx, write.Gone{Source: m.old, Places: places}, m.pipeline.Live(stored))
+	if err != nil {
+		return 0, nil, err
+	}
+	inserted, updated, deleted := byAction[ast.MergeInsert], byAction[ast.MergeUpdate], byAction[ast.MergeDelete]
+	err = m.target.Stage(txn.Change{
+		Operation: "MERGE", Parameters: m.parameters(), Actions: r.Actions(true),
+		Metrics: txn.Metrics{
+			"numTargetRowsInserted": inserted, "numTargetRowsUpdated": updated, "numTargetRowsDeleted": deleted,
+			"numTargetRowsCopied": r.Copied, "numOutputRows": inserted + updated + r.Copied,
+			"numTargetFilesAdded": int64(len(r.Added)), "numTargetBytesAdded": write.Bytes(r.Added),
+			"numTargetFilesRemoved": int64(len(r.Removed)), "numTargetBytesRemoved": write.Bytes(r.Removed),
+		},
+	})
+	if err == nil && m.changesKeys {
+		err = m.target.CheckKeys(ctx, m.pipeline.Live(stored))
+	}
+	return inserted + updated + deleted, nil, err
+}
+
+// places returns the target rows that change, each once, and how many pairs repeat one. Repeats are an error, unless
+// all that a match does is delete.
+func (m *merge) places(ctx context.Context, stored plan.Node) (plan.Node, int64, error) {
+	scan := m.old.Scan
+	changed := &plan.Filter{Input: stored, Condition: &plan.IsNull{Operand: run.Ref(scan.Row), Not: true}}
+	numbered, n := plan.NumberRows(changed, scan.File, scan.Row)
+	repeats, err := m.st.Count(ctx, &plan.Filter{Input: numbered, Condition: run.Above(n, 1)})
+	if err != nil || repeats == 0 {
+		return changed, 0, err
+	}
+	if slices.ContainsFunc(m.stmt.Clauses, func(c ast.MergeClause) bool {
+		return c.Match == ast.Matched && (c.Action != ast.MergeDelete || c.Condition != nil)
+	}) {
+		return nil, 0, sqlerr.New(sqlerr.CardinalityViolation,
+			"[DELTA_MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE] MERGE cannot change a row of %s a second time", m.target.Table.Name).
+			WithHint("Ensure that not more than one source row matches any one target row.")
+	}
+	return once(changed, scan), repeats, nil
+}
+
+func (m *merge) parameters() deltalog.TextMap {
+	parameters := deltalog.TextMap{"predicate": run.PredicateText(m.on)}
+	for match, name := range [...]string{"matchedPredicates", "notMatchedPredicates", "notMatchedBySourcePredicates"} {
+		actions := []map[string]string{}
+		for _, c := range m.stmt.Clauses {
+			if c.Match == ast.MergeMatch(match) && c.Action != ast.MergeNothing {
+				actions = append(actions, map[string]string{"actionType": [...]string{"", "update", "delete", "insert"}[c.Action]})
+			}
+		}
+		parameters[name] = run.JSONText(actions)
+	}
+	return parameters
+}

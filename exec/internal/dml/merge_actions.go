@@ -1,0 +1,138 @@
+package dml
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+// evolve adds to the table the source's columns that a clause writes.
+func (m *merge) evolve(ctx context.Context) error {
+	var incoming []*plan.Column
+	for _, clause := range m.stmt.Clauses {
+		if clause.Star != nil {
+			incoming = append(incoming, m.starColumns(clause.Star)...)
+		}
+		for _, a := range assignments(clause) {
+			name := m.unqualified(a.Target)
+			if len(name) > 1 || isDefault(a.Value) {
+				continue
+			}
+			if c := named(m.sourceScope.Columns(), name[0].Name); c != nil {
+				incoming = append(incoming, c)
+			} else if m.target.Snapshot.Schema().Index(name[0].Name) < 0 {
+				value, err := m.b.Expr(ctx, m.sourceScope, a.Value, "a column's new value")
+				if err != nil {
+					return err
+				}
+				incoming = append(incoming, &plan.Column{Name: name[0].Name, Type: value.Type()})
+			}
+		}
+	}
+	return m.target.Evolve(incoming)
+}
+
+func assignments(clause ast.MergeClause) []ast.Assignment {
+	set := slices.Clone(clause.Set)
+	for i, name := range clause.Columns[:min(len(clause.Columns), len(clause.Values))] {
+		set = append(set, ast.Assignment{Target: name, Value: clause.Values[i]})
+	}
+	return set
+}
+
+func named(cols []*plan.Column, name string) *plan.Column {
+	if i := slices.IndexFunc(cols, func(c *plan.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
+		return cols[i]
+	}
+	return nil
+}
+
+func excepts(star *ast.Star, column string) bool {
+	return slices.ContainsFunc(star.Except, func(n ast.Name) bool { return strings.EqualFold(n.Last().Name, column) })
+}
+
+func (m *merge) starColumns(star *ast.Star) []*plan.Column {
+	return slices.DeleteFunc(slices.Clone(m.sourceScope.Columns()), func(c *plan.Column) bool { return excepts(star, c.Name) })
+}
+
+// bindAction returns how an UPDATE or INSERT clause fills the columns.
+func (m *merge) bindAction(ctx context.Context, clause ast.MergeClause, when plan.Expr) (write.Variant, error) {
+	variant := m.target.NewVariant(when)
+	if clause.Action == ast.MergeUpdate {
+		variant = m.unchanged(when, m.old.Columns())
+	}
+	switch {
+	case clause.Star != nil:
+		return variant, m.bindStar(ctx, variant, clause)
+	case clause.Action == ast.MergeUpdate:
+		return variant, m.bindSet(ctx, variant, clause.Set, m.scopeFor(clause.Match), m.old.Columns())
+	}
+	return variant, m.bindInsert(ctx, variant, clause)
+}
+
+// bindStar takes each column from the source's column of that name.
+func (m *merge) bindStar(ctx context.Context, variant write.Variant, clause ast.MergeClause) error {
+	offered := m.starColumns(clause.Star)
+	for i, c := range m.target.Columns {
+		if named(offered, c.Name) == nil {
+			_, identity := c.Identity()
+			if identity || c.Generation() != "" || c.Default() != "" || excepts(clause.Star, c.Name) || evolves(m.st, m.stmt.SchemaEvolution) {
+				continue
+			}
+			return sqlerr.New(sqlerr.UndefinedColumn, "[DELTA_MERGE_UNRESOLVED_EXPRESSION] the source of the MERGE has no column %q", c.Name).
+				WithHint("Name the columns instead of *, or use MERGE WITH SCHEMA EVOLUTION.").At(clause.Star.Position())
+		}
+		// Through the binder, which refuses a name that the source has twice.
+		name := &ast.ColumnRef{Pos: clause.Star.Pos, Name: ast.Name{{Pos: clause.Star.Pos, Name: c.Name, Raw: c.Name, Quoted: true}}}
+		var err error
+		variant.Values[i], err = m.value(ctx, m.sourceScope, name, func(e plan.Expr) (plan.Expr, error) {
+			if clause.Action == ast.MergeInsert {
+				return m.target.Supply(i, e)
+			}
+			if err := m.checkUpdatable(i); err != nil {
+				return nil, err
+			}
+			return m.b.Assign(e, c.SQL, c.Name)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *merge) bindInsert(ctx context.Context, variant write.Variant, clause ast.MergeClause) error {
+	var positions []int
+	for _, name := range clause.Columns {
+		if name = m.unqualified(name); len(name) > 1 {
+			return sqlerr.Unsupported("inserting into field %s of a struct", name).At(name[0].Position())
+		}
+		i, err := m.target.Column(name[0])
+		if err != nil {
+			return withEvolutionHint(err)
+		}
+		if slices.Contains(positions, i) {
+			return duplicateColumn(name[0])
+		}
+		positions = append(positions, i)
+	}
+	for i := 0; clause.Columns == nil && i < len(m.target.Columns); i++ {
+		positions = append(positions, i)
+	}
+	if err := m.checkWidth(len(clause.Values), len(positions), clause.Columns != nil, clause.Position()); err != nil {
+		return err
+	}
+	for i, value := range clause.Values {
+		var err error
+		column := positions[i]
+		if variant.Values[column], err = m.value(ctx, m.sourceScope, value, func(e plan.Expr) (plan.Expr, error) { return m.target.Supply(column, e) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+)
+
+// showCreate gives a statement that makes the same table again. Its expressions are Spark SQL, as the log has them.
+func showCreate(ctx context.Context, st *run.Statement, stmt *ast.ShowCreate) (*run.Result, error) {
+	r, err := findRelation(ctx, st, stmt.Table)
+	if err != nil {
+		return nil, err
+	}
+	w := statementWriter{dialect: st.Settings.SQLDialect()}
+	name := stmt.Table.Parts()
+	if r.object != nil {
+		name = st.Txn.Catalog().Path(r.object.ID)
+	}
+	if r.table == nil {
+		w.view(r, name)
+	} else {
+		w.table(r, name)
+	}
+	return textResult("createtab_stmt").AddText(strings.Join(w.lines, "\n")), nil
+}
+
+type statementWriter struct {
+	dialect ast.Dialect
+	lines   []string
+}
+
+func (w *statementWriter) line(format string, args ...any) {
+	w.lines = append(w.lines, fmt.Sprintf(format, args...))
+}
+
+func (w *statementWriter) quote(s string) string {
+	if w.dialect == ast.Spark {
+		return "'" + strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(s) + "'"
+	}
+	return "'" + strings.ReplaceAll(s, "'", "''") + "'"
+}
+
+func (w *statementWriter) comment(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " COMMENT " + w.quote(text)
+}
+
+func (w *statementWriter) view(r relation, name []string) {
+	var columns []string
+	for _, c := range r.columns {
+		columns = append(columns, table.QuoteName(c.Name)+w.comment(c.Comment()))
+	}
+	w.line("CREATE VIEW %s (\n  %s)", table.QuoteNames(name, "."), strings.Join(columns, ",\n  "))
+	w.tail(r.object.Comment, r.properties())
+	w.line("AS %s", r.object.View.SQL)
+}
+
+func (w *statementWriter) table(r relation, name []string) {
+	m := r.table.Snapshot().Metadata()
+	var columns []string
+	for _, c := range r.columns {
+		columns = append(columns, w.column(c))
+	}
+	w.line("CREATE TABLE %s (\n  %s)\nUSING delta", table.QuoteNames(name, "."), strings.Join(columns, ",\n  "))
+	if len(m.PartitionColumns) > 0 {
+		w.line("PARTITIONED BY (%s)", table.QuoteNames(m.PartitionColumns, ", "))
+	}
+	if !r.table.Managed && r.object != nil {
+		w.line("LOCATION %s", w.quote(r.table.Location))
+	}
+	w.tail(m.Description, r.properties())
+}
+
+func (w *statementWriter) tail(comment string, properties map[string]string) {
+	if comment != "" {
+		w.line("COMMENT %s", w.quote(comment))
+	}
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		pairs = append(pairs, w.quote(key)+" = "+w.quote(properties[key]))
+	}
+	if pairs != nil {
+		w.line("TBLPROPERTIES (\n  %s)", strings.Join(pairs, ",\n  "))
+	}
+}
+
+func (w *statementWriter) column(c table.Column) string {
+	text := table.QuoteName(c.Name) + " " + w.typeName(c.SQL)
+	if !c.Nullable {
+		text += " NOT NULL"
+	}
+	switch id, identity := c.Identity(); {
+	case identity:
+		when := map[bool]string{true: "BY DEFAULT", false: "ALWAYS"}[id.AllowExplicit]
+		text += fmt.Sprintf(" GENERATED %s AS IDENTITY (START WITH %d INCREMENT BY %d)", when, id.Start, id.Step)
+	case c.Generation() != "":
+		text += " GENERATED ALWAYS AS (" + c.Generation() + ")"
+	case c.Default() != "":
+		text += " DEFAULT " + c.Default()
+	}
+	return text + w.comment(c.Comment())
+}
+
+func (w *statementWriter) typeName(t types.Type) string {
+	switch t.Kind {
+	case types.Array:
+		return "ARRAY<" + w.typeName(*t.Elem) + ">"
+	case types.Map:
+		return "MAP<" + w.typeName(*t.Key) + ", " + w.typeName(*t.Elem) + ">"
+	case types.Struct:
+		var fields []string
+		for _, f := range t.Fields {
+			text := table.QuoteName(f.Name) + ": " + w.typeName(f.Type)
+			if f.NotNull {
+				text += " NOT NULL"
+			}
+			fields = append(fields, text+w.comment(f.Comment))
+		}
+		return "STRUCT<" + strings.Join(fields, ", ") + ">"
+	case types.Real:
+		return "REAL" // FLOAT has eight bytes in one dialect and four in the other
+	default:
+		return strings.ToUpper(t.Spark())
+	}
+}

@@ -1,0 +1,171 @@
+package report
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// relation is a table or a view; a table that is named by its path may have no object.
+type relation struct {
+	object  *catalog.Object
+	table   *txn.Table
+	columns []table.Column
+}
+
+func findRelation(ctx context.Context, st *run.Statement, name ast.Name) (relation, error) {
+	if o, err := st.FindRelation(name); err == nil && o.View != nil {
+		node, err := st.View(ctx, o)
+		if err != nil {
+			return relation{}, err
+		}
+		r := relation{object: o}
+		for i, c := range node.Columns() {
+			column := table.Column{SQL: c.Type}
+			column.Name = c.Name
+			column.SetComment(o.View.Columns[i].Comment)
+			r.columns = append(r.columns, column)
+		}
+		return r, nil
+	}
+	tb, err := st.Table(ctx, name)
+	if err != nil {
+		return relation{}, err
+	}
+	return relation{object: st.Txn.Catalog().Get(tb.ID), table: tb, columns: table.Columns(tb.Snapshot().Metadata())}, nil
+}
+
+func (r relation) properties() map[string]string {
+	if r.table != nil {
+		return r.table.Snapshot().Properties()
+	}
+	return r.object.Properties
+}
+
+func addColumns(result *run.Result, columns []table.Column) *run.Result {
+	for _, c := range columns {
+		result.Add(types.TextValue(c.Name), types.TextValue(c.SQL.Spark()), run.OptionalText(c.Comment()))
+	}
+	return result
+}
+
+func columnsResult() *run.Result { return textResult("col_name", "data_type", "comment") }
+
+func describeQuery(ctx context.Context, st *run.Statement, r *ast.DescribeQuery) (*run.Result, error) {
+	query, err := st.Binder().Query(ctx, r.Query)
+	if err != nil {
+		return nil, err
+	}
+	result := columnsResult()
+	for _, c := range query.Columns() {
+		result.AddText(c.Name, c.Type.Spark())
+	}
+	return result, nil
+}
+
+func describe(ctx context.Context, st *run.Statement, stmt *ast.Describe) (*run.Result, error) {
+	if stmt.Kind == ast.SchemaObject || stmt.Kind == ast.CatalogObject {
+		return describeNamespace(st, stmt)
+	}
+	r, err := findRelation(ctx, st, stmt.Name)
+	if err != nil {
+		return nil, err
+	}
+	if stmt.Column != nil {
+		return describeColumn(r, stmt.Column)
+	}
+	result := addColumns(columnsResult(), r.columns)
+	if r.table != nil {
+		if partitions := table.PartitionColumns(r.table.Snapshot().Metadata()); len(partitions) > 0 {
+			addColumns(result.AddText("# Partition Information", "", "").AddText("# col_name", "data_type", "comment"), partitions)
+		}
+	}
+	if stmt.Extended {
+		err = addDetails(st, result, r)
+	}
+	return result, err
+}
+
+func addDetails(st *run.Statement, result *run.Result, r relation) error {
+	section := func(title string) { result.AddText("", "", "").AddText("# "+title, "", "") }
+	detail := func(name, value string) {
+		if value != "" {
+			result.AddText(name, value, "")
+		}
+	}
+	section("Detailed Table Information")
+	if r.table == nil {
+		detail("Name", st.FullName(r.object))
+		detail("Type", "VIEW")
+		detail("Comment", r.object.Comment)
+		detail("View Text", r.object.View.SQL)
+	} else {
+		detail("Name", r.table.Name)
+		detail("Type", map[bool]string{true: "MANAGED", false: "EXTERNAL"}[r.table.Managed])
+		detail("Comment", r.table.Snapshot().Metadata().Description)
+		detail("Location", r.table.Location)
+		detail("Provider", "delta")
+	}
+	if r.object != nil {
+		detail("Owner", r.object.Owner)
+		detail("Created Time", r.object.Created.Format(time.RFC3339))
+	}
+	var pairs []string
+	properties := r.properties()
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		pairs = append(pairs, key+"="+properties[key])
+	}
+	detail("Table Properties", "["+strings.Join(pairs, ",")+"]")
+	if slices.ContainsFunc(r.columns, func(c table.Column) bool { return c.Default() != "" }) {
+		section("Column Default Values")
+		for _, c := range r.columns {
+			if c.Default() != "" {
+				result.AddText(c.Name, c.SQL.Spark(), c.Default())
+			}
+		}
+	}
+	if r.table == nil {
+		return nil
+	}
+	keys, err := table.Keys(r.table.Snapshot().Metadata())
+	if len(keys) > 0 {
+		section("Constraints")
+	}
+	for _, key := range keys {
+		detail(key.Name, key.Definition())
+	}
+	return err
+}
+
+func describeColumn(r relation, name ast.Name) (*run.Result, error) {
+	i := slices.IndexFunc(r.columns, func(c table.Column) bool { return len(name) == 1 && strings.EqualFold(c.Name, name[0].Name) })
+	if i < 0 {
+		return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q does not exist", name.String()).At(name[0].Position())
+	}
+	c := r.columns[i]
+	return textResult("info_name", "info_value").AddText("col_name", c.Name).AddText("data_type", c.SQL.Spark()).
+		Add(types.TextValue("comment"), run.OptionalText(c.Comment())), nil
+}
+
+func describeNamespace(st *run.Statement, stmt *ast.Describe) (*run.Result, error) {
+	o, err := st.Find(stmt.Kind, stmt.Name)
+	if err != nil {
+		return nil, err
+	}
+	path := st.Txn.Catalog().Path(o.ID)
+	result := textResult("info_name", "info_value").AddText("Catalog Name", path[0])
+	if len(path) > 1 {
+		result.AddText("Namespace Name", path[1])
+	}
+	return result.AddText("Comment", o.Comment).AddText("Owner", o.Owner), nil
+}

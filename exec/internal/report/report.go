@@ -1,0 +1,120 @@
+// Package report computes the rows of SHOW, DESCRIBE and EXPLAIN. They have Spark's and Delta's columns.
+package report
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Rows returns the rows of a report.
+func Rows(ctx context.Context, st *run.Statement, r ast.Report) (plan.Node, error) {
+	result, err := compute(ctx, st, r)
+	if err != nil {
+		return nil, err
+	}
+	return result.Node(), nil
+}
+
+func compute(ctx context.Context, st *run.Statement, r ast.Report) (*run.Result, error) {
+	switch r := r.(type) {
+	case *ast.ShowObjects:
+		return showObjects(st, r)
+	case *ast.ShowSetting:
+		return showSetting(st, r)
+	case *ast.ShowColumns:
+		return showColumns(ctx, st, r)
+	case *ast.ShowPartitions:
+		return showPartitions(ctx, st, r)
+	case *ast.ShowProperties:
+		return showProperties(ctx, st, r)
+	case *ast.ShowCreate:
+		return showCreate(ctx, st, r)
+	case *ast.Describe:
+		return describe(ctx, st, r)
+	case *ast.DescribeQuery:
+		return describeQuery(ctx, st, r)
+	case *ast.DescribeDetail:
+		return describeDetail(ctx, st, r)
+	case *ast.DescribeHistory:
+		return describeHistory(ctx, st, r)
+	}
+	return nil, sqlerr.Unsupported("this report")
+}
+
+func textResult(names ...string) *run.Result {
+	result := run.NewResult()
+	for _, name := range names {
+		result.Cols = append(result.Cols, run.Col(name, types.Text))
+	}
+	return result
+}
+
+func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
+	var parent *catalog.Object
+	var result *run.Result
+	var err error
+	switch r.Kind {
+	case ast.CatalogObject:
+		parent, result = &catalog.Object{ID: catalog.Root}, textResult("catalog")
+	case ast.SchemaObject:
+		parent, err = st.FindCatalog(r.In)
+		result = textResult("databaseName")
+	case ast.ViewObject:
+		parent, err = st.FindSchema(r.In)
+		result = textResult("namespace", "viewName")
+	default:
+		parent, err = st.FindSchema(r.In)
+		result = textResult("database", "tableName")
+	}
+	if err != nil {
+		return nil, err
+	}
+	relations := len(result.Cols) > 1
+	if relations {
+		result.Cols = append(result.Cols, run.Col("isTemporary", types.Bool))
+	}
+	matches := likePattern(r.Like)
+	for _, o := range st.Txn.Catalog().Children(parent.ID) {
+		switch {
+		case !matches.MatchString(o.Name) || r.Kind == ast.ViewObject && o.View == nil:
+		case relations:
+			result.Add(types.TextValue(parent.Name), types.TextValue(o.Name), types.BoolValue(false))
+		default:
+			result.AddText(o.Name)
+		}
+	}
+	return result, nil
+}
+
+// likePattern reads Spark's patterns, in which * is any text and | separates choices. SQL's % works too.
+func likePattern(like *string) *regexp.Regexp {
+	pattern := "*"
+	if like != nil {
+		pattern = strings.ToValidUTF8(strings.TrimSpace(*like), "")
+	}
+	return regexp.MustCompile("(?is)^(?:" + strings.NewReplacer(`\*`, ".*", "%", ".*", `\|`, "|").Replace(regexp.QuoteMeta(pattern)) + ")$")
+}
+
+func showSetting(st *run.Statement, r *ast.ShowSetting) (*run.Result, error) {
+	if r.Name == "" {
+		result := textResult("name", "setting", "description")
+		for _, s := range settings.All() {
+			result.AddText(s.Name, st.Settings.Get(s), s.Description)
+		}
+		return result, nil
+	}
+	s, err := settings.Find(r.Name)
+	if err != nil {
+		return nil, err
+	}
+	return textResult(s.Name).AddText(st.Settings.Get(s)), nil
+}

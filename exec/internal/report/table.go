@@ -1,0 +1,146 @@
+package report
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+func showColumns(ctx context.Context, st *run.Statement, stmt *ast.ShowColumns) (*run.Result, error) {
+	r, err := findRelation(ctx, st, stmt.Table)
+	result := textResult("col_name")
+	for _, c := range r.columns {
+		result.AddText(c.Name)
+	}
+	return result, err
+}
+
+func showProperties(ctx context.Context, st *run.Statement, stmt *ast.ShowProperties) (*run.Result, error) {
+	r, err := findRelation(ctx, st, stmt.Table)
+	if err != nil {
+		return nil, err
+	}
+	result, properties := textResult("key", "value"), r.properties()
+	if stmt.Key != nil {
+		value, ok := properties[*stmt.Key]
+		if !ok {
+			value = "Table " + stmt.Table.String() + " does not have property: " + *stmt.Key
+		}
+		return result.AddText(*stmt.Key, value), nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		result.AddText(key, properties[key])
+	}
+	return result, nil
+}
+
+func showPartitions(ctx context.Context, st *run.Statement, stmt *ast.ShowPartitions) (*run.Result, error) {
+	tb, err := st.Table(ctx, stmt.Table)
+	if err != nil {
+		return nil, err
+	}
+	s := tb.Snapshot()
+	cols := table.PartitionColumns(s.Metadata())
+	if len(cols) == 0 {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "[DELTA_SHOW_PARTITION_IN_NON_PARTITIONED_TABLE] table %s is not partitioned", tb.Name)
+	}
+	result := run.NewResult()
+	for _, c := range cols {
+		result.Cols = append(result.Cols, &plan.Column{Name: c.Name, Type: c.SQL})
+	}
+	partitions, err := table.Partitions(s, s.Files())
+	for _, p := range partitions {
+		result.Add(p.Values...)
+	}
+	return result, err
+}
+
+func describeDetail(ctx context.Context, st *run.Statement, stmt *ast.DescribeDetail) (*run.Result, error) {
+	tb, err := st.Table(ctx, stmt.Table)
+	if err != nil {
+		return nil, err
+	}
+	s, m := tb.Snapshot(), tb.Snapshot().Metadata()
+	name, created := tb.Name, run.Instant(time.UnixMilli(m.CreatedTime))
+	if tb.ID == 0 {
+		name = m.Name
+	}
+	created.Null = m.CreatedTime == 0
+	result := run.NewResult()
+	var row []types.Value
+	for _, c := range []struct {
+		name  string
+		value types.Value
+	}{
+		{"format", types.TextValue("delta")},
+		{"id", types.TextValue(m.ID)},
+		{"name", run.OptionalText(name)},
+		{"description", run.OptionalText(m.Description)},
+		{"location", types.TextValue(tb.Location)},
+		{"createdAt", created},
+		{"lastModified", run.Instant(s.Timestamp())},
+		{"partitionColumns", run.TextArray(m.PartitionColumns)},
+		{"clusteringColumns", run.TextArray(s.ClusteringColumns())},
+		{"numFiles", types.BigIntValue(int64(s.NumFiles()))},
+		{"sizeInBytes", types.BigIntValue(s.SizeInBytes())},
+		{"properties", run.TextMap(m.Configuration)},
+		{"minReaderVersion", types.IntValue(int32(s.Protocol().MinReaderVersion))},
+		{"minWriterVersion", types.IntValue(int32(s.Protocol().MinWriterVersion))},
+		{"tableFeatures", run.TextArray(s.Features())},
+	} {
+		result.Cols, row = append(result.Cols, &plan.Column{Name: c.name, Type: c.value.Type}), append(row, c.value)
+	}
+	return result.Add(row...), nil
+}
+
+func describeHistory(ctx context.Context, st *run.Statement, stmt *ast.DescribeHistory) (*run.Result, error) {
+	tb, err := st.Table(ctx, stmt.Table)
+	if err != nil {
+		return nil, err
+	}
+	text := func(name string) *plan.Column { return run.Col(name, types.Text) }
+	textMap := func(name string) *plan.Column { return &plan.Column{Name: name, Type: run.TextMapType} }
+	result := run.NewResult(
+		run.Col("version", types.BigInt), run.Col("timestamp", types.TimestampTZ), text("userId"), text("userName"),
+		text("operation"), textMap("operationParameters"), textMap("job"), textMap("notebook"), text("clusterId"),
+		run.Col("readVersion", types.BigInt), text("isolationLevel"), run.Col("isBlindAppend", types.Bool),
+		textMap("operationMetrics"), text("userMetadata"), text("engineInfo"))
+	limit := 0
+	if stmt.Limit != nil {
+		limit = int(*stmt.Limit)
+	}
+	if st.Describing || tb.Snapshot().Version() < 0 || stmt.Limit != nil && limit == 0 {
+		return result, nil
+	}
+	history, err := tb.Log().History(ctx, limit)
+	for _, entry := range history {
+		info := entry.Info
+		var readVersion, blind types.Value
+		if info.ReadVersion != nil {
+			readVersion = types.BigIntValue(*info.ReadVersion)
+		}
+		if info.IsBlindAppend != nil {
+			blind = types.BoolValue(*info.IsBlindAppend)
+		}
+		result.Add(types.BigIntValue(entry.Version), run.Instant(entry.Timestamp), run.OptionalText(info.UserID), run.OptionalText(info.UserName),
+			run.OptionalText(info.Operation), run.TextMap(info.OperationParameters), optionalMap(info.Job), optionalMap(info.Notebook),
+			run.OptionalText(info.ClusterID), readVersion, run.OptionalText(info.IsolationLevel), blind,
+			run.TextMap(info.OperationMetrics), run.OptionalText(info.UserMetadata), run.OptionalText(info.EngineInfo))
+	}
+	return result, err
+}
+
+func optionalMap(m deltalog.TextMap) types.Value {
+	v := run.TextMap(m)
+	v.Null = len(m) == 0
+	return v
+}

@@ -1,0 +1,113 @@
+package run
+
+import (
+	"context"
+	"os"
+
+	"deltad/internal/engine"
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// Conn returns the statement's own connection to the engine.
+func (s *Statement) Conn(ctx context.Context) (conn *engine.Conn, err error) {
+	if s.conn == nil {
+		s.conn, err = s.Engine.Acquire(ctx)
+	}
+	return s.conn, err
+}
+
+// ScratchPath returns an unused local path, which is deleted when the statement is closed.
+func (s *Statement) ScratchPath() (string, error) {
+	path, err := s.Txn.ScratchPath()
+	if err == nil {
+		s.Defer(func(context.Context) { _ = os.RemoveAll(path) }) // the transaction's end tries again
+	}
+	return path, err
+}
+
+// Print returns a plan as the engine's SQL, with the files that it reads made ready.
+func (s *Statement) Print(ctx context.Context, n plan.Node) (string, error) {
+	for _, source := range s.Sources(ctx, n) {
+		if err := s.open(ctx, source); err != nil {
+			return "", err
+		}
+	}
+	return duckdb.Query(n)
+}
+
+// Query starts a plan. Its rows end when the statement runs anything else.
+func (s *Statement) Query(ctx context.Context, n plan.Node) (*engine.Rows, error) {
+	sql, err := s.Print(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	var columns []types.Type
+	for _, c := range n.Columns() {
+		columns = append(columns, c.Type)
+	}
+	return s.QuerySQL(ctx, sql, columns...)
+}
+
+// QuerySQL starts SQL that a printer wrote.
+func (s *Statement) QuerySQL(ctx context.Context, sql string, columns ...types.Type) (*engine.Rows, error) {
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return conn.Query(ctx, sql, columns)
+}
+
+// All returns the rows of a plan that has few.
+func (s *Statement) All(ctx context.Context, n plan.Node) ([][]types.Value, error) {
+	rows, err := s.Query(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	return rows.All(ctx)
+}
+
+// Evaluate computes an expression that reads no row.
+func (s *Statement) Evaluate(ctx context.Context, e plan.Expr) (types.Value, error) {
+	if c, ok := e.(*plan.Const); ok {
+		return c.Value, nil
+	}
+	rows, err := s.All(ctx, &plan.Project{Input: plan.OneRow(), Outputs: []plan.Output{Computed("value", e)}})
+	if err != nil {
+		return types.Value{}, err
+	}
+	return rows[0][0], nil
+}
+
+// Count returns the number of rows of a plan.
+func (s *Statement) Count(ctx context.Context, n plan.Node) (int64, error) {
+	counted, _ := plan.CountRows(n)
+	rows, err := s.All(ctx, counted)
+	if err != nil {
+		return 0, err
+	}
+	return rows[0][0].Int, nil
+}
+
+// Store runs a plan once and keeps its rows, under the same columns, until the statement is closed.
+func (s *Statement) Store(ctx context.Context, n plan.Node) (*plan.Stored, int64, error) {
+	sql, err := s.Print(ctx, n)
+	if err != nil {
+		return nil, 0, err
+	}
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	name, rows, err := conn.Store(ctx, sql)
+	return &plan.Stored{Name: name, Cols: n.Columns()}, rows, err
+}
+
+func hasParam(e plan.Expr) (found bool) {
+	plan.WalkAll(e, func(e plan.Expr) {
+		_, ok := e.(*plan.Param)
+		found = found || ok
+	})
+	return found
+}

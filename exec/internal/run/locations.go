@@ -1,0 +1,41 @@
+package run
+
+import (
+	"slices"
+
+	"deltad/internal/sqlerr"
+	"deltad/objectstore"
+)
+
+// Locations says where tables and their files may be. All paths are resolved.
+type Locations struct {
+	Warehouse string
+	Allowed   []string
+}
+
+// Private is the folder of the warehouse that holds the catalog and scratch files.
+func (l Locations) Private() string { return objectstore.Join(l.Warehouse, "_deltad") }
+
+// Resolve returns the location that a user or a log names, if it may be read.
+func (l Locations) Resolve(text string) (string, error) {
+	location, err := objectstore.Resolve(text)
+	if err != nil {
+		return "", err
+	}
+	if objectstore.Within(l.Private(), location) {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "location %s belongs to the server", location)
+	}
+	if !objectstore.Within(l.Warehouse, location) && l.Root(location) == "" {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "location %s is not under an allowed location", location).
+			WithDetail("To allow it, start the server with --allow-location %s, or with a folder above it.", location)
+	}
+	return location, nil
+}
+
+// Root returns the allowed location that holds a location, or "".
+func (l Locations) Root(location string) string {
+	if i := slices.IndexFunc(l.Allowed, func(root string) bool { return objectstore.Within(root, location) }); i >= 0 {
+		return l.Allowed[i]
+	}
+	return ""
+}

@@ -1,0 +1,123 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+const maxViewDepth = 64
+
+// Relation implements bind.Catalog.
+func (n *names) Relation(ctx context.Context, name *ast.TableName) (bind.Relation, error) {
+	if object, err := n.findRelation(name.Name); err == nil {
+		if n.reads != nil && !slices.Contains(*n.reads, object.ID) {
+			*n.reads = append(*n.reads, object.ID)
+		}
+		if object.View != nil {
+			if name.AsOf != nil {
+				return bind.Relation{}, sqlerr.Unsupported("time travel on view %s", name.Name).At(name.Name[0].Position())
+			}
+			node, err := n.view(ctx, object)
+			if err != nil {
+				return bind.Relation{}, err
+			}
+			return bind.Relation{Node: node, Name: n.asWritten(object.ID, name.Name), Columns: node.Columns()}, nil
+		}
+	}
+	tb, err := n.findTable(name.Name)
+	if err == nil {
+		err = tb.Load(ctx)
+	}
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	snapshot, err := n.Version(ctx, tb, name.AsOf)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	source := n.Read(tb, snapshot)
+	source.Past = name.AsOf != nil
+	return n.RelationOf(source, name.Name), nil
+}
+
+// RelationOf presents a source to the binder under the name that the user wrote.
+func (s *Statement) RelationOf(source *Source, name ast.Name) bind.Relation {
+	return bind.Relation{Node: source.Scan, Name: s.TablePath(source.Table, name), Columns: source.Columns()}
+}
+
+// TablePath returns the names that may qualify the columns of a table.
+func (s *Statement) TablePath(tb *txn.Table, name ast.Name) []string { return s.asWritten(tb.ID, name) }
+
+// asWritten prefers the user's own qualifiers, which may be other names of the same schema or catalog.
+func (s *Statement) asWritten(id catalog.ID, name ast.Name) []string {
+	if _, _, byPath := PathName(name); byPath {
+		return name.Parts()
+	}
+	path := s.Txn.Catalog().Path(id)
+	return append(path[:len(path)-len(name)], name.Parts()...)
+}
+
+// Report implements bind.Catalog.
+func (n *names) Report(ctx context.Context, r ast.Report) (plan.Node, error) {
+	return n.Server.Report(ctx, n.Statement, r)
+}
+
+// View binds the query of a view.
+func (s *Statement) View(ctx context.Context, view *catalog.Object) (plan.Node, error) {
+	return s.names().view(ctx, view)
+}
+
+func (n *names) view(ctx context.Context, view *catalog.Object) (plan.Node, error) {
+	if n.depth >= maxViewDepth {
+		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "view %q refers to itself, or views are nested more than %d deep", view.Name, maxViewDepth)
+	}
+	inner := &names{Statement: n.Statement, catalog: view.View.Catalog, path: view.View.SearchPath, depth: n.depth + 1}
+	if view.View.Dialect == ast.Spark.String() {
+		inner.dialect = ast.Spark
+	}
+	node, err := inner.bindText(ctx, view.View.SQL)
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		e.Position = 0 // it would point into the view's text
+		if e.Detail == "" {
+			e.Detail = "In view " + n.FullName(view) + "."
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The columns stay those of the day the view was made, whatever * has come to mean.
+	rest := slices.Clone(node.Columns())
+	project := &plan.Project{Input: node}
+	for _, c := range view.View.Columns {
+		i := slices.IndexFunc(rest, func(r *plan.Column) bool { return strings.EqualFold(r.Name, c.Source) })
+		if i < 0 {
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the query of view %q no longer has column %q", view.Name, c.Source)
+		}
+		project.Outputs = append(project.Outputs, plan.Output{Column: &plan.Column{Name: c.Name, Type: rest[i].Type}, Expr: &plan.Ref{Column: rest[i]}})
+		rest = slices.Delete(rest, i, i+1)
+	}
+	return project, nil
+}
+
+func (n *names) bindText(ctx context.Context, sql string) (plan.Node, error) {
+	parsed, err := parser.Parse(sql, n.dialect)
+	if err != nil {
+		return nil, err
+	}
+	if len(parsed) == 1 {
+		if query, ok := parsed[0].Statement.(*ast.Query); ok {
+			return n.binder(n, &bind.Params{}).Query(ctx, query)
+		}
+	}
+	return nil, sqlerr.New(sqlerr.DataCorrupted, "the catalog holds a view that is not one query")
+}

@@ -1,0 +1,198 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/parquet-go/parquet-go"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+	"deltad/objectstore"
+)
+
+// Source is one read of a table.
+type Source struct {
+	Table    *txn.Table
+	Snapshot *deltalog.Snapshot
+	Scan     *plan.Scan
+	// Files are those to read, once a plan with the scan has been printed. A file's ID is its position here.
+	Files []*deltalog.Add
+	// Guards is set when a change to the table rests on this read, so that others' changes to it are a conflict.
+	Guards bool
+	// Exclusive makes even rows that others only append a conflict, as a check of keys needs.
+	Exclusive bool
+	// Past is set for a version that was asked for by number or time.
+	Past bool
+
+	chosen, opened bool
+}
+
+// Columns returns the table's columns, without the places of rows.
+func (src *Source) Columns() []*plan.Column { return src.Scan.Columns()[:len(src.Scan.Fields)] }
+
+// Read returns a scan of a snapshot. Its files are chosen by the filters of the first plan that runs it.
+func (s *Statement) Read(tb *txn.Table, snapshot *deltalog.Snapshot) *Source {
+	source := &Source{Table: tb, Snapshot: snapshot, Scan: table.NewScan(snapshot)}
+	if s.sources == nil {
+		s.sources = map[*plan.Scan]*Source{}
+	}
+	s.sources[source.Scan] = source
+	if !s.Describing {
+		s.Defer(s.Txn.Manager().Pin(snapshot))
+	}
+	return source
+}
+
+// ReadFiles returns a scan of some files of a snapshot. Those that are nil are left out, and keep their IDs.
+func (s *Statement) ReadFiles(tb *txn.Table, snapshot *deltalog.Snapshot, files []*deltalog.Add) *Source {
+	source := s.Read(tb, snapshot)
+	source.Files, source.chosen = files, true
+	return source
+}
+
+// Sources returns the reads in a plan, after choosing their files.
+func (s *Statement) Sources(ctx context.Context, root plan.Node) []*Source {
+	var sources []*Source
+	var conditions map[*plan.Scan]plan.Expr
+	plan.Walk(root, func(n plan.Node) {
+		scan, _ := n.(*plan.Scan)
+		source := s.sources[scan]
+		if source == nil {
+			return
+		}
+		sources = append(sources, source)
+		if source.chosen {
+			return
+		}
+		if conditions == nil {
+			conditions = table.Conditions(root)
+		}
+		s.choose(ctx, source, conditions[scan])
+	})
+	return sources
+}
+
+func (s *Statement) choose(ctx context.Context, source *Source, condition plan.Expr) {
+	matches := source.Snapshot.Matcher(table.Predicate(source.Scan, condition, func(e plan.Expr) (types.Value, bool) {
+		v, err := s.Evaluate(ctx, e) // if it fails, the query itself will say so
+		return v, err == nil
+	}))
+	for add := range source.Snapshot.Files() {
+		if matches(add) {
+			source.Files = append(source.Files, add)
+		}
+	}
+	source.chosen = true
+	if source.Guards {
+		source.Table.NoteRead(&deltalog.ReadSet{Files: source.Files, Matches: matches, Serializable: source.Exclusive})
+	} else if !source.Past {
+		source.Table.NoteRead(nil)
+	}
+}
+
+// open makes the chosen files readable for the engine.
+func (s *Statement) open(ctx context.Context, source *Source) error {
+	if source.opened {
+		return nil
+	}
+	hasDeletions := false
+	for id, add := range source.Files {
+		if add == nil {
+			continue
+		}
+		path, err := s.fetch(ctx, source, add)
+		if err != nil {
+			return err
+		}
+		file, err := table.ScanFile(source.Scan, id, add, path)
+		if err != nil {
+			return err
+		}
+		source.Scan.Files = append(source.Scan.Files, file)
+		hasDeletions = hasDeletions || add.DeletionVector != nil
+	}
+	source.opened = true
+	if hasDeletions {
+		return s.listDeletions(ctx, source)
+	}
+	return nil
+}
+
+// CheckFiles refuses a file, or its deletion vector, that a log places outside the allowed locations.
+func (s *Statement) CheckFiles(tb *txn.Table, snapshot *deltalog.Snapshot, add *deltalog.Add) error {
+	for _, location := range snapshot.Locations(add) {
+		if tb.Managed && objectstore.Within(tb.Location, location) {
+			continue
+		}
+		if _, err := s.Locations.Resolve(location); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Statement) fetch(ctx context.Context, source *Source, add *deltalog.Add) (string, error) {
+	if path := source.Table.LocalPath(add); path != "" {
+		return path, nil
+	}
+	if err := s.CheckFiles(source.Table, source.Snapshot, add); err != nil {
+		return "", err
+	}
+	location := source.Snapshot.Locate(add.Path)
+	path, release, err := s.Txn.Manager().Store.Fetch(ctx, location)
+	if errors.Is(err, objectstore.ErrNotExist) {
+		return "", sqlerr.New(sqlerr.UndefinedFile, "data file %s is missing", location).
+			WithDetail("Version %d of table %s needs it. It was deleted by VACUUM or by hand.", source.Snapshot.Version(), source.Table.Name)
+	} else if err != nil {
+		return "", err
+	}
+	s.Defer(func(context.Context) { release() })
+	return path, nil
+}
+
+// listDeletions writes the deletion vectors of a source as the file that its scan leaves out.
+func (s *Statement) listDeletions(ctx context.Context, source *Source) error {
+	type place struct {
+		File int64 `parquet:"file"`
+		Row  int64 `parquet:"row,delta"`
+	}
+	path, err := s.ScratchPath()
+	if err != nil {
+		return err
+	}
+	out, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer out.Close() //nolint:errcheck // the writer's Close reports failed writes
+	const rowGroup = 1 << 17
+	w := parquet.NewGenericWriter[place](out, parquet.MaxRowsPerRowGroup(rowGroup))
+	rows := make([]uint64, 4096)
+	places := make([]place, len(rows))
+	for id, add := range source.Files {
+		if add == nil || add.DeletionVector == nil {
+			continue
+		}
+		deleted, err := source.Snapshot.DeletedRows(ctx, add)
+		if err != nil {
+			return err
+		}
+		it := deleted.ManyIterator()
+		for n := it.NextMany(rows); n > 0; n = it.NextMany(rows) {
+			for i, row := range rows[:n] {
+				places[i] = place{File: int64(id), Row: int64(row)}
+			}
+			if _, err := w.Write(places[:n]); err != nil {
+				return err
+			}
+		}
+	}
+	source.Scan.Deleted = path
+	return w.Close()
+}

@@ -1,0 +1,130 @@
+// Package run is what every family of statements stands on: it resolves names, binds queries against the
+// transaction's view, chooses the files to read, and runs plans on the engine.
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"deltad/catalog"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
+	"deltad/internal/engine"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+// Server is what all statements share.
+type Server struct {
+	Engine    *engine.Engine
+	Locations Locations
+	// Report computes the rows of a SHOW or DESCRIBE statement.
+	Report func(context.Context, *Statement, ast.Report) (plan.Node, error)
+}
+
+// Statement is one run of one statement. Close frees what it holds.
+type Statement struct {
+	*Server
+	Txn      *txn.Txn
+	Settings settings.Values
+	Params   *bind.Params
+	// Describing is set when only the types of parameters and results are wanted: nothing is locked or run.
+	Describing bool
+	Notify     func(sqlerr.Notice)
+
+	conn     *engine.Conn
+	sources  map[*plan.Scan]*Source
+	releases []func(context.Context)
+}
+
+// Prepared is a statement that is bound and has not changed anything yet.
+type Prepared struct {
+	// Columns is nil if the statement returns no rows.
+	Columns []*plan.Column
+	// Plan is what EXPLAIN shows, if the statement has one.
+	Plan plan.Node
+	Run  func(context.Context) (Outcome, error)
+}
+
+// Outcome is what a statement that ran has to say.
+type Outcome struct {
+	Tag string
+	// CountRows asks for the number of Rows after the tag.
+	CountRows bool
+	Rows      plan.Node
+}
+
+// Command prepares a statement that returns no rows and needs no binding beforehand.
+func Command(tag string, do func(context.Context) error) *Prepared {
+	return &Prepared{Run: func(ctx context.Context) (Outcome, error) { return Outcome{Tag: tag}, do(ctx) }}
+}
+
+// Close frees the statement's engine connection and files.
+func (s *Statement) Close(ctx context.Context) {
+	if s.conn != nil {
+		s.conn.Release()
+	}
+	for _, release := range slices.Backward(s.releases) {
+		release(ctx)
+	}
+	s.conn, s.releases = nil, nil
+}
+
+// Defer runs release when the statement is closed.
+func (s *Statement) Defer(release func(context.Context)) { s.releases = append(s.releases, release) }
+
+// Notice sends the client a NOTICE.
+func (s *Statement) Notice(format string, args ...any) {
+	s.Notify(sqlerr.Notice{Severity: sqlerr.SeverityNotice, Code: sqlerr.Success, Message: fmt.Sprintf(format, args...)})
+}
+
+// Warn sends the client a WARNING.
+func (s *Statement) Warn(format string, args ...any) {
+	s.Notify(sqlerr.Notice{Severity: sqlerr.SeverityWarning, Code: sqlerr.Warning, Message: fmt.Sprintf(format, args...)})
+}
+
+// User returns who runs the statement.
+func (s *Statement) User() string { return s.Settings.Get(settings.User) }
+
+// Binder returns a binder for the user's text.
+func (s *Statement) Binder() *bind.Binder { return s.binder(s.names(), s.Params) }
+
+// TrackingBinder returns a binder for the text of a view, which adds the tables and views that it names to reads.
+func (s *Statement) TrackingBinder(reads *[]catalog.ID) *bind.Binder {
+	n := s.names()
+	n.reads = reads
+	return s.binder(n, &bind.Params{})
+}
+
+// RuleBinder returns a binder for a CHECK, default or generated column. These mean the same in every session.
+func (s *Statement) RuleBinder(dialect ast.Dialect) *bind.Binder {
+	env := s.env(s.names(), &bind.Params{})
+	env.Dialect, env.Zone = dialect, time.UTC
+	return bind.New(env)
+}
+
+func (s *Statement) binder(n *names, params *bind.Params) *bind.Binder {
+	return bind.New(s.env(n, params))
+}
+
+func (s *Statement) env(n *names, params *bind.Params) bind.Env {
+	env := bind.Env{
+		Catalog: n, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
+		User: s.User(), Database: s.Settings.Get(settings.Catalog),
+		Setting: func(name string) (string, bool) {
+			setting, err := settings.Find(name)
+			if err != nil {
+				return "", false
+			}
+			return s.Settings.Get(setting), true
+		},
+	}
+	if schemas := s.names().searched(); len(schemas) > 0 {
+		env.Schema = schemas[0].Name
+	}
+	return env
+}

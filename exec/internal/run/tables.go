@@ -1,0 +1,132 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// RefOf returns the reference to a table of the catalog.
+func (s *Statement) RefOf(o *catalog.Object) (txn.Ref, error) {
+	if o.Table == nil {
+		return txn.Ref{}, sqlerr.New(sqlerr.WrongObjectType, "%q is a %s, not a table", o.Name, o.Kind)
+	}
+	ref := txn.Ref{Location: o.Table.Location, Name: s.FullName(o), ID: o.ID, Managed: o.Table.Managed}
+	if !ref.Managed {
+		// The server may have been started again with fewer locations.
+		if _, err := s.Locations.Resolve(ref.Location); err != nil {
+			return ref, err
+		}
+	}
+	return ref, nil
+}
+
+// RefAt returns the reference to the table in a folder, under its name in the catalog if it has one.
+func (s *Statement) RefAt(path string) (txn.Ref, error) {
+	location, err := s.Locations.Resolve(path)
+	if err != nil {
+		return txn.Ref{}, err
+	}
+	for o := range s.Txn.Catalog().Objects() {
+		if o.Table != nil && o.Table.Location == location {
+			return s.RefOf(o)
+		}
+	}
+	return txn.Ref{Location: location, Name: "delta.`" + location + "`"}, nil
+}
+
+func (n *names) findTable(name ast.Name) (*txn.Table, error) {
+	var ref txn.Ref
+	format, path, byPath := PathName(name)
+	object, err := n.findRelation(name)
+	switch {
+	case byPath && format != "delta":
+		err = sqlerr.Unsupported("using %s files as a table", format).At(name[0].Position())
+	case byPath:
+		ref, err = n.RefAt(path)
+	case err == nil:
+		ref, err = n.RefOf(object)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return n.Txn.Table(ref), nil
+}
+
+// Table returns a table as the statement sees it.
+func (s *Statement) Table(ctx context.Context, name ast.Name) (*txn.Table, error) {
+	tb, err := s.names().findTable(name)
+	if err != nil {
+		return nil, err
+	}
+	return tb, tb.Load(ctx)
+}
+
+// LockedTable returns a table that nobody else writes through deltad until the transaction ends.
+// Call it before anything else is read, since the statement's view starts when the wait is over.
+func (s *Statement) LockedTable(ctx context.Context, name ast.Name) (*txn.Table, error) {
+	for locked := (*txn.Table)(nil); ; {
+		tb, err := s.names().findTable(name)
+		if err != nil {
+			return nil, err
+		}
+		if tb == locked || s.Describing {
+			return tb, tb.Load(ctx)
+		}
+		if err := tb.LockToWrite(ctx); err != nil {
+			return nil, err
+		}
+		locked = tb
+	}
+}
+
+// Version returns the version of a table that a time-travel clause names, or without one the statement's own view.
+func (s *Statement) Version(ctx context.Context, tb *txn.Table, asOf *ast.AsOf) (*deltalog.Snapshot, error) {
+	if asOf == nil {
+		return tb.Snapshot(), nil
+	}
+	e, t := asOf.Version, types.Of(types.BigInt)
+	if e == nil {
+		e, t = asOf.Timestamp, types.Of(types.TimestampTZ)
+	}
+	b := s.Binder()
+	bound, err := b.Expr(ctx, nil, e, "time travel")
+	if err == nil {
+		bound, err = b.Cast(bound, t)
+	}
+	if err != nil || s.Describing && hasParam(bound) {
+		return tb.Snapshot(), err
+	}
+	v, err := s.Evaluate(ctx, bound)
+	switch {
+	case err != nil:
+		return nil, err
+	case v.Null:
+		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "the version or time to travel to is NULL").At(e.Position())
+	case asOf.Version != nil:
+		return tb.Log().At(ctx, v.Int)
+	}
+	return tb.Log().AtTime(ctx, time.UnixMicro(v.Int))
+}
+
+// StillTable returns a table that no other session of this server changes or vacuums until the transaction ends.
+// Unlike LockedTable it needs no right to write to the table's folder.
+func (s *Statement) StillTable(ctx context.Context, name ast.Name) (*txn.Table, error) {
+	tb, err := s.names().findTable(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Txn.Lock(ctx, tb.Location); err != nil {
+		return nil, err
+	}
+	if err := s.Txn.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return s.Table(ctx, name)
+}

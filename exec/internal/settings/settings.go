@@ -1,0 +1,135 @@
+// Package settings holds a session's settings: which exist, what they accept, and their values through transactions.
+package settings
+
+import (
+	"maps"
+	"strings"
+	"time"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Values is the state of all settings. It is immutable, so a transaction or savepoint restores it by keeping a copy.
+type Values struct {
+	// RESET returns to initial, and local lasts until the transaction ends.
+	initial, session, local map[*Setting]string
+}
+
+// Get returns a setting's value.
+func (v Values) Get(s *Setting) string {
+	for _, layer := range [...]map[*Setting]string{v.local, v.session, v.initial} {
+		if value, ok := layer[s]; ok {
+			return value
+		}
+	}
+	return s.Default
+}
+
+// SetNamed checks what a user gave for a setting, and returns the state with it. No items is the initial value.
+func (v Values) SetNamed(name string, items []string, local bool) (Values, *Setting, error) {
+	s, err := Find(name)
+	if err != nil {
+		return v, nil, err
+	}
+	if s.accept == nil {
+		return v, s, sqlerr.New(sqlerr.CantChangeRuntimeParam, "parameter %q cannot be changed", s.Name)
+	}
+	value, accept := Values{initial: v.initial}.Get(s), s.accept
+	if strings.EqualFold(name, sparkTimeZone) {
+		accept = zoneBy(types.LoadSparkZone)
+	}
+	if len(items) > 0 {
+		if value, err = accept(s, strings.Join(items, ", ")); err != nil {
+			return v, s, err
+		}
+	}
+	return v.With(s, value, local), s, nil
+}
+
+// With returns the state with a value that the server chose.
+func (v Values) With(s *Setting, value string, local bool) Values {
+	if local || s == Isolation || s == ReadOnly {
+		v.local = with(v.local, s, value)
+		return v
+	}
+	v.session = with(v.session, s, value)
+	v.local = maps.Clone(v.local)
+	delete(v.local, s)
+	return v
+}
+
+func with(layer map[*Setting]string, s *Setting, value string) map[*Setting]string {
+	next := map[*Setting]string{}
+	maps.Copy(next, layer)
+	next[s] = value
+	return next
+}
+
+// AsInitial makes the values of a session that has just started the ones that RESET restores.
+func (v Values) AsInitial() Values { return Values{initial: v.session} }
+
+// ResetAll returns the state at login, in the same transaction.
+func (v Values) ResetAll() Values {
+	return Values{initial: v.initial}.With(Isolation, v.Get(Isolation), true).With(ReadOnly, v.Get(ReadOnly), true)
+}
+
+// StartTransaction gives a new transaction the session's default modes.
+func (v Values) StartTransaction() Values {
+	v.local = map[*Setting]string{Isolation: v.Get(DefaultIsolation), ReadOnly: v.Get(DefaultReadOnly)}
+	return v
+}
+
+// EndTransaction drops the values of SET LOCAL.
+func (v Values) EndTransaction() Values {
+	v.local = nil
+	return v
+}
+
+// Bool returns the value of a boolean setting.
+func (v Values) Bool(s *Setting) bool {
+	value := v.Get(s)
+	return value == on || value == "true"
+}
+
+// Duration returns the value of a time-out; zero means none.
+func (v Values) Duration(s *Setting) time.Duration {
+	d, _ := parseDuration(v.Get(s)) // checked when it was set
+	return d
+}
+
+// Zone returns the session's time zone.
+func (v Values) Zone() *time.Location {
+	zone, _ := types.LoadZone(v.Get(TimeZone)) // checked when it was set
+	return zone
+}
+
+// SQLDialect returns the session's dialect.
+func (v Values) SQLDialect() ast.Dialect {
+	if v.Get(Dialect) == ast.Spark.String() {
+		return ast.Spark
+	}
+	return ast.Postgres
+}
+
+// IsolationLevel returns the level that an isolation setting names.
+func (v Values) IsolationLevel(s *Setting) ast.Isolation {
+	for level, name := range isolationNames {
+		if name == v.Get(s) {
+			return ast.Isolation(level) + ast.ReadUncommitted
+		}
+	}
+	return ast.ReadCommitted
+}
+
+// IsolationName spells a level as its settings do.
+func IsolationName(level ast.Isolation) string { return isolationNames[level-ast.ReadUncommitted] }
+
+// OnOff spells a boolean as PostgreSQL's settings do.
+func OnOff(b bool) string {
+	if b {
+		return on
+	}
+	return off
+}

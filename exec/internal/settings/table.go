@@ -1,0 +1,139 @@
+package settings
+
+import (
+	"slices"
+	"strings"
+
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Setting is one setting.
+type Setting struct {
+	Name, Default, Description string
+	// Tuning marks a setting of another engine that changes only its speed. It is accepted and has no effect.
+	Tuning bool
+	accept acceptFunc // nil: read-only
+}
+
+var (
+	all, reported  []*Setting
+	byName         = map[string]*Setting{}
+	isolationNames = []string{"read uncommitted", "read committed", "repeatable read", "serializable"}
+	onOff          = boolean(on, off)
+	trueFalse      = boolean("true", "false")
+)
+
+func define(name, value string, accept acceptFunc, description string, aliases ...string) *Setting {
+	s := &Setting{Name: name, Default: value, Description: description, accept: accept}
+	all = append(all, s)
+	for _, n := range append(aliases, name) {
+		byName[strings.ToLower(n)] = s
+	}
+	return s
+}
+
+func (s *Setting) reported() *Setting {
+	reported = append(reported, s)
+	return s
+}
+
+// sparkTimeZone counts offsets eastwards, and PostgreSQL's name for the same setting westwards.
+const sparkTimeZone = "spark.sql.session.timeZone"
+
+// The settings that the server acts on.
+var (
+	Dialect = define("deltad.dialect", "postgres", oneOf("postgres", "spark"),
+		"Which meaning wins where PostgreSQL and Spark SQL clash.")
+	ValidateConstraints = define("deltad.validate_constraints", off, onOff,
+		"Makes ADD CONSTRAINT fail when existing rows violate it.")
+	Catalog    = define("deltad.catalog", "workspace", nil, "The current catalog; USE CATALOG changes it.")
+	SearchPath = define("search_path", `"$user", "default"`, schemaList, "The schemas in which names are looked up.")
+	TimeZone   = define("TimeZone", "UTC", zoneBy(types.LoadZone), "The zone in which instants are read and shown.",
+		sparkTimeZone).reported()
+	User = define("session_authorization", "", nil, "The user who logged in.").reported()
+
+	AutoMerge = define("spark.databricks.delta.schema.autoMerge.enabled", "false", trueFalse,
+		"Lets INSERT and MERGE add columns.")
+	RetentionCheck = define("spark.databricks.delta.retentionDurationCheck.enabled", "true", trueFalse,
+		"Refuses a VACUUM with less than the table's retention.")
+	ParallelDelete = define("spark.databricks.delta.vacuum.parallelDelete.enabled", "false", trueFalse,
+		"Also allows a VACUUM with less than the table's retention.")
+	OptimizeFileSize = define("spark.databricks.delta.optimize.maxFileSize", "1073741824", integer(1, 1<<40),
+		"The largest file that OPTIMIZE makes, in bytes, unless the table sets delta.targetFileSize.")
+	OverwriteMode = define("spark.sql.sources.partitionOverwriteMode", "static", oneOf("static", "dynamic"),
+		"With dynamic, INSERT OVERWRITE replaces only the partitions that it writes.")
+	UserMetadata = define("spark.databricks.delta.commitInfo.userMetadata", "", anyText,
+		"Text to record with each commit.")
+
+	DefaultIsolation = define("default_transaction_isolation", "read committed", oneOf(isolationNames...),
+		"The isolation level of new transactions.")
+	DefaultReadOnly = define("default_transaction_read_only", off, onOff, "Makes new transactions read-only.").reported()
+	Isolation       = define("transaction_isolation", "read committed", oneOf(isolationNames...),
+		"The isolation level of this transaction.")
+	ReadOnly = define("transaction_read_only", off, onOff, "Whether this transaction is read-only.")
+
+	StatementTimeout = define("statement_timeout", "0", duration, "The longest that a statement may run.")
+	LockTimeout      = define("lock_timeout", "0", duration, "The longest that a statement waits for a lock.")
+	MinMessages      = define("client_min_messages", "notice",
+		oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"),
+		"The lowest severity of message that the client receives.")
+)
+
+// Settings that clients set or ask for, and that need no action.
+var _ = []*Setting{
+	define("application_name", "", anyText, "The client's name for itself.").reported(),
+	define("client_encoding", "UTF8", onlyDefault("utf8", "utf-8", "unicode", "sql_ascii"), "The client's encoding.").reported(),
+	define("server_encoding", "UTF8", nil, "The server's encoding.").reported(),
+	define("server_version", "15.0", nil, "The PostgreSQL release that deltad behaves like.").reported(),
+	define("server_version_num", "150000", nil, "The same, as a number."),
+	define("DateStyle", "ISO, MDY", onlyDefault("iso", "mdy", "us"), "How dates are read and shown.").reported(),
+	define("IntervalStyle", "postgres", onlyDefault("postgres"), "How intervals are shown.").reported(),
+	define("integer_datetimes", on, nil, "Times are integers on the wire.").reported(),
+	define("standard_conforming_strings", on, onlyDefault(on, "true"), "Backslashes in strings are plain text.").reported(),
+	define("is_superuser", on, nil, "Whether the user is an admin.").reported(),
+	define("in_hot_standby", off, nil, "Whether the server is a standby.").reported(),
+	define("bytea_output", "hex", onlyDefault("hex"), "How binary values are shown."),
+	define("extra_float_digits", "1", integer(1, 3), "Floats are always shown in their shortest exact form."),
+	define("lc_collate", "C", nil, "Text sorts by its bytes."),
+	define("lc_ctype", "C.UTF-8", nil, "The character classes."),
+	define("max_identifier_length", "255", nil, "The longest name."),
+	define("max_index_keys", "32", nil, "The most columns in a key."),
+	define("spark.sql.ansi.enabled", "true", onlyDefault("true"), "Overflows and bad casts are always errors."),
+}
+
+func init() {
+	for _, name := range []string{
+		"jit", "work_mem", "maintenance_work_mem", "synchronous_commit", "geqo", "enable_seqscan", "enable_nestloop",
+		"max_parallel_workers_per_gather", "random_page_cost",
+		"spark.sql.shuffle.partitions", "spark.sql.adaptive.enabled", "spark.sql.adaptive.coalescePartitions.enabled",
+		"spark.sql.adaptive.skewJoin.enabled", "spark.sql.autoBroadcastJoinThreshold", "spark.sql.files.maxPartitionBytes",
+		"spark.sql.files.maxRecordsPerFile", "spark.sql.cbo.enabled", "spark.sql.parquet.compression.codec",
+		"spark.databricks.io.cache.enabled", "spark.databricks.delta.optimizeWrite.enabled",
+		"spark.databricks.delta.autoCompact.enabled", "spark.databricks.delta.optimize.minFileSize",
+		"spark.databricks.delta.optimize.maxThreads", "spark.databricks.delta.merge.repartitionBeforeWrite.enabled",
+		"spark.databricks.delta.formatCheck.enabled", "spark.databricks.delta.stats.skipping",
+		"spark.databricks.delta.vacuum.logging.enabled", "spark.databricks.optimizer.dynamicFilePruning",
+	} {
+		define(name, "", anyText, "Tunes another engine; it has no effect here.").Tuning = true
+	}
+	slices.SortFunc(all, func(a, b *Setting) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+}
+
+// All returns every setting, by name.
+func All() []*Setting { return all }
+
+// Reported returns the settings that a client is told of at login and whenever they change.
+func Reported() []*Setting { return reported }
+
+// Find returns the setting of a name, in any letter case.
+func Find(name string) (*Setting, error) {
+	name = strings.ToLower(name)
+	if s := byName[name]; s != nil {
+		return s, nil
+	}
+	if strings.HasPrefix(name, "spark.") {
+		return nil, sqlerr.Unsupported("the Spark setting %q", name).WithHint("SHOW ALL lists the settings.")
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name)
+}

@@ -1,0 +1,231 @@
+// Package table is the bridge between a Delta table and SQL: column types, partition values, keys, scans, and the
+// conditions that let a scan skip files. It does no I/O.
+package table
+
+import (
+	"slices"
+	"strings"
+
+	"deltad/deltalog"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// declaredTypeKey is the field metadata that names a type which Delta stores as a string.
+const declaredTypeKey = "deltad.type"
+
+var deltaKinds = map[types.Kind]deltalog.Kind{
+	types.Bool: deltalog.Boolean, types.TinyInt: deltalog.Byte, types.SmallInt: deltalog.Short,
+	types.Int: deltalog.Integer, types.BigInt: deltalog.Long, types.Real: deltalog.Float, types.Double: deltalog.Double,
+	types.Decimal: deltalog.Decimal, types.Text: deltalog.String, types.Binary: deltalog.Binary,
+	types.Date: deltalog.Date, types.Timestamp: deltalog.TimestampNTZ, types.TimestampTZ: deltalog.Timestamp,
+	types.Array: deltalog.Array, types.Map: deltalog.Map, types.Struct: deltalog.Struct,
+	types.Variant: deltalog.Variant, types.Void: deltalog.Void,
+}
+
+var sqlKinds = func() map[deltalog.Kind]types.Kind {
+	kinds := map[deltalog.Kind]types.Kind{}
+	for sql, delta := range deltaKinds {
+		kinds[delta] = sql
+	}
+	return kinds
+}()
+
+// Column is a column of a table.
+type Column struct {
+	deltalog.Field
+	// SQL is the type as it was declared.
+	SQL       types.Type
+	Partition bool
+}
+
+// Columns returns the columns of a table.
+func Columns(m *deltalog.Metadata) []Column {
+	cols := make([]Column, len(m.Schema.Fields))
+	for i, f := range m.Schema.Fields {
+		partition := slices.ContainsFunc(m.PartitionColumns, func(p string) bool { return strings.EqualFold(p, f.Name) })
+		cols[i] = Column{Field: f, SQL: TypeOf(f), Partition: partition}
+	}
+	return cols
+}
+
+// TypeOf returns the declared type of a field.
+func TypeOf(f deltalog.Field) types.Type {
+	t := fromDelta(f.Type, func(f deltalog.Field) types.Field {
+		return types.Field{Name: f.Name, Type: TypeOf(f), NotNull: !f.Nullable, Comment: f.Comment()}
+	})
+	for _, text := range [...]string{f.Text(declaredTypeKey), f.CharVarchar()} {
+		if text == "" {
+			continue
+		}
+		// Another engine may have changed the type and left the note, so the note only ever refines a string.
+		if declared, err := parser.ParseType(text, ast.Spark); err == nil {
+			return refine(t, declared)
+		}
+	}
+	return t
+}
+
+func refine(t, declared types.Type) types.Type {
+	switch {
+	case t.Kind == types.Text && storedAsString(declared):
+		return declared
+	case t.Kind != declared.Kind:
+	case t.Kind == types.Array:
+		return types.ArrayOf(refine(*t.Elem, *declared.Elem))
+	case t.Kind == types.Map:
+		return types.MapOf(refine(*t.Key, *declared.Key), refine(*t.Elem, *declared.Elem))
+	case t.Kind == types.Struct:
+		for i, f := range t.Fields {
+			if j := plan.FieldIndex(declared, f.Name); j >= 0 {
+				t.Fields[i].Type = refine(f.Type, declared.Fields[j].Type)
+			}
+		}
+	}
+	return t
+}
+
+// StoredType returns the type of a field in the data files.
+func StoredType(f deltalog.Field, mode deltalog.ColumnMapping) types.Type {
+	return fromDelta(f.Type, func(f deltalog.Field) types.Field {
+		return types.Field{Name: f.PhysicalName(mode), Type: StoredType(f, mode)}
+	})
+}
+
+func fromDelta(t deltalog.Type, field func(deltalog.Field) types.Field) types.Type {
+	out := types.Type{Kind: sqlKinds[t.Kind], Precision: t.Precision, Scale: t.Scale}
+	if t.Key != nil {
+		out.Key = new(fromDelta(*t.Key, field))
+	}
+	if t.Element != nil {
+		out.Elem = new(fromDelta(*t.Element, field))
+	}
+	for _, f := range t.Fields {
+		out.Fields = append(out.Fields, field(f))
+	}
+	return out
+}
+
+func storedAsString(t types.Type) bool {
+	switch t.Kind {
+	case types.Text, types.Varchar, types.Char, types.UUID, types.JSON, types.JSONB, types.Time, types.Interval, types.Unknown:
+		return true
+	default:
+		return false
+	}
+}
+
+// NewField returns a nullable field of a SQL type.
+func NewField(name string, t types.Type) (deltalog.Field, error) {
+	f := deltalog.Field{Name: name, Nullable: true}
+	var err error
+	if f.Type, err = toDelta(name, t); err != nil {
+		return f, err
+	}
+	SetDeclaredType(&f, t)
+	return f, nil
+}
+
+// SetDeclaredType notes on a field what its type says beyond Delta's. The fields of a struct carry their own notes.
+func SetDeclaredType(f *deltalog.Field, t types.Type) {
+	limited := func(t types.Type) bool { return t.Length > 0 }
+	special := func(t types.Type) bool {
+		return storedAsString(t) && t.Kind != types.Text && t.Kind != types.Unknown && t.Length == 0
+	}
+	var charVarchar, declared string
+	if hasLeaf(t, limited) {
+		charVarchar = spell(t, limited)
+	}
+	if hasLeaf(t, special) {
+		declared = spell(t, storedAsString)
+	}
+	f.SetCharVarchar(charVarchar)
+	f.SetText(declaredTypeKey, declared)
+}
+
+func hasLeaf(t types.Type, match func(types.Type) bool) bool {
+	return match(t) || t.Key != nil && hasLeaf(*t.Key, match) || t.Elem != nil && hasLeaf(*t.Elem, match)
+}
+
+// spell writes a type as Spark does, with "string" for the types stored as strings that keep does not match.
+func spell(t types.Type, keep func(types.Type) bool) string {
+	switch {
+	case t.Kind == types.Array:
+		return "array<" + spell(*t.Elem, keep) + ">"
+	case t.Kind == types.Map:
+		return "map<" + spell(*t.Key, keep) + "," + spell(*t.Elem, keep) + ">"
+	case t.Kind == types.Struct:
+		fields := make([]string, len(t.Fields))
+		for i, f := range t.Fields {
+			fields[i] = QuoteName(f.Name) + ":" + spell(f.Type, keep)
+		}
+		return "struct<" + strings.Join(fields, ",") + ">"
+	case storedAsString(t) && !keep(t):
+		return "string"
+	case t.Kind == types.Varchar && t.Length == 0:
+		return "varchar"
+	}
+	return t.Spark()
+}
+
+func toDelta(column string, t types.Type) (deltalog.Type, error) {
+	if storedAsString(t) {
+		return deltalog.Type{Kind: deltalog.String}, nil
+	}
+	kind, ok := deltaKinds[t.Kind]
+	if !ok || t.Kind == types.Void {
+		return deltalog.Type{}, sqlerr.New(sqlerr.InvalidTableDefinition, "column %q cannot have type %s", column, t.Name()).
+			WithHint("Cast it to a type that a table can hold.")
+	}
+	out := deltalog.Type{Kind: kind, Precision: t.Precision, Scale: t.Scale, ContainsNull: t.Elem != nil}
+	if t.Bare {
+		bare := types.BareDecimal()
+		out.Precision, out.Scale = bare.Precision, max(bare.Scale, t.Scale)
+	}
+	for _, part := range [...]struct {
+		from *types.Type
+		to   **deltalog.Type
+	}{{t.Key, &out.Key}, {t.Elem, &out.Element}} {
+		if part.from != nil {
+			converted, err := toDelta(column, *part.from)
+			if err != nil {
+				return out, err
+			}
+			*part.to = &converted
+		}
+	}
+	for _, member := range t.Fields {
+		f, err := NewField(member.Name, member.Type)
+		if err != nil {
+			return out, err
+		}
+		f.Nullable = !member.NotNull
+		f.SetComment(member.Comment)
+		out.Fields = append(out.Fields, f)
+	}
+	return out, nil
+}
+
+// QuoteName writes a name so that both dialects read it back.
+func QuoteName(name string) string {
+	plain := name != "" && !parser.IsReserved(name)
+	for i, r := range name {
+		plain = plain && (r == '_' || r >= 'a' && r <= 'z' || i > 0 && r >= '0' && r <= '9')
+	}
+	if plain {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}
+
+// QuoteNames joins names that QuoteName wrote.
+func QuoteNames(names []string, separator string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = QuoteName(name)
+	}
+	return strings.Join(quoted, separator)
+}

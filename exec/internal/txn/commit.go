@@ -1,0 +1,280 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/internal/sql/ast"
+	"deltad/objectstore"
+)
+
+const engineInfo = "deltad"
+
+// tableCommit is one table's part in a commit.
+type tableCommit struct {
+	*Table
+	commit deltalog.Commit
+	result *deltalog.Snapshot
+}
+
+// Written returns the tables that have something to commit.
+func (t *Txn) Written() []*Table {
+	return slices.DeleteFunc(slices.Clone(t.tables), func(tb *Table) bool {
+		return !tb.Dirty() || tb.Managed && t.state.Get(tb.ID) == nil
+	})
+}
+
+// Commit makes the changes durable, all or none, and ends the transaction.
+func (t *Txn) Commit(ctx context.Context) error {
+	defer t.Rollback(ctx)
+	written := t.Written()
+	if len(written) == 0 && len(t.changes) == 0 {
+		return nil
+	}
+	if err := t.holdAll(ctx, written); err != nil {
+		return err
+	}
+	// From here a cancel could only leave the client unsure of the outcome.
+	ctx = context.WithoutCancel(ctx)
+	parts := make([]*tableCommit, len(written))
+	for i, tb := range written {
+		parts[i] = &tableCommit{Table: tb}
+	}
+	if err := t.publish(ctx, parts); err != nil {
+		for _, p := range parts {
+			p.failed(err)
+		}
+		return err
+	}
+	drops := slices.ContainsFunc(t.changes, func(c catalog.Change) bool { _, ok := c.(catalog.Drop); return ok })
+	for _, p := range parts {
+		p.keepFiles = true
+		if _, afresh := p.reservations(); afresh {
+			p.voidCounters(true)
+		}
+		if p.result != nil {
+			defer t.m.Pin(p.result)(ctx)
+		}
+	}
+	t.Rollback(ctx) // the next writer need not wait for the upkeep
+	for _, p := range parts {
+		t.m.checkpoint(ctx, p.result)
+	}
+	if drops {
+		t.m.collectGarbage(ctx)
+	}
+	return nil
+}
+
+// holdAll locks the tables to write and, under SERIALIZABLE, checks that those that were read have not changed.
+func (t *Txn) holdAll(ctx context.Context, written []*Table) error {
+	tables := slices.SortedFunc(slices.Values(t.tables), func(a, b *Table) int { return strings.Compare(a.Location, b.Location) })
+	for _, tb := range tables {
+		validate := tb.wasRead && t.options.Isolation == ast.Serializable && !tb.isNew()
+		var err error
+		switch {
+		case slices.Contains(written, tb):
+			err = tb.hold(ctx)
+		case validate:
+			err = tb.lock(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		if !validate {
+			continue
+		}
+		latest, err := tb.Log().Latest(ctx)
+		if err != nil {
+			return tb.explainMissing(ctx, err)
+		}
+		if latest.Version() != tb.base.Version() {
+			return conflict("table %s changed after this transaction read it", tb.Name)
+		}
+	}
+	return nil
+}
+
+func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
+	clock := t.m.tick()
+	var existing []*tableCommit
+	for _, p := range parts {
+		if err := p.prepare(ctx, clock); err != nil {
+			return err
+		}
+		if !p.isNew() {
+			existing = append(existing, p)
+		}
+	}
+	// Nobody can see a new managed table before the catalog names it, so it needs no part in a decision.
+	needsDecision := len(existing) > 1 || len(existing) == 1 && existing[0].Managed && len(t.changes) > 0
+	if len(t.changes) > 0 {
+		if err := t.catchUpCatalog(ctx); err != nil {
+			return err
+		}
+	}
+	for _, p := range parts {
+		if p.isNew() || !needsDecision {
+			var err error
+			if p.result, err = p.Log().Commit(ctx, p.base, p.commit); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case needsDecision:
+		return t.commitTogether(ctx, existing)
+	case len(t.changes) > 0:
+		_, err := t.commitCatalog(ctx, t.changes)
+		return err
+	}
+	return nil
+}
+
+func (t *Txn) catchUpCatalog(ctx context.Context) error {
+	latest, err := t.m.Catalog.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	return t.applyCatalog(latest)
+}
+
+// commitCatalog commits changes that were valid when they were staged, so a refusal now is a conflict.
+func (t *Txn) commitCatalog(ctx context.Context, changes []catalog.Change) (*catalog.State, error) {
+	state, err := t.m.Catalog.Commit(ctx, changes)
+	if refused, ok := errors.AsType[*catalog.Error](err); ok && refused.Kind != catalog.ErrCorrupt && refused.Kind != catalog.ErrNewerFormat {
+		return nil, conflict("the catalog changed: %v", err)
+	}
+	return state, err
+}
+
+// prepare builds the commit and moves its data files into the table.
+func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
+	m := p.txn.m
+	latest := p.base
+	if !p.isNew() {
+		var err error
+		if latest, err = m.settle(ctx, p.Table); err != nil {
+			return err
+		}
+		m.remember(p.handle, clock, latest)
+		if latest != p.base && p.onlyAppends() {
+			if err := p.canMoveTo(ctx, latest); err != nil {
+				return err
+			}
+			p.base, p.root = latest, latest
+			if err := p.rebuild(); err != nil {
+				return err
+			}
+		}
+	}
+	p.commit = deltalog.Commit{Actions: p.actions(), Info: p.info(), Read: p.readSet()}
+	marks, err := p.claimMarks(latest)
+	if err != nil {
+		return err
+	}
+	if marks != nil {
+		p.commit.Actions = append(p.commit.Actions, marks)
+	}
+	for _, add := range p.StagedFiles() {
+		location := p.view.Locate(add.Path)
+		p.placed = append(p.placed, location)
+		if err := m.Store.PutFile(ctx, location, p.local[add.Path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// StagedFiles returns the new data files that the transaction has not removed again.
+func (tb *Table) StagedFiles() []*deltalog.Add {
+	var adds []*deltalog.Add
+	removed := map[string]bool{}
+	for _, action := range slices.Backward(tb.actions()) {
+		switch a := action.(type) {
+		case *deltalog.Remove:
+			removed[a.Path] = true
+		case *deltalog.Add:
+			if tb.local[a.Path] != "" && !removed[a.Path] {
+				adds = append(adds, a)
+			}
+		}
+	}
+	slices.Reverse(adds)
+	return adds
+}
+
+// failed settles what is to become of a table's files after a commit that failed.
+func (p *tableCommit) failed(cause error) {
+	if reserved, _ := p.reservations(); len(reserved) > 0 && len(p.placed) > 0 {
+		p.voidCounters(false)
+	}
+	unknown := errors.Is(cause, deltalog.ErrOutcomeUnknown) || errors.Is(cause, objectstore.ErrOutcomeUnknown)
+	p.keepFiles = unknown || p.result != nil && !(p.isNew() && p.Managed)
+}
+
+// discard deletes what the transaction put in the table's folder, unless it may be committed.
+func (tb *Table) discard(ctx context.Context) {
+	m := tb.txn.m
+	var err error
+	switch {
+	case tb.keepFiles:
+	case tb.isNew() && tb.Managed:
+		m.retire(tb.Location)
+		err = m.Store.DeleteAll(ctx, tb.Location)
+	case len(tb.placed) > 0:
+		err = m.Store.Delete(ctx, tb.Location, tb.placed...)
+	}
+	if err != nil {
+		m.log.Warn("cannot delete uncommitted files", zap.String("table", tb.Location), zap.Error(err))
+	}
+}
+
+// info describes the commit for the table's history.
+func (tb *Table) info() deltalog.CommitInfo {
+	info := tb.txn.plainInfo("")
+	var operations []string
+	metrics := Metrics{}
+	for _, c := range tb.changes {
+		if c.Operation != "" && !slices.Contains(operations, c.Operation) {
+			operations = append(operations, c.Operation)
+			info.Operation, info.OperationParameters = c.Operation, c.Parameters
+		}
+		for name, n := range c.Metrics {
+			metrics[name] += n
+		}
+	}
+	if len(operations) > 1 {
+		info.Operation, info.OperationParameters = "TRANSACTION", deltalog.TextMap{"operations": strings.Join(operations, ", ")}
+	}
+	info.OperationMetrics = deltalog.TextMap{}
+	for name, n := range metrics {
+		info.OperationMetrics[name] = strconv.FormatInt(n, 10)
+	}
+	return info
+}
+
+func (t *Txn) plainInfo(operation string) deltalog.CommitInfo {
+	return deltalog.CommitInfo{Operation: operation, UserName: t.options.User, UserMetadata: t.options.UserMetadata, EngineInfo: engineInfo}
+}
+
+// checkpoint does the upkeep that is due after a commit. The commit stands, so a failure is only logged.
+func (m *Manager) checkpoint(ctx context.Context, s *deltalog.Snapshot) {
+	if s == nil || !s.CheckpointDue() {
+		return
+	}
+	err := s.Table().Checkpoint(ctx, s)
+	if err == nil {
+		err = s.Table().CleanLog(ctx, s)
+	}
+	if err != nil {
+		m.log.Warn("checkpoint failed", zap.String("table", s.Table().Location()), zap.Error(err))
+	}
+}

@@ -1,0 +1,275 @@
+package txn
+
+// A commit over several tables has three steps:
+//
+//  1. Each table gets an empty commit that marks it as prepared for the transaction. From then on no deltad server
+//     writes to it without settling that transaction first.
+//  2. One catalog record decides. It holds the changes of every table, and is the commit point.
+//  3. Each table gets its changes, in a commit that also clears the mark.
+//
+// A writer that meets a mark finishes step 3, or aborts the transaction if there is no decision yet; the catalog takes
+// only the first decision. A reader never writes: it applies a decided change in memory. The marks are txn actions,
+// so they survive checkpoints and other engines' commits.
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/lock"
+)
+
+const (
+	// preparedApp holds the transaction that the table is prepared for, or 0.
+	preparedApp = "deltad.prepared"
+	// decidedApp holds a version of the catalog that has the decision which the table applied last.
+	decidedApp = "deltad.decided"
+)
+
+// decidedPart is one table's share of a decision.
+type decidedPart struct {
+	Table   catalog.ID          `json:"table"`
+	Info    deltalog.CommitInfo `json:"info"`
+	Actions []decidedAction     `json:"actions"`
+}
+
+type decidedAction struct {
+	Add      *deltalog.Add            `json:"add,omitempty"`
+	Remove   *deltalog.Remove         `json:"remove,omitempty"`
+	Metadata *deltalog.Metadata       `json:"metaData,omitempty"`
+	Protocol *deltalog.Protocol       `json:"protocol,omitempty"`
+	Txn      *deltalog.Txn            `json:"txn,omitempty"`
+	Domain   *deltalog.DomainMetadata `json:"domainMetadata,omitempty"`
+	CDC      *deltalog.CDC            `json:"cdc,omitempty"`
+}
+
+func wrapAction(action deltalog.Action) (w decidedAction) {
+	w.Add, _ = action.(*deltalog.Add)
+	w.Remove, _ = action.(*deltalog.Remove)
+	w.Metadata, _ = action.(*deltalog.Metadata)
+	w.Protocol, _ = action.(*deltalog.Protocol)
+	w.Txn, _ = action.(*deltalog.Txn)
+	w.Domain, _ = action.(*deltalog.DomainMetadata)
+	w.CDC, _ = action.(*deltalog.CDC)
+	return w
+}
+
+func (w decidedAction) action() deltalog.Action {
+	switch {
+	case w.Add != nil:
+		return w.Add
+	case w.Remove != nil:
+		return w.Remove
+	case w.Metadata != nil:
+		return w.Metadata
+	case w.Protocol != nil:
+		return w.Protocol
+	case w.Txn != nil:
+		return w.Txn
+	case w.Domain != nil:
+		return w.Domain
+	}
+	return w.CDC
+}
+
+func decidedParts(d catalog.Decide) (parts []decidedPart, err error) {
+	if err := json.Unmarshal(d.Payload, &parts); err != nil {
+		return nil, fmt.Errorf("%w: decision %d: %w", catalog.ErrCorrupt, d.ID, err)
+	}
+	return parts, nil
+}
+
+func decidedCommit(d catalog.Decide, table catalog.ID) (deltalog.Commit, error) {
+	parts, err := decidedParts(d)
+	var c deltalog.Commit
+	for _, part := range parts {
+		if part.Table == table {
+			c.Info = part.Info
+			for _, w := range part.Actions {
+				c.Actions = append(c.Actions, w.action())
+			}
+		}
+	}
+	return c, err
+}
+
+func preparedFor(s *deltalog.Snapshot) int64 {
+	id, _ := s.AppVersion(preparedApp)
+	return id
+}
+
+func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
+	id := 1 + rand.Int64N(math.MaxInt64) //nolint:gosec // it only has to be unique
+	payload := make([]decidedPart, len(parts))
+	for i, p := range parts {
+		checked, err := p.base.CheckConflicts(ctx, p.commit)
+		if err != nil {
+			return err
+		}
+		if preparedFor(checked) != 0 {
+			return conflict("another server is committing to table %s", p.Name)
+		}
+		mark := deltalog.Commit{
+			Actions: []deltalog.Action{&deltalog.Txn{AppID: preparedApp, Version: id}},
+			Info:    t.plainInfo("PREPARE TRANSACTION"), Read: p.commit.Read,
+		}
+		marked, err := p.Log().Commit(ctx, checked, mark)
+		if errors.Is(err, deltalog.ErrOutcomeUnknown) {
+			// Without a decision the transaction has certainly not committed.
+			return fmt.Errorf("cannot prepare table %s: %s", p.Name, err.Error())
+		} else if err != nil {
+			return err
+		}
+		defer func() { t.m.checkpoint(ctx, marked) }()
+		payload[i] = decidedPart{Table: p.ID, Info: p.commit.Info}
+		for _, action := range p.commit.Actions {
+			payload[i].Actions = append(payload[i].Actions, wrapAction(action))
+		}
+	}
+	raw, err := json.Marshal(payload)
+	if err != nil {
+		return err
+	}
+	changes := slices.Concat(t.changes, t.m.takeFinished(), []catalog.Change{catalog.Decide{ID: id, Commit: true, Payload: raw}})
+	if _, err := t.commitCatalog(ctx, changes); err != nil {
+		return err
+	}
+	finished := true
+	for _, p := range parts {
+		if p.result, err = t.m.settle(ctx, p.Table); err != nil {
+			finished = false
+			t.m.log.Warn("a decided commit is left for the next writer", zap.String("table", p.Location), zap.Error(err))
+		}
+	}
+	if finished {
+		t.m.mu.Lock()
+		defer t.m.mu.Unlock()
+		t.m.finished = append(t.m.finished, id)
+	}
+	return nil
+}
+
+func (m *Manager) takeFinished() (forget []catalog.Change) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, id := range m.finished {
+		forget = append(forget, catalog.ForgetDecision{ID: id})
+	}
+	m.finished = nil
+	return forget
+}
+
+// settle returns the latest version of a table that is held for writing, after ending any transaction that it is
+// prepared for.
+func (m *Manager) settle(ctx context.Context, tb *Table) (*deltalog.Snapshot, error) {
+	for {
+		latest, err := tb.Log().Latest(ctx)
+		if err != nil || preparedFor(latest) == 0 {
+			return latest, err
+		}
+		id := preparedFor(latest)
+		state, err := m.Catalog.Latest(ctx)
+		if err != nil {
+			return nil, err
+		}
+		decision, decided := state.Decision(id)
+		if !decided {
+			// An abort is never forgotten: the server that prepared may only be paused.
+			if _, err := m.Catalog.Commit(ctx, []catalog.Change{catalog.Decide{ID: id}}); err != nil && !errors.Is(err, catalog.ErrDecided) {
+				return nil, err
+			}
+			continue
+		}
+		c := deltalog.Commit{Info: tb.txn.plainInfo("ROLLBACK PREPARED")}
+		if decision.Commit {
+			if c, err = decidedCommit(decision, tb.ID); err != nil {
+				return nil, err
+			}
+			c.Actions = append(c.Actions, &deltalog.Txn{AppID: decidedApp, Version: state.Version()})
+		}
+		c.Actions = append(c.Actions, &deltalog.Txn{AppID: preparedApp})
+		if _, err := tb.Log().Commit(ctx, latest, c); err != nil && !errors.Is(err, deltalog.ErrConflict) {
+			return nil, err
+		}
+	}
+}
+
+// asDecided returns the table with exactly the commits over several tables that the catalog state has decided:
+// base is committed, and root is base with the one that it still lacks.
+func asDecided(ctx context.Context, s *deltalog.Snapshot, table catalog.ID, state *catalog.State) (base, root *deltalog.Snapshot, err error) {
+	for {
+		if applied, _ := s.AppVersion(decidedApp); applied <= state.Version() {
+			break
+		}
+		if s, err = s.Table().At(ctx, s.Version()-1); err != nil {
+			return nil, nil, err
+		}
+	}
+	d, ok := state.Decision(preparedFor(s))
+	if !ok || !d.Commit {
+		return s, s, nil
+	}
+	c, err := decidedCommit(d, table)
+	if err != nil {
+		return nil, nil, err
+	}
+	root, err = s.Apply(c.Actions)
+	return s, root, err
+}
+
+// Recover finishes what a server that died left half done: decided commits, and the deletion of dropped tables.
+// Readers and writers cope without it, so a failure is only logged; it is for the sake of other engines.
+func (m *Manager) Recover(ctx context.Context) {
+	m.collectGarbage(ctx)
+	state, err := m.Catalog.Latest(ctx)
+	if err != nil {
+		m.log.Warn("cannot list decided commits", zap.Error(err))
+		return
+	}
+	for _, d := range state.Decisions() {
+		if !d.Commit {
+			continue
+		}
+		if err := m.finish(ctx, state, d); err != nil {
+			m.log.Warn("cannot finish a decided commit", zap.Int64("id", d.ID), zap.Error(err))
+		}
+	}
+}
+
+func (m *Manager) finish(ctx context.Context, state *catalog.State, d catalog.Decide) error {
+	parts, err := decidedParts(d)
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if object := state.Get(part.Table); object != nil {
+			if err := m.finishTable(ctx, object, d.ID); err != nil {
+				return err
+			}
+		}
+	}
+	_, err = m.Catalog.Commit(ctx, []catalog.Change{catalog.ForgetDecision{ID: d.ID}})
+	return err
+}
+
+func (m *Manager) finishTable(ctx context.Context, object *catalog.Object, id int64) error {
+	t := m.Begin(new(lock.Owner))
+	defer t.Rollback(ctx)
+	tb := t.Table(Ref{Location: object.Table.Location, Name: object.Name, ID: object.ID, Managed: true})
+	if latest, err := tb.Log().Latest(ctx); err != nil || preparedFor(latest) != id {
+		return err
+	}
+	if err := tb.hold(ctx); err != nil {
+		return err
+	}
+	_, err := m.settle(ctx, tb)
+	return err
+}

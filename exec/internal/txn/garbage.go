@@ -1,0 +1,50 @@
+package txn
+
+import (
+	"context"
+
+	"go.uber.org/zap"
+
+	"deltad/catalog"
+)
+
+// collectGarbage deletes the folders of dropped tables that nobody reads any more. The drop is committed already,
+// so a failure is only logged: the catalog keeps the folder listed for the next attempt.
+func (m *Manager) collectGarbage(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	state, err := m.Catalog.Latest(ctx)
+	if err != nil {
+		m.log.Warn("cannot list dropped tables", zap.Error(err))
+		return
+	}
+	var collected []catalog.Change
+	for _, location := range state.Garbage() {
+		if !m.retire(location) {
+			continue
+		}
+		m.leases.Forget(location)
+		if err := m.Store.DeleteAll(ctx, location); err != nil {
+			m.log.Warn("cannot delete a dropped table", zap.String("location", location), zap.Error(err))
+			continue
+		}
+		collected = append(collected, catalog.Collected{Location: location})
+	}
+	if len(collected) == 0 {
+		return
+	}
+	if _, err := m.Catalog.Commit(ctx, collected); err != nil {
+		m.log.Warn("cannot record that dropped tables are deleted", zap.Error(err))
+	}
+}
+
+// retire forgets a dropped table, and reports false if it is still being read.
+func (m *Manager) retire(location string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if h := m.handles[location]; h != nil && len(h.pins) > 0 {
+		h.dropped = true
+		return false
+	}
+	delete(m.handles, location)
+	return true
+}

@@ -1,0 +1,144 @@
+// Package txn runs transactions over the catalog and any number of Delta tables.
+//
+// Statements stage their changes in memory and their data files in a scratch folder, so a rollback or a crash leaves
+// nothing in a table. Writers of one table queue behind its lock and its lease; what makes a commit safe against
+// everyone else is the log's put-if-absent and Delta's conflict check.
+package txn
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/lock"
+	"deltad/objectstore"
+)
+
+// Manager is what the transactions of one server share.
+type Manager struct {
+	Store   objectstore.Store
+	Catalog *catalog.Catalog
+	Locks   lock.Table
+
+	leases  *objectstore.Leases
+	scratch string
+	log     *zap.Logger
+
+	mu      sync.Mutex
+	handles map[string]*handle
+	// clock orders the starts of commits and of the reads that must not see them.
+	clock   int64
+	readers map[*Txn]int64
+	// finished lists decisions that every table has applied; the next decision takes them out of the catalog.
+	finished []int64
+}
+
+// handle is the shared state of the table at one location. Manager.mu guards it.
+type handle struct {
+	log *deltalog.Table
+	// earlier holds the table as it was before each commit that some running reader must not see, oldest first.
+	earlier  []timedSnapshot
+	pins     map[*deltalog.Snapshot]int
+	dropped  bool
+	counters map[counterKey]*counter
+}
+
+type timedSnapshot struct {
+	clock    int64
+	snapshot *deltalog.Snapshot
+}
+
+// NewManager returns the manager of a warehouse. Transactions keep their files in scratch, a local folder.
+func NewManager(store objectstore.Store, c *catalog.Catalog, leases *objectstore.Leases, scratch string, log *zap.Logger) *Manager {
+	return &Manager{
+		Store: store, Catalog: c, leases: leases, scratch: scratch, log: log,
+		handles: map[string]*handle{}, readers: map[*Txn]int64{},
+	}
+}
+
+func (m *Manager) handle(location string) *handle {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	h := m.handles[location]
+	if h == nil {
+		h = &handle{log: deltalog.NewTable(m.Store, location), pins: map[*deltalog.Snapshot]int{}}
+		m.handles[location] = h
+	}
+	return h
+}
+
+// startReading makes t blind to the commits that this server starts from now on.
+func (m *Manager) startReading(t *Txn) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.readers[t] = m.clock
+}
+
+func (m *Manager) stopReading(t *Txn) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.readers, t)
+}
+
+func (m *Manager) tick() int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.clock++
+	return m.clock
+}
+
+// remember keeps a table's state from before a commit that started at the given time.
+func (m *Manager) remember(h *handle, clock int64, before *deltalog.Snapshot) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	oldest := int64(math.MaxInt64)
+	for _, c := range m.readers {
+		oldest = min(oldest, c)
+	}
+	h.earlier = slices.DeleteFunc(append(h.earlier, timedSnapshot{clock, before}), func(e timedSnapshot) bool {
+		return e.clock <= oldest
+	})
+}
+
+// asOfStart returns the table as it was before the first commit that started after t began to read, if there is one.
+func (m *Manager) asOfStart(t *Txn, h *handle) *deltalog.Snapshot {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if i := slices.IndexFunc(h.earlier, func(e timedSnapshot) bool { return e.clock > m.readers[t] }); i >= 0 {
+		return h.earlier[i].snapshot
+	}
+	return nil
+}
+
+// Pin keeps VACUUM and DROP from deleting the files of a snapshot until release is called.
+func (m *Manager) Pin(s *deltalog.Snapshot) (release func(context.Context)) {
+	h := m.handle(s.Table().Location())
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	h.pins[s]++
+	return func(ctx context.Context) {
+		m.mu.Lock()
+		if h.pins[s]--; h.pins[s] == 0 {
+			delete(h.pins, s)
+		}
+		lastUser := h.dropped && len(h.pins) == 0
+		m.mu.Unlock()
+		if lastUser {
+			m.collectGarbage(ctx)
+		}
+	}
+}
+
+// Pinned returns the snapshots of a table that running statements read.
+func (m *Manager) Pinned(location string) []*deltalog.Snapshot {
+	h := m.handle(location)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(h.pins))
+}

@@ -1,0 +1,313 @@
+package txn
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// Ref says which table to open.
+type Ref struct {
+	Location string
+	// Name is for messages.
+	Name string
+	// ID is the table in the catalog, or zero for a folder that is not in it.
+	ID      catalog.ID
+	Managed bool
+}
+
+// Table is a Delta table as one transaction sees it.
+type Table struct {
+	Ref
+
+	txn    *Txn
+	handle *handle
+	// base is committed. root is base with the decided commit that it still lacks, if any; view is root with changes.
+	base, root, view *deltalog.Snapshot
+	changes          []Change
+	// local maps the paths of staged files to where they are until the commit.
+	local map[string]string
+	// placed lists files that are in the table's folder already, and go again unless the transaction commits.
+	placed []string
+	reads  []deltalog.ReadSet
+
+	stale, locked, leased, wasRead, keepFiles bool
+}
+
+// Change is what one statement does to a table.
+type Change struct {
+	// Operation is the name in the table's history. Without one the change is not worth a commit of its own.
+	Operation  string
+	Parameters deltalog.TextMap
+	Metrics    Metrics
+	Actions    []deltalog.Action
+	// Afresh marks a table that is created or replaced, so that its identity columns start again.
+	Afresh bool
+
+	reserved *reservation
+}
+
+// Metrics are the counts in a table's history.
+type Metrics map[string]int64
+
+// Table returns the transaction's state of a table without reading it.
+func (t *Txn) Table(ref Ref) *Table {
+	for _, tb := range t.tables {
+		if tb.Location == ref.Location {
+			tb.Ref = ref
+			return tb
+		}
+	}
+	tb := &Table{Ref: ref, txn: t, handle: t.m.handle(ref.Location), stale: true, local: map[string]string{}}
+	t.tables = append(t.tables, tb)
+	return tb
+}
+
+// Log returns the table's committed history.
+func (tb *Table) Log() *deltalog.Table { return tb.handle.log }
+
+// Snapshot returns the table with the transaction's own changes, as of the last Load.
+func (tb *Table) Snapshot() *deltalog.Snapshot { return tb.view }
+
+// Dirty reports whether there is something to commit.
+func (tb *Table) Dirty() bool {
+	return slices.ContainsFunc(tb.changes, func(c Change) bool { return c.Operation != "" })
+}
+
+func (tb *Table) isNew() bool { return tb.base != nil && tb.base.Version() < 0 }
+
+// Load makes Snapshot what the current statement should see.
+func (tb *Table) Load(ctx context.Context) error {
+	if tb.isNew() && !tb.Dirty() {
+		tb.base, tb.stale = nil, true // its creation was rolled back
+	}
+	if !tb.stale || tb.isNew() {
+		return nil
+	}
+	base, root, err := tb.visible(ctx)
+	if err != nil {
+		return tb.explainMissing(ctx, err)
+	}
+	if tb.txn.keepsSnapshots() {
+		tb.txn.releases = append(tb.txn.releases, tb.txn.m.Pin(root))
+	}
+	tb.stale = false
+	if root == tb.root {
+		return nil
+	}
+	if tb.Dirty() {
+		if err := tb.canMoveTo(ctx, root); err != nil {
+			return err
+		}
+	}
+	tb.base, tb.root = base, root
+	return tb.rebuild()
+}
+
+func (tb *Table) visible(ctx context.Context) (base, root *deltalog.Snapshot, err error) {
+	t := tb.txn
+	if tb.leased && tb.locked && !t.keepsSnapshots() {
+		base, err = t.m.settle(ctx, tb)
+		return base, base, err
+	}
+	if base, err = tb.Log().Latest(ctx); err != nil {
+		return nil, nil, err
+	}
+	if earlier := t.m.asOfStart(t, tb.handle); earlier != nil {
+		base = earlier
+	}
+	if !tb.Managed {
+		return base, base, nil
+	}
+	return asDecided(ctx, base, tb.ID, t.asOf)
+}
+
+// explainMissing tells a table that was dropped under the statement from one that is damaged.
+func (tb *Table) explainMissing(ctx context.Context, err error) error {
+	if tb.Managed && errors.Is(err, deltalog.ErrNotATable) {
+		if state, stateErr := tb.txn.m.Catalog.Latest(ctx); stateErr == nil && state.Get(tb.ID) == nil {
+			return conflict("table %s was dropped", tb.Name)
+		}
+	}
+	return err
+}
+
+// canMoveTo checks that the staged changes still hold on a later version.
+func (tb *Table) canMoveTo(ctx context.Context, later *deltalog.Snapshot) error {
+	if !tb.onlyAppends() {
+		_, err := tb.base.CheckConflicts(ctx, deltalog.Commit{Actions: tb.actions(), Read: tb.readSet()})
+		return err
+	}
+	old, now := tb.root.Metadata(), later.Metadata()
+	if old != now && !reflect.DeepEqual(table.WithoutMarks(old), table.WithoutMarks(now)) {
+		return conflict("[DELTA_METADATA_CHANGED] the definition of table %s changed", tb.Name)
+	}
+	return later.CheckWrite()
+}
+
+// onlyAppends reports whether the changes depend on nothing but the table's definition.
+func (tb *Table) onlyAppends() bool {
+	if len(tb.reads) > 0 {
+		return false
+	}
+	for _, action := range tb.actions() {
+		switch a := action.(type) {
+		case *deltalog.Add:
+		case *deltalog.Remove:
+			if tb.local[a.Path] == "" {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func (tb *Table) actions() []deltalog.Action {
+	var actions []deltalog.Action
+	for _, c := range tb.changes {
+		actions = append(actions, c.Actions...)
+	}
+	return actions
+}
+
+func (tb *Table) rebuild() (err error) {
+	tb.view = tb.root
+	if actions := tb.actions(); len(actions) > 0 {
+		tb.view, err = tb.root.Apply(actions)
+	}
+	return err
+}
+
+// LockToWrite holds the table against all other writers through deltad until the transaction ends.
+// The catalog and the tables may have changed during the wait, so the caller looks the name up again and then loads.
+func (tb *Table) LockToWrite(ctx context.Context) error {
+	if tb.locked && (tb.leased || tb.isNew()) {
+		return nil
+	}
+	// A lease would make a folder where there is no table.
+	if err := tb.Load(ctx); err != nil {
+		return err
+	}
+	if err := tb.hold(ctx); err != nil {
+		return err
+	}
+	return tb.txn.CatchUp(ctx)
+}
+
+func (tb *Table) hold(ctx context.Context) error {
+	if err := tb.lock(ctx); err != nil {
+		return err
+	}
+	if tb.Managed && !tb.isNew() {
+		state, err := tb.txn.m.Catalog.Latest(ctx)
+		if err != nil {
+			return err
+		}
+		if state.Get(tb.ID) == nil {
+			return conflict("table %s was dropped", tb.Name)
+		}
+	}
+	return tb.lease(ctx)
+}
+
+func (tb *Table) lock(ctx context.Context) error {
+	if tb.locked {
+		return nil
+	}
+	if err := tb.txn.Lock(ctx, tb.Location); err != nil {
+		return err
+	}
+	tb.locked = true
+	return nil
+}
+
+func (tb *Table) lease(ctx context.Context) error {
+	if tb.leased || tb.isNew() {
+		return nil
+	}
+	ctx, cancel := tb.txn.waiting(ctx)
+	defer cancel()
+	lease, err := tb.txn.m.leases.Acquire(ctx, tb.Location)
+	if err != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	}
+	tb.leased = true
+	tb.txn.releases = append(tb.txn.releases, func(context.Context) { lease.Release() })
+	return nil
+}
+
+// StartEmpty makes the table one that the transaction creates. Its first commit decides a race with other servers.
+func (tb *Table) StartEmpty(ctx context.Context) error {
+	empty := tb.Log().Empty()
+	tb.base, tb.root, tb.view, tb.stale = empty, empty, empty, false
+	return tb.lock(ctx)
+}
+
+// Stage adds a change, which the transaction's later statements see.
+func (tb *Table) Stage(c Change) error {
+	for _, other := range tb.txn.tables {
+		if other != tb && other.Dirty() && (!tb.Managed || !other.Managed) {
+			return sqlerr.Unsupported("writing %s and %s in one transaction", other.Name, tb.Name).
+				WithHint("A transaction that writes an external table may write no other table.")
+		}
+	}
+	view, err := tb.view.Apply(c.Actions)
+	if err != nil {
+		return err
+	}
+	tb.view, tb.changes = view, append(tb.changes, c)
+	return nil
+}
+
+// Keep records where a new data file is until the commit moves it into the table.
+func (tb *Table) Keep(add *deltalog.Add, localPath string) { tb.local[add.Path] = localPath }
+
+// Adopt takes over files that a statement copied straight into the table's folder.
+func (tb *Table) Adopt(locations []string) { tb.placed = append(tb.placed, locations...) }
+
+// LocalPath returns where a staged file is, or "" for one that is in the table.
+func (tb *Table) LocalPath(add *deltalog.Add) string { return tb.local[add.Path] }
+
+// NoteRead records that a statement read the table. Depends is set when a change to this table rests on what it read.
+func (tb *Table) NoteRead(depends *deltalog.ReadSet) {
+	tb.wasRead = true
+	if depends != nil {
+		tb.reads = append(tb.reads, *depends)
+	}
+}
+
+func (tb *Table) readSet() *deltalog.ReadSet {
+	if len(tb.reads) == 0 {
+		return nil
+	}
+	all := &deltalog.ReadSet{Matches: func(add *deltalog.Add) bool {
+		return slices.ContainsFunc(tb.reads, func(r deltalog.ReadSet) bool { return r.Matches == nil || r.Matches(add) })
+	}}
+	all.Serializable = tb.txn.options.Isolation == ast.Serializable
+	for _, r := range tb.reads {
+		all.Files, all.Serializable = append(all.Files, r.Files...), all.Serializable || r.Serializable
+	}
+	return all
+}
+
+// Writes returns how many of the staged changes add data files.
+func (tb *Table) Writes() (n int) {
+	for _, c := range tb.changes {
+		if slices.ContainsFunc(c.Actions, func(a deltalog.Action) bool { _, ok := a.(*deltalog.Add); return ok }) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,203 @@
+package txn
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.uber.org/zap"
+
+	"deltad/catalog"
+	"deltad/exec/internal/lock"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// Options are the session's settings that bear on a transaction. Each statement gives them anew.
+type Options struct {
+	Isolation          ast.Isolation
+	LockTimeout        time.Duration
+	User, UserMetadata string
+}
+
+// Txn is a transaction. It belongs to one session and is not safe for concurrent use.
+type Txn struct {
+	Started time.Time
+
+	m       *Manager
+	owner   *lock.Owner
+	options Options
+
+	// asOf is the catalog when reading began: its decisions say which commits over several tables are visible.
+	asOf *catalog.State
+	// state is the latest catalog with changes applied.
+	state   *catalog.State
+	changes []catalog.Change
+
+	tables   []*Table
+	dir      string
+	paths    int
+	releases []func(context.Context)
+}
+
+// Begin starts a transaction for the session that owner stands for.
+func (m *Manager) Begin(owner *lock.Owner) *Txn {
+	return &Txn{Started: time.Now(), m: m, owner: owner}
+}
+
+// Manager returns the manager that the transaction runs under.
+func (t *Txn) Manager() *Manager { return t.m }
+
+// HasRead reports whether a statement has looked at the catalog or a table.
+func (t *Txn) HasRead() bool { return t.asOf != nil }
+
+// StartStatement brings what the transaction sees up to date, as far as its isolation level allows.
+func (t *Txn) StartStatement(ctx context.Context, options Options) error {
+	t.options = options
+	return t.CatchUp(ctx)
+}
+
+func (t *Txn) keepsSnapshots() bool { return t.options.Isolation >= ast.RepeatableRead }
+
+// CatchUp starts the view of the current statement anew, after it has waited for a lock.
+func (t *Txn) CatchUp(ctx context.Context) error {
+	moves := t.asOf == nil || !t.keepsSnapshots()
+	if moves {
+		t.m.startReading(t)
+	}
+	latest, err := t.m.Catalog.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	if moves {
+		t.asOf = latest
+		for _, tb := range t.tables {
+			tb.stale = true
+		}
+	}
+	return t.applyCatalog(latest)
+}
+
+func (t *Txn) applyCatalog(latest *catalog.State) error {
+	if len(t.changes) == 0 {
+		t.state = latest
+		return nil
+	}
+	state, err := latest.Apply(t.changes)
+	if err != nil {
+		return conflict("the catalog changed: %v", err)
+	}
+	t.state = state
+	return nil
+}
+
+func conflict(format string, args ...any) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: %s", fmt.Sprintf(format, args...)).
+		WithHint("Run the transaction again.")
+}
+
+// Catalog returns the catalog with the transaction's own changes.
+func (t *Txn) Catalog() *catalog.State { return t.state }
+
+// ChangeCatalog stages changes to the catalog.
+func (t *Txn) ChangeCatalog(changes ...catalog.Change) error {
+	state, err := t.state.Apply(changes)
+	if err != nil {
+		return err
+	}
+	t.state, t.changes = state, append(t.changes, changes...)
+	return nil
+}
+
+// ScratchPath returns an unused local path, which is deleted when the transaction ends.
+func (t *Txn) ScratchPath() (string, error) {
+	if t.dir == "" {
+		dir, err := os.MkdirTemp(t.m.scratch, "txn")
+		if err != nil {
+			return "", err
+		}
+		t.dir = dir
+	}
+	t.paths++
+	return filepath.Join(t.dir, strconv.Itoa(t.paths)), nil
+}
+
+// Savepoint marks how much a transaction had staged. Its zero value is the start.
+type Savepoint struct {
+	catalog int
+	tables  []int
+}
+
+// Savepoint returns a mark for RollbackTo.
+func (t *Txn) Savepoint() Savepoint {
+	p := Savepoint{catalog: len(t.changes)}
+	for _, tb := range t.tables {
+		p.tables = append(p.tables, len(tb.changes))
+	}
+	return p
+}
+
+// RollbackTo drops what was staged after the mark. Locks stay until the transaction ends.
+func (t *Txn) RollbackTo(p Savepoint) error {
+	t.changes = t.changes[:p.catalog]
+	for i, tb := range t.tables {
+		keep := 0
+		if i < len(p.tables) {
+			keep = p.tables[i]
+		}
+		if keep < len(tb.changes) {
+			tb.changes = tb.changes[:keep]
+			if err := tb.rebuild(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Rollback ends the transaction and frees all that it holds. It does nothing after Commit.
+func (t *Txn) Rollback(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	t.m.stopReading(t)
+	for _, tb := range t.tables {
+		tb.discard(ctx)
+	}
+	for _, release := range slices.Backward(t.releases) {
+		release(ctx)
+	}
+	if t.dir != "" {
+		if err := os.RemoveAll(t.dir); err != nil {
+			t.m.log.Warn("cannot delete scratch files", zap.Error(err))
+		}
+	}
+	t.releases, t.dir, t.tables, t.changes = nil, "", nil, nil
+}
+
+// HoldsLocks reports whether other writers may be waiting for the transaction.
+func (t *Txn) HoldsLocks() bool {
+	return slices.ContainsFunc(t.tables, func(tb *Table) bool { return tb.locked || tb.leased })
+}
+
+// waiting limits a wait for a lock or a lease to lock_timeout.
+func (t *Txn) waiting(ctx context.Context) (context.Context, context.CancelFunc) {
+	if t.options.LockTimeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, t.options.LockTimeout,
+		sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))
+}
+
+// Lock takes a lock of this server until the transaction ends.
+func (t *Txn) Lock(ctx context.Context, name string) error {
+	ctx, cancel := t.waiting(ctx)
+	defer cancel()
+	if err := t.m.Locks.Acquire(ctx, t.owner, name); err != nil {
+		return err
+	}
+	t.releases = append(t.releases, func(context.Context) { t.m.Locks.Release(t.owner, name) })
+	return nil
+}

@@ -1,0 +1,120 @@
+package upkeep
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Vacuum prepares VACUUM.
+func Vacuum(st *run.Statement, stmt *ast.Vacuum) (*run.Prepared, error) {
+	if stmt.Table == nil {
+		return nil, sqlerr.Unsupported("VACUUM without a table").WithHint("It deletes the files of older versions, so name each table.")
+	}
+	result := run.NewResult(run.Col("path", types.Text))
+	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
+		err := vacuum(ctx, st, stmt, result)
+		return run.Outcome{Tag: "VACUUM", Rows: result.Node()}, err
+	}}, nil
+}
+
+func vacuum(ctx context.Context, st *run.Statement, stmt *ast.Vacuum, result *run.Result) error {
+	target, err := write.Open(ctx, st, stmt.Table)
+	if err != nil {
+		return err
+	}
+	tb := target.Table
+	if tb.Dirty() {
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "VACUUM cannot run while table %s has uncommitted changes", tb.Name)
+	}
+	// Whatever the isolation level, only the latest version says which files are live.
+	latest, err := tb.Log().Latest(ctx)
+	if err != nil {
+		return err
+	}
+	retention, err := retention(st, stmt, latest.Metadata())
+	if err != nil {
+		return err
+	}
+	needed, err := neededElsewhere(ctx, st, tb)
+	if err != nil {
+		return err
+	}
+	p, err := deltalog.PlanVacuum(ctx, latest, deltalog.VacuumOptions{Retention: retention, Keep: func(location string) bool { return needed[location] }})
+	if err != nil {
+		return err
+	}
+	if p.Kept > 0 {
+		st.Notice("VACUUM keeps %d files that a running statement or a shallow clone still needs", p.Kept)
+	}
+	locations := make([]string, len(p.Delete))
+	for i, object := range p.Delete {
+		locations[i] = object.Location
+	}
+	if stmt.DryRun {
+		for _, location := range locations {
+			result.AddText(location)
+		}
+		return nil
+	}
+	result.AddText(tb.Location)
+	return st.Txn.Manager().Store.Delete(ctx, tb.Location, locations...)
+}
+
+func retention(st *run.Statement, stmt *ast.Vacuum, m *deltalog.Metadata) (time.Duration, error) {
+	safe := m.DeletedFileRetention()
+	if stmt.RetainHours == nil {
+		return safe, nil
+	}
+	hours := *stmt.RetainHours
+	if hours < 0 {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "the retention of VACUUM cannot be negative")
+	}
+	asked := time.Duration(math.Min(hours*float64(time.Hour), math.MaxInt64/2))
+	if asked >= safe {
+		return asked, nil
+	}
+	short := fmt.Sprintf("a retention of %g hours is shorter than the table's %g", hours, safe.Hours())
+	if st.Settings.Bool(settings.RetentionCheck) && !st.Settings.Bool(settings.ParallelDelete) {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "[DELTA_VACUUM_RETENTION_PERIOD_TOO_SHORT] %s", short).
+			WithHint("If no other engine is reading or writing the table, SET %s = false and run it again.", settings.RetentionCheck.Name)
+	}
+	st.Warn("%s: older versions lose their files, and other engines that are reading them will fail", short)
+	return asked, nil
+}
+
+// neededElsewhere returns the files that running statements and shallow clones read.
+func neededElsewhere(ctx context.Context, st *run.Statement, tb *txn.Table) (map[string]bool, error) {
+	manager := st.Txn.Manager()
+	snapshots := manager.Pinned(tb.Location)
+	for _, o := range st.Txn.Catalog().Clones(tb.Location) {
+		ref, err := st.RefOf(o)
+		if err != nil {
+			return nil, err
+		}
+		clone := st.Txn.Table(ref)
+		if err := clone.Load(ctx); err != nil {
+			return nil, fmt.Errorf("cannot tell which files shallow clone %s needs: %w", ref.Name, err)
+		}
+		snapshots = append(append(snapshots, clone.Snapshot()), manager.Pinned(ref.Location)...)
+	}
+	needed := map[string]bool{}
+	for _, s := range snapshots {
+		for add := range s.Files() {
+			for _, location := range s.Locations(add) {
+				needed[location] = true
+			}
+		}
+	}
+	return needed, nil
+}

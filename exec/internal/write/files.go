@@ -1,0 +1,158 @@
+package write
+
+import (
+	"context"
+	"os"
+	"time"
+	"unicode/utf8"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// defaultFileSize is where a write starts a new file, unless the table sets delta.targetFileSize.
+const defaultFileSize = 256 << 20
+
+// Edit is the files that a statement adds and removes.
+type Edit struct {
+	Added, Removed []*deltalog.Add
+}
+
+// Actions returns the edit as the log has it.
+func (e Edit) Actions(dataChange bool) []deltalog.Action {
+	actions := make([]deltalog.Action, 0, len(e.Added)+len(e.Removed))
+	for _, add := range e.Removed {
+		actions = append(actions, add.Remove(dataChange))
+	}
+	for _, add := range e.Added {
+		add.DataChange = dataChange
+		actions = append(actions, add)
+	}
+	return actions
+}
+
+// Bytes returns the size of some files.
+func Bytes(files []*deltalog.Add) (total int64) {
+	for _, add := range files {
+		total += add.Size
+	}
+	return total
+}
+
+// RowCount returns the number of rows in some files, and whether the log tells it for all of them.
+func RowCount(files []*deltalog.Add) (total int64, known bool) {
+	for _, add := range files {
+		n, ok := add.LiveRecords()
+		if !ok {
+			return 0, false
+		}
+		total += n
+	}
+	return total, true
+}
+
+// OutputMetrics returns the metrics of an operation that writes files.
+func OutputMetrics(added []*deltalog.Add) txn.Metrics {
+	rows, _ := RowCount(added)
+	return txn.Metrics{"numFiles": int64(len(added)), "numOutputRows": rows, "numOutputBytes": Bytes(added)}
+}
+
+// Files writes rows that have the table's columns as data files, which stay in scratch until the commit.
+func (t *Target) Files(ctx context.Context, rows plan.Node) ([]*deltalog.Add, error) {
+	size, ok := t.Snapshot.Metadata().TargetFileSize()
+	if !ok {
+		size = defaultFileSize
+	}
+	return t.FilesOfSize(ctx, rows, size)
+}
+
+// FilesOfSize is Files with the size at which a new file is started.
+func (t *Target) FilesOfSize(ctx context.Context, rows plan.Node, size int64) (adds []*deltalog.Add, err error) {
+	query, err := t.st.Print(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	out := duckdb.Copy{Fields: table.NewScan(t.Snapshot).Fields, FileSize: size}
+	if out.Dir, err = t.st.Txn.ScratchPath(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.RemoveAll(out.Dir) // the transaction's end tries again
+		}
+	}()
+	result, err := t.st.QuerySQL(ctx, out.SQL(query), duckdb.CopyColumns...)
+	if err != nil {
+		return nil, err
+	}
+	files, err := result.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		values, err := partitionValues(out.Fields, file[duckdb.CopyPartition])
+		if err != nil {
+			return nil, err
+		}
+		add, err := t.describe(file[duckdb.CopyPath].Text, values)
+		if err != nil {
+			return nil, err
+		}
+		if n, _ := add.NumRecords(); n > 0 {
+			adds = append(adds, add)
+			t.Table.Keep(add, file[duckdb.CopyPath].Text)
+		}
+	}
+	return adds, nil
+}
+
+func partitionValues(fields []plan.ScanField, written types.Value) (deltalog.PartitionValues, error) {
+	values := deltalog.PartitionValues{}
+	for _, f := range fields {
+		for i := 0; f.Partition && i < len(written.Elems); i += 2 {
+			if written.Elems[i].Text != f.Name {
+				continue
+			}
+			v := written.Elems[i+1]
+			if !v.Null {
+				var err error
+				if v, err = types.Parse(v.Text, f.Stored, time.UTC); err != nil {
+					return nil, err
+				}
+			}
+			if values[f.Name] = table.PartitionText(v); !utf8.ValidString(values[f.Name]) {
+				return nil, sqlerr.New(sqlerr.CharacterNotInRepertoire, "a value of partition column %s is not valid UTF-8, which the log needs", f.Column.Name)
+			}
+		}
+	}
+	return values, nil
+}
+
+func (t *Target) describe(path string, values deltalog.PartitionValues) (*deltalog.Add, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // only read
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	stats, err := deltalog.FileStats(f, info.Size(), t.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	var folders []string
+	for _, c := range table.PartitionColumns(t.Snapshot.Metadata()) {
+		folders = append(folders, c.PhysicalName(t.Snapshot.ColumnMapping()))
+	}
+	return &deltalog.Add{
+		Path: deltalog.EncodePath(deltalog.NewDataFile(folders, values)), PartitionValues: values,
+		Size: info.Size(), ModificationTime: info.ModTime().UnixMilli(), Stats: stats,
+	}, nil
+}

@@ -1,0 +1,124 @@
+package write
+
+import (
+	"context"
+	"strings"
+
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// HasKeys reports whether rows must be stored, so that CheckKeys can see them.
+func (t *Target) HasKeys() bool { return len(t.enforcedKeys()) > 0 }
+
+// KeyColumns returns the columns of a key from among those of the table.
+func (t *Target) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Column {
+	picked := make([]*plan.Column, len(key.Columns))
+	for i, name := range key.Columns {
+		picked[i] = cols[t.Snapshot.Schema().Index(name)]
+	}
+	return picked
+}
+
+// CheckKeys fails if one of the rows that the statement wrote has the key of another row. It is called once the change
+// is staged, with the stored rows. Duplicates among other rows, which other engines may have written, do not count.
+func (t *Target) CheckKeys(ctx context.Context, written plan.Node) error {
+	for _, key := range t.enforcedKeys() {
+		newKeys := t.KeyColumns(key, written.Columns())
+		source := t.Read()
+		source.Exclusive = true
+		keys := t.KeyColumns(key, source.Columns())
+		near, err := t.Near(ctx, written, newKeys, keys)
+		if err != nil {
+			return err
+		}
+		rows := &plan.Join{Kind: ast.SemiJoin, Left: &plan.Filter{Input: source.Scan, Condition: near}, Right: written, On: run.AllEqual(keys, newKeys)}
+		if err := t.checkUnique(ctx, key, rows, keys, "duplicate key value violates unique constraint %q", "already exists"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ValidateKey fails if two rows of the table have the same key.
+func (t *Target) ValidateKey(ctx context.Context, key table.Key) error {
+	source := t.Read()
+	source.Exclusive = true
+	keys := t.KeyColumns(key, source.Columns())
+	rows := &plan.Filter{Input: source.Scan, Condition: run.AllEqual(keys, keys)} // NULLs are never duplicates
+	return t.checkUnique(ctx, key, rows, keys, "could not create unique index %q", "is duplicated")
+}
+
+func (t *Target) checkUnique(ctx context.Context, key table.Key, rows plan.Node, keys []*plan.Column, message, verdict string) error {
+	groups, count := plan.CountRows(rows, keys...)
+	texts := &plan.Project{Input: run.First(&plan.Filter{Input: groups, Condition: run.Above(count, 1)})}
+	for _, c := range keys {
+		text, err := t.st.Binder().Cast(run.Ref(c), types.Of(types.Text))
+		if err != nil {
+			return err
+		}
+		texts.Outputs = append(texts.Outputs, run.Computed(c.Name, text))
+	}
+	found, err := t.st.All(ctx, texts)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	values := make([]string, len(keys))
+	for i, v := range found[0] {
+		values[i] = v.Text
+	}
+	violation := sqlerr.New(sqlerr.UniqueViolation, message, key.Name).
+		WithDetail("Key (%s)=(%s) %s.", strings.Join(key.Columns, ", "), strings.Join(values, ", "), verdict)
+	violation.Table, violation.Constraint = t.ShortName(), key.Name
+	return violation
+}
+
+// Near returns a condition on the table's columns, keys, that holds wherever they equal the values of a stored plan's
+// columns. It is the range of those values, which lets a scan skip files.
+func (t *Target) Near(ctx context.Context, stored plan.Node, values, keys []*plan.Column) (plan.Expr, error) {
+	near := &plan.And{Terms: []plan.Expr{run.Const(types.BoolValue(true))}}
+	bounds := &plan.Aggregate{Input: stored}
+	var comparisons []*plan.Compare
+	for i, c := range values {
+		if c.Type.IsNested() || c.Type.Kind == types.Char {
+			continue
+		}
+		bounds.Measures = append(bounds.Measures, Extreme("min", c), Extreme("max", c))
+		comparisons = append(comparisons,
+			&plan.Compare{Op: plan.GreaterOrEqual, Left: run.Ref(keys[i])}, &plan.Compare{Op: plan.LessOrEqual, Left: run.Ref(keys[i])})
+	}
+	if len(comparisons) == 0 {
+		return near, nil
+	}
+	rows, err := t.st.All(ctx, bounds)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range comparisons {
+		c.Right = run.Const(rows[0][i])
+		near.Terms = append(near.Terms, c)
+	}
+	return near, nil
+}
+
+// Extreme returns the min or max of a column.
+func Extreme(name string, c *plan.Column) *plan.Measure {
+	return &plan.Measure{
+		Column: &plan.Column{Name: name, Type: c.Type},
+		Call:   &plan.Call{Name: name, Args: []plan.Expr{run.Ref(c)}, Result: c.Type, DuckDB: name + "{$1}"},
+	}
+}
+
+// ValidateKeys is ValidateKey for every key that is enforced.
+func (t *Target) ValidateKeys(ctx context.Context) error {
+	for _, key := range t.enforcedKeys() {
+		if err := t.ValidateKey(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}

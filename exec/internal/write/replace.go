@@ -1,0 +1,103 @@
+package write
+
+import (
+	"context"
+	"slices"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+)
+
+// Gone is the rows that a statement takes out of a table.
+type Gone struct {
+	// Source is the scan that found them.
+	Source *run.Source
+	// Places is a stored plan with the scan's File and Row columns. No place is in it twice.
+	Places plan.Node
+}
+
+// Replaced is an edit that rewrote files.
+type Replaced struct {
+	Edit
+	// Copied is the number of rows that were only carried over.
+	Copied int64
+}
+
+// Replace rewrites the files that hold the rows that are gone, and adds the given rows, which may be nil.
+func (t *Target) Replace(ctx context.Context, gone Gone, rows plan.Node) (r Replaced, err error) {
+	scan := gone.Source.Scan
+	perFile, _ := plan.CountRows(gone.Places, scan.File)
+	touched, err := t.st.All(ctx, perFile)
+	if err != nil {
+		return r, err
+	}
+	partly := make([]*deltalog.Add, len(gone.Source.Files))
+	for _, row := range touched {
+		add := gone.Source.Files[row[0].Int]
+		r.Removed = append(r.Removed, add)
+		if live, known := add.LiveRecords(); !known || live != row[1].Int {
+			partly[row[0].Int] = add
+			r.Copied += max(0, live-row[1].Int)
+		}
+	}
+	if len(r.Removed) > 0 {
+		if err := t.Snapshot.CheckRemovable(); err != nil {
+			return r, err
+		}
+	}
+	if slices.ContainsFunc(partly, func(add *deltalog.Add) bool { return add != nil }) {
+		again := t.st.ReadFiles(t.Table, t.Snapshot, partly)
+		table.WithPlaces(again.Scan)
+		kept := run.Pick(&plan.Join{
+			Kind: ast.AntiJoin, Left: again.Scan, Right: gone.Places,
+			On: run.AllEqual([]*plan.Column{again.Scan.File, again.Scan.Row}, []*plan.Column{scan.File, scan.Row}),
+		}, again.Columns()...)
+		if rows == nil {
+			rows = kept
+		} else {
+			rows = run.UnionAll(kept, rows)
+		}
+	}
+	if rows != nil {
+		r.Added, err = t.Files(ctx, rows)
+	}
+	return r, err
+}
+
+// Find stores the places of the rows of a scan that a plan over it yields.
+func (t *Target) Find(ctx context.Context, source *run.Source, rows plan.Node) (Gone, int64, error) {
+	places, n, err := t.st.Store(ctx, run.Pick(rows, source.Scan.File, source.Scan.Row))
+	return Gone{Source: source, Places: places}, n, err
+}
+
+// AllFiles returns every file, for a statement that removes them all.
+func (t *Target) AllFiles() []*deltalog.Add {
+	files := slices.Collect(t.Snapshot.Files())
+	t.Table.NoteRead(&deltalog.ReadSet{Files: files})
+	return files
+}
+
+// Coalesce rewrites the small files that a transaction's statements staged, so that many small inserts commit one.
+func (t *Target) Coalesce(ctx context.Context) error {
+	const small = 1 << 20
+	files := slices.DeleteFunc(t.Table.StagedFiles(), func(add *deltalog.Add) bool { return add.Size >= small || !add.DataChange })
+	partitions, err := table.Partitions(t.Snapshot, slices.Values(files))
+	var edit Edit
+	for _, p := range partitions {
+		if len(p.Files) > 1 {
+			edit.Removed = append(edit.Removed, p.Files...)
+		}
+	}
+	if len(edit.Removed) == 0 {
+		return err
+	}
+	if edit.Added, err = t.Files(ctx, t.st.ReadFiles(t.Table, t.Snapshot, edit.Removed).Scan); err != nil {
+		return err
+	}
+	more := txn.Metrics{"numFiles": int64(len(edit.Added) - len(edit.Removed)), "numOutputBytes": Bytes(edit.Added) - Bytes(edit.Removed)}
+	return t.Stage(txn.Change{Actions: edit.Actions(true), Metrics: more})
+}

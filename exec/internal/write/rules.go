@@ -1,0 +1,86 @@
+package write
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Rule binds a stored expression over the given columns, which may be none, as a value of type t.
+// It has Spark's meaning in UTC, since other engines evaluate it too.
+func (t *Target) Rule(ctx context.Context, what, text string, cols []*plan.Column, as types.Type) (plan.Expr, error) {
+	e, err := t.bindRule(ctx, what, text, cols, as)
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot write to table %s: cannot evaluate %s (%s): %v", t.Table.Name, what, text, err)
+	}
+	return e, nil
+}
+
+func (t *Target) bindRule(ctx context.Context, what, text string, cols []*plan.Column, as types.Type) (plan.Expr, error) {
+	parsed, err := parser.ParseExpr(text, ast.Spark)
+	if err != nil {
+		return nil, err
+	}
+	b := t.st.RuleBinder(ast.Spark)
+	e, err := b.Expr(ctx, bind.NewScope(bind.Relation{Name: []string{t.ShortName()}, Columns: cols}, nil), parsed, what)
+	switch {
+	case err != nil:
+		return nil, err
+	case plan.HasSubquery(e):
+		return nil, errors.New("it holds a subquery")
+	case e.Type().IsString() && !as.IsString():
+		return b.Cast(e, as) // Spark has a UUID or a JSON value as a string
+	}
+	return b.Assign(e, as, what)
+}
+
+// Constraint binds a CHECK constraint.
+func (t *Target) Constraint(ctx context.Context, c deltalog.Constraint, cols []*plan.Column) (plan.Expr, error) {
+	return t.Rule(ctx, "CHECK constraint "+c.Name, c.Expression, cols, types.Of(types.Bool))
+}
+
+// Generated binds the expression of a generated column.
+func (t *Target) Generated(ctx context.Context, column int, cols []*plan.Column) (plan.Expr, error) {
+	c := t.Columns[column]
+	return t.Rule(ctx, "generated column "+c.Name, c.Generation(), cols, c.SQL)
+}
+
+// defaultOf returns what a column holds when a row leaves it out and nothing is generated for it.
+func (t *Target) defaultOf(ctx context.Context, c table.Column) (plan.Expr, error) {
+	if c.Default() == "" {
+		return run.Const(types.NullOf(c.SQL)), nil
+	}
+	return t.Rule(ctx, "the default of column "+c.Name, c.Default(), nil, c.SQL)
+}
+
+// Violates returns the condition on which a CHECK fails: unlike PostgreSQL's, also when it is NULL.
+func Violates(check plan.Expr) plan.Expr {
+	return &plan.Compare{Op: plan.Distinct, Left: check, Right: run.Const(types.BoolValue(true))}
+}
+
+// Uses returns those of cols that e reads.
+func Uses(e plan.Expr, cols []*plan.Column) []*plan.Column {
+	used := map[*plan.Column]bool{}
+	plan.WalkAll(e, func(e plan.Expr) {
+		if ref, ok := e.(*plan.Ref); ok {
+			used[ref.Column] = true
+		}
+	})
+	return slices.DeleteFunc(slices.Clone(cols), func(c *plan.Column) bool { return !used[c] })
+}
+
+// CheckRules fails if a write could not evaluate one of the table's stored expressions.
+func (t *Target) CheckRules(ctx context.Context) error {
+	_, err := t.Bind(ctx, Rows{Input: plan.OneRow(), Variants: []Variant{t.NewVariant(nil)}})
+	return err
+}

@@ -1,0 +1,94 @@
+package exec
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"deltad/exec/internal/lock"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
+	"deltad/internal/session"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sqlerr"
+)
+
+// conn is one client's session.
+type conn struct {
+	db     *Database
+	client session.Client
+	owner  lock.Owner
+
+	settings settings.Values
+	// reported is what the client was last told of each setting that it follows.
+	reported map[*settings.Setting]string
+
+	tx *transaction // nil between transactions
+	// open holds the results that are still being read.
+	open map[*rows]struct{}
+}
+
+// Connect starts a session.
+func (db *Database) Connect(ctx context.Context, login session.Login) (session.Session, error) {
+	state, err := db.manager.Catalog.Latest(ctx)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	current := run.LookupCatalog(state, login.Database, login.User)
+	if current == nil {
+		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", login.Database)
+	}
+	c := &conn{db: db, client: login.Client, reported: map[*settings.Setting]string{}, open: map[*rows]struct{}{}}
+	c.settings = c.settings.With(settings.User, login.User, false).With(settings.Catalog, current.Name, false)
+	given := map[string]string{}
+	if db.options.Dialect != "" {
+		given[settings.Dialect.Name] = db.options.Dialect
+	}
+	maps.Copy(given, login.Settings)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if c.settings, _, err = c.settings.SetNamed(name, []string{given[name]}, false); err != nil {
+			return nil, err
+		}
+	}
+	c.settings = c.settings.AsInitial()
+	c.reportSettings()
+	return c, nil
+}
+
+func (c *conn) reportSettings() {
+	for _, s := range settings.Reported() {
+		if old, ok := c.reported[s]; !ok || old != c.settings.Get(s) {
+			c.reported[s] = c.settings.Get(s)
+			c.client.ParameterStatus(s.Name, c.reported[s])
+		}
+	}
+}
+
+func (c *conn) notify(n sqlerr.Notice) {
+	if lowest := c.settings.Get(settings.MinMessages); lowest != "error" && (lowest != "warning" || n.Severity == sqlerr.SeverityWarning) {
+		c.client.Notice(n)
+	}
+}
+
+func (c *conn) warn(code sqlerr.Code, message string) {
+	c.notify(sqlerr.Notice{Severity: sqlerr.SeverityWarning, Code: code, Message: message})
+}
+
+// statement is a parsed statement.
+type statement struct{ parser.Parsed }
+
+func (s *statement) Text() string { return s.Parsed.Text }
+
+func (c *conn) Parse(text string) ([]session.Statement, error) {
+	parsed, err := parser.Parse(text, c.settings.SQLDialect())
+	statements := make([]session.Statement, len(parsed))
+	for i, p := range parsed {
+		statements[i] = &statement{p}
+	}
+	return statements, err
+}
+
+func (c *conn) Zone() *time.Location { return c.settings.Zone() }
+
+func (c *conn) Close(ctx context.Context) { c.rollback(ctx) }

@@ -1,0 +1,86 @@
+package exec
+
+import (
+	"context"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// prepareSet returns nil unless the statement changes settings.
+func (c *conn) prepareSet(st *run.Statement, stmt ast.Statement) *run.Prepared {
+	switch stmt := stmt.(type) {
+	case *ast.Set:
+		tag := "SET"
+		if stmt.Reset {
+			tag = "RESET"
+		}
+		return run.Command(tag, func(context.Context) error { return c.set(st, stmt) })
+	case *ast.SetTransaction:
+		return run.Command("SET", func(context.Context) error {
+			if stmt.Session {
+				return c.setModes(stmt.Modes, settings.DefaultIsolation, settings.DefaultReadOnly)
+			}
+			if !c.tx.explicit {
+				c.warn(sqlerr.NoActiveSQLTransaction, "SET TRANSACTION can only be used in transaction blocks")
+			}
+			return c.setModes(stmt.Modes, settings.Isolation, settings.ReadOnly)
+		})
+	}
+	return nil
+}
+
+func (c *conn) set(st *run.Statement, stmt *ast.Set) error {
+	if stmt.Name == "" {
+		c.settings = c.settings.ResetAll()
+		return nil
+	}
+	next, setting, err := c.settings.SetNamed(stmt.Name, stmt.Values, stmt.Local)
+	if err != nil {
+		return err
+	}
+	if setting.Tuning && !stmt.Reset {
+		st.Notice("%s tunes another engine and has no effect here", setting.Name)
+	}
+	if stmt.Local && !c.tx.explicit {
+		c.warn(sqlerr.NoActiveSQLTransaction, "SET LOCAL can only be used in transaction blocks")
+	}
+	return c.adopt(next)
+}
+
+func (c *conn) setModes(modes ast.TransactionModes, isolation, readOnly *settings.Setting) error {
+	next := c.settings
+	if modes.Isolation != 0 {
+		next = next.With(isolation, settings.IsolationName(modes.Isolation), false)
+	}
+	if modes.ReadOnly != nil {
+		next = next.With(readOnly, settings.OnOff(*modes.ReadOnly), false)
+	}
+	return c.adopt(next)
+}
+
+// adopt takes on new settings, unless they would change what the transaction has promised so far.
+func (c *conn) adopt(next settings.Values) error {
+	switch {
+	case !c.tx.HasRead():
+	case next.Get(settings.Isolation) != c.settings.Get(settings.Isolation):
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")
+	case c.settings.Bool(settings.ReadOnly) && !next.Bool(settings.ReadOnly):
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "transaction read-write mode must be set before any query")
+	}
+	c.settings = next
+	return nil
+}
+
+func (c *conn) use(st *run.Statement, stmt *ast.Use) error {
+	o, err := st.Find(stmt.Kind, stmt.Name)
+	if err != nil {
+		return err
+	}
+	path := append(st.Txn.Catalog().Path(o.ID), catalog.DefaultSchema)
+	c.settings = c.settings.With(settings.Catalog, path[0], false).With(settings.SearchPath, settings.QuoteSchema(path[1]), false)
+	return nil
+}

@@ -1,0 +1,226 @@
+package exec
+
+import (
+	"context"
+	"slices"
+
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/session"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sqlerr"
+)
+
+// transaction is a session's transaction. Without BEGIN it is implicit, and lasts until the client's next Sync.
+type transaction struct {
+	*txn.Txn
+	explicit, failed bool
+	// ran is set once a statement has been executed, as opposed to described.
+	ran        bool
+	before     settings.Values
+	savepoints []savepoint
+}
+
+type savepoint struct {
+	name     string
+	staged   txn.Savepoint
+	settings settings.Values
+}
+
+func (c *conn) begin() {
+	c.tx = &transaction{Txn: c.db.manager.Begin(&c.owner), before: c.settings}
+	c.settings = c.settings.StartTransaction()
+}
+
+// admit refuses all but the way out of a failed transaction.
+func (c *conn) admit(stmt ast.Statement) error {
+	switch stmt.(type) {
+	case *ast.Commit, *ast.Rollback, *ast.RollbackTo:
+		return nil
+	}
+	if c.tx != nil && c.tx.failed {
+		return sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+	}
+	return nil
+}
+
+func (c *conn) closeResults() {
+	for r := range c.open {
+		r.Close()
+	}
+}
+
+// commit ends the transaction, whether or not it succeeds.
+func (c *conn) commit(ctx context.Context) error {
+	if c.tx == nil {
+		return nil
+	}
+	c.closeResults()
+	err := c.coalesce(ctx)
+	if err == nil {
+		err = c.tx.Commit(ctx)
+	}
+	if err != nil {
+		c.rollback(ctx)
+		return err
+	}
+	c.tx, c.settings = nil, c.settings.EndTransaction()
+	return nil
+}
+
+// coalesce merges the small files of the transaction's statements.
+func (c *conn) coalesce(ctx context.Context) error {
+	st := c.newStatement(&bind.Params{})
+	defer st.Close(ctx)
+	for _, tb := range c.tx.Written() {
+		if tb.Writes() < 2 {
+			continue
+		}
+		target, err := write.NewTarget(st, tb)
+		if err == nil {
+			err = target.Coalesce(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *conn) rollback(ctx context.Context) {
+	c.closeResults()
+	if c.tx != nil {
+		c.tx.Rollback(ctx)
+		c.tx, c.settings = nil, c.tx.before
+	}
+}
+
+func (c *conn) Sync(ctx context.Context) (err error) {
+	defer c.finish(ctx, &err)
+	if c.tx != nil && !c.tx.explicit {
+		return c.commit(ctx)
+	}
+	return nil
+}
+
+func (c *conn) Fail(ctx context.Context) {
+	switch {
+	case c.tx == nil:
+	case !c.tx.explicit:
+		c.rollback(ctx)
+		c.reportSettings()
+	case len(c.tx.savepoints) == 0:
+		// Nothing can save the transaction, so other writers need not wait for the client to end it.
+		c.closeResults()
+		c.tx.Rollback(ctx)
+		c.tx.failed = true
+	default:
+		c.tx.failed = true
+	}
+}
+
+func (c *conn) Status() session.Status {
+	switch {
+	case c.tx == nil || !c.tx.explicit:
+		return session.Idle
+	case c.tx.failed:
+		return session.Failed
+	}
+	return session.InTransaction
+}
+
+// prepareControl returns nil unless the statement is about the session or its transaction.
+func (c *conn) prepareControl(st *run.Statement, stmt ast.Statement) *run.Prepared {
+	switch stmt := stmt.(type) {
+	case *ast.Begin:
+		tag := "BEGIN"
+		if stmt.Start {
+			tag = "START TRANSACTION"
+		}
+		return run.Command(tag, func(context.Context) error {
+			if c.tx.explicit {
+				c.warn(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress")
+			}
+			c.tx.explicit = true
+			return c.setModes(stmt.Modes, settings.Isolation, settings.ReadOnly)
+		})
+	case *ast.Commit:
+		return c.prepareEnd(true, stmt.Chain)
+	case *ast.Rollback:
+		return c.prepareEnd(false, stmt.Chain)
+	case *ast.Savepoint:
+		return run.Command("SAVEPOINT", func(context.Context) error {
+			c.tx.savepoints = append(c.tx.savepoints, savepoint{stmt.Name.Name, c.tx.Savepoint(), c.settings})
+			return c.needBlock("SAVEPOINT")
+		})
+	case *ast.Release:
+		return run.Command("RELEASE", func(context.Context) error {
+			i, err := c.findSavepoint("RELEASE SAVEPOINT", stmt.Name)
+			if err == nil {
+				c.tx.savepoints = c.tx.savepoints[:i]
+			}
+			return err
+		})
+	case *ast.RollbackTo:
+		return run.Command("ROLLBACK", func(context.Context) error { return c.rollbackTo(stmt.Name) })
+	}
+	return c.prepareSet(st, stmt)
+}
+
+func (c *conn) needBlock(what string) error {
+	if !c.tx.explicit {
+		return sqlerr.New(sqlerr.NoActiveSQLTransaction, "%s can only be used in transaction blocks", what)
+	}
+	return nil
+}
+
+func (c *conn) prepareEnd(commit, chain bool) *run.Prepared {
+	return &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
+		if chain {
+			if err := c.needBlock("AND CHAIN"); err != nil {
+				return run.Outcome{}, err
+			}
+		} else if !c.tx.explicit {
+			c.warn(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress")
+		}
+		modes := ast.TransactionModes{Isolation: c.settings.IsolationLevel(settings.Isolation), ReadOnly: new(c.settings.Bool(settings.ReadOnly))}
+		outcome := run.Outcome{Tag: "COMMIT"}
+		if !commit || c.tx.failed {
+			outcome.Tag = "ROLLBACK"
+			c.rollback(ctx)
+		} else if err := c.commit(ctx); err != nil {
+			return outcome, err
+		}
+		if !chain {
+			return outcome, nil
+		}
+		c.begin()
+		c.tx.explicit = true
+		return outcome, c.setModes(modes, settings.Isolation, settings.ReadOnly)
+	}}
+}
+
+func (c *conn) findSavepoint(what string, name ast.Ident) (int, error) {
+	if err := c.needBlock(what); err != nil {
+		return 0, err
+	}
+	for i, p := range slices.Backward(c.tx.savepoints) {
+		if p.name == name.Name {
+			return i, nil
+		}
+	}
+	return 0, sqlerr.New(sqlerr.InvalidSavepointSpecification, "savepoint %q does not exist", name.Name)
+}
+
+func (c *conn) rollbackTo(name ast.Ident) error {
+	i, err := c.findSavepoint("ROLLBACK TO SAVEPOINT", name)
+	if err != nil {
+		return err
+	}
+	p := c.tx.savepoints[i]
+	c.tx.savepoints, c.tx.failed, c.settings = c.tx.savepoints[:i+1], false, p.settings
+	return c.tx.RollbackTo(p.staged)
+}

@@ -1,0 +1,84 @@
+// Package harness starts servers for tests, on loopback and temporary folders: inside the test's process, or as a
+// process of their own that can be killed.
+package harness
+
+import (
+	"context"
+	"net"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest"
+
+	"deltad/exec"
+	"deltad/server"
+)
+
+// Options say what a server serves. Folders that are left empty are made for the test.
+type Options struct {
+	Warehouse string
+	// External is the folder in which external tables are allowed.
+	External string
+	Dialect  string
+}
+
+func (o Options) complete(t testing.TB) Options {
+	if o.Warehouse == "" {
+		o.Warehouse = t.TempDir()
+	}
+	if o.External == "" {
+		o.External = t.TempDir()
+	}
+	if o.Dialect == "" {
+		o.Dialect = "postgres"
+	}
+	return o
+}
+
+// Server is a running server. Starting another with its Options serves the same tables.
+type Server struct {
+	Options
+	Address string
+	// Stop shuts the server down cleanly and waits for it. The end of the test does so too.
+	Stop func()
+}
+
+// Start runs a server inside the test's process.
+func Start(t testing.TB, options Options) *Server {
+	t.Helper()
+	options = options.complete(t)
+	log := zaptest.NewLogger(t, zaptest.Level(zap.WarnLevel))
+	background := context.WithoutCancel(t.Context())
+	db, err := exec.Open(background, exec.Options{
+		Warehouse: options.Warehouse, AllowLocations: []string{options.External}, Dialect: options.Dialect, Logger: log,
+	})
+	require.NoError(t, err)
+	listener, err := new(net.ListenConfig).Listen(background, "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(background)
+	served := make(chan error)
+	go func() { served <- server.Serve(ctx, listener, db, server.Options{Logger: log}) }()
+	s := &Server{Options: options, Address: listener.Addr().String(), Stop: sync.OnceFunc(func() {
+		cancel()
+		assert.NoError(t, <-served)
+		assert.NoError(t, db.Close(background))
+	})}
+	t.Cleanup(s.Stop)
+	return s
+}
+
+// URL is the connection string of the default catalog.
+func (s *Server) URL() string { return "postgres://test@" + s.Address + "/workspace?sslmode=disable" }
+
+// Connect opens a connection that the end of the test closes.
+func (s *Server) Connect(t testing.TB) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), s.URL())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close(context.WithoutCancel(t.Context())) })
+	return conn
+}

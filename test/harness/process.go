@@ -1,0 +1,77 @@
+package harness
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"deltad/internal/testdata"
+)
+
+// Linking takes many seconds, and Go skips it when bin/deltad is up to date.
+var build = sync.OnceValues(func() (string, error) {
+	binary := filepath.Join(testdata.Root(), "bin", "deltad")
+	command := exec.Command("go", "build", "-o", binary, "./cmd/deltad") //nolint:noctx // it serves every test, not the first
+	command.Dir = testdata.Root()
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build deltad: %w\n%s", err, output)
+	}
+	return binary, nil
+})
+
+// Binary builds deltad, once, and returns its path.
+func Binary(t testing.TB) string {
+	t.Helper()
+	binary, err := build()
+	require.NoError(t, err)
+	return binary
+}
+
+// Process is a server in a process of its own. Its Stop sends SIGTERM and expects a clean exit.
+type Process struct {
+	Server
+	// Kill sends SIGKILL and waits for the process to end.
+	Kill func()
+}
+
+var listening = regexp.MustCompile(`listening on (\S+)\. `)
+
+// StartProcess runs the binary, from an empty folder, and waits until it listens.
+func StartProcess(t testing.TB, options Options) *Process {
+	t.Helper()
+	options = options.complete(t)
+	command := exec.Command(Binary(t), "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", //nolint:noctx // Stop ends it
+		"--warehouse", options.Warehouse, "--allow-location", options.External, "--dialect", options.Dialect)
+	command.Dir, command.Stderr = t.TempDir(), t.Output()
+	stdout, err := command.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, command.Start())
+
+	var ended sync.Once
+	end := func(signal os.Signal) (err error) {
+		ended.Do(func() {
+			_ = command.Process.Signal(signal) // if it has ended already, Wait says how
+			err = command.Wait()
+		})
+		return err
+	}
+	p := &Process{
+		Server: Server{Options: options, Stop: func() { assert.NoError(t, end(syscall.SIGTERM)) }},
+		Kill:   func() { _ = end(os.Kill) },
+	}
+	t.Cleanup(p.Stop)
+	line, _ := bufio.NewReader(stdout).ReadString('\n')
+	address := listening.FindStringSubmatch(line)
+	require.NotNil(t, address, "the server printed %q", line)
+	p.Address = address[1]
+	return p
+}
