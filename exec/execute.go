@@ -12,7 +12,6 @@ import (
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
-	"deltad/internal/engine"
 	"deltad/internal/session"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
@@ -104,11 +103,14 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 	if outcome.Rows == nil {
 		return result, nil
 	}
-	r := &rows{c: c, st: st, deadline: deadline}
+	r := &rows{c: c, tx: c.tx, st: st, deadline: deadline}
+	if r.tx == nil {
+		ctx = context.WithoutCancel(ctx)
+	}
 	if r.rows, err = st.Query(ctx, outcome.Rows); err != nil {
 		return nil, err
 	}
-	streaming, c.open[r] = true, struct{}{}
+	streaming = true
 	result.Columns, result.Rows = columnsOf(prepared.Columns), r
 	return result, nil
 }
@@ -148,50 +150,4 @@ func columnsOf(cols []*plan.Column) []session.Column {
 		columns[i] = session.Column{Name: c.Name, Type: c.Type}
 	}
 	return columns
-}
-
-// deadline is when statement_timeout ends a statement; its zero value is never.
-type deadline struct{ at time.Time }
-
-func (c *conn) deadline() deadline {
-	if timeout := c.settings.Duration(settings.StatementTimeout); timeout > 0 {
-		return deadline{time.Now().Add(timeout)}
-	}
-	return deadline{}
-}
-
-func (d deadline) apply(ctx context.Context) (context.Context, context.CancelFunc) {
-	if d.at.IsZero() {
-		return ctx, func() {}
-	}
-	return context.WithDeadlineCause(ctx, d.at, sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout"))
-}
-
-// rows is a result that is being read. It keeps its statement open.
-type rows struct {
-	c        *conn
-	st       *run.Statement
-	rows     *engine.Rows
-	deadline deadline
-	// paused is when the client was last handed a batch: the time that it takes to ask again is not the statement's.
-	paused time.Time
-}
-
-func (r *rows) Next(ctx context.Context) (*engine.Batch, error) {
-	if _, open := r.c.open[r]; !open {
-		return nil, sqlerr.New(sqlerr.InvalidCursorState, "the result was closed when its transaction ended")
-	}
-	if !r.deadline.at.IsZero() && !r.paused.IsZero() {
-		r.deadline.at = r.deadline.at.Add(time.Since(r.paused))
-	}
-	ctx, cancel := r.deadline.apply(ctx)
-	defer cancel()
-	batch, err := r.rows.Next(ctx)
-	r.paused = time.Now()
-	return batch, classify(ctx, err)
-}
-
-func (r *rows) Close() {
-	delete(r.c.open, r)
-	r.st.Close(context.Background())
 }

@@ -25,8 +25,6 @@ type conn struct {
 	reported map[*settings.Setting]string
 
 	tx *transaction // nil between transactions
-	// open holds the results that are still being read.
-	open map[*rows]struct{}
 }
 
 // Connect starts a session.
@@ -39,7 +37,7 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 	if current == nil {
 		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", login.Database)
 	}
-	c := &conn{db: db, client: login.Client, reported: map[*settings.Setting]string{}, open: map[*rows]struct{}{}}
+	c := &conn{db: db, client: login.Client, reported: map[*settings.Setting]string{}}
 	c.settings = c.settings.With(settings.User, login.User, false).With(settings.Catalog, current.Name, false)
 	given := map[string]string{}
 	if db.options.Dialect != "" {

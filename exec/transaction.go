@@ -47,18 +47,11 @@ func (c *conn) admit(stmt ast.Statement) error {
 	return nil
 }
 
-func (c *conn) closeResults() {
-	for r := range c.open {
-		r.Close()
-	}
-}
-
 // commit ends the transaction, whether or not it succeeds.
 func (c *conn) commit(ctx context.Context) error {
 	if c.tx == nil {
 		return nil
 	}
-	c.closeResults()
 	err := c.coalesce(ctx)
 	if err == nil {
 		err = c.tx.Commit(ctx)
@@ -91,7 +84,6 @@ func (c *conn) coalesce(ctx context.Context) error {
 }
 
 func (c *conn) rollback(ctx context.Context) {
-	c.closeResults()
 	if c.tx != nil {
 		c.tx.Rollback(ctx)
 		c.tx, c.settings = nil, c.tx.before
@@ -114,7 +106,6 @@ func (c *conn) Fail(ctx context.Context) {
 		c.reportSettings()
 	case len(c.tx.savepoints) == 0:
 		// Nothing can save the transaction, so other writers need not wait for the client to end it.
-		c.closeResults()
 		c.tx.Rollback(ctx)
 		c.tx.failed = true
 	default:
