@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"deltad/exec/internal/lock"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
 	"deltad/internal/session"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sqlerr"
@@ -18,7 +18,7 @@ import (
 type conn struct {
 	db     *Database
 	client session.Client
-	owner  lock.Owner
+	shared txn.Session
 
 	settings settings.Values
 	// reported is what the client was last told of each setting that it follows.
@@ -89,4 +89,7 @@ func (c *conn) Parse(text string) ([]session.Statement, error) {
 
 func (c *conn) Zone() *time.Location { return c.settings.Zone() }
 
-func (c *conn) Close(ctx context.Context) { c.rollback(ctx) }
+func (c *conn) Close(ctx context.Context) {
+	c.rollback(ctx)
+	c.db.manager.EndSession(&c.shared)
+}

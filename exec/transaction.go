@@ -31,7 +31,7 @@ type savepoint struct {
 }
 
 func (c *conn) begin() {
-	c.tx = &transaction{Txn: c.db.manager.Begin(&c.owner), before: c.settings}
+	c.tx = &transaction{Txn: c.db.manager.Begin(&c.shared), before: c.settings}
 	c.settings = c.settings.StartTransaction()
 }
 

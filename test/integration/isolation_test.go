@@ -22,12 +22,13 @@ type client struct {
 	conn *pgx.Conn
 }
 
-func twoClients(t *testing.T, setup string) (a, b client) {
+// twoClients starts a server with twoTables.
+func twoClients(t *testing.T) (a, b client) {
 	t.Helper()
 	t.Parallel()
 	server := harness.Start(t, harness.Options{})
 	a, b = client{t, server.Connect(t)}, client{t, server.Connect(t)}
-	a.ok(setup)
+	a.ok(twoTables)
 	return a, b
 }
 
@@ -63,7 +64,7 @@ func (c client) later(sql string) <-chan string {
 const twoTables = "CREATE TABLE x AS SELECT 1 AS n; CREATE TABLE y AS SELECT 1 AS n"
 
 func TestReadCommittedSeesOnlyAndAllCommits(t *testing.T) {
-	a, b := twoClients(t, twoTables)
+	a, b := twoClients(t)
 	a.ok("BEGIN; INSERT INTO x VALUES (10); CREATE TABLE z (n INT)")
 	assert.EqualValues(t, 1, b.number("SELECT sum(n) FROM x"))
 	assert.Equal(t, "42P01", b.state("SELECT * FROM z"))
@@ -74,7 +75,7 @@ func TestReadCommittedSeesOnlyAndAllCommits(t *testing.T) {
 }
 
 func TestRepeatableReadKeepsOneMomentOfAllTables(t *testing.T) {
-	a, b := twoClients(t, twoTables)
+	a, b := twoClients(t)
 	a.ok("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM x")
 	b.ok("UPDATE x SET n = 2")
 	b.ok("UPDATE y SET n = 2")
@@ -87,7 +88,7 @@ func TestRepeatableReadKeepsOneMomentOfAllTables(t *testing.T) {
 }
 
 func TestSerializableRefusesWriteSkew(t *testing.T) {
-	a, b := twoClients(t, twoTables)
+	a, b := twoClients(t)
 	a.ok("BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO x SELECT sum(n) FROM y")
 	b.ok("BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO y SELECT sum(n) FROM x")
 	a.ok("COMMIT")
@@ -96,7 +97,7 @@ func TestSerializableRefusesWriteSkew(t *testing.T) {
 }
 
 func TestDeadlockFailsOneTransaction(t *testing.T) {
-	a, b := twoClients(t, twoTables)
+	a, b := twoClients(t)
 	a.ok("BEGIN; UPDATE x SET n = n + 1")
 	b.ok("BEGIN; UPDATE y SET n = n + 1")
 	first, second := a.later("UPDATE y SET n = n + 1"), b.later("UPDATE x SET n = n + 1")
@@ -107,7 +108,7 @@ func TestDeadlockFailsOneTransaction(t *testing.T) {
 }
 
 func TestWaitsEndAtTheirTimeouts(t *testing.T) {
-	a, b := twoClients(t, twoTables)
+	a, b := twoClients(t)
 	a.ok("BEGIN; DELETE FROM x")
 	assert.Equal(t, "55P03", b.state("SET lock_timeout = 20; UPDATE x SET n = 5"))
 	b.ok("SET statement_timeout = 20")
@@ -116,7 +117,7 @@ func TestWaitsEndAtTheirTimeouts(t *testing.T) {
 }
 
 func TestAVanishedClientCommitsNothingAndFreesItsLocks(t *testing.T) {
-	a, b := twoClients(t, twoTables)
+	a, b := twoClients(t)
 	a.ok("BEGIN; DELETE FROM x")
 	waiting := b.later("UPDATE x SET n = n + 1")
 	require.NoError(t, a.conn.PgConn().Conn().Close())
@@ -125,7 +126,7 @@ func TestAVanishedClientCommitsNothingAndFreesItsLocks(t *testing.T) {
 }
 
 func TestAnInsertIsNotCommittedUnderRulesThatItNeverMet(t *testing.T) {
-	a, b := twoClients(t, twoTables)
+	a, b := twoClients(t)
 	a.ok("BEGIN; INSERT INTO x VALUES (-1)")
 	b.ok("ALTER TABLE x ADD CONSTRAINT positive CHECK (n > 0)")
 	assert.Equal(t, "40001", a.state("COMMIT"))
@@ -135,7 +136,7 @@ func TestAnInsertIsNotCommittedUnderRulesThatItNeverMet(t *testing.T) {
 }
 
 func TestAWriterThatWaitedFindsTheTableThatNowHasTheName(t *testing.T) {
-	a, b := twoClients(t, twoTables)
+	a, b := twoClients(t)
 	a.ok("BEGIN; DROP TABLE x; ALTER TABLE y RENAME TO x; UPDATE x SET n = 10")
 	waiting := b.later("UPDATE x SET n = n + 1")
 	a.ok("COMMIT")

@@ -3,6 +3,7 @@ package txn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,16 +54,17 @@ func (t *Txn) Commit(ctx context.Context) error {
 		}
 		return err
 	}
-	drops := slices.ContainsFunc(t.changes, func(c catalog.Change) bool { _, ok := c.(catalog.Drop); return ok })
+	drops := slices.ContainsFunc(t.staged(false), func(c catalog.Change) bool { _, ok := c.(catalog.Drop); return ok })
 	for _, p := range parts {
 		p.keepFiles = true
 		if _, afresh := p.reservations(); afresh {
 			p.voidCounters(true)
 		}
-		if p.result != nil {
+		if p.result != nil && !p.temporary {
 			defer t.m.Pin(p.result)(ctx)
 		}
 	}
+	t.keepTemporary()
 	t.Rollback(ctx) // the next writer need not wait for the upkeep
 	for _, p := range parts {
 		t.m.checkpoint(ctx, p.result)
@@ -109,33 +111,43 @@ func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
 		if err := p.prepare(ctx, clock); err != nil {
 			return err
 		}
-		if !p.isNew() {
+		if !p.isNew() && !p.temporary {
 			existing = append(existing, p)
 		}
 	}
 	// Nobody can see a new managed table before the catalog names it, so it needs no part in a decision.
-	needsDecision := len(existing) > 1 || len(existing) == 1 && existing[0].Managed && len(t.changes) > 0
-	if len(t.changes) > 0 {
+	changes := t.staged(false)
+	needsDecision := len(existing) > 1 || len(existing) == 1 && existing[0].Managed && len(changes) > 0
+	if len(changes) > 0 {
 		if err := t.catchUpCatalog(ctx); err != nil {
 			return err
 		}
 	}
-	for _, p := range parts {
-		if p.isNew() || !needsDecision {
-			var err error
-			if p.result, err = p.Log().Commit(ctx, p.base, p.commit); err != nil {
-				return err
-			}
-		}
-	}
+	err := commitEach(ctx, parts, func(p *tableCommit) bool { return p.isNew() || !p.temporary && !needsDecision })
 	switch {
+	case err != nil:
 	case needsDecision:
-		return t.commitTogether(ctx, existing)
-	case len(t.changes) > 0:
-		_, err := t.commitCatalog(ctx, t.changes)
+		err = t.commitTogether(ctx, existing)
+	case len(changes) > 0:
+		err = t.commitCatalog(ctx, changes)
+	}
+	if err != nil {
 		return err
 	}
+	// Temporary tables come last: they cannot conflict, and do not outlive a crash.
+	if err := commitEach(ctx, parts, func(p *tableCommit) bool { return p.temporary && !p.isNew() }); err != nil {
+		return fmt.Errorf("%w: all but a temporary table is committed: %w", deltalog.ErrOutcomeUnknown, err)
+	}
 	return nil
+}
+
+func commitEach(ctx context.Context, parts []*tableCommit, now func(*tableCommit) bool) (err error) {
+	for _, p := range parts {
+		if err == nil && now(p) {
+			p.result, err = p.Log().Commit(ctx, p.base, p.commit)
+		}
+	}
+	return err
 }
 
 func (t *Txn) catchUpCatalog(ctx context.Context) error {
@@ -147,12 +159,12 @@ func (t *Txn) catchUpCatalog(ctx context.Context) error {
 }
 
 // commitCatalog commits changes that were valid when they were staged, so a refusal now is a conflict.
-func (t *Txn) commitCatalog(ctx context.Context, changes []catalog.Change) (*catalog.State, error) {
-	state, err := t.m.Catalog.Commit(ctx, changes)
+func (t *Txn) commitCatalog(ctx context.Context, changes []catalog.Change) error {
+	_, err := t.m.Catalog.Commit(ctx, changes)
 	if refused, ok := errors.AsType[*catalog.Error](err); ok && refused.Kind != catalog.ErrCorrupt && refused.Kind != catalog.ErrNewerFormat {
-		return nil, conflict("the catalog changed: %v", err)
+		return conflict("the catalog changed: %v", err)
 	}
-	return state, err
+	return err
 }
 
 // prepare builds the commit and moves its data files into the table.
@@ -217,7 +229,7 @@ func (p *tableCommit) failed(cause error) {
 		p.voidCounters(false)
 	}
 	unknown := errors.Is(cause, deltalog.ErrOutcomeUnknown) || errors.Is(cause, objectstore.ErrOutcomeUnknown)
-	p.keepFiles = unknown || p.result != nil && !(p.isNew() && p.Managed)
+	p.keepFiles = unknown || p.result != nil && (!p.isNew() || !p.Managed)
 }
 
 // discard deletes what the transaction put in the table's folder, unless it may be committed.

@@ -24,7 +24,6 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
-	"deltad/exec/internal/lock"
 )
 
 const (
@@ -138,8 +137,8 @@ func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
 	if err != nil {
 		return err
 	}
-	changes := slices.Concat(t.changes, t.m.takeFinished(), []catalog.Change{catalog.Decide{ID: id, Commit: true, Payload: raw}})
-	if _, err := t.commitCatalog(ctx, changes); err != nil {
+	changes := slices.Concat(t.staged(false), t.m.takeFinished(), []catalog.Change{catalog.Decide{ID: id, Commit: true, Payload: raw}})
+	if err := t.commitCatalog(ctx, changes); err != nil {
 		return err
 	}
 	finished := true
@@ -261,8 +260,11 @@ func (m *Manager) finish(ctx context.Context, state *catalog.State, d catalog.De
 }
 
 func (m *Manager) finishTable(ctx context.Context, object *catalog.Object, id int64) error {
-	t := m.Begin(new(lock.Owner))
+	t := m.Begin(new(Session))
 	defer t.Rollback(ctx)
+	if err := t.CatchUp(ctx); err != nil {
+		return err
+	}
 	tb := t.Table(Ref{Location: object.Table.Location, Name: object.Name, ID: object.ID, Managed: true})
 	if latest, err := tb.Log().Latest(ctx); err != nil || preparedFor(latest) != id {
 		return err

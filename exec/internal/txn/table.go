@@ -38,7 +38,7 @@ type Table struct {
 	placed []string
 	reads  []deltalog.ReadSet
 
-	stale, locked, leased, wasRead, keepFiles bool
+	stale, locked, leased, wasRead, keepFiles, temporary bool
 }
 
 // Change is what one statement does to a table.
@@ -66,6 +66,7 @@ func (t *Txn) Table(ref Ref) *Table {
 		}
 	}
 	tb := &Table{Ref: ref, txn: t, handle: t.m.handle(ref.Location), stale: true, local: map[string]string{}}
+	tb.temporary = t.IsTemporary(t.state.Get(ref.ID))
 	t.tables = append(t.tables, tb)
 	return tb
 }
@@ -190,7 +191,7 @@ func (tb *Table) rebuild() (err error) {
 // LockToWrite holds the table against all other writers through deltad until the transaction ends.
 // The catalog and the tables may have changed during the wait, so the caller looks the name up again and then loads.
 func (tb *Table) LockToWrite(ctx context.Context) error {
-	if tb.locked && (tb.leased || tb.isNew()) {
+	if tb.temporary || tb.locked && (tb.leased || tb.isNew()) {
 		return nil
 	}
 	// A lease would make a folder where there is no table.
@@ -204,6 +205,9 @@ func (tb *Table) LockToWrite(ctx context.Context) error {
 }
 
 func (tb *Table) hold(ctx context.Context) error {
+	if tb.temporary {
+		return nil
+	}
 	if err := tb.lock(ctx); err != nil {
 		return err
 	}
@@ -231,7 +235,7 @@ func (tb *Table) lock(ctx context.Context) error {
 }
 
 func (tb *Table) lease(ctx context.Context) error {
-	if tb.leased || tb.isNew() {
+	if tb.leased || tb.isNew() || tb.temporary {
 		return nil
 	}
 	ctx, cancel := tb.txn.waiting(ctx)
@@ -258,7 +262,7 @@ func (tb *Table) StartEmpty(ctx context.Context) error {
 // Stage adds a change, which the transaction's later statements see.
 func (tb *Table) Stage(c Change) error {
 	for _, other := range tb.txn.tables {
-		if other != tb && other.Dirty() && (!tb.Managed || !other.Managed) {
+		if other != tb && other.Dirty() && !tb.temporary && !other.temporary && (!tb.Managed || !other.Managed) {
 			return sqlerr.Unsupported("writing %s and %s in one transaction", other.Name, tb.Name).
 				WithHint("A transaction that writes an external table may write no other table.")
 		}

@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"deltad/catalog"
-	"deltad/exec/internal/lock"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -29,14 +28,14 @@ type Txn struct {
 	Started time.Time
 
 	m       *Manager
-	owner   *lock.Owner
+	session *Session
 	options Options
 
 	// asOf is the catalog when reading began: its decisions say which commits over several tables are visible.
 	asOf *catalog.State
-	// state is the latest catalog with changes applied.
-	state   *catalog.State
-	changes []catalog.Change
+	// state is latest with the session's temporary objects and with changes.
+	latest, state *catalog.State
+	changes       []catalogChange
 
 	tables   []*Table
 	dir      string
@@ -44,9 +43,9 @@ type Txn struct {
 	releases []func(context.Context)
 }
 
-// Begin starts a transaction for the session that owner stands for.
-func (m *Manager) Begin(owner *lock.Owner) *Txn {
-	return &Txn{Started: time.Now(), m: m, owner: owner}
+// Begin starts a transaction.
+func (m *Manager) Begin(session *Session) *Txn {
+	return &Txn{Started: time.Now(), m: m, session: session}
 }
 
 // Manager returns the manager that the transaction runs under.
@@ -83,11 +82,13 @@ func (t *Txn) CatchUp(ctx context.Context) error {
 }
 
 func (t *Txn) applyCatalog(latest *catalog.State) error {
-	if len(t.changes) == 0 {
+	t.latest = latest
+	changes := append(t.session.overlay(), t.staged(true)...)
+	if len(changes) == 0 {
 		t.state = latest
 		return nil
 	}
-	state, err := latest.Apply(t.changes)
+	state, err := latest.Apply(changes)
 	if err != nil {
 		return conflict("the catalog changed: %v", err)
 	}
@@ -103,13 +104,17 @@ func conflict(format string, args ...any) error {
 // Catalog returns the catalog with the transaction's own changes.
 func (t *Txn) Catalog() *catalog.State { return t.state }
 
-// ChangeCatalog stages changes to the catalog.
-func (t *Txn) ChangeCatalog(changes ...catalog.Change) error {
-	state, err := t.state.Apply(changes)
+// ChangeCatalog stages a change to the catalog.
+func (t *Txn) ChangeCatalog(change catalog.Change) error {
+	staged, err := t.classify(change)
 	if err != nil {
 		return err
 	}
-	t.state, t.changes = state, append(t.changes, changes...)
+	state, err := t.state.Apply([]catalog.Change{change})
+	if err != nil {
+		return err
+	}
+	t.state, t.changes = state, append(t.changes, staged)
 	return nil
 }
 
@@ -143,7 +148,12 @@ func (t *Txn) Savepoint() Savepoint {
 
 // RollbackTo drops what was staged after the mark. Locks stay until the transaction ends.
 func (t *Txn) RollbackTo(p Savepoint) error {
-	t.changes = t.changes[:p.catalog]
+	if p.catalog < len(t.changes) {
+		t.changes = t.changes[:p.catalog]
+		if err := t.applyCatalog(t.latest); err != nil {
+			return err
+		}
+	}
 	for i, tb := range t.tables {
 		keep := 0
 		if i < len(p.tables) {
@@ -195,9 +205,9 @@ func (t *Txn) waiting(ctx context.Context) (context.Context, context.CancelFunc)
 func (t *Txn) Lock(ctx context.Context, name string) error {
 	ctx, cancel := t.waiting(ctx)
 	defer cancel()
-	if err := t.m.Locks.Acquire(ctx, t.owner, name); err != nil {
+	if err := t.m.Locks.Acquire(ctx, &t.session.Owner, name); err != nil {
 		return err
 	}
-	t.releases = append(t.releases, func(context.Context) { t.m.Locks.Release(t.owner, name) })
+	t.releases = append(t.releases, func(context.Context) { t.m.Locks.Release(&t.session.Owner, name) })
 	return nil
 }
