@@ -61,7 +61,7 @@ func Open(ctx context.Context, options Options) (*Database, error) {
 		return nil, fmt.Errorf("cannot open warehouse %s: %w", locations.Warehouse, err)
 	}
 	db := &Database{options: options, server: &run.Server{Locations: locations, Report: report.Rows}}
-	if db.scratch, err = claimScratch(objectstore.Join(locations.Private(), "scratch")); err != nil {
+	if db.scratch, err = claimScratch(objectstore.Join(locations.Warehouse, "_scratch")); err != nil {
 		return nil, err
 	}
 	db.server.Engine, err = engine.Open(ctx, engine.Config{
