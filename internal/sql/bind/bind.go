@@ -129,7 +129,11 @@ func (s *site) inner(scope *Scope, clause string) *site {
 
 // Query binds a query. The node's columns are its result.
 func (b *Binder) Query(ctx context.Context, q *ast.Query) (plan.Node, error) {
-	return b.root(ctx, nil, "").typedQuery(q, nil)
+	node, err := b.root(ctx, nil, "").typedQuery(q, nil)
+	if err == nil && len(node.Columns()) == 0 {
+		return nil, sqlerr.Unsupported("a result without columns").At(q.Position())
+	}
+	return node, err
 }
 
 // Source binds the source of an INSERT. An output that is an untyped literal, NULL or parameter takes its type from

@@ -107,7 +107,7 @@ func (s *site) tableFunction(t *ast.TableFunction, before *Scope) (*generator, e
 	for _, list := range lists {
 		o := elements(list)
 		g.correlated = g.correlated || readsColumns(o.Expr)
-		if t.Ordinality && plan.Volatile(o.Expr) { // counting evaluates it again
+		if t.Ordinality && !plan.Repeatable(o.Expr) { // counting evaluates it again
 			g.computed = append(g.computed, output("", o.Expr))
 			o.Expr = &plan.Ref{Column: g.computed[len(g.computed)-1].Column}
 		}

@@ -2,7 +2,6 @@ package bind
 
 import (
 	"slices"
-	"strings"
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/coerce"
@@ -19,12 +18,6 @@ type orderKey struct {
 
 func (sel *selection) bindOrder(order []ast.OrderItem, distinctOn []ast.Expr) error {
 	for _, entry := range order {
-		if len(order) == 1 && sel.meansAll(entry.Expr) {
-			for i := range sel.visible {
-				sel.order = append(sel.order, orderKey{entry, i})
-			}
-			break
-		}
 		i, err := sel.outputFor(entry.Expr, "ORDER BY")
 		if err != nil {
 			return err
@@ -51,13 +44,6 @@ func (sel *selection) bindOrder(order []ast.OrderItem, distinctOn []ast.Expr) er
 		missing = slices.DeleteFunc(missing, func(i int) bool { return i == k.output })
 	}
 	return nil
-}
-
-// meansAll recognises ORDER BY ALL.
-func (sel *selection) meansAll(e ast.Expr) bool {
-	ref, ok := e.(*ast.ColumnRef)
-	return ok && !ref.Name[0].Quoted && strings.EqualFold(ref.Name.String(), "all") && plan.Find(sel.items, "all", itemName) == nil &&
-		plan.Find(sel.site.scope.Columns(), "all", columnName) == nil
 }
 
 // outputFor returns the index of the output that e gives by position, name or expression, adding one if there is none.

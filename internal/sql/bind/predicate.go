@@ -242,15 +242,19 @@ func (s *site) quantified(e *ast.Quantified) (plan.Expr, error) {
 		return s.among(operand, list, e.All)
 	}
 	return share(operand, func(operand plan.Expr) (plan.Expr, error) {
-		elem := &plan.Column{Name: "x", Type: *array.Type().Elem}
-		test, err := s.Call(e.Op, operand, &plan.Ref{Column: elem})
-		if err != nil {
-			return nil, err
-		}
-		name := "exists"
-		if e.All {
-			name = "forall"
-		}
-		return s.Call(name, array, &plan.Lambda{Params: []*plan.Column{elem}, Body: test})
+		return share(array, func(array plan.Expr) (plan.Expr, error) { return s.overElements(e, operand, array) })
 	})
+}
+
+func (s *site) overElements(e *ast.Quantified, operand, array plan.Expr) (plan.Expr, error) {
+	elem := &plan.Column{Name: "x", Type: *array.Type().Elem}
+	test, err := s.Call(e.Op, operand, &plan.Ref{Column: elem})
+	if err != nil {
+		return nil, err
+	}
+	name := "exists"
+	if e.All {
+		name = "forall"
+	}
+	return s.Call(name, array, &plan.Lambda{Params: []*plan.Column{elem}, Body: test})
 }

@@ -5,6 +5,7 @@ import (
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -48,6 +49,9 @@ func (s *site) anyOfQuery(op plan.CompareOp, operands []plan.Expr, q *ast.Query)
 		return nil, err
 	}
 	values := plan.Refs(node.Columns())
+	if len(operands) > 1 && s.correlated(node) {
+		return s.anyRow(node, operands)
+	}
 	for i := range operands {
 		pair, err := s.rules.Comparable(string(op), []plan.Expr{values[i], operands[i]})
 		if err != nil {
@@ -56,6 +60,34 @@ func (s *site) anyOfQuery(op plan.CompareOp, operands []plan.Expr, q *ast.Query)
 		values[i], operands[i] = pair[0], pair[1]
 	}
 	return &plan.Subquery{Kind: plan.AnySubquery, Query: replaceColumns(node, values), Op: op, Operands: operands}, nil
+}
+
+// correlated reports whether node reads columns of an enclosing query.
+func (b *Binder) correlated(node plan.Node) bool {
+	own, found := map[*plan.Column]bool{}, false
+	plan.Walk(node, func(n plan.Node) {
+		for _, c := range n.Columns() {
+			own[c] = true
+		}
+	})
+	plan.WalkNodeExprs(node, func(e plan.Expr) {
+		ref, ok := e.(*plan.Ref)
+		found = found || ok && b.origins[ref].site != nil && !own[ref.Column]
+	})
+	return found
+}
+
+// anyRow is a row IN a correlated query, which the engine lacks: it asks whether true is among the comparisons.
+func (s *site) anyRow(node plan.Node, operands []plan.Expr) (plan.Expr, error) {
+	match, err := s.compareRows(plan.Equal, operands, plan.Refs(node.Columns()))
+	if err != nil {
+		return nil, err
+	}
+	possible := &plan.Compare{Op: plan.Distinct, Left: match, Right: &plan.Const{Value: types.BoolValue(false)}}
+	verdict := output("", match)
+	matches := &plan.Project{Input: &plan.Filter{Input: node, Condition: possible}, Outputs: []plan.Output{verdict}}
+	isTrue := []plan.Expr{&plan.Const{Value: types.BoolValue(true)}}
+	return &plan.Subquery{Kind: plan.AnySubquery, Query: matches, Op: plan.Equal, Operands: isTrue}, nil
 }
 
 // compareWithQuery compares a row with the one row of a query, which it fetches as a struct.

@@ -166,7 +166,7 @@ func (r Rules) Cost(from, to types.Type, operator bool) (cost int, ok bool) {
 	case from.IsString() && to.Kind == types.Double, to.IsString() && !from.IsNested():
 		return lenient, r.Dialect == ast.Spark
 	case from.IsString() && to.IsNumeric():
-		return lenient + 1, r.Dialect == ast.Spark
+		return 2 * lenient, r.Dialect == ast.Spark
 	}
 	return 0, false
 }

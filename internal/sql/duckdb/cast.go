@@ -20,7 +20,7 @@ type converter struct {
 
 func (p *printer) convert(e *plan.Cast) string {
 	c, from, sql := converter{e, p}, e.Operand.Type(), p.expr(e.Operand)
-	if !repeatable(e.Operand, sql) {
+	if !p.repeatable(e.Operand, sql) {
 		name := p.fresh("a")
 		if body := c.convert(name, from, e.To); strings.Count(body, name) > 1 {
 			return invoke([]string{name}, []string{sql}, body)
@@ -47,7 +47,7 @@ func (c converter) reject(code sqlerr.Code, message string, more ...string) stri
 
 // orElse is attempt, or failure where that is NULL although x is not.
 func orElse(attempt, x, failure string) string {
-	return "coalesce(" + attempt + ", CASE WHEN " + x + " IS NOT NULL THEN " + failure + " END)"
+	return unlessNull(x, "coalesce("+attempt+", "+failure+")")
 }
 
 func tryCast(x string, t types.Type) string { return "TRY_CAST(" + x + " AS " + TypeName(t) + ")" }

@@ -15,13 +15,7 @@ import (
 
 func (p *printer) exprs(list []plan.Expr) string { return join(list, ", ", p.expr) }
 
-func (p *printer) each(list []plan.Expr) []string {
-	texts := make([]string, len(list))
-	for i, e := range list {
-		texts[i] = p.expr(e)
-	}
-	return texts
-}
+func (p *printer) each(list []plan.Expr) []string { return mapped(list, p.expr) }
 
 // expr prints e so that it can be an operand of anything without more brackets.
 func (p *printer) expr(e plan.Expr) string {
@@ -35,9 +29,9 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Compare:
 		return "(" + p.expr(e.Left) + " " + string(e.Op) + " " + p.expr(e.Right) + ")"
 	case *plan.And:
-		return p.connect(e.Terms, " AND ", "true")
+		return p.connective(e, e.Terms, false)
 	case *plan.Or:
-		return p.connect(e.Terms, " OR ", "false")
+		return p.connective(e, e.Terms, true)
 	case *plan.Not:
 		return "(NOT " + p.expr(e.Operand) + ")"
 	case *plan.IsNull:
@@ -51,7 +45,7 @@ func (p *printer) expr(e plan.Expr) string {
 		if len(e.Whens) == 0 {
 			return p.expr(e.Else)
 		}
-		whens := join(e.Whens, "", func(w plan.When) string { return " WHEN " + p.expr(w.Condition) + " THEN " + p.expr(w.Result) })
+		whens := join(e.Whens, "", func(w plan.When) string { return " WHEN " + p.condition(w.Condition) + " THEN " + p.expr(w.Result) })
 		return "(CASE" + whens + " ELSE " + p.expr(e.Else) + " END)"
 	case *plan.Field:
 		return field(p.expr(e.Operand), e.Operand.Type().Fields[e.Index])
@@ -80,11 +74,41 @@ func not(negated bool) string {
 	return ""
 }
 
-func (p *printer) connect(terms []plan.Expr, word, empty string) string {
-	if len(terms) == 0 {
-		return empty
+// condition prints e for a place that asks only whether it is true. There the engine stops at the term that decides.
+func (p *printer) condition(e plan.Expr) string {
+	switch e := e.(type) {
+	case *plan.And:
+		return connect(mapped(e.Terms, p.condition), false)
+	case *plan.Or:
+		return connect(mapped(e.Terms, p.condition), true)
 	}
-	return "(" + join(terms, word, p.expr) + ")"
+	return p.expr(e)
+}
+
+// connect joins terms by OR, which true decides, or by AND.
+func connect(terms []string, decider bool) string {
+	switch {
+	case len(terms) == 0:
+		return strconv.FormatBool(!decider)
+	case decider:
+		return "(" + strings.Join(terms, " OR ") + ")"
+	}
+	return "(" + strings.Join(terms, " AND ") + ")"
+}
+
+// connective prints AND or OR as a value. For that the engine evaluates all terms, so where one could fail, as in
+// "n = 0 OR 1 / n > 1", a CASE first takes the rows that some term decides.
+func (p *printer) connective(e plan.Expr, terms []plan.Expr, decider bool) string {
+	const maxRepeated = 8000
+	texts := p.each(terms)
+	whole := connect(texts, decider)
+	if len(terms) < 2 || len(whole) > maxRepeated || !slices.ContainsFunc(terms[1:], plan.MayFail) || p.hasSubquery(e) || plan.Volatile(e) {
+		return whole
+	}
+	whens := join(texts[:len(texts)-1], "", func(term string) string {
+		return " WHEN" + not(!decider) + " " + term + " THEN " + strconv.FormatBool(decider)
+	})
+	return "(CASE" + whens + " ELSE " + whole + " END)"
 }
 
 func field(sql string, f types.Field) string {
@@ -111,11 +135,11 @@ func raise(err *sqlerr.Error, more ...string) string {
 
 // repeatable reports whether e, printed as sql, may be written several times. The bound on its length keeps nested
 // repetition from growing exponentially.
-func repeatable(e plan.Expr, sql string) bool {
+func (p *printer) repeatable(e plan.Expr, sql string) bool {
 	if _, ok := e.(*plan.Const); ok {
 		return true
 	}
-	return len(sql) <= 200 && !plan.HasSubquery(e) && !plan.Volatile(e)
+	return len(sql) <= 200 && !p.hasSubquery(e) && !plan.Volatile(e)
 }
 
 // invoke evaluates values once, for body to read by names. The engine allows no subquery in body.
@@ -123,16 +147,44 @@ func invoke(names, values []string, body string) string {
 	return "invoke(lambda " + strings.Join(names, ", ") + ": " + body + ", " + strings.Join(values, ", ") + ")"
 }
 
+// let binds a run of independent values at once, so that none of them stands in the body of another.
 func (p *printer) let(e *plan.Let) string {
-	value := p.expr(e.Value)
-	if !plan.HasSubquery(e.Body) {
-		return invoke([]string{p.name(e.Column)}, []string{value}, p.expr(e.Body))
+	run := []*plan.Let{e}
+	for {
+		next, ok := run[len(run)-1].Body.(*plan.Let)
+		if !ok || plan.Holds(next.Value, func(e plan.Expr) bool {
+			ref, ok := e.(*plan.Ref)
+			return ok && slices.ContainsFunc(run, func(l *plan.Let) bool { return l.Column == ref.Column })
+		}) {
+			break
+		}
+		run = append(run, next)
 	}
-	if plan.Volatile(e.Value) || len(value) > 1<<16 {
-		return p.fail(sqlerr.Unsupported("comparing a volatile or very long expression with several values, one from a subquery,"))
+	body := run[len(run)-1].Body
+	inline := p.hasSubquery(body)
+	var names, values []string
+	for _, l := range run {
+		value := p.expr(l.Value)
+		if !inline {
+			names, values = append(names, p.name(l.Column)), append(values, value)
+		} else if plan.Volatile(l.Value) || len(value) > 1<<16 {
+			return p.fail(sqlerr.Unsupported("comparing a volatile or very long expression with several values, one from a subquery,"))
+		} else {
+			p.names[l.Column], p.subqueries[l.Column] = value, p.hasSubquery(l.Value)
+		}
 	}
-	p.names[e.Column] = value
-	return p.expr(e.Body)
+	if inline {
+		return p.expr(body)
+	}
+	return invoke(names, values, p.expr(body))
+}
+
+func (p *printer) hasSubquery(e plan.Expr) bool {
+	return plan.Holds(e, func(e plan.Expr) bool {
+		_, isSubquery := e.(*plan.Subquery)
+		ref, isRef := e.(*plan.Ref)
+		return isSubquery || isRef && p.subqueries[ref.Column]
+	})
 }
 
 func fill(template string, args []string) string {
@@ -157,12 +209,12 @@ func (p *printer) call(e *plan.Call) string {
 	once := make([]bool, len(args))
 	for i, arg := range e.Args {
 		_, isLambda := arg.(*plan.Lambda)
-		once[i] = !isLambda && (uses[i] > 1 || loops) && !repeatable(arg, args[i])
+		once[i] = !isLambda && (uses[i] > 1 || loops) && !p.repeatable(arg, args[i])
 	}
 	var names, values []string
 	if slices.Contains(once, true) {
 		for i, arg := range e.Args {
-			if once[i] || plan.HasSubquery(arg) {
+			if once[i] || p.hasSubquery(arg) {
 				name := p.fresh("a")
 				names, values = append(names, name), append(values, args[i])
 				args[i] = name

@@ -13,7 +13,7 @@ import (
 
 // Query prints n as one SELECT whose outputs are named c0, c1 and so on.
 func Query(n plan.Node) (string, error) {
-	p := &printer{names: map[*plan.Column]string{}, ctes: map[*plan.CTE]string{}}
+	p := &printer{names: map[*plan.Column]string{}, ctes: map[*plan.CTE]string{}, subqueries: map[*plan.Column]bool{}}
 	b := p.block(n)
 	cols := n.Columns()
 	if b.list == nil {
@@ -28,8 +28,10 @@ func Query(n plan.Node) (string, error) {
 type printer struct {
 	names map[*plan.Column]string
 	ctes  map[*plan.CTE]string
-	count int
-	err   error // the first failure; printing goes on so that callers need no checks
+	// subqueries marks the columns of Lets for whose name a subquery is written out.
+	subqueries map[*plan.Column]bool
+	count      int
+	err        error // the first failure; printing goes on so that callers need no checks
 }
 
 func (p *printer) fail(err error) string {
@@ -55,12 +57,16 @@ func (p *printer) name(c *plan.Column) string {
 
 func (p *printer) nameList(cols []*plan.Column) string { return join(cols, ", ", p.name) }
 
-func join[T any](items []T, separator string, text func(T) string) string {
-	parts := make([]string, len(items))
+func mapped[T any](items []T, text func(T) string) []string {
+	texts := make([]string, len(items))
 	for i, item := range items {
-		parts[i] = text(item)
+		texts[i] = text(item)
 	}
-	return strings.Join(parts, separator)
+	return texts
+}
+
+func join[T any](items []T, separator string, text func(T) string) string {
+	return strings.Join(mapped(items, text), separator)
 }
 
 // block is a SELECT under construction. A node adds its clause to the block of its input where SQL's order of
@@ -159,7 +165,7 @@ func (p *printer) block(n plan.Node) block {
 		return p.values(n)
 	case *plan.Filter:
 		b := p.rows(n.Input)
-		b.where = append(b.where, p.expr(n.Condition))
+		b.where = append(b.where, p.condition(n.Condition))
 		return b
 	case *plan.Project:
 		return p.project(n)
@@ -235,7 +241,7 @@ func (p *printer) join(n *plan.Join) block {
 	}
 	word, on := joinWords[n.Kind], " ON true"
 	if n.On != nil {
-		on = " ON " + p.expr(n.On)
+		on = " ON " + p.condition(n.On)
 	} else if word == "" {
 		word, on = " CROSS", ""
 	}

@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
@@ -76,8 +78,7 @@ func mathematics() []*entry {
 
 func conditionals() []*entry {
 	return []*entry{
-		fn("coalesce", "T... -> T", same, same, "The first argument that is not NULL."),
-		fn("coalesce nvl ifnull", "T, T -> T", same, same, ""),
+		fn("coalesce nvl ifnull", "T... -> T", same, same, "The first argument that is not NULL.").with(lazily),
 		fn("nullif", "T, T -> T", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", same, "NULL if the arguments are equal, else the first."),
 		fn("if iff", "bool, T, T -> T", "", same, "The second argument if the first is true, else the third.").with(choose),
 		fn("nvl2", "any, T, T -> T", "", same, "The second argument if the first is not NULL, else the third.").with(choose),
@@ -93,6 +94,15 @@ func conditionals() []*entry {
 		fn("date", "any -> date", "", same, "A cast.").with(castTo),
 		fn("timestamp timestamptz", "any -> timestamptz", "", same, "A cast.").with(castTo),
 	}
+}
+
+// lazily hides the later arguments in a CASE. Else the engine computes beforehand, for every row, any part of them that
+// the statement repeats, and fails on rows that did not need it.
+func lazily(c *call) error {
+	if n := len(c.Args); n > 1 && plan.Repeatable(c.Args[0]) && slices.ContainsFunc(c.Args[1:], plan.MayFail) {
+		c.DuckDB = "CASE WHEN $1 IS NULL THEN coalesce($+) ELSE $1 END"
+	}
+	return nil
 }
 
 // choose makes a CASE, so that only the chosen argument is evaluated.

@@ -123,6 +123,8 @@ func untypedCost(p param, args []plan.Expr) int {
 		return 1
 	case p.typ.Kind == types.Double:
 		return 2
+	case p.word == elements, p.word == anyMap, p.typ.Kind == types.Array:
+		return 200
 	}
 	return 3
 }

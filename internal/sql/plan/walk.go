@@ -59,15 +59,33 @@ func Volatile(e Expr) bool {
 	return found
 }
 
-// HasSubquery reports whether e holds a subquery.
-func HasSubquery(e Expr) bool {
+// Holds reports whether e, or a part of it outside the queries of its subqueries, passes a test.
+func Holds(e Expr, test func(Expr) bool) bool {
 	found := false
 	WalkExpr(e, func(e Expr) bool {
-		_, ok := e.(*Subquery)
-		found = found || ok
+		found = found || test(e)
 		return !found
 	})
 	return found
+}
+
+// HasSubquery reports whether e holds a subquery.
+func HasSubquery(e Expr) bool {
+	return Holds(e, func(e Expr) bool {
+		_, ok := e.(*Subquery)
+		return ok
+	})
+}
+
+// MayFail reports whether e holds anything that could raise an error for some row.
+func MayFail(e Expr) bool {
+	return Holds(e, func(e Expr) bool {
+		switch e.(type) {
+		case *Call, *Cast, *Raise:
+			return true
+		}
+		return false
+	})
 }
 
 // Repeatable reports whether e may be written out several times: it is small, steady and free of subqueries.

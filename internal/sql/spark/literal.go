@@ -19,6 +19,8 @@ func quote(s string) string { return "'" + escapes.Replace(s) + "'" }
 // literal prints a constant. A number that adapted to its context will do so again, and needs no mark of its type.
 func (p *printer) literal(v types.Value, adapted bool) text {
 	switch t := v.Type; {
+	case v.Null && t.IsNested():
+		return text{"CAST(NULL AS " + p.typeName(t) + ")", atom}
 	case v.Null:
 		return text{"NULL", atom}
 	case t.IsNumeric():

@@ -1,0 +1,122 @@
+package function
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"deltad/internal/engine"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/coerce"
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// sample returns an argument for a parameter; word is the text to use where it wants text.
+func sample(t *testing.T, p param, word string) plan.Expr {
+	integerType := types.Of(types.Int)
+	typ, text := p.typ, word
+	switch p.word {
+	case anyLambda:
+		return &plan.Lambda{Params: []*plan.Column{{Type: integerType}}, Body: constOf(types.BoolValue(true))}
+	case anyType, anyText:
+		typ = types.Of(types.Text)
+	case element, integer, number, mapKey:
+		typ = integerType
+	case elements:
+		typ = types.ArrayOf(integerType)
+	case anyMap:
+		typ = types.MapOf(integerType, integerType)
+	}
+	if !typ.IsString() {
+		texts := map[types.Kind]string{
+			types.Array: "{1,2}", types.Double: "0.5", types.Map: `{"1": 1}`, types.Time: "01:02", types.Date: "2024-01-02",
+			types.Timestamp: "2024-01-02", types.TimestampTZ: "2024-01-02",
+		}
+		if text = texts[typ.Kind]; text == "" {
+			text = "1"
+		}
+	}
+	v, err := types.Parse(text, typ, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return constOf(v)
+}
+
+func query(kind Kind, e plan.Expr) plan.Node {
+	column := &plan.Column{Type: e.Type()}
+	if kind == Scalar || kind == Set {
+		return &plan.Project{Input: plan.OneRow(), Outputs: []plan.Output{{Column: column, Expr: e}}}
+	}
+	m := &plan.Measure{Column: column, Call: e.(*plan.Call)}
+	if kind == Window {
+		m.Over = &plan.Over{}
+		return &plan.Window{Input: plan.OneRow(), Measures: []*plan.Measure{m}}
+	}
+	if kind == OrderedSet {
+		m.OrderBy = []plan.SortKey{{Expr: m.Call.Args[len(m.Call.Args)-1]}}
+	}
+	return &plan.Aggregate{Input: plan.OneRow(), Measures: []*plan.Measure{m}}
+}
+
+// TestEveryEntryRunsOnTheEngine catches a template that the engine does not understand. Values are tested in sqltest,
+// as are the entries that need more particular arguments than these.
+func TestEveryEntryRunsOnTheEngine(t *testing.T) {
+	e, err := engine.Open(t.Context(), engine.Config{ScratchDir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	conn, err := e.Acquire(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Release()
+	zone, _ := time.LoadLocation("Europe/Berlin")
+	run := func(f *entry, kind Kind, word string) error {
+		env := &Env{Rules: coerce.Rules{Zone: zone}, Now: time.Now(), Setting: func(string) (string, bool) { return "on", true }}
+		if f.dialects != nil && f.dialects[0] == ast.Spark {
+			env.Dialect = ast.Spark
+		}
+		var args []plan.Expr
+		for _, p := range f.params {
+			args = append(args, sample(t, p, word))
+		}
+		f.kind = kind
+		c, err := env.apply(f, f.names[0], args)
+		if err == nil && f.rule != nil {
+			err = f.rule(c)
+		}
+		if err != nil {
+			return err
+		}
+		sql, err := duckdb.Query(query(kind, c.Expr))
+		if err != nil {
+			return err
+		}
+		rows, err := conn.Query(t.Context(), sql, []types.Type{c.Expr.Type()})
+		if err == nil {
+			_, err = rows.All(t.Context())
+		}
+		return err
+	}
+	particular := strings.Fields("raise_error map map_from_arrays named_struct inline sha2")
+	for _, s := range sections() {
+	entries:
+		for _, f := range s.entries {
+			var failures []string
+			for _, word := range []string{"1", "hour", "day", "UTC", "2024-01-02", "", "(a)", "$"} {
+				err := run(f, s.kind, word)
+				if err == nil || slices.Contains(particular, f.names[0]) {
+					continue entries
+				}
+				failures = append(failures, fmt.Sprintf("%q: %v", word, err))
+			}
+			t.Errorf("%s(%s) fails with %s", f.names[0], f.signature, strings.Join(failures, "\n"))
+		}
+	}
+}
