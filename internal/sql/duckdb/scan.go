@@ -36,6 +36,11 @@ func (p *printer) scan(n *plan.Scan) string {
 				key = strconv.FormatInt(f.ID, 10)
 			}
 			schema = append(schema, schemaEntry(key, sql, f.Stored))
+			if f.Stored.Kind == types.Struct {
+				// The engine would push the reading of one field into the files by position, and so read another
+				// field of a file that was written before the struct changed.
+				sql = "CASE WHEN " + sql + " IS NOT NULL THEN " + sql + " END"
+			}
 		}
 		list = append(list, p.restate(sql, f.Stored, f.Column.Type)+" AS "+p.name(f.Column))
 	}
@@ -46,13 +51,25 @@ func (p *printer) scan(n *plan.Scan) string {
 	if n.File != nil {
 		list = append(list, fileID+" AS "+p.name(n.File), "file_row_number AS "+p.name(n.Row))
 	}
-	sql := fmt.Sprintf("SELECT %s FROM read_parquet([%s], schema = MAP {%s}, hive_partitioning = false)", strings.Join(list, ", "),
-		join(n.Files, ", ", func(f plan.ScanFile) string { return pathLiteral(f.Path) }), strings.Join(schema, ", "))
+	sql := fmt.Sprintf("SELECT %s FROM read_parquet([%s], schema = MAP {%s}, hive_partitioning = false, explicit_cardinality = %d)",
+		strings.Join(list, ", "), join(n.Files, ", ", func(f plan.ScanFile) string { return pathLiteral(f.Path) }),
+		strings.Join(schema, ", "), estimateRows(n.Files))
 	if n.Deleted == "" {
 		return sql
 	}
 	return fmt.Sprintf(`%s ANTI JOIN (SELECT "file", "row" FROM read_parquet([%s], hive_partitioning = false)) ON "file" = %s AND "row" = file_row_number`,
 		sql, pathLiteral(n.Deleted), fileID)
+}
+
+// estimateRows is for the engine's planner. Given a schema it reads no footer beforehand, takes every table for one
+// row, and joins them in any order.
+func estimateRows(files []plan.ScanFile) int64 {
+	const most = 1 << 50 // the counts come from the log, and a wild one must not overflow
+	var rows int64
+	for _, file := range files {
+		rows = min(rows+min(max(file.Rows, 1), most), most)
+	}
+	return rows
 }
 
 func schemaEntry(key, name string, t types.Type) string {
