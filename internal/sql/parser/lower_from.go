@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"strconv"
 	"strings"
 
 	"deltad/internal/sql/ast"
@@ -177,7 +178,7 @@ func (l *lowerer) tableFactor() ast.TableExpr {
 	case t.key == "values" && (l.ahead(1).kind == operatorToken || startsQuery(l.tokens[l.at:])):
 		table := &ast.DerivedTable{Query: &ast.Query{Pos: t.pos()}, Lateral: lateral}
 		l.markTable(table, func(m *marker) { table.Query.Body = l.values(m) })
-		table.Alias = l.tableAlias()
+		table.Alias = l.inlineAlias(table.Query)
 		return table
 	case l.atClause() && l.ahead(1).key == "by":
 		l.unexpected()
@@ -198,6 +199,19 @@ func (l *lowerer) tableFactor() ast.TableExpr {
 	}
 	table.Alias = l.tableAlias()
 	return table
+}
+
+// inlineAlias reads the alias of VALUES without brackets. Only Spark has that form, so its columns get Spark's names.
+func (l *lowerer) inlineAlias(values *ast.Query) *ast.Alias {
+	alias := l.tableAlias()
+	if alias == nil {
+		alias = &ast.Alias{}
+	}
+	for n := len(alias.Columns) + 1; n <= len(as[*ast.Values](values.Body).Rows[0]); n++ {
+		name := "col" + strconv.Itoa(n)
+		alias.Columns = append(alias.Columns, ast.Ident{Pos: values.Pos, Name: name, Raw: name})
+	}
+	return alias
 }
 
 // tableName reads a name with PostgreSQL's marks for inheritance, which mean nothing where no table inherits.

@@ -40,7 +40,7 @@ func TestTables(t *testing.T) {
 		lateral unnest(a) with ordinality as u(x, n) ==> TableFunction{Call:unnest(a) Ordinality Alias:{Name:u Columns:[x, n]}}
 		lateral (select 1) ==> DerivedTable{Query:Select{Items:[1]} Lateral}
 		values (1, 2), (3, 4) as t(a, b) ==> DerivedTable{Query:Values{Rows:[[1, 2], [3, 4]]} Alias:{Name:t Columns:[a, b]}}
-		values 1, 2 ==> DerivedTable{Query:Values{Rows:[[1], [2]]}}
+		values 1, 2 ==> DerivedTable{Query:Values{Rows:[[1], [2]]} Alias:{Columns:[col1]}}
 		(describe history t limit 1) h ==> ReportTable{Report:DescribeHistory{Table:t Limit:1} Alias:{Name:h}}`)
 }
 
