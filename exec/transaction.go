@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"deltad/exec/internal/ddl"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
@@ -68,6 +69,9 @@ func (c *conn) commit(ctx context.Context) error {
 func (c *conn) coalesce(ctx context.Context) error {
 	st := c.newStatement(&bind.Params{})
 	defer st.Close(ctx)
+	if err := ddl.BeforeCommit(ctx, st); err != nil {
+		return err
+	}
 	for _, tb := range c.tx.Written() {
 		if tb.Writes() < 2 {
 			continue

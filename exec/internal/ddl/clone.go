@@ -30,6 +30,8 @@ func clone(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target
 	switch {
 	case source == target.Table:
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot clone table %s onto itself", source.Name).WithHint("RESTORE brings back an older version.")
+	case stmt.Clone.Shallow && (isTemporary(st, source) || isTemporary(st, target.Table)):
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "a shallow clone and its source cannot be temporary tables").WithHint("Use DEEP CLONE.")
 	case source.Dirty() && stmt.Clone.Source.AsOf == nil:
 		return sqlerr.Unsupported("cloning table %s while it has uncommitted changes", source.Name).WithHint("COMMIT first.")
 	}

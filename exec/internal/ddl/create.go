@@ -43,6 +43,9 @@ func create(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (tag 
 	if err != nil || p.table == nil {
 		return createTag, err
 	}
+	if err := setOnCommit(st, p.table, stmt.OnCommit); err != nil {
+		return "", err
+	}
 	if len(stmt.Storage) > 0 {
 		st.Notice("storage parameters such as %s have no effect on a Delta table", stmt.Storage[0].Key)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deltad/deltalog"
+	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -33,7 +34,11 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, what string, as 
 	if !isDefault {
 		scope = bind.NewScope(bind.Relation{Name: []string{d.target.ShortName()}, Columns: cols}, nil)
 	}
-	b := d.st.RuleBinder(d.st.Settings.SQLDialect())
+	e, dialect, err := run.UnwrapRule(e, d.st.Settings.SQLDialect())
+	if err != nil {
+		return stored{}, err
+	}
+	b := d.st.RuleBinder(dialect)
 	bound, err := b.Expr(ctx, scope, e, what)
 	if err != nil {
 		return stored{}, err

@@ -3,6 +3,7 @@ package ddl
 
 import (
 	"errors"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -27,6 +28,14 @@ func checkName(name ast.Ident) error {
 	return nil
 }
 
+func checkNotReserved(kind catalog.Kind, name ast.Ident) error {
+	if lower := strings.ToLower(name.Name); kind == catalog.KindSchema && (strings.HasPrefix(lower, "pg_") || lower == "information_schema") {
+		return sqlerr.New(sqlerr.ReservedName, "unacceptable schema name %q", name.Name).
+			WithDetail(`The prefix "pg_" and information_schema are reserved for system schemas.`).At(name.Position())
+	}
+	return nil
+}
+
 // CreateNamespace runs CREATE CATALOG and CREATE SCHEMA.
 func CreateNamespace(st *run.Statement, stmt *ast.CreateNamespace) error {
 	kind, parent := catalog.KindCatalog, catalog.Root
@@ -40,6 +49,9 @@ func CreateNamespace(st *run.Statement, stmt *ast.CreateNamespace) error {
 		return sqlerr.New(sqlerr.SyntaxError, "the name of a catalog has one part: %s", stmt.Name).At(stmt.Name[0].Position())
 	}
 	name := stmt.Name.Last()
+	if err := checkNotReserved(kind, name); err != nil {
+		return err
+	}
 	o, err := newObject(st, kind, parent, name)
 	if err != nil {
 		return err

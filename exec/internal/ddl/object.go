@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 
 	"deltad/catalog"
@@ -29,6 +30,7 @@ func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
 	if stmt.Kind == ast.IndexObject {
 		return sqlerr.Unsupported("DROP INDEX")
 	}
+	var objects []*catalog.Object
 	for _, name := range stmt.Names {
 		if _, _, byPath := run.PathName(name); byPath {
 			return sqlerr.Unsupported("dropping a table by its path").
@@ -46,6 +48,22 @@ func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
 		}
 		if err := checkNotDefault(o); err != nil {
 			return err
+		}
+		objects = append(objects, o)
+	}
+	// A shallow clone that goes too does not hold back its source, whatever their order.
+	for _, o := range objects {
+		if o.Table != nil && len(o.Table.ClonedFrom) > 0 {
+			entry := *o.Table
+			entry.ClonedFrom = nil
+			if err := st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &entry}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, o := range objects {
+		if st.Txn.Catalog().Get(o.ID) == nil {
+			continue // named twice, or reached by CASCADE
 		}
 		if err := drop(st, o, stmt.Cascade); err != nil {
 			return err
@@ -123,17 +141,17 @@ func Rename(ctx context.Context, st *run.Statement, stmt *ast.Rename) error {
 	}
 	change := catalog.Rename{ID: o.ID, Parent: o.Parent, Name: stmt.To.Last().Name}
 	if qualifier := stmt.To[:len(stmt.To)-1]; len(qualifier) > 0 {
-		parentKind := ast.SchemaObject
+		find := st.FindHolder
 		if o.Kind == catalog.KindSchema {
-			parentKind = ast.CatalogObject
+			find = st.FindCatalog
 		}
-		parent, err := st.Find(parentKind, qualifier)
+		parent, err := find(qualifier)
 		if err != nil {
 			return err
 		}
 		change.Parent = parent.ID
 	}
-	if err := checkName(stmt.To.Last()); err != nil {
+	if err := cmp.Or(checkName(stmt.To.Last()), checkNotReserved(o.Kind, stmt.To.Last())); err != nil {
 		return err
 	}
 	return st.Txn.ChangeCatalog(change)

@@ -25,7 +25,7 @@ type place struct {
 // findPlace names, locks and loads the table. It returns no table if IF NOT EXISTS applies.
 func findPlace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (place, error) {
 	if format, location, byPath := run.PathName(stmt.Name); byPath {
-		if format != "delta" || stmt.Location != nil {
+		if format != "delta" || stmt.Location != nil || stmt.Temporary {
 			return place{}, sqlerr.Unsupported("this way of naming a table").WithHint("Write delta.`path`, or a name with LOCATION.")
 		}
 		ref, err := st.RefAt(location)
@@ -41,6 +41,9 @@ func findPlace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (p
 	schema, err := st.SchemaFor(stmt.Name, stmt.Temporary)
 	if err != nil {
 		return place{}, err
+	}
+	if st.Txn.IsTemporary(schema) && stmt.Location != nil {
+		return place{}, sqlerr.New(sqlerr.InvalidTableDefinition, "a temporary table cannot have a LOCATION")
 	}
 	if old := st.Txn.Catalog().Lookup(schema.ID, stmt.Name.Last().Name); old != nil {
 		if !stmt.OrReplace {

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -33,6 +34,12 @@ func CreateView(ctx context.Context, st *run.Statement, stmt *ast.CreateView) er
 	view, err := defineView(ctx, st, stmt)
 	if err != nil {
 		return err
+	}
+	for _, id := range view.Reads {
+		if read := st.Txn.Catalog().Get(id); st.Txn.IsTemporary(read) && !st.Txn.IsTemporary(cmp.Or(old, schema)) {
+			return sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent view cannot read temporary %s %q", read.Kind, read.Name).
+				WithHint("Use CREATE TEMPORARY VIEW.")
+		}
 	}
 	properties := map[string]string{}
 	for _, p := range stmt.Properties {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"deltad/deltalog"
 	"deltad/exec/internal/run"
-	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -64,11 +62,7 @@ func Truncate(ctx context.Context, st *run.Statement, stmt *ast.Truncate) error 
 		if err != nil {
 			return err
 		}
-		edit := write.Edit{Removed: target.AllFiles()}
-		if err := target.Stage(txn.Change{
-			Operation: "TRUNCATE", Parameters: deltalog.TextMap{}, Actions: edit.Actions(true),
-			Metrics: txn.Metrics{"numRemovedFiles": int64(len(edit.Removed))},
-		}); err != nil {
+		if err := target.Truncate(); err != nil {
 			return err
 		}
 	}

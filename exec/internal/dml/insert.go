@@ -72,6 +72,9 @@ func (ins *insert) bindPartition(ctx context.Context) error {
 			return sqlerr.New(sqlerr.InvalidColumnReference, "%q is not a partition column of table %s", p.Column.Name, ins.target.Table.Name).
 				At(p.Column.Position())
 		}
+		if ins.static[i] != nil {
+			return duplicateColumn(p.Column)
+		}
 		if p.Value == nil {
 			continue
 		}

@@ -101,7 +101,7 @@ func sharesFields(a, b types.Type) bool {
 	if a.Elem != nil && b.Elem != nil {
 		return sharesFields(*a.Elem, *b.Elem)
 	}
-	return len(a.Fields) > 0 && len(b.Fields) > 0 && a.Fields[0].Name == b.Fields[0].Name
+	return slices.ContainsFunc(a.Fields, func(f types.Field) bool { return plan.FieldIndex(b, f.Name) >= 0 })
 }
 
 func withEvolutionHint(err error) error {

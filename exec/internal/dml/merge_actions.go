@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/exec/internal/run"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -20,12 +22,12 @@ func (m *merge) evolve(ctx context.Context) error {
 		}
 		for _, a := range assignments(clause) {
 			name := m.unqualified(a.Target)
-			if len(name) > 1 || isDefault(a.Value) {
+			if isDefault(a.Value) {
 				continue
 			}
 			if c := named(m.sourceScope.Columns(), name[0].Name); c != nil {
-				incoming = append(incoming, c)
-			} else if m.target.Snapshot.Schema().Index(name[0].Name) < 0 {
+				incoming = append(incoming, &plan.Column{Name: c.Name, Type: along(c.Type, name[1:])})
+			} else if len(name) == 1 && m.target.Snapshot.Schema().Index(name[0].Name) < 0 {
 				value, err := m.b.Expr(ctx, m.sourceScope, a.Value, "a column's new value")
 				if err != nil {
 					return err
@@ -35,6 +37,18 @@ func (m *merge) evolve(ctx context.Context) error {
 		}
 	}
 	return m.target.Evolve(incoming)
+}
+
+// along returns a type without the fields of structs that lie off a path.
+func along(t types.Type, path ast.Name) types.Type {
+	if len(path) == 0 {
+		return t
+	}
+	i := plan.FieldIndex(t, path[0].Name)
+	if i < 0 {
+		return types.StructOf()
+	}
+	return types.StructOf(types.Field{Name: t.Fields[i].Name, Type: along(t.Fields[i].Type, path[1:])})
 }
 
 func assignments(clause ast.MergeClause) []ast.Assignment {
@@ -97,6 +111,9 @@ func (m *merge) bindStar(ctx context.Context, variant write.Variant, clause ast.
 			if err := m.checkUpdatable(i); err != nil {
 				return nil, err
 			}
+			if evolves(m.st, m.stmt.SchemaEvolution) {
+				return m.overlay(run.Ref(m.old.Columns()[i]), e, c.Name)
+			}
 			return m.b.Assign(e, c.SQL, c.Name)
 		})
 		if err != nil {
@@ -104,6 +121,34 @@ func (m *merge) bindStar(ctx context.Context, variant write.Variant, clause ast.
 		}
 	}
 	return nil
+}
+
+// overlay returns value as the type of current. Fields of a struct that value lacks keep what current has.
+func (m *merge) overlay(current, value plan.Expr, path string) (plan.Expr, error) {
+	t := current.Type()
+	if !lacksFields(value.Type(), t) {
+		return m.b.Assign(value, t, path)
+	}
+	made := &plan.MakeStruct{Struct: t}
+	for i, f := range t.Fields {
+		var field plan.Expr = &plan.Field{Operand: current, Index: i}
+		if j := plan.FieldIndex(value.Type(), f.Name); j >= 0 {
+			var err error
+			if field, err = m.overlay(field, &plan.Field{Operand: value, Index: j}, path+"."+f.Name); err != nil {
+				return nil, err
+			}
+		}
+		made.Fields = append(made.Fields, field)
+	}
+	neither := &plan.And{Terms: []plan.Expr{&plan.IsNull{Operand: current}, &plan.IsNull{Operand: value}}}
+	return &plan.Case{Whens: []plan.When{{Condition: neither, Result: current}}, Else: made}, nil
+}
+
+func lacksFields(have, want types.Type) bool {
+	return have.Kind == types.Struct && slices.ContainsFunc(want.Fields, func(f types.Field) bool {
+		i := plan.FieldIndex(have, f.Name)
+		return i < 0 || lacksFields(have.Fields[i].Type, f.Type)
+	})
 }
 
 func (m *merge) bindInsert(ctx context.Context, variant write.Variant, clause ast.MergeClause) error {

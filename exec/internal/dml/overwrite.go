@@ -37,7 +37,7 @@ func (ins *insert) bindOverwrite(ctx context.Context) (*overwrite, error) {
 		and := &plan.And{}
 		for i, c := range o.source.Columns() {
 			if value := ins.static[i]; value != nil {
-				and.Terms = append(and.Terms, &plan.Compare{Op: plan.NotDistinct, Left: run.Ref(c), Right: value})
+				and.Terms = append(and.Terms, &plan.Compare{Op: plan.NotDistinct, Left: run.Ref(c), Right: write.AsPartitionValue(value)})
 			}
 		}
 		o.condition = and

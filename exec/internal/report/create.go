@@ -13,13 +13,14 @@ import (
 	"deltad/internal/sql/types"
 )
 
-// showCreate gives a statement that makes the same table again. Its expressions are Spark SQL, as the log has them.
+// showCreate gives a statement that makes the same table again, in the session's dialect.
 func showCreate(ctx context.Context, st *run.Statement, stmt *ast.ShowCreate) (*run.Result, error) {
 	r, err := findRelation(ctx, st, stmt.Table)
 	if err != nil {
 		return nil, err
 	}
 	w := statementWriter{dialect: st.Settings.SQLDialect()}
+	w.rule = func(text string) string { return st.SpellRule(ctx, text, r.columns) }
 	name := stmt.Table.Parts()
 	if r.object != nil {
 		name = st.Txn.Catalog().Path(r.object.ID)
@@ -35,6 +36,8 @@ func showCreate(ctx context.Context, st *run.Statement, stmt *ast.ShowCreate) (*
 type statementWriter struct {
 	dialect ast.Dialect
 	lines   []string
+	// rule spells a stored expression.
+	rule func(text string) string
 }
 
 func (w *statementWriter) line(format string, args ...any) {
@@ -104,9 +107,9 @@ func (w *statementWriter) column(c table.Column) string {
 		when := map[bool]string{true: "BY DEFAULT", false: "ALWAYS"}[id.AllowExplicit]
 		text += fmt.Sprintf(" GENERATED %s AS IDENTITY (START WITH %d INCREMENT BY %d)", when, id.Start, id.Step)
 	case c.Generation() != "":
-		text += " GENERATED ALWAYS AS (" + c.Generation() + ")"
+		text += " GENERATED ALWAYS AS (" + w.rule(c.Generation()) + ")"
 	case c.Default() != "":
-		text += " DEFAULT " + c.Default()
+		text += " DEFAULT " + w.rule(c.Default())
 	}
 	return text + w.comment(c.Comment())
 }

@@ -69,10 +69,10 @@ func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
 		parent, err = st.FindCatalog(r.In)
 		result = textResult("databaseName")
 	case ast.ViewObject:
-		parent, err = st.FindSchema(r.In)
+		parent, err = st.FindHolder(r.In)
 		result = textResult("namespace", "viewName")
 	default:
-		parent, err = st.FindSchema(r.In)
+		parent, err = st.FindHolder(r.In)
 		result = textResult("database", "tableName")
 	}
 	if err != nil {
@@ -83,12 +83,18 @@ func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
 		result.Cols = append(result.Cols, run.Col("isTemporary", types.Bool))
 	}
 	matches := likePattern(r.Like)
-	for _, o := range st.Txn.Catalog().Children(parent.ID) {
-		switch {
+	objects := st.Txn.Catalog().Children(parent.ID)
+	if temp := st.Txn.TempSchema(); relations && temp != nil && temp.ID != parent.ID {
+		objects = append(objects, st.Txn.Catalog().Children(temp.ID)...)
+	}
+	for _, o := range objects {
+		switch temporary := st.Txn.IsTemporary(o); {
 		case !matches.MatchString(o.Name) || r.Kind == ast.ViewObject && o.View == nil:
+		case relations && temporary:
+			result.Add(types.TextValue(""), types.TextValue(o.Name), types.BoolValue(true))
 		case relations:
 			result.Add(types.TextValue(parent.Name), types.TextValue(o.Name), types.BoolValue(false))
-		default:
+		case !temporary:
 			result.AddText(o.Name)
 		}
 	}

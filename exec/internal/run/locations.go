@@ -13,8 +13,10 @@ type Locations struct {
 	Allowed   []string
 }
 
-// Private is the folder of the warehouse that holds the catalog and scratch files.
-func (l Locations) Private() string { return objectstore.Join(l.Warehouse, "_deltad") }
+// isPrivate is true in the folders of the warehouse that hold the catalog and scratch files.
+func (l Locations) isPrivate(location string) bool {
+	return objectstore.Within(objectstore.Join(l.Warehouse, "_deltad"), location) || objectstore.Within(objectstore.Join(l.Warehouse, "_scratch"), location)
+}
 
 // Resolve returns the location that a user or a log names, if it may be read.
 func (l Locations) Resolve(text string) (string, error) {
@@ -22,7 +24,7 @@ func (l Locations) Resolve(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if objectstore.Within(l.Private(), location) {
+	if l.isPrivate(location) {
 		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "location %s belongs to the server", location)
 	}
 	if !objectstore.Within(l.Warehouse, location) && l.Root(location) == "" {

@@ -1,10 +1,12 @@
 package run
 
 import (
+	"slices"
 	"strings"
 
 	"deltad/catalog"
 	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -17,6 +19,8 @@ type names struct {
 	path    []string
 	depth   int
 	reads   *[]catalog.ID
+	// within is the view whose text is being read, if any.
+	within *catalog.Object
 }
 
 func (s *Statement) names() *names {
@@ -65,6 +69,9 @@ func (n *names) findSchema(name ast.Name) (*catalog.Object, error) {
 		}
 		return nil, sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected").WithHint("Choose one with USE SCHEMA.")
 	}
+	if temp := n.Txn.TempSchema(); temp != nil && isTempSchema(name) {
+		return temp, nil
+	}
 	parent, err := n.findCatalog(name[:len(name)-1])
 	if err != nil {
 		return nil, err
@@ -73,6 +80,22 @@ func (n *names) findSchema(name ast.Name) (*catalog.Object, error) {
 		return found, nil
 	}
 	return nil, sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name.Last().Name).At(name.Last().Position())
+}
+
+func isTempSchema(name ast.Name) bool {
+	return len(name) > 0 && strings.EqualFold(name.Last().Name, txn.TempSchemaName)
+}
+
+// findHolder returns the schema that a table's qualifier names. Scripts for Spark create a DATABASE, which is a catalog
+// here, and then use it as a schema: so the name of a catalog, if no schema has it, stands for its default schema.
+func (n *names) findHolder(name ast.Name) (*catalog.Object, error) {
+	schema, err := n.findSchema(name)
+	if err != nil && len(name) == 1 && n.Txn.Catalog().Lookup(catalog.Root, name[0].Name) != nil {
+		if schema, err := n.findSchema(ast.Name{name[0], {Name: catalog.DefaultSchema}}); err == nil {
+			return schema, nil
+		}
+	}
+	return schema, err
 }
 
 // searched returns the schemas of the search path that exist.
@@ -100,16 +123,26 @@ func (n *names) findRelation(name ast.Name) (*catalog.Object, error) {
 	}
 	var schemas []*catalog.Object
 	if len(name) == 1 {
-		schemas = n.searched()
-	} else if schema, err := n.findSchema(name[:len(name)-1]); err == nil {
+		if temp := n.Txn.TempSchema(); temp != nil {
+			schemas = append(schemas, temp)
+		}
+		schemas = append(schemas, n.searched()...)
+	} else if schema, err := n.findHolder(name[:len(name)-1]); err == nil {
 		schemas = append(schemas, schema)
 	}
+	var found []*catalog.Object
 	for _, schema := range schemas {
-		if found := n.Txn.Catalog().Lookup(schema.ID, name.Last().Name); found != nil {
-			return found, nil
+		hidden := n.within != nil && !n.Txn.IsTemporary(n.within) && n.Txn.IsTemporary(schema)
+		if o := n.Txn.Catalog().Lookup(schema.ID, name.Last().Name); o != nil && !hidden {
+			found = append(found, o)
 		}
 	}
-	return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name.String()).At(name[0].Position())
+	if len(found) == 0 {
+		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name.String()).At(name[0].Position())
+	}
+	// A view goes on reading what it was made over, though something newer, even the view itself, hides that name.
+	known := slices.IndexFunc(found, func(o *catalog.Object) bool { return n.within != nil && slices.Contains(n.within.View.Reads, o.ID) })
+	return found[max(0, known)], nil
 }
 
 // FindCatalog returns a catalog; no name means the current one.
@@ -120,6 +153,11 @@ func (s *Statement) FindCatalog(name ast.Name) (*catalog.Object, error) {
 // FindSchema returns a schema; no name means the current one.
 func (s *Statement) FindSchema(name ast.Name) (*catalog.Object, error) {
 	return s.names().findSchema(name)
+}
+
+// FindHolder is FindSchema for a name that says where tables are, which may also be a catalog's.
+func (s *Statement) FindHolder(name ast.Name) (*catalog.Object, error) {
+	return s.names().findHolder(name)
 }
 
 // FindRelation returns a table or view of the catalog.
@@ -173,16 +211,22 @@ func (s *Statement) SearchPath() []string {
 
 // SchemaFor returns the schema in which a table or view of a name is created.
 func (s *Statement) SchemaFor(name ast.Name, temporary bool) (*catalog.Object, error) {
-	if temporary {
-		return nil, sqlerr.Unsupported("a temporary table or view")
-	}
-	if len(name) > 3 {
+	switch qualifier := name[:len(name)-1]; {
+	case len(name) > 3:
 		return nil, tooManyParts(name)
+	case isTempSchema(qualifier) || temporary && len(qualifier) == 0:
+		return s.Txn.NeedTempSchema()
+	case temporary:
+		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema").At(name[0].Position())
+	default:
+		return s.FindHolder(qualifier)
 	}
-	return s.FindSchema(name[:len(name)-1])
 }
 
 // NewLocation returns the folder for a new managed table.
 func (s *Statement) NewLocation(o catalog.Object) string {
+	if s.Txn.IsTemporary(&o) {
+		return s.Txn.TempLocation(o.ID)
+	}
 	return s.Txn.Manager().Catalog.NewTableLocation(o.Name)
 }

@@ -81,7 +81,7 @@ func (n *names) view(ctx context.Context, view *catalog.Object) (plan.Node, erro
 	if n.depth >= maxViewDepth {
 		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "view %q refers to itself, or views are nested more than %d deep", view.Name, maxViewDepth)
 	}
-	inner := &names{Statement: n.Statement, catalog: view.View.Catalog, path: view.View.SearchPath, depth: n.depth + 1}
+	inner := &names{Statement: n.Statement, catalog: view.View.Catalog, path: view.View.SearchPath, depth: n.depth + 1, within: view}
 	if view.View.Dialect == ast.Spark.String() {
 		inner.dialect = ast.Spark
 	}

@@ -107,6 +107,8 @@ func (s *Statement) Version(ctx context.Context, tb *txn.Table, asOf *ast.AsOf) 
 	switch {
 	case err != nil:
 		return nil, err
+	case v.Null && s.Describing:
+		return tb.Snapshot(), nil // a subquery may read a report, which has no rows yet
 	case v.Null:
 		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "the version or time to travel to is NULL").At(e.Position())
 	case asOf.Version != nil:

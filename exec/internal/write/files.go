@@ -3,6 +3,7 @@ package write
 import (
 	"context"
 	"os"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -120,6 +121,9 @@ func partitionValues(fields []plan.ScanField, written types.Value) (deltalog.Par
 			}
 			v := written.Elems[i+1]
 			if !v.Null {
+				if !fitsLog(v.Text, f.Stored) {
+					return nil, sqlerr.New(sqlerr.DatetimeFieldOverflow, "a value of partition column %s is outside the years 1 to 9999: %s", f.Column.Name, v.Text)
+				}
 				var err error
 				if v, err = types.Parse(v.Text, f.Stored, time.UTC); err != nil {
 					return nil, err
@@ -131,6 +135,12 @@ func partitionValues(fields []plan.ScanField, written types.Value) (deltalog.Par
 		}
 	}
 	return values, nil
+}
+
+// fitsLog is false for the engine's text of a date or time whose year the protocol's partition values cannot spell.
+func fitsLog(text string, t types.Type) bool {
+	moment := t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampTZ
+	return !moment || strings.Index(text, "-") == len("yyyy") && !strings.Contains(text, "BC")
 }
 
 func (t *Target) describe(path string, values deltalog.PartitionValues) (*deltalog.Add, error) {

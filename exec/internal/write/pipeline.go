@@ -176,6 +176,16 @@ func (c cell) or(made plan.Expr) plan.Expr {
 	return &plan.Case{Whens: []plan.When{{Condition: run.Ref(c.omitted), Result: made}}, Else: run.Ref(c.value)}
 }
 
+// AsPartitionValue returns a value as the log gives it back: it cannot tell an empty one from NULL.
+func AsPartitionValue(e plan.Expr) plan.Expr {
+	t := e.Type()
+	if !t.IsString() && t.Kind != types.Binary {
+		return e
+	}
+	empty := &plan.Compare{Op: plan.Equal, Left: e, Right: run.Const(types.Value{Type: t})}
+	return &plan.Case{Whens: []plan.When{{Condition: empty, Result: run.Const(types.NullOf(t))}}, Else: e}
+}
+
 // generate computes the generated columns, and returns the table's columns as they then are.
 func (p *Pipeline) generate(ctx context.Context) (plan.Node, []*plan.Column, error) {
 	cols := make([]*plan.Column, len(p.cells))
@@ -187,11 +197,10 @@ func (p *Pipeline) generate(ctx context.Context) (plan.Node, []*plan.Column, err
 		output := plan.Output{Column: new(*cols[i]), Expr: e}
 		node, cols[i] = plan.Extend(node, output), output.Column
 	}
-	// The log cannot tell an empty partition value from NULL, so the rules must see what will be read back.
+	// The rules must see what will be read back.
 	emptyToNull := func(i int) {
-		if t := cols[i].Type; p.t.Columns[i].Partition && (t.IsString() || t.Kind == types.Binary) {
-			empty := &plan.Compare{Op: plan.Equal, Left: run.Ref(cols[i]), Right: run.Const(types.Value{Type: t})}
-			replace(i, &plan.Case{Whens: []plan.When{{Condition: empty, Result: run.Const(types.NullOf(t))}}, Else: run.Ref(cols[i])})
+		if p.t.Columns[i].Partition {
+			replace(i, AsPartitionValue(run.Ref(cols[i])))
 		}
 	}
 	for i, c := range p.t.Columns {

@@ -81,6 +81,15 @@ func (t *Target) AllFiles() []*deltalog.Add {
 	return files
 }
 
+// Truncate stages the removal of every file.
+func (t *Target) Truncate() error {
+	edit := Edit{Removed: t.AllFiles()}
+	return t.Stage(txn.Change{
+		Operation: "TRUNCATE", Parameters: deltalog.TextMap{}, Actions: edit.Actions(true),
+		Metrics: txn.Metrics{"numRemovedFiles": int64(len(edit.Removed))},
+	})
+}
+
 // Coalesce rewrites the small files that a transaction's statements staged, so that many small inserts commit one.
 func (t *Target) Coalesce(ctx context.Context) error {
 	const small = 1 << 20

@@ -2,7 +2,7 @@
 //
 //	align to the schema → cast → defaults → identity → generated columns → constraints → files
 //
-// A statement describes its rows as variants of an input plan. Bind extends that plan by the steps above, Check runs
+// A statement describes its rows as variants of an input plan. Bind extends that plan by the steps above, Run does
 // what cannot stream, and Replace turns the result into data files and the actions that name them. Rows that a rewrite
 // only carries over skip the checks.
 package write

@@ -1,0 +1,56 @@
+package ddl
+
+import (
+	"context"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// onCommitProperty is where a temporary table's object keeps its ON COMMIT.
+const onCommitProperty = "onCommit"
+
+var onCommitNames = map[ast.OnCommit]string{ast.PreserveRows: "preserve", ast.DeleteRows: "delete", ast.DropTable: "drop"}
+
+func isTemporary(st *run.Statement, tb *txn.Table) bool {
+	return st.Txn.IsTemporary(st.Txn.Catalog().Get(tb.ID))
+}
+
+func setOnCommit(st *run.Statement, tb *txn.Table, choice ast.OnCommit) error {
+	switch {
+	case isTemporary(st, tb):
+		return st.Txn.ChangeCatalog(catalog.Alter{ID: tb.ID, Properties: map[string]string{onCommitProperty: onCommitNames[choice]}})
+	case choice != ast.PreserveRows:
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
+	}
+	return nil
+}
+
+// BeforeCommit drops or empties the temporary tables that asked for it with ON COMMIT.
+func BeforeCommit(ctx context.Context, st *run.Statement) error {
+	schema := st.Txn.TempSchema()
+	if schema == nil || !st.Txn.HasRead() {
+		return nil
+	}
+	for _, o := range st.Txn.Catalog().Children(schema.ID) {
+		var err error
+		switch choice := o.Properties[onCommitProperty]; {
+		case o.Table == nil:
+		case choice == onCommitNames[ast.DropTable]:
+			err = drop(st, o, true)
+		case choice == onCommitNames[ast.DeleteRows]:
+			var target *write.Target
+			if target, err = write.Open(ctx, st, ast.Name{{Name: schema.Name}, {Name: o.Name}}); err == nil {
+				err = target.Truncate()
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
