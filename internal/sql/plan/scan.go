@@ -28,6 +28,8 @@ type ScanField struct {
 type ScanFile struct {
 	ID   int64
 	Path string
+	// Rows is an estimate, for choosing the order of joins.
+	Rows int64
 	// Partition holds the values of the partition fields, in the order of Fields.
 	Partition []types.Value
 }
