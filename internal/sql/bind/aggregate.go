@@ -129,8 +129,8 @@ func sameMeasure(a, b *plan.Measure) bool {
 	sameKeys := func(x, y []plan.SortKey) bool {
 		return slices.EqualFunc(x, y, func(x, y plan.SortKey) bool { return x.Desc == y.Desc && x.NullsFirst == y.NullsFirst })
 	}
-	if a.Over != nil && !(len(a.Over.PartitionBy) == len(b.Over.PartitionBy) && sameKeys(a.Over.OrderBy, b.Over.OrderBy) &&
-		sameFrame(a.Over.Frame, b.Over.Frame)) {
+	if a.Over != nil && (len(a.Over.PartitionBy) != len(b.Over.PartitionBy) || !sameKeys(a.Over.OrderBy, b.Over.OrderBy) ||
+		!sameFrame(a.Over.Frame, b.Over.Frame)) {
 		return false
 	}
 	return a.Distinct == b.Distinct && a.IgnoreNulls == b.IgnoreNulls && plan.Same(a.Call, b.Call) && sameKeys(a.OrderBy, b.OrderBy) &&

@@ -157,7 +157,7 @@ func (c *cte) fit(common []types.Type) (grew bool, err error) {
 			if t.Scale > have.Scale && have.Scale < grownScale {
 				have.Scale, grew = grownScale, true
 			}
-		case !roomy(t).Equal(*have) && !(t.IsString() && have.IsString()):
+		case !roomy(t).Equal(*have) && (!t.IsString() || !have.IsString()):
 			return false, sqlerr.New(sqlerr.DatatypeMismatch, `recursive query "%s" column %d has type %s in non-recursive term but type %s overall`,
 				c.name, i+1, have.Name(), t.Name()).WithHint("Cast the output of the non-recursive term to the correct type.")
 		}

@@ -107,11 +107,12 @@ func (s *site) frameBound(b ast.Bound, unit ast.FrameUnit, order []plan.SortKey)
 	if err != nil {
 		return bound, err
 	}
-	if unit != ast.FrameRange {
+	switch {
+	case unit != ast.FrameRange:
 		bound.Offset, err = s.count(offset, "a frame's bound")
-	} else if len(order) != 1 {
+	case len(order) != 1:
 		err = sqlerr.New(sqlerr.WindowingError, "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column")
-	} else {
+	default:
 		bound.Offset, err = s.rangeOffset(offset, &order[0])
 	}
 	if c, ok := bound.Offset.(*plan.Const); ok && err == nil {

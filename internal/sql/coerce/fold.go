@@ -114,10 +114,12 @@ func foldMoment(v types.Value, to types.Type, zone *time.Location) (types.Value,
 		return v, false
 	}
 	wall := time.UnixMicro(v.Int).UTC()
-	if v.Type.Kind == types.Date {
+	switch v.Type.Kind {
+	case types.Date:
 		wall = time.UnixMicro(v.Int * microsPerDay).UTC()
-	} else if v.Type.Kind == types.TimestampTZ {
+	case types.TimestampTZ:
 		wall = wall.In(zone)
+	default:
 	}
 	if wall.Year() < 1 || wall.Year() > 9999 {
 		return v, false

@@ -19,6 +19,12 @@ func (p *printer) each(list []plan.Expr) []string { return mapped(list, p.expr) 
 
 // expr prints e so that it can be an operand of anything without more brackets.
 func (p *printer) expr(e plan.Expr) string {
+	const maxDepth = 1000 // the engine's own limit, which it would be slow to notice
+	if p.depth >= maxDepth {
+		return p.fail(sqlerr.New(sqlerr.StatementTooComplex, "the statement is nested too deeply"))
+	}
+	p.depth++
+	defer func() { p.depth-- }()
 	switch e := e.(type) {
 	case *plan.Const:
 		return Literal(e.Value)
@@ -37,10 +43,7 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.IsNull:
 		return "(" + p.expr(e.Operand) + " IS" + not(e.Not) + " NULL)"
 	case *plan.InList:
-		if len(e.List) == 0 {
-			return strconv.FormatBool(e.Not)
-		}
-		return "(" + p.expr(e.Operand) + not(e.Not) + " IN (" + p.exprs(e.List) + "))"
+		return p.inList(e)
 	case *plan.Case:
 		if len(e.Whens) == 0 {
 			return p.expr(e.Else)
@@ -72,6 +75,17 @@ func not(negated bool) string {
 		return " NOT"
 	}
 	return ""
+}
+
+func (p *printer) inList(e *plan.InList) string {
+	switch {
+	case len(e.List) == 0:
+		return strconv.FormatBool(e.Not)
+	case plan.Volatile(e.Operand): // the engine would evaluate it for each entry
+		c := &plan.Column{Type: e.Operand.Type()}
+		return p.let(&plan.Let{Column: c, Value: e.Operand, Body: &plan.InList{Operand: &plan.Ref{Column: c}, List: e.List, Not: e.Not}})
+	}
+	return "(" + p.expr(e.Operand) + not(e.Not) + " IN (" + p.exprs(e.List) + "))"
 }
 
 // condition prints e for a place that asks only whether it is true. There the engine stops at the term that decides.
@@ -165,11 +179,12 @@ func (p *printer) let(e *plan.Let) string {
 	var names, values []string
 	for _, l := range run {
 		value := p.expr(l.Value)
-		if !inline {
+		switch {
+		case !inline:
 			names, values = append(names, p.name(l.Column)), append(values, value)
-		} else if plan.Volatile(l.Value) || len(value) > 1<<16 {
+		case plan.Volatile(l.Value) || len(value) > 1<<16:
 			return p.fail(sqlerr.Unsupported("comparing a volatile or very long expression with several values, one from a subquery,"))
-		} else {
+		default:
 			p.names[l.Column], p.subqueries[l.Column] = value, p.hasSubquery(l.Value)
 		}
 	}

@@ -29,9 +29,9 @@ type printer struct {
 	names map[*plan.Column]string
 	ctes  map[*plan.CTE]string
 	// subqueries marks the columns of Lets for whose name a subquery is written out.
-	subqueries map[*plan.Column]bool
-	count      int
-	err        error // the first failure; printing goes on so that callers need no checks
+	subqueries   map[*plan.Column]bool
+	count, depth int
+	err          error // the first failure; printing goes on so that callers need no checks
 }
 
 func (p *printer) fail(err error) string {

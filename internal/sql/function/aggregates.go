@@ -75,7 +75,7 @@ func countComplete(c *call) error {
 	if len(c.Args) > 9 {
 		return sqlerr.Unsupported("count of more than 9 expressions")
 	}
-	c.DuckDB = "count{CASE WHEN " + places(1, len(c.Args), " IS NOT NULL AND ", 0) + " IS NOT NULL THEN row($*) END}"
+	c.DuckDB = "count{CASE WHEN " + places(len(c.Args), " IS NOT NULL AND ", 0) + " IS NOT NULL THEN row($*) END}"
 	return nil
 }
 

@@ -49,7 +49,7 @@ func javaPattern(pattern string, reading bool) (string, error) {
 		case isLetter(rest[0]):
 			letters := rest[:len(rest)-len(strings.TrimLeft(rest, rest[:1]))]
 			field, ok := javaFields[letters]
-			if reading && strings.Contains("XxZ", letters[:1]) {
+			if reading && strings.ContainsAny(letters, "XxZ") {
 				field, ok = "%z", true
 			}
 			if !ok {
@@ -114,10 +114,10 @@ func styled(field, word string, unpadded bool) string {
 	if len(field) != 2 || field[0] != '%' {
 		return field
 	}
-	if unpadded && strings.Contains("mdjHIMS", field[1:]) {
+	if unpadded && strings.ContainsAny(field, "mdjHIMS") {
 		return "%-" + field[1:]
 	}
-	if !strings.Contains("BbAap", field[1:]) {
+	if !strings.ContainsAny(field, "BbAap") {
 		return field
 	}
 	style := "c"

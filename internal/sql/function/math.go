@@ -24,6 +24,7 @@ func logarithm(c *call) error {
 
 func mathematics() []*entry {
 	negativeRoot := duckdb.Fail(sqlerr.InvalidArgumentForPower, "cannot take square root of a negative number")
+	const halfToEven = "CASE WHEN abs($1 - trunc($1)) = 0.5 THEN round($1 / 2) * 2 ELSE round($1) END"
 	// Spark rounds a double by its decimal digits, so that 1.005 goes up.
 	const roundDigits = "CASE WHEN abs($1) < 1e15 AND $2 < 20 THEN CAST(round(CAST(CAST($1 AS VARCHAR) AS DECIMAL(38,22)), $2) AS DOUBLE) ELSE round($1, $2) END"
 	list := []*entry{
@@ -32,9 +33,9 @@ func mathematics() []*entry {
 		fn("round", "I -> I", "$1", same, "Rounds half away from zero, to a constant number of digits."),
 		fn("round", "I, int -> I", same, same, "").sparkOnly(),
 		fn("round", "numeric, int=0 -> numeric", same, same, "").with(roundDecimal),
-		fn("round", "double -> double", "round_even($1, 0)", "rint($1)", "Rounds half to even.").postgres(),
+		fn("round", "double -> double", halfToEven, "rint($1)", "Rounds half to even.").postgres(),
 		fn("round", "double, int=0 -> double", roundDigits, same, "").with(constants(1)),
-		fn("rint", "double -> double", "round_even($1, 0)", same, "Rounds half to even."),
+		fn("rint", "double -> double", halfToEven, same, "Rounds half to even."),
 		fn("trunc", "numeric, int=0 -> numeric", same, "", "Cuts towards zero.").with(roundDecimal),
 		fn("trunc", "double -> double", same, "", ""),
 	}

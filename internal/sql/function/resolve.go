@@ -101,18 +101,18 @@ func (env *Env) apply(e *entry, name string, given []plan.Expr) (*call, error) {
 		c.DuckDB = c.Name + "($*)"
 	}
 	if c.Spark == same {
-		c.Spark = c.Name + "(" + places(1, len(given), ", ", len(c.Args)) + ")"
+		c.Spark = c.Name + "(" + places(len(given), ", ", len(c.Args)) + ")"
 	}
 	return c, nil
 }
 
-// places lists the arguments first to last of a call that has argc.
-func places(first, last int, separator string, argc int) string {
-	if first == 1 && last == argc && separator == ", " {
+// places lists the arguments up to last of a call that has argc.
+func places(last int, separator string, argc int) string {
+	if last == argc && separator == ", " {
 		return "$*"
 	}
 	var list []string
-	for i := first; i <= last; i++ {
+	for i := 1; i <= last; i++ {
 		list = append(list, "$"+strconv.Itoa(i))
 	}
 	return strings.Join(list, separator)

@@ -109,7 +109,7 @@ func plainSubstring(c *call) error {
 			return nil
 		}
 	}
-	c.DuckDB, c.Spark = "substr($*)", "substring("+places(1, len(c.given), ", ", len(c.Args))+")"
+	c.DuckDB, c.Spark = "substr($*)", "substring("+places(len(c.given), ", ", len(c.Args))+")"
 	return nil
 }
 
@@ -123,7 +123,7 @@ func plainCount(c *call) error {
 // chain joins few strings by the operator, which needs each only once.
 func chain(c *call) error {
 	if len(c.Args) < 10 {
-		c.DuckDB = places(1, len(c.Args), " || ", 0)
+		c.DuckDB = places(len(c.Args), " || ", 0)
 	}
 	return nil
 }

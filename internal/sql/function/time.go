@@ -203,7 +203,9 @@ func startOf(u unit, x string) string {
 }
 
 func truncate(c *call) error {
-	u, err := c.unit(0, func(u unit) bool { return u.hasLength() || strings.Contains("millennium century decade", u.name()) })
+	u, err := c.unit(0, func(u unit) bool {
+		return u.hasLength() || slices.Contains([]string{"millennium", "century", "decade"}, u.name())
+	})
 	if err != nil {
 		return err
 	}

@@ -91,10 +91,12 @@ func (p *printer) number(v types.Value, adapted bool) string {
 
 func (p *printer) moment(v types.Value) text {
 	t, word, layout := time.UnixMicro(v.Int).UTC(), "TIMESTAMP_NTZ", "2006-01-02 15:04:05.999999"
-	if v.Type.Kind == types.Date {
+	switch v.Type.Kind {
+	case types.Date:
 		t, word, layout = time.Unix(v.Int*86400, 0).UTC(), "DATE", time.DateOnly
-	} else if v.Type.Kind == types.TimestampTZ { // with its zone, since Spark would read it in that of its session
+	case types.TimestampTZ: // with its zone, since Spark would read it in that of its session
 		word, layout = "TIMESTAMP", layout+"Z07:00"
+	default:
 	}
 	if t.Year() < 1 || t.Year() > 9999 {
 		return p.refuse("a time outside the years 1 to 9999")
