@@ -39,12 +39,12 @@ type alteration struct {
 	added []map[string]string
 }
 
-// commit stages the definition as it stands, with the files of an edit.
-func (a *alteration) commit(operation string, parameters deltalog.TextMap, edit write.Edit) error {
+// commit stages the definition as it stands.
+func (a *alteration) commit(operation string, parameters deltalog.TextMap) error {
 	if err := a.apply(); err != nil {
 		return err
 	}
-	return a.target.Stage(txn.Change{Operation: operation, Parameters: parameters, Actions: edit.Actions(true)})
+	return a.target.Stage(txn.Change{Operation: operation, Parameters: parameters})
 }
 
 func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
@@ -77,7 +77,7 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 		if err := a.setProperties(action.Properties); err != nil {
 			return err
 		}
-		return a.commit("SET TBLPROPERTIES", deltalog.TextMap{"properties": run.JSONText(set)}, write.Edit{})
+		return a.commit("SET TBLPROPERTIES", deltalog.TextMap{"properties": run.JSONText(set)})
 	case *ast.UnsetProperties:
 		return a.unsetProperties(action)
 	}
@@ -112,7 +112,7 @@ func (a *alteration) constrain(ctx context.Context, c ast.Constraint, index bool
 	if text, ok := a.m.Property(deltalog.ConstraintKey(name)); ok {
 		parameters["expr"] = text
 	}
-	if err := a.commit("ADD CONSTRAINT", parameters, write.Edit{}); err != nil {
+	if err := a.commit("ADD CONSTRAINT", parameters); err != nil {
 		return err
 	}
 	if c.Kind == ast.Check {
@@ -142,7 +142,7 @@ func (a *alteration) dropConstraint(action *ast.DropConstraint) error {
 	if !a.m.UnsetProperty(deltalog.ConstraintKey(name)) && !a.m.UnsetProperty(table.KeyProperty(name)) {
 		return a.skipIf(action.IfExists, a.noConstraint(name).At(action.Name.Position()))
 	}
-	return a.commit("DROP CONSTRAINT", deltalog.TextMap{"name": name, "expr": text, "existed": "true"}, write.Edit{})
+	return a.commit("DROP CONSTRAINT", deltalog.TextMap{"name": name, "expr": text, "existed": "true"})
 }
 
 func (a *alteration) unsetProperties(action *ast.UnsetProperties) error {
@@ -155,5 +155,5 @@ func (a *alteration) unsetProperties(action *ast.UnsetProperties) error {
 		}
 	}
 	parameters := deltalog.TextMap{"properties": run.JSONList(action.Keys), "ifExists": strconv.FormatBool(action.IfExists)}
-	return a.commit("UNSET TBLPROPERTIES", parameters, write.Edit{})
+	return a.commit("UNSET TBLPROPERTIES", parameters)
 }

@@ -42,7 +42,7 @@ func (a *alteration) addColumn(ctx context.Context, action *ast.AddColumn) error
 			return err
 		}
 	}
-	if err := a.commit("ADD COLUMNS", deltalog.TextMap{"columns": run.JSONText(a.added)}, write.Edit{}); err != nil || !filled {
+	if err := a.commit("ADD COLUMNS", deltalog.TextMap{"columns": run.JSONText(a.added)}); err != nil || !filled {
 		return err
 	}
 	return a.fillColumn(ctx, a.m.Schema.Index(field.Name))
@@ -123,7 +123,7 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 			return err
 		}
 	}
-	if err := a.commit("CHANGE COLUMN", deltalog.TextMap{"column": action.Column.String()}, write.Edit{}); err != nil || action.SetDefault == nil {
+	if err := a.commit("CHANGE COLUMN", deltalog.TextMap{"column": action.Column.String()}); err != nil || action.SetDefault == nil {
 		return err
 	}
 	return a.target.CheckRules(ctx)

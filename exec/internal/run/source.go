@@ -170,7 +170,7 @@ func (s *Statement) listDeletions(ctx context.Context, source *Source) error {
 	if err != nil {
 		return err
 	}
-	defer out.Close() //nolint:errcheck // the writer's Close reports failed writes
+	defer out.Close()
 	const rowGroup = 1 << 17
 	w := parquet.NewGenericWriter[place](out, parquet.MaxRowsPerRowGroup(rowGroup))
 	rows := make([]uint64, 4096)

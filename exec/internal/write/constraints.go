@@ -106,7 +106,7 @@ func (c *checker) field(ctx context.Context, f deltalog.Field, path string, valu
 		if err != nil {
 			return err
 		}
-		c.check("EXPRESSION", invariant, e)
+		c.check("EXPRESSION", invariant, e).Column = path
 	}
 	for i, member := range f.Type.Fields {
 		if err := c.field(ctx, member, path+"."+member.Name, &plan.Field{Operand: value, Index: i}); err != nil {

@@ -148,7 +148,7 @@ func (t *Target) describe(path string, values deltalog.PartitionValues) (*deltal
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close() //nolint:errcheck // only read
+	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
 		return nil, err
