@@ -26,9 +26,16 @@ func WithPlaces(scan *plan.Scan) {
 	scan.Row = &plan.Column{Name: "row", Type: types.Of(types.BigInt)}
 }
 
+// guessedRowSize is the bytes that a row is taken to have in a file without statistics.
+const guessedRowSize = 32
+
 // ScanFile describes one data file to a scan.
 func ScanFile(scan *plan.Scan, id int, add *deltalog.Add, localPath string) (plan.ScanFile, error) {
-	file := plan.ScanFile{ID: int64(id), Path: localPath}
+	rows, known := add.NumRecords()
+	if !known {
+		rows = add.Size / guessedRowSize
+	}
+	file := plan.ScanFile{ID: int64(id), Path: localPath, Rows: rows}
 	for _, f := range scan.Fields {
 		if f.Partition {
 			v, err := PartitionValue(add, f.Name, f.Stored)
