@@ -55,6 +55,7 @@ func Start(t testing.TB, options Options) *Server {
 	background := context.WithoutCancel(t.Context())
 	db, err := exec.Open(background, exec.Options{
 		Warehouse: options.Warehouse, AllowLocations: []string{options.External}, Dialect: options.Dialect, Logger: log,
+		MemoryLimit: 2 << 30, // so that a bad plan cannot take the machine with it
 	})
 	require.NoError(t, err)
 	listener, err := new(net.ListenConfig).Listen(background, "tcp", "127.0.0.1:0")
