@@ -76,7 +76,11 @@ func (c *conn) adopt(next settings.Values) error {
 }
 
 func (c *conn) use(st *run.Statement, stmt *ast.Use) error {
-	o, err := st.Find(stmt.Kind, stmt.Name)
+	find := st.FindCatalog
+	if stmt.Kind == ast.SchemaObject {
+		find = st.FindHolder
+	}
+	o, err := find(stmt.Name)
 	if err != nil {
 		return err
 	}
