@@ -113,7 +113,7 @@ func TestWaitsEndAtTheirTimeouts(t *testing.T) {
 	assert.Equal(t, "55P03", b.state("SET lock_timeout = 20; UPDATE x SET n = 5"))
 	b.ok("SET statement_timeout = 20")
 	assert.Equal(t, "57014", b.state("INSERT INTO x VALUES (5)"))
-	assert.Equal(t, "57014", b.state("SELECT count(*) FROM range(100000000000) WHERE id % 7 = 8"))
+	assert.Equal(t, "57014", b.state("SELECT count(*) FROM range(100000000000) WHERE id % 7 = 3"))
 }
 
 func TestAVanishedClientCommitsNothingAndFreesItsLocks(t *testing.T) {
