@@ -15,23 +15,81 @@ import (
 	"deltad/internal/sqlerr"
 )
 
+// prepareLocking prepares a statement with the tables locked that it reads FOR UPDATE. Only binding tells which those
+// are, and what it saw before the wait is out of date, so it binds again.
+func (c *conn) prepareLocking(ctx context.Context, st *run.Statement, stmt ast.Statement) (*run.Prepared, error) {
+	for {
+		st.ForUpdate = nil
+		prepared, err := c.prepare(ctx, st, stmt)
+		if err != nil {
+			return nil, err
+		}
+		waited := false
+		for _, tb := range st.ForUpdate {
+			if err := c.checkWritable(); err != nil {
+				return nil, err
+			}
+			if !tb.IsHeld() {
+				waited = true
+				if err = tb.LockToWrite(ctx); err == nil {
+					err = tb.CheckCurrent(ctx)
+				}
+				if err != nil {
+					return nil, err
+				}
+			}
+		}
+		if !waited {
+			return prepared, nil
+		}
+	}
+}
+
+func (c *conn) checkWritable() error {
+	if c.settings.Bool(settings.ReadOnly) {
+		return sqlerr.New(sqlerr.ReadOnlySQLTransaction, "cannot change or lock data or definitions in a read-only transaction")
+	}
+	return nil
+}
+
 // prepare hands a statement to its family.
 func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statement) (*run.Prepared, error) {
 	if prepared := c.prepareControl(st, stmt); prepared != nil {
 		return prepared, nil
 	}
-	if show, ok := stmt.(*ast.ShowSetting); ok {
-		return prepareReport(ctx, st, show, "SHOW") // without a snapshot, so that SET TRANSACTION may still follow
+	switch stmt := stmt.(type) { // these take no snapshot, so SET TRANSACTION may still follow
+	case *ast.ShowSetting:
+		return prepareReport(ctx, st, stmt, "SHOW")
+	case *ast.Fetch:
+		return c.prepareFetch(st, stmt)
+	case *ast.Close:
+		return c.prepareClose(stmt), nil
+	case *ast.Deallocate:
+		return c.deallocate(stmt), nil
+	case *ast.Fulfilled:
+		return run.Command(stmt.Tag, func(context.Context) error { return nil }), nil
 	}
-	if writes(stmt) && !st.Describing && c.settings.Bool(settings.ReadOnly) {
-		return nil, sqlerr.New(sqlerr.ReadOnlySQLTransaction, "cannot change data or definitions in a read-only transaction")
+	if err := c.checkWritable(); err != nil && writes(stmt) && !st.Describing {
+		return nil, err
 	}
 	if err := st.Txn.StartStatement(ctx, c.txnOptions()); err != nil {
 		return nil, err
 	}
 	switch stmt := stmt.(type) {
 	case *ast.Query:
-		return prepareQuery(ctx, st, stmt)
+		return c.prepareQuery(ctx, st, stmt)
+	case *ast.Prepare:
+		return c.preparePrepare(stmt), nil
+	case *ast.Execute:
+		return c.prepareExecute(ctx, st, stmt)
+	case *ast.Declare:
+		return c.prepareDeclare(ctx, st, stmt)
+	case *ast.Discard:
+		return c.discard(st, stmt), nil
+	case *ast.Lock:
+		return run.Command("LOCK TABLE", func(ctx context.Context) error { return c.lockTables(ctx, st, stmt) }), nil
+	case *ast.Analyze:
+		return run.Command("ANALYZE", func(ctx context.Context) error { return upkeep.Analyze(ctx, st, stmt) }), nil
 	case ast.Report:
 		return prepareReport(ctx, st, stmt, "SELECT")
 	case *ast.Explain:
@@ -70,6 +128,8 @@ func prepareDefinition(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return run.Command(tag("CREATE", stmt.Kind), func(context.Context) error { return ddl.CreateNamespace(st, stmt) }), nil
 	case *ast.CreateView:
 		return run.Command("CREATE VIEW", func(ctx context.Context) error { return ddl.CreateView(ctx, st, stmt) }), nil
+	case *ast.CreateIndex:
+		return run.Command("CREATE INDEX", func(ctx context.Context) error { return ddl.CreateIndex(ctx, st, stmt) }), nil
 	case *ast.AlterTable:
 		return run.Command("ALTER TABLE", func(ctx context.Context) error { return ddl.AlterTable(ctx, st, stmt) }), nil
 	case *ast.Rename:
@@ -86,18 +146,23 @@ func prepareDefinition(ctx context.Context, st *run.Statement, stmt ast.Statemen
 func writes(stmt ast.Statement) bool {
 	switch stmt.(type) {
 	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Truncate, *ast.Optimize, *ast.Restore, *ast.Vacuum,
-		*ast.CreateTable, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment:
+		*ast.CreateTable, *ast.CreateIndex, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment:
 		return true
 	}
 	return false
 }
 
-func prepareQuery(ctx context.Context, st *run.Statement, query *ast.Query) (*run.Prepared, error) {
+func (c *conn) prepareQuery(ctx context.Context, st *run.Statement, query *ast.Query) (*run.Prepared, error) {
 	node, err := st.Binder().Query(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	return selection(node, "SELECT"), nil
+	prepared := selection(node, "SELECT")
+	prepared.Run = func(ctx context.Context) (run.Outcome, error) {
+		rows, err := c.applyEffects(ctx, st, node)
+		return run.Outcome{Tag: "SELECT", CountRows: true, Rows: rows}, err
+	}
+	return prepared, nil
 }
 
 func prepareReport(ctx context.Context, st *run.Statement, r ast.Report, tag string) (*run.Prepared, error) {
@@ -117,7 +182,7 @@ func selection(node plan.Node, tag string) *run.Prepared {
 }
 
 func (c *conn) prepareExplain(ctx context.Context, st *run.Statement, stmt *ast.Explain) (*run.Prepared, error) {
-	if stmt.Analyze && writes(stmt.Statement) {
+	if stmt.Analyze && writes(c.unwrap(stmt.Statement)) {
 		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a statement that writes")
 	}
 	inner, err := c.prepare(ctx, st, stmt.Statement)

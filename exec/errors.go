@@ -75,3 +75,11 @@ func classify(ctx context.Context, err error) error {
 	}
 	return e
 }
+
+// withoutPosition is for an error in a text other than the one that the client has just sent.
+func withoutPosition(err error) error {
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		e.Position = 0
+	}
+	return err
+}

@@ -13,6 +13,7 @@ import (
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/internal/session"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -25,20 +26,25 @@ const maxAttempts = 50
 func (c *conn) Describe(ctx context.Context, s session.Statement, declared []types.Type) (d session.Description, err error) {
 	defer c.finish(ctx, &err)
 	stmt := s.(*statement)
-	params := &bind.Params{Types: make([]types.Type, max(stmt.Params, len(declared)))}
+	d.Params, d.Columns, err = c.describe(ctx, stmt.Statement, stmt.Params, declared)
+	return d, err
+}
+
+func (c *conn) describe(ctx context.Context, stmt ast.Statement, count int, declared []types.Type) ([]types.Type, []session.Column, error) {
+	params := &bind.Params{Types: make([]types.Type, max(count, len(declared)))}
 	copy(params.Types, declared)
-	if err := c.admit(stmt.Statement); err != nil {
-		return d, err
+	if err := c.admit(stmt); err != nil {
+		return nil, nil, err
 	}
 	st := c.newStatement(params)
 	defer st.Close(ctx)
 	st.Describing, st.Notify = true, func(sqlerr.Notice) {}
-	prepared, err := c.prepare(ctx, st, stmt.Statement)
+	prepared, err := c.prepare(ctx, st, stmt)
 	if err != nil {
-		return d, err
+		return nil, nil, err
 	}
 	params.Resolve()
-	return session.Description{Params: params.Types, Columns: columnsOf(prepared.Columns)}, nil
+	return params.Types, columnsOf(prepared.Columns), nil
 }
 
 func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.Value, last bool) (result *session.Result, err error) {
@@ -78,14 +84,14 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 		params.Types = append(params.Types, v.Type)
 	}
 	st := c.newStatement(params)
-	st.Notify, c.tx.ran = notify, true
+	st.Notify, c.tx.alone, c.tx.ran = notify, last && !c.tx.ran, true
 	streaming := false
 	defer func() {
 		if !streaming {
 			st.Close(ctx)
 		}
 	}()
-	prepared, err := c.prepare(ctx, st, stmt.Statement)
+	prepared, err := c.prepareLocking(ctx, st, stmt.Statement)
 	if err != nil {
 		return nil, err
 	}
@@ -94,21 +100,26 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 		return nil, err
 	}
 	// A write is durable before any of its result leaves. A query may still fail as it streams, so it waits for Sync.
-	if last && writes(stmt.Statement) && !c.tx.explicit {
+	if last && writes(c.unwrap(stmt.Statement)) && !c.tx.explicit {
 		if err := c.commit(ctx); err != nil {
 			return nil, err
 		}
 	}
-	result := &session.Result{Tag: outcome.Tag, CountRows: outcome.CountRows}
-	if outcome.Rows == nil {
+	result := &session.Result{Tag: outcome.Tag, CountRows: outcome.CountRows, Binary: outcome.Binary}
+	if outcome.Rows == nil && outcome.Stream == nil {
+		streaming = outcome.KeepsStatement
 		return result, nil
 	}
-	r := &rows{c: c, tx: c.tx, st: st, deadline: deadline}
+	r := &rows{c: c, tx: c.tx, st: st, next: outcome.Stream, deadline: deadline}
 	if r.tx == nil {
 		ctx = context.WithoutCancel(ctx)
 	}
-	if r.rows, err = st.Query(ctx, outcome.Rows); err != nil {
-		return nil, err
+	if r.next == nil {
+		query, err := st.Query(ctx, outcome.Rows)
+		if err != nil {
+			return nil, err
+		}
+		r.next = query.Next
 	}
 	streaming = true
 	result.Columns, result.Rows = columnsOf(prepared.Columns), r

@@ -33,7 +33,7 @@ type rows struct {
 	// tx is nil for the result of a write that is committed already, which nothing may cancel any more.
 	tx       *transaction
 	st       *run.Statement
-	rows     *engine.Rows
+	next     run.Stream
 	deadline deadline
 	// paused is when the client was last handed a batch: the time that it takes to ask again is not the statement's.
 	paused time.Time
@@ -41,7 +41,7 @@ type rows struct {
 
 func (r *rows) Next(ctx context.Context) (*engine.Batch, error) {
 	if r.tx == nil {
-		return r.rows.Next(context.WithoutCancel(ctx))
+		return r.next(context.WithoutCancel(ctx))
 	}
 	if r.tx != r.c.tx {
 		return nil, sqlerr.New(sqlerr.InvalidCursorState, "the result was closed when its transaction ended")
@@ -51,7 +51,7 @@ func (r *rows) Next(ctx context.Context) (*engine.Batch, error) {
 	}
 	ctx, cancel := r.deadline.apply(ctx)
 	defer cancel()
-	batch, err := r.rows.Next(ctx)
+	batch, err := r.next(ctx)
 	r.paused = time.Now()
 	return batch, classify(ctx, err)
 }

@@ -25,6 +25,12 @@ type conn struct {
 	reported map[*settings.Setting]string
 
 	tx *transaction // nil between transactions
+
+	// database is the catalog that the client connected to.
+	database   string
+	prepared   map[string]preparedStatement
+	cursors    map[string]*cursor
+	advisories []string
 }
 
 // Connect starts a session.
@@ -37,7 +43,10 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 	if current == nil {
 		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", login.Database)
 	}
-	c := &conn{db: db, client: login.Client, reported: map[*settings.Setting]string{}}
+	c := &conn{
+		db: db, client: login.Client, reported: map[*settings.Setting]string{},
+		database: current.Name, prepared: map[string]preparedStatement{}, cursors: map[string]*cursor{},
+	}
 	c.settings = c.settings.With(settings.User, login.User, false).With(settings.Catalog, current.Name, false)
 	given := map[string]string{}
 	if db.options.Dialect != "" {
@@ -87,9 +96,23 @@ func (c *conn) Parse(text string) ([]session.Statement, error) {
 	return statements, err
 }
 
+func (c *conn) IdleLimit() (time.Duration, *sqlerr.Error) {
+	if c.tx == nil {
+		return 0, nil
+	}
+	setting := settings.IdleInTransaction
+	if limit, other := c.settings.Duration(settings.IdleWithLock), c.settings.Duration(setting); limit > 0 && c.tx.HoldsLocks() && (other == 0 || limit < other) {
+		setting = settings.IdleWithLock
+	}
+	return c.settings.Duration(setting), sqlerr.New(sqlerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout").
+		WithDetail("The limit is %s = %s.", setting.Name, c.settings.Get(setting))
+}
+
 func (c *conn) Zone() *time.Location { return c.settings.Zone() }
 
 func (c *conn) Close(ctx context.Context) {
 	c.rollback(ctx)
+	c.closeCursors(func(*cursor) bool { return true })
+	c.unlockAll()
 	c.db.manager.EndSession(&c.shared)
 }

@@ -24,7 +24,7 @@ func (c *conn) prepareSet(st *run.Statement, stmt ast.Statement) *run.Prepared {
 			if stmt.Session {
 				return c.setModes(stmt.Modes, settings.DefaultIsolation, settings.DefaultReadOnly)
 			}
-			if !c.tx.explicit {
+			if c.tx.alone && !c.tx.explicit {
 				c.warn(sqlerr.NoActiveSQLTransaction, "SET TRANSACTION can only be used in transaction blocks")
 			}
 			return c.setModes(stmt.Modes, settings.Isolation, settings.ReadOnly)
@@ -38,17 +38,22 @@ func (c *conn) set(st *run.Statement, stmt *ast.Set) error {
 		c.settings = c.settings.ResetAll()
 		return nil
 	}
+	if stmt.Local && c.tx.alone && !c.tx.explicit {
+		c.warn(sqlerr.NoActiveSQLTransaction, "SET LOCAL can only be used in transaction blocks")
+	}
+	_, err := c.change(st, stmt)
+	return err
+}
+
+func (c *conn) change(st *run.Statement, stmt *ast.Set) (*settings.Setting, error) {
 	next, setting, err := c.settings.SetNamed(stmt.Name, stmt.Values, stmt.Local)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if setting.Tuning && !stmt.Reset {
 		st.Notice("%s tunes another engine and has no effect here", setting.Name)
 	}
-	if stmt.Local && !c.tx.explicit {
-		c.warn(sqlerr.NoActiveSQLTransaction, "SET LOCAL can only be used in transaction blocks")
-	}
-	return c.adopt(next)
+	return setting, c.adopt(next)
 }
 
 func (c *conn) setModes(modes ast.TransactionModes, isolation, readOnly *settings.Setting) error {

@@ -20,13 +20,17 @@ type transaction struct {
 	*txn.Txn
 	explicit, failed bool
 	// ran is set once a statement has been executed, as opposed to described.
-	ran        bool
-	before     settings.Values
-	savepoints []savepoint
+	ran bool
+	// alone is set while the only statement of an implicit transaction runs.
+	alone          bool
+	before         settings.Values
+	savepoints     []savepoint
+	savepointsMade int
 }
 
 type savepoint struct {
 	name     string
+	number   int
 	staged   txn.Savepoint
 	settings settings.Values
 }
@@ -53,6 +57,7 @@ func (c *conn) commit(ctx context.Context) error {
 	if c.tx == nil {
 		return nil
 	}
+	c.closeCursors(func(cur *cursor) bool { return !cur.declare.Hold })
 	err := c.coalesce(ctx)
 	if err == nil {
 		err = c.tx.Commit(ctx)
@@ -89,6 +94,7 @@ func (c *conn) coalesce(ctx context.Context) error {
 
 func (c *conn) rollback(ctx context.Context) {
 	if c.tx != nil {
+		c.closeCursors(func(cur *cursor) bool { return cur.tx == c.tx })
 		c.tx.Rollback(ctx)
 		c.tx, c.settings = nil, c.tx.before
 	}
@@ -148,7 +154,8 @@ func (c *conn) prepareControl(st *run.Statement, stmt ast.Statement) *run.Prepar
 		return c.prepareEnd(false, stmt.Chain)
 	case *ast.Savepoint:
 		return run.Command("SAVEPOINT", func(context.Context) error {
-			c.tx.savepoints = append(c.tx.savepoints, savepoint{stmt.Name.Name, c.tx.Savepoint(), c.settings})
+			c.tx.savepointsMade++
+			c.tx.savepoints = append(c.tx.savepoints, savepoint{stmt.Name.Name, c.tx.savepointsMade, c.tx.Savepoint(), c.settings})
 			return c.needBlock("SAVEPOINT")
 		})
 	case *ast.Release:
@@ -217,5 +224,22 @@ func (c *conn) rollbackTo(name ast.Ident) error {
 	}
 	p := c.tx.savepoints[i]
 	c.tx.savepoints, c.tx.failed, c.settings = c.tx.savepoints[:i+1], false, p.settings
+	c.closeCursors(func(cur *cursor) bool { return cur.tx == c.tx && cur.savepoints >= p.number })
 	return c.tx.RollbackTo(p.staged)
+}
+
+func (c *conn) lockTables(ctx context.Context, st *run.Statement, stmt *ast.Lock) error {
+	if err := c.needBlock("LOCK TABLE"); err != nil && c.tx.alone {
+		return err
+	}
+	open := st.LockedTable
+	if stmt.ReadOnly {
+		open = st.Table
+	}
+	for _, name := range stmt.Tables {
+		if _, err := open(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
 }

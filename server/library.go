@@ -116,7 +116,15 @@ func (l *link) Write(message []byte) (int, error) {
 
 // ReadByte gives the library the type of the next message, which has by then been read whole and checked.
 func (l *link) ReadByte() (byte, error) {
-	message, err := l.receive(l.server.stopping)
+	ctx := l.server.stopping
+	if l.session != nil && !l.in.ready() {
+		if limit, cause := l.session.IdleLimit(); limit > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, limit, cause)
+			defer cancel()
+		}
+	}
+	message, err := l.receive(ctx)
 	if err != nil {
 		return 0, io.EOF
 	}

@@ -81,6 +81,10 @@ func (c *conn) findPortal(name string) (*portal, error) {
 }
 
 func (c *conn) describePortal(name string) error {
+	if columns := c.session.CursorColumns(name); columns != nil && c.portals[name] == nil {
+		c.describeRows(columns, make([]bool, len(columns))) // in PostgreSQL a cursor is a portal
+		return nil
+	}
 	p, err := c.findPortal(name)
 	if err == nil {
 		c.describeRows(p.statement.columns, p.binary)

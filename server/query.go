@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -60,7 +61,7 @@ func (c *conn) runStatement(ctx context.Context, s session.Statement, last bool)
 	}
 	defer r.close()
 	if r.Columns != nil {
-		r.encoder.Binary = make([]bool, len(r.Columns))
+		r.encoder.Binary = slices.Repeat([]bool{r.Binary}, len(r.Columns))
 		c.describeRows(r.Columns, r.encoder.Binary)
 	}
 	return c.sendRows(ctx, r, 0)

@@ -50,6 +50,9 @@ func (c *conn) start(ctx context.Context, s session.Statement, params []types.Va
 // sendRows sends up to limit rows, or all if it is zero. It returns the command's tag, or nil if it stopped at the limit.
 func (c *conn) sendRows(ctx context.Context, r *result, limit int64) (*pgproto3.CommandComplete, error) {
 	r.encoder.Zone = c.session.Zone()
+	if r.batch != nil && r.row < r.batch.Len() && r.batch.Stale() {
+		return nil, sqlerr.New(sqlerr.InvalidCursorState, "the cursor of this portal has been moved or closed")
+	}
 	var sent int64
 	for r.Rows != nil {
 		if limit > 0 && sent == limit {
@@ -60,8 +63,10 @@ func (c *conn) sendRows(ctx context.Context, r *result, limit int64) (*pgproto3.
 			if err != nil {
 				return nil, err
 			}
-			if r.batch, r.row = batch, 0; batch == nil {
+			if r.batch = batch; batch == nil {
 				r.close()
+			} else {
+				r.row = batch.Start()
 			}
 			continue
 		}

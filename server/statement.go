@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -121,4 +122,11 @@ func (c *conn) recheck(ctx context.Context, s *statement) error {
 		return err
 	}
 	return s.checkColumns(description.Columns)
+}
+
+// Deallocate implements session.Client.
+func (c *conn) Deallocate(name string) bool {
+	found := c.statements[name] != nil
+	maps.DeleteFunc(c.statements, func(other string, _ *statement) bool { return other != "" && (name == "" || name == other) })
+	return found
 }

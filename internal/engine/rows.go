@@ -17,17 +17,37 @@ type Rows struct {
 	result    duckdb.Result
 	chunk     duckdb.DataChunk
 	batch     Batch
+	step      int // counts the calls of Next
 	closed    bool
 	end       error // what Next returns once closed
 }
 
 // Batch is some rows of a result, in DuckDB's memory. It is valid until the next call on its Rows or their Conn.
 type Batch struct {
-	rows    int
-	columns []Vector
+	start, rows int
+	columns     []Vector
+	source      *Rows
+	step        int
 }
 
-// Len is the number of rows, which is at least one.
+// Start is the first row that belongs to the batch. It is 0 unless the batch was split off another.
+func (b *Batch) Start() int { return b.start }
+
+// Split returns the first n rows, and the rest or nil.
+func (b *Batch) Split(n int64) (head, rest *Batch) {
+	head = new(*b)
+	if n < int64(b.rows-b.start) {
+		rest = new(*b)
+		head.rows = b.start + int(n)
+		rest.start = head.rows
+	}
+	return head, rest
+}
+
+// Stale reports whether the batch's memory is gone.
+func (b *Batch) Stale() bool { return b.source.closed || b.source.step != b.step }
+
+// Len is the number of the row after the last. A batch is never empty.
 func (b *Batch) Len() int { return b.rows }
 
 // Column returns the values of one column.
@@ -72,6 +92,8 @@ func (r *Rows) Next(ctx context.Context) (*Batch, error) {
 		return nil, r.end
 	}
 	duckdb.DestroyDataChunk(&r.chunk)
+	r.step++
+	r.batch.source, r.batch.step = r, r.step
 	err := r.conn.interruptibly(ctx, func() error {
 		// No chunk means either the end or an error.
 		if r.chunk = duckdb.FetchChunk(r.result); r.chunk.Ptr == nil {

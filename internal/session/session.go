@@ -27,6 +27,9 @@ type Client interface {
 	// ParameterStatus reports a setting that drivers follow. The session reports all of them when it connects,
 	// and each again when it changes.
 	ParameterStatus(name, value string)
+	// Deallocate drops a statement that the protocol prepared, or with no name all that have one. It reports whether
+	// there was one of that name.
+	Deallocate(name string) bool
 	// CopyIn asks the client for COPY data. The reader gives io.EOF only when the client says that it is done;
 	// a disconnect or a CopyFail is an error.
 	CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error)
@@ -63,6 +66,8 @@ type Result struct {
 	// Tag is the whole command tag. With CountRows, the number of rows sent is appended to it.
 	Tag       string
 	CountRows bool
+	// Binary asks for binary values where the protocol leaves the choice to the server.
+	Binary bool
 }
 
 // Status is the state of a session's transaction, as ReadyForQuery gives it.
@@ -91,6 +96,10 @@ type Session interface {
 	// client is sent, and is idempotent.
 	Fail(ctx context.Context)
 	Status() Status
+	// CursorColumns returns the columns of a cursor that DECLARE made, or nil.
+	CursorColumns(name string) []Column
+	// IdleLimit is how long the client may now stay silent, or zero, and the error that ends the session after that.
+	IdleLimit() (time.Duration, *sqlerr.Error)
 	// Zone is the time zone in which instants are read and shown.
 	Zone() *time.Location
 	Close(ctx context.Context)

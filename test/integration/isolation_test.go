@@ -196,3 +196,32 @@ func TestReadersSeeAllOfATransactionOrNone(t *testing.T) {
 	done()
 	assert.NoError(t, readers.Wait())
 }
+
+func TestForUpdateWaitsAndThenSeesTheLatestRows(t *testing.T) {
+	a, b := twoClients(t)
+	a.ok("BEGIN; SELECT * FROM x FOR UPDATE")
+	assert.Equal(t, "55P03", b.state("SET lock_timeout = 20; UPDATE x SET n = 5"))
+	waiting := b.later("INSERT INTO y SELECT n FROM (SELECT n FROM x FOR UPDATE) s")
+	a.ok("UPDATE x SET n = 40; COMMIT")
+	assert.Empty(t, <-waiting)
+	assert.EqualValues(t, 41, a.number("SELECT sum(n) FROM y"))
+}
+
+func TestAdvisoryLocksEndWithTheirSession(t *testing.T) {
+	a, b := twoClients(t)
+	a.ok("SELECT pg_advisory_lock(7)")
+	assert.Zero(t, b.number("SELECT pg_try_advisory_lock(7)::int"))
+	waiting := b.later("SELECT pg_advisory_xact_lock(7)")
+	require.NoError(t, a.conn.Close(t.Context()))
+	assert.Empty(t, <-waiting)
+}
+
+func TestASessionThatIdlesOnALockIsEnded(t *testing.T) {
+	a, b := twoClients(t)
+	a.ok("SET deltad.idle_lock_timeout = 50")
+	a.ok("BEGIN; DELETE FROM x")
+	b.ok("UPDATE x SET n = n + 1")
+	assert.EqualValues(t, 2, b.number("SELECT sum(n) FROM x"))
+	_, err := a.conn.PgConn().ReceiveMessage(t.Context())
+	assert.ErrorContains(t, err, "25P03")
+}

@@ -25,7 +25,7 @@ func AlterTable(ctx context.Context, st *run.Statement, stmt *ast.AlterTable) er
 	} else if err != nil {
 		return err
 	}
-	a := &alteration{definition: definition{st: st, target: target, m: target.Snapshot.Metadata().Clone()}}
+	a := newAlteration(st, target)
 	for _, action := range stmt.Actions {
 		if err := a.do(ctx, action); err != nil {
 			return err
@@ -37,6 +37,10 @@ func AlterTable(ctx context.Context, st *run.Statement, stmt *ast.AlterTable) er
 type alteration struct {
 	definition
 	added []map[string]string
+}
+
+func newAlteration(st *run.Statement, target *write.Target) *alteration {
+	return &alteration{definition: definition{st: st, target: target, m: target.Snapshot.Metadata().Clone()}}
 }
 
 // commit stages the definition as it stands.

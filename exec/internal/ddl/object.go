@@ -27,11 +27,14 @@ func checkNotDefault(o *catalog.Object) error {
 
 // Drop runs DROP.
 func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
-	if stmt.Kind == ast.IndexObject {
-		return sqlerr.Unsupported("DROP INDEX")
-	}
 	var objects []*catalog.Object
 	for _, name := range stmt.Names {
+		if stmt.Kind == ast.IndexObject {
+			if err := dropIndex(ctx, st, name); err != nil {
+				return err
+			}
+			continue
+		}
 		if _, _, byPath := run.PathName(name); byPath {
 			return sqlerr.Unsupported("dropping a table by its path").
 				WithHint("DROP never deletes the files of an external table. Delete the folder yourself.")

@@ -89,11 +89,7 @@ func skipOrRefuse(st *run.Statement, stmt *ast.CreateTable, name string) error {
 }
 
 func openToReplace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, old *catalog.Object) (place, error) {
-	var name ast.Name
-	for _, part := range st.Txn.Catalog().Path(old.ID) {
-		name = append(name, ast.Ident{Name: part})
-	}
-	tb, err := st.LockedTable(ctx, name)
+	tb, err := st.LockedTable(ctx, st.NameOf(old))
 	if err != nil {
 		return place{}, err
 	}

@@ -54,3 +54,17 @@ func BeforeCommit(ctx context.Context, st *run.Statement) error {
 	}
 	return nil
 }
+
+// DropTemporary drops all of the session's temporary tables and views.
+func DropTemporary(st *run.Statement) error {
+	schema := st.Txn.TempSchema()
+	if schema == nil {
+		return nil
+	}
+	for _, o := range st.Txn.Catalog().Children(schema.ID) {
+		if err := drop(st, o, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -166,12 +166,7 @@ func (m *merge) run(ctx context.Context) (int64, plan.Node, error) {
 	inserted, updated, deleted := byAction[ast.MergeInsert], byAction[ast.MergeUpdate], byAction[ast.MergeDelete]
 	err = m.target.Stage(txn.Change{
 		Operation: "MERGE", Parameters: m.parameters(), Actions: r.Actions(true),
-		Metrics: txn.Metrics{
-			"numTargetRowsInserted": inserted, "numTargetRowsUpdated": updated, "numTargetRowsDeleted": deleted,
-			"numTargetRowsCopied": r.Copied, "numOutputRows": inserted + updated + r.Copied,
-			"numTargetFilesAdded": int64(len(r.Added)), "numTargetBytesAdded": write.Bytes(r.Added),
-			"numTargetFilesRemoved": int64(len(r.Removed)), "numTargetBytesRemoved": write.Bytes(r.Removed),
-		},
+		Metrics: mergeMetrics(r, inserted, updated, deleted),
 	})
 	if err == nil && m.changesKeys {
 		err = m.target.CheckKeys(ctx, m.pipeline.Live(stored))
@@ -211,4 +206,13 @@ func (m *merge) parameters() deltalog.TextMap {
 		parameters[name] = run.JSONText(actions)
 	}
 	return parameters
+}
+
+func mergeMetrics(r write.Replaced, inserted, updated, deleted int64) txn.Metrics {
+	return txn.Metrics{
+		"numTargetRowsInserted": inserted, "numTargetRowsUpdated": updated, "numTargetRowsDeleted": deleted,
+		"numTargetRowsCopied": r.Copied, "numOutputRows": inserted + updated + r.Copied,
+		"numTargetFilesAdded": int64(len(r.Added)), "numTargetBytesAdded": write.Bytes(r.Added),
+		"numTargetFilesRemoved": int64(len(r.Removed)), "numTargetBytesRemoved": write.Bytes(r.Removed),
+	}
 }

@@ -63,6 +63,13 @@ func (t *Table) Acquire(ctx context.Context, owner *Owner, name string) error {
 	return context.Cause(ctx)
 }
 
+// TryAcquire takes a lock if that needs no wait.
+func (t *Table) TryAcquire(owner *Owner, name string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.take(owner, name)
+}
+
 func (t *Table) take(owner *Owner, name string) bool {
 	s := t.locks[name]
 	if s == nil {

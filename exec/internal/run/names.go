@@ -230,3 +230,11 @@ func (s *Statement) NewLocation(o catalog.Object) string {
 	}
 	return s.Txn.Manager().Catalog.NewTableLocation(o.Name)
 }
+
+// NameOf returns the name that finds an object whatever the search path.
+func (s *Statement) NameOf(o *catalog.Object) (name ast.Name) {
+	for _, part := range s.Txn.Catalog().Path(o.ID) {
+		name = append(name, ast.Ident{Name: part})
+	}
+	return name
+}

@@ -35,6 +35,8 @@ type Statement struct {
 	// Describing is set when only the types of parameters and results are wanted: nothing is locked or run.
 	Describing bool
 	Notify     func(sqlerr.Notice)
+	// ForUpdate lists the tables that a query of the statement reads with a locking clause.
+	ForUpdate []*txn.Table
 
 	conn     *engine.Conn
 	sources  map[*plan.Scan]*Source
@@ -55,8 +57,16 @@ type Outcome struct {
 	Tag string
 	// CountRows asks for the number of Rows after the tag.
 	CountRows bool
-	Rows      plan.Node
+	// Rows is the result, unless a cursor has it already as a Stream.
+	Rows   plan.Node
+	Stream Stream
+	Binary bool
+	// KeepsStatement tells that something else now closes the statement.
+	KeepsStatement bool
 }
+
+// Stream returns the next batch of a result, or nil at its end.
+type Stream func(context.Context) (*engine.Batch, error)
 
 // Command prepares a statement that returns no rows and needs no binding beforehand.
 func Command(tag string, do func(context.Context) error) *Prepared {
@@ -68,10 +78,16 @@ func (s *Statement) Close(ctx context.Context) {
 	if s.conn != nil {
 		s.conn.Release()
 	}
+	s.conn = nil
+	s.ReleaseFiles(ctx)
+}
+
+// ReleaseFiles lets go of what the statement has read, and keeps what it has stored.
+func (s *Statement) ReleaseFiles(ctx context.Context) {
 	for _, release := range slices.Backward(s.releases) {
 		release(ctx)
 	}
-	s.conn, s.releases = nil, nil
+	s.releases = nil
 }
 
 // Defer runs release when the statement is closed.
@@ -115,6 +131,13 @@ func (s *Statement) env(n *names, params *bind.Params) bind.Env {
 	env := bind.Env{
 		Catalog: n, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
 		User: s.User(), Database: s.Settings.Get(settings.Catalog),
+		ForUpdate: func(query plan.Node) {
+			plan.Walk(query, func(n plan.Node) {
+				if scan, ok := n.(*plan.Scan); ok && !s.sources[scan].Past {
+					s.ForUpdate = append(s.ForUpdate, s.sources[scan].Table)
+				}
+			})
+		},
 		Setting: func(name string) (string, bool) {
 			setting, err := settings.Find(name)
 			if err != nil {

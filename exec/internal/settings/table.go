@@ -73,9 +73,13 @@ var (
 		"The isolation level of this transaction.")
 	ReadOnly = define("transaction_read_only", off, onOff, "Whether this transaction is read-only.")
 
-	StatementTimeout = define("statement_timeout", "0", duration, "The longest that a statement may run.")
-	LockTimeout      = define("lock_timeout", "0", duration, "The longest that a statement waits for a lock.")
-	MinMessages      = define("client_min_messages", "notice",
+	StatementTimeout  = define("statement_timeout", "0", duration, "The longest that a statement may run.")
+	LockTimeout       = define("lock_timeout", "0", duration, "The longest that a statement waits for a lock.")
+	IdleInTransaction = define("idle_in_transaction_session_timeout", "0", duration,
+		"Ends a session that stays silent for so long inside a transaction.")
+	IdleWithLock = define("deltad.idle_lock_timeout", "5min", duration,
+		"The same, for a transaction that keeps other writers waiting.")
+	MinMessages = define("client_min_messages", "notice",
 		oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"),
 		"The lowest severity of message that the client receives.")
 )

@@ -93,12 +93,8 @@ func (t *Txn) holdAll(ctx context.Context, written []*Table) error {
 		if !validate {
 			continue
 		}
-		latest, err := tb.Log().Latest(ctx)
-		if err != nil {
-			return tb.explainMissing(ctx, err)
-		}
-		if latest.Version() != tb.base.Version() {
-			return conflict("table %s changed after this transaction read it", tb.Name)
+		if err := tb.CheckCurrent(ctx); err != nil {
+			return err
 		}
 	}
 	return nil

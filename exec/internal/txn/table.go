@@ -188,10 +188,13 @@ func (tb *Table) rebuild() (err error) {
 	return err
 }
 
+// IsHeld reports whether LockToWrite has nothing to do.
+func (tb *Table) IsHeld() bool { return tb.temporary || tb.locked && (tb.leased || tb.isNew()) }
+
 // LockToWrite holds the table against all other writers through deltad until the transaction ends.
 // The catalog and the tables may have changed during the wait, so the caller looks the name up again and then loads.
 func (tb *Table) LockToWrite(ctx context.Context) error {
-	if tb.temporary || tb.locked && (tb.leased || tb.isNew()) {
+	if tb.IsHeld() {
 		return nil
 	}
 	// A lease would make a folder where there is no table.
@@ -250,6 +253,18 @@ func (tb *Table) lease(ctx context.Context) error {
 	tb.leased = true
 	tb.txn.releases = append(tb.txn.releases, func(context.Context) { lease.Release() })
 	return nil
+}
+
+// CheckCurrent fails if the transaction keeps a snapshot of a held table that is no longer the latest.
+func (tb *Table) CheckCurrent(ctx context.Context) error {
+	if !tb.txn.keepsSnapshots() || tb.isNew() {
+		return nil
+	}
+	latest, err := tb.Log().Latest(ctx)
+	if err == nil && latest.Version() != tb.base.Version() {
+		return conflict("table %s changed after this transaction read it", tb.Name)
+	}
+	return tb.explainMissing(ctx, err)
 }
 
 // StartEmpty makes the table one that the transaction creates. Its first commit decides a race with other servers.

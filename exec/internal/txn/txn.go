@@ -40,6 +40,7 @@ type Txn struct {
 	tables   []*Table
 	dir      string
 	paths    int
+	locks    int
 	releases []func(context.Context)
 }
 
@@ -189,7 +190,7 @@ func (t *Txn) Rollback(ctx context.Context) {
 
 // HoldsLocks reports whether other writers may be waiting for the transaction.
 func (t *Txn) HoldsLocks() bool {
-	return slices.ContainsFunc(t.tables, func(tb *Table) bool { return tb.locked || tb.leased })
+	return t.locks > 0 || slices.ContainsFunc(t.tables, func(tb *Table) bool { return tb.leased })
 }
 
 // waiting limits a wait for a lock or a lease to lock_timeout.
@@ -203,11 +204,25 @@ func (t *Txn) waiting(ctx context.Context) (context.Context, context.CancelFunc)
 
 // Lock takes a lock of this server until the transaction ends.
 func (t *Txn) Lock(ctx context.Context, name string) error {
+	err := t.Wait(ctx, name)
+	if err == nil {
+		t.ReleaseAtEnd(name)
+	}
+	return err
+}
+
+// Wait takes a lock for the session.
+func (t *Txn) Wait(ctx context.Context, name string) error {
 	ctx, cancel := t.waiting(ctx)
 	defer cancel()
-	if err := t.m.Locks.Acquire(ctx, &t.session.Owner, name); err != nil {
-		return err
-	}
-	t.releases = append(t.releases, func(context.Context) { t.m.Locks.Release(&t.session.Owner, name) })
-	return nil
+	return t.m.Locks.Acquire(ctx, &t.session.Owner, name)
+}
+
+// ReleaseAtEnd gives a lock of the session back when the transaction ends.
+func (t *Txn) ReleaseAtEnd(name string) {
+	t.locks++
+	t.releases = append(t.releases, func(context.Context) {
+		t.m.Locks.Release(&t.session.Owner, name)
+		t.locks--
+	})
 }

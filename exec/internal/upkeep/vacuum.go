@@ -22,6 +22,10 @@ func Vacuum(st *run.Statement, stmt *ast.Vacuum) (*run.Prepared, error) {
 		return nil, sqlerr.Unsupported("VACUUM without a table").WithHint("It deletes the files of older versions, so name each table.")
 	}
 	result := run.NewResult(run.Col("path", types.Text))
+	if stmt.RetainHours == nil && !stmt.DryRun && st.Settings.SQLDialect() == ast.Postgres {
+		// This form is also PostgreSQL's, where it returns no rows, and clients insist on that.
+		return run.Command("VACUUM", func(ctx context.Context) error { return vacuum(ctx, st, stmt, result) }), nil
+	}
 	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
 		err := vacuum(ctx, st, stmt, result)
 		return run.Outcome{Tag: "VACUUM", Rows: result.Node()}, err

@@ -238,3 +238,24 @@ func (*DropConstraint) alterAction()     {}
 func (*ValidateConstraint) alterAction() {}
 func (*SetProperties) alterAction()      {}
 func (*UnsetProperties) alterAction()    {}
+
+// CreateIndex is CREATE INDEX. Columns leaves out the expressions of an index that is not unique.
+type CreateIndex struct {
+	Name                *Ident
+	Table               Name
+	Columns             []Ident
+	Unique, IfNotExists bool
+}
+
+// Analyze is ANALYZE.
+type Analyze struct{ Tables []Name }
+
+// Lock is LOCK TABLE. ReadOnly is ACCESS SHARE, the mode that keeps out no writer.
+type Lock struct {
+	Tables   []Name
+	ReadOnly bool
+}
+
+func (*CreateIndex) statement() {}
+func (*Analyze) statement()     {}
+func (*Lock) statement()        {}

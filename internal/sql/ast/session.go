@@ -59,6 +59,10 @@ type RollbackTo struct{ Name Ident }
 // Release is RELEASE SAVEPOINT.
 type Release struct{ Name Ident }
 
+// Fulfilled is a statement that asks for what is always so here, such as UNLISTEN or SET CONSTRAINTS ALL IMMEDIATE.
+type Fulfilled struct{ Tag string }
+
+func (*Fulfilled) statement()      {}
 func (*Use) statement()            {}
 func (*Set) statement()            {}
 func (*Begin) statement()          {}

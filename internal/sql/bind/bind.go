@@ -25,6 +25,8 @@ type Env struct {
 	User, Database, Schema string
 	Setting                func(name string) (string, bool)
 	Params                 *Params
+	// ForUpdate, if set, is told of each query with a locking clause.
+	ForUpdate func(plan.Node)
 }
 
 // Params are a statement's parameters. With Values each binds to a constant. Without, the statement is being

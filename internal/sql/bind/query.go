@@ -74,6 +74,9 @@ func (s *site) query(q *ast.Query, want wanted) (plan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if q.ForUpdate && s.env.ForUpdate != nil {
+		s.env.ForUpdate(node)
+	}
 	return wrap(node), nil
 }
 

@@ -212,6 +212,9 @@ func fill(template string, args []string) string {
 }
 
 func (p *printer) call(e *plan.Call) string {
+	if e.Server {
+		return p.fail(sqlerr.Unsupported("calling %s anywhere but directly in the select list of a plain query", e.Name))
+	}
 	args := p.each(e.Args)
 	uses := make([]int, len(args))
 	for _, piece := range plan.Expand(e.DuckDB, len(args)) {

@@ -92,6 +92,7 @@ func sections() []section {
 		{"Maps and structs", Scalar, mapsAndStructs()},
 		{"JSON", Scalar, jsonFunctions()},
 		{"Session", Scalar, sessionFunctions()},
+		{"Settings, waiting and advisory locks", Scalar, serverFunctions()},
 		{"Aggregates", Aggregate, aggregates()},
 		{"Ordered-set aggregates", OrderedSet, orderedSets()},
 		{"Window functions", Window, windowFunctions()},

@@ -106,6 +106,9 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 	}
 	particular := strings.Fields("raise_error map map_from_arrays named_struct inline sha2")
 	for _, s := range sections() {
+		if s.entries[0].names[0] == serverFunctions()[0].names[0] {
+			continue // the server runs these, and the scripts test them
+		}
 	entries:
 		for _, f := range s.entries {
 			var failures []string

@@ -13,11 +13,11 @@ var (
 
 // lackingStatements exist in PostgreSQL or Databricks, but not here.
 var lackingStatements = []string{
-	"add jar", "add file", "analyse", "analyze", "apply changes", "cache", "call", "checkpoint", "clear cache", "close",
-	"cluster", "convert to delta", "copy into", "copy", "deallocate", "declare", "deny", "discard", "do", "execute", "fetch",
-	"fsck repair table", "generate", "grant", "import foreign schema", "list", "listen", "load", "lock", "move",
-	"msck repair", "notify", "prepare", "reassign owned", "refresh", "reindex", "reorg table", "repair table", "revoke",
-	"security label", "sync", "uncache", "undrop", "unlisten",
+	"add jar", "add file", "apply changes", "cache", "call", "checkpoint", "clear cache",
+	"cluster", "convert to delta", "copy into", "copy", "deny", "do",
+	"fsck repair table", "generate", "grant", "import foreign schema", "list", "listen", "load",
+	"msck repair", "notify", "reassign owned", "refresh", "reindex", "reorg table", "repair table", "revoke",
+	"security label", "sync", "uncache", "undrop",
 }
 
 // lackingObjects are the kinds of object that CREATE, ALTER, DROP and COMMENT ON know there, but not here.
@@ -81,6 +81,30 @@ func (p *parser) statement() ast.Statement {
 		return p.set()
 	case "reset":
 		return p.reset()
+	case "prepare":
+		return p.prepare()
+	case "execute":
+		return p.execute()
+	case "deallocate":
+		return p.deallocate()
+	case "discard":
+		return p.discard()
+	case "declare":
+		return p.declare()
+	case "fetch", "move":
+		return p.fetch()
+	case "close":
+		p.next()
+		return &ast.Close{Cursor: p.nameOrAll()}
+	case "analyze", "analyse":
+		return p.analyze()
+	case "lock":
+		return p.lockTables()
+	case "unlisten":
+		if p.next(); !p.accept("*") {
+			p.ident()
+		}
+		return &ast.Fulfilled{Tag: "UNLISTEN"}
 	}
 	p.refuse("", lackingStatements...)
 	return p.transaction()

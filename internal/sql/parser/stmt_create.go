@@ -29,7 +29,11 @@ func (p *parser) create() ast.Statement {
 		return p.createTable(&ast.CreateTable{OrReplace: true, MustExist: true})
 	}
 	p.expect("create")
-	p.refuse("CREATE ", "or refresh", "external location", "external volume", "unlogged table")
+	if p.is("index") || p.is("unique", "index") {
+		return p.createIndex()
+	}
+	p.accept("unlogged") // it only gives up durability for speed
+	p.refuse("CREATE ", "or refresh", "external location", "external volume")
 	orReplace := p.accept("or", "replace")
 	if p.isAny("global") && p.ahead(2).key == "view" {
 		p.unsupported("a global temporary view")

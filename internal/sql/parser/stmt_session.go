@@ -44,9 +44,12 @@ func (p *parser) settingName() string {
 	return fold(name)
 }
 
-func (p *parser) reset() *ast.Set {
+func (p *parser) reset() ast.Statement {
 	if p.expect("reset"); p.done() || p.accept("all") {
 		return &ast.Set{Reset: true}
+	}
+	if p.accept("session", "authorization") || p.accept("role") {
+		return &ast.Fulfilled{Tag: "RESET"}
 	}
 	return &ast.Set{Name: p.settingName(), Reset: true}
 }
@@ -58,6 +61,10 @@ func (p *parser) set() ast.Statement {
 		return &ast.ShowSetting{}
 	case p.accept("session", "characteristics", "as", "transaction"):
 		return &ast.SetTransaction{Modes: p.transactionModes(true), Session: true}
+	case p.accept("session", "authorization", "default"), p.accept("role", "none"):
+		return &ast.Fulfilled{Tag: "SET"}
+	case p.accept("constraints", "all", "immediate"):
+		return &ast.Fulfilled{Tag: "SET CONSTRAINTS"}
 	}
 	p.refuse("SET ", "session authorization")
 	s := &ast.Set{}

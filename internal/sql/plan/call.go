@@ -23,6 +23,8 @@ type Call struct {
 	DuckDB, Spark string
 	// Streams tells that the DuckDB text of this array is also a table function that yields its elements.
 	Streams bool
+	// Server marks a call that acts on the session. The server runs it, and no printer takes it.
+	Server bool
 }
 
 // Cast converts a value. One that cannot be converted fails the statement or, with Try, becomes NULL.

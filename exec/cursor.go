@@ -1,0 +1,214 @@
+package exec
+
+import (
+	"context"
+	"math"
+	"strconv"
+
+	"deltad/exec/internal/run"
+	"deltad/internal/engine"
+	"deltad/internal/session"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// cursor is a query that is read in steps. A plain one streams, and can only go forward. One that scrolls or outlives
+// its transaction has its rows stored and numbered, and each FETCH is a query on them.
+type cursor struct {
+	// st is the statement that declared the cursor. It stays open for it.
+	st      *run.Statement
+	columns []*plan.Column
+	declare *ast.Declare
+	tx      *transaction
+	// savepoints is how many savepoints the transaction had made before it.
+	savepoints int
+
+	// position is the number of the row that the cursor is on, from 1; total+1 is after the last.
+	position int64
+	total    int64 // -1 until it is known
+
+	rows  *engine.Rows
+	batch *engine.Batch // the unread rest of one
+
+	stored plan.Node
+	number *plan.Column
+}
+
+func (c *conn) findCursor(name ast.Ident) (*cursor, error) {
+	if cur := c.cursors[name.Name]; cur != nil {
+		return cur, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidCursorName, "cursor %q does not exist", name.Name)
+}
+
+func (c *conn) CursorColumns(name string) []session.Column {
+	if cur := c.cursors[name]; cur != nil {
+		return columnsOf(cur.columns)
+	}
+	return nil
+}
+
+func (c *conn) closeCursors(match func(*cursor) bool) {
+	for name, cur := range c.cursors {
+		if match(cur) {
+			delete(c.cursors, name)
+			cur.st.Close(context.Background())
+			cur.rows, cur.batch = nil, nil
+		}
+	}
+}
+
+func (c *conn) prepareClose(stmt *ast.Close) *run.Prepared {
+	if stmt.Cursor == nil {
+		return run.Command("CLOSE CURSOR ALL", func(context.Context) error {
+			c.closeCursors(func(*cursor) bool { return true })
+			return nil
+		})
+	}
+	return run.Command("CLOSE CURSOR", func(context.Context) error {
+		found, err := c.findCursor(*stmt.Cursor)
+		c.closeCursors(func(cur *cursor) bool { return cur == found })
+		return err
+	})
+}
+
+func (c *conn) prepareDeclare(ctx context.Context, st *run.Statement, stmt *ast.Declare) (*run.Prepared, error) {
+	query, err := st.Binder().Query(ctx, stmt.Query)
+	if err != nil {
+		return nil, err
+	}
+	return &run.Prepared{Plan: query, Run: func(ctx context.Context) (outcome run.Outcome, err error) {
+		if !stmt.Hold && !c.tx.explicit && c.tx.alone {
+			return outcome, c.needBlock("DECLARE CURSOR")
+		}
+		if c.cursors[stmt.Name.Name] != nil {
+			return outcome, sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", stmt.Name.Name)
+		}
+		cur := &cursor{st: st, columns: query.Columns(), declare: stmt, tx: c.tx, savepoints: c.tx.savepointsMade, total: -1}
+		if stmt.Scroll || stmt.Hold {
+			var numbered plan.Node
+			numbered, cur.number = plan.NumberRows(query)
+			cur.stored, cur.total, err = st.Store(ctx, numbered)
+			st.ReleaseFiles(ctx)
+		} else {
+			cur.rows, err = st.Query(ctx, query)
+		}
+		if err == nil {
+			c.cursors[stmt.Name.Name] = cur
+		}
+		return run.Outcome{Tag: "DECLARE CURSOR", KeepsStatement: err == nil}, err
+	}}, nil
+}
+
+func (c *conn) prepareFetch(st *run.Statement, stmt *ast.Fetch) (*run.Prepared, error) {
+	cur, err := c.findCursor(stmt.Cursor)
+	if err != nil {
+		if st.Describing { // it may be declared before this runs
+			return &run.Prepared{}, nil
+		}
+		return nil, err
+	}
+	if stmt.Move {
+		return &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
+			n, err := cur.move(ctx, stmt)
+			return run.Outcome{Tag: "MOVE " + strconv.FormatInt(n, 10)}, err
+		}}, nil
+	}
+	return &run.Prepared{Columns: cur.columns, Run: func(ctx context.Context) (run.Outcome, error) {
+		next, err := cur.fetch(ctx, stmt)
+		return run.Outcome{Tag: "FETCH", CountRows: true, Stream: next, Binary: cur.declare.Binary}, err
+	}}, nil
+}
+
+// span returns the numbers of the first and last row that a FETCH asks for; the last may come before the first.
+func (cur *cursor) span(f *ast.Fetch) (first, last int64) {
+	const far = math.MaxInt64 / 4
+	count := min(max(f.Count, -far), far)
+	switch last = cur.position + count; {
+	case f.Direction == ast.Absolute && count < 0:
+		return cur.total + 1 + count, cur.total + 1 + count
+	case f.Direction == ast.Absolute:
+		return count, count
+	case f.Direction == ast.Relative || count == 0:
+		return last, last
+	case count < 0:
+		return cur.position - 1, last
+	}
+	return cur.position + 1, last
+}
+
+// seek moves a stored cursor, and returns the range of rows that it passed.
+func (cur *cursor) seek(f *ast.Fetch) (low, high int64, backward bool) {
+	first, last := cur.span(f)
+	cur.position = min(max(last, 0), cur.total+1)
+	return max(min(first, last), 1), min(max(first, last), cur.total), last < first
+}
+
+func (cur *cursor) move(ctx context.Context, f *ast.Fetch) (int64, error) {
+	if cur.stored != nil {
+		low, high, _ := cur.seek(f)
+		return max(high-low+1, 0), nil
+	}
+	next, err := cur.fetch(ctx, f)
+	if err != nil {
+		return 0, err
+	}
+	return drain(ctx, next)
+}
+
+func drain(ctx context.Context, next run.Stream) (n int64, err error) {
+	for {
+		batch, err := next(ctx)
+		if batch == nil {
+			return n, err
+		}
+		n += int64(batch.Len() - batch.Start())
+	}
+}
+
+func (cur *cursor) fetch(ctx context.Context, f *ast.Fetch) (run.Stream, error) {
+	if cur.stored != nil {
+		low, high, backward := cur.seek(f)
+		bound := func(op plan.CompareOp, n int64) plan.Expr {
+			return &plan.Compare{Op: op, Left: run.Ref(cur.number), Right: run.Const(types.BigIntValue(n))}
+		}
+		within := &plan.Filter{Input: cur.stored, Condition: &plan.And{Terms: []plan.Expr{bound(plan.GreaterOrEqual, low), bound(plan.LessOrEqual, high)}}}
+		rows, err := cur.st.Query(ctx, run.Pick(&plan.Sort{Input: within, Keys: []plan.SortKey{{Expr: run.Ref(cur.number), Desc: backward}}}, cur.columns...))
+		if err != nil {
+			return nil, err
+		}
+		return rows.Next, nil
+	}
+	first, last := cur.span(f)
+	switch {
+	case f.Count == 0 && cur.position == 0:
+		return cur.upTo(0), nil
+	case first <= cur.position || f.Count < 0:
+		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cursor can only scan forward").
+			WithHint("Declare it with SCROLL option to enable backward scan.")
+	}
+	_, err := drain(ctx, cur.upTo(first-1))
+	return cur.upTo(last), err
+}
+
+// upTo streams the rows up to the one of a number.
+func (cur *cursor) upTo(last int64) run.Stream {
+	return func(ctx context.Context) (*engine.Batch, error) {
+		if cur.position >= last || cur.rows == nil {
+			return nil, nil
+		}
+		if cur.batch == nil {
+			var err error
+			if cur.batch, err = cur.rows.Next(ctx); cur.batch == nil {
+				cur.rows = nil
+				return nil, err
+			}
+		}
+		var batch *engine.Batch
+		batch, cur.batch = cur.batch.Split(last - cur.position)
+		cur.position += int64(batch.Len() - batch.Start())
+		return batch, nil
+	}
+}

@@ -1,0 +1,67 @@
+package ddl
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+const noIndexes = "Delta tables have no indexes, and skip files by their statistics instead"
+
+// CreateIndex runs CREATE INDEX. A unique one becomes a key; any other is not kept.
+func CreateIndex(ctx context.Context, st *run.Statement, stmt *ast.CreateIndex) error {
+	if !stmt.Unique {
+		tb, err := st.Table(ctx, stmt.Table)
+		if err != nil {
+			return err
+		}
+		for _, column := range stmt.Columns {
+			if tb.Snapshot().Schema().Index(column.Name) < 0 {
+				return sqlerr.New(sqlerr.UndefinedColumn, "column %q does not exist", column.Name)
+			}
+		}
+		st.Notice("CREATE INDEX does nothing: %s", noIndexes)
+		return nil
+	}
+	target, err := write.Open(ctx, st, stmt.Table)
+	if err != nil {
+		return err
+	}
+	a := newAlteration(st, target)
+	if stmt.Name != nil && a.hasConstraint(stmt.Name.Name) {
+		return a.skipIf(stmt.IfNotExists, alreadyExists(stmt.Name.Name))
+	}
+	return a.constrain(ctx, ast.Constraint{Name: stmt.Name, Kind: ast.Unique, Columns: stmt.Columns}, true)
+}
+
+// dropIndex removes a unique index. Any other name may be that of an index which was never kept.
+func dropIndex(ctx context.Context, st *run.Statement, name ast.Name) error {
+	schema, err := st.FindSchema(name[:len(name)-1])
+	if err != nil {
+		return err
+	}
+	for _, o := range st.Txn.Catalog().Children(schema.ID) {
+		if o.Table == nil {
+			continue
+		}
+		tb, err := st.Table(ctx, st.NameOf(o))
+		if err != nil {
+			continue // a table that cannot be read must not block the others' indexes
+		}
+		keys, _ := table.Keys(tb.Snapshot().Metadata())
+		if i := slices.IndexFunc(keys, func(k table.Key) bool { return strings.EqualFold(k.Name, name.Last().Name) }); i >= 0 {
+			if !keys[i].Index {
+				return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %s because a constraint on table %s requires it", keys[i].Name, o.Name)
+			}
+			return AlterTable(ctx, st, &ast.AlterTable{Table: st.NameOf(o), Actions: []ast.AlterAction{&ast.DropConstraint{Name: name.Last()}}})
+		}
+	}
+	st.Notice("DROP INDEX does nothing for %q: %s", name.String(), noIndexes)
+	return nil
+}

@@ -1,0 +1,26 @@
+package function
+
+// serverFunctions act on the session, so the server runs them and not the engine.
+func serverFunctions() []*entry {
+	var entries []*entry
+	add := func(name, signature, doc string) {
+		entries = append(entries, fn(name, signature, "", "", doc).volatile().with(func(c *call) error {
+			c.Server = true
+			return nil
+		}))
+	}
+	add("set_config", "text, text, bool -> text", "Changes a setting; with true, until the transaction ends.")
+	add("pg_sleep", "double -> text", "Waits for so many seconds.")
+	for _, lock := range []struct{ name, result, doc string }{
+		{"pg_advisory_lock", "text", "Waits for a lock of this server, and holds it until it is unlocked or the session ends."},
+		{"pg_try_advisory_lock", "bool", "The same without waiting; false if another session holds it."},
+		{"pg_advisory_xact_lock", "text", "Waits for the lock, and holds it until the transaction ends."},
+		{"pg_try_advisory_xact_lock", "bool", "The same without waiting."},
+		{"pg_advisory_unlock", "bool", "Gives the session's lock back once."},
+	} {
+		add(lock.name, "bigint -> "+lock.result, lock.doc)
+		add(lock.name, "int, int -> "+lock.result, "")
+	}
+	add("pg_advisory_unlock_all", "-> text", "Gives all of the session's advisory locks back.")
+	return entries
+}
