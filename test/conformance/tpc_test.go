@@ -47,6 +47,7 @@ func TestPlannerKnowsSizes(t *testing.T) {
 }
 
 // TestTPC shows that a query keeps its meaning on the way through the parser, the binder and the printer.
+// At other scales DuckDB may rank equal ratios apart, since it divides as floats: TPC-DS 49 differs so at 0.3.
 func TestTPC(t *testing.T) {
 	for _, suite := range []struct {
 		name, generate    string

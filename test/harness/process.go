@@ -20,7 +20,7 @@ import (
 // Linking takes many seconds, and Go skips it when bin/deltad is up to date.
 var build = sync.OnceValues(func() (string, error) {
 	binary := filepath.Join(testdata.Root(), "bin", "deltad")
-	command := exec.Command("go", "build", "-o", binary, "./cmd/deltad") //nolint:noctx // it serves every test, not the first
+	command := exec.Command("go", "build", "-o", binary, "./cmd/deltad") // no context: it serves every test, not the first
 	command.Dir = testdata.Root()
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build deltad: %w\n%s", err, output)
