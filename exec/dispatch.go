@@ -6,6 +6,7 @@ import (
 
 	"deltad/exec/internal/ddl"
 	"deltad/exec/internal/dml"
+	"deltad/exec/internal/load"
 	"deltad/exec/internal/report"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
@@ -104,6 +105,10 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return dml.Delete(ctx, st, stmt)
 	case *ast.Merge:
 		return dml.Merge(ctx, st, stmt)
+	case *ast.CopyFrom:
+		return load.CopyFrom(ctx, st, stmt, c.client)
+	case *ast.CopyTo:
+		return load.CopyTo(ctx, st, stmt, c.prepareQuery)
 	case *ast.Truncate:
 		return run.Command("TRUNCATE TABLE", func(ctx context.Context) error { return dml.Truncate(ctx, st, stmt) }), nil
 	case *ast.Optimize:
@@ -145,7 +150,7 @@ func prepareDefinition(ctx context.Context, st *run.Statement, stmt ast.Statemen
 // writes reports whether a statement may change a table or the catalog.
 func writes(stmt ast.Statement) bool {
 	switch stmt.(type) {
-	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Truncate, *ast.Optimize, *ast.Restore, *ast.Vacuum,
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Truncate, *ast.Optimize, *ast.Restore, *ast.Vacuum, *ast.CopyFrom,
 		*ast.CreateTable, *ast.CreateIndex, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment:
 		return true
 	}

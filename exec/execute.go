@@ -56,7 +56,8 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	if stmt.Params > len(values) {
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", stmt.Params)
 	}
-	alone := last && (c.tx == nil || !c.tx.explicit && !c.tx.ran)
+	_, readsClient := stmt.Statement.(*ast.CopyFrom) // its data cannot be read a second time
+	alone := last && !readsClient && (c.tx == nil || !c.tx.explicit && !c.tx.ran)
 	for attempt := 1; ; attempt++ {
 		var notices []sqlerr.Notice // only those of the attempt that counts
 		result, err = c.attempt(ctx, stmt, values, last, deadline, func(n sqlerr.Notice) { notices = append(notices, n) })
@@ -105,7 +106,7 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 			return nil, err
 		}
 	}
-	result := &session.Result{Tag: outcome.Tag, CountRows: outcome.CountRows, Binary: outcome.Binary}
+	result := &session.Result{Tag: outcome.Tag, CountRows: outcome.CountRows, Binary: outcome.Binary, Copy: outcome.Copy}
 	if outcome.Rows == nil && outcome.Stream == nil {
 		streaming = outcome.KeepsStatement
 		return result, nil

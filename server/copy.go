@@ -7,17 +7,15 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"deltad/internal/copyformat"
 	"deltad/internal/sqlerr"
 )
 
 // CopyIn implements session.Client. Data that is left unread when the statement ends is dropped as it arrives.
 func (c *conn) CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error) {
 	c.unwatch()
-	var format byte = pgproto3.TextFormat
-	if binary {
-		format = pgproto3.BinaryFormat
-	}
-	c.out.send(&pgproto3.CopyInResponse{OverallFormat: format, ColumnFormatCodes: slices.Repeat([]uint16{uint16(format)}, columns)})
+	format, formats := copyFormats(binary, columns)
+	c.out.send(&pgproto3.CopyInResponse{OverallFormat: format, ColumnFormatCodes: formats})
 	if err := c.out.flush(); err != nil {
 		return nil, err
 	}
@@ -67,4 +65,50 @@ func (r *copyReader) next() ([]byte, error) {
 	err = sqlerr.New(sqlerr.ProtocolViolation, "unexpected message type 0x%02X during COPY from stdin", c.in.kind)
 	c.end(err)
 	return nil, err
+}
+
+// copyOut sends all the rows of a result as COPY data, each in a message of its own, which clients rely on.
+func (c *conn) copyOut(ctx context.Context, r *result) (rows int64, _ error) {
+	w := copyformat.NewWriter(r.Copy, c.session.Zone())
+	format, formats := copyFormats(w.Kind == copyformat.Binary, len(w.Columns))
+	c.out.send(&pgproto3.CopyOutResponse{OverallFormat: format, ColumnFormatCodes: formats})
+	var message pgproto3.CopyData
+	send := func() {
+		if len(message.Data) > 0 {
+			c.out.send(&message)
+		}
+		message.Data = message.Data[:0]
+	}
+	// As in PostgreSQL, the binary header shares a message with what follows it.
+	if message.Data = w.AppendHeader(nil); w.Kind != copyformat.Binary {
+		send()
+	}
+	for {
+		batch, err := r.Rows.Next(ctx)
+		if err != nil {
+			return 0, err
+		} else if batch == nil {
+			break
+		}
+		for row := batch.Start(); row < batch.Len(); row++ {
+			message.Data = w.AppendRow(message.Data, batch, row)
+			send()
+			rows++
+			if err := c.out.flushIfFull(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	message.Data = w.AppendTrailer(message.Data)
+	send()
+	c.out.send(&pgproto3.CopyDone{})
+	r.close()
+	return rows, nil
+}
+
+func copyFormats(binary bool, columns int) (overall byte, each []uint16) {
+	if binary {
+		overall = pgproto3.BinaryFormat
+	}
+	return overall, slices.Repeat([]uint16{uint16(overall)}, columns)
 }

@@ -43,7 +43,7 @@ func (c *conn) sendError(severity string, err error) {
 	}
 	response := &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
-		Message: cString(e.Message), Detail: cString(e.Detail), Hint: cString(e.Hint),
+		Message: cString(e.Message), Detail: cString(e.Detail), Where: cString(e.Where), Hint: cString(e.Hint),
 		TableName: cString(e.Table), ColumnName: cString(e.Column), ConstraintName: cString(e.Constraint),
 	}
 	if e.Position > 0 && e.Position <= len(c.source)+1 {

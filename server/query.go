@@ -6,8 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"deltad/internal/codec"
 	"deltad/internal/session"
-	"deltad/server/internal/codec"
 )
 
 // simpleQuery runs the statements of a Query message as one implicit transaction.

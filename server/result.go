@@ -8,11 +8,11 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"go.uber.org/zap"
 
+	"deltad/internal/codec"
 	"deltad/internal/engine"
 	"deltad/internal/session"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
-	"deltad/server/internal/codec"
 )
 
 // result is a statement's result and how much of it has been sent.
@@ -54,6 +54,12 @@ func (c *conn) sendRows(ctx context.Context, r *result, limit int64) (*pgproto3.
 		return nil, sqlerr.New(sqlerr.InvalidCursorState, "the cursor of this portal has been moved or closed")
 	}
 	var sent int64
+	if r.Copy != nil {
+		var err error
+		if sent, err = c.copyOut(ctx, r); err != nil {
+			return nil, err
+		}
+	}
 	for r.Rows != nil {
 		if limit > 0 && sent == limit {
 			return nil, nil

@@ -8,10 +8,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"deltad/internal/codec"
 	"deltad/internal/session"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
-	"deltad/server/internal/codec"
 )
 
 // statement is a prepared statement.

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"unsafe"
 
+	duckdb "github.com/duckdb/duckdb-go-bindings"
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 
@@ -22,6 +23,10 @@ type Vector struct {
 	rows     int
 	data     unsafe.Pointer
 	validity unsafe.Pointer // a bit for each row, set if it has a value; nil if all have
+
+	// In a Chunk: the vector that is written, and how many entries its lists have and have room for.
+	target            duckdb.Vector
+	entries, reserved int
 }
 
 func at[T any](v *Vector, row int) *T { return &unsafe.Slice((*T)(v.data), v.rows)[row] }
@@ -83,12 +88,14 @@ func (v *Vector) Bytes(row int) []byte {
 	return unsafe.Slice(*(**byte)(unsafe.Add(cell, 8)), length)
 }
 
+type interval struct {
+	months, days int32
+	micros       int64
+}
+
 // Interval reads an Interval.
 func (v *Vector) Interval(row int) (months, days int32, micros int64) {
-	cell := at[struct {
-		months, days int32
-		micros       int64
-	}](v, row)
+	cell := at[interval](v, row)
 	return cell.months, cell.days, cell.micros
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"deltad/internal/copyformat"
 	"deltad/internal/engine"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -68,6 +69,8 @@ type Result struct {
 	CountRows bool
 	// Binary asks for binary values where the protocol leaves the choice to the server.
 	Binary bool
+	// Copy, if set, asks for the rows as COPY data. Columns is then nil.
+	Copy *copyformat.Format
 }
 
 // Status is the state of a session's transaction, as ReadyForQuery gives it.

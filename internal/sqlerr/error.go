@@ -13,6 +13,8 @@ type Error struct {
 	Message string
 	Detail  string
 	Hint    string
+	// Where is the context, such as the line of a load.
+	Where string
 	// Position is the 1-based byte offset into the text that the client sent, or 0. The wire converts it to characters.
 	Position   int
 	Table      string

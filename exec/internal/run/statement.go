@@ -11,6 +11,7 @@ import (
 	"deltad/catalog"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
+	"deltad/internal/copyformat"
 	"deltad/internal/engine"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -61,6 +62,8 @@ type Outcome struct {
 	Rows   plan.Node
 	Stream Stream
 	Binary bool
+	// Copy is the format of the rows of COPY TO.
+	Copy *copyformat.Format
 	// KeepsStatement tells that something else now closes the statement.
 	KeepsStatement bool
 }

@@ -14,7 +14,7 @@ var (
 // lackingStatements exist in PostgreSQL or Databricks, but not here.
 var lackingStatements = []string{
 	"add jar", "add file", "apply changes", "cache", "call", "checkpoint", "clear cache",
-	"cluster", "convert to delta", "copy into", "copy", "deny", "do",
+	"cluster", "convert to delta", "deny", "do",
 	"fsck repair table", "generate", "grant", "import foreign schema", "list", "listen", "load",
 	"msck repair", "notify", "reassign owned", "refresh", "reindex", "reorg table", "repair table", "revoke",
 	"security label", "sync", "uncache", "undrop",
@@ -55,6 +55,8 @@ func (p *parser) statement() ast.Statement {
 		return q
 	case "insert", "update", "delete", "merge":
 		return p.writing(nil)
+	case "copy":
+		return p.copyStatement()
 	case "truncate":
 		return p.truncate()
 	case "create", "replace":

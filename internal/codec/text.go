@@ -12,7 +12,8 @@ import (
 	"deltad/internal/sql/types"
 )
 
-func (e *Encoder) appendText(out []byte, v *engine.Vector, row int) []byte {
+// AppendText appends the text of a value that is not NULL.
+func (e *Encoder) AppendText(out []byte, v *engine.Vector, row int) []byte {
 	switch t := v.Type(); t.Kind {
 	case types.Bool:
 		if v.Int(row) != 0 {
@@ -83,7 +84,7 @@ func (e *Encoder) appendArray(out []byte, v *engine.Vector, row int) []byte {
 			continue
 		}
 		start := len(out)
-		out = e.appendText(out, elems, i)
+		out = e.AppendText(out, elems, i)
 		if text := out[start:]; len(text) == 0 || bytes.ContainsAny(text, "{},\"\\ \t\n\r\v\f") || bytes.EqualFold(text, []byte("null")) {
 			out = appendQuotedElement(e.takeBack(out, start))
 		}

@@ -20,10 +20,10 @@ func (e *Encoder) appendJSON(out []byte, v *engine.Vector, row int) []byte {
 	case types.Bool:
 		return strconv.AppendBool(out, v.Int(row) != 0)
 	case types.TinyInt, types.SmallInt, types.Int, types.BigInt, types.Decimal, types.JSON, types.JSONB, types.Variant:
-		return e.appendText(out, v, row)
+		return e.AppendText(out, v, row)
 	case types.Real, types.Double:
 		if f := v.Float(row); !math.IsNaN(f) && !math.IsInf(f, 0) {
-			return e.appendText(out, v, row)
+			return e.AppendText(out, v, row)
 		}
 	case types.Timestamp, types.TimestampTZ:
 		return append(appendTimestamp(append(out, '"'), v.Int(row), e.zoneOf(t), true), '"')
@@ -41,7 +41,7 @@ func (e *Encoder) appendJSON(out []byte, v *engine.Vector, row int) []byte {
 		}
 		return append(out, '}')
 	}
-	return appendJSONString(e.takeBack(e.appendText(out, v, row), len(out)))
+	return appendJSONString(e.takeBack(e.AppendText(out, v, row), len(out)))
 }
 
 func (e *Encoder) appendEntries(out []byte, v *engine.Vector, row int) []byte {

@@ -48,7 +48,7 @@ func (e *Encoder) appendBinary(out []byte, v *engine.Vector, row int) []byte {
 			return e.appendBinaryArray(out, v, row)
 		}
 	}
-	return e.appendText(out, v, row)
+	return e.AppendText(out, v, row)
 }
 
 // toWireEpoch also serves the infinities, which are the ends of the integer's range on the wire.
@@ -79,7 +79,7 @@ func (e *Encoder) appendBinaryArray(out []byte, v *engine.Vector, row int) []byt
 		out = network.AppendUint32(out, field)
 	}
 	for i := first; i < end; i++ {
-		out = e.appendCell(out, elems, i, true)
+		out = e.AppendCell(out, elems, i, true)
 	}
 	return out
 }

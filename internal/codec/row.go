@@ -25,14 +25,14 @@ func (e *Encoder) AppendRow(out []byte, batch *engine.Batch, row int) []byte {
 	start := len(out) + 1
 	out = binary.BigEndian.AppendUint16(append(out, 'D', 0, 0, 0, 0), uint16(len(e.Binary)))
 	for i, isBinary := range e.Binary {
-		out = e.appendCell(out, batch.Column(i), row, isBinary)
+		out = e.AppendCell(out, batch.Column(i), row, isBinary)
 	}
 	binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start))
 	return out
 }
 
-// appendCell appends a value after its length, which is -1 for NULL.
-func (e *Encoder) appendCell(out []byte, v *engine.Vector, row int, isBinary bool) []byte {
+// AppendCell appends a value after its length, which is -1 for NULL.
+func (e *Encoder) AppendCell(out []byte, v *engine.Vector, row int, isBinary bool) []byte {
 	out = binary.BigEndian.AppendUint32(out, math.MaxUint32)
 	if v.IsNull(row) {
 		return out
@@ -41,7 +41,7 @@ func (e *Encoder) appendCell(out []byte, v *engine.Vector, row int, isBinary boo
 	if isBinary {
 		out = e.appendBinary(out, v, row)
 	} else {
-		out = e.appendText(out, v, row)
+		out = e.AppendText(out, v, row)
 	}
 	binary.BigEndian.PutUint32(out[start-4:], uint32(len(out)-start))
 	return out

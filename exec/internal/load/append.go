@@ -1,0 +1,60 @@
+package load
+
+import (
+	"context"
+	"strings"
+
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+)
+
+func sameName(a, b string) bool { return strings.EqualFold(a, b) }
+
+func namesOf(cols []*plan.Column) []string {
+	names := make([]string, len(cols))
+	for i, c := range cols {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// bindByName sends each column of a plan to the table's column of that name.
+func bindByName(ctx context.Context, t *write.Target, input plan.Node) (*write.Pipeline, error) {
+	variant := t.NewVariant(nil)
+	for _, c := range input.Columns() {
+		i, err := t.Column(ast.Ident{Name: c.Name})
+		if err != nil {
+			return nil, err
+		}
+		if variant.Values[i], err = t.Supply(i, run.Ref(c)); err != nil {
+			return nil, err
+		}
+	}
+	return t.Bind(ctx, write.Rows{Input: input, Variants: []write.Variant{variant}})
+}
+
+// appendRows stages the rows of a pipeline as part of a change, and returns their number.
+func appendRows(ctx context.Context, st *run.Statement, t *write.Target, pipeline *write.Pipeline, change txn.Change) (int64, error) {
+	checked, err := pipeline.Run(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if checked = pipeline.Live(checked); t.HasKeys() {
+		if checked, _, err = st.Store(ctx, checked); err != nil {
+			return 0, err
+		}
+	}
+	added, err := t.Files(ctx, checked)
+	if err != nil {
+		return 0, err
+	}
+	change.Actions, change.Metrics = append(change.Actions, write.Edit{Added: added}.Actions(true)...), write.OutputMetrics(added)
+	if err := t.Stage(change); err != nil {
+		return 0, err
+	}
+	count, _ := write.RowCount(added)
+	return count, t.CheckKeys(ctx, checked)
+}

@@ -1,0 +1,116 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+
+	"deltad/exec/internal/run"
+	"deltad/internal/engine"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+const (
+	// blockSize is the amount of input after which a block ends, even if its chunk has room.
+	blockSize   = 1 << 20
+	maxDecoders = 8
+)
+
+// block is some rows of the input, cut out but not decoded.
+type block struct {
+	rows   int
+	decode func(*engine.Chunk) error
+}
+
+// spool decodes blocks side by side, and stores their rows in order in a scratch table, which spills to disk.
+// With an error, and with io.EOF at the end, next gives the rows that came before it.
+func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next func() (block, error)) (*plan.Stored, error) {
+	stored, _, err := st.Store(ctx, &plan.Values{Cols: cols})
+	if err != nil {
+		return nil, err
+	}
+	conn, err := st.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]types.Type, len(cols))
+	for i, c := range cols {
+		columns[i] = c.Type
+	}
+	q := &queue{}
+	if q.appender, err = conn.Appender(ctx, stored.Name, columns); err != nil {
+		return nil, err
+	}
+	defer q.close()
+	var end error
+	for end == nil {
+		var b block
+		if b, end = next(); b.rows > 0 {
+			if err := q.start(ctx, b); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for len(q.jobs) > 0 { // first, since the earliest error is the one to report
+		if _, err := q.finishOldest(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if !errors.Is(end, io.EOF) {
+		return nil, end
+	}
+	return stored, q.appender.Flush(ctx)
+}
+
+// queue is the blocks that are being decoded.
+type queue struct {
+	appender *engine.Appender
+	jobs     []job
+}
+
+type job struct {
+	chunk *engine.Chunk
+	rows  int
+	done  chan error
+}
+
+func (q *queue) start(ctx context.Context, b block) (err error) {
+	j := job{rows: b.rows, done: make(chan error, 1)}
+	if len(q.jobs) > min(runtime.GOMAXPROCS(0), maxDecoders) {
+		j.chunk, err = q.finishOldest(ctx)
+	} else {
+		j.chunk, err = q.appender.NewChunk()
+	}
+	if err != nil {
+		return err
+	}
+	q.jobs = append(q.jobs, j)
+	go func() {
+		defer func() {
+			if p := recover(); p != nil {
+				j.done <- sqlerr.New(sqlerr.InternalError, "internal error: %v", p)
+			}
+		}()
+		j.done <- b.decode(j.chunk)
+	}()
+	return nil
+}
+
+func (q *queue) finishOldest(ctx context.Context) (*engine.Chunk, error) {
+	j := q.jobs[0]
+	q.jobs = q.jobs[1:]
+	if err := <-j.done; err != nil {
+		return nil, err
+	}
+	return j.chunk, q.appender.Append(ctx, j.chunk, j.rows)
+}
+
+func (q *queue) close() {
+	for _, j := range q.jobs {
+		<-j.done
+	}
+	q.appender.Close()
+}

@@ -1,0 +1,188 @@
+// Package load moves rows in bulk: COPY from and to the client, COPY INTO, and queries over files.
+// Input is decoded into a scratch table, from where it takes the write pipeline like any other rows.
+package load
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/codec"
+	"deltad/internal/copyformat"
+	"deltad/internal/engine"
+	"deltad/internal/session"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// copyIn is a COPY FROM STDIN.
+type copyIn struct {
+	st     *run.Statement
+	stmt   *ast.CopyFrom
+	format *copyformat.Format
+	table  string
+	zone   *time.Location
+	cols   []*plan.Column
+	// required marks the columns in which a NULL is sure to fail the load.
+	required []bool
+}
+
+// CopyFrom prepares COPY FROM STDIN. The table is locked, if it has to be, only once all the data is here.
+func CopyFrom(ctx context.Context, st *run.Statement, stmt *ast.CopyFrom, client session.Client) (*run.Prepared, error) {
+	tb, err := st.Table(ctx, stmt.Table)
+	if err != nil {
+		return nil, err
+	}
+	t, err := write.NewTarget(st, tb)
+	if err != nil {
+		return nil, err
+	}
+	positions, err := copiedColumns(t.Columns, t.ShortName(), stmt.Columns)
+	if err != nil {
+		return nil, err
+	}
+	in := &copyIn{st: st, stmt: stmt, table: t.ShortName(), zone: st.Settings.Zone()}
+	for _, i := range positions {
+		c := t.Columns[i]
+		in.cols = append(in.cols, &plan.Column{Name: c.Name, Type: c.SQL})
+		in.required = append(in.required, !c.Nullable && stmt.Where == nil)
+	}
+	if in.format, err = copyformat.New(stmt.Options, namesOf(in.cols), true); err != nil {
+		return nil, err
+	}
+	if _, err := in.bind(ctx, t, &plan.Values{Cols: in.cols}); err != nil { // fail before the client sends anything
+		return nil, err
+	}
+	return &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
+		count, err := in.run(ctx, client)
+		return run.Outcome{Tag: "COPY " + strconv.FormatInt(count, 10)}, err
+	}}, nil
+}
+
+// copiedColumns returns the positions of the named columns, or else of all but the generated ones.
+func copiedColumns(columns []table.Column, tableName string, names []ast.Ident) (positions []int, _ error) {
+	for _, name := range names {
+		i := slices.IndexFunc(columns, func(c table.Column) bool { return sameName(c.Name, name.Name) })
+		if i < 0 {
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.Name, tableName).At(name.Position())
+		} else if slices.Contains(positions, i) {
+			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", name.Name).At(name.Position())
+		}
+		positions = append(positions, i)
+	}
+	for i, c := range columns {
+		if names == nil && c.Generation() == "" {
+			positions = append(positions, i)
+		}
+	}
+	if positions == nil {
+		return nil, sqlerr.Unsupported("COPY of no columns")
+	}
+	return positions, nil
+}
+
+func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error) {
+	stream, err := client.CopyIn(ctx, in.format.Kind == copyformat.Binary, len(in.cols))
+	if err != nil {
+		return 0, err
+	}
+	reader := copyformat.NewReader(in.format, stream)
+	var data []byte
+	stored, err := spool(ctx, in.st, in.cols, func() (_ block, err error) {
+		var records []record
+		for data = data[:0]; err == nil && len(records) < engine.ChunkRows && len(data) < blockSize; {
+			start := len(data)
+			if data, err = reader.Append(data); err == nil {
+				records = append(records, record{start, len(data), reader.Line})
+			}
+		}
+		text := string(data)
+		return block{len(records), func(chunk *engine.Chunk) error { return in.decode(text, records, chunk) }}, in.at(reader.Line).blame(err)
+	})
+	if err != nil {
+		return 0, err
+	}
+	t, err := write.OpenToAppend(ctx, in.st, in.stmt.Table)
+	if err != nil {
+		return 0, err
+	}
+	pipeline, err := in.bind(ctx, t, stored)
+	if err != nil {
+		return 0, err
+	}
+	parameters := deltalog.TextMap{"mode": "Append", "partitionBy": run.JSONList(t.Snapshot.Metadata().PartitionColumns)}
+	return appendRows(ctx, in.st, t, pipeline, txn.Change{Operation: "WRITE", Parameters: parameters})
+}
+
+// record is the place of a record in a block's text, and in the input.
+type record struct {
+	start, end int
+	line       int64
+}
+
+func (in *copyIn) at(line int64) place { return place{source: "COPY " + in.table, line: line} }
+
+func (in *copyIn) decode(text string, records []record, chunk *engine.Chunk) (err error) {
+	var fields []copyformat.Field
+	binary := in.format.Kind == copyformat.Binary
+	for row, r := range records {
+		at := in.at(r.line)
+		if fields, err = in.format.Split(text[r.start:r.end], fields); err != nil {
+			at.text = new(text[r.start:r.end])
+			return at.blame(err)
+		}
+		for i, field := range fields {
+			if err := in.set(chunk, i, row, field); err != nil {
+				if at.column = in.cols[i].Name; !binary && !field.Null {
+					at.text = new(field.Text)
+				}
+				return at.blame(err)
+			}
+		}
+	}
+	return nil
+}
+
+func (in *copyIn) set(chunk *engine.Chunk, column, row int, field copyformat.Field) (err error) {
+	t := &in.cols[column].Type
+	value := types.Value{Null: true}
+	switch {
+	case field.Null && in.required[column]:
+		e := sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", in.cols[column].Name, in.table)
+		e.Table = in.table
+		return e
+	case field.Null:
+	case in.format.Kind == copyformat.Binary:
+		value, err = codec.Param{OID: t.OID(), Type: *t}.Decode([]byte(field.Text), true, in.zone)
+	default:
+		if err = codec.CheckText(field.Text); err == nil {
+			value, err = types.Parse(field.Text, *t, in.zone)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	chunk.Set(column, row, &value)
+	return checkLength(value.Text, t)
+}
+
+func (in *copyIn) bind(ctx context.Context, t *write.Target, input plan.Node) (*write.Pipeline, error) {
+	if in.stmt.Where != nil {
+		scope := bind.NewScope(bind.Relation{Name: []string{in.table}, Columns: in.cols}, nil)
+		condition, err := in.st.Binder().Condition(ctx, scope, in.stmt.Where, "COPY FROM WHERE conditions")
+		if err != nil {
+			return nil, err
+		}
+		input = &plan.Filter{Input: input, Condition: condition}
+	}
+	return bindByName(ctx, t, input)
+}

@@ -1,0 +1,116 @@
+package copyformat
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"deltad/internal/codec"
+	"deltad/internal/engine"
+)
+
+// The control characters that the text format spells with a letter, and those letters.
+const controls, controlLetters = "\b\f\n\r\t\v", "bfnrtv"
+
+// Writer encodes rows straight from the engine's vectors.
+type Writer struct {
+	*Format
+	encoder codec.Encoder
+	// special marks the bytes that need a backslash or quotes.
+	special [256]bool
+	value   []byte
+}
+
+// NewWriter returns a writer that shows instants in a zone.
+func NewWriter(f *Format, zone *time.Location) *Writer {
+	w := &Writer{Format: f, encoder: codec.Encoder{Zone: zone}}
+	special := append([]byte(controls), '\\', f.delimiter)
+	if f.Kind == CSV {
+		special = []byte{'\n', '\r', f.quote, f.delimiter}
+	}
+	for _, c := range special {
+		w.special[c] = true
+	}
+	return w
+}
+
+// AppendHeader appends what comes before the rows, which may be nothing.
+func (w *Writer) AppendHeader(out []byte) []byte {
+	if w.Kind == Binary {
+		return append(append(out, binarySignature...), make([]byte, 8)...) // no flags and no extension
+	}
+	if !w.header {
+		return out
+	}
+	for i, name := range w.Columns {
+		if i > 0 {
+			out = append(out, w.delimiter)
+		}
+		out = w.appendField(out, []byte(name), false)
+	}
+	return append(out, '\n')
+}
+
+// AppendTrailer appends what comes after the rows, which may be nothing.
+func (w *Writer) AppendTrailer(out []byte) []byte {
+	if w.Kind == Binary {
+		return append(out, 0xff, 0xff)
+	}
+	return out
+}
+
+// AppendRow appends a record.
+func (w *Writer) AppendRow(out []byte, batch *engine.Batch, row int) []byte {
+	if w.Kind == Binary {
+		out = binary.BigEndian.AppendUint16(out, uint16(len(w.Columns))) //nolint:gosec // a result has fewer columns
+		for i := range w.Columns {
+			out = w.encoder.AppendCell(out, batch.Column(i), row, true)
+		}
+		return out
+	}
+	for i := range w.Columns {
+		if i > 0 {
+			out = append(out, w.delimiter)
+		}
+		if v := batch.Column(i); v.IsNull(row) {
+			out = append(out, w.null...)
+		} else {
+			w.value = w.encoder.AppendText(w.value[:0], v, row)
+			out = w.appendField(out, w.value, w.forceQuote[i])
+		}
+	}
+	return append(out, '\n')
+}
+
+func (w *Writer) appendField(out, value []byte, quoted bool) []byte {
+	plain := true
+	for _, c := range value {
+		if w.special[c] {
+			plain = false
+			break
+		}
+	}
+	switch {
+	case w.Kind == CSV && (quoted || !plain || string(value) == w.null || len(w.Columns) == 1 && string(value) == endMarker):
+		out = append(out, w.quote)
+		for _, c := range value {
+			if c == w.quote || c == w.escape {
+				out = append(out, w.escape)
+			}
+			out = append(out, c)
+		}
+		return append(out, w.quote)
+	case plain:
+		return append(out, value...)
+	}
+	for _, c := range value {
+		if w.special[c] {
+			out = append(out, '\\')
+			if i := strings.IndexByte(controls, c); i >= 0 {
+				c = controlLetters[i]
+			}
+		}
+		out = append(out, c)
+	}
+	return out
+}
