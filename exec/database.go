@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"deltad/catalog"
+	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/report"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/txn"
@@ -36,11 +37,12 @@ type Options struct {
 
 // Database is an open warehouse. It is safe for concurrent use.
 type Database struct {
-	options Options
-	server  *run.Server
-	manager *txn.Manager
-	leases  *objectstore.Leases
-	scratch *scratch
+	options  Options
+	server   *run.Server
+	manager  *txn.Manager
+	leases   *objectstore.Leases
+	scratch  *scratch
+	sessions pgcatalog.Sessions
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
@@ -36,7 +37,7 @@ func (c *conn) describe(ctx context.Context, stmt ast.Statement, count int, decl
 	if err := c.admit(stmt); err != nil {
 		return nil, nil, err
 	}
-	st := c.newStatement(params)
+	st := c.newStatement(ctx, params)
 	defer st.Close(ctx)
 	st.Describing, st.Notify = true, func(sqlerr.Notice) {}
 	prepared, err := c.prepare(ctx, st, stmt)
@@ -53,6 +54,7 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	defer cancel()
 	defer c.finish(ctx, &err)
 	stmt := s.(*statement)
+	c.activity.Begin(stmt.Text())
 	if stmt.Params > len(values) {
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", stmt.Params)
 	}
@@ -84,7 +86,7 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 	for _, v := range values {
 		params.Types = append(params.Types, v.Type)
 	}
-	st := c.newStatement(params)
+	st := c.newStatement(ctx, params)
 	st.Notify, c.tx.alone, c.tx.ran = notify, last && !c.tx.ran, true
 	streaming := false
 	defer func() {
@@ -127,11 +129,13 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 	return result, nil
 }
 
-func (c *conn) newStatement(params *bind.Params) *run.Statement {
+func (c *conn) newStatement(ctx context.Context, params *bind.Params) *run.Statement {
 	if c.tx == nil {
 		c.begin()
 	}
-	return &run.Statement{Server: c.db.server, Txn: c.tx.Txn, Settings: c.settings, Params: params, Notify: c.notify}
+	st := &run.Statement{Server: c.db.server, Txn: c.tx.Txn, Settings: c.settings, Params: params, Notify: c.notify}
+	st.System = pgcatalog.New(ctx, st, c.activity)
+	return st
 }
 
 func (c *conn) txnOptions() txn.Options {
@@ -151,6 +155,7 @@ func (c *conn) finish(ctx context.Context, err *error) {
 		c.Fail(ctx)
 	}
 	c.reportSettings()
+	c.activity.Rest(c.tx != nil && c.tx.explicit, c.settings)
 }
 
 func columnsOf(cols []*plan.Column) []session.Column {

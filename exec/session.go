@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
@@ -16,9 +17,10 @@ import (
 
 // conn is one client's session.
 type conn struct {
-	db     *Database
-	client session.Client
-	shared txn.Session
+	db       *Database
+	client   session.Client
+	shared   txn.Session
+	activity *pgcatalog.Activity
 
 	settings settings.Values
 	// reported is what the client was last told of each setting that it follows.
@@ -59,6 +61,7 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 		}
 	}
 	c.settings = c.settings.AsInitial()
+	c.activity = db.sessions.Add(login.PID, c.settings)
 	c.reportSettings()
 	return c, nil
 }
@@ -115,4 +118,5 @@ func (c *conn) Close(ctx context.Context) {
 	c.closeCursors(func(*cursor) bool { return true })
 	c.unlockAll()
 	c.db.manager.EndSession(&c.shared)
+	c.activity.End()
 }

@@ -72,7 +72,7 @@ func (c *conn) commit(ctx context.Context) error {
 
 // coalesce merges the small files of the transaction's statements.
 func (c *conn) coalesce(ctx context.Context) error {
-	st := c.newStatement(&bind.Params{})
+	st := c.newStatement(ctx, &bind.Params{})
 	defer st.Close(ctx)
 	if err := ddl.BeforeCommit(ctx, st); err != nil {
 		return err

@@ -13,6 +13,9 @@ const jsonbVersion = 1
 var network = binary.BigEndian
 
 func (e *Encoder) appendBinary(out []byte, v *engine.Vector, row int) []byte {
+	if v.Type().Alias != types.NoAlias && v.Type().Size() <= oidSize && !v.Type().IsVector() {
+		return appendCatalogBinary(out, v, row)
+	}
 	switch t := v.Type(); t.Kind {
 	case types.Bool:
 		return append(out, byte(v.Int(row)))
@@ -70,7 +73,10 @@ func (e *Encoder) appendBinaryArray(out []byte, v *engine.Vector, row int) []byt
 			hasNull = 1
 		}
 	}
-	const lowerBound = 1
+	lowerBound := uint32(1)
+	if v.Type().IsVector() {
+		lowerBound = 0
+	}
 	header := []uint32{uint32(min(end-first, 1)), hasNull, elems.Type().OID(), uint32(end - first), lowerBound}
 	if first == end { // an empty array has no dimensions
 		header = header[:3]

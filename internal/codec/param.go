@@ -7,8 +7,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/jackc/pgx/v5/pgtype"
-
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -19,25 +17,13 @@ type Param struct {
 	Type types.Type
 }
 
-// Catalog queries declare parameters with types that no column has.
-var catalogTypes = map[uint32]types.Type{
-	pgtype.OIDOID:        types.Of(types.BigInt),
-	pgtype.OIDArrayOID:   types.ArrayOf(types.Of(types.BigInt)),
-	pgtype.NameOID:       types.Of(types.Text),
-	pgtype.NameArrayOID:  types.ArrayOf(types.Of(types.Text)),
-	pgtype.QCharOID:      types.Of(types.Text),
-	pgtype.QCharArrayOID: types.ArrayOf(types.Of(types.Text)),
-}
-
 // Declared returns the parameter that a client declares by OID. Its type is Unknown if the context is to decide.
 func Declared(oid uint32) (Param, error) {
 	t, ok := types.FromOID(oid)
 	if !ok {
-		if t, ok = catalogTypes[oid]; !ok {
-			return Param{}, sqlerr.Unsupported("a parameter of the type with OID %d", oid)
-		}
+		return Param{}, sqlerr.Unsupported("a parameter of the type with OID %d", oid)
 	}
-	return Param{OID: oid, Type: t}, nil
+	return Param{OID: oid, Type: regAsText(t)}, nil
 }
 
 // Inferred returns the parameter for a type that its context gave it. A numeric keeps the digits that the client
@@ -86,11 +72,8 @@ func (p Param) malformed() error {
 
 func (p Param) decodeBinary(data []byte, zone *time.Location) (types.Value, error) {
 	v := types.Value{Type: p.Type}
-	if p.OID == pgtype.OIDOID {
-		if len(data) != 4 {
-			return v, p.malformed()
-		}
-		return types.BigIntValue(int64(network.Uint32(data))), nil
+	if declared, _ := types.FromOID(p.OID); declared.Alias != types.NoAlias && !declared.IsVector() {
+		return p.decodeCatalogBinary(data, declared)
 	}
 	if size := int(p.Type.Size()); size > 0 {
 		if len(data) != size {
@@ -223,7 +206,7 @@ func (p Param) decodeArray(data []byte, zone *time.Location) (types.Value, error
 		return v, p.malformed()
 	case dimensions > 1:
 		return v, sqlerr.Unsupported("a multidimensional value of type %s", p.Type.Name())
-	case count > 0 && lowerBound != 1:
+	case count > 0 && lowerBound != 1 && !p.Type.IsVector():
 		return v, sqlerr.Unsupported("an array whose lower bound is not 1")
 	case err != nil || sent.Type.OID() != elem.Type.OID() && (!sent.Type.IsString() || !elem.Type.IsString()):
 		return v, sqlerr.New(sqlerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d", elemOID, elem.Type.OID())

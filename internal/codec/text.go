@@ -42,7 +42,12 @@ func (e *Encoder) AppendText(out []byte, v *engine.Vector, row int) []byte {
 		return appendInterval(out, months, days, micros)
 	case types.UUID:
 		return appendUUID(out, v.UUID(row))
+	case types.Reg:
+		return append(out, v.Bytes(row)[types.RegDigits:]...)
 	case types.Array, types.Struct, types.Map:
+		if t.IsVector() {
+			return e.appendVector(out, v, row)
+		}
 		if isPostgresArray(t) {
 			return e.appendArray(out, v, row)
 		}

@@ -144,7 +144,7 @@ func configure(db duckdb.Database, settings []string) error {
 			return err
 		}
 	}
-	return nil
+	return registerCallback(conn)
 }
 
 // retire stops handing out an instance that a fatal error has disabled.

@@ -28,6 +28,7 @@ var physical = map[types.Kind]struct {
 	types.JSON:        {duckdb.TypeVarchar, 16},
 	types.JSONB:       {duckdb.TypeVarchar, 16},
 	types.Variant:     {duckdb.TypeVarchar, 16},
+	types.Reg:         {duckdb.TypeVarchar, 16},
 	types.Binary:      {duckdb.TypeBlob, 16},
 	types.Date:        {duckdb.TypeDate, 4},
 	types.Time:        {duckdb.TypeTime, 8},

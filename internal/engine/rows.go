@@ -55,12 +55,21 @@ func (b *Batch) Column(i int) *Vector { return &b.columns[i] }
 
 // Query starts a query whose columns have the given types. The query's own errors may come from here or from Next.
 func (c *Conn) Query(ctx context.Context, sql string, columns []types.Type) (*Rows, error) {
+	return c.query(ctx, sql, columns, duckdb.ExecutePreparedStreaming)
+}
+
+// QueryWhole is Query that computes all rows before it returns, so that no Callback runs while they are read.
+func (c *Conn) QueryWhole(ctx context.Context, sql string, columns []types.Type) (*Rows, error) {
+	return c.query(ctx, sql, columns, duckdb.ExecutePrepared)
+}
+
+func (c *Conn) query(ctx context.Context, sql string, columns []types.Type, execute func(duckdb.PreparedStatement, *duckdb.Result) duckdb.State) (*Rows, error) {
 	r := &Rows{conn: c, sql: sql}
 	err := c.start(ctx, sql, func() error {
 		if duckdb.Prepare(c.handle, sql, &r.statement) == duckdb.StateError {
 			return failure(duckdb.PrepareError(r.statement))
 		}
-		if duckdb.ExecutePreparedStreaming(r.statement, &r.result) == duckdb.StateError {
+		if execute(r.statement, &r.result) == duckdb.StateError {
 			return failure(duckdb.ResultError(&r.result))
 		}
 		return r.describe(columns)

@@ -29,6 +29,9 @@ func (s *Statement) ScratchPath() (string, error) {
 
 // Print returns a plan as the engine's SQL, with the files that it reads made ready.
 func (s *Statement) Print(ctx context.Context, n plan.Node) (string, error) {
+	if err := s.System.Prepare(ctx, n); err != nil {
+		return "", err
+	}
 	for _, source := range s.Sources(ctx, n) {
 		if err := s.open(ctx, source); err != nil {
 			return "", err
@@ -55,6 +58,9 @@ func (s *Statement) QuerySQL(ctx context.Context, sql string, columns ...types.T
 	conn, err := s.Conn(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if s.System.CallsBack() {
+		return conn.QueryWhole(ctx, sql, columns)
 	}
 	return conn.Query(ctx, sql, columns)
 }

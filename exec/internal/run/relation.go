@@ -19,6 +19,9 @@ const maxViewDepth = 64
 
 // Relation implements bind.Catalog.
 func (n *names) Relation(ctx context.Context, name *ast.TableName) (bind.Relation, error) {
+	if r, ok := n.System.Relation(name.Name, n.path); ok && name.AsOf == nil {
+		return r, nil
+	}
 	if object, err := n.findRelation(name.Name); err == nil {
 		if n.reads != nil && !slices.Contains(*n.reads, object.ID) {
 			*n.reads = append(*n.reads, object.ID)

@@ -35,6 +35,7 @@ type Statement struct {
 	Params   *bind.Params
 	// Describing is set when only the types of parameters and results are wanted: nothing is locked or run.
 	Describing bool
+	System     System
 	Notify     func(sqlerr.Notice)
 	// ForUpdate lists the tables that a query of the statement reads with a locking clause.
 	ForUpdate []*txn.Table
@@ -122,7 +123,7 @@ func (s *Statement) TrackingBinder(reads *[]catalog.ID) *bind.Binder {
 // RuleBinder returns a binder for a CHECK, default or generated column. These mean the same in every session.
 func (s *Statement) RuleBinder(dialect ast.Dialect) *bind.Binder {
 	env := s.env(s.names(), &bind.Params{})
-	env.Dialect, env.Zone = dialect, time.UTC
+	env.Dialect, env.Zone, env.System = dialect, time.UTC, nil
 	return bind.New(env)
 }
 
@@ -132,7 +133,7 @@ func (s *Statement) binder(n *names, params *bind.Params) *bind.Binder {
 
 func (s *Statement) env(n *names, params *bind.Params) bind.Env {
 	env := bind.Env{
-		Catalog: n, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
+		Catalog: n, System: s.System, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
 		User: s.User(), Database: s.Settings.Get(settings.Catalog),
 		ForUpdate: func(query plan.Node) {
 			plan.Walk(query, func(n plan.Node) {

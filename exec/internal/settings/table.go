@@ -53,6 +53,8 @@ var (
 		sparkTimeZone).reported()
 	User = define("session_authorization", "", nil, "The user who logged in.").reported()
 
+	ApplicationName = define("application_name", "", anyText, "The client's name for itself.").reported()
+
 	AutoMerge = define("spark.databricks.delta.schema.autoMerge.enabled", "false", trueFalse,
 		"Lets INSERT and MERGE add columns.")
 	RetentionCheck = define("spark.databricks.delta.retentionDurationCheck.enabled", "true", trueFalse,
@@ -86,7 +88,6 @@ var (
 
 // Settings that clients set or ask for, and that need no action.
 var _ = []*Setting{
-	define("application_name", "", anyText, "The client's name for itself.").reported(),
 	define("client_encoding", "UTF8", onlyDefault("utf8", "utf-8", "unicode", "sql_ascii"), "The client's encoding.").reported(),
 	define("server_encoding", "UTF8", nil, "The server's encoding.").reported(),
 	define("server_version", "15.0", nil, "The PostgreSQL release that deltad behaves like.").reported(),
@@ -102,6 +103,7 @@ var _ = []*Setting{
 	define("lc_collate", "C", nil, "Text sorts by its bytes."),
 	define("lc_ctype", "C.UTF-8", nil, "The character classes."),
 	define("max_identifier_length", "255", nil, "The longest name."),
+	define("default_table_access_method", "delta", nil, "How tables are stored."),
 	define("max_index_keys", "32", nil, "The most columns in a key."),
 	define("spark.sql.ansi.enabled", "true", onlyDefault("true"), "Overflows and bad casts are always errors."),
 }
@@ -123,6 +125,9 @@ func init() {
 	}
 	slices.SortFunc(all, func(a, b *Setting) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 }
+
+// IsFixed reports whether SET refuses the setting.
+func (s *Setting) IsFixed() bool { return s.accept == nil }
 
 // All returns every setting, by name.
 func All() []*Setting { return all }

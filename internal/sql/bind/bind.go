@@ -25,6 +25,8 @@ type Env struct {
 	User, Database, Schema string
 	Setting                func(name string) (string, bool)
 	Params                 *Params
+	// System, if set, answers the functions and casts that describe the database.
+	System coerce.Catalog
 	// ForUpdate, if set, is told of each query with a locking clause.
 	ForUpdate func(plan.Node)
 }
@@ -79,7 +81,7 @@ func New(env Env) *Binder {
 		env.Zone = time.UTC
 	}
 	rules := &function.Env{
-		Rules: coerce.Rules{Dialect: env.Dialect, Zone: env.Zone},
+		Rules: coerce.Rules{Dialect: env.Dialect, Zone: env.Zone, Catalog: env.System},
 		Now:   env.Now, User: env.User, Database: env.Database, Schema: env.Schema, Setting: env.Setting,
 	}
 	if env.Params != nil {

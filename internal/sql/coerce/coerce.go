@@ -18,6 +18,8 @@ type Rules struct {
 	Zone    *time.Location
 	// Params points at the types of the statement's parameters. Converting one that is Unknown fills it in.
 	Params *[]types.Type
+	// Catalog is nil where an expression must mean the same in every database.
+	Catalog Catalog
 }
 
 // Implicit converts e to a type that the caller has found fit, by Common or Cost.
@@ -118,6 +120,9 @@ func Unlimited(t types.Type) types.Type {
 
 func (r Rules) convert(c plan.Cast) (plan.Expr, error) {
 	c.Dialect, c.Zone = r.Dialect, r.Zone
+	if e, err := r.convertCatalog(c); e != nil || err != nil {
+		return e, err
+	}
 	switch e := c.Operand.(type) {
 	case *plan.Param:
 		if e.As.Kind == types.Unknown {
@@ -172,6 +177,8 @@ func (r Rules) castable(from, to types.Type, assign bool) bool {
 	switch {
 	case Untyped(from), to.IsString():
 		return true
+	case isReg(from), isReg(to):
+		return namesObject(from) && namesObject(to)
 	case from.IsNested() && from.Kind == to.Kind:
 		return r.partsCastable(from, to, assign)
 	case from.Kind == to.Kind, from.IsNumeric() && to.IsNumeric(), isMoment(from) && isMoment(to), isDocument(from) && isDocument(to):

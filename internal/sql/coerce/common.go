@@ -30,6 +30,8 @@ func (r Rules) Common(a, b types.Type) (types.Type, bool) {
 	case b.Kind == types.Unknown:
 		a.Length = 0
 		return a, true
+	case isReg(b):
+		return commonReg(a, b)
 	case a.IsNumeric() && b.IsNumeric():
 		return commonNumber(a, b), true
 	case a.IsString() && b.IsString():
@@ -64,6 +66,8 @@ func sparkPromotion(t types.Type) (types.Type, bool) {
 // then fails, where rounding would silently make unequal values equal.
 func commonNumber(a, b types.Type) types.Type {
 	switch {
+	case b.IsInteger() && a.Kind == b.Kind: // an oid beside a bigint
+		return types.Of(b.Kind)
 	case b.IsInteger():
 		return b
 	case a.IsFloat() || b.IsFloat():
@@ -149,6 +153,8 @@ func (r Rules) Cost(from, to types.Type, operator bool) (cost int, ok bool) {
 		return r.Cost(*from.Elem, *to.Elem, operator)
 	case from.Kind == to.Kind, from.Kind == types.Void:
 		return 0, true
+	case isReg(to) && namesObject(from), isReg(from) && to.Alias == types.Oid:
+		return 1, true
 	case from.IsString() && to.IsString(), isDocument(from) && isDocument(to):
 		return 1, true
 	case from.IsInteger() && to.IsInteger() && from.Kind < to.Kind:

@@ -30,7 +30,7 @@ func TypeName(t types.Type) string {
 		return "MAP(" + TypeName(*t.Key) + ", " + TypeName(*t.Elem) + ")"
 	case types.Struct:
 		return "STRUCT(" + join(t.Fields, ", ", func(f types.Field) string { return fieldName(f) + " " + TypeName(f.Type) }) + ")"
-	case types.Unknown, types.Text, types.Varchar, types.Char, types.JSON, types.JSONB, types.Variant:
+	case types.Unknown, types.Text, types.Varchar, types.Char, types.JSON, types.JSONB, types.Variant, types.Reg:
 		return "VARCHAR"
 	default:
 		return typeNames[t.Kind]

@@ -41,7 +41,12 @@ func (c converter) text(x string, from, to types.Type) string {
 		return `regexp_replace(` + signed + `, '(-1 (year|mon|day))\b', '\1s', 'g')`
 	case types.Variant:
 		return "json_extract_string(" + x + ", '$')"
+	case types.Reg:
+		return fmt.Sprintf("substr(%s, %d)", x, types.RegDigits+1)
 	case types.Array, types.Struct, types.Map:
+		if from.IsVector() {
+			return "array_to_string(" + x + ", ' ')"
+		}
 		return c.nestedText(x, from)
 	default:
 	}

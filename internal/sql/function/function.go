@@ -93,6 +93,8 @@ func sections() []section {
 		{"JSON", Scalar, jsonFunctions()},
 		{"Session", Scalar, sessionFunctions()},
 		{"Settings, waiting and advisory locks", Scalar, serverFunctions()},
+		{"The catalog", Scalar, catalogFunctions()},
+		{"Set-returning functions of the catalog", Set, catalogSets()},
 		{"Aggregates", Aggregate, aggregates()},
 		{"Ordered-set aggregates", OrderedSet, orderedSets()},
 		{"Window functions", Window, windowFunctions()},

@@ -52,6 +52,7 @@ func (env *Env) Resolve(name string, args []plan.Expr, over bool) (Bound, error)
 	if err != nil {
 		return Bound{}, err
 	}
+	countFromZero(c, name)
 	if c.null && best.kind == Scalar {
 		c.Expr = &plan.Const{Value: types.NullOf(c.Expr.Type())}
 	}

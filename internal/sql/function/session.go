@@ -27,7 +27,7 @@ func sessionFunctions() []*entry {
 		fn("current_timezone", "-> text", "", "current_timezone()", "The session's time zone.").with(fact(func(e *Env) string { return e.Zone.String() })),
 		fn("version", "-> text", "", "", "The version of PostgreSQL that deltad answers as.").with(fact(func(*Env) string { return "PostgreSQL 15.0 (deltad)" })),
 		fn("current_setting", "text, bool=false -> text", "", "", "A setting, by its constant name; with true, NULL if there is none.").with(setting),
-		fn("pg_typeof", "any -> text", "", "", "PostgreSQL's name for the type of a value.").with(typeName(types.Type.Name)),
+		fn("pg_typeof", "any -> regtype", "", "", "PostgreSQL's name for the type of a value.").with(typeName(types.Type.Name)),
 		fn("typeof", "any -> text", "", "", "Spark's name for the type of a value.").with(typeName(types.Type.Spark)),
 		fn("raise_error", "text -> text", duckdb.Fail(sqlerr.DataException, "", "coalesce($1, 'null')"), same, "Fails with a message.").with(voidResult),
 	}
@@ -95,7 +95,11 @@ func typeName(name func(types.Type) string) rule {
 		if _, ok := c.given[0].(*plan.Param); ok || c.Name == "typeof" && !coerce.IsUntypedNull(c.given[0]) {
 			t = c.arg(0)
 		}
-		c.DuckDB = c.add(types.TextValue(name(t)))
+		text := name(t)
+		if c.Result.Kind == types.Reg {
+			text = types.RegText(t.OID(), text)
+		}
+		c.DuckDB = c.add(types.TextValue(text))
 		return nil
 	}
 }

@@ -74,6 +74,9 @@ func (v *variables) typeOf(word string) types.Type {
 	case "numeric":
 		return types.BareDecimal()
 	}
+	if t, ok := types.CatalogType(word); ok {
+		return t
+	}
 	return types.Of(typeWords[word])
 }
 

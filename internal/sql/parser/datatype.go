@@ -27,6 +27,12 @@ var plainTypes = map[string]types.Kind{
 	"uuid": types.UUID, "json": types.JSON, "jsonb": types.JSONB, "variant": types.Variant, "void": types.Void,
 }
 
+// standardDomains are the types of information_schema.
+var standardDomains = map[string]types.Type{
+	"sql_identifier": types.Name.Type(), "cardinal_number": types.Of(types.Int), "character_data": types.Of(types.Varchar),
+	"yes_or_no": types.Of(types.Varchar), "time_stamp": types.Of(types.TimestampTZ),
+}
+
 // compoundTypes are the first words of the types that may have more to them.
 var compoundTypes = words(`double float decimal numeric dec varchar bpchar char character nchar time timestamp
 	timestamptz timestamp_ltz timestamp_ntz interval array map struct`)
@@ -37,9 +43,9 @@ func startsType(t *token) bool {
 }
 
 // lackingTypes exist in PostgreSQL or Databricks, but not here.
-var lackingTypes = words(`oid regclass regtype regproc regprocedure regnamespace regrole regoper regoperator regconfig
-	regdictionary regcollation name int2vector oidvector xid xid8 cid tid aclitem pg_node_tree pg_lsn record unknown
-	sql_identifier cardinal_number character_data yes_or_no time_stamp timetz money bit varbit inet cidr macaddr macaddr8
+var lackingTypes = words(`regoper regoperator regconfig
+	regdictionary regcollation xid8 cid tid pg_lsn record unknown
+	timetz money bit varbit inet cidr macaddr macaddr8
 	xml jsonpath tsvector tsquery point line lseg box path polygon circle int4range int8range numrange tsrange tstzrange
 	daterange geometry geography object`)
 
@@ -71,10 +77,10 @@ func (p *parser) baseType(use typeUse) types.Type {
 	if schema := fold(name[0].Name); len(name) > 2 || len(name) == 2 && schema != "pg_catalog" && schema != "information_schema" {
 		word = ""
 	}
-	if id.Quoted && word == "char" {
-		fail(id.Pos, sqlerr.Unsupported(`the type "char"`))
-	}
 	element, isArray := strings.CutPrefix(word, "_")
+	if element == "char" && (id.Quoted || isArray || len(name) > 1) {
+		element = `"char"`
+	}
 	t, ok := p.namedType(element, use)
 	switch {
 	case ok && isArray:
@@ -115,6 +121,12 @@ func (p *parser) namedType(word string, use typeUse) (types.Type, bool) {
 		return p.intervalType(use), true
 	case "array", "map", "struct":
 		return p.nestedType(word, use), true
+	}
+	if t, ok := types.CatalogType(word); ok {
+		return t, true
+	}
+	if t, ok := standardDomains[word]; ok {
+		return t, true
 	}
 	kind, ok := plainTypes[word]
 	return types.Of(kind), ok

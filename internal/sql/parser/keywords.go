@@ -1,6 +1,10 @@
 package parser
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 type wordSet map[string]struct{}
 
@@ -45,6 +49,9 @@ var (
 
 // IsReserved reports whether a word, in any case, must be quoted to be safe as a name.
 func IsReserved(word string) bool { return reserved.has(fold(word)) }
+
+// Reserved lists those words.
+func Reserved() []string { return slices.Sorted(maps.Keys(reserved)) }
 
 // startsOperand reports whether an expression can start with the token.
 func startsOperand(t *token) bool {

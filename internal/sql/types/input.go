@@ -21,6 +21,11 @@ func Parse(text string, t Type, zone *time.Location) (Value, error) {
 	if zone == nil {
 		zone = time.UTC
 	}
+	if t.IsVector() {
+		return parseVector(text, t)
+	} else if t.Alias == Oid || t.Alias == Xid {
+		return parseOid(text, t)
+	}
 	switch t.Kind {
 	case Unknown, Text, Varchar, Char:
 		return Value{Type: t, Text: text}, nil

@@ -41,19 +41,20 @@ var kinds = [...]kindInfo{
 	Struct:      {"struct", "struct", pgtype.JSONOID, pgtype.JSONOID, -1},
 	Map:         {"map", "map", pgtype.JSONOID, pgtype.JSONOID, -1},
 	Variant:     {"variant", "variant", pgtype.JSONOID, pgtype.JSONOID, -1},
+	Reg:         {"regclass", "string", pgtype.TextOID, pgtype.TextArrayOID, -1},
 	Void:        {"void", "void", pgtype.TextOID, pgtype.TextArrayOID, -1},
 }
 
 // OID is the type's identity on the wire. An array of a primitive is a PostgreSQL array; other nested types are json.
 func (t Type) OID() uint32 {
-	if t.Kind == Array {
-		return kinds[t.Elem.Kind].arrayOID
+	if t.Kind == Array && !t.IsVector() {
+		return t.Elem.info().arrayOID
 	}
-	return kinds[t.Kind].oid
+	return t.info().oid
 }
 
 // Size is pg_type.typlen.
-func (t Type) Size() int16 { return kinds[t.Kind].size }
+func (t Type) Size() int16 { return t.info().size }
 
 // Modifier is pg_attribute.atttypmod.
 func (t Type) Modifier() int32 {
@@ -87,7 +88,7 @@ func FromOID(oid uint32) (Type, bool) {
 			return ArrayOf(t), true
 		}
 	}
-	return Type{}, false
+	return catalogTypeOf(oid)
 }
 
 // BareDecimal returns NUMERIC without precision and scale.
@@ -95,6 +96,9 @@ func BareDecimal() Type { return Type{Kind: Decimal, Precision: MaxPrecision, Sc
 
 // Name is PostgreSQL's name for the type without its modifier, as error messages give it.
 func (t Type) Name() string {
+	if t.Alias != NoAlias {
+		return t.info().postgres
+	}
 	switch t.Kind {
 	case Array:
 		return t.Elem.Name() + "[]"
@@ -107,7 +111,7 @@ func (t Type) Name() string {
 
 // String is PostgreSQL's name for the type with its modifier, as format_type gives it.
 func (t Type) String() string {
-	if t.Kind == Array {
+	if t.Kind == Array && !t.IsVector() {
 		return t.Elem.String() + "[]"
 	}
 	if t.Bare {

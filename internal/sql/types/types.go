@@ -34,6 +34,7 @@ const (
 	Map
 	Variant
 	Void // a column that holds only NULL
+	Reg  // regclass and its kin, which Alias tells apart; see RegText
 )
 
 // MaxPrecision is the most digits that a decimal holds.
@@ -42,6 +43,7 @@ const MaxPrecision = 38
 // Type is a SQL type. Values of it are not changed once made.
 type Type struct {
 	Kind      Kind
+	Alias     Alias
 	Precision int     // Decimal
 	Scale     int     // Decimal
 	Length    int     // Varchar and Char; 0 is unlimited
@@ -94,7 +96,7 @@ func (t Type) IsNested() bool { return t.Kind >= Array && t.Kind <= Map }
 
 // Equal reports whether two types are the same, parameters and field names included.
 func (t Type) Equal(u Type) bool {
-	return t.Kind == u.Kind && t.Precision == u.Precision && t.Scale == u.Scale && t.Length == u.Length &&
+	return t.Kind == u.Kind && t.Alias == u.Alias && t.Precision == u.Precision && t.Scale == u.Scale && t.Length == u.Length &&
 		equalPart(t.Key, u.Key) && equalPart(t.Elem, u.Elem) &&
 		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Type.Equal(b.Type) })
 }

@@ -1,0 +1,229 @@
+package pgcatalog
+
+import (
+	"hash/fnv"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
+	"deltad/internal/sql/parser"
+)
+
+// oid identifies an object. That of a catalog, schema, table or view is its catalog.ID.
+type oid uint32
+
+// The OIDs that PostgreSQL gives to its own objects.
+const (
+	bootstrapRole     oid = 10
+	catalogSchemaOID  oid = 11
+	tableMethod       oid = 2
+	btreeMethod       oid = 403
+	internalLanguage  oid = 12
+	defaultCollation  oid = 100
+	defaultTablespace oid = 1663
+	standardSchemaOID oid = 13207
+	classOfRelations  oid = 1259
+	classOfDatabases  oid = 1262
+	classOfSchemas    oid = 2615
+	classOfRules      oid = 2618
+)
+
+const bootstrapName = "postgres"
+
+func oidOf(s string) oid {
+	n, _ := strconv.ParseUint(s, 10, 32)
+	return oid(n)
+}
+
+func (id oid) String() string { return strconv.FormatUint(uint64(id), 10) }
+
+func hash(s string) uint32 {
+	h := fnv.New32a()
+	_, _ = h.Write([]byte(s))
+	return h.Sum32()
+}
+
+func roleOID(name string) oid {
+	const firstUserOID = 16384
+	if name == "" || name == bootstrapName {
+		return bootstrapRole
+	}
+	return oid(firstUserOID + hash(name)>>2)
+}
+
+func ownerName(name string) string {
+	if name == "" {
+		return bootstrapName
+	}
+	return name
+}
+
+type schema struct {
+	oid                  oid
+	name, owner, comment string
+	temporary            bool
+	relations            []*relation
+}
+
+// directory is the names that a statement sees. Making it reads no log.
+type directory struct {
+	database  catalog.ID
+	schemas   []*schema
+	relations []*relation
+	byOID     map[oid]*relation
+	byName    map[string][]*relation // in lower case
+	// searched is where a bare name is looked up, in order.
+	searched []*schema
+}
+
+func (s *system) databaseName() string { return s.st.Settings.Get(settings.Catalog) }
+
+func (s *system) findDatabase(name string) *catalog.Object {
+	return run.LookupCatalog(s.st.Txn.Catalog(), name, s.st.User())
+}
+
+func (s *system) isCurrent(name string) bool {
+	found := s.findDatabase(name)
+	return found != nil && found.ID == s.directory().database
+}
+
+func (s *system) directory() *directory {
+	if s.names != nil {
+		return s.names
+	}
+	d := &directory{byOID: map[oid]*relation{}, byName: map[string][]*relation{}, schemas: []*schema{
+		{oid: catalogSchemaOID, name: catalogSchema}, {oid: standardSchemaOID, name: standardSchema},
+	}}
+	add := func(in *schema, r *relation) {
+		r.s, r.schema = s, in
+		in.relations, d.relations, d.byOID[r.oid] = append(in.relations, r), append(d.relations, r), r
+		d.byName[strings.ToLower(r.name)] = append(d.byName[strings.ToLower(r.name)], r)
+	}
+	for _, t := range systemTables() {
+		add(d.schema(t.schema), &relation{oid: t.oid, name: t.name, kind: t.kind, builtin: t})
+	}
+	state := s.st.Txn.Catalog()
+	var objects []*catalog.Object
+	if current := state.Lookup(catalog.Root, s.databaseName()); current != nil {
+		d.database = current.ID
+		objects = slices.DeleteFunc(slices.Clone(state.Children(current.ID)), s.st.Txn.IsTemporary)
+	}
+	if temp := s.st.Txn.TempSchema(); temp != nil {
+		objects = append(objects, temp)
+	}
+	for _, o := range objects {
+		in := &schema{oid: oid(o.ID), name: o.Name, owner: o.Owner, comment: o.Comment, temporary: s.st.Txn.IsTemporary(o)}
+		if d.schemas = append(d.schemas, in); in.temporary {
+			d.searched = append(d.searched, in)
+		}
+		for _, child := range state.Children(o.ID) {
+			add(in, &relation{oid: oid(child.ID), name: child.Name, kind: either(child.View != nil, "v", "r").text, object: child})
+		}
+	}
+	if !slices.Contains(s.st.Settings.Schemas(), catalogSchema) {
+		d.searched = append(d.searched, d.schemas[0])
+	}
+	d.searched = append(d.searched, d.path(s.st)...)
+	s.names = d
+	return d
+}
+
+// path returns the schemas that the search path names.
+func (d *directory) path(st *run.Statement) (schemas []*schema) {
+	for _, name := range st.Settings.Schemas() {
+		if name == "$user" {
+			name = st.User()
+		}
+		if found := d.schema(name); found != nil && !slices.Contains(schemas, found) {
+			schemas = append(schemas, found)
+		}
+	}
+	return schemas
+}
+
+// schema finds a schema by name. Unless it exists, public means default.
+func (d *directory) schema(name string) *schema {
+	for _, found := range d.schemas {
+		if strings.EqualFold(found.name, name) {
+			return found
+		}
+	}
+	if strings.EqualFold(name, publicSchema) {
+		return d.schema(defaultSchema)
+	}
+	return nil
+}
+
+func (d *directory) schemaByOID(id oid) *schema {
+	if i := slices.IndexFunc(d.schemas, func(found *schema) bool { return found.oid == id }); i >= 0 {
+		return d.schemas[i]
+	}
+	return nil
+}
+
+// relation returns the first table or view of a name in some schemas.
+func (d *directory) relation(schemas []*schema, name string) *relation {
+	for _, in := range schemas {
+		for _, r := range d.byName[strings.ToLower(name)] {
+			if r.schema == in {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// visible reports whether a bare name, which something in a schema has, finds that.
+func (d *directory) visible(in *schema, name string) bool {
+	first := d.relation(d.searched, name)
+	return slices.Contains(d.searched, in) && (first == nil || first.schema == in)
+}
+
+// qualified spells a name with its schema, unless it is visible without.
+func (s *system) qualified(in *schema, name string) string {
+	if s.directory().visible(in, name) {
+		return quote(name)
+	}
+	return quote(s.schemaName(in)) + "." + quote(name)
+}
+
+func (s *system) schemaName(in *schema) string {
+	if s.asPublic && in.name == defaultSchema {
+		return publicSchema
+	}
+	return in.name
+}
+
+// roles lists who owns something, or is connected.
+func (s *system) roles() []string {
+	names := []string{bootstrapName, s.st.User()}
+	for o := range s.st.Txn.Catalog().Objects() {
+		names = append(names, ownerName(o.Owner))
+	}
+	for _, other := range s.session.all.list() {
+		names = append(names, other.settings.Get(settings.User))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+func quote(name string) string {
+	if plainName.MatchString(name) && !parser.IsReserved(name) {
+		return name
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
+
+func quoteAll(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return strings.Join(quoted, ", ")
+}

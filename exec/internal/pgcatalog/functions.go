@@ -1,0 +1,288 @@
+package pgcatalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"deltad/catalog"
+	"deltad/internal/sqlerr"
+)
+
+// function answers a call. The table of functions has its signature, and has converted the arguments.
+type function func(s *system, args []string) (cell, error)
+
+var functions map[string]function
+
+func init() {
+	total := func(f func(s *system, args []string) cell) function {
+		return func(s *system, args []string) (cell, error) { return f(s, args), nil }
+	}
+	exists := func(t regType) function {
+		return total(func(s *system, args []string) cell { return when(t.name(s, oidOf(args[0])) != "", flag(true)) })
+	}
+	ofFunction := func(describe func(record) string) function {
+		return total(func(_ *system, args []string) cell {
+			f := builtinFunctions().byOID[oidOf(args[0])]
+			return when(f != nil, text(describe(f)))
+		})
+	}
+	functions = map[string]function{
+		"pg_backend_pid":  total(func(s *system, _ []string) cell { return number(s.session.pid) }),
+		"current_schemas": total(currentSchemas),
+		"format_type":     total(func(_ *system, args []string) cell { return text(formatType(oidOf(args[0]), atoi(args[1]))) }),
+		"obj_description": total(objectDescription), "shobj_description": total(databaseDescription), "col_description": total(columnDescription),
+		"pg_get_userbyid": total(func(s *system, args []string) cell {
+			return text(cmp.Or(s.roleName(oidOf(args[0])), "unknown (OID="+args[0]+")"))
+		}),
+		"pg_encoding_to_char": total(func(_ *system, args []string) cell { return either(atoi(args[0]) == utf8Encoding, "UTF8", "") }),
+		"pg_char_to_encoding": total(func(_ *system, args []string) cell {
+			return cmp.Or(when(strings.ReplaceAll(lower(args[0]), "-", "") == "utf8", number(utf8Encoding)), number(-1))
+		}),
+		"pg_get_constraintdef": total(constraintDefinition), "pg_get_indexdef": total(indexDefinition),
+		"pg_get_viewdef": total(viewDefinition), "pg_get_ruledef": total(ruleDefinition), "pg_get_partkeydef": total(partitionKey),
+		"pg_get_serial_sequence":    serialSequence,
+		"pg_get_function_result":    ofFunction(func(f record) string { return formatType(oidOf(f["prorettype"].text), noModifier) }),
+		"pg_get_function_arguments": ofFunction(func(f record) string { return argumentTypes(f, ", ") }),
+		"pg_my_temp_schema":         total(tempSchema),
+		"pg_table_is_visible":       total(tableIsVisible),
+		"pg_type_is_visible":        exists(regDataType), "pg_function_is_visible": exists(regProc),
+		"pg_collation_is_visible": total(func(s *system, args []string) cell {
+			return when(slices.ContainsFunc(sources["pg_collation"].rows(s), func(r row) bool { return r("oid").text == args[0] }), flag(true))
+		}),
+		"pg_table_size": total(relationSize), "pg_relation_size": total(relationSize), "pg_database_size": databaseSize, "pg_size_pretty": prettySize,
+		"has_table_privilege": privilege(regClass, false), "has_schema_privilege": privilege(regNamespace, true),
+		"has_function_privilege": privilege(regProcedure, false), "has_type_privilege": privilege(regDataType, false),
+		"pg_has_role": privilege(regRole, true), "has_database_privilege": databasePrivilege, "has_column_privilege": columnPrivilege,
+	}
+	for name, t := range map[string]regType{
+		"regclass": regClass, "regnamespace": regNamespace, "regrole": regRole, "regtype": regDataType, "regproc": regProc, "regprocedure": regProcedure,
+	} {
+		functions[name], functions["to_"+name] = t.cast, t.lookUp
+	}
+}
+
+// currentSchemas returns the text of an array.
+func currentSchemas(s *system, args []string) cell {
+	schemas := s.directory().searched
+	if args[0] != "true" {
+		schemas = s.directory().path(s.st)
+	}
+	names := make([]string, len(schemas))
+	for i, in := range schemas {
+		names[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(in.name) + `"`
+	}
+	return text("{" + strings.Join(names, ",") + "}")
+}
+
+func tempSchema(s *system, _ []string) cell {
+	if temp := s.st.Txn.TempSchema(); temp != nil {
+		return number(temp.ID)
+	}
+	return number(0)
+}
+
+func objectDescription(s *system, args []string) cell {
+	id, class := oidOf(args[0]), args[1]
+	if r := s.directory().byOID[id]; r != nil && (class == "" || class == "pg_class") {
+		return optional(r.comment())
+	}
+	if in := s.directory().schemaByOID(id); in != nil && (class == "" || class == "pg_namespace") {
+		return optional(in.comment)
+	}
+	return null
+}
+
+func databaseDescription(s *system, args []string) cell {
+	if o, _ := s.database(args[0]); o != nil && args[1] == "pg_database" {
+		return optional(o.Comment)
+	}
+	return null
+}
+
+func columnDescription(s *system, args []string) cell {
+	r, n := s.directory().byOID[oidOf(args[0])], atoi(args[1])
+	switch {
+	case r == nil || n < 0 || n > len(r.outline()):
+		return null
+	case n == 0:
+		return optional(r.comment())
+	}
+	return optional(r.outline()[n-1].comment)
+}
+
+// constraint finds one by its OID, or by that of its index.
+func (s *system) constraint(id oid, index bool) *constraint {
+	for _, r := range s.directory().relations {
+		if !r.mayOwn(id) {
+			continue
+		}
+		for _, c := range r.read().constraints {
+			if index && c.index == id || !index && c.oid == id {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+func constraintDefinition(s *system, args []string) cell {
+	if c := s.constraint(oidOf(args[0]), false); c != nil {
+		return text(c.definition(args[1] == "true"))
+	}
+	return null
+}
+
+func indexDefinition(s *system, args []string) cell {
+	switch c, n := s.constraint(oidOf(args[0]), true), atoi(args[1]); {
+	case c == nil:
+		return null
+	case n == 0:
+		return text(c.indexDefinition(args[2] == "true"))
+	case n < 0 || n > len(c.Columns):
+		return text("")
+	default:
+		return text(quote(c.Columns[n-1]))
+	}
+}
+
+func viewDefinition(s *system, args []string) cell {
+	if r := s.directory().byOID[regOID(args[0])]; r != nil {
+		return r.viewDefinition()
+	}
+	return null
+}
+
+func ruleDefinition(s *system, args []string) cell {
+	for _, r := range s.directory().relations {
+		if r.isView() && r.ruleOID() == oidOf(args[0]) {
+			return text(`CREATE RULE "_RETURN" AS ON SELECT TO ` + r.qualified() + " DO INSTEAD" + r.viewDefinition().text)
+		}
+	}
+	return null
+}
+
+func partitionKey(s *system, args []string) cell {
+	r := s.directory().byOID[oidOf(args[0])]
+	if r == nil || len(r.read().metadata.PartitionColumns) == 0 {
+		return null
+	}
+	return text("LIST (" + quoteAll(r.read().metadata.PartitionColumns) + ")")
+}
+
+// column finds a column by name or number. It returns nil if the OID is not that of a table or view.
+func (s *system) column(relation, name string) (*column, error) {
+	id, err := regClass.resolve(s, relation)
+	r := s.directory().byOID[id]
+	if err != nil || r == nil {
+		return nil, err
+	}
+	for _, c := range r.outline() {
+		if strings.EqualFold(c.name, name) || c.number == atoi(name) {
+			return c, nil
+		}
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name, r.name)
+}
+
+func serialSequence(s *system, args []string) (cell, error) {
+	c, err := s.column(args[0], args[1])
+	if c == nil || c.identity == nil {
+		return null, err
+	}
+	return text(quote(c.of.schemaName()) + "." + quote(c.sequenceName())), nil
+}
+
+func tableIsVisible(s *system, args []string) cell {
+	in, name := s.class(oidOf(args[0]))
+	return when(in != nil, flag(s.directory().visible(in, name)))
+}
+
+func relationSize(s *system, args []string) cell {
+	id := regOID(args[0])
+	if r := s.directory().byOID[id]; r != nil {
+		return when(!r.isTable() || r.read().snapshot != nil, number(r.size()))
+	}
+	in, _ := s.class(id)
+	return when(in != nil, number(0))
+}
+
+// database finds a catalog by name or OID. An OID that does not exist is no error.
+func (s *system) database(input string) (*catalog.Object, error) {
+	if o := s.findDatabase(input); o != nil {
+		return o, nil
+	}
+	if oidOf(input) == 0 {
+		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", input)
+	}
+	if o := s.st.Txn.Catalog().Get(catalog.ID(oidOf(input))); o != nil && o.Kind == catalog.KindCatalog {
+		return o, nil
+	}
+	return nil, nil
+}
+
+func databaseSize(s *system, args []string) (cell, error) {
+	database, err := s.database(args[0])
+	if database == nil {
+		return null, err
+	}
+	var size int64
+	state := s.st.Txn.Catalog()
+	for _, in := range state.Children(database.ID) {
+		for _, o := range state.Children(in.ID) {
+			size += (&relation{s: s, oid: oid(o.ID), name: o.Name, schema: &schema{name: in.Name}, object: o}).size()
+		}
+	}
+	return number(size), nil
+}
+
+// prettySize keeps at least two digits, and rounds halves away from zero.
+func prettySize(_ *system, args []string) (cell, error) {
+	size, err := decimal.NewFromString(args[0])
+	if err != nil || size.Abs().LessThan(decimal.NewFromInt(10*1024)) {
+		return text(size.String() + " bytes"), err
+	}
+	var unit string
+	for _, unit = range []string{"kB", "MB", "GB", "TB", "PB"} {
+		if size = size.Mul(decimal.New(9765625, -10)); size.Abs().Round(0).LessThan(decimal.NewFromInt(10 * 1024)) { // ÷ 1024
+			break
+		}
+	}
+	return text(size.Round(0).String() + " " + unit), nil
+}
+
+var privileges = strings.Fields("select insert update delete truncate references trigger create connect temporary temp execute usage member")
+
+// checkPrivileges reads the last argument of a function that asks about privileges.
+func checkPrivileges(args []string) error {
+	for word := range strings.SplitSeq(args[len(args)-1], ",") {
+		if name, _, _ := strings.Cut(strings.TrimSpace(lower(word)), " with "); !slices.Contains(privileges, name) {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized privilege type: %q", strings.TrimSpace(word))
+		}
+	}
+	return nil
+}
+
+// privilege answers for an object that exists. With bare, a name is given as it is and not as SQL spells it.
+func privilege(t regType, bare bool) function {
+	return func(s *system, args []string) (cell, error) {
+		object := args[len(args)-2]
+		if bare && oidOf(object) == 0 && !strings.HasPrefix(object, `"`) {
+			object = quote(object)
+		}
+		id, err := t.resolve(s, object)
+		return when(t.name(s, id) != "", flag(true)), cmp.Or(err, checkPrivileges(args))
+	}
+}
+
+func databasePrivilege(s *system, args []string) (cell, error) {
+	o, err := s.database(args[len(args)-2])
+	return when(o != nil, flag(true)), cmp.Or(err, checkPrivileges(args))
+}
+
+func columnPrivilege(s *system, args []string) (cell, error) {
+	c, err := s.column(args[len(args)-3], args[len(args)-2])
+	return when(c != nil, flag(true)), cmp.Or(err, checkPrivileges(args))
+}

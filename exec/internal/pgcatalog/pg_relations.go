@@ -1,0 +1,375 @@
+package pgcatalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/types"
+)
+
+// relationSources are the tables of pg_catalog that describe relations and their columns.
+func relationSources() map[string]source {
+	statistics := func(keep func(*relation) bool) source {
+		return source{ofRelation: one(keep, statisticsCell), keys: keys{"relid": relationID, "relname": relationName, "schemaname": schemaLabel}}
+	}
+	ofKind := func(kind string) func(*relation) bool { return func(r *relation) bool { return r.kind == kind } }
+	return map[string]source{
+		"pg_class": {
+			ofRelation: one(func(*relation) bool { return true }, classCell),
+			ofIndexes:  func(r *relation) []row { return each(r.indexes(), indexClassCell) },
+			keys:       keys{"oid": relationID, "relname": relationName, "relkind": relationKind, "relnamespace": schemaID, "reltoastrelid": otherID},
+		},
+		"pg_attribute": {
+			ofRelation: func(r *relation) []row { return each(r.attributes(), attributeCell) },
+			ofIndexes:  indexAttributes, keys: keys{"attrelid": relationID},
+		},
+		"pg_attrdef":  {ofRelation: defaults, keys: keys{"oid": partID, "adrelid": relationID}},
+		"pg_sequence": {ofRelation: sequences, keys: keys{"seqrelid": partID}},
+		"pg_description": {
+			rows: schemaDescriptions, ofRelation: descriptions, keys: keys{"objoid": relationID, "classoid": classID},
+		},
+		"pg_partitioned_table": {ofRelation: partitioning, keys: keys{"partrelid": relationID}},
+		"pg_rewrite":           {ofRelation: one((*relation).isView, rewriteCell), keys: keys{"oid": partID, "ev_class": relationID}},
+		"pg_depend":            {ofRelation: dependencies, keys: keys{"objid": partID}},
+		"pg_tables":            {ofRelation: one(ofKind("r"), listingCell), keys: keys{"tablename": relationName, "schemaname": schemaLabel}},
+		"pg_views":             {ofRelation: one(ofKind("v"), listingCell), keys: keys{"viewname": relationName, "schemaname": schemaLabel}},
+		"pg_stat_user_tables":  statistics((*relation).isTable),
+		"pg_stat_all_tables":   statistics(ofKind("r")),
+	}
+}
+
+// one makes a row for each relation that passes a test.
+func one(keep func(*relation) bool, cells func(*relation, string) cell) func(*relation) []row {
+	return func(r *relation) []row {
+		if !keep(r) {
+			return nil
+		}
+		return each([]*relation{r}, cells)
+	}
+}
+
+func classCell(r *relation, name string) cell {
+	const pageSize = 8192
+	switch name {
+	case "oid":
+		return number(r.oid)
+	case "relname":
+		return text(r.name)
+	case "relnamespace":
+		return number(r.schema.oid)
+	case "relowner":
+		return number(roleOID(r.owner()))
+	case "relam":
+		return when(r.kind == "r", number(tableMethod))
+	case "relfilenode":
+		return when(r.isTable(), number(r.oid))
+	case "relpages":
+		return number(int32(min((r.size()+pageSize-1)/pageSize, 1<<31-1)))
+	case "reltuples":
+		return number(r.liveRows())
+	case "relhasindex":
+		return flag(len(r.indexes()) > 0)
+	case "relpersistence":
+		return either(r.schema.temporary, "t", "p")
+	case "relkind":
+		return text(r.kind)
+	case "relnatts":
+		return number(len(r.outline()))
+	case "relchecks":
+		return number(len(r.read().metadata.Constraints()))
+	case "relhasrules":
+		return flag(r.kind == "v")
+	case "relhastriggers": // psql looks for foreign keys, from or to a table, only if this is set
+		return flag(slices.ContainsFunc(r.read().constraints, func(c *constraint) bool { return c.Kind != "" }))
+	case "relispopulated":
+		return flag(true)
+	case "relreplident":
+		return either(r.isTable(), "d", "n")
+	case "reloptions":
+		partitions := r.read().metadata.PartitionColumns
+		return when(len(partitions) > 0, array([]string{"partitioned_by=" + strings.Join(partitions, ",")}))
+	}
+	return null
+}
+
+func indexClassCell(c *constraint, name string) cell {
+	switch name {
+	case "oid":
+		return number(c.index)
+	case "relname":
+		return text(c.Name)
+	case "relam":
+		return number(btreeMethod)
+	case "relkind":
+		return text("i")
+	case "relnatts":
+		return number(len(c.Columns))
+	case "relreplident":
+		return text("n")
+	case "relnamespace", "relowner", "relpersistence", "relispopulated", "reltuples":
+		return classCell(c.of, name)
+	}
+	return null
+}
+
+func attributeCell(c *column, name string) cell {
+	switch name {
+	case "attrelid":
+		return number(c.of.oid)
+	case "attname":
+		return text(c.name)
+	case "attnum":
+		return number(c.number)
+	case "atttypid":
+		return number(c.typ.OID())
+	case "atttypmod":
+		return number(c.typ.Modifier())
+	case "attlen", "attbyval", "attalign", "attstorage", "attcollation":
+		return typeOf(c.typ).record["typ"+name[len("att"):]]
+	case "attstattarget", "attcacheoff":
+		return number(-1)
+	case "attndims":
+		return when(typeOf(c.typ).isArray(), number(1))
+	case "attnotnull":
+		return flag(c.notNull)
+	case "atthasdef":
+		return flag(c.rule != "")
+	case "attidentity":
+		if c.identity != nil {
+			return either(c.identity.AllowExplicit, "d", "a")
+		}
+	case "attgenerated":
+		return when(c.generated, text("s"))
+	case "attislocal":
+		return flag(true)
+	}
+	return null
+}
+
+func indexAttributes(r *relation) []row {
+	var columns []*column
+	for _, key := range r.indexes() {
+		index := &relation{oid: key.index}
+		for i, n := range r.numbers(key.Columns) {
+			c := r.read().columns[n-1]
+			columns = append(columns, &column{of: index, number: i + 1, name: c.name, typ: c.typ})
+		}
+	}
+	return each(columns, attributeCell)
+}
+
+func columnsWhere(columns []*column, keep func(*column) bool) []*column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return !keep(c) })
+}
+
+func defaults(r *relation) []row {
+	return each(columnsWhere(r.read().columns, func(c *column) bool { return c.rule != "" }), func(c *column, name string) cell {
+		switch name {
+		case "oid":
+			return number(c.defaultOID)
+		case "adrelid":
+			return number(r.oid)
+		case "adnum":
+			return number(c.number)
+		}
+		return c.expression()
+	})
+}
+
+func sequences(r *relation) (rows []row) {
+	for _, c := range r.read().columns {
+		if c.identity != nil {
+			least, most := c.limits()
+			rows = append(rows, record{
+				"seqrelid": number(c.sequence), "seqtypid": number(c.typ.OID()), "seqstart": number(c.identity.Start),
+				"seqincrement": number(c.identity.Step), "seqmin": number(least), "seqmax": number(most), "seqcache": number(1),
+			}.row)
+		}
+	}
+	return rows
+}
+
+func description(class, object oid, column int, comment string) []row {
+	if comment == "" {
+		return nil
+	}
+	return []row{record{"classoid": number(class), "objoid": number(object), "objsubid": number(column), "description": text(comment)}.row}
+}
+
+func schemaDescriptions(s *system) (rows []row) {
+	for _, in := range s.directory().schemas {
+		rows = append(rows, description(classOfSchemas, in.oid, 0, in.comment)...)
+	}
+	return rows
+}
+
+func descriptions(r *relation) []row {
+	rows := description(classOfRelations, r.oid, 0, r.comment())
+	for _, c := range r.outline() {
+		rows = append(rows, description(classOfRelations, r.oid, c.number, c.comment)...)
+	}
+	return rows
+}
+
+func partitioning(r *relation) []row {
+	columns := r.numbers(r.read().metadata.PartitionColumns)
+	if len(columns) == 0 {
+		return nil
+	}
+	none := array(make([]int, len(columns)))
+	return []row{record{
+		"partrelid": number(r.oid), "partstrat": text("l"), "partnatts": number(len(columns)), "partattrs": array(columns),
+		"partclass": none, "partcollation": none,
+	}.row}
+}
+
+func rewriteCell(r *relation, name string) cell {
+	return record{
+		"oid": number(r.ruleOID()), "rulename": text("_RETURN"), "ev_class": number(r.oid), "ev_type": text("1"),
+		"ev_enabled": text("O"), "is_instead": flag(true), "ev_qual": text("<>"), "ev_action": r.viewDefinition(),
+	}[name]
+}
+
+// dependencies tie the rule of a view to the view and to what it reads.
+func dependencies(r *relation) []row {
+	if !r.isView() {
+		return nil
+	}
+	on := func(target oid, kind string) row {
+		return record{
+			"classid": number(classOfRules), "objid": number(r.ruleOID()), "refclassid": number(classOfRelations),
+			"refobjid": number(target), "deptype": text(kind),
+		}.row
+	}
+	rows := []row{on(r.oid, "i")}
+	for _, id := range r.object.View.Reads {
+		if r.s.directory().byOID[oid(id)] != nil {
+			rows = append(rows, on(oid(id), "n"))
+		}
+	}
+	return rows
+}
+
+func listingCell(r *relation, name string) cell {
+	switch name {
+	case "schemaname":
+		return text(r.schemaName())
+	case "tablename", "viewname":
+		return text(r.name)
+	case "tableowner", "viewowner":
+		return text(r.owner())
+	case "hasindexes":
+		return classCell(r, "relhasindex")
+	case "hasrules", "hastriggers", "rowsecurity":
+		return flag(false)
+	case "definition":
+		return r.viewDefinition()
+	}
+	return null
+}
+
+// statisticsCell leaves NULL in the counters, which nothing keeps.
+func statisticsCell(r *relation, name string) cell {
+	switch name {
+	case "relid":
+		return number(r.oid)
+	case "schemaname":
+		return text(r.schemaName())
+	case "relname":
+		return text(r.name)
+	case "n_live_tup":
+		return number(max(r.liveRows(), 0))
+	}
+	return null
+}
+
+// constraintSources are the tables of pg_catalog that describe constraints and the indexes of keys.
+func constraintSources() map[string]source {
+	indexes := func(r *relation) []row { return each(r.indexes(), indexCell) }
+	return map[string]source{
+		"pg_constraint": {
+			ofRelation: func(r *relation) []row { return each(r.constraints(), constraintCell) },
+			keys:       keys{"oid": partID, "conrelid": relationID, "connamespace": schemaID, "contypid": otherID},
+		},
+		"pg_index":   {ofRelation: indexes, keys: keys{"indexrelid": partID, "indrelid": relationID}},
+		"pg_indexes": {ofRelation: indexes, keys: keys{"tablename": relationName, "schemaname": schemaLabel}},
+	}
+}
+
+func constraintCell(c *constraint, name string) cell {
+	foreign := c.Kind == table.ForeignKey
+	switch name {
+	case "oid":
+		return number(c.oid)
+	case "conname":
+		return text(c.Name)
+	case "connamespace":
+		return number(c.of.schema.oid)
+	case "contype":
+		return text(c.letter())
+	case "convalidated", "conislocal":
+		return flag(true)
+	case "connoinherit":
+		return flag(c.Kind != "")
+	case "conrelid":
+		return number(c.of.oid)
+	case "conindid":
+		return number(cmp.Or(c.targetKey(), c).index)
+	case "confupdtype", "confdeltype":
+		return either(foreign, "a", " ")
+	case "confmatchtype":
+		return either(foreign, "s", " ")
+	case "conkey":
+		return array(c.of.numbers(c.columnNames()))
+	case "confrelid":
+		if target := c.target(); target != nil {
+			return number(target.oid)
+		}
+	case "confkey":
+		if target := c.target(); target != nil {
+			return array(target.numbers(c.RefColumns))
+		}
+	case "conbin":
+		if c.Kind == "" {
+			return text("(" + c.of.spell(c.check) + ")")
+		}
+	}
+	return null
+}
+
+func indexCell(c *constraint, name string) cell {
+	switch name {
+	case "indexrelid":
+		return number(c.index)
+	case "indrelid":
+		return number(c.of.oid)
+	case "indnatts", "indnkeyatts":
+		return number(len(c.Columns))
+	case "indisunique", "indimmediate", "indisvalid", "indisready", "indislive":
+		return flag(true)
+	case "indisprimary":
+		return flag(c.Kind == table.PrimaryKey)
+	case "indkey":
+		return array(c.of.numbers(c.Columns))
+	case "indclass", "indoption":
+		return array(make([]int, len(c.Columns)))
+	case "indcollation":
+		var collations []oid
+		for _, n := range c.of.numbers(c.Columns) {
+			collations = append(collations, oidOf(attributeCell(c.of.read().columns[n-1], "attcollation").text))
+		}
+		return array(collations)
+	case "schemaname", "tablename":
+		return listingCell(c.of, name)
+	case "indexname":
+		return text(c.Name)
+	case "indexdef":
+		return text(c.indexDefinition(false))
+	}
+	return null
+}
+
+// typeOf returns the type as which clients see a column.
+func typeOf(t types.Type) *builtinType { return builtinTypes().byOID[oid(t.OID())] }

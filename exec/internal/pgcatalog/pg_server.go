@@ -1,0 +1,147 @@
+package pgcatalog
+
+import (
+	"slices"
+	"time"
+
+	"deltad/catalog"
+	"deltad/exec/internal/settings"
+)
+
+const utf8Encoding = 6
+
+// serverSources are the tables of pg_catalog that describe no relation.
+func serverSources() map[string]source {
+	fixed := func(records ...record) source {
+		return source{rows: func(*system) []row { return each(records, record.row) }}
+	}
+	collation := func(id oid, name, provider string, locale cell) record {
+		return record{
+			"oid": number(id), "collname": text(name), "collnamespace": number(catalogSchemaOID), "collowner": number(bootstrapRole),
+			"collprovider": text(provider), "collisdeterministic": flag(true), "collencoding": number(-1), "collcollate": locale, "collctype": locale,
+		}
+	}
+	notRelation := keys{"oid": otherID, "typrelid": otherID}
+	return map[string]source{
+		"pg_namespace":      {rows: namespaces, keys: keys{"oid": schemaID, "nspname": schemaLabel}},
+		"pg_type":           {rows: func(*system) []row { return builtinTypes().rows }, keys: notRelation},
+		"pg_proc":           {rows: func(*system) []row { return builtinFunctions().rows }, keys: notRelation},
+		"pg_database":       {rows: databases, keys: notRelation},
+		"pg_shdescription":  {rows: databaseDescriptions},
+		"pg_roles":          {rows: roles},
+		"pg_user":           {rows: roles},
+		"pg_settings":       {rows: settingRows},
+		"pg_stat_activity":  {rows: activities},
+		"pg_timezone_names": {rows: timeZones},
+		"pg_am": fixed(record{"oid": number(tableMethod), "amname": text("delta"), "amtype": text("t")},
+			record{"oid": number(btreeMethod), "amname": text("btree"), "amtype": text("i")}),
+		"pg_collation": fixed(collation(defaultCollation, "default", "d", null), collation(950, "C", "c", text("C")),
+			collation(951, "POSIX", "c", text("POSIX"))),
+		"pg_language":   fixed(record{"oid": number(internalLanguage), "lanname": text("internal"), "lanowner": number(bootstrapRole)}),
+		"pg_tablespace": fixed(record{"oid": number(defaultTablespace), "spcname": text("pg_default"), "spcowner": number(bootstrapRole)}),
+	}
+}
+
+func namespaces(s *system) []row {
+	return each(s.directory().schemas, func(in *schema, name string) cell {
+		switch name {
+		case "oid":
+			return number(in.oid)
+		case "nspname", "schema_name":
+			return text(s.schemaName(in))
+		case "nspowner":
+			return number(roleOID(in.owner))
+		case "schema_owner":
+			return text(ownerName(in.owner))
+		case "catalog_name":
+			return text(s.databaseName())
+		}
+		return null
+	})
+}
+
+func databases(s *system) (rows []row) {
+	for _, o := range s.st.Txn.Catalog().Children(catalog.Root) {
+		rows = append(rows, record{
+			"oid": number(o.ID), "datname": text(o.Name), "datdba": number(roleOID(o.Owner)), "encoding": number(utf8Encoding),
+			"datlocprovider": text("c"), "datallowconn": flag(true), "datconnlimit": number(-1), "dattablespace": number(defaultTablespace),
+			"datcollate": text("C"), "datctype": text("C.UTF-8"),
+		}.row)
+	}
+	return rows
+}
+
+func databaseDescriptions(s *system) (rows []row) {
+	for _, o := range s.st.Txn.Catalog().Children(catalog.Root) {
+		rows = append(rows, description(classOfDatabases, oid(o.ID), 0, o.Comment)...)
+	}
+	return rows
+}
+
+func roles(s *system) []row {
+	return each(s.roles(), func(role, name string) cell {
+		switch name {
+		case "oid", "usesysid":
+			return number(roleOID(role))
+		case "rolname", "usename":
+			return text(role)
+		case "rolsuper", "rolinherit", "rolcreaterole", "rolcreatedb", "rolcanlogin", "usesuper", "usecreatedb":
+			return flag(true)
+		case "rolreplication", "rolbypassrls", "userepl", "usebypassrls":
+			return flag(false)
+		case "rolconnlimit":
+			return number(-1)
+		case "rolpassword", "passwd":
+			return text("********")
+		}
+		return null
+	})
+}
+
+func settingRows(s *system) []row {
+	return each(settings.All(), func(setting *settings.Setting, name string) cell {
+		value := s.st.Settings.Get(setting)
+		switch name {
+		case "name":
+			return text(setting.Name)
+		case "setting":
+			return text(value)
+		case "short_desc":
+			return text(setting.Description)
+		case "context":
+			return either(setting.IsFixed(), "internal", "user")
+		case "vartype":
+			return either(slices.Contains([]string{"on", "off"}, setting.Default), "bool", "string")
+		case "source":
+			return either(value == setting.Default, "default", "session")
+		case "boot_val":
+			return text(setting.Default)
+		case "reset_val":
+			return text(s.st.Settings.ResetAll().Get(setting))
+		case "pending_restart":
+			return flag(false)
+		}
+		return null
+	})
+}
+
+func timeZones(s *system) []row {
+	return each(readLines("zones.txt"), func(zone, name string) cell {
+		if name == "name" {
+			return text(zone)
+		}
+		location, err := time.LoadLocation(zone)
+		if err != nil {
+			return null
+		}
+		now := s.st.Txn.Started.In(location)
+		abbreviation, offset := now.Zone()
+		switch name {
+		case "abbrev":
+			return text(abbreviation)
+		case "utc_offset":
+			return text(number(offset).text + " seconds")
+		}
+		return flag(now.IsDST())
+	})
+}

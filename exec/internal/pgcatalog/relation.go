@@ -1,0 +1,360 @@
+package pgcatalog
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/types"
+)
+
+// relation is a table or view: one of the catalog's, or a built-in one.
+type relation struct {
+	s          *system
+	oid        oid
+	name, kind string
+	schema     *schema
+	object     *catalog.Object
+	builtin    *systemTable
+
+	log     *tableLog
+	columns []*column
+}
+
+// tableLog is what a table's log says. It is empty for anything else, and for a table that cannot be read.
+type tableLog struct {
+	snapshot    *deltalog.Snapshot
+	metadata    *deltalog.Metadata
+	fields      []table.Column
+	columns     []*column
+	constraints []*constraint
+}
+
+type column struct {
+	of      *relation
+	number  int
+	name    string
+	typ     types.Type
+	notNull bool
+	comment string
+	// rule is the stored default or, if generated, the expression.
+	rule                 string
+	generated            bool
+	identity             *deltalog.Identity
+	defaultOID, sequence oid
+}
+
+// constraint is a key or, without Kind, a CHECK.
+type constraint struct {
+	table.Key
+	of    *relation
+	check string
+	// oid is zero for a bare unique index, and index for what has none.
+	oid, index oid
+}
+
+func (r *relation) isTable() bool { return r.object != nil && r.object.Table != nil }
+
+func (r *relation) isView() bool { return r.object != nil && r.object.View != nil }
+
+func (r *relation) schemaName() string { return r.s.schemaName(r.schema) }
+
+func (r *relation) qualified() string { return r.s.qualified(r.schema, r.name) }
+
+func (r *relation) owner() string {
+	if r.object == nil {
+		return bootstrapName
+	}
+	return ownerName(r.object.Owner)
+}
+
+func (r *relation) comment() string {
+	if r.isView() {
+		return r.object.Comment
+	}
+	return r.read().metadata.Description
+}
+
+// The OID of a part of a relation, such as a constraint, lies a little above the relation's, so that its owner can
+// be found without reading every log. It avoids the first two of every eight numbers, which the catalog gives out.
+const partSpan = 8 * 2048
+
+func partOID(owner oid, slot uint32) oid {
+	slot %= partSpan / 8 * 6
+	return owner + oid(slot/6*8+2+slot%6)
+}
+
+func (r *relation) mayOwn(part oid) bool {
+	return r.object != nil && part > r.oid && part-r.oid < partSpan && (part-r.oid)%8 >= 2
+}
+
+func (r *relation) ruleOID() oid { return partOID(r.oid, 0) }
+
+// skip tells the user why a relation is shown without some of what it has.
+func (r *relation) skip(err error) {
+	if r.s.ctx.Err() == nil {
+		r.s.st.Warn("the catalog shows %s incompletely: %v", r.qualified(), err)
+	}
+}
+
+// read reads the log, once.
+func (r *relation) read() *tableLog {
+	if r.log != nil {
+		return r.log
+	}
+	r.log = &tableLog{metadata: &deltalog.Metadata{}}
+	if !r.isTable() {
+		return r.log
+	}
+	tb, err := r.s.st.Table(r.s.ctx, r.s.st.NameOf(r.object))
+	if err != nil {
+		r.skip(err)
+		return r.log
+	}
+	r.log.snapshot, r.log.metadata = tb.Snapshot(), tb.Snapshot().Metadata()
+	taken := map[oid]bool{}
+	allot := func(kind, name string) oid {
+		slot := hash(kind + strings.ToLower(name))
+		for tries := 0; taken[partOID(r.oid, slot)] && tries < partSpan; tries++ {
+			slot++
+		}
+		taken[partOID(r.oid, slot)] = true
+		return partOID(r.oid, slot)
+	}
+	r.readConstraints(allot)
+	r.readColumns(allot)
+	return r.log
+}
+
+func (r *relation) readConstraints(allot func(kind, name string) oid) {
+	keys, err := table.Keys(r.log.metadata)
+	if err != nil {
+		r.skip(err)
+	}
+	for _, key := range keys {
+		c := &constraint{Key: key, of: r}
+		if !key.Index {
+			c.oid = allot("constraint", key.Name)
+		}
+		if key.Kind != table.ForeignKey {
+			c.index = allot("index", key.Name)
+		}
+		r.log.constraints = append(r.log.constraints, c)
+	}
+	for _, check := range r.log.metadata.Constraints() {
+		r.log.constraints = append(r.log.constraints, &constraint{
+			Key: table.Key{Name: check.Name, Enforced: true}, of: r, check: check.Expression, oid: allot("constraint", check.Name),
+		})
+	}
+}
+
+func (r *relation) readColumns(allot func(kind, name string) oid) {
+	r.log.fields = table.Columns(r.log.metadata)
+	for i, f := range r.log.fields {
+		c := &column{of: r, number: i + 1, name: f.Name, typ: f.SQL, notNull: !f.Nullable, comment: f.Comment(), rule: f.Default()}
+		if f.Generation() != "" {
+			c.rule, c.generated = f.Generation(), true
+		}
+		if c.rule != "" {
+			c.defaultOID = allot("default", f.Name)
+		}
+		if identity, ok := f.Identity(); ok {
+			c.identity, c.sequence = &identity, allot("sequence", f.Name)
+		}
+		r.log.columns = append(r.log.columns, c)
+	}
+}
+
+// attributes returns the columns of any relation. It binds a view, so the engine's callbacks must not call it.
+func (r *relation) attributes() []*column {
+	switch {
+	case r.isTable():
+		return r.read().columns
+	case r.columns != nil:
+	case r.builtin != nil:
+		for i, c := range r.builtin.columns {
+			r.columns = append(r.columns, &column{of: r, number: i + 1, name: c.name, typ: c.typ, notNull: c.notNull})
+		}
+	default:
+		r.columns = []*column{}
+		node, err := r.s.st.View(r.s.ctx, r.object)
+		if err != nil {
+			r.skip(err)
+			break
+		}
+		for i, c := range node.Columns() {
+			r.columns = append(r.columns, &column{of: r, number: i + 1, name: c.Name, typ: c.Type})
+		}
+	}
+	return r.columns
+}
+
+// outline returns the columns without binding anything: those of a view have only their names and comments.
+func (r *relation) outline() (columns []*column) {
+	if !r.isView() {
+		return r.attributes()
+	}
+	for i, c := range r.object.View.Columns {
+		columns = append(columns, &column{of: r, number: i + 1, name: c.Name, comment: c.Comment})
+	}
+	return columns
+}
+
+// numbers returns the positions of some of a table's columns.
+func (r *relation) numbers(names []string) []int {
+	numbers := make([]int, len(names))
+	for i, name := range names {
+		numbers[i] = r.read().metadata.Schema.Index(name) + 1
+	}
+	return numbers
+}
+
+func (r *relation) constraintsWhere(keep func(*constraint) bool) []*constraint {
+	return slices.DeleteFunc(slices.Clone(r.read().constraints), func(c *constraint) bool { return !keep(c) })
+}
+
+func (r *relation) constraints() []*constraint {
+	return r.constraintsWhere(func(c *constraint) bool { return c.oid != 0 })
+}
+
+func (r *relation) indexes() []*constraint {
+	return r.constraintsWhere(func(c *constraint) bool { return c.index != 0 })
+}
+
+func (r *relation) size() int64 {
+	if snapshot := r.read().snapshot; snapshot != nil {
+		return snapshot.SizeInBytes()
+	}
+	return 0
+}
+
+// liveRows returns -1 if the log does not say.
+func (r *relation) liveRows() (total int64) {
+	snapshot := r.read().snapshot
+	if snapshot == nil {
+		return -1
+	}
+	for add := range snapshot.Files() {
+		n, ok := add.LiveRecords()
+		if !ok {
+			return -1
+		}
+		total += n
+	}
+	return total
+}
+
+func (r *relation) spell(rule string) string {
+	return r.s.st.SpellRule(r.s.ctx, rule, r.read().fields)
+}
+
+func (r *relation) viewDefinition() cell {
+	if !r.isView() {
+		return null
+	}
+	return text(" " + r.object.View.SQL + ";")
+}
+
+func (c *column) expression() cell {
+	if c.rule == "" {
+		return null
+	}
+	return text(c.of.spell(c.rule))
+}
+
+func (c *column) sequenceName() string { return c.of.name + "_" + c.name + "_seq" }
+
+// limits returns the range of an identity column, as that of a sequence with its start and step.
+func (c *column) limits() (least, most int64) {
+	most = 1<<(8*c.typ.Size()-1) - 1
+	if c.identity.Step < 0 {
+		return -most - 1, max(c.identity.Start, -1)
+	}
+	return min(c.identity.Start, 1), most
+}
+
+func (c *constraint) letter() string {
+	if c.Kind == "" {
+		return "c"
+	}
+	return strings.ToLower(string(c.Kind[:1]))
+}
+
+// columnNames returns the columns of a key, or those that a CHECK names.
+func (c *constraint) columnNames() []string {
+	if c.Kind != "" {
+		return c.Columns
+	}
+	var names []string
+	mentioned := parser.Names(c.check)
+	for _, column := range c.of.read().columns {
+		if slices.ContainsFunc(mentioned, func(name string) bool { return strings.EqualFold(name, column.name) }) {
+			names = append(names, column.name)
+		}
+	}
+	return names
+}
+
+// target returns the table that a foreign key refers to, if this database has it.
+func (c *constraint) target() *relation {
+	const parts = 3
+	s := c.of.s
+	if len(c.References) != parts {
+		return nil
+	}
+	in := s.directory().schema(c.References[1])
+	if in == nil || !in.temporary && !s.isCurrent(c.References[0]) {
+		return nil
+	}
+	return s.directory().relation([]*schema{in}, c.References[2])
+}
+
+// targetKey returns the key that a foreign key refers to, if there is one.
+func (c *constraint) targetKey() *constraint {
+	target := c.target()
+	if target == nil {
+		return nil
+	}
+	want := slices.Sorted(slices.Values(target.numbers(c.RefColumns)))
+	for _, key := range target.indexes() {
+		if slices.Equal(slices.Sorted(slices.Values(target.numbers(key.Columns))), want) {
+			return key
+		}
+	}
+	return nil
+}
+
+func (c *constraint) definition(pretty bool) string {
+	switch c.Kind {
+	case "":
+		if pretty {
+			return "CHECK (" + c.of.spell(c.check) + ")"
+		}
+		return "CHECK ((" + c.of.spell(c.check) + "))"
+	case table.ForeignKey:
+		name := strings.ReplaceAll(quoteAll(c.References), ", ", ".")
+		if target := c.target(); target != nil {
+			name = target.qualified()
+		}
+		return "FOREIGN KEY (" + quoteAll(c.Columns) + ") REFERENCES " + name + "(" + quoteAll(c.RefColumns) + ")"
+	default:
+		return string(c.Kind) + " (" + quoteAll(c.Columns) + ")"
+	}
+}
+
+func (c *constraint) indexDefinition(pretty bool) string {
+	on := quote(c.of.schemaName()) + "." + quote(c.of.name)
+	if pretty {
+		on = c.of.qualified()
+	}
+	return "CREATE UNIQUE INDEX " + quote(c.Name) + " ON " + on + " USING btree (" + quoteAll(c.Columns) + ")"
+}
+
+// notNullName is PostgreSQL's name for the CHECK that information_schema shows for NOT NULL.
+func (c *column) notNullName() string {
+	return c.of.schema.oid.String() + "_" + c.of.oid.String() + "_" + strconv.Itoa(c.number) + "_not_null"
+}

@@ -1,0 +1,253 @@
+// Package pgcatalog is pg_catalog and information_schema: their tables and views, and the functions and casts that
+// describe the database. Nothing is stored. Each statement computes what it reads from its transaction's view of the
+// catalog and of the Delta logs.
+//
+// The engine reads a table as a range of row numbers, and calls back for the cells that it needs. So only the
+// number of rows must be known beforehand, and narrow.go keeps that from reading logs which cannot matter.
+package pgcatalog
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"deltad/exec/internal/run"
+	"deltad/internal/engine"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// system is the run.System of one statement.
+type system struct {
+	st      *run.Statement
+	session *Activity
+	// ctx is that of the call which binds or runs the statement now. The engine's callbacks bring none.
+	ctx context.Context //nolint:containedctx // see above
+
+	// mu lets one of the engine's threads in at a time.
+	mu        sync.Mutex
+	callsBack bool
+	scans     map[plan.Node]*scan
+	names     *directory
+	// asPublic shows the default schema under the name by which the statement asks for it.
+	asPublic bool
+}
+
+// scan is one read of a table or view.
+type scan struct {
+	table   *systemTable
+	columns []*plan.Column
+	count   *plan.Const
+	rows    []row
+	filled  bool
+}
+
+// New returns the system catalogs for a statement of a session.
+func New(ctx context.Context, st *run.Statement, session *Activity) run.System {
+	return &system{st: st, session: session, ctx: ctx}
+}
+
+func (s *system) CallsBack() bool { return s.callsBack }
+
+// offer returns the start of the SQL that calls f.
+func (s *system) offer(f func(args []string) (cell, error)) string {
+	call, withdraw := engine.Offer(func(args []string) (string, bool, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		c, err := s.answer(f, args)
+		return c.text, c.set, err
+	})
+	s.st.Defer(func(context.Context) { withdraw() })
+	s.callsBack = true
+	return call
+}
+
+// answer keeps a log whose reading was canceled from passing for one that is damaged.
+func (s *system) answer(f func(args []string) (cell, error), args []string) (cell, error) {
+	c, err := f(args)
+	if s.ctx.Err() != nil {
+		return null, sqlerr.Canceled(s.ctx)
+	}
+	return c, err
+}
+
+func (s *system) Ask(name string, result types.Type, args ...plan.Expr) (plan.Expr, error) {
+	f := func(args []string) (cell, error) { return functions[name](s, args) }
+	var texts []string
+	for _, arg := range args {
+		if c, ok := arg.(*plan.Const); ok && c.Value.Null {
+			return run.Const(types.NullOf(result)), nil
+		} else if ok {
+			texts = append(texts, textOf(c.Value))
+		}
+	}
+	if len(texts) < len(args) {
+		call := &plan.Call{Name: name, Args: args, Result: result, DuckDB: s.offer(f)}
+		for i := range args {
+			call.DuckDB += ", CAST($" + strconv.Itoa(i+1) + " AS VARCHAR)"
+		}
+		call.DuckDB += ")"
+		return call, nil
+	}
+	switch c, err := s.answer(f, texts); {
+	case err != nil:
+		return nil, err
+	case !c.set:
+		return run.Const(types.NullOf(result)), nil
+	case result.Kind == types.Reg:
+		return run.Const(types.Value{Type: result, Text: c.text}), nil
+	default:
+		v, err := types.Parse(c.text, result, nil)
+		return run.Const(v), err
+	}
+}
+
+// textOf writes an argument as the engine does.
+func textOf(v types.Value) string {
+	switch {
+	case v.Type.IsInteger():
+		return strconv.FormatInt(v.Int, 10)
+	case v.Type.Kind == types.Bool:
+		return strconv.FormatBool(v.Int != 0)
+	case v.Type.Kind == types.Decimal:
+		return v.Decimal.String()
+	}
+	return v.Text
+}
+
+func (s *system) Relation(name ast.Name, path []string) (bind.Relation, bool) {
+	table := findSystemTable(name.Parts(), path)
+	if table == nil {
+		return bind.Relation{}, false
+	}
+	if len(name) == 3 {
+		if _, err := s.st.FindCatalog(name[:1]); err != nil || !s.isCurrent(name[0].Name) {
+			return bind.Relation{}, false
+		}
+	}
+	sc := &scan{table: table, count: &plan.Const{Value: types.BigIntValue(0)}}
+	call := s.offer(func(args []string) (cell, error) {
+		column := table.columns[atoi(args[0])]
+		if c := sc.rows[atoi(args[1])](column.name); c.set || !column.notNull {
+			return c, nil
+		}
+		return zeroOf(column.typ), nil
+	})
+	number := run.Col("row", types.BigInt)
+	numbers := &plan.Call{Name: "range", Args: []plan.Expr{sc.count}, Result: types.ArrayOf(number.Type), DuckDB: "range($1)", Streams: true}
+	node := &plan.Project{Input: &plan.Unnest{Input: plan.OneRow(), Lists: []plan.Output{{Column: number, Expr: numbers}}}}
+	for i, column := range table.columns {
+		sql := call + ", '" + strconv.Itoa(i) + "', CAST($1 AS VARCHAR))"
+		if column.typ.Kind == types.Array {
+			sql = "CAST(" + sql + " AS JSON)"
+		}
+		value := &plan.Call{Name: column.name, Args: []plan.Expr{run.Ref(number)}, Result: column.typ, DuckDB: sql}
+		node.Outputs = append(node.Outputs, run.Computed(column.name, value))
+	}
+	sc.columns = node.Columns()
+	if s.scans == nil {
+		s.scans = map[plan.Node]*scan{}
+	}
+	s.scans[node] = sc
+	return bind.Relation{Node: node, Name: []string{s.databaseName(), table.schema, table.name}, Columns: node.Columns()}, true
+}
+
+func (s *system) Prepare(ctx context.Context, root plan.Node) error {
+	s.ctx = ctx
+	var pending []*scan
+	if len(s.scans) > 0 {
+		plan.Walk(root, func(n plan.Node) {
+			if sc := s.scans[n]; sc != nil && !sc.filled {
+				sc.filled, pending = true, append(pending, sc)
+			}
+		})
+	}
+	if pending == nil {
+		return nil
+	}
+	s.asPublic = s.asPublic || s.asksForPublic(root)
+	n := s.narrowing(root)
+	for _, sc := range pending {
+		s.fill(sc, n)
+	}
+	if ctx.Err() != nil {
+		return sqlerr.Canceled(ctx)
+	}
+	return nil
+}
+
+func (s *system) fill(sc *scan, n *narrowing) {
+	source := sources[sc.table.name]
+	if source.rows != nil {
+		sc.rows = slices.Clone(source.rows(s))
+	}
+	if source.ofRelation != nil {
+		for _, r := range s.directory().relations {
+			if n.admits(sc, r, false) {
+				sc.rows = append(sc.rows, source.ofRelation(r)...)
+			}
+			if source.ofIndexes != nil && r.isTable() && n.admits(sc, r, true) {
+				sc.rows = append(sc.rows, source.ofIndexes(r)...)
+			}
+		}
+	}
+	sc.count.Value.Int = int64(len(sc.rows))
+}
+
+// asksForPublic reports whether a plan compares the name of a schema with 'public', and never with 'default'.
+func (s *system) asksForPublic(root plan.Node) bool {
+	names := map[*plan.Column]bool{}
+	for _, sc := range s.scans {
+		for i, c := range sc.table.columns {
+			names[sc.columns[i]] = c.name == "nspname" || c.name == "schemaname" || c.name == "schema_name" || strings.HasSuffix(c.name, "_schema")
+		}
+	}
+	isName := func(e plan.Expr) bool {
+		ref, ok := e.(*plan.Ref)
+		return ok && names[ref.Column]
+	}
+	var nodes []plan.Node
+	plan.Walk(root, func(n plan.Node) { nodes = append(nodes, n) })
+	for range 2 { // a WITH query comes after those that read it
+		for _, n := range slices.Backward(nodes) {
+			followNames(n, names, isName)
+		}
+	}
+	mentions := func(name string) (found bool) {
+		spells := func(e plan.Expr) bool {
+			c, ok := e.(*plan.Const)
+			return ok && (strings.EqualFold(c.Value.Text, name) || c.Value.Text == "^("+name+")$")
+		}
+		plan.WalkNodeExprs(root, func(e plan.Expr) {
+			switch e.(type) {
+			case *plan.Compare, *plan.InList, *plan.Call:
+				found = found || e.Type().Kind == types.Bool && plan.Holds(e, isName) && plan.Holds(e, spells)
+			}
+		})
+		return found
+	}
+	return mentions(publicSchema) && !mentions(defaultSchema) && s.st.Txn.Catalog().Lookup(s.directory().database, publicSchema) == nil
+}
+
+// followNames marks the columns of n that pass on marked ones.
+func followNames(n plan.Node, names map[*plan.Column]bool, isName func(plan.Expr) bool) {
+	var from []*plan.Column
+	switch n := n.(type) {
+	case *plan.Project:
+		for _, o := range n.Outputs {
+			names[o.Column] = names[o.Column] || o.Column.Type.IsString() && plan.Holds(o.Expr, isName)
+		}
+	case *plan.SetOp:
+		from = n.Left.Columns()
+	case *plan.CTERef:
+		from = n.CTE.Query.Columns()
+	}
+	for i, c := range from {
+		names[n.Columns()[i]] = names[c]
+	}
+}

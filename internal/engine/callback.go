@@ -1,0 +1,111 @@
+package engine
+
+/*
+extern void deltadCallback(void *info, void *input, void *output);
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+const callbackName = "deltad_callback"
+
+// Callback computes one value for the engine, or reports that it is NULL. It is not called if an argument is NULL.
+// It runs on the engine's threads, several at once, and must not use the engine itself.
+type Callback func(args []string) (result string, ok bool, err error)
+
+var (
+	callbacks    sync.Map // by the text of their number
+	lastCallback atomic.Int64
+)
+
+// Offer lets queries call f until withdraw is called. call starts the SQL of a call: VARCHAR arguments may follow,
+// each after a comma, and then the closing bracket.
+func Offer(f Callback) (call string, withdraw func()) {
+	id := strconv.FormatInt(lastCallback.Add(1), 10)
+	callbacks.Store(id, f)
+	return callbackName + "('" + id + "'", func() { callbacks.Delete(id) }
+}
+
+func registerCallback(conn duckdb.Connection) error {
+	f, text := duckdb.CreateScalarFunction(), duckdb.CreateLogicalType(duckdb.TypeVarchar)
+	defer duckdb.DestroyScalarFunction(&f)
+	defer duckdb.DestroyLogicalType(&text)
+	duckdb.ScalarFunctionSetName(f, callbackName)
+	duckdb.ScalarFunctionSetVarargs(f, text)
+	duckdb.ScalarFunctionSetReturnType(f, text)
+	duckdb.ScalarFunctionSetSpecialHandling(f)
+	duckdb.ScalarFunctionSetFunction(f, C.deltadCallback)
+	if duckdb.RegisterScalarFunction(conn, f) == duckdb.StateError {
+		return errors.New("could not register " + callbackName)
+	}
+	return nil
+}
+
+//export deltadCallback
+func deltadCallback(info, input, output unsafe.Pointer) {
+	err := callBack(duckdb.DataChunk{Ptr: input}, duckdb.Vector{Ptr: output})
+	if err == nil {
+		return
+	}
+	e, ok := errors.AsType[*sqlerr.Error](err)
+	if !ok {
+		e = sqlerr.New(sqlerr.InternalError, "%v", err)
+	}
+	duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, e.Tag())
+}
+
+func callBack(input duckdb.DataChunk, output duckdb.Vector) (err error) {
+	defer func() { // a panic must not unwind through the engine
+		if p := recover(); p != nil {
+			err = fmt.Errorf("internal error: %v", p)
+		}
+	}()
+	rows := int(duckdb.DataChunkGetSize(input))
+	columns := make([]Vector, duckdb.DataChunkGetColumnCount(input))
+	for i := range columns {
+		columns[i].typ = types.Of(types.Text)
+		columns[i].load(duckdb.DataChunkGetVector(input, duckdb.IdxT(i)), rows)
+	}
+	if rows == 0 {
+		return nil
+	}
+	offered, _ := callbacks.Load(string(columns[0].Bytes(0)))
+	f, ok := offered.(Callback)
+	if !ok {
+		return errors.New("the engine called back after its statement had ended")
+	}
+	duckdb.VectorEnsureValidityWritable(output)
+	validity := duckdb.VectorGetValidity(output)
+	args := make([]string, len(columns)-1)
+	for row := range rows {
+		result, ok := "", true
+		for i := range args {
+			if ok = ok && !columns[i+1].IsNull(row); ok {
+				args[i] = string(columns[i+1].Bytes(row))
+			}
+		}
+		if ok {
+			if result, ok, err = f(args); err != nil {
+				return err
+			}
+		}
+		if ok {
+			duckdb.VectorAssignStringElementLen(output, duckdb.IdxT(row), []byte(result))
+		} else {
+			duckdb.ValiditySetRowInvalid(validity, duckdb.IdxT(row))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package function
+
+import (
+	"slices"
+	"strings"
+
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// catalogFunctions describe the database. The session answers them: see coerce.Catalog.
+func catalogFunctions() []*entry {
+	asks := func(names, signature, doc string) *entry { return fn(names, signature, "", "", doc).with(ask) }
+	entries := []*entry{
+		asks("pg_backend_pid", "-> int", "The number of this session."),
+		fn("current_schemas", "bool -> name[]", "", "", "The schemas that are searched; with true, also those that the path does not name.").with(askForArray),
+		fn("format_type", "oid, int -> text", "", "", "The name of a type with a modifier, which may be NULL.").with(formatType),
+		asks("obj_description", "oid, text='' -> text", "The comment on a table, view or schema."),
+		asks("shobj_description", "oid, text -> text", "The comment on a catalog."),
+		asks("col_description", "oid, int -> text", "The comment on a column."),
+		asks("pg_get_userbyid", "oid -> name", "The name of a role."),
+		asks("pg_encoding_to_char", "int -> name", "The name of an encoding; only UTF8, which is 6, has one."),
+		asks("pg_char_to_encoding", "text -> int", "The number of an encoding."),
+		fn("pg_get_expr", "text, oid, bool=false -> text", "CASE WHEN $2 IS NOT NULL THEN $1 END", "", "The text of a default or a CHECK."),
+		asks("pg_get_constraintdef", "oid, bool=false -> text", "The definition of a constraint."),
+		asks("pg_get_indexdef", "oid, int=0, bool=false -> text", "The definition of a key's index, or one of its columns."),
+		asks("pg_get_viewdef", "regclass, bool=false -> text", "The query of a view, as it was written."),
+		asks("pg_get_viewdef", "regclass, int -> text", ""),
+		asks("pg_get_ruledef", "oid, bool=false -> text", "The rule that stands for a view."),
+		asks("pg_get_partkeydef", "oid -> text", "The columns by which a table is partitioned."),
+		asks("pg_get_serial_sequence", "text, text -> text", "The name under which pg_sequence shows an identity column."),
+		asks("pg_get_function_result", "oid -> text", "The result type of a function in pg_proc."),
+		asks("pg_get_function_arguments pg_get_function_identity_arguments", "oid -> text", "Its argument types."),
+		fn("pg_get_triggerdef pg_get_statisticsobjdef pg_get_statisticsobjdef_columns", "oid, bool=false -> text", "NULL", "", "NULL: there are no such objects."),
+		fn("pg_tablespace_location", "oid -> text", "CASE WHEN $1 IS NOT NULL THEN '' END", "", "Empty, as for PostgreSQL's own tablespaces."),
+		fn("pg_relation_is_publishable", "regclass -> bool", "CASE WHEN $1 IS NOT NULL THEN false END", "", "False: there is no replication."),
+		fn("pg_is_in_recovery", "-> bool", "false", "", "False: the server is no standby."),
+		fn("pg_stat_get_numscans", "oid -> bigint", "CASE WHEN $1 IS NOT NULL THEN 0 END", "", "0: scans are not counted."),
+		asks("pg_my_temp_schema", "-> oid", "The schema of the session's temporary objects, or 0."),
+		fn("pg_is_other_temp_schema", "oid -> bool", "CASE WHEN $1 IS NOT NULL THEN false END", "", "False: a session sees only its own."),
+		asks("pg_table_is_visible", "oid -> bool", "Whether a relation's bare name finds it."),
+		asks("pg_type_is_visible", "oid -> bool", "The same for a type."),
+		asks("pg_function_is_visible", "oid -> bool", "The same for a function."),
+		asks("pg_collation_is_visible", "oid -> bool", "The same for a collation."),
+		asks("pg_table_size pg_total_relation_size", "regclass -> bigint", "The bytes in the files of a table's current version."),
+		asks("pg_relation_size", "regclass, text=main -> bigint", "The same."),
+		fn("pg_indexes_size", "regclass -> bigint", "CASE WHEN $1 IS NOT NULL THEN 0 END", "", "0: keys take no space."),
+		asks("pg_database_size", "str -> bigint", "The sizes of a catalog's tables, added up."),
+		asks("pg_size_pretty", "numeric -> text", "A number of bytes with a unit."),
+	}
+	for _, reg := range []string{"regclass", "regtype", "regproc", "regprocedure", "regnamespace", "regrole"} {
+		entries = append(entries, asks("to_"+reg, "text -> "+reg, "The cast, with NULL for a name that does not exist."))
+	}
+	for _, name := range []string{
+		"has_table_privilege has_any_column_privilege has_sequence_privilege", "has_schema_privilege", "has_database_privilege",
+		"has_function_privilege", "has_type_privilege", "pg_has_role",
+	} {
+		entries = append(entries, asks(name, "str, text -> bool", "True if the object, a name or OID, exists: every user is an admin. A user may come first."),
+			asks(name, "str, str, text -> bool", ""))
+	}
+	return append(entries, asks("has_column_privilege", "str, str, text -> bool", "The same for a table and a column."),
+		asks("has_column_privilege", "str, str, str, text -> bool", ""))
+}
+
+func catalogSets() []*entry {
+	return []*entry{
+		fn("pg_get_keywords", "-> rows", "", "", "The reserved words.").with(keywords),
+		fn("pg_partition_ancestors", "regclass -> regclass[]", "[]", "", "No rows: a partition is not a table of its own."),
+		fn("information_schema._pg_expandarray", "T[] -> rows", "list_transform($1, lambda x, i: struct_pack(x := x, n := i))", "",
+			"The elements of an array as x, and their positions as n.").with(expandArray),
+	}
+}
+
+func ask(c *call) (err error) {
+	c.Expr, err = c.env.Ask(c.Name, c.Result, c.Args...)
+	return err
+}
+
+func askForArray(c *call) error {
+	text, err := c.env.Ask(c.Name, types.Of(types.Text), c.Args...)
+	if constant, ok := text.(*plan.Const); ok {
+		constant.Value.Type = types.Of(types.Unknown) // so that the cast gives a constant
+	}
+	if err == nil {
+		c.Expr, err = c.env.Explicit(text, c.Result, false)
+	}
+	return err
+}
+
+// formatType tells a NULL modifier from -1, since only the latter turns "character" into "bpchar".
+func formatType(c *call) (err error) {
+	if c.Args[1], err = c.env.Call("coalesce", c.Args[1], &plan.Const{Value: types.IntValue(-2)}); err != nil {
+		return err
+	}
+	return ask(c)
+}
+
+func keywords(c *call) error {
+	text := types.Of(types.Text)
+	row := types.StructOf(types.Field{Name: "word", Type: text}, types.Field{Name: "catcode", Type: types.QuotedChar.Type()},
+		types.Field{Name: "barelabel", Type: types.Of(types.Bool)}, types.Field{Name: "catdesc", Type: text}, types.Field{Name: "baredesc", Type: text})
+	c.Result, c.Spread = types.ArrayOf(row), true
+	c.DuckDB = "list_transform(string_split(" + c.add(types.TextValue(strings.Join(parser.Reserved(), " "))) + ", ' '), lambda w: " +
+		"struct_pack(word := w, catcode := 'R', barelabel := false, catdesc := 'reserved', baredesc := 'requires AS'))"
+	return nil
+}
+
+func expandArray(c *call) error {
+	c.Column = "_pg_expandarray"
+	c.Result = types.ArrayOf(types.StructOf(types.Field{Name: "x", Type: *c.arg(0).Elem}, types.Field{Name: "n", Type: types.Of(types.Int)}))
+	return nil
+}
+
+// countFromZero corrects a function that takes or gives positions, if its array is an int2vector or oidvector.
+func countFromZero(c *call, name string) {
+	if len(c.given) == 0 || !c.given[0].Type().IsVector() {
+		return
+	}
+	switch {
+	case name == "[]" || name == "[:]":
+		c.DuckDB = strings.NewReplacer("$2", "(CAST($2 AS BIGINT) + 1)", "$3", "(CAST($3 AS BIGINT) + 1)").Replace(c.DuckDB)
+	case slices.Contains([]string{"array_lower", "array_upper", "array_position"}, name):
+		c.DuckDB = "(" + c.DuckDB + ") - 1"
+	case name == "generate_subscripts":
+		c.DuckDB = "list_transform(" + c.DuckDB + ", lambda place: place - 1)"
+	}
+}
