@@ -93,6 +93,8 @@ func (c *conn) effect(ctx context.Context, st *run.Statement, name string, args 
 		return types.Value{}, nil
 	}
 	switch name {
+	case "pg_cancel_backend", "pg_terminate_backend":
+		return types.BoolValue(c.client.Signal(int32(args[0].Int), name == "pg_terminate_backend")), nil //nolint:gosec // it is an INT
 	case "pg_sleep":
 		select {
 		case <-time.After(time.Duration(min(args[0].Float, 1e9) * float64(time.Second))):

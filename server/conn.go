@@ -16,7 +16,7 @@ import (
 // watchDelay spares quick statements the cost of watching for a disconnect.
 const watchDelay = 100 * time.Millisecond
 
-// conn is one client. All but cancelStatement runs on the client's goroutine.
+// conn is one client. All but canceling and terminating runs on the client's goroutine.
 type conn struct {
 	server      *server
 	socket      *socket
@@ -35,6 +35,9 @@ type conn struct {
 
 	cancel  atomic.Pointer[context.CancelCauseFunc]
 	unwatch func()
+	// stopping is the server's, and also ends when another session terminates this one.
+	stopping  context.Context
+	terminate context.CancelCauseFunc
 }
 
 func (s *server) newConn(socket *socket, in inbox) *conn {
@@ -42,11 +45,13 @@ func (s *server) newConn(socket *socket, in inbox) *conn {
 		server: s, socket: socket, in: in, out: outbox{socket: socket, aborting: s.aborting},
 		statements: map[string]*statement{}, portals: map[string]*portal{},
 	}
+	c.stopping, c.terminate = context.WithCancelCause(s.stopping)
 	s.register(c)
 	c.log = s.Logger.With(zap.Int32("pid", c.pid))
 	stop := context.AfterFunc(s.aborting, c.out.limitWrites)
 	socket.onClose = func() {
 		stop()
+		c.terminate(nil)
 		c.close()
 	}
 	return c
@@ -126,6 +131,25 @@ func (c *conn) cancelStatement() {
 	if cancel := c.cancel.Load(); cancel != nil {
 		(*cancel)(nil)
 	}
+}
+
+// Signal implements session.Client.
+func (c *conn) Signal(pid int32, terminate bool) bool {
+	c.server.mu.Lock()
+	other := c.server.conns[pid]
+	c.server.mu.Unlock()
+	if other == nil {
+		return false
+	}
+	var cause error
+	if terminate {
+		cause = errShutdown()
+		other.terminate(cause)
+	}
+	if cancel := other.cancel.Load(); cancel != nil {
+		(*cancel)(cause)
+	}
+	return true
 }
 
 // protect makes a panic end one statement, not the server.

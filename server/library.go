@@ -116,7 +116,7 @@ func (l *link) Write(message []byte) (int, error) {
 
 // ReadByte gives the library the type of the next message, which has by then been read whole and checked.
 func (l *link) ReadByte() (byte, error) {
-	ctx := l.server.stopping
+	ctx := l.stopping
 	if l.session != nil && !l.in.ready() {
 		if limit, cause := l.session.IdleLimit(); limit > 0 {
 			var cancel context.CancelFunc

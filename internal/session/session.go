@@ -31,6 +31,9 @@ type Client interface {
 	// Deallocate drops a statement that the protocol prepared, or with no name all that have one. It reports whether
 	// there was one of that name.
 	Deallocate(name string) bool
+	// Signal cancels the statement of any session of the server or, with terminate, ends that session. It reports
+	// whether there is one with that PID.
+	Signal(pid int32, terminate bool) bool
 	// CopyIn asks the client for COPY data. The reader gives io.EOF only when the client says that it is done;
 	// a disconnect or a CopyFail is an error.
 	CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error)

@@ -153,7 +153,7 @@ func (s *system) Relation(name ast.Name, path []string) (bind.Relation, bool) {
 	if s.scans == nil {
 		s.scans = map[plan.Node]*scan{}
 	}
-	s.scans[node] = sc
+	s.scans[node.Input] = sc // a Project may be copied before it runs
 	return bind.Relation{Node: node, Name: []string{s.databaseName(), table.schema, table.name}, Columns: node.Columns()}, true
 }
 

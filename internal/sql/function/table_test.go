@@ -106,7 +106,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 	}
 	particular := strings.Fields("raise_error map map_from_arrays named_struct inline sha2")
 	for _, s := range sections() {
-		if s.entries[0].names[0] == serverFunctions()[0].names[0] {
+		if slices.Contains([]string{serverFunctions()[0].names[0], catalogFunctions()[0].names[0], catalogSets()[0].names[0]}, s.entries[0].names[0]) {
 			continue // the server runs these, and the scripts test them
 		}
 	entries:
