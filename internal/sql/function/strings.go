@@ -80,6 +80,9 @@ func stringFunctions() []*entry {
 		fn("hex", "binary -> text", same, same, ""),
 		fn("hex", "bigint -> text", same, same, ""),
 		fn("unhex", "text -> binary", "try(unhex($1))", same, "The bytes of hexadecimal text, or NULL."),
+		fn("to_hex", "int -> text", "lower(hex(CAST($1 AS BIGINT) & 4294967295))", "", "Lower-case hexadecimal."),
+		fn("to_hex", "bigint -> text", "lower(hex($1))", "", ""),
+		fn("hashtext", "text -> int", "CAST('0x' || left(md5($1), 8) AS BIGINT) - 2147483648", "", "A stable hash, as for a lock's key. Its values are not PostgreSQL's."),
 		fn("uuid", "-> text", same, same, "A random UUID.").volatile(),
 		fn("gen_random_uuid", "-> uuid", "uuid()", "uuid()", "A random UUID.").volatile(),
 	}
