@@ -45,7 +45,7 @@ func (c *conn) findCursor(name ast.Ident) (*cursor, error) {
 
 func (c *conn) CursorColumns(name string) []session.Column {
 	if cur := c.cursors[name]; cur != nil {
-		return columnsOf(cur.columns)
+		return columnsOf(cur.columns, nil)
 	}
 	return nil
 }

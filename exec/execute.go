@@ -16,7 +16,6 @@ import (
 	"deltad/internal/session"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
-	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -45,10 +44,10 @@ func (c *conn) describe(ctx context.Context, stmt ast.Statement, count int, decl
 		return nil, nil, err
 	}
 	params.Resolve()
-	return params.Types, columnsOf(prepared.Columns), nil
+	return params.Types, columnsOf(prepared.Columns, prepared.Plan), nil
 }
 
-func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.Value, last bool) (result *session.Result, err error) {
+func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.Value, last bool, accept func([]session.Column) error) (result *session.Result, err error) {
 	deadline := c.deadline()
 	ctx, cancel := deadline.apply(ctx)
 	defer cancel()
@@ -62,7 +61,7 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	alone := last && !readsClient && (c.tx == nil || !c.tx.explicit && !c.tx.ran)
 	for attempt := 1; ; attempt++ {
 		var notices []sqlerr.Notice // only those of the attempt that counts
-		result, err = c.attempt(ctx, stmt, values, last, deadline, func(n sqlerr.Notice) { notices = append(notices, n) })
+		result, err = c.attempt(ctx, stmt, values, last, accept, deadline, func(n sqlerr.Notice) { notices = append(notices, n) })
 		if err = classify(ctx, err); !alone || attempt == maxAttempts || !sqlerr.Is(err, sqlerr.SerializationFailure) {
 			for _, n := range notices {
 				c.notify(n)
@@ -78,7 +77,7 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	}
 }
 
-func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Value, last bool, deadline deadline, notify func(sqlerr.Notice)) (*session.Result, error) {
+func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Value, last bool, accept func([]session.Column) error, deadline deadline, notify func(sqlerr.Notice)) (*session.Result, error) {
 	if err := c.admit(stmt.Statement); err != nil {
 		return nil, err
 	}
@@ -95,6 +94,9 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 		}
 	}()
 	prepared, err := c.prepareLocking(ctx, st, stmt.Statement)
+	if err == nil && accept != nil {
+		err = accept(columnsOf(prepared.Columns, prepared.Plan))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +127,7 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 		r.next = query.Next
 	}
 	streaming = true
-	result.Columns, result.Rows = columnsOf(prepared.Columns), r
+	result.Columns, result.Rows = columnsOf(prepared.Columns, prepared.Plan), r
 	return result, nil
 }
 
@@ -156,15 +158,4 @@ func (c *conn) finish(ctx context.Context, err *error) {
 	}
 	c.reportSettings()
 	c.activity.Rest(c.tx != nil && c.tx.explicit, c.settings)
-}
-
-func columnsOf(cols []*plan.Column) []session.Column {
-	if cols == nil {
-		return nil
-	}
-	columns := make([]session.Column, len(cols))
-	for i, c := range cols {
-		columns[i] = session.Column{Name: c.Name, Type: c.Type}
-	}
-	return columns
 }

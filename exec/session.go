@@ -49,7 +49,7 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 		db: db, client: login.Client, reported: map[*settings.Setting]string{},
 		database: current.Name, prepared: map[string]preparedStatement{}, cursors: map[string]*cursor{},
 	}
-	c.settings = c.settings.With(settings.User, login.User, false).With(settings.Catalog, current.Name, false)
+	c.settings = settings.New().With(settings.User, login.User, false).With(settings.Catalog, current.Name, false)
 	given := map[string]string{}
 	if db.options.Dialect != "" {
 		given[settings.Dialect.Name] = db.options.Dialect

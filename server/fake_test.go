@@ -130,10 +130,15 @@ func (s *fakeSession) Describe(_ context.Context, statement session.Statement, _
 	return d, nil
 }
 
-func (s *fakeSession) Execute(ctx context.Context, statement session.Statement, params []types.Value, last bool) (*session.Result, error) {
+func (s *fakeSession) Execute(ctx context.Context, statement session.Statement, params []types.Value, last bool, accept func([]session.Column) error) (*session.Result, error) {
 	text := statement.Text()
 	s.db.note("execute %s last=%v", text, last)
 	if columns, sql := s.query(statement, params); columns != nil {
+		if accept != nil {
+			if err := accept(columns); err != nil {
+				return nil, err
+			}
+		}
 		return s.rows(ctx, columns, sql, text)
 	}
 	switch verb, _, _ := strings.Cut(text, " "); verb {

@@ -129,18 +129,10 @@ func (c *conn) execute(ctx context.Context, name string, limit int64, last bool)
 
 func (c *conn) startPortal(ctx context.Context, p *portal, last bool) error {
 	s := p.statement
-	if err := c.recheck(ctx, s); err != nil {
-		return err
-	}
-	r, err := c.start(ctx, s.parsed, p.params, last)
+	r, err := c.start(ctx, s.parsed, p.params, last, s.checkColumns)
 	if err != nil {
 		return err
 	}
-	if err := s.checkColumns(r.Columns); err != nil {
-		r.close()
-		return err
-	}
-	s.mayWrite = s.mayWrite && r.Tag != "SELECT"
 	p.result, r.encoder.Binary = r, p.binary
 	return nil
 }

@@ -148,9 +148,7 @@ func TestChangedResultTypeIsRefusedBeforeAWriteRuns(t *testing.T) {
 		f.altered.Store(true)
 		f.drain()
 		assert.Equal(t, "BindComplete, ERROR 0A000, Ready I", c.ask(run...))
-		if name != "" {
-			assert.Equal(t, []string{"fail", "sync"}, f.drain())
-		}
+		assert.Equal(t, []string{"execute returning last=true", "fail", "sync"}, f.drain())
 	}
 }
 

@@ -55,7 +55,7 @@ func (c *conn) runStatements(ctx context.Context, text string) error {
 }
 
 func (c *conn) runStatement(ctx context.Context, s session.Statement, last bool) (*pgproto3.CommandComplete, error) {
-	r, err := c.start(ctx, s, nil, last)
+	r, err := c.start(ctx, s, nil, last, nil)
 	if err != nil {
 		return nil, err
 	}

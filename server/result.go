@@ -31,12 +31,12 @@ func (r *result) close() {
 }
 
 // start executes a statement. If that ends a transaction block, the block's portals end too.
-func (c *conn) start(ctx context.Context, s session.Statement, params []types.Value, last bool) (*result, error) {
+func (c *conn) start(ctx context.Context, s session.Statement, params []types.Value, last bool, accept func([]session.Column) error) (*result, error) {
 	if ctx.Err() != nil {
 		return nil, sqlerr.Canceled(ctx)
 	}
 	began, inBlock := time.Now(), c.session.Status() != session.Idle
-	outcome, err := c.session.Execute(ctx, s, params, last)
+	outcome, err := c.session.Execute(ctx, s, params, last, accept)
 	if inBlock && c.session.Status() == session.Idle {
 		c.closePortals()
 	}
@@ -98,7 +98,10 @@ func (c *conn) describeRows(columns []session.Column, binary []bool) {
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, column := range columns {
 		t := column.Type
-		fields[i] = pgproto3.FieldDescription{Name: []byte(cString(column.Name)), DataTypeOID: t.OID(), DataTypeSize: t.Size(), TypeModifier: t.Modifier()}
+		fields[i] = pgproto3.FieldDescription{
+			Name: []byte(cString(column.Name)), TableOID: column.Relation, TableAttributeNumber: uint16(column.Number),
+			DataTypeOID: t.OID(), DataTypeSize: t.Size(), TypeModifier: t.Modifier(),
+		}
 		if binary[i] {
 			fields[i].Format = pgproto3.BinaryFormat
 		}

@@ -21,8 +21,6 @@ type statement struct {
 	declared     []types.Type
 	params       []codec.Param
 	columns      []session.Column
-	// mayWrite is set while a statement that returns rows is not known to be a plain query.
-	mayWrite bool
 }
 
 // prepare serves a Parse message.
@@ -58,7 +56,7 @@ func (c *conn) prepare(ctx context.Context, name, text string, oids []uint32) er
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a statement can have at most %d parameters", math.MaxUint16)
 	}
 	s.inferParams(description.Params)
-	s.columns, s.mayWrite = description.Columns, description.Columns != nil
+	s.columns = description.Columns
 	c.statements[name] = s
 	return nil
 }
@@ -110,19 +108,6 @@ func (s *statement) checkColumns(columns []session.Column) error {
 }
 
 const stalePlan = "cached plan must not change result type"
-
-// recheck finds changed columns before a write with RETURNING runs, since it may commit before its result is seen.
-// An unnamed statement was described a moment ago.
-func (c *conn) recheck(ctx context.Context, s *statement) error {
-	if !s.mayWrite || s.name == "" {
-		return nil
-	}
-	description, err := c.session.Describe(ctx, s.parsed, s.declared)
-	if err != nil {
-		return err
-	}
-	return s.checkColumns(description.Columns)
-}
 
 // Deallocate implements session.Client.
 func (c *conn) Deallocate(name string) bool {

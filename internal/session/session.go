@@ -48,6 +48,9 @@ type Statement interface {
 type Column struct {
 	Name string
 	Type types.Type
+	// Relation and Number are its attrelid and attnum in pg_attribute, or zero if it is computed.
+	Relation uint32
+	Number   int
 }
 
 // Description is what a statement takes and returns.
@@ -94,7 +97,8 @@ type Session interface {
 	Describe(ctx context.Context, s Statement, declared []types.Type) (Description, error)
 	// Execute runs a statement. Last says that the implicit transaction ends after it, so the session may commit at
 	// once and run it again on a conflict. The context covers this call only: Rows take their own.
-	Execute(ctx context.Context, s Statement, params []types.Value, last bool) (*Result, error)
+	// Accept, unless nil, is shown the result's columns before the statement does anything, and may refuse them.
+	Execute(ctx context.Context, s Statement, params []types.Value, last bool, accept func([]Column) error) (*Result, error)
 	// Sync commits the implicit transaction. It is called at the end of a simple query, before the last
 	// CommandComplete, and at every Sync message.
 	Sync(ctx context.Context) error

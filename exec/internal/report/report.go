@@ -118,7 +118,7 @@ func showSetting(st *run.Statement, r *ast.ShowSetting) (*run.Result, error) {
 		}
 		return result, nil
 	}
-	s, err := settings.Find(r.Name)
+	s, err := st.Settings.Find(r.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,7 @@ func (n *names) Relation(ctx context.Context, name *ast.TableName) (bind.Relatio
 			if err != nil {
 				return bind.Relation{}, err
 			}
+			markOrigin(object.ID, node.Columns())
 			return bind.Relation{Node: node, Name: n.asWritten(object.ID, name.Name), Columns: node.Columns()}, nil
 		}
 	}
@@ -50,7 +51,16 @@ func (n *names) Relation(ctx context.Context, name *ast.TableName) (bind.Relatio
 	}
 	source := n.Read(tb, snapshot)
 	source.Past = name.AsOf != nil
+	if _, _, byPath := PathName(name.Name); !byPath && !source.Past {
+		markOrigin(tb.ID, source.Columns())
+	}
 	return n.RelationOf(source, name.Name), nil
+}
+
+func markOrigin(id catalog.ID, columns []*plan.Column) {
+	for i, c := range columns {
+		c.Relation, c.Number = uint32(id), i+1
+	}
 }
 
 // RelationOf presents a source to the binder under the name that the user wrote.

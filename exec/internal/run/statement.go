@@ -143,7 +143,7 @@ func (s *Statement) env(n *names, params *bind.Params) bind.Env {
 			})
 		},
 		Setting: func(name string) (string, bool) {
-			setting, err := settings.Find(name)
+			setting, err := s.Settings.Find(name)
 			if err != nil {
 				return "", false
 			}

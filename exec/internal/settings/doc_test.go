@@ -37,6 +37,7 @@ func TestTheManualListsEverySetting(t *testing.T) {
 
 A session changes a setting with SET, SET LOCAL and RESET, or when it connects, and reads it with SHOW. A rollback undoes
 a SET. A value that deltad would not honour is refused, and so is a setting that is not listed here.
+An application may keep text of its own under a dotted name, such as myapp.tenant.
 
 | Setting | Default | Meaning |
 |---|---|---|

@@ -2,7 +2,9 @@
 package settings
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +17,30 @@ import (
 type Values struct {
 	// RESET returns to initial, and local lasts until the transaction ends.
 	initial, session, local map[*Setting]string
+	// custom holds the settings that the session has made up. Copies share it: as in PostgreSQL, a name stays known.
+	custom map[string]*Setting
+}
+
+// New returns the defaults.
+func New() Values { return Values{custom: map[string]*Setting{}} }
+
+// Find returns the setting of a name, in any letter case.
+func (v Values) Find(name string) (*Setting, error) {
+	name = strings.ToLower(name)
+	if s := cmp.Or(byName[name], v.custom[name]); s != nil {
+		return s, nil
+	}
+	if strings.HasPrefix(name, "spark.") {
+		return nil, sqlerr.Unsupported("the Spark setting %q", name).WithHint("SHOW ALL lists the settings.")
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name)
+}
+
+// isCustom reports whether an application may make up this name. A setting of deltad, Spark or Delta would be expected
+// to have an effect.
+func isCustom(name string) bool {
+	prefix, _, dotted := strings.Cut(name, ".")
+	return dotted && !slices.Contains([]string{"", "deltad", "spark", "delta", "databricks"}, prefix)
 }
 
 // Get returns a setting's value.
@@ -29,7 +55,10 @@ func (v Values) Get(s *Setting) string {
 
 // SetNamed checks what a user gave for a setting, and returns the state with it. No items is the initial value.
 func (v Values) SetNamed(name string, items []string, local bool) (Values, *Setting, error) {
-	s, err := Find(name)
+	if key := strings.ToLower(name); isCustom(key) && v.custom[key] == nil {
+		v.custom[key] = &Setting{Name: name, accept: anyText}
+	}
+	s, err := v.Find(name)
 	if err != nil {
 		return v, nil, err
 	}
@@ -68,11 +97,11 @@ func with(layer map[*Setting]string, s *Setting, value string) map[*Setting]stri
 }
 
 // AsInitial makes the values of a session that has just started the ones that RESET restores.
-func (v Values) AsInitial() Values { return Values{initial: v.session} }
+func (v Values) AsInitial() Values { return Values{initial: v.session, custom: v.custom} }
 
 // ResetAll returns the state at login, in the same transaction.
 func (v Values) ResetAll() Values {
-	return Values{initial: v.initial}.With(Isolation, v.Get(Isolation), true).With(ReadOnly, v.Get(ReadOnly), true)
+	return Values{initial: v.initial, custom: v.custom}.With(Isolation, v.Get(Isolation), true).With(ReadOnly, v.Get(ReadOnly), true)
 }
 
 // StartTransaction gives a new transaction the session's default modes.

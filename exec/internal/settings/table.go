@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"deltad/internal/sql/types"
-	"deltad/internal/sqlerr"
 )
 
 // Setting is one setting.
@@ -102,6 +101,12 @@ var _ = []*Setting{
 	define("extra_float_digits", "1", integer(1, 3), "Floats are always shown in their shortest exact form."),
 	define("lc_collate", "C", nil, "Text sorts by its bytes."),
 	define("lc_ctype", "C.UTF-8", nil, "The character classes."),
+	define("lc_messages", "C", onlyDefault("c", "c.utf-8", "en_us.utf-8"), "Messages are in English."),
+	define("check_function_bodies", on, onOff, "There are no stored functions to check."),
+	define("row_security", on, onOff, "There are no row policies to apply."),
+	define("escape_string_warning", on, onOff, "Backslashes are plain text, so none is warned of."),
+	define("xmloption", "content", oneOf("content", "document"), "There is no XML to read."),
+	define("default_tablespace", "", onlyDefault(""), "There are no tablespaces."),
 	define("max_identifier_length", "255", nil, "The longest name."),
 	define("default_table_access_method", "delta", nil, "How tables are stored."),
 	define("max_index_keys", "32", nil, "The most columns in a key."),
@@ -111,7 +116,7 @@ var _ = []*Setting{
 func init() {
 	for _, name := range []string{
 		"jit", "work_mem", "maintenance_work_mem", "synchronous_commit", "geqo", "enable_seqscan", "enable_nestloop",
-		"max_parallel_workers_per_gather", "random_page_cost",
+		"max_parallel_workers_per_gather", "random_page_cost", "synchronize_seqscans", "plan_cache_mode",
 		"spark.sql.shuffle.partitions", "spark.sql.adaptive.enabled", "spark.sql.adaptive.coalescePartitions.enabled",
 		"spark.sql.adaptive.skewJoin.enabled", "spark.sql.autoBroadcastJoinThreshold", "spark.sql.files.maxPartitionBytes",
 		"spark.sql.files.maxRecordsPerFile", "spark.sql.cbo.enabled", "spark.sql.parquet.compression.codec",
@@ -134,15 +139,3 @@ func All() []*Setting { return all }
 
 // Reported returns the settings that a client is told of at login and whenever they change.
 func Reported() []*Setting { return reported }
-
-// Find returns the setting of a name, in any letter case.
-func Find(name string) (*Setting, error) {
-	name = strings.ToLower(name)
-	if s := byName[name]; s != nil {
-		return s, nil
-	}
-	if strings.HasPrefix(name, "spark.") {
-		return nil, sqlerr.Unsupported("the Spark setting %q", name).WithHint("SHOW ALL lists the settings.")
-	}
-	return nil, sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name)
-}

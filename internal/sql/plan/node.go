@@ -13,6 +13,9 @@ import (
 type Column struct {
 	Name string
 	Type types.Type
+	// Relation and Number are set on the columns of a table or view of the catalog: its ID, and the place in it from 1.
+	Relation uint32
+	Number   int
 }
 
 // Node is a relational operator. Its expressions may refer to the columns of its inputs and, inside a subquery or on
