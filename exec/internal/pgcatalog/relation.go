@@ -336,7 +336,7 @@ func (c *constraint) definition(pretty bool) string {
 		}
 		return "CHECK ((" + c.of.spell(c.check) + "))"
 	case table.ForeignKey:
-		name := strings.ReplaceAll(quoteAll(c.References), ", ", ".")
+		name := table.QuoteNames(c.References, ".")
 		if target := c.target(); target != nil {
 			name = target.qualified()
 		}
