@@ -200,6 +200,9 @@ func (s *system) schemaName(in *schema) string {
 
 // roles lists who owns something, or is connected.
 func (s *system) roles() []string {
+	if s.roleNames != nil {
+		return s.roleNames
+	}
 	names := []string{bootstrapName, s.st.User()}
 	for o := range s.st.Txn.Catalog().Objects() {
 		names = append(names, ownerName(o.Owner))
@@ -208,7 +211,8 @@ func (s *system) roles() []string {
 		names = append(names, other.settings.Get(settings.User))
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	s.roleNames = slices.Compact(names)
+	return s.roleNames
 }
 
 var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)

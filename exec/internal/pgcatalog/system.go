@@ -34,6 +34,7 @@ type system struct {
 	callsBack bool
 	scans     map[plan.Node]*scan
 	names     *directory
+	roleNames []string
 	// asPublic shows the default schema under the name by which the statement asks for it.
 	asPublic bool
 }
