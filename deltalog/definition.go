@@ -118,7 +118,7 @@ func checkProperty(key, value string) (string, error) {
 }
 
 func checkColumns(old, m *Metadata) error {
-	if len(m.Schema.Fields) == 0 {
+	if len(m.Schema.Fields) == 0 && len(old.Schema.Fields) > 0 { // a new table may wait for its first load to get columns
 		return newError(ErrInvalidSchema, "DELTA_EMPTY_DATA", "a table must have at least one column")
 	}
 	existing := map[string]Kind{}

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"deltad/catalog"
+	"deltad/exec/internal/load"
 	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/report"
 	"deltad/exec/internal/run"
@@ -62,7 +63,7 @@ func Open(ctx context.Context, options Options) (*Database, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open warehouse %s: %w", locations.Warehouse, err)
 	}
-	db := &Database{options: options, server: &run.Server{Locations: locations, Report: report.Rows}}
+	db := &Database{options: options, server: &run.Server{Locations: locations, Report: report.Rows, Files: load.ReadFiles}}
 	if db.scratch, err = claimScratch(objectstore.Join(locations.Warehouse, "_scratch")); err != nil {
 		return nil, err
 	}

@@ -107,6 +107,8 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return dml.Merge(ctx, st, stmt)
 	case *ast.CopyFrom:
 		return load.CopyFrom(ctx, st, stmt, c.client)
+	case *ast.CopyInto:
+		return load.CopyInto(st, stmt)
 	case *ast.CopyTo:
 		return load.CopyTo(ctx, st, stmt, c.prepareQuery)
 	case *ast.Truncate:
@@ -150,7 +152,7 @@ func prepareDefinition(ctx context.Context, st *run.Statement, stmt ast.Statemen
 // writes reports whether a statement may change a table or the catalog.
 func writes(stmt ast.Statement) bool {
 	switch stmt.(type) {
-	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Truncate, *ast.Optimize, *ast.Restore, *ast.Vacuum, *ast.CopyFrom,
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Truncate, *ast.Optimize, *ast.Restore, *ast.Vacuum, *ast.CopyFrom, *ast.CopyInto,
 		*ast.CreateTable, *ast.CreateIndex, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment:
 		return true
 	}

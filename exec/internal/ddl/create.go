@@ -51,7 +51,7 @@ func create(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (tag 
 	}
 	replaces := p.found && stmt.OrReplace && definesTable(stmt)
 	switch {
-	case !definesTable(stmt) && (!p.found || p.named):
+	case !definesTable(stmt) && (!p.found && !p.table.Managed || p.named):
 		return "", sqlerr.New(sqlerr.InvalidTableDefinition, "[DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_SCHEMA] table %s has no columns", p.table.Name).
 			WithHint("Give columns or a query, or the LOCATION of an existing Delta table.")
 	case p.found && !replaces:

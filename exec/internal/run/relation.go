@@ -22,6 +22,12 @@ func (n *names) Relation(ctx context.Context, name *ast.TableName) (bind.Relatio
 	if r, ok := n.System.Relation(name.Name, n.path); ok && name.AsOf == nil {
 		return r, nil
 	}
+	if name.Loading {
+		return n.Loading, nil
+	}
+	if format, path, byPath := PathName(name.Name); byPath && format != "delta" && name.AsOf == nil {
+		return n.filesAt(ctx, format, path)
+	}
 	if object, err := n.findRelation(name.Name); err == nil {
 		if n.reads != nil && !slices.Contains(*n.reads, object.ID) {
 			*n.reads = append(*n.reads, object.ID)
@@ -61,6 +67,19 @@ func markOrigin(id catalog.ID, columns []*plan.Column) {
 	for i, c := range columns {
 		c.Relation, c.Number = uint32(id), i+1
 	}
+}
+
+// filesAt reads the likes of csv.`path`. As in Spark, such a CSV file has no header and no types.
+func (n *names) filesAt(ctx context.Context, format, path string) (bind.Relation, error) {
+	options := []ast.Option{{Key: "format", Value: format}}
+	if format == "csv" {
+		options = append(options, ast.Option{Key: "header", Value: "false"}, ast.Option{Key: "inferSchema", Value: "false"})
+	}
+	node, err := n.Files(ctx, n.Statement, path, options)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	return bind.Relation{Node: node, Name: []string{format, path}, Columns: node.Columns()}, nil
 }
 
 // RelationOf presents a source to the binder under the name that the user wrote.

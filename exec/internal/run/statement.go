@@ -23,6 +23,8 @@ import (
 type Server struct {
 	Engine    *engine.Engine
 	Locations Locations
+	// Files returns the rows of the CSV, JSON or Parquet files at a location.
+	Files func(context.Context, *Statement, string, []ast.Option) (plan.Node, error)
 	// Report computes the rows of a SHOW or DESCRIBE statement.
 	Report func(context.Context, *Statement, ast.Report) (plan.Node, error)
 }
@@ -39,6 +41,8 @@ type Statement struct {
 	Notify     func(sqlerr.Notice)
 	// ForUpdate lists the tables that a query of the statement reads with a locking clause.
 	ForUpdate []*txn.Table
+	// Loading is the files that the query of a COPY INTO reads.
+	Loading bind.Relation
 
 	conn     *engine.Conn
 	sources  map[*plan.Scan]*Source
@@ -135,9 +139,12 @@ func (s *Statement) env(n *names, params *bind.Params) bind.Env {
 	env := bind.Env{
 		Catalog: n, System: s.System, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
 		User: s.User(), Database: s.Settings.Get(settings.Catalog),
+		Files: func(ctx context.Context, location string, options []ast.Option) (plan.Node, error) {
+			return s.Files(ctx, s, location, options)
+		},
 		ForUpdate: func(query plan.Node) {
 			plan.Walk(query, func(n plan.Node) {
-				if scan, ok := n.(*plan.Scan); ok && !s.sources[scan].Past {
+				if scan, ok := n.(*plan.Scan); ok && s.sources[scan] != nil && !s.sources[scan].Past {
 					s.ForUpdate = append(s.ForUpdate, s.sources[scan].Table)
 				}
 			})

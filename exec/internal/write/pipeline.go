@@ -77,6 +77,10 @@ type cell struct {
 
 // Bind builds the pipeline for some rows.
 func (t *Target) Bind(ctx context.Context, rows Rows) (*Pipeline, error) {
+	if len(t.Columns) == 0 {
+		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "table %s has no columns yet", t.Table.Name).
+			WithHint("COPY INTO with mergeSchema, or ALTER TABLE, gives it some.")
+	}
 	p := &Pipeline{t: t, filled: &plan.Project{Input: rows.Input, Outputs: plan.Keep(rows.Carry)}, rowCount: -1}
 	if values, ok := rows.Input.(*plan.Values); ok {
 		p.rowCount = int64(len(values.Rows))

@@ -129,6 +129,9 @@ func (t *Target) NewColumns() []*plan.Column {
 // A change that does nothing gets no version.
 func (t *Target) Stage(c txn.Change) error {
 	c.Actions = slices.Concat(t.definition, c.Actions)
+	if c.Afresh {
+		c.Actions = append(c.Actions, t.forgetLoads()...)
+	}
 	if len(c.Actions) == 0 {
 		return nil
 	}

@@ -25,5 +25,18 @@ type CopyTo struct {
 	Options []CopyOption
 }
 
+// CopyInto is COPY INTO. Its Query, if it has one, reads the files as a TableName that is Loading.
+type CopyInto struct {
+	Table                      Name
+	Columns                    []Ident
+	Location                   string
+	Query                      *Query
+	Format                     string
+	Files                      []string
+	Pattern                    *string
+	FormatOptions, CopyOptions []Option
+}
+
+func (*CopyInto) statement() {}
 func (*CopyFrom) statement() {}
 func (*CopyTo) statement()   {}

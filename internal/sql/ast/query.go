@@ -185,6 +185,8 @@ type TableName struct {
 	Name  Name
 	AsOf  *AsOf
 	Alias *Alias
+	// Loading marks the files in the query of COPY INTO, which have no name.
+	Loading bool
 }
 
 // DerivedTable is a query in FROM, VALUES with or without brackets included.

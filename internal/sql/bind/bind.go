@@ -17,6 +17,8 @@ import (
 
 // Env is what a statement is bound in.
 type Env struct {
+	// Files returns the rows of read_files.
+	Files   func(ctx context.Context, location string, options []ast.Option) (plan.Node, error)
 	Catalog Catalog
 	Dialect ast.Dialect
 	Zone    *time.Location

@@ -28,6 +28,9 @@ func (s *site) from(t ast.TableExpr, before *Scope) (plan.Node, *Scope, error) {
 		node, err := s.env.Catalog.Report(s.ctx, t.Report)
 		return derived(node, t.Alias, err)
 	case *ast.TableFunction:
+		if isReadFiles(t) {
+			return s.readFiles(t)
+		}
 		f, err := s.tableFunction(t, before)
 		if err != nil {
 			return nil, nil, err

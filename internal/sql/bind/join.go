@@ -18,7 +18,7 @@ func (s *site) join(j *ast.Join, before *Scope) (plan.Node, *Scope, error) {
 	}
 	var rightNode plan.Node
 	var right *Scope
-	if t, ok := j.Right.(*ast.TableFunction); ok && j.Kind == ast.CrossJoin && !j.Natural && j.On == nil && j.Using == nil {
+	if t, ok := j.Right.(*ast.TableFunction); ok && !isReadFiles(t) && j.Kind == ast.CrossJoin && !j.Natural && j.On == nil && j.Using == nil {
 		g, err := s.tableFunction(t, before)
 		if err != nil {
 			return nil, nil, err

@@ -26,6 +26,8 @@ type parser struct {
 	nesting int
 	height  int // of the tallest tree finished at the current level
 	params  int
+	// loadedLocation takes the one string that may stand for a table in the query of COPY INTO.
+	loadedLocation *string
 }
 
 func (p *parser) ahead(n int) *token {

@@ -173,6 +173,8 @@ func (l *lowerer) tableFactor() ast.TableExpr {
 		l.emit(" as ")
 		l.mark(&marker{table: table})
 		return table
+	case t.kind == stringToken && l.loadedLocation != nil:
+		return l.loadedFiles()
 	case t.key == "(":
 		return l.bracketedTable()
 	case t.key == "values" && (l.ahead(1).kind == operatorToken || startsQuery(l.tokens[l.at:])):

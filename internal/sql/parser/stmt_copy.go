@@ -6,8 +6,9 @@ import (
 )
 
 func (p *parser) copyStatement() ast.Statement {
-	p.refuse("", "copy into")
-	p.expect("copy")
+	if p.expect("copy"); p.accept("into") {
+		return p.copyInto()
+	}
 	s := &ast.CopyTo{}
 	if p.is("binary") && p.ahead(1).isName() && p.ahead(1).key != "from" && p.ahead(1).key != "to" {
 		s.Options = append(s.Options, ast.CopyOption{Pos: p.pos(), Name: "format", Value: new(p.next().key)})
@@ -95,4 +96,53 @@ func (p *parser) oldCopyOption() ast.CopyOption {
 		o.Value = new(p.str())
 	}
 	return o
+}
+
+func (p *parser) copyInto() *ast.CopyInto {
+	s := &ast.CopyInto{Table: p.objectName()}
+	if p.is("(") {
+		s.Columns = p.identList()
+	}
+	p.refuse("COPY INTO with ", "by position")
+	if p.expect("from"); p.is("(") {
+		pos := p.pos()
+		p.loadedLocation = &s.Location
+		if s.Query = bracketed(p, p.parseQuery); p.loadedLocation != nil {
+			fail(pos, sqlerr.New(sqlerr.SyntaxError, "the query of COPY INTO must select FROM 'location'"))
+		}
+	} else {
+		s.Location = p.str()
+	}
+	p.refuse("COPY INTO ", "with")
+	p.expect("fileformat")
+	if p.accept("="); p.atString() {
+		s.Format = p.str()
+	} else {
+		s.Format = p.label().Name
+	}
+	for !p.done() {
+		p.refuse("COPY INTO with ", "validate")
+		switch chosen := s.Files != nil || s.Pattern != nil; {
+		case !chosen && p.accept("files", "="):
+			s.Files = bracketedList(p, p.str)
+		case !chosen && p.accept("pattern", "="):
+			s.Pattern = new(p.str())
+		case s.FormatOptions == nil && p.accept("format_options"):
+			s.FormatOptions = p.options()
+		case s.CopyOptions == nil && p.accept("copy_options"):
+			s.CopyOptions = p.options()
+		default:
+			p.unexpected()
+		}
+	}
+	return s
+}
+
+// loadedFiles lowers the 'location' in the query of COPY INTO.
+func (l *lowerer) loadedFiles() ast.TableExpr {
+	table := &ast.TableName{Name: ast.Name{{Pos: l.pos()}}, Loading: true}
+	*l.loadedLocation, l.loadedLocation = l.str(), nil
+	l.mark(&marker{table: table})
+	table.Alias = l.tableAlias()
+	return table
 }

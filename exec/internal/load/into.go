@@ -1,0 +1,247 @@
+package load
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/datafile"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+	"deltad/objectstore"
+)
+
+// copyInto is a COPY INTO.
+type copyInto struct {
+	*source
+	stmt               *ast.CopyInto
+	target             *write.Target
+	force, mergeSchema bool
+}
+
+// CopyInto prepares COPY INTO.
+func CopyInto(st *run.Statement, stmt *ast.CopyInto) (*run.Prepared, error) {
+	s, err := newSource(st, stmt.Format)
+	if err != nil {
+		return nil, err
+	}
+	c := &copyInto{source: s, stmt: stmt}
+	for _, o := range stmt.FormatOptions {
+		if err := s.set(o); err != nil {
+			return nil, err
+		}
+	}
+	for _, o := range stmt.CopyOptions {
+		switch strings.ToLower(o.Key) {
+		case "force":
+			c.force, err = datafile.Bool(o.Key, o.Value)
+		case "mergeschema":
+			c.mergeSchema, err = datafile.Bool(o.Key, o.Value)
+		default:
+			err = sqlerr.New(sqlerr.InvalidParameterValue, "COPY_OPTIONS takes force and mergeSchema, not %q", o.Key).At(o.Position())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	result := run.NewResult(run.Col("num_affected_rows", types.BigInt), run.Col("num_inserted_rows", types.BigInt),
+		run.Col("num_skipped_corrupt_files", types.BigInt))
+	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
+		count, err := c.run(ctx)
+		result.Add(types.BigIntValue(count), types.BigIntValue(count), types.BigIntValue(0))
+		return run.Outcome{Tag: "COPY " + strconv.FormatInt(count, 10), Rows: result.Node()}, err
+	}}, nil
+}
+
+func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
+	// With the lock, the second of two loads sees what the first has recorded.
+	if c.target, err = write.Open(ctx, c.st, c.stmt.Table); err != nil {
+		return 0, err
+	}
+	if err := c.chooseFiles(ctx); err != nil {
+		return 0, err
+	}
+	fields, err := c.expectColumns(ctx)
+	if err != nil || len(fields) == 0 { // empty files are not recorded: they may still be being written
+		return 0, err
+	}
+	input, err := c.input(ctx, fields)
+	if err != nil {
+		return 0, err
+	}
+	if input, err = c.align(input); err != nil {
+		return 0, err
+	}
+	pipeline, err := bindByName(ctx, c.target, input)
+	if err != nil {
+		return 0, err
+	}
+	locations := make([]string, len(c.files))
+	for i, f := range c.files {
+		locations[i] = f.location
+	}
+	change := txn.Change{Operation: "COPY INTO", Parameters: deltalog.TextMap{}, Actions: c.target.RecordLoads(locations)}
+	return appendRows(ctx, c.st, c.target, pipeline, change)
+}
+
+func (c *copyInto) chooseFiles(ctx context.Context) error {
+	files, err := c.listed(ctx)
+	if err != nil {
+		return err
+	}
+	c.choose(files)
+	seen, skipped := map[string]bool{}, 0
+	c.files = slices.DeleteFunc(c.files, func(f file) bool {
+		skip := seen[f.location] || !c.force && c.target.HasLoaded(f.location)
+		if seen[f.location] = true; skip {
+			skipped++
+		}
+		return skip
+	})
+	if skipped > 0 {
+		c.st.Notice("files that were loaded before are skipped: %d. COPY_OPTIONS ('force' = 'true') loads them again", skipped)
+	} else if len(c.files) == 0 {
+		c.st.Notice("no files to load were found at %s", c.stmt.Location)
+	}
+	return nil
+}
+
+func (c *copyInto) listed(ctx context.Context) (files []file, err error) {
+	for _, name := range c.stmt.Files {
+		location, err := c.st.Locations.Resolve(objectstore.Join(c.stmt.Location, name))
+		if err != nil {
+			return nil, err
+		}
+		if isFile, _, err := exists(ctx, c.st, location); err != nil {
+			return nil, err
+		} else if !isFile {
+			return nil, sqlerr.New(sqlerr.UndefinedFile, "file %s does not exist", location)
+		}
+		files = append(files, file{location, name})
+	}
+	if files != nil {
+		return files, nil
+	}
+	if files, err = listFiles(ctx, c.st, c.stmt.Location); err != nil || c.stmt.Pattern == nil {
+		return files, err
+	}
+	if err := checkGlob(*c.stmt.Pattern); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(files, func(f file) bool { return !matches(*c.stmt.Pattern, f.name) }), nil
+}
+
+// expectColumns tells the source of the table's columns, and returns those of the files.
+func (c *copyInto) expectColumns(ctx context.Context) ([]types.Field, error) {
+	for _, column := range c.target.Columns {
+		field := types.Field{Name: column.Name}
+		if c.stmt.Query == nil {
+			field.Type = column.SQL
+		}
+		c.known = append(c.known, field)
+	}
+	if len(c.target.Columns) > 0 && c.stmt.Query == nil || c.stmt.Columns != nil {
+		positions, err := copiedColumns(c.target.Columns, c.target.ShortName(), c.stmt.Columns)
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range positions {
+			if id, ok := c.target.Columns[i].Identity(); c.stmt.Query == nil && (!ok || id.AllowExplicit) {
+				c.positional = append(c.positional, c.target.Columns[i].Name)
+			}
+		}
+	}
+	return c.columns(ctx)
+}
+
+// input returns the rows to load, under the names of their columns in the table.
+func (c *copyInto) input(ctx context.Context, fields []types.Field) (plan.Node, error) {
+	if c.stmt.Query != nil && c.options.Format != datafile.Parquet {
+		if err := c.typePassedColumns(ctx, fields); err != nil {
+			return nil, err
+		}
+	}
+	rows, err := c.rows(ctx, fields)
+	if err != nil || c.stmt.Query == nil {
+		return rows, err
+	}
+	return c.selectFrom(ctx, rows)
+}
+
+func (c *copyInto) selectFrom(ctx context.Context, rows plan.Node) (plan.Node, error) {
+	c.st.Loading = bind.Relation{Node: rows, Columns: rows.Columns()}
+	query, err := c.st.Binder().Query(ctx, c.stmt.Query)
+	if err != nil || c.stmt.Columns == nil {
+		return query, err
+	}
+	if len(query.Columns()) != len(c.stmt.Columns) {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "COPY INTO lists %d columns, but its query has %d", len(c.stmt.Columns), len(query.Columns()))
+	}
+	for i, column := range query.Columns() {
+		column.Name = c.stmt.Columns[i].Name
+	}
+	return query, nil
+}
+
+// typePassedColumns gives the table's type to each column that the query only passes on. So its values are read as
+// they would be without a query, and a bad one has a line.
+func (c *copyInto) typePassedColumns(ctx context.Context, fields []types.Field) error {
+	files := &plan.Values{Cols: columnsOf(fields)}
+	query, err := c.selectFrom(ctx, files)
+	project, ok := query.(*plan.Project)
+	if err != nil || !ok || project.Input != plan.Node(files) {
+		return err
+	}
+	for i, column := range files.Cols {
+		users := slices.DeleteFunc(slices.Clone(project.Outputs), func(o plan.Output) bool {
+			return o.Column != column && (o.Expr == nil || len(write.Uses(o.Expr, files.Cols[i:i+1])) == 0)
+		})
+		if len(users) != 1 {
+			continue
+		}
+		_, passed := users[0].Expr.(*plan.Ref)
+		if j := c.target.Snapshot.Schema().Index(users[0].Column.Name); j >= 0 && (passed || users[0].Expr == nil) {
+			fields[i].Type = c.target.Columns[j].SQL
+		}
+	}
+	return nil
+}
+
+// align makes sure that the table has the columns of the input, and reads text as their types.
+func (c *copyInto) align(input plan.Node) (plan.Node, error) {
+	if c.mergeSchema {
+		if err := c.target.Evolve(input.Columns()); err != nil {
+			return nil, err
+		}
+	}
+	project := &plan.Project{Input: input}
+	for _, column := range input.Columns() {
+		i := c.target.Snapshot.Schema().Index(column.Name)
+		switch {
+		case i < 0:
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of the files at %s is not in table %s", column.Name, c.stmt.Location, c.target.Table.Name).
+				WithHint("Add it with COPY_OPTIONS ('mergeSchema' = 'true'), or choose the columns with FROM (SELECT ... FROM 'location').")
+		case c.stmt.Columns != nil && !slices.ContainsFunc(c.stmt.Columns, func(name ast.Ident) bool { return sameName(name.Name, column.Name) }):
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of the files at %s is not in the list of columns", column.Name, c.stmt.Location)
+		case slices.ContainsFunc(project.Outputs, func(o plan.Output) bool { return sameName(o.Column.Name, column.Name) }):
+			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
+		}
+		value := run.Ref(column)
+		if to := c.target.Columns[i].SQL; column.Type.IsString() && !to.IsString() {
+			var err error
+			if value, err = c.st.Binder().Cast(value, to); err != nil {
+				return nil, err
+			}
+		}
+		project.Outputs = append(project.Outputs, run.Computed(column.Name, value))
+	}
+	return project, nil
+}

@@ -1,0 +1,137 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"deltad/exec/internal/run"
+	"deltad/internal/sqlerr"
+	"deltad/objectstore"
+)
+
+// file is a file to read.
+type file struct {
+	// location is resolved and allowed. name is the path below the folder that was asked for.
+	location, name string
+}
+
+// folderValue is the meaning of a folder named column=value. Its text is empty for NULL.
+type folderValue struct{ column, text string }
+
+func (f file) folderValues() (values []folderValue) {
+	unescape := func(s string) string {
+		if plain, err := url.PathUnescape(s); err == nil {
+			return plain
+		}
+		return s
+	}
+	for folder := range strings.SplitSeq(path.Dir(f.name), "/") {
+		if column, text, ok := strings.Cut(folder, "="); ok && column != "" {
+			if text == "__HIVE_DEFAULT_PARTITION__" {
+				text = ""
+			}
+			values = append(values, folderValue{unescape(column), unescape(text)})
+		}
+	}
+	return values
+}
+
+// exists reports whether a location is a file, or a folder on disk. A bucket has no folders.
+func exists(ctx context.Context, st *run.Statement, location string) (isFile, isFolder bool, _ error) {
+	if objectstore.Scheme(location) == "" {
+		if info, err := os.Stat(location); err == nil && info.IsDir() {
+			return false, true, nil
+		}
+	}
+	_, err := st.Txn.Manager().Store.Stat(ctx, location)
+	if errors.Is(err, objectstore.ErrNotExist) {
+		return false, false, nil
+	}
+	return err == nil, false, err
+}
+
+// listFiles returns the file at a location, or those below a folder, or those that a glob matches.
+func listFiles(ctx context.Context, st *run.Statement, text string) ([]file, error) {
+	location, err := st.Locations.Resolve(text)
+	if err != nil {
+		return nil, err
+	}
+	isFile, isFolder, err := exists(ctx, st, location)
+	if err != nil {
+		return nil, err
+	} else if isFile {
+		return []file{{location, path.Base(location)}}, nil
+	}
+	folder, glob := location, "**"
+	if i := strings.IndexAny(text, "*?[{"); i >= 0 && !isFolder {
+		cut := strings.LastIndexByte(text[:i], '/') + 1
+		if folder, err = st.Locations.Resolve(text[:cut] + "."); err != nil {
+			return nil, err
+		}
+		if _, isFolder, err = exists(ctx, st, folder); err != nil {
+			return nil, err
+		}
+		glob = strings.TrimSuffix(text[cut:], "/")
+	}
+	files, err := listFolder(ctx, st, folder, glob)
+	if err == nil && files == nil && !isFolder && objectstore.Scheme(folder) == "" {
+		err = sqlerr.New(sqlerr.UndefinedFile, "location %s does not exist", location)
+	}
+	return files, err
+}
+
+func listFolder(ctx context.Context, st *run.Statement, folder, glob string) (files []file, _ error) {
+	if err := checkGlob(glob); err != nil {
+		return nil, err
+	}
+	for object, err := range st.Txn.Manager().Store.List(ctx, folder, objectstore.ListOptions{Recursive: true}) {
+		if err != nil {
+			return nil, err
+		}
+		name, _ := objectstore.Relative(folder, object.Location)
+		parts := strings.Split(name, "/")
+		if !matches(glob, name) {
+			continue
+		} else if slices.Contains(parts, "_delta_log") {
+			return nil, sqlerr.New(sqlerr.WrongObjectType, "%s holds a Delta table, whose files are not its rows", folder).
+				WithHint("Read it as delta.`path`.")
+		} else if slices.ContainsFunc(parts, isHidden) {
+			continue
+		}
+		location, err := st.Locations.Resolve(object.Location) // it may be a link
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file{location, name})
+	}
+	return files, nil
+}
+
+// isHidden is true for the likes of _SUCCESS and .part-0.crc.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+}
+
+func checkGlob(glob string) error {
+	if !doublestar.ValidatePattern(glob) {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "invalid pattern %q", glob)
+	}
+	return nil
+}
+
+// matches reports whether a valid glob matches a file or a folder above it.
+func matches(glob, name string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if doublestar.MatchUnvalidated(glob, name) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,217 @@
+package load
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"deltad/exec/internal/run"
+	"deltad/internal/datafile"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// source is some files that are read as one table.
+type source struct {
+	st      *run.Statement
+	options *datafile.Options
+	files   []file
+	// known lists the columns that the files are expected to have. Those whose type is Unknown get one like the others.
+	known []types.Field
+	// positional lists the columns of a CSV file that has no header.
+	positional []string
+	// infer asks for the types of CSV values; without it they are text. JSON and Parquet have types of their own.
+	infer, ignoreFolders bool
+	nameGlob             string
+
+	// fetched holds the local paths of Parquet files, and inParquet their columns.
+	fetched   []string
+	inParquet []types.Field
+}
+
+func newSource(st *run.Statement, format string) (*source, error) {
+	options, err := datafile.NewOptions(format, st.Settings.Zone())
+	return &source{st: st, options: options, nameGlob: "*"}, err
+}
+
+func (s *source) set(o ast.Option) (err error) {
+	switch strings.ToLower(o.Key) {
+	case "inferschema", "infercolumntypes":
+		s.infer, err = datafile.Bool(o.Key, o.Value)
+	case "mergeschema": // the columns of all files are always read
+		_, err = datafile.Bool(o.Key, o.Value)
+	case "recursivefilelookup":
+		s.ignoreFolders, err = datafile.Bool(o.Key, o.Value)
+	case "pathglobfilter", "filenamepattern":
+		s.nameGlob, err = o.Value, checkGlob(o.Value)
+	default:
+		err = s.options.Set(o.Key, o.Value)
+	}
+	return err
+}
+
+func (s *source) choose(files []file) {
+	s.files = slices.DeleteFunc(files, func(f file) bool { return !matches(s.nameGlob, path.Base(f.name)) })
+}
+
+func (s *source) folderValues(f file) []folderValue {
+	if s.ignoreFolders {
+		return nil
+	}
+	return f.folderValues()
+}
+
+func indexOf(fields []types.Field, name string) int {
+	return slices.IndexFunc(fields, func(f types.Field) bool { return sameName(f.Name, name) })
+}
+
+// knownType is Unknown for a column that is not expected.
+func (s *source) knownType(name string) types.Type {
+	if i := indexOf(s.known, name); i >= 0 {
+		return s.known[i].Type
+	}
+	return types.Type{}
+}
+
+// columns returns the columns that the files have, and then those that their folders name.
+func (s *source) columns(ctx context.Context) (fields []types.Field, err error) {
+	if s.options.Format == datafile.Parquet {
+		fields, err = s.parquetColumns(ctx)
+	} else {
+		fields, err = s.textColumns(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	inFiles := len(fields)
+	for _, f := range s.files {
+		for _, v := range s.folderValues(f) {
+			i := indexOf(fields, v.column)
+			if i < 0 {
+				i, fields = len(fields), append(fields, types.Field{Name: v.column})
+			}
+			if i >= inFiles {
+				fields[i].Type = s.options.Notation().Widen(fields[i].Type, datafile.Cell{Text: v.text})
+			}
+		}
+	}
+	for i, f := range fields {
+		if known := s.knownType(f.Name); known.Kind != types.Unknown && (i >= inFiles || s.options.Format != datafile.Parquet) {
+			fields[i].Type = known
+		} else if f.Type.Kind == types.Unknown {
+			fields[i].Type = types.Of(types.Text)
+		}
+	}
+	return fields, nil
+}
+
+// rows returns the plan of the files' rows.
+func (s *source) rows(ctx context.Context, fields []types.Field) (plan.Node, error) {
+	switch cols := columnsOf(fields); {
+	case s.st.Describing:
+		return &plan.Values{Cols: cols}, nil
+	case s.options.Format == datafile.Parquet:
+		return s.parquetRows(ctx, cols)
+	default:
+		return s.textRows(ctx, cols)
+	}
+}
+
+func columnsOf(fields []types.Field) []*plan.Column {
+	cols := make([]*plan.Column, len(fields))
+	for i, f := range fields {
+		cols[i] = &plan.Column{Name: f.Name, Type: f.Type}
+	}
+	return cols
+}
+
+// ReadFiles returns the rows of read_files(location, options).
+func ReadFiles(ctx context.Context, st *run.Statement, location string, options []ast.Option) (plan.Node, error) {
+	files, err := listFiles(ctx, st, location)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSource(st, formatOf(files, options))
+	if err != nil {
+		return nil, err
+	}
+	s.infer, s.options.Header = true, new(true)
+	var schema []types.Field
+	for _, o := range options {
+		var given []types.Field
+		switch strings.ToLower(o.Key) {
+		case "format":
+		case "schema":
+			schema, err = parseSchema(o)
+			given = schema
+		case "schemahints":
+			given, err = parseSchema(o)
+		default:
+			err = s.set(o)
+		}
+		if s.known = append(s.known, given...); err != nil {
+			return nil, err
+		}
+	}
+	if s.choose(files); len(s.files) == 0 && schema == nil {
+		return nil, sqlerr.New(sqlerr.UndefinedFile, "there are no files at %s", location)
+	}
+	for _, f := range schema {
+		s.positional = append(s.positional, f.Name)
+	}
+	return s.read(ctx, location, schema)
+}
+
+func (s *source) read(ctx context.Context, location string, schema []types.Field) (plan.Node, error) {
+	fields, err := s.columns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, f := range fields {
+		if known := s.knownType(f.Name); known.Kind != types.Unknown {
+			fields[i].Type = known
+		}
+	}
+	if schema != nil {
+		if len(fields) > 0 && !slices.ContainsFunc(fields, func(f types.Field) bool { return indexOf(schema, f.Name) >= 0 }) {
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the files at %s have none of the schema's columns: their first is %q", location, fields[0].Name).
+				WithHint("For CSV files without a header, give header => false.")
+		}
+		fields = schema
+	}
+	if len(fields) == 0 {
+		return nil, sqlerr.New(sqlerr.BadCopyFileFormat, "the files at %s are empty, so their columns are not known", location).
+			WithHint("Give the option schema.")
+	}
+	return s.rows(ctx, fields)
+}
+
+// formatOf returns the format that is asked for, or else the one that the first file's name suggests.
+func formatOf(files []file, options []ast.Option) string {
+	if i := slices.IndexFunc(options, func(o ast.Option) bool { return sameName(o.Key, "format") }); i >= 0 {
+		return options[i].Value
+	}
+	if len(files) == 0 {
+		return "csv"
+	}
+	switch extension := strings.TrimPrefix(path.Ext(strings.TrimSuffix(strings.ToLower(files[0].name), ".gz")), "."); extension {
+	case "tsv":
+		return "csv"
+	case "jsonl", "ndjson":
+		return "json"
+	default:
+		return extension
+	}
+}
+
+func parseSchema(o ast.Option) ([]types.Field, error) {
+	t, err := parser.ParseType("STRUCT<"+o.Value+" >", ast.Spark)
+	if err != nil || len(t.Fields) == 0 {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "option %s must list columns, such as 'id INT, name STRING', not %q", o.Key, o.Value)
+	}
+	return t.Fields, nil
+}

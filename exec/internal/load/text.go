@@ -1,0 +1,231 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"deltad/internal/datafile"
+	"deltad/internal/engine"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// textFile is a CSV or JSON file that is being read.
+type textFile struct {
+	datafile.Reader
+	io.Closer
+	file
+}
+
+func (s *source) open(ctx context.Context, f file) (*textFile, error) {
+	object, err := s.st.Txn.Manager().Store.Open(ctx, f.location)
+	if err != nil {
+		return nil, err
+	}
+	t := &textFile{Closer: object, file: f}
+	if t.Reader, err = datafile.Open(io.NewSectionReader(object, 0, object.Size()), s.options, namesOf(columnsOf(s.known))); err != nil {
+		return nil, errors.Join(t.at(0).blame(err), object.Close())
+	}
+	return t, nil
+}
+
+func (f file) at(line int64) place { return place{source: "file " + f.location, line: line} }
+
+// names returns the columns of a file so far.
+func (s *source) names(t *textFile) ([]string, error) {
+	names := t.Names()
+	if s.positional == nil || len(names) == 0 || s.options.Format != datafile.CSV {
+		return names, nil
+	}
+	for i, name := range names {
+		if name != datafile.PositionalName(i) {
+			return names, nil
+		}
+	}
+	want := slices.DeleteFunc(slices.Clone(s.positional), func(name string) bool {
+		return slices.ContainsFunc(s.folderValues(t.file), func(v folderValue) bool { return sameName(v.column, name) })
+	})
+	if len(names) != len(want) {
+		return nil, t.at(t.Line()).blame(sqlerr.New(sqlerr.BadCopyFileFormat, "the row has %d fields for %d columns", len(names), len(want)).
+			WithHint("If the file names its columns, give the option header. The options sep and skipRows say how it is laid out."))
+	}
+	return want, nil
+}
+
+func (s *source) textColumns(ctx context.Context) (fields []types.Field, err error) {
+	for _, f := range s.files {
+		if fields, err = s.addColumns(ctx, fields, f); err != nil {
+			return nil, err
+		}
+	}
+	for i, f := range fields {
+		fields[i].Type = datafile.Settle(f.Type)
+	}
+	if s.options.Format == datafile.JSON { // as Spark does, since keys have no order
+		slices.SortFunc(fields, func(a, b types.Field) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return fields, nil
+}
+
+// addColumns reads the whole file only if a row can bring a new column or type.
+func (s *source) addColumns(ctx context.Context, fields []types.Field, f file) ([]types.Field, error) {
+	t, err := s.open(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	isJSON := s.options.Format == datafile.JSON
+	var cells []datafile.Cell
+	var inferred []int // for each of the file's columns, the field to infer or -1
+	for more := true; more; {
+		if ctx.Err() != nil {
+			return nil, sqlerr.Canceled(ctx)
+		}
+		if cells, err = t.Append(cells[:0]); err != nil && !errors.Is(err, io.EOF) {
+			return nil, t.at(t.Line()).blame(err)
+		}
+		if more = err == nil; len(t.Names()) > len(inferred) {
+			names, err := s.names(t)
+			if err != nil {
+				return nil, err
+			}
+			for _, name := range names[len(inferred):] {
+				i := indexOf(fields, name)
+				if i < 0 {
+					i, fields = len(fields), append(fields, types.Field{Name: name})
+				}
+				if s.knownType(name).Kind != types.Unknown || !s.infer && !isJSON {
+					i = -1
+				}
+				inferred = append(inferred, i)
+			}
+			more = more && (isJSON || slices.Max(inferred) >= 0)
+		}
+		for _, cell := range cells {
+			if i := inferred[cell.Column]; i >= 0 {
+				fields[i].Type = t.Notation().Widen(fields[i].Type, cell)
+			}
+		}
+	}
+	return fields, nil
+}
+
+func (s *source) textRows(ctx context.Context, cols []*plan.Column) (plan.Node, error) {
+	rest := s.files
+	var t *textFile
+	defer func() {
+		if t != nil {
+			_ = t.Close() // it was only read
+		}
+	}()
+	return spool(ctx, s.st, cols, func() (b block, err error) {
+		if ctx.Err() != nil {
+			return b, sqlerr.Canceled(ctx)
+		} else if t == nil && len(rest) == 0 {
+			return b, io.EOF
+		} else if t == nil {
+			if t, err = s.open(ctx, rest[0]); err != nil {
+				return b, err
+			}
+			rest = rest[1:]
+		}
+		if b, err = s.readBlock(t, cols); errors.Is(err, io.EOF) {
+			for _, remark := range t.Remarks() {
+				s.st.Notice("file %s: %s", t.location, remark)
+			}
+			err, t = t.Close(), nil
+		}
+		return b, err
+	})
+}
+
+// textBlock is some rows of one file.
+type textBlock struct {
+	file
+	notation datafile.Notation
+	cols     []*plan.Column
+	// targets has the position in cols of each of the file's columns, or -1.
+	targets []int
+	// absent has the value of each column in a row that gives none: NULL, or what a folder says.
+	absent  []types.Value
+	cells   []datafile.Cell
+	records []record
+}
+
+func (s *source) readBlock(t *textFile, cols []*plan.Column) (block, error) {
+	b := &textBlock{file: t.file, cols: cols}
+	var end error
+	for size := 0; end == nil && len(b.records) < engine.ChunkRows && size < blockSize; {
+		start := len(b.cells)
+		if b.cells, end = t.Append(b.cells); end == nil {
+			b.records = append(b.records, record{start, len(b.cells), t.Line()})
+		}
+		for _, cell := range b.cells[start:] {
+			size += len(cell.Text) + 1
+		}
+	}
+	names, err := s.names(t)
+	if err != nil {
+		return block{}, err
+	}
+	for _, name := range names {
+		b.targets = append(b.targets, slices.IndexFunc(cols, func(c *plan.Column) bool { return sameName(c.Name, name) }))
+	}
+	b.notation = t.Notation()
+	if b.absent, err = s.fromFolders(t.file, cols); err != nil {
+		return block{}, err
+	}
+	return block{len(b.records), b.decode}, t.at(t.Line()).blame(end)
+}
+
+// fromFolders returns the value that the folders of a file give each column, or NULL.
+func (s *source) fromFolders(f file, cols []*plan.Column) ([]types.Value, error) {
+	values, given := make([]types.Value, len(cols)), s.folderValues(f)
+	for i, c := range cols {
+		values[i] = types.NullOf(c.Type)
+		for _, v := range given {
+			if sameName(v.column, c.Name) && v.text != "" {
+				var err error
+				if values[i], err = s.options.Notation().Parse(datafile.Cell{Text: v.text}, &c.Type); err != nil {
+					return nil, place{source: "a folder of " + f.location, column: c.Name, text: new(v.text)}.blame(err)
+				}
+				values[i].Type = c.Type
+			}
+		}
+	}
+	return values, nil
+}
+
+func (b *textBlock) decode(chunk *engine.Chunk) error {
+	given := make([]bool, len(b.cols))
+	for row, r := range b.records {
+		clear(given)
+		for _, cell := range b.cells[r.start:r.end] {
+			i := b.targets[cell.Column]
+			if i < 0 {
+				continue
+			}
+			value, err := b.notation.Parse(cell, &b.cols[i].Type)
+			if err == nil {
+				err = checkLength(value.Text, &b.cols[i].Type)
+			}
+			if err != nil {
+				at := b.at(r.line)
+				at.column, at.text = b.cols[i].Name, new(cell.Text)
+				return at.blame(err)
+			}
+			chunk.Set(i, row, &value)
+			given[i] = true
+		}
+		for i := range given {
+			if !given[i] {
+				chunk.Set(i, row, &b.absent[i])
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package datafile
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/encoding"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"deltad/internal/copyformat"
+	"deltad/internal/sqlerr"
+)
+
+const bufferSize = 256 << 10
+
+// Cell is a value as a file has it.
+type Cell struct {
+	// Column is its position among the reader's names.
+	Column int
+	Text   string
+	// IsJSON tells that Text is a JSON value, with the quotes of a string.
+	IsJSON bool
+}
+
+// Reader reads the rows of one file.
+type Reader interface {
+	// Append appends the cells of the next row that are not NULL, or returns io.EOF.
+	Append(cells []Cell) ([]Cell, error)
+	// Names returns the columns that are known so far: JSON brings more with each row.
+	Names() []string
+	// Line is where the last row began, or where reading failed.
+	Line() int64
+	// Notation says how the file spells values.
+	Notation() Notation
+	// Remarks tells what was passed over.
+	Remarks() []string
+}
+
+// Open starts reading a file, which may be compressed with gzip. Expected lists the names that its columns are likely
+// to have; they help to find a header, and a name that differs only in spelling is given as expected.
+func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
+	in := bufio.NewReader(file)
+	file = in
+	switch magic, _ := in.Peek(4); {
+	case strings.HasPrefix(string(magic), "\x1f\x8b"):
+		unpacked, err := gzip.NewReader(in)
+		if err != nil {
+			return nil, malformed("the gzip data is damaged: %v", err)
+		}
+		file = gzipErrors{unpacked}
+	case string(magic) == "PK\x03\x04", string(magic) == "\x28\xb5\x2f\xfd":
+		return nil, malformed("this is a workbook, or a zip or zstd archive").WithHint("Save it as plain text, or compress it with gzip.")
+	}
+	fallback := o.encoding
+	if fallback == nil {
+		fallback = encoding.Nop
+	}
+	in = bufio.NewReaderSize(transform.NewReader(file, textunicode.BOMOverride(fallback.NewDecoder())), bufferSize)
+	if o.Format == JSON {
+		return newJSONReader(in, o, expected), nil
+	}
+	return &csvReader{in: in, options: o, expected: expected}, nil
+}
+
+// gzipErrors keeps a file that was cut short from passing for one that has ended.
+type gzipErrors struct{ io.Reader }
+
+func (g gzipErrors) Read(p []byte) (int, error) {
+	n, err := g.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, malformed("the gzip data is damaged: %v", err)
+	}
+	return n, err
+}
+
+func malformed(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.BadCopyFileFormat, format, args...)
+}
+
+func tooLong() error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row is longer than %d MiB", copyformat.MaxRecordSize>>20).
+		WithHint("Look for a quote that is not closed.")
+}
+
+// maxColumns is PostgreSQL's limit for a result.
+const maxColumns = 1664
+
+func tooWide() error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "the file has more than %d columns", maxColumns)
+}
+
+// findName returns the position of the name that equals another but for case or, failing that, for word breaks.
+func findName(names []string, name string) int {
+	if i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
+		return i
+	}
+	squeeze := func(s string) string {
+		return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r == '_' || r == '-' || unicode.IsSpace(r) }), "")
+	}
+	name = squeeze(name)
+	return slices.IndexFunc(names, func(n string) bool { return name != "" && strings.EqualFold(squeeze(n), name) })
+}
+
+func asExpected(expected []string, name string) string {
+	if i := findName(expected, name); i >= 0 {
+		return expected[i]
+	}
+	return name
+}

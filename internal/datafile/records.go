@@ -1,0 +1,134 @@
+package datafile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"deltad/internal/copyformat"
+)
+
+// records splits CSV text. Unlike encoding/csv it takes any quote, escape and separator, and leaves the line ends
+// inside a value as they are.
+type records struct {
+	*Options
+	separator string
+	lines     *bufio.Scanner
+	// read counts the lines, and line is the first of the last record.
+	read, line int64
+	fields     []string
+}
+
+func newRecords(in io.Reader, o *Options, separator string) *records {
+	r := &records{Options: o, separator: separator, lines: bufio.NewScanner(in)}
+	r.lines.Buffer(make([]byte, bufferSize), copyformat.MaxRecordSize)
+	r.lines.Split(splitLines)
+	return r
+}
+
+// splitLines keeps the end of each line, which is LF, CRLF or CR.
+func splitLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := bytes.IndexByte(data, '\n') + 1
+	line := data[:end]
+	if end == 0 {
+		line = data
+	}
+	if cr := bytes.IndexByte(line, '\r'); cr >= 0 && cr+1 < len(line) && line[cr+1] != '\n' {
+		end = cr + 1
+	} else if end == 0 && atEOF {
+		end = len(data)
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}
+
+func (r *records) nextLine() (string, error) {
+	scanned := r.lines.Scan()
+	switch err := r.lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return "", tooLong()
+	case err != nil:
+		return "", err
+	case !scanned:
+		return "", io.EOF
+	}
+	r.read++
+	return r.lines.Text(), nil
+}
+
+// next returns the fields of a record, which are valid until it is called again.
+func (r *records) next() ([]string, error) {
+	rest, err := r.nextLine()
+	for err == nil && (r.read <= int64(r.skipRows) || r.comment != "" && strings.HasPrefix(rest, r.comment)) {
+		rest, err = r.nextLine()
+	}
+	if r.line = r.read; err != nil {
+		return nil, err
+	}
+	r.fields = r.fields[:0]
+	for more := true; more; {
+		var field string
+		if start := r.skipSpaces(rest); r.quote != 0 && start != "" && start[0] == r.quote {
+			if field, rest, err = r.quoted(start[1:]); err != nil {
+				return nil, err
+			}
+			if rest, more = strings.CutPrefix(r.skipSpaces(rest), r.separator); !more && strings.TrimRight(rest, "\r\n") != "" {
+				return nil, malformed("text follows the closing quote of field %d", len(r.fields)+1).
+					WithHint(`Write a quote inside a value twice, or give the option escape, such as '\'. Check the option sep too.`)
+			}
+		} else {
+			if field, rest, more = strings.Cut(rest, r.separator); !more {
+				field = strings.TrimRight(field, "\r\n")
+			}
+			if r.trimLeft {
+				field = strings.TrimLeft(field, " \t")
+			}
+			if r.trimRight {
+				field = strings.TrimRight(field, " \t")
+			}
+		}
+		if r.fields = append(r.fields, field); len(r.fields) > maxColumns {
+			return nil, tooWide()
+		}
+	}
+	return r.fields, nil
+}
+
+func (r *records) skipSpaces(s string) string {
+	for s != "" && s[0] == ' ' && r.separator[0] != ' ' {
+		s = s[1:]
+	}
+	return s
+}
+
+// quoted reads from after an opening quote to after the closing one, on whichever line that is.
+func (r *records) quoted(s string) (field, rest string, err error) {
+	var out []byte
+	for {
+		for i := 0; i < len(s); i++ {
+			c := s[i]
+			if c != r.quote && (c != r.escape || c == 0) {
+				continue
+			}
+			if i+1 < len(s) && (s[i+1] == r.quote || s[i+1] == c) {
+				out, s, i = append(out, s[:i]...), s[i+1:], 0
+			} else if c == r.quote && out == nil {
+				return s[:i], s[i+1:], nil
+			} else if c == r.quote {
+				return string(append(out, s[:i]...)), s[i+1:], nil
+			}
+		}
+		if out = append(out, s...); len(out) > copyformat.MaxRecordSize {
+			return "", "", tooLong()
+		}
+		if s, err = r.nextLine(); errors.Is(err, io.EOF) {
+			return "", "", malformed("the quote that opens field %d is never closed", len(r.fields)+1)
+		} else if err != nil {
+			return "", "", err
+		}
+	}
+}
