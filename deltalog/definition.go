@@ -118,7 +118,10 @@ func checkProperty(key, value string) (string, error) {
 }
 
 func checkColumns(old, m *Metadata) error {
-	if len(m.Schema.Fields) == 0 && len(old.Schema.Fields) > 0 { // a new table may wait for its first load to get columns
+	if len(m.Schema.Fields) == 0 {
+		if len(old.Schema.Fields) == 0 { // a new table may wait for its first load to get columns
+			return nil
+		}
 		return newError(ErrInvalidSchema, "DELTA_EMPTY_DATA", "a table must have at least one column")
 	}
 	existing := map[string]Kind{}
@@ -208,7 +211,7 @@ func preparePartitions(m *Metadata) error {
 		}
 		m.PartitionColumns[i] = f.Name
 	}
-	if len(m.PartitionColumns) == len(m.Schema.Fields) {
+	if len(m.PartitionColumns) > 0 && len(m.PartitionColumns) == len(m.Schema.Fields) {
 		return newError(ErrInvalidSchema, "DELTA_CANNOT_USE_ALL_COLUMNS_FOR_PARTITION", "cannot use all columns for partition columns")
 	}
 	return nil

@@ -83,6 +83,10 @@ func (r *csvReader) readHeader(fields []string) error {
 	for strings.TrimSpace(fields[len(fields)-1]) == "" {
 		fields = fields[:len(fields)-1]
 	}
+	// A space after each separator of the header belongs to the separator.
+	if len(fields) > 1 && !slices.ContainsFunc(fields[1:], func(field string) bool { return !strings.HasPrefix(field, " ") }) {
+		r.records.padded = true
+	}
 	for i, field := range fields {
 		if err := checkText(field); err != nil {
 			return err

@@ -82,7 +82,7 @@ func tryLayout(start []byte, o *Options, separator string, expected []string) la
 		rows = rows[headerRow(rows, o.Header != nil):]
 	}
 	l := layout{separator: separator, line: rows[0].line, width: len(rows[0].fields), matches: rows[0].matches}
-	if o.Header == nil && l.matches < rows[0].filled || o.Header != nil && !*o.Header {
+	if o.Header == nil && 2*l.matches <= rows[0].filled || o.Header != nil && !*o.Header {
 		l.matches = 0
 	}
 	l.regular = !slices.ContainsFunc(rows, func(row sampleRow) bool { return len(row.fields) != l.width })

@@ -15,6 +15,7 @@ import (
 type records struct {
 	*Options
 	separator string
+	padded    bool
 	lines     *bufio.Scanner
 	// read counts the lines, and line is the first of the last record.
 	read, line int64
@@ -83,6 +84,9 @@ func (r *records) next() ([]string, error) {
 		} else {
 			if field, rest, more = strings.Cut(rest, r.separator); !more {
 				field = strings.TrimRight(field, "\r\n")
+			}
+			if r.padded && len(r.fields) > 0 {
+				field = strings.TrimPrefix(field, " ")
 			}
 			if r.trimLeft {
 				field = strings.TrimLeft(field, " \t")

@@ -23,6 +23,11 @@ type Notation struct {
 // Notation returns the notation of values that come from no file's content, such as the names of folders.
 func (o *Options) Notation() Notation { return Notation{options: &Options{Zone: o.Zone}} }
 
+// IsPlain reports whether cells that SQL can read mean what they mean there: 1.234 and 2024-01-02, for example.
+func (n Notation) IsPlain() bool {
+	return n.options.Format == CSV && !n.semicolons && n.options.decimalMark != ',' && n.options.dateLayout == ""
+}
+
 // errAmbiguous is the cause of an error about a value that has two readings.
 var errAmbiguous = errors.New("ambiguous")
 

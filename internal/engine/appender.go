@@ -131,6 +131,12 @@ func (v *Vector) forgetEntries() {
 // Set stores a value, which has exactly the type of its column.
 func (c *Chunk) Set(column, row int, value *types.Value) { c.set(&c.columns[column], row, value) }
 
+// SetInt stores what Vector.Int reads, or a Decimal without its scale.
+func (c *Chunk) SetInt(column, row int, n int64) { c.columns[column].setInt(row, n) }
+
+// SetText stores a string.
+func (c *Chunk) SetText(column, row int, text string) { c.setText(&c.columns[column], row, text) }
+
 func (c *Chunk) set(v *Vector, row int, value *types.Value) {
 	if value.Null || v.allNull {
 		v.setNull(row)

@@ -158,3 +158,22 @@ func awaitMessage[T pgproto3.BackendMessage](t *testing.T, conn *pgconn.PgConn) 
 		require.False(t, ready, "the statement ended without the message")
 	}
 }
+
+func TestLargeCopyKeepsValuesAndOrder(t *testing.T) {
+	conn := harness.Start(t, harness.Options{}).Connect(t)
+	kinds, err := os.ReadFile("testdata/copy/kinds.sql")
+	require.NoError(t, err)
+	const rows = 120 // of a megabyte each, so that most pass through scratch files
+	harness.Exec(t, conn, string(kinds), "CREATE TABLE wide AS SELECT * EXCEPT (iv), named_struct('Ab', array(u)) AS st, '' AS pad FROM kinds",
+		"CREATE TABLE loaded (LIKE wide)")
+	lines := strings.SplitAfter(copyOut(t, conn, "COPY wide TO STDOUT"), "\n")
+	var data, want strings.Builder
+	for i := range rows {
+		line := strings.TrimSuffix(lines[i%3], "\n")
+		fmt.Fprintf(&data, "%s%s\n", line, strings.Repeat("x", 1<<20+i))
+		fmt.Fprintf(&want, "%s%d\n", line, i)
+	}
+	_, err = copyIn(t, conn, "COPY loaded FROM STDIN", data.String())
+	require.NoError(t, err)
+	assert.Equal(t, want.String(), copyOut(t, conn, "COPY (SELECT * EXCEPT (pad), length(pad) - 1048576 FROM loaded) TO STDOUT"))
+}

@@ -9,7 +9,6 @@ import (
 	"deltad/exec/internal/run"
 	"deltad/internal/engine"
 	"deltad/internal/sql/plan"
-	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -21,29 +20,18 @@ const (
 
 // block is some rows of the input, cut out but not decoded.
 type block struct {
-	rows   int
-	decode func(*engine.Chunk) error
+	rows, size int
+	decode     func(*engine.Chunk) error
 }
 
-// spool decodes blocks side by side, and stores their rows in order in a scratch table, which spills to disk.
+// spool decodes blocks side by side, and stores their rows in order.
 // With an error, and with io.EOF at the end, next gives the rows that came before it.
-func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next func() (block, error)) (*plan.Stored, error) {
-	stored, _, err := st.Store(ctx, &plan.Values{Cols: cols})
+func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next func() (block, error)) (plan.Node, error) {
+	stored, err := newSegments(ctx, st, cols)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := st.Conn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	columns := make([]types.Type, len(cols))
-	for i, c := range cols {
-		columns[i] = c.Type
-	}
-	q := &queue{}
-	if q.appender, err = conn.Appender(ctx, stored.Name, columns); err != nil {
-		return nil, err
-	}
+	q := &queue{segments: stored}
 	defer q.close()
 	var end error
 	for end == nil {
@@ -62,23 +50,23 @@ func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next fun
 	if !errors.Is(end, io.EOF) {
 		return nil, end
 	}
-	return stored, q.appender.Flush(ctx)
+	return stored.finish(ctx)
 }
 
 // queue is the blocks that are being decoded.
 type queue struct {
-	appender *engine.Appender
-	jobs     []job
+	*segments
+	jobs []job
 }
 
 type job struct {
 	chunk *engine.Chunk
-	rows  int
-	done  chan error
+	block
+	done chan error
 }
 
 func (q *queue) start(ctx context.Context, b block) (err error) {
-	j := job{rows: b.rows, done: make(chan error, 1)}
+	j := job{block: b, done: make(chan error, 1)}
 	if len(q.jobs) > min(runtime.GOMAXPROCS(0), maxDecoders) {
 		j.chunk, err = q.finishOldest(ctx)
 	} else {
@@ -105,7 +93,7 @@ func (q *queue) finishOldest(ctx context.Context) (*engine.Chunk, error) {
 	if err := <-j.done; err != nil {
 		return nil, err
 	}
-	return j.chunk, q.appender.Append(ctx, j.chunk, j.rows)
+	return j.chunk, q.add(ctx, j.chunk, j.block)
 }
 
 func (q *queue) close() {

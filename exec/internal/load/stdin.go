@@ -1,5 +1,5 @@
 // Package load moves rows in bulk: COPY from and to the client, COPY INTO, and queries over files.
-// Input is decoded into a scratch table, from where it takes the write pipeline like any other rows.
+// Input is decoded into scratch space, from where it takes the write pipeline like any other rows.
 package load
 
 import (
@@ -106,7 +106,7 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 			}
 		}
 		text := string(data)
-		return block{len(records), func(chunk *engine.Chunk) error { return in.decode(text, records, chunk) }}, in.at(reader.Line).blame(err)
+		return block{len(records), len(text), func(chunk *engine.Chunk) error { return in.decode(text, records, chunk) }}, in.at(reader.Line).blame(err)
 	})
 	if err != nil {
 		return 0, err
@@ -154,6 +154,9 @@ func (in *copyIn) decode(text string, records []record, chunk *engine.Chunk) (er
 
 func (in *copyIn) set(chunk *engine.Chunk, column, row int, field copyformat.Field) (err error) {
 	t := &in.cols[column].Type
+	if !field.Null && in.format.Kind != copyformat.Binary && setPlain(chunk, column, row, field.Text, t) {
+		return nil
+	}
 	value := types.Value{Null: true}
 	switch {
 	case field.Null && in.required[column]:

@@ -159,7 +159,8 @@ type textBlock struct {
 func (s *source) readBlock(t *textFile, cols []*plan.Column) (block, error) {
 	b := &textBlock{file: t.file, cols: cols}
 	var end error
-	for size := 0; end == nil && len(b.records) < engine.ChunkRows && size < blockSize; {
+	size := 0
+	for end == nil && len(b.records) < engine.ChunkRows && size < blockSize {
 		start := len(b.cells)
 		if b.cells, end = t.Append(b.cells); end == nil {
 			b.records = append(b.records, record{start, len(b.cells), t.Line()})
@@ -179,7 +180,7 @@ func (s *source) readBlock(t *textFile, cols []*plan.Column) (block, error) {
 	if b.absent, err = s.fromFolders(t.file, cols); err != nil {
 		return block{}, err
 	}
-	return block{len(b.records), b.decode}, t.at(t.Line()).blame(end)
+	return block{len(b.records), size, b.decode}, t.at(t.Line()).blame(end)
 }
 
 // fromFolders returns the value that the folders of a file give each column, or NULL.
@@ -201,12 +202,15 @@ func (s *source) fromFolders(f file, cols []*plan.Column) ([]types.Value, error)
 }
 
 func (b *textBlock) decode(chunk *engine.Chunk) error {
-	given := make([]bool, len(b.cols))
+	given, plain := make([]bool, len(b.cols)), b.notation.IsPlain()
 	for row, r := range b.records {
 		clear(given)
 		for _, cell := range b.cells[r.start:r.end] {
 			i := b.targets[cell.Column]
 			if i < 0 {
+				continue
+			}
+			if given[i] = true; plain && setPlain(chunk, i, row, cell.Text, &b.cols[i].Type) {
 				continue
 			}
 			value, err := b.notation.Parse(cell, &b.cols[i].Type)
@@ -219,7 +223,6 @@ func (b *textBlock) decode(chunk *engine.Chunk) error {
 				return at.blame(err)
 			}
 			chunk.Set(i, row, &value)
-			given[i] = true
 		}
 		for i := range given {
 			if !given[i] {
