@@ -81,6 +81,9 @@ func Uses(e plan.Expr, cols []*plan.Column) []*plan.Column {
 
 // CheckRules fails if a write could not evaluate one of the table's stored expressions.
 func (t *Target) CheckRules(ctx context.Context) error {
+	if len(t.Columns) == 0 {
+		return nil
+	}
 	_, err := t.Bind(ctx, Rows{Input: plan.OneRow(), Variants: []Variant{t.NewVariant(nil)}})
 	return err
 }
