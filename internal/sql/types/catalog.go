@@ -55,10 +55,12 @@ var aliases = [...]struct {
 // Type returns the catalog type.
 func (a Alias) Type() Type {
 	t := Type{Kind: aliases[a].kind, Alias: a}
-	if a == Int2Vector {
+	switch a {
+	case Int2Vector:
 		t.Elem = new(Of(SmallInt))
-	} else if a == OidVector {
+	case OidVector:
 		t.Elem = new(Oid.Type())
+	default:
 	}
 	return t
 }
