@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop]
+  build-tags: [clients, interop]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

@@ -8,11 +8,20 @@ RUFF_VERSION := 0.17.8
 RUFF := $(CACHE)/ruff-$(RUFF_VERSION)/bin/ruff
 INTEROP_REQUIREMENTS := test/interop/requirements.txt
 INTEROP_VENV := $(CACHE)/interop-$(firstword $(shell cksum $(INTEROP_REQUIREMENTS)))
+CLIENTS := test/clients
+CLIENTS_VENV := $(CACHE)/clients-$(firstword $(shell cksum $(CLIENTS)/requirements.txt))
+SUPERSET_VENV := $(CACHE)/superset-$(firstword $(shell cksum $(CLIENTS)/requirements-superset.txt))
+CLIENT_PROGRAMS := $(CACHE)/client-programs-$(firstword $(shell cksum $(CLIENTS)/programs.txt))
+PGJDBC_VERSION := 42.7.15
+PGJDBC := $(CACHE)/pgjdbc/postgresql-$(PGJDBC_VERSION).jar
+NODE_PG_VERSION := 8.23.1
+NODE_MODULES := $(CACHE)/node-pg-$(NODE_PG_VERSION)/node_modules
+WITH_CLIENT_PROGRAMS := PATH="$(CLIENT_PROGRAMS)/bin:$$PATH" JAVA_HOME=$(CLIENT_PROGRAMS)/lib/jvm
 
 # These packages share state between goroutines, and are tested with the race detector.
 CONCURRENT := ^deltad/(server|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
-.PHONY: build run test test-interop lint
+.PHONY: build run test test-interop test-clients test-superset lint
 
 build:
 	go build -o bin/deltad ./cmd/deltad
@@ -28,6 +37,13 @@ test:
 test-interop: $(INTEROP_VENV)/installed
 	DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python go test -count 1 -timeout 20m -tags interop ./test/interop/...
 
+test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(PGJDBC) $(NODE_MODULES)/pg
+	DELTAD_TEST_VENV=$(CLIENTS_VENV) DELTAD_TEST_PROGRAMS=$(CLIENT_PROGRAMS) DELTAD_TEST_JDBC=$(PGJDBC) \
+	DELTAD_TEST_NODE_MODULES=$(NODE_MODULES) go test -count 1 -tags clients -skip Superset ./$(CLIENTS)
+
+test-superset: $(SUPERSET_VENV)/installed
+	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags clients -run Superset ./$(CLIENTS)
+
 lint: $(GOLANGCI) $(RUFF)
 	$(GOLANGCI) run
 	$(RUFF) check --no-cache .
@@ -40,7 +56,21 @@ $(RUFF):
 	$(PYTHON) -m venv $(dir $(@D))
 	$(@D)/pip install --quiet ruff==$(RUFF_VERSION)
 
-$(INTEROP_VENV)/installed:
+$(INTEROP_VENV)/installed: REQUIREMENTS := $(INTEROP_REQUIREMENTS)
+$(CLIENTS_VENV)/installed: REQUIREMENTS := $(CLIENTS)/requirements.txt
+$(SUPERSET_VENV)/installed: REQUIREMENTS := $(CLIENTS)/requirements-superset.txt
+$(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet -r $(INTEROP_REQUIREMENTS)
+	$(@D)/bin/pip install --quiet --no-compile -r $(REQUIREMENTS)
 	touch $@
+
+$(CLIENT_PROGRAMS)/installed:
+	micromamba create --quiet --yes --override-channels -c conda-forge -p $(@D) -f $(CLIENTS)/programs.txt
+	touch $@
+
+$(PGJDBC): | $(CLIENT_PROGRAMS)/installed
+	$(WITH_CLIENT_PROGRAMS) mvn -q -B org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy \
+		-Dartifact=org.postgresql:postgresql:$(PGJDBC_VERSION) -DoutputDirectory=$(@D)
+
+$(NODE_MODULES)/pg: | $(CLIENT_PROGRAMS)/installed
+	$(WITH_CLIENT_PROGRAMS) npm install --silent --prefix $(dir $(@D)) pg@$(NODE_PG_VERSION)

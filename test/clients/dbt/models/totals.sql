@@ -1,0 +1,2 @@
+{{ config(materialized='table') }}
+select item, sum(amount) as amount from {{ ref('paid') }} group by item
