@@ -18,10 +18,13 @@ NODE_PG_VERSION := 8.23.1
 NODE_MODULES := $(CACHE)/node-pg-$(NODE_PG_VERSION)/node_modules
 WITH_CLIENT_PROGRAMS := PATH="$(CLIENT_PROGRAMS)/bin:$$PATH" JAVA_HOME=$(CLIENT_PROGRAMS)/lib/jvm
 
+POSTGRES_VERSION := 15.18
+POSTGRES_BIN ?= $(or $(wildcard /usr/lib/postgresql/15/bin),$(CACHE)/postgres-$(POSTGRES_VERSION)/bin)
+
 # These packages share state between goroutines, and are tested with the race detector.
 CONCURRENT := ^deltad/(server|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
-.PHONY: build run test test-interop test-clients test-superset lint
+.PHONY: build run test test-interop test-postgres test-clients test-superset lint
 
 build:
 	go build -o bin/deltad ./cmd/deltad
@@ -43,6 +46,12 @@ test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(PGJDBC) $
 
 test-superset: $(SUPERSET_VENV)/installed
 	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags clients -run Superset ./$(CLIENTS)
+
+test-postgres: $(POSTGRES_BIN)/initdb
+	DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) go test -count 1 -tags differential ./test/differential/...
+
+$(CACHE)/postgres-$(POSTGRES_VERSION)/bin/initdb:
+	micromamba create --yes --quiet --prefix $(dir $(@D)) --channel conda-forge postgresql=$(POSTGRES_VERSION)
 
 lint: $(GOLANGCI) $(RUFF)
 	$(GOLANGCI) run

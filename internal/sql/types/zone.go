@@ -28,6 +28,11 @@ func loadZone(name string, direction int) (*time.Location, error) {
 	if hours, err := strconv.ParseFloat(name, 64); err == nil && math.Abs(hours*3600) <= maxOffset {
 		return fixedZone(int(math.Round(hours * 3600))), nil
 	}
+	if label, offset, ok := strings.Cut(name, ">"); ok && strings.HasPrefix(label, "<") { // as fixedZone names it
+		if seconds, ok := parseOffset(offset); ok && max(seconds, -seconds) <= maxOffset {
+			return fixedZone(-seconds), nil
+		}
+	}
 	if seconds, ok := parseOffset(name[span(name, isLetter):]); ok && max(seconds, -seconds) <= maxOffset {
 		if zone := namedZone(name); zone != nil && seconds == 0 {
 			return zone, nil
