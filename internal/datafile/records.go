@@ -120,7 +120,9 @@ func (r *records) quoted(s string) (field, rest string, err error) {
 			}
 			if i+1 < len(s) && (s[i+1] == r.quote || s[i+1] == c) {
 				out, s, i = append(out, s[:i]...), s[i+1:], 0
-			} else if c == r.quote && out == nil {
+				continue
+			}
+			if c == r.quote && out == nil {
 				return s[:i], s[i+1:], nil
 			} else if c == r.quote {
 				return string(append(out, s[:i]...)), s[i+1:], nil

@@ -159,13 +159,14 @@ func awaitMessage[T pgproto3.BackendMessage](t *testing.T, conn *pgconn.PgConn) 
 	}
 }
 
-func TestLargeCopyKeepsValuesAndOrder(t *testing.T) {
+func TestLargeCopyKeepsValuesAndNumbersRowsInOrder(t *testing.T) {
 	conn := harness.Start(t, harness.Options{}).Connect(t)
 	kinds, err := os.ReadFile("testdata/copy/kinds.sql")
 	require.NoError(t, err)
 	const rows = 120 // of a megabyte each, so that most pass through scratch files
-	harness.Exec(t, conn, string(kinds), "CREATE TABLE wide AS SELECT * EXCEPT (iv), named_struct('Ab', array(u)) AS st, '' AS pad FROM kinds",
-		"CREATE TABLE loaded (LIKE wide)")
+	harness.Exec(t, conn, string(kinds), "CREATE TABLE wide AS SELECT * EXCEPT (iv), named_struct('ab', array(u)) AS st, '' AS pad FROM kinds",
+		strings.Replace(strings.Split(string(kinds), ";")[0], "kinds (", "loaded (seq bigint GENERATED ALWAYS AS IDENTITY, st struct<ab: array<uuid>>, pad text, ", 1))
+	columns := strings.TrimSpace(copyOut(t, conn, "COPY (SELECT * FROM wide LIMIT 0) TO STDOUT CSV HEADER"))
 	lines := strings.SplitAfter(copyOut(t, conn, "COPY wide TO STDOUT"), "\n")
 	var data, want strings.Builder
 	for i := range rows {
@@ -173,7 +174,7 @@ func TestLargeCopyKeepsValuesAndOrder(t *testing.T) {
 		fmt.Fprintf(&data, "%s%s\n", line, strings.Repeat("x", 1<<20+i))
 		fmt.Fprintf(&want, "%s%d\n", line, i)
 	}
-	_, err = copyIn(t, conn, "COPY loaded FROM STDIN", data.String())
+	_, err = copyIn(t, conn, "COPY loaded ("+columns+") FROM STDIN", data.String())
 	require.NoError(t, err)
-	assert.Equal(t, want.String(), copyOut(t, conn, "COPY (SELECT * EXCEPT (pad), length(pad) - 1048576 FROM loaded) TO STDOUT"))
+	assert.Equal(t, want.String(), copyOut(t, conn, "COPY (SELECT "+strings.TrimSuffix(columns, "pad")+" length(pad) - 1048576 FROM loaded ORDER BY seq) TO STDOUT"))
 }

@@ -99,7 +99,8 @@ func listFolder(ctx context.Context, st *run.Statement, folder, glob string) (fi
 		parts := strings.Split(name, "/")
 		if !matches(glob, name) {
 			continue
-		} else if slices.Contains(parts, "_delta_log") {
+		}
+		if slices.Contains(parts, "_delta_log") {
 			return nil, sqlerr.New(sqlerr.WrongObjectType, "%s holds a Delta table, whose files are not its rows", folder).
 				WithHint("Read it as delta.`path`.")
 		} else if slices.ContainsFunc(parts, isHidden) {

@@ -98,7 +98,7 @@ func (q *queue) finishOldest(ctx context.Context) (*engine.Chunk, error) {
 
 func (q *queue) close() {
 	for _, j := range q.jobs {
-		<-j.done
+		<-j.done //nolint:errcheck // the load has failed already
 	}
 	q.appender.Close()
 }

@@ -125,7 +125,8 @@ func (s *source) textRows(ctx context.Context, cols []*plan.Column) (plan.Node, 
 	return spool(ctx, s.st, cols, func() (b block, err error) {
 		if ctx.Err() != nil {
 			return b, sqlerr.Canceled(ctx)
-		} else if t == nil && len(rest) == 0 {
+		}
+		if t == nil && len(rest) == 0 {
 			return b, io.EOF
 		} else if t == nil {
 			if t, err = s.open(ctx, rest[0]); err != nil {
