@@ -75,11 +75,11 @@ func TestPgxTypes(t *testing.T) {
 func TestPgxInfersParameters(t *testing.T) {
 	conn := connectPgx(t)
 	harness.Exec(t, conn, "CREATE TABLE t (id int PRIMARY KEY, name text, day date, price numeric(8,2))")
-	const boolean, int8, int4, text, date, numeric, int4s = 16, 20, 23, 25, 1082, 1700, 1007
+	const boolean, bigint, int4, text, date, numeric, int4s = 16, 20, 23, 25, 1082, 1700, 1007
 	for sql, want := range map[string][]uint32{
 		"SELECT $1":                            {text},
 		"SELECT $1 = $2":                       {text, text},
-		"SELECT 1 WHERE $1 LIMIT $2 OFFSET $3": {boolean, int8, int8},
+		"SELECT 1 WHERE $1 LIMIT $2 OFFSET $3": {boolean, bigint, bigint},
 		"SELECT 1 FROM t WHERE id = ANY($1) OR name LIKE $2":                     {int4s, text},
 		"SELECT 1 FROM t WHERE day BETWEEN $1 AND $2":                            {date, date},
 		"SELECT 1 FROM t WHERE id IN ($1, $2)":                                   {int4, int4},
@@ -90,7 +90,7 @@ func TestPgxInfersParameters(t *testing.T) {
 		"SELECT CASE WHEN $1 THEN $2 ELSE day END FROM t":                        {boolean, date},
 		"SELECT id FROM t UNION SELECT $1":                                       {int4},
 		"SELECT ARRAY[$1, id], nullif(day, $2) FROM t":                           {int4, date},
-		"SELECT count(*) FROM t HAVING count(*) > $1":                            {int8},
+		"SELECT count(*) FROM t HAVING count(*) > $1":                            {bigint},
 		"INSERT INTO t (id, day) SELECT $1, $2":                                  {int4, date},
 		"UPDATE t SET price = $2 WHERE id = $1 RETURNING $3":                     {int4, numeric, text},
 		"INSERT INTO t (id) VALUES ($1) ON CONFLICT (id) DO UPDATE SET day = $2": {int4, date},
