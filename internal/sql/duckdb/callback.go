@@ -1,0 +1,14 @@
+package duckdb
+
+import (
+	"strings"
+
+	"deltad/internal/engine"
+)
+
+// InGo offers f to the engine for good, and returns what writes a call of it on SQL texts of type VARCHAR. It serves
+// where the engine's own functions cannot give the exact result.
+func InGo(f engine.Callback) func(args ...string) string {
+	call, _ := engine.Offer(f)
+	return func(args ...string) string { return strings.Join(append([]string{call}, args...), ", ") + ")" }
+}
