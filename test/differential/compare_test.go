@@ -116,7 +116,9 @@ func TestStatements(t *testing.T) {
 	}
 	paths, err := filepath.Glob("../../internal/sql/sqltest/testdata/postgres/*.txt")
 	require.NoError(t, err)
-	for _, path := range append(paths, "testdata/everyday.sql") {
+	own, err := filepath.Glob("testdata/*.sql")
+	require.NoError(t, err)
+	for _, path := range append(paths, own...) {
 		script, err := os.ReadFile(path)
 		require.NoError(t, err)
 		p := connect(t)
