@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [clients, interop]
+  build-tags: [clients, differential, interop, stores]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

@@ -19,12 +19,20 @@ NODE_MODULES := $(CACHE)/node-pg-$(NODE_PG_VERSION)/node_modules
 WITH_CLIENT_PROGRAMS := PATH="$(CLIENT_PROGRAMS)/bin:$$PATH" JAVA_HOME=$(CLIENT_PROGRAMS)/lib/jvm
 
 POSTGRES_VERSION := 15.18
-POSTGRES_BIN ?= $(or $(wildcard /usr/lib/postgresql/15/bin),$(CACHE)/postgres-$(POSTGRES_VERSION)/bin)
+# PostgreSQL will not run as root, and the user that runs it instead cannot read root's home.
+POSTGRES_HOME := $(if $(filter 0,$(shell id -u)),/var/cache/deltad,$(CACHE))/postgres-$(POSTGRES_VERSION)
+POSTGRES_BIN ?= $(or $(dir $(wildcard /usr/lib/postgresql/15/bin/initdb)),$(POSTGRES_HOME)/bin/)
+
+MINIO_VERSION := 2025.01.20.14.49.07
+MINIO := $(CACHE)/minio-$(MINIO_VERSION)/bin/minio
+AZURITE_VERSION := 3.35.0
+AZURITE := $(CACHE)/azurite-$(AZURITE_VERSION)/node_modules/.bin/azurite-blob
+KILLS ?= 6
 
 # These packages share state between goroutines, and are tested with the race detector.
 CONCURRENT := ^deltad/(server|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
-.PHONY: build run test test-interop test-postgres test-clients test-superset lint
+.PHONY: build run test test-interop test-postgres test-clients test-stores test-superset lint
 
 build:
 	go build -o bin/deltad ./cmd/deltad
@@ -47,11 +55,22 @@ test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(PGJDBC) $
 test-superset: $(SUPERSET_VENV)/installed
 	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags clients -run Superset ./$(CLIENTS)
 
-test-postgres: $(POSTGRES_BIN)/initdb
+test-postgres: $(POSTGRES_BIN)initdb
 	DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) go test -count 1 -tags differential ./test/differential/...
 
-$(CACHE)/postgres-$(POSTGRES_VERSION)/bin/initdb:
-	micromamba create --yes --quiet --prefix $(dir $(@D)) --channel conda-forge postgresql=$(POSTGRES_VERSION)
+$(POSTGRES_HOME)/bin/initdb:
+	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge postgresql=$(POSTGRES_VERSION)
+
+test-stores: $(MINIO) $(AZURITE) $(INTEROP_VENV)/installed
+	go test -count 1 -tags stores -run FaultSweep ./exec
+	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_MINIO=$(MINIO) DELTAD_TEST_AZURITE=$(AZURITE) DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python \
+	go test -count 1 -timeout 60m -tags stores ./test/stores -kills $(KILLS)
+
+$(MINIO):
+	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge minio-server=$(MINIO_VERSION)
+
+$(AZURITE): | $(CLIENT_PROGRAMS)/installed
+	$(WITH_CLIENT_PROGRAMS) npm install --silent --prefix $(CACHE)/azurite-$(AZURITE_VERSION) azurite@$(AZURITE_VERSION)
 
 lint: $(GOLANGCI) $(RUFF)
 	$(GOLANGCI) run

@@ -72,7 +72,7 @@ func (c Create) apply(s *State) error {
 	if err := s.checkName(o); err != nil {
 		return err
 	}
-	if o.Table != nil {
+	if o.Table != nil && !o.Table.Temporary {
 		if err := s.checkLocation(o.Table); err != nil {
 			return err
 		}

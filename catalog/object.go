@@ -51,6 +51,8 @@ type Table struct {
 	// Location is a whole location. A managed table's must lie in the warehouse: see Catalog.NewTableLocation.
 	Location string `json:"location"`
 	Managed  bool   `json:"managed,omitempty"`
+	// Temporary marks a table that is only ever staged, and lies outside the warehouse.
+	Temporary bool `json:"-"`
 	// ClonedFrom lists the locations of the tables whose files this shallow clone reads.
 	ClonedFrom []string `json:"clonedFrom,omitempty"`
 }

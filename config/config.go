@@ -22,6 +22,8 @@ import (
 	"github.com/knadh/koanf/v2"
 	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
+
+	"deltad/objectstore"
 )
 
 // Config holds valid settings.
@@ -29,6 +31,9 @@ type Config struct {
 	Listen         string
 	Warehouse      string
 	AllowLocations []string
+	Stores         []objectstore.Access
+	Scratch        string
+	CacheSize      int64 // in bytes
 	Dialect        string
 	MemoryLimit    int64 // in bytes; zero leaves it to the engine
 	LogLevel       zapcore.Level
@@ -39,6 +44,13 @@ type written struct {
 	Listen         string   `koanf:"listen"`
 	Warehouse      string   `koanf:"warehouse"`
 	AllowLocations []string `koanf:"allow-location"`
+	Scratch        string   `koanf:"scratch"`
+	CacheSize      string   `koanf:"cache-size"`
+	S3Endpoint     string   `koanf:"s3-endpoint"`
+	S3Region       string   `koanf:"s3-region"`
+	S3PathStyle    string   `koanf:"s3-path-style"`
+	AzureAccount   string   `koanf:"azure-account"`
+	AzureEndpoint  string   `koanf:"azure-endpoint"`
 	Dialect        string   `koanf:"dialect"`
 	MemoryLimit    string   `koanf:"memory-limit"`
 	LogLevel       string   `koanf:"log-level"`
@@ -54,8 +66,15 @@ const (
 func Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	flags.String("listen", "127.0.0.1:5433", "loopback `address` to listen on; port 0 picks a free one")
-	flags.String("warehouse", "./warehouse", "`folder` of the catalog and the managed tables")
-	flags.StringArray("allow-location", nil, "`folder` under which external tables may lie; may be repeated")
+	flags.String("warehouse", "./warehouse", "`folder` or URL of the catalog and the managed tables")
+	flags.StringArray("allow-location", nil, "`folder` or URL under which external tables may lie; may be repeated")
+	flags.String("scratch", "", "local `folder` for uncommitted files, spills and the file cache (default in a local warehouse, else in the user's cache)")
+	flags.String("cache-size", "20GiB", "`size` of the local copies of files in S3 and Azure")
+	flags.String("s3-endpoint", "", "`URL` of an S3-compatible store")
+	flags.String("s3-region", "", "`region` of the S3 buckets (default as the AWS SDK finds it, or as S3 tells)")
+	flags.String("s3-path-style", "", "true to put the bucket in the path, false in the host (default true with an endpoint)")
+	flags.String("azure-account", "", "storage `account` that az:// means")
+	flags.String("azure-endpoint", "", "`URL` of that account's Blob service, if it is not Azure's own")
 	flags.String("dialect", "postgres", "whose meaning SQL has where they clash: postgres or spark")
 	flags.String("memory-limit", "", "`size` of the query engine's memory, such as 2GB (default 80% of the machine's)")
 	flags.String("log-level", "info", "debug, info, warn or error")
@@ -85,14 +104,17 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 	if err := errors.Join(k.Load(variables, nil), k.Load(posflag.Provider(flags, ".", k), nil), k.Unmarshal("", &w)); err != nil {
 		return Config{}, fmt.Errorf("settings: %w", err)
 	}
-	return w.validate()
+	c, err := w.validate()
+	var storesErr error
+	c.Stores, storesErr = w.stores(k)
+	return c, errors.Join(err, storesErr)
 }
 
 func loadFile(k *koanf.Koanf, path string, flags *pflag.FlagSet) error {
 	if err := k.Load(file.Provider(path), yaml.Parser()); err != nil {
 		return err
 	}
-	var names []string
+	names := []string{storesKey}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Name != fileFlag {
 			names = append(names, flag.Name)
@@ -116,7 +138,7 @@ func (w written) validate() (Config, error) {
 	oneOf := func(name, value string, allowed ...string) {
 		check(slices.Contains(allowed, value), name, value, "use one of "+strings.Join(allowed, ", "))
 	}
-	c := Config{Listen: w.Listen, Warehouse: w.Warehouse, AllowLocations: w.AllowLocations, Dialect: w.Dialect}
+	c := Config{Listen: w.Listen, Warehouse: w.Warehouse, AllowLocations: w.AllowLocations, Scratch: w.Scratch, Dialect: w.Dialect}
 
 	host, port, _ := net.SplitHostPort(w.Listen)
 	_, err := strconv.ParseUint(port, 10, 16)
@@ -127,6 +149,10 @@ func (w written) validate() (Config, error) {
 	oneOf("dialect", w.Dialect, "postgres", "spark")
 	oneOf("log-level", w.LogLevel, "debug", "info", "warn", "error")
 	c.LogLevel, _ = zapcore.ParseLevel(w.LogLevel)
+	size, err := humanize.ParseBytes(w.CacheSize)
+	check(err == nil && size > 0 && size <= math.MaxInt64, "cache-size", w.CacheSize, "use a size such as 500MB or 20GiB")
+	c.CacheSize = int64(size)
+	check(objectstore.IsLocal(w.Scratch), "scratch", w.Scratch, "name a local folder")
 	if w.MemoryLimit != "" {
 		size, err := humanize.ParseBytes(w.MemoryLimit)
 		check(err == nil && size >= minMemoryLimit && size <= math.MaxInt64, "memory-limit", w.MemoryLimit, "use a size of at least 64MB, such as 512MiB or 2GB")

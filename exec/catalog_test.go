@@ -93,7 +93,7 @@ func TestCatalogReadsOnlyTheLogsThatItNeeds(t *testing.T) {
 			}
 			return storetest.None
 		})
-		options.store = store
+		options.wrapStore = func(objectstore.Store) objectstore.Store { return store }
 		serveOnce(t, options, func(conn *pgx.Conn) { assert.NotEmpty(t, texts(t, conn, sql), sql) })
 		assert.Equal(t, want, slices.Sorted(maps.Keys(read)), sql)
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -23,18 +24,28 @@ import (
 
 // Options configure a Database.
 type Options struct {
-	// Warehouse is the folder of the catalog and the managed tables. It is created if need be.
+	// Warehouse is the folder or URL of the catalog and the managed tables. It is created if need be.
 	Warehouse string
-	// AllowLocations are the folders under which external tables may lie.
+	// AllowLocations are the folders and URLs under which external tables may lie.
 	AllowLocations []string
+	// Stores says how to reach buckets.
+	Stores []objectstore.Access
+	// Scratch is a local folder for uncommitted files, spills and the file cache. It has a default.
+	Scratch string
+	// CacheSize bounds the local copies of files in cloud stores, in bytes. Zero is 20 GiB.
+	CacheSize int64
 	// Dialect is the dialect of new sessions: "postgres", the default, or "spark".
 	Dialect string
 	// MemoryLimit is the engine's share of memory in bytes. Zero leaves it to the engine.
 	MemoryLimit int64
 	Logger      *zap.Logger
 
-	store objectstore.Store // for tests
+	// These are for tests.
+	wrapStore func(objectstore.Store) objectstore.Store
+	leases    objectstore.LeaseOptions
 }
+
+const defaultCacheSize = 20 << 30
 
 // Database is an open warehouse. It is safe for concurrent use.
 type Database struct {
@@ -52,44 +63,68 @@ type Database struct {
 // Open opens a warehouse.
 func Open(ctx context.Context, options Options) (*Database, error) {
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
-	if options.store == nil {
-		options.store = objectstore.NewLocal()
-	}
 	locations, err := resolveLocations(options)
 	if err != nil {
 		return nil, err
 	}
-	names, err := catalog.Open(ctx, options.store, locations.Warehouse)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open warehouse %s: %w", locations.Warehouse, err)
-	}
 	db := &Database{options: options, server: &run.Server{Locations: locations, Report: report.Rows, Files: load.ReadFiles}}
-	if db.scratch, err = claimScratch(objectstore.Join(locations.Warehouse, "_scratch")); err != nil {
+	if db.scratch, err = claimScratch(locations.Scratch); err != nil {
 		return nil, err
 	}
-	db.server.Engine, err = engine.Open(ctx, engine.Config{
-		ScratchDir: db.scratch.dir, AllowedDirs: append([]string{locations.Warehouse}, locations.Allowed...), MemoryLimit: options.MemoryLimit,
-	})
-	if err != nil {
+	if err := db.start(ctx); err != nil {
 		return nil, errors.Join(err, db.scratch.release())
 	}
-	db.leases = objectstore.NewLeases(options.store, db.scratch.owner, objectstore.LeaseOptions{})
-	db.manager = txn.NewManager(options.store, names, db.leases, db.scratch.dir, options.Logger)
-	ctx, db.stop = context.WithCancel(context.WithoutCancel(ctx))
-	db.background.Go(func() { db.manager.Recover(ctx) })
 	return db, nil
 }
 
+func (db *Database) start(ctx context.Context) error {
+	options, locations := db.options, db.server.Locations
+	if err := locations.Stores.UseCache(db.scratch.cache, cmp.Or(options.CacheSize, defaultCacheSize)); err != nil {
+		return err
+	}
+	var store objectstore.Store = locations.Stores
+	if options.wrapStore != nil {
+		store = options.wrapStore(store)
+	}
+	names, err := catalog.Open(ctx, store, locations.Warehouse)
+	if err != nil {
+		return err
+	}
+	readable := append([]string{locations.Warehouse, db.scratch.cache}, locations.Allowed...)
+	db.server.Engine, err = engine.Open(ctx, engine.Config{
+		ScratchDir: db.scratch.dir, MemoryLimit: options.MemoryLimit,
+		AllowedDirs: slices.DeleteFunc(readable, func(location string) bool { return !objectstore.IsLocal(location) }),
+	})
+	if err != nil {
+		return err
+	}
+	db.leases = objectstore.NewLeases(store, db.scratch.owner, options.leases)
+	db.manager = txn.NewManager(store, names, db.leases, locations.Warehouse, db.scratch.dir, options.Logger)
+	ctx, db.stop = context.WithCancel(context.WithoutCancel(ctx))
+	db.background.Go(func() { db.manager.KeepHouse(ctx) })
+	return nil
+}
+
 func resolveLocations(options Options) (l run.Locations, err error) {
-	if l.Warehouse, err = objectstore.Resolve(options.Warehouse); err != nil {
+	l.Stores = objectstore.NewStores(options.Stores)
+	if l.Warehouse, err = l.Stores.Resolve(options.Warehouse); err != nil {
 		return l, fmt.Errorf("warehouse: %w", err)
 	}
 	for _, text := range options.AllowLocations {
-		location, err := objectstore.Resolve(text)
+		location, err := l.Stores.Resolve(text)
 		if err != nil {
 			return l, fmt.Errorf("allowed location: %w", err)
 		}
 		l.Allowed = append(l.Allowed, location)
+	}
+	if options.Scratch == "" {
+		options.Scratch, err = defaultScratch(l.Warehouse)
+	}
+	if err == nil {
+		l.Scratch, err = objectstore.Resolve(options.Scratch)
+	}
+	if err != nil {
+		return l, fmt.Errorf("scratch folder: %w", err)
 	}
 	return l, nil
 }

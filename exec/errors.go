@@ -40,6 +40,8 @@ var codes = []struct {
 	{catalog.ErrNewerFormat, sqlerr.FeatureNotSupported},
 	{objectstore.ErrUnsupported, sqlerr.FeatureNotSupported},
 	{objectstore.ErrInvalidLocation, sqlerr.InvalidParameterValue},
+	{objectstore.ErrCacheFull, sqlerr.DiskFull},
+	{syscall.EDQUOT, sqlerr.DiskFull},
 	{syscall.ENOSPC, sqlerr.DiskFull},
 	{fs.ErrNotExist, sqlerr.UndefinedFile},
 	{fs.ErrPermission, sqlerr.InsufficientPrivilege},
@@ -70,6 +72,8 @@ func classify(ctx context.Context, err error) error {
 		return sqlerr.Canceled(ctx)
 	case e.Code == sqlerr.DuplicateTable && refused != nil && duplicateCodes[refused.Object] != "":
 		e.Code = duplicateCodes[refused.Object]
+	case errors.Is(err, objectstore.ErrCacheFull):
+		e.Hint = "All the files that a statement reads must fit in it. Raise --cache-size, or filter on partition columns."
 	case errors.Is(err, catalog.ErrNotEmpty):
 		e.Hint = "Use DROP ... CASCADE to drop what it contains too."
 	}

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -8,15 +9,27 @@ import (
 	"strconv"
 
 	"github.com/gofrs/flock"
+
+	"deltad/objectstore"
 )
 
 // scratch is a local folder that one running server has to itself.
 type scratch struct {
-	dir string
+	// dir is emptied at each start, and cache is kept.
+	dir, cache string
 	// owner names the server in leases. A server that starts after a crash gets the folder, and so the name, of the one
 	// that died, which lets it take that one's leases back at once.
 	owner string
 	lock  *flock.Flock
+}
+
+// defaultScratch is in a local warehouse, so that a commit can link its files instead of copying them.
+func defaultScratch(warehouse string) (string, error) {
+	if objectstore.IsLocal(warehouse) {
+		return filepath.Join(warehouse, "_scratch"), nil
+	}
+	root, err := os.UserCacheDir()
+	return filepath.Join(root, "deltad", fmt.Sprintf("%.8x", sha256.Sum256([]byte(warehouse)))), err
 }
 
 // claimScratch takes the first folder under root that no running server holds, and empties it.
@@ -30,7 +43,7 @@ func claimScratch(root string) (*scratch, error) {
 	}
 	for n := 0; ; n++ {
 		dir := filepath.Join(root, strconv.Itoa(n))
-		s := &scratch{dir: dir, owner: host + ":" + dir, lock: flock.New(dir + ".lock")}
+		s := &scratch{dir: dir, cache: dir + ".cache", owner: host + ":" + dir, lock: flock.New(dir + ".lock")}
 		locked, err := s.lock.TryLock()
 		if err != nil {
 			return nil, fmt.Errorf("cannot lock %s: %w", s.lock.Path(), err)

@@ -74,6 +74,9 @@ func NewLeases(store Store, owner string, opts LeaseOptions) *Leases {
 	return &Leases{store: store, owner: cmp.Or(owner, session), session: session, opts: opts, tables: map[string]*holding{}}
 }
 
+// TTL is how long a lease lasts without renewal.
+func (l *Leases) TTL() time.Duration { return l.opts.TTL }
+
 // Acquire waits until this server holds the lease of the table at a location. If it already does, no request is made.
 func (l *Leases) Acquire(ctx context.Context, table string) (*Lease, error) {
 	l.mu.Lock()

@@ -78,11 +78,11 @@ func (l *local) Stat(ctx context.Context, location string) (Object, error) {
 	return statFile(location)
 }
 
-func (l *local) Fetch(ctx context.Context, location string) (string, func(), error) {
-	if _, err := l.Stat(ctx, location); err != nil {
+func (l *local) Fetch(ctx context.Context, object Object) (string, func(), error) {
+	if _, err := l.Stat(ctx, object.Location); err != nil {
 		return "", nil, err
 	}
-	return location, func() {}, nil
+	return object.Location, func() {}, nil
 }
 
 func (l *local) List(ctx context.Context, folder string, opts ListOptions) iter.Seq2[Object, error] {

@@ -61,7 +61,8 @@ type Store interface {
 	// List yields the objects in a folder in the order of their names. A missing folder is empty.
 	List(ctx context.Context, folder string, opts ListOptions) iter.Seq2[Object, error]
 	// Fetch returns a local file with the object's content, which stays until release is called.
-	Fetch(ctx context.Context, location string) (localPath string, release func(), err error)
+	// A copy that was made for the same Version, or without one for the same Size and ModTime, is used again.
+	Fetch(ctx context.Context, object Object) (localPath string, release func(), err error)
 
 	// Put creates or replaces an object.
 	Put(ctx context.Context, location string, body io.Reader) error

@@ -49,12 +49,15 @@ func serve(ctx context.Context, settings config.Config) error {
 	db, err := exec.Open(ctx, exec.Options{
 		Warehouse:      settings.Warehouse,
 		AllowLocations: settings.AllowLocations,
+		Stores:         settings.Stores,
+		Scratch:        settings.Scratch,
+		CacheSize:      settings.CacheSize,
 		Dialect:        settings.Dialect,
 		MemoryLimit:    settings.MemoryLimit,
 		Logger:         log,
 	})
 	if err != nil {
-		return errors.Join(fmt.Errorf("open the warehouse %s: %w", settings.Warehouse, err), listener.Close())
+		return errors.Join(fmt.Errorf("cannot open the warehouse: %w", err), listener.Close())
 	}
 	log.Info("serving", zap.Stringer("address", listener.Addr()), zap.String("warehouse", settings.Warehouse), zap.String("version", version()))
 	host, port, _ := net.SplitHostPort(listener.Addr().String())

@@ -125,11 +125,11 @@ func (f *Faulty) List(ctx context.Context, folder string, opts objectstore.ListO
 }
 
 // Fetch implements objectstore.Store.
-func (f *Faulty) Fetch(ctx context.Context, location string) (string, func(), error) {
-	if f.fault("Fetch", location) != None {
+func (f *Faulty) Fetch(ctx context.Context, object objectstore.Object) (string, func(), error) {
+	if f.fault("Fetch", object.Location) != None {
 		return "", nil, ErrInjected
 	}
-	return f.inner.Fetch(ctx, location)
+	return f.inner.Fetch(ctx, object)
 }
 
 // Put implements objectstore.Store.

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"deltad/exec"
+	"deltad/objectstore"
 	"deltad/server"
 )
 
@@ -24,15 +25,22 @@ type Options struct {
 	// External is the folder in which external tables are allowed.
 	External string
 	Dialect  string
+	// Stores says how to reach the buckets of a Warehouse or External in a cloud store.
+	Stores  []objectstore.Access
+	Scratch string
 }
 
 func (o Options) complete(t testing.TB) Options {
 	if o.Warehouse == "" {
 		o.Warehouse = t.TempDir()
 	}
+	if o.Scratch == "" && !objectstore.IsLocal(o.Warehouse) {
+		o.Scratch = t.TempDir()
+	}
 	if o.External == "" {
 		o.External = t.TempDir()
 	}
+	o.Stores = withoutRealClouds(o.Stores)
 	if o.Dialect == "" {
 		o.Dialect = "postgres"
 	}
@@ -55,6 +63,7 @@ func Start(t testing.TB, options Options) *Server {
 	background := context.WithoutCancel(t.Context())
 	db, err := exec.Open(background, exec.Options{
 		Warehouse: options.Warehouse, AllowLocations: []string{options.External}, Dialect: options.Dialect, Logger: log,
+		Stores: options.Stores, Scratch: options.Scratch,
 		MemoryLimit: 2 << 30, // so that a bad plan cannot take the machine with it
 	})
 	require.NoError(t, err)

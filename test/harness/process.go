@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"deltad/internal/testdata"
+	"deltad/objectstore"
 )
 
 // Linking takes many seconds, and Go skips it when bin/deltad is up to date.
@@ -41,16 +42,30 @@ type Process struct {
 	Server
 	// Kill sends SIGKILL and waits for the process to end.
 	Kill func()
+	// Signal sends any other signal.
+	Signal func(os.Signal) error
 }
 
 var listening = regexp.MustCompile(`listening on (\S+)\. `)
+
+func configFile(t testing.TB, stores []objectstore.Access) string {
+	text := "stores:\n"
+	for _, s := range stores {
+		text += fmt.Sprintf("  - {bucket: %q, endpoint: %q, access-key-id: %q, secret-access-key: %q, account: %q, account-key: %q}\n",
+			s.Bucket, s.Endpoint, s.AccessKeyID, s.SecretAccessKey, s.Account, s.AccountKey)
+	}
+	path := filepath.Join(t.TempDir(), "deltad.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
 
 // StartProcess runs the binary, from an empty folder, and waits until it listens.
 func StartProcess(t testing.TB, options Options) *Process {
 	t.Helper()
 	options = options.complete(t)
 	command := exec.Command(Binary(t), "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", //nolint:noctx // Stop ends it
-		"--warehouse", options.Warehouse, "--allow-location", options.External, "--dialect", options.Dialect)
+		"--warehouse", options.Warehouse, "--allow-location", options.External, "--dialect", options.Dialect,
+		"--scratch", options.Scratch, "--config", configFile(t, options.Stores))
 	command.Dir, command.Stderr = t.TempDir(), t.Output()
 	stdout, err := command.StdoutPipe()
 	require.NoError(t, err)
@@ -66,6 +81,7 @@ func StartProcess(t testing.TB, options Options) *Process {
 	}
 	p := &Process{
 		Server: Server{Options: options, Stop: func() { assert.NoError(t, end(syscall.SIGTERM)) }},
+		Signal: command.Process.Signal,
 		Kill:   func() { _ = end(os.Kill) },
 	}
 	t.Cleanup(p.Stop)

@@ -4,10 +4,7 @@
 package interop
 
 import (
-	"encoding/json"
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -15,62 +12,27 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"deltad/test/deltars"
 	"deltad/test/harness"
 )
 
 // pair is a server and a process of delta-rs. The server's tables are external, in folders named after them.
 type pair struct {
-	t        *testing.T
-	server   *harness.Server
-	conn     *pgx.Conn
-	requests *json.Encoder
-	replies  *json.Decoder
+	t      *testing.T
+	server *harness.Server
+	conn   *pgx.Conn
+	rs     *deltars.Peer
 }
 
 func newPair(t *testing.T) *pair {
 	t.Parallel()
-	python := os.Getenv("DELTAD_TEST_PYTHON")
-	require.NotEmpty(t, python, "run make test-interop, or set DELTAD_TEST_PYTHON to a Python with requirements.txt installed")
-	command := exec.CommandContext(t.Context(), python, "peer.py")
-	command.Stderr = t.Output()
-	stdin, err := command.StdinPipe()
-	require.NoError(t, err)
-	stdout, err := command.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, command.Start())
-	t.Cleanup(func() { _ = command.Wait() }) // the end of the test's context has killed it
 	server := harness.Start(t, harness.Options{})
-	return &pair{t, server, server.Connect(t), json.NewEncoder(stdin), json.NewDecoder(stdout)}
-}
-
-type request struct {
-	Action string `json:"action"`
-	Path   string `json:"path"`
-	// SQL calls the table t.
-	SQL     string `json:"sql"`
-	Version *int   `json:"version"`
-}
-
-func (p *pair) try(r request) ([]string, error) {
-	var reply struct {
-		Rows  []string
-		Error string
-	}
-	if err := p.requests.Encode(r); err != nil {
-		return nil, err
-	}
-	if err := p.replies.Decode(&reply); err != nil {
-		return nil, err
-	}
-	if reply.Error != "" {
-		return nil, errors.New(reply.Error)
-	}
-	return reply.Rows, nil
+	return &pair{t, server, server.Connect(t), deltars.Start(t)}
 }
 
 func (p *pair) peer(action, table, sql string) []string {
 	p.t.Helper()
-	rows, err := p.try(request{Action: action, Path: p.path(table), SQL: sql})
+	rows, err := p.rs.Do(deltars.Request{Action: action, Path: p.path(table), SQL: sql})
 	require.NoError(p.t, err, "%s %s %s", action, table, sql)
 	return rows
 }

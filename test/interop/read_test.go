@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"deltad/test/deltars"
 )
 
 const checkpointOften = " TBLPROPERTIES ('delta.checkpointInterval' = '2')"
@@ -46,7 +48,7 @@ func TestEachKindOfStatement(t *testing.T) {
 			}
 			assert.Equal(t, operations, p.peer("history", "t", ""))
 			for version, step := range steps {
-				rows, err := p.try(request{Action: "query", Path: p.path("t"), SQL: "SELECT * FROM t", Version: &version})
+				rows, err := p.rs.Do(deltars.Request{Action: "query", Path: p.path("t"), SQL: "SELECT * FROM t", Version: &version})
 				require.NoError(t, err)
 				assert.ElementsMatch(t, strings.Fields(step.rows), rows, "version %d", version)
 			}

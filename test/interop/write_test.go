@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"deltad/test/deltars"
 	"deltad/test/harness"
 )
 
@@ -18,7 +19,7 @@ func TestBuildsOnAppends(t *testing.T) {
 		"ALTER TABLE t ADD CONSTRAINT positive CHECK (n > 0)", "INSERT INTO t VALUES (1, 'a b')")
 	p.peer("append", "t", "SELECT 2 AS n, 'a b' AS s UNION ALL SELECT 3, 'c/%d'")
 	p.agree("SELECT * FROM t", "1|a b", "2|a b", "3|c/%d")
-	_, err := p.try(request{Action: "append", Path: p.path("t"), SQL: "SELECT -1 AS n, 'x' AS s"})
+	_, err := p.rs.Do(deltars.Request{Action: "append", Path: p.path("t"), SQL: "SELECT -1 AS n, 'x' AS s"})
 	require.ErrorContains(t, err, "failed validation", "delta-rs enforces the server's constraint")
 
 	p.exec("UPDATE t SET n = n * 10 WHERE n > 1", "OPTIMIZE t")
@@ -61,11 +62,11 @@ func TestBothWriteAtOnce(t *testing.T) {
 	}()
 	for n := range appends {
 		rounds <- n
-		r := request{Action: "append", Path: p.path("t"), SQL: fmt.Sprintf("SELECT %d AS n, 'delta-rs' AS s", n)}
-		_, err := p.try(r)
+		r := deltars.Request{Action: "append", Path: p.path("t"), SQL: fmt.Sprintf("SELECT %d AS n, 'delta-rs' AS s", n)}
+		_, err := p.rs.Do(r)
 		if err != nil { // delta-rs takes an update that overtakes its append for a conflict; a round has only one
 			assert.ErrorContains(t, err, "a concurrent transaction deleted data")
-			_, err = p.try(r)
+			_, err = p.rs.Do(r)
 		}
 		assert.NoError(t, err)
 	}

@@ -52,9 +52,11 @@ func clone(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target
 	if target.Snapshot.Metadata() != nil {
 		target.AllFiles()
 	}
-	p, err := deltalog.PlanClone(ctx, snapshot, target.Snapshot, options)
-	target.Table.Adopt(p.Copied)
-	if err != nil {
+	var p deltalog.Plan
+	if err := target.Table.Place(ctx, func() (_ []string, err error) {
+		p, err = deltalog.PlanClone(ctx, snapshot, target.Snapshot, options)
+		return p.Copied, err
+	}); err != nil {
 		return err
 	}
 	if stmt.Clone.Shallow {

@@ -6,6 +6,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -75,7 +76,7 @@ func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
 	return nil
 }
 
-// findLocked finds an object once no transaction of this server is changing a table in it.
+// findLocked finds an object once no transaction is changing a table in it.
 func findLocked(ctx context.Context, st *run.Statement, kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
 	for locked := catalog.Root; ; {
 		o, err := st.Find(kind, name)
@@ -84,8 +85,10 @@ func findLocked(ctx context.Context, st *run.Statement, kind ast.ObjectKind, nam
 		}
 		for _, inner := range within(st.Txn.Catalog(), o) {
 			if inner.Table != nil {
-				// Without a lease or a look at the log, so that a damaged table can be dropped too.
-				if err := st.Txn.Lock(ctx, inner.Table.Location); err != nil {
+				// Without a look at the log, so that a damaged table can be dropped too.
+				ref := txn.Ref{Location: inner.Table.Location, Name: st.FullName(inner), ID: inner.ID, Managed: inner.Table.Managed}
+				// A conflict means that it was dropped during the wait, which the next look will show.
+				if err := st.Txn.Table(ref).Still(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
 					return nil, err
 				}
 			}

@@ -3,6 +3,7 @@ package ddl
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"path"
 	"strings"
 
@@ -59,7 +60,7 @@ func findPlace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (p
 	if err != nil {
 		return place{}, err
 	}
-	o.Table = &catalog.Table{Location: st.NewLocation(o), Managed: true}
+	o.Table = &catalog.Table{Location: st.NewLocation(o), Managed: true, Temporary: st.Txn.IsTemporary(&o)}
 	if stmt.Location != nil {
 		if o.Table.Location, err = st.Locations.Resolve(*stmt.Location); err != nil {
 			return place{}, err
@@ -131,7 +132,7 @@ func definesTable(stmt *ast.CreateTable) bool {
 // checkVacant makes sure that VACUUM of the new table, or of another, can never take files that are not its own.
 func checkVacant(ctx context.Context, st *run.Statement, location string) error {
 	root := st.Locations.Root(location)
-	if root == "" || objectstore.Within(location, st.Locations.Warehouse) {
+	if root == "" || objectstore.Within(location, st.Locations.Warehouse) || objectstore.Within(location, st.Locations.Scratch) {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "location %s cannot hold an external table: it overlaps the warehouse", location).
 			WithHint("Leave LOCATION out for a managed table, or use a folder under an --allow-location.")
 	}
@@ -150,7 +151,9 @@ func checkVacant(ctx context.Context, st *run.Statement, location string) error 
 		dir = path.Dir(dir)
 		parent := objectstore.Join(root, dir)
 		for _, err := range store.List(ctx, objectstore.Join(parent, "_delta_log"), objectstore.ListOptions{}) {
-			if err != nil {
+			if errors.Is(err, fs.ErrPermission) {
+				break // credentials are often limited to a prefix
+			} else if err != nil {
 				return err
 			}
 			return sqlerr.New(sqlerr.InvalidParameterValue, "location %s lies inside the Delta table at %s", location, parent)

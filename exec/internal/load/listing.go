@@ -49,6 +49,8 @@ func exists(ctx context.Context, st *run.Statement, location string) (isFile, is
 		if info, err := os.Stat(location); err == nil && info.IsDir() {
 			return false, true, nil
 		}
+	} else if location == objectstore.BucketOf(location) {
+		return false, true, nil
 	}
 	_, err := st.Txn.Manager().Store.Stat(ctx, location)
 	if errors.Is(err, objectstore.ErrNotExist) {

@@ -4,21 +4,29 @@ import (
 	"context"
 	"slices"
 
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
+	"deltad/objectstore"
 )
 
 // fetch returns local copies of the files, which last as long as the statement.
 func (s *source) fetch(ctx context.Context) ([]string, error) {
-	for _, f := range s.files[len(s.fetched):] {
-		path, release, err := s.st.Txn.Manager().Store.Fetch(ctx, f.location)
-		if err != nil {
-			return nil, err
-		}
-		s.st.Defer(func(context.Context) { release() })
-		s.fetched = append(s.fetched, path)
+	// Unlike a table's files these may be replaced, so only their versions tell whether a copy is still good.
+	files := s.files[len(s.fetched):]
+	objects := make([]objectstore.Object, len(files))
+	if err := txn.Each(ctx, len(files), func(ctx context.Context, i int) (err error) {
+		objects[i], err = s.st.Txn.Manager().Store.Stat(ctx, files[i].location)
+		return err
+	}); err != nil {
+		return nil, err
 	}
+	paths, err := s.st.Fetch(ctx, objects)
+	if err != nil {
+		return nil, err
+	}
+	s.fetched = append(s.fetched, paths...)
 	return s.fetched, nil
 }
 

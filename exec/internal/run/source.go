@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -101,16 +102,16 @@ func (s *Statement) open(ctx context.Context, source *Source) error {
 	if source.opened {
 		return nil
 	}
+	paths, err := s.fetchAll(ctx, source)
+	if err != nil {
+		return err
+	}
 	hasDeletions := false
 	for id, add := range source.Files {
 		if add == nil {
 			continue
 		}
-		path, err := s.fetch(ctx, source, add)
-		if err != nil {
-			return err
-		}
-		file, err := table.ScanFile(source.Scan, id, add, path)
+		file, err := table.ScanFile(source.Scan, id, add, paths[id])
 		if err != nil {
 			return err
 		}
@@ -137,23 +138,51 @@ func (s *Statement) CheckFiles(tb *txn.Table, snapshot *deltalog.Snapshot, add *
 	return nil
 }
 
-func (s *Statement) fetch(ctx context.Context, source *Source, add *deltalog.Add) (string, error) {
-	if path := source.Table.LocalPath(add); path != "" {
-		return path, nil
+// fetchAll returns a local path for each file of a source.
+func (s *Statement) fetchAll(ctx context.Context, source *Source) ([]string, error) {
+	paths := make([]string, len(source.Files))
+	var objects []objectstore.Object
+	for i, add := range source.Files {
+		if add == nil {
+			continue
+		}
+		if paths[i] = source.Table.LocalPath(add); paths[i] != "" {
+			continue
+		}
+		if err := s.CheckFiles(source.Table, source.Snapshot, add); err != nil {
+			return nil, err
+		}
+		objects = append(objects, objectstore.Object{Location: source.Snapshot.Locate(add.Path), Size: add.Size, ModTime: time.UnixMilli(add.ModificationTime)})
 	}
-	if err := s.CheckFiles(source.Table, source.Snapshot, add); err != nil {
-		return "", err
-	}
-	location := source.Snapshot.Locate(add.Path)
-	path, release, err := s.Txn.Manager().Store.Fetch(ctx, location)
+	fetched, err := s.Fetch(ctx, objects)
 	if errors.Is(err, objectstore.ErrNotExist) {
-		return "", sqlerr.New(sqlerr.UndefinedFile, "data file %s is missing", location).
+		return nil, sqlerr.New(sqlerr.UndefinedFile, "a data file is missing: %v", err).
 			WithDetail("Version %d of table %s needs it. It was deleted by VACUUM or by hand.", source.Snapshot.Version(), source.Table.Name)
 	} else if err != nil {
-		return "", err
+		return nil, err
 	}
-	s.Defer(func(context.Context) { release() })
-	return path, nil
+	for i, add := range source.Files {
+		if add != nil && paths[i] == "" {
+			paths[i], fetched = fetched[0], fetched[1:]
+		}
+	}
+	return paths, nil
+}
+
+// Fetch returns local files with the content of some objects, which stay until the statement is closed.
+func (s *Statement) Fetch(ctx context.Context, objects []objectstore.Object) ([]string, error) {
+	paths, releases := make([]string, len(objects)), make([]func(), len(objects))
+	s.Defer(func(context.Context) {
+		for _, release := range releases {
+			if release != nil {
+				release()
+			}
+		}
+	})
+	return paths, txn.Each(ctx, len(objects), func(ctx context.Context, i int) (err error) {
+		paths[i], releases[i], err = s.Txn.Manager().Store.Fetch(ctx, objects[i])
+		return err
+	})
 }
 
 // listDeletions writes the deletion vectors of a source as the file that its scan leaves out.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -54,7 +55,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 		}
 		return err
 	}
-	drops := slices.ContainsFunc(t.staged(false), func(c catalog.Change) bool { _, ok := c.(catalog.Drop); return ok })
+	dropped := slices.DeleteFunc(slices.Clone(t.state.Garbage()), func(location string) bool { return slices.Contains(t.latest.Garbage(), location) })
 	for _, p := range parts {
 		p.keepFiles = true
 		if _, afresh := p.reservations(); afresh {
@@ -69,8 +70,8 @@ func (t *Txn) Commit(ctx context.Context) error {
 	for _, p := range parts {
 		t.m.checkpoint(ctx, p.result)
 	}
-	if drops {
-		t.m.collectGarbage(ctx)
+	if len(dropped) > 0 {
+		t.m.collectGarbage(ctx, dropped...)
 	}
 	return nil
 }
@@ -120,6 +121,11 @@ func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
 		}
 	}
 	err := commitEach(ctx, parts, func(p *tableCommit) bool { return p.isNew() || !p.temporary && !needsDecision })
+	for _, p := range parts {
+		if !p.announced.IsZero() && time.Since(p.announced) > abandonedAfter/2 {
+			return conflict("creating table %s took so long that other servers may take it for abandoned", p.Name)
+		}
+	}
 	switch {
 	case err != nil:
 	case needsDecision:
@@ -191,14 +197,16 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 	if marks != nil {
 		p.commit.Actions = append(p.commit.Actions, marks)
 	}
-	for _, add := range p.StagedFiles() {
-		location := p.view.Locate(add.Path)
-		p.placed = append(p.placed, location)
-		if err := m.Store.PutFile(ctx, location, p.local[add.Path]); err != nil {
-			return err
-		}
+	if err := p.announce(ctx); err != nil {
+		return err
 	}
-	return nil
+	files := p.StagedFiles()
+	for _, add := range files {
+		p.placed = append(p.placed, p.view.Locate(add.Path))
+	}
+	return Each(ctx, len(files), func(ctx context.Context, i int) error {
+		return m.Store.PutFile(ctx, p.view.Locate(files[i].Path), p.local[files[i].Path])
+	})
 }
 
 // StagedFiles returns the new data files that the transaction has not removed again.
@@ -224,8 +232,8 @@ func (p *tableCommit) failed(cause error) {
 	if reserved, _ := p.reservations(); len(reserved) > 0 && len(p.placed) > 0 {
 		p.voidCounters(false)
 	}
-	unknown := errors.Is(cause, deltalog.ErrOutcomeUnknown) || errors.Is(cause, objectstore.ErrOutcomeUnknown)
-	p.keepFiles = unknown || p.result != nil && (!p.isNew() || !p.Managed)
+	p.inDoubt = errors.Is(cause, deltalog.ErrOutcomeUnknown) || errors.Is(cause, objectstore.ErrOutcomeUnknown)
+	p.keepFiles = p.inDoubt || p.result != nil && (!p.isNew() || !p.Managed)
 }
 
 // discard deletes what the transaction put in the table's folder, unless it may be committed.
@@ -236,9 +244,14 @@ func (tb *Table) discard(ctx context.Context) {
 	case tb.keepFiles:
 	case tb.isNew() && tb.Managed:
 		m.retire(tb.Location)
-		err = m.Store.DeleteAll(ctx, tb.Location)
+		if tb.temporary || !tb.announced.IsZero() {
+			err = m.Store.DeleteAll(ctx, tb.Location)
+		}
 	case len(tb.placed) > 0:
 		err = m.Store.Delete(ctx, tb.Location, tb.placed...)
+	}
+	if err == nil && !tb.announced.IsZero() && !tb.inDoubt {
+		err = m.Store.Delete(ctx, m.pendingFolder(), m.pendingMarker(tb.Location))
 	}
 	if err != nil {
 		m.log.Warn("cannot delete uncommitted files", zap.String("table", tb.Location), zap.Error(err))

@@ -224,25 +224,6 @@ func asDecided(ctx context.Context, s *deltalog.Snapshot, table catalog.ID, stat
 	return s, root, err
 }
 
-// Recover finishes what a server that died left half done: decided commits, and the deletion of dropped tables.
-// Readers and writers cope without it, so a failure is only logged; it is for the sake of other engines.
-func (m *Manager) Recover(ctx context.Context) {
-	m.collectGarbage(ctx)
-	state, err := m.Catalog.Latest(ctx)
-	if err != nil {
-		m.log.Warn("cannot list decided commits", zap.Error(err))
-		return
-	}
-	for _, d := range state.Decisions() {
-		if !d.Commit {
-			continue
-		}
-		if err := m.finish(ctx, state, d); err != nil {
-			m.log.Warn("cannot finish a decided commit", zap.Int64("id", d.ID), zap.Error(err))
-		}
-	}
-}
-
 func (m *Manager) finish(ctx context.Context, state *catalog.State, d catalog.Decide) error {
 	parts, err := decidedParts(d)
 	if err != nil {

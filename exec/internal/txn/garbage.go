@@ -2,15 +2,16 @@ package txn
 
 import (
 	"context"
+	"slices"
 
 	"go.uber.org/zap"
 
 	"deltad/catalog"
 )
 
-// collectGarbage deletes the folders of dropped tables that nobody reads any more. The drop is committed already,
+// collectGarbage deletes those of some folders whose tables are dropped and no longer read. The drop is committed already,
 // so a failure is only logged: the catalog keeps the folder listed for the next attempt.
-func (m *Manager) collectGarbage(ctx context.Context) {
+func (m *Manager) collectGarbage(ctx context.Context, locations ...string) {
 	ctx = context.WithoutCancel(ctx)
 	state, err := m.Catalog.Latest(ctx)
 	if err != nil {
@@ -19,7 +20,7 @@ func (m *Manager) collectGarbage(ctx context.Context) {
 	}
 	var collected []catalog.Change
 	for _, location := range state.Garbage() {
-		if !m.retire(location) {
+		if !slices.Contains(locations, location) || !m.retire(location) {
 			continue
 		}
 		m.leases.Forget(location)

@@ -11,6 +11,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -26,9 +28,13 @@ type Manager struct {
 	Catalog *catalog.Catalog
 	Locks   lock.Table
 
-	leases  *objectstore.Leases
-	scratch string
-	log     *zap.Logger
+	leases             *objectstore.Leases
+	warehouse, scratch string
+	// deadlockAfter is longer than it takes to get the lease of a dead server.
+	deadlockAfter time.Duration
+	log           *zap.Logger
+
+	tidied atomic.Pointer[catalog.State]
 
 	mu      sync.Mutex
 	handles map[string]*handle
@@ -55,9 +61,9 @@ type timedSnapshot struct {
 }
 
 // NewManager returns the manager of a warehouse. Transactions keep their files in scratch, a local folder.
-func NewManager(store objectstore.Store, c *catalog.Catalog, leases *objectstore.Leases, scratch string, log *zap.Logger) *Manager {
+func NewManager(store objectstore.Store, c *catalog.Catalog, leases *objectstore.Leases, warehouse, scratch string, log *zap.Logger) *Manager {
 	return &Manager{
-		Store: store, Catalog: c, leases: leases, scratch: scratch, log: log,
+		Store: store, Catalog: c, leases: leases, warehouse: warehouse, scratch: scratch, deadlockAfter: 2 * leases.TTL(), log: log,
 		handles: map[string]*handle{}, readers: map[*Txn]int64{},
 	}
 }
@@ -130,7 +136,7 @@ func (m *Manager) Pin(s *deltalog.Snapshot) (release func(context.Context)) {
 		lastUser := h.dropped && len(h.pins) == 0
 		m.mu.Unlock()
 		if lastUser {
-			m.collectGarbage(ctx)
+			m.collectGarbage(ctx, h.log.Location())
 		}
 	}
 }

@@ -3,8 +3,10 @@ package txn
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"reflect"
 	"slices"
+	"time"
 
 	"deltad/catalog"
 	"deltad/deltalog"
@@ -36,9 +38,11 @@ type Table struct {
 	local map[string]string
 	// placed lists files that are in the table's folder already, and go again unless the transaction commits.
 	placed []string
-	reads  []deltalog.ReadSet
+	// announced is when the folder of a new managed table was first written to.
+	announced time.Time
+	reads     []deltalog.ReadSet
 
-	stale, locked, leased, wasRead, keepFiles, temporary bool
+	stale, locked, leased, wasRead, keepFiles, inDoubt, temporary bool
 }
 
 // Change is what one statement does to a table.
@@ -243,6 +247,14 @@ func (tb *Table) lease(ctx context.Context) error {
 	}
 	ctx, cancel := tb.txn.waiting(ctx)
 	defer cancel()
+	// No server sees another's queues, so a long wait with something held is taken for a deadlock. The time varies,
+	// which lets one side survive.
+	if slices.ContainsFunc(tb.txn.tables, func(other *Table) bool { return other.leased }) {
+		limit := tb.txn.m.deadlockAfter + rand.N(tb.txn.m.deadlockAfter/2) //nolint:gosec // jitter
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, sqlerr.New(sqlerr.DeadlockDetected, "deadlock detected").
+			WithDetail("Another server has held table %s for %s, while this transaction holds another table.", tb.Name, limit.Round(time.Second)))
+		defer cancel()
+	}
 	lease, err := tb.txn.m.leases.Acquire(ctx, tb.Location)
 	if err != nil {
 		if ctx.Err() != nil {
@@ -265,6 +277,15 @@ func (tb *Table) CheckCurrent(ctx context.Context) error {
 		return conflict("table %s changed after this transaction read it", tb.Name)
 	}
 	return tb.explainMissing(ctx, err)
+}
+
+// Still keeps the table from being changed, vacuumed or dropped until the transaction ends, without reading it.
+// Of an external table, whose folder may be read-only or gone, that binds only the sessions of this server.
+func (tb *Table) Still(ctx context.Context) error {
+	if !tb.Managed {
+		return tb.lock(ctx)
+	}
+	return tb.hold(ctx)
 }
 
 // StartEmpty makes the table one that the transaction creates. Its first commit decides a race with other servers.
@@ -293,8 +314,15 @@ func (tb *Table) Stage(c Change) error {
 // Keep records where a new data file is until the commit moves it into the table.
 func (tb *Table) Keep(add *deltalog.Add, localPath string) { tb.local[add.Path] = localPath }
 
-// Adopt takes over files that a statement copied straight into the table's folder.
-func (tb *Table) Adopt(locations []string) { tb.placed = append(tb.placed, locations...) }
+// Place runs work that copies files straight into the table's folder, and takes over those that it returns.
+func (tb *Table) Place(ctx context.Context, work func() ([]string, error)) error {
+	if err := tb.announce(ctx); err != nil {
+		return err
+	}
+	locations, err := work()
+	tb.placed = append(tb.placed, locations...)
+	return err
+}
 
 // LocalPath returns where a staged file is, or "" for one that is in the table.
 func (tb *Table) LocalPath(add *deltalog.Add) string { return tb.local[add.Path] }

@@ -1,0 +1,115 @@
+package txn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"deltad/catalog"
+	"deltad/objectstore"
+)
+
+const (
+	housekeepingInterval = 30 * time.Second
+	// abandonedAfter is when the folder of a managed table that never reached the catalog is deleted.
+	abandonedAfter = 24 * time.Hour
+)
+
+// KeepHouse finishes, until the context ends, what servers that died left half done. Readers and writers cope without
+// it, so a failure is only logged: it serves other engines, and frees space.
+func (m *Manager) KeepHouse(ctx context.Context) {
+	for {
+		if err := m.Tidy(ctx); err != nil && ctx.Err() == nil {
+			m.log.Warn("housekeeping failed", zap.Error(err))
+		}
+		select {
+		case <-time.After(housekeepingInterval):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Tidy is one round of KeepHouse. It leaves alone what is new since the last round, since a living server is probably
+// seeing to that.
+func (m *Manager) Tidy(ctx context.Context) error {
+	state, err := m.Catalog.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	earlier := cmp.Or(m.tidied.Swap(state), state)
+	if garbage := earlier.Garbage(); len(garbage) > 0 {
+		m.collectGarbage(ctx, garbage...)
+	}
+	var failures []error
+	for _, d := range earlier.Decisions() {
+		if _, open := state.Decision(d.ID); open && d.Commit {
+			failures = append(failures, m.finish(ctx, state, d))
+		}
+	}
+	return errors.Join(append(failures, m.sweepPending(ctx))...)
+}
+
+func (m *Manager) pendingFolder() string { return objectstore.Join(m.warehouse, "_deltad", "pending") }
+
+func (m *Manager) pendingMarker(location string) string {
+	return objectstore.Join(m.pendingFolder(), path.Base(location))
+}
+
+// announce leaves a marker before anything is written to the folder of a new managed table. Only a folder with a
+// marker is ever taken for abandoned, so a catalog that is lost or restored from an older copy costs no table its files.
+func (tb *Table) announce(ctx context.Context) error {
+	if !tb.isNew() || !tb.Managed || tb.temporary || !tb.announced.IsZero() {
+		return nil
+	}
+	m := tb.txn.m
+	tb.announced = time.Now()
+	name, _ := objectstore.Relative(m.warehouse, tb.Location)
+	return m.Store.Put(ctx, m.pendingMarker(tb.Location), strings.NewReader(name))
+}
+
+func (m *Manager) sweepPending(ctx context.Context) error {
+	for marker, err := range m.Store.List(ctx, m.pendingFolder(), objectstore.ListOptions{}) {
+		if err != nil {
+			return err
+		}
+		if strings.HasPrefix(path.Base(marker.Location), ".") {
+			continue // a file that is being written
+		}
+		name, _, err := m.Store.Get(ctx, marker.Location)
+		if errors.Is(err, objectstore.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := m.settlePending(ctx, marker, objectstore.Join(m.warehouse, string(name))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Manager) settlePending(ctx context.Context, marker objectstore.Object, location string) error {
+	state, err := m.Catalog.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	named := slices.ContainsFunc(slices.Collect(state.Objects()), func(o *catalog.Object) bool {
+		return o.Table != nil && objectstore.Within(location, o.Table.Location)
+	})
+	if !named {
+		if time.Since(marker.ModTime) < abandonedAfter || m.pendingMarker(location) != marker.Location || !objectstore.Within(m.warehouse, location) {
+			return nil
+		}
+		if err := m.Store.DeleteAll(ctx, location); err != nil {
+			return err
+		}
+	}
+	return m.Store.Delete(ctx, m.pendingFolder(), marker.Location)
+}

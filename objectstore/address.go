@@ -1,0 +1,74 @@
+package objectstore
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// address is a location in a cloud store.
+type address struct {
+	azure bool
+	// bucket is the bucket or container. An Azure account's host is account.dfs.domain.
+	bucket, account, domain, key string
+}
+
+const azureDomain = "core.windows.net"
+
+var (
+	bucketName = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9._-]*$`)
+	azureHost  = regexp.MustCompile(`^([a-z0-9]+)(?:\.(?:dfs|blob)\.([a-z0-9.-]+))?$`)
+)
+
+// IsLocal reports whether a location is on local disk.
+func IsLocal(location string) bool { return Scheme(location) == "" }
+
+// parseAddress reads every spelling of a cloud location. An az:// one belongs to the given account.
+func parseAddress(location, account string) (address, error) {
+	scheme := Scheme(location)
+	rest, ok := strings.CutPrefix(location[len(scheme):], "://")
+	authority, key, _ := strings.Cut(rest, "/")
+	a := address{bucket: authority, key: strings.TrimPrefix(path.Clean("/"+key), "/")}
+	form := "s3://bucket/path"
+	switch scheme {
+	case "s3", "s3a", "s3n":
+	case "abfss", "abfs", "wasbs", "wasb", "az", "azure":
+		form = "abfss://container@account.dfs.core.windows.net/path, or az://container/path once an account is configured"
+		if container, host, named := strings.Cut(authority, "@"); named {
+			a.bucket, account = container, host
+		}
+		host := azureHost.FindStringSubmatch(strings.ToLower(account))
+		if ok = ok && host != nil; ok {
+			a.azure, a.account, a.domain = true, host[1], host[2]
+		}
+		if a.domain == "" {
+			a.domain = azureDomain
+		}
+	default:
+		return a, unsupported(location)
+	}
+	if !ok || !bucketName.MatchString(a.bucket) || strings.ContainsRune(key, 0) {
+		// The text is not repeated, since a wrong one often holds credentials.
+		return a, fmt.Errorf("%w: write it as %s, without credentials", ErrInvalidLocation, form)
+	}
+	return a, nil
+}
+
+// root is the location of the bucket.
+func (a address) root() string {
+	if a.azure {
+		return "abfss://" + a.bucket + "@" + a.account + ".dfs." + a.domain
+	}
+	return "s3://" + a.bucket
+}
+
+func (a address) String() string { return Join(a.root(), a.key) }
+
+// prefix starts the keys in the folder at the address.
+func (a address) prefix() string {
+	if a.key == "" {
+		return ""
+	}
+	return a.key + "/"
+}

@@ -1,0 +1,241 @@
+// Package cache keeps local copies of remote files, in a folder of bounded size, for an engine that reads only local ones.
+//
+// A copy is filled under a temporary name, synced and renamed, so after a crash every copy that has a name is whole.
+// The least recently used copies go first, and never one that is in use.
+package cache
+
+import (
+	"container/list"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// ErrFull means that the copies in use leave no room for another.
+var ErrFull = errors.New("the file cache is full")
+
+const partial = ".partial"
+
+// Cache is safe for concurrent use. One process at a time may use its folder.
+type Cache struct {
+	dir   string
+	limit int64
+
+	mu   sync.Mutex
+	size int64
+	// entries holds the copies by the hash of their location, and then by that of their version.
+	entries map[string]map[string]*entry
+	idle    list.List // of *entry, the least recently used first
+}
+
+type entry struct {
+	location, version string // hashes
+	size              int64
+	users             int
+	idle              *list.Element
+	// ready is closed when the filling has ended, and failed says how.
+	ready           chan struct{}
+	failed, evicted bool
+}
+
+// Open returns the cache in a folder, with the copies that an earlier run left.
+func Open(dir string, limit int64) (*Cache, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	names, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []fs.FileInfo
+	for _, name := range names {
+		if info, err := name.Info(); err == nil {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	c := &Cache{dir: dir, limit: limit, entries: map[string]map[string]*entry{}}
+	for _, file := range files {
+		location, version, ok := strings.Cut(file.Name(), "-")
+		if !ok || strings.HasSuffix(version, partial) {
+			_ = os.Remove(filepath.Join(dir, file.Name())) // if it stays, it only takes room
+			continue
+		}
+		e := c.add(location, version, file.Size())
+		close(e.ready)
+		e.idle = c.idle.PushBack(e)
+	}
+	c.makeRoom(0)
+	return c, nil
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (c *Cache) path(e *entry) string { return filepath.Join(c.dir, e.location+"-"+e.version) }
+
+func (c *Cache) add(location, version string, size int64) *entry {
+	e := &entry{location: location, version: version, size: size, ready: make(chan struct{})}
+	if c.entries[location] == nil {
+		c.entries[location] = map[string]*entry{}
+	}
+	c.entries[location][version] = e
+	c.size += size
+	return e
+}
+
+// drop removes an entry that nobody uses.
+func (c *Cache) drop(e *entry) {
+	if e.idle != nil {
+		c.idle.Remove(e.idle)
+	}
+	if delete(c.entries[e.location], e.version); len(c.entries[e.location]) == 0 {
+		delete(c.entries, e.location)
+	}
+	c.size -= e.size
+	_ = os.Remove(c.path(e)) // one that failed has no file
+}
+
+func (c *Cache) makeRoom(size int64) bool {
+	for c.size+size > c.limit && c.idle.Len() > 0 {
+		c.drop(c.idle.Front().Value.(*entry))
+	}
+	return c.size+size <= c.limit
+}
+
+// Get returns the path of a copy, which stays until release is called. If there is none, fill must create the file at
+// the path that it is given, of about the given size; callers that want the same copy meanwhile wait for that.
+func (c *Cache) Get(ctx context.Context, location, version string, size int64, fill func(path string) error) (path string, release func(), err error) {
+	for {
+		e, isNew, err := c.use(hash(location), hash(version), size)
+		if err != nil {
+			return "", nil, err
+		}
+		release = sync.OnceFunc(func() { c.release(e) })
+		if isNew {
+			err = c.fill(e, fill)
+		} else {
+			err = c.await(ctx, e)
+		}
+		if err == nil && c.isThere(e) {
+			return c.path(e), release, nil
+		}
+		if release(); err != nil {
+			return "", nil, err
+		}
+		// Another caller's filling failed, perhaps only because that one was canceled.
+	}
+}
+
+func (c *Cache) await(ctx context.Context, e *entry) error {
+	select {
+	case <-e.ready:
+		return ctx.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// isThere also notices a copy that someone deleted to free the disk.
+func (c *Cache) isThere(e *entry) bool {
+	_, err := os.Stat(c.path(e))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		c.fail(e)
+	}
+	return !e.failed
+}
+
+// fail forgets an entry at once, so that the next caller fills a new one.
+func (c *Cache) fail(e *entry) {
+	if !e.failed {
+		e.failed = true
+		c.drop(e)
+	}
+}
+
+func (c *Cache) use(location, version string, size int64) (e *entry, isNew bool, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e = c.entries[location][version]; e == nil {
+		if !c.makeRoom(size) {
+			return nil, false, c.full()
+		}
+		e, isNew = c.add(location, version, size), true
+	}
+	if e.users++; e.idle != nil {
+		c.idle.Remove(e.idle)
+		e.idle = nil
+	}
+	return e, isNew, nil
+}
+
+func (c *Cache) full() error {
+	return fmt.Errorf("%w: running statements need more than its %d bytes", ErrFull, c.limit)
+}
+
+func (c *Cache) fill(e *entry, fill func(path string) error) (err error) {
+	temporary := c.path(e) + partial
+	var size int64
+	defer func() {
+		_ = os.Remove(temporary) // gone, if all went well
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if err == nil {
+			if c.size, e.size = c.size+size-e.size, size; !c.makeRoom(0) {
+				err = c.full()
+			}
+		}
+		if err != nil {
+			c.fail(e)
+		}
+		close(e.ready)
+	}()
+	if err := fill(temporary); err != nil {
+		return err
+	}
+	file, err := os.Open(temporary)
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	size = info.Size()
+	return os.Rename(temporary, c.path(e))
+}
+
+func (c *Cache) release(e *entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch e.users--; {
+	case e.users > 0 || e.failed:
+	case e.evicted:
+		c.drop(e)
+	default:
+		e.idle = c.idle.PushBack(e)
+	}
+}
+
+// Evict removes the copies of a location, now or when their last user is done.
+func (c *Cache) Evict(location string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range c.entries[hash(location)] {
+		if e.evicted = true; e.users == 0 {
+			c.drop(e)
+		}
+	}
+}

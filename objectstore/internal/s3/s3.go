@@ -1,0 +1,209 @@
+// Package s3 reaches a bucket of S3, or of a store that speaks its protocol.
+package s3
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"deltad/objectstore/internal/remote"
+)
+
+// Options override what the SDK finds by itself.
+type Options struct {
+	Endpoint, Region, Profile                  string
+	PathStyle                                  *bool
+	AccessKeyID, SecretAccessKey, SessionToken string
+	Anonymous                                  bool
+}
+
+const (
+	regionHeader = "X-Amz-Bucket-Region"
+	partSize     = 16 << 20
+)
+
+type bucket struct {
+	client *s3.Client
+	name   *string
+}
+
+// Open returns a bucket.
+func Open(ctx context.Context, name string, o Options) (remote.Bucket, error) {
+	load := []func(*config.LoadOptions) error{config.WithRegion(o.Region), config.WithSharedConfigProfile(o.Profile), config.WithLogger(logging.Nop{})}
+	if o.Anonymous {
+		load = append(load, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
+	} else if o.AccessKeyID != "" {
+		load = append(load, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(o.AccessKeyID, o.SecretAccessKey, o.SessionToken)))
+	}
+	settings, err := config.LoadDefaultConfig(ctx, load...)
+	if err != nil {
+		return nil, err
+	}
+	client := s3.NewFromConfig(settings, func(c *s3.Options) {
+		if o.Endpoint != "" {
+			c.BaseEndpoint = &o.Endpoint
+		}
+		c.Region, c.HTTPClient = cmp.Or(c.Region, "us-east-1"), remote.Client
+		c.UsePathStyle = *cmp.Or(o.PathStyle, new(c.BaseEndpoint != nil))
+		// Many compatible stores know only the checksums that S3 has always required.
+		c.RequestChecksumCalculation, c.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+		c.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
+			r.MaxAttempts, r.MaxBackoff, r.RateLimiter = remote.Attempts, remote.MaxDelay, ratelimit.None
+			r.Retryables = append(r.Retryables, retry.RetryableErrorCode{Codes: map[string]struct{}{"ConditionalRequestConflict": {}}})
+		})
+	})
+	if client.Options().BaseEndpoint == nil && o.Region == "" {
+		client = inRegionOf(ctx, client, name)
+	}
+	return &bucket{client, &name}, nil
+}
+
+// inRegionOf asks S3 where a bucket is, which it tells even to those whom it refuses.
+func inRegionOf(ctx context.Context, client *s3.Client, name string) *s3.Client {
+	_, err := client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &name})
+	if refusal, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && refusal.Response.Response != nil {
+		if region := refusal.Response.Header.Get(regionHeader); region != "" {
+			return s3.New(client.Options(), func(c *s3.Options) { c.Region = region })
+		}
+	}
+	return client
+}
+
+func translate(err error) error {
+	refusal, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok || refusal.HTTPStatusCode() < http.StatusMultipleChoices {
+		return remote.WithoutURL(err)
+	}
+	e := &remote.Error{Status: refusal.HTTPStatusCode()}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		e.Code = api.ErrorCode()
+	}
+	if region := refusal.Response.Header.Get(regionHeader); region != "" && e.Status <= http.StatusBadRequest {
+		e.Hint = "the bucket is in region " + region
+	}
+	return e
+}
+
+func info(key string, size *int64, modified *time.Time, etag *string) remote.Info {
+	return remote.Info{Key: key, Size: aws.ToInt64(size), ModTime: aws.ToTime(modified), ETag: strings.Trim(aws.ToString(etag), `"`)}
+}
+
+func (b *bucket) Get(ctx context.Context, key string, r remote.Range) (io.ReadCloser, remote.Info, error) {
+	input := &s3.GetObjectInput{Bucket: b.name, Key: &key}
+	if r.Length > 0 {
+		input.Range = new(fmt.Sprintf("bytes=%d-%d", r.Offset, r.Offset+r.Length-1))
+	}
+	out, err := b.client.GetObject(ctx, input)
+	if err != nil {
+		return nil, remote.Info{}, translate(err)
+	}
+	found := info(key, out.ContentLength, out.LastModified, out.ETag)
+	if _, total, ok := strings.Cut(aws.ToString(out.ContentRange), "/"); ok {
+		found.Size, _ = strconv.ParseInt(total, 10, 64) // a wrong size fails the read
+	}
+	return out.Body, found, nil
+}
+
+func (b *bucket) Head(ctx context.Context, key string) (remote.Info, error) {
+	out, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: b.name, Key: &key})
+	if err != nil {
+		return remote.Info{}, translate(err)
+	}
+	return info(key, out.ContentLength, out.LastModified, out.ETag), nil
+}
+
+func (b *bucket) List(ctx context.Context, prefix, after string, recursive bool) iter.Seq2[remote.Info, error] {
+	input := &s3.ListObjectsV2Input{Bucket: b.name, Prefix: &prefix}
+	if after != "" {
+		input.StartAfter = &after
+	}
+	if !recursive {
+		input.Delimiter = new("/")
+	}
+	return func(yield func(remote.Info, error) bool) {
+		for pages := s3.NewListObjectsV2Paginator(b.client, input); pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				yield(remote.Info{}, translate(err))
+				return
+			}
+			for _, o := range page.Contents {
+				if !yield(info(aws.ToString(o.Key), o.Size, o.LastModified, o.ETag), nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func headers(c remote.Condition) (ifNoneMatch, ifMatch *string) {
+	if c.Absent {
+		return new("*"), nil
+	} else if c.ETag != "" {
+		return nil, new(`"` + c.ETag + `"`)
+	}
+	return nil, nil
+}
+
+func (b *bucket) Put(ctx context.Context, key string, data []byte, c remote.Condition) (remote.Info, error) {
+	input := &s3.PutObjectInput{Bucket: b.name, Key: &key, Body: bytes.NewReader(data)}
+	input.IfNoneMatch, input.IfMatch = headers(c)
+	out, err := b.client.PutObject(ctx, input)
+	if err != nil {
+		return remote.Info{}, translate(err)
+	}
+	when, _ := middleware.GetServerTime(out.ResultMetadata) // the reply has no Last-Modified
+	return info(key, new(int64(len(data))), &when, out.ETag), nil
+}
+
+func (b *bucket) Upload(ctx context.Context, key string, file *os.File, c remote.Condition) error {
+	input := &transfermanager.UploadObjectInput{Bucket: b.name, Key: &key, Body: file}
+	input.IfNoneMatch, input.IfMatch = headers(c)
+	_, err := transfermanager.New(b.client, func(o *transfermanager.Options) {
+		o.PartSizeBytes, o.MultipartUploadThreshold, o.Concurrency = partSize, partSize, 4
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+	}).UploadObject(ctx, input)
+	return translate(err)
+}
+
+func (b *bucket) Delete(ctx context.Context, keys []string) (map[string]error, error) {
+	batch := &types.Delete{Quiet: new(true)}
+	for _, key := range keys {
+		batch.Objects = append(batch.Objects, types.ObjectIdentifier{Key: &key})
+	}
+	out, err := b.client.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: b.name, Delete: batch}, func(c *s3.Options) {
+		c.APIOptions = append(c.APIOptions, smithyhttp.AddContentChecksumMiddleware) // compatible stores want Content-MD5
+	})
+	if err != nil {
+		return nil, translate(err)
+	}
+	failures := map[string]error{}
+	for _, e := range out.Errors {
+		if code := aws.ToString(e.Code); code != "NoSuchKey" {
+			failures[aws.ToString(e.Key)] = fmt.Errorf("the store answered %s", code)
+		}
+	}
+	return failures, nil
+}

@@ -1,0 +1,192 @@
+package objectstore
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"deltad/objectstore/internal/azure"
+	"deltad/objectstore/internal/cache"
+	"deltad/objectstore/internal/remote"
+	"deltad/objectstore/internal/s3"
+)
+
+// ErrCacheFull means that the files which are in use do not fit in the cache.
+var ErrCacheFull = cache.ErrFull
+
+// Access says how to reach buckets. What it leaves empty is found as the vendor's SDK finds it.
+type Access struct {
+	// Bucket is "s3://name", "az://name" or "abfss://name@account.dfs.core.windows.net", or for all buckets of a
+	// kind that have no entry of their own, "s3://" or "az://".
+	Bucket    string
+	Endpoint  string
+	Anonymous bool
+
+	Region, Profile                            string
+	PathStyle                                  *bool // by default, true with an endpoint
+	AccessKeyID, SecretAccessKey, SessionToken string
+
+	// Account is the Azure account that az:// means.
+	Account                                string
+	AccountKey, SASToken, ConnectionString string
+}
+
+// Stores is the Store for every kind of location: local disk, S3 and Azure.
+type Stores struct {
+	access []Access
+	local  Store
+	cache  *cache.Cache
+	spool  string
+
+	mu      sync.Mutex
+	buckets map[string]*cloud
+}
+
+var _ Store = (*Stores)(nil)
+
+// NewStores returns the stores. It makes no request. Files of a cloud store can be fetched once UseCache is called.
+func NewStores(access []Access) *Stores {
+	return &Stores{access: access, local: NewLocal(), buckets: map[string]*cloud{}}
+}
+
+// UseCache keeps fetched files in a local folder, which nothing else may use, of at most size bytes.
+// It must be called before the stores are used.
+func (s *Stores) UseCache(dir string, size int64) (err error) {
+	s.spool = dir
+	s.cache, err = cache.Open(dir, size)
+	return err
+}
+
+// Resolve is the package's Resolve for every kind of location.
+func (s *Stores) Resolve(text string) (string, error) {
+	if scheme := Scheme(text); scheme == "" || scheme == "file" {
+		return Resolve(text)
+	}
+	a, _, err := s.find(text)
+	if err != nil {
+		return "", err
+	}
+	return a.String(), nil
+}
+
+// BucketOf returns the location of the bucket that holds a resolved cloud location.
+func BucketOf(location string) string {
+	a, _ := parseAddress(location, "")
+	return a.root()
+}
+
+func (s *Stores) entry(bucket string) (Access, bool) {
+	for _, access := range s.access {
+		if access.Bucket == bucket {
+			return access, true
+		}
+	}
+	return Access{}, false
+}
+
+// find reads a location, and returns the entry for its bucket.
+func (s *Stores) find(location string) (address, Access, error) {
+	allS3, _ := s.entry("s3://")
+	allAzure, _ := s.entry("az://")
+	_, rest, _ := strings.Cut(location, "://")
+	name, _, _ := strings.Cut(rest, "/")
+	short, _ := s.entry("az://" + name)
+	account := cmp.Or(short.Account, allAzure.Account, environment().Account)
+	a, err := parseAddress(location, account)
+	if err != nil {
+		return a, Access{}, err
+	}
+	for _, access := range s.access {
+		if own, err := parseAddress(access.Bucket, cmp.Or(access.Account, account)); err == nil && own.root() == a.root() {
+			access.Endpoint = cmp.Or(access.Endpoint, map[bool]Access{false: allS3, true: allAzure}[a.azure].Endpoint)
+			return a, access, nil
+		}
+	}
+	if !a.azure {
+		return a, allS3, nil
+	}
+	if allAzure.Account != "" && allAzure.Account != a.account {
+		return a, Access{}, nil // one account's endpoint and credentials are not for another
+	}
+	return a, allAzure, nil
+}
+
+// environment returns the variables that Azure's own tools read. Its SDK reads only those of identities.
+func environment() Access {
+	e := Access{
+		Account:          cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME")),
+		AccountKey:       cmp.Or(os.Getenv("AZURE_STORAGE_KEY"), os.Getenv("AZURE_STORAGE_ACCOUNT_KEY")),
+		SASToken:         os.Getenv("AZURE_STORAGE_SAS_TOKEN"),
+		ConnectionString: os.Getenv("AZURE_STORAGE_CONNECTION_STRING"),
+	}
+	e.Account = cmp.Or(accountIn(e.ConnectionString), e.Account)
+	return e
+}
+
+func accountIn(connectionString string) string {
+	for part := range strings.SplitSeq(connectionString, ";") {
+		if account, ok := strings.CutPrefix(part, "AccountName="); ok {
+			return account
+		}
+	}
+	return ""
+}
+
+func openBucket(ctx context.Context, a address, o Access) (remote.Bucket, error) {
+	if !a.azure {
+		return s3.Open(ctx, a.bucket, s3.Options{
+			Endpoint: o.Endpoint, Region: o.Region, Profile: o.Profile, PathStyle: o.PathStyle, Anonymous: o.Anonymous,
+			AccessKeyID: o.AccessKeyID, SecretAccessKey: o.SecretAccessKey, SessionToken: o.SessionToken,
+		})
+	}
+	if e := environment(); o.AccountKey+o.SASToken+o.ConnectionString == "" && (e.Account == "" || e.Account == a.account) {
+		o.AccountKey, o.SASToken, o.ConnectionString = e.AccountKey, e.SASToken, e.ConnectionString
+	}
+	// A connection string has its own endpoint, where a container of the same name would be taken for this one.
+	if other := accountIn(o.ConnectionString); other != "" && other != a.account {
+		return nil, fmt.Errorf("the connection string is for account %s", other)
+	}
+	return azure.Open(a.bucket, azure.Options{
+		Account: a.account, Endpoint: cmp.Or(o.Endpoint, "https://"+a.account+".blob."+a.domain), Anonymous: o.Anonymous,
+		AccountKey: o.AccountKey, SASToken: o.SASToken, ConnectionString: o.ConnectionString,
+	})
+}
+
+// of returns the store that serves a location.
+func (s *Stores) of(ctx context.Context, location string) (Store, error) {
+	if IsLocal(location) {
+		return s.local, nil
+	}
+	a, access, err := s.find(location)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	store := s.buckets[a.root()]
+	s.mu.Unlock()
+	if store != nil {
+		return store, nil
+	}
+	bucket, err := openBucket(ctx, a, access)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, fmt.Errorf("open %s: %w", a.root(), err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.buckets[a.root()] == nil {
+		s.buckets[a.root()] = &cloud{bucket: bucket, account: a.account, cache: s.cache, spool: s.spool, probing: make(chan struct{}, 1)}
+	}
+	return s.buckets[a.root()], nil
+}
+
+// toWrite is of for a write, which has had no effect if there is no store.
+func (s *Stores) toWrite(ctx context.Context, location string) (Store, error) {
+	store, err := s.of(ctx, location)
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", err, ErrNotWritten)
+	}
+	return store, nil
+}
