@@ -21,6 +21,8 @@ type Commit struct {
 	Info    CommitInfo
 	// Read is what the changes depend on. It is nil if no rows were read.
 	Read *ReadSet
+	// Fence, if set, is an application id whose version must be 0 or absent in the version that the commit follows.
+	Fence string
 }
 
 // ReadSet is the part of a table that a transaction read.

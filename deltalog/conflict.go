@@ -47,15 +47,15 @@ func (f *logFile) isBlindAppend() bool {
 
 // conflictCheck compares a transaction with the commits that won against it.
 type conflictCheck struct {
-	base            *Snapshot
-	checked         int64 // the last version that has passed
-	read            *ReadSet
-	isolation       string
-	definesTable    bool
-	changesProtocol bool
-	removes         []*Remove
-	appIDs, domains map[string]bool
-	readLocations   map[string]bool // built when first needed
+	base             *Snapshot
+	checked          int64 // the last version that has passed
+	read             *ReadSet
+	isolation, fence string
+	definesTable     bool
+	changesProtocol  bool
+	removes          []*Remove
+	appIDs, domains  map[string]bool
+	readLocations    map[string]bool // built when first needed
 }
 
 // CheckConflicts is the check of Table.Commit alone, with s as the base. It returns the latest snapshot.
@@ -70,7 +70,7 @@ func (s *Snapshot) CheckConflicts(ctx context.Context, c Commit) (*Snapshot, err
 
 func newConflictCheck(base *Snapshot, c Commit) *conflictCheck {
 	check := &conflictCheck{
-		base: base, checked: base.version, read: c.Read, isolation: c.Info.IsolationLevel,
+		base: base, checked: base.version, read: c.Read, isolation: c.Info.IsolationLevel, fence: c.Fence,
 		appIDs: map[string]bool{}, domains: map[string]bool{},
 	}
 	for _, action := range c.Actions {
@@ -115,8 +115,11 @@ func (c *conflictCheck) run(ctx context.Context) (*Snapshot, error) {
 			return nil, describeWinner(err, c.checked+1, winner.info)
 		}
 	}
+	if version, _ := latest.AppVersion(c.fence); c.fence != "" && version != 0 {
+		return nil, c.conflict("DELTA_CONCURRENT_TRANSACTION", "another writer has reserved the table through application %q", c.fence)
+	}
 	for _, remove := range c.removes {
-		if !latest.hasFile(remove.Path, remove.DeletionVector) {
+		if !latest.Holds(remove) {
 			return nil, c.conflict("DELTA_CONCURRENT_DELETE_DELETE", "file %s, which this transaction removes, was removed", remove.Path)
 		}
 	}

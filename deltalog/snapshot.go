@@ -259,6 +259,9 @@ func (s *Snapshot) fileKey(path string, dv *DeletionVector) string {
 	}
 }
 
+// Holds reports whether the table has the file that an action would remove.
+func (s *Snapshot) Holds(r *Remove) bool { return s.hasFile(r.Path, r.DeletionVector) }
+
 func (s *Snapshot) hasFile(path string, dv *DeletionVector) bool {
 	_, ok := s.files.Get(s.fileKey(path, dv))
 	return ok

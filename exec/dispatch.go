@@ -30,14 +30,12 @@ func (c *conn) prepareLocking(ctx context.Context, st *run.Statement, stmt ast.S
 			if err := c.checkWritable(); err != nil {
 				return nil, err
 			}
-			if !tb.IsHeld() {
-				waited = true
-				if err = tb.LockToWrite(ctx); err == nil {
-					err = tb.CheckCurrent(ctx)
-				}
-				if err != nil {
-					return nil, err
-				}
+			waited = waited || !tb.IsHeld()
+			if err = tb.LockToWrite(ctx); err == nil {
+				err = tb.CheckCurrent(ctx)
+			}
+			if err != nil {
+				return nil, err
 			}
 		}
 		if !waited {
@@ -67,6 +65,8 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return c.prepareClose(stmt), nil
 	case *ast.Deallocate:
 		return c.deallocate(stmt), nil
+	case *ast.Lock:
+		return run.Command("LOCK TABLE", func(ctx context.Context) error { return c.lockTables(ctx, st, stmt) }), nil
 	case *ast.Fulfilled:
 		return run.Command(stmt.Tag, func(context.Context) error { return nil }), nil
 	}
@@ -87,8 +87,6 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return c.prepareDeclare(ctx, st, stmt)
 	case *ast.Discard:
 		return c.discard(st, stmt), nil
-	case *ast.Lock:
-		return run.Command("LOCK TABLE", func(ctx context.Context) error { return c.lockTables(ctx, st, stmt) }), nil
 	case *ast.Analyze:
 		return run.Command("ANALYZE", func(ctx context.Context) error { return upkeep.Analyze(ctx, st, stmt) }), nil
 	case ast.Report:

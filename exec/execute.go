@@ -143,7 +143,8 @@ func (c *conn) newStatement(ctx context.Context, params *bind.Params) *run.State
 func (c *conn) txnOptions() txn.Options {
 	return txn.Options{
 		Isolation: c.settings.IsolationLevel(settings.Isolation), LockTimeout: c.settings.Duration(settings.LockTimeout),
-		User: c.settings.Get(settings.User), UserMetadata: c.settings.Get(settings.UserMetadata),
+		ForceDecided: c.settings.Bool(settings.ForceDecided),
+		User:         c.settings.Get(settings.User), UserMetadata: c.settings.Get(settings.UserMetadata),
 	}
 }
 

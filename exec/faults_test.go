@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"deltad/deltalog"
 	"deltad/internal/session"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
@@ -31,10 +32,18 @@ type node struct {
 	session.Session
 }
 
+// startNode starts a server whose leases are short, so that a test need not wait long to take one over.
 func startNode(t *testing.T, warehouse string, store objectstore.Store) *node {
+	return startNodeWith(t, warehouse, store, 60*time.Millisecond)
+}
+
+// steady is a time to live that a busy machine does not outlast by accident.
+const steady = 3 * time.Second
+
+func startNodeWith(t *testing.T, warehouse string, store objectstore.Store, ttl time.Duration) *node {
 	db, err := Open(t.Context(), Options{
 		Warehouse: warehouse, wrapStore: func(objectstore.Store) objectstore.Store { return store },
-		leases: objectstore.LeaseOptions{TTL: 60 * time.Millisecond, Poll: 20 * time.Millisecond},
+		leases: objectstore.LeaseOptions{TTL: ttl, Poll: 20 * time.Millisecond},
 	})
 	require.NoError(t, err)
 	// The tests do the housekeeping themselves, so that every run makes the same requests.
@@ -152,8 +161,9 @@ func TestAFullDiskFailsTheStatement(t *testing.T) {
 }
 
 func TestADeadlockBetweenServersEndsByTimeout(t *testing.T) {
+	t.Parallel()
 	warehouse := t.TempDir()
-	x, y := startNode(t, warehouse, objectstore.NewLocal()), startNode(t, warehouse, objectstore.NewLocal())
+	x, y := startNodeWith(t, warehouse, objectstore.NewLocal(), steady), startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
 	defer x.stop()
 	defer y.stop()
 	x.must("CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b AS SELECT 1 AS n")
@@ -163,4 +173,95 @@ func TestADeadlockBetweenServersEndsByTimeout(t *testing.T) {
 	assert.True(t, sqlerr.Is(err, sqlerr.DeadlockDetected), err)
 	y.must("UPDATE a SET n = 3; COMMIT")
 	assert.Equal(t, "a(3) b(3)", y.contents())
+}
+
+// paused is a store that does something else before its first data file is published.
+type paused struct {
+	objectstore.Store
+	meanwhile func()
+}
+
+func (p *paused) PutFile(ctx context.Context, location, localPath string) error {
+	if work := p.meanwhile; work != nil {
+		p.meanwhile = nil
+		work()
+	}
+	return p.Store.PutFile(ctx, location, localPath)
+}
+
+// stopAtStep3 runs a transaction over tables a and b, on a server that dies once it has decided.
+func stopAtStep3(t *testing.T, warehouse, sql string) {
+	store, decided := storetest.NewFaulty(objectstore.NewLocal()), false
+	n := startNode(t, warehouse, store)
+	store.Inject(func(op, location string) storetest.Fault {
+		if decided && op == "PutIfAbsent" {
+			return storetest.Before
+		}
+		decided = decided || op == "PutIfAbsent" && strings.Contains(location, "/catalog/")
+		return storetest.None
+	})
+	n.must(sql)
+	n.stop()
+}
+
+func TestAServerThatOutlivedItsLeaseDoesNotCommitOverAPreparedTable(t *testing.T) {
+	warehouse := t.TempDir()
+	leases := storetest.NewFaulty(objectstore.NewLocal())
+	store := &paused{Store: leases}
+	slow := startNode(t, warehouse, store)
+	defer slow.stop()
+	slow.must("CREATE TABLE a (n INT PRIMARY KEY); CREATE TABLE b AS SELECT 0 AS n")
+	store.meanwhile = func() {
+		leases.Inject(func(string, string) storetest.Fault { return storetest.Before })
+		defer leases.Inject(nil)
+		stopAtStep3(t, warehouse, "INSERT INTO a VALUES (1); UPDATE b SET n = 1")
+	}
+	_, err := slow.run("INSERT INTO a VALUES (1)")
+	assert.True(t, sqlerr.Is(err, sqlerr.UniqueViolation), err)
+	assert.Equal(t, "a(1) b(1)", slow.contents())
+}
+
+func TestADecidedCommitWhoseFileAnotherEngineRemovedIsReported(t *testing.T) {
+	warehouse := t.TempDir()
+	n := startNode(t, warehouse, objectstore.NewLocal())
+	defer n.stop()
+	n.must("CREATE TABLE a AS SELECT 0 AS n; CREATE TABLE b AS SELECT 0 AS n")
+	log := deltalog.NewTable(objectstore.NewLocal(), n.must("SELECT location FROM (DESCRIBE DETAIL a)")[0])
+	stopAtStep3(t, warehouse, "UPDATE a SET n = 1; UPDATE b SET n = 1")
+	latest, err := log.Latest(t.Context())
+	require.NoError(t, err)
+	for add := range latest.Files() {
+		_, err = log.Commit(t.Context(), latest, deltalog.Commit{Actions: []deltalog.Action{add.Remove(true)}})
+		require.NoError(t, err)
+	}
+	for _, sql := range []string{"SELECT * FROM a", "UPDATE a SET n = 2"} {
+		_, err = n.run(sql)
+		assert.True(t, sqlerr.Is(err, sqlerr.DataCorrupted), err)
+	}
+	n.must("SET deltad.force_decided_commit = on; UPDATE a SET n = n + 1; RESET ALL")
+	assert.Equal(t, "a(2) b(1)", n.contents())
+}
+
+func TestADeadlockThroughTheQueuesOfTwoServersEnds(t *testing.T) {
+	t.Parallel()
+	warehouse := t.TempDir()
+	x, y := startNodeWith(t, warehouse, objectstore.NewLocal(), steady), startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
+	defer x.stop()
+	defer y.stop()
+	x.must("CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b AS SELECT 1 AS n")
+	x.must("BEGIN; UPDATE a SET n = 2")
+	y.must("BEGIN; UPDATE b SET n = 3")
+	s, err := x.db.Connect(t.Context(), session.Login{User: "test", Client: quiet{}})
+	require.NoError(t, err)
+	queued := make(chan error)
+	go func() {
+		_, err := (&node{t, x.db, s}).run("UPDATE b SET n = n + 10")
+		queued <- err
+	}()
+	time.Sleep(50 * time.Millisecond) // mostly it then holds the lock of b; if not, the wait below is for the lease
+	_, err = x.run("UPDATE b SET n = 2")
+	assert.True(t, sqlerr.Is(err, sqlerr.DeadlockDetected), err)
+	y.must("COMMIT")
+	require.NoError(t, <-queued)
+	assert.Equal(t, "a(1) b(13)", y.contents())
 }

@@ -232,6 +232,12 @@ func (c *conn) lockTables(ctx context.Context, st *run.Statement, stmt *ast.Lock
 	if err := c.needBlock("LOCK TABLE"); err != nil && c.tx.alone {
 		return err
 	}
+	if !c.tx.HasRead() {
+		defer c.tx.ForgetReads() // as in PostgreSQL, the snapshot comes after the wait
+	}
+	if err := c.tx.StartStatement(ctx, c.txnOptions()); err != nil {
+		return err
+	}
 	open := st.LockedTable
 	if stmt.ReadOnly {
 		open = st.Table

@@ -18,7 +18,9 @@ const azureDomain = "core.windows.net"
 
 var (
 	bucketName = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9._-]*$`)
-	azureHost  = regexp.MustCompile(`^([a-z0-9]+)(?:\.(?:dfs|blob)\.([a-z0-9.-]+))?$`)
+	// Only Azure's own domains, since a log can name any location and credentials follow it.
+	azureHost = regexp.MustCompile(`^([a-z0-9]+)(?:\.(?:dfs|blob)\.(core\.windows\.net|core\.chinacloudapi\.cn|core\.usgovcloudapi\.net))?$`)
+	signedURL = regexp.MustCompile(`(?i)[?&](sig|x-amz-signature|x-amz-credential|awsaccesskeyid)=`)
 )
 
 // IsLocal reports whether a location is on local disk.
@@ -48,7 +50,7 @@ func parseAddress(location, account string) (address, error) {
 	default:
 		return a, unsupported(location)
 	}
-	if !ok || !bucketName.MatchString(a.bucket) || strings.ContainsRune(key, 0) {
+	if !ok || !bucketName.MatchString(a.bucket) || strings.ContainsRune(key, 0) || signedURL.MatchString(key) {
 		// The text is not repeated, since a wrong one often holds credentials.
 		return a, fmt.Errorf("%w: write it as %s, without credentials", ErrInvalidLocation, form)
 	}

@@ -45,8 +45,7 @@ type holding struct {
 	users, waiters int
 	generation     int64
 	validUntil     time.Time
-	// drainUntil holds new users back for a while after another server has asked, so that the present ones can finish.
-	// It is bounded because a new user may be one of the present ones.
+	// drainUntil holds new users back while another server keeps asking, so that the present ones come to an end.
 	drainUntil time.Time
 	lastUsed   time.Time
 	holder     string // the other server that was last seen with the lease
@@ -78,7 +77,25 @@ func NewLeases(store Store, owner string, opts LeaseOptions) *Leases {
 func (l *Leases) TTL() time.Duration { return l.opts.TTL }
 
 // Acquire waits until this server holds the lease of the table at a location. If it already does, no request is made.
+// While another server asks for the lease, the caller waits for that one's turn to end.
 func (l *Leases) Acquire(ctx context.Context, table string) (*Lease, error) {
+	return l.acquire(ctx, table, false)
+}
+
+// Join is Acquire for a caller whom the present users may be waiting for. As long as there are any, it goes first.
+func (l *Leases) Join(ctx context.Context, table string) (*Lease, error) {
+	return l.acquire(ctx, table, true)
+}
+
+// Holds reports whether this server has the lease of a table.
+func (l *Leases) Holds(table string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := l.tables[table]
+	return h != nil && time.Now().Before(h.validUntil)
+}
+
+func (l *Leases) acquire(ctx context.Context, table string, joins bool) (*Lease, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
@@ -87,7 +104,7 @@ func (l *Leases) Acquire(ctx context.Context, table string) (*Lease, error) {
 		}
 		h := l.holding(table)
 		now := time.Now()
-		if now.Before(h.validUntil) && !now.Before(h.drainUntil) {
+		if now.Before(h.validUntil) && (!now.Before(h.drainUntil) || joins && h.users > 0) {
 			h.users++
 			return &Lease{generation: h.generation, release: sync.OnceFunc(func() { l.release(h) })}, nil
 		}
@@ -137,7 +154,7 @@ func (l *Leases) release(h *holding) {
 	defer l.mu.Unlock()
 	h.users--
 	h.lastUsed = time.Now()
-	if h.users == 0 && !h.drainUntil.IsZero() {
+	if h.users == 0 && h.lastUsed.Before(h.drainUntil) {
 		select {
 		case h.wake <- struct{}{}:
 		default:

@@ -11,7 +11,7 @@ import (
 const (
 	leaseName   = "_deltad/lease.json"
 	leaseFormat = 1
-	// graceFactor is how many polls a server has to collect a lease that was freed for it, and how many the holder drains for.
+	// graceFactor is how many polls a server has to collect a lease that was freed for it, and how many the holder drains for after a request.
 	graceFactor = 10
 )
 
@@ -125,7 +125,7 @@ func (k *keeper) step(ctx context.Context) error {
 func (k *keeper) keep(ctx context.Context, record leaseRecord, version string, now time.Time) error {
 	k.mu.Lock()
 	h, asked := k.h, record.WantedBy != ""
-	if asked && h.drainUntil.IsZero() {
+	if asked {
 		h.drainUntil = now.Add(graceFactor * k.opts.Poll)
 	}
 	free := h.users == 0 && (asked || h.waiters == 0 && now.Sub(h.lastUsed) >= k.opts.Idle)
@@ -155,7 +155,10 @@ func (k *keeper) claim(ctx context.Context, record leaseRecord, version string) 
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.h.generation, k.h.validUntil, k.h.drainUntil, k.h.holder = record.Generation, until, time.Time{}, ""
+	if k.h.generation != record.Generation {
+		k.h.drainUntil = time.Time{}
+	}
+	k.h.generation, k.h.validUntil, k.h.holder = record.Generation, until, ""
 	return nil
 }
 

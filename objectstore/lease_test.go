@@ -68,8 +68,14 @@ func TestLeaseIsRenewedWhileUsedAndPassedOnRequest(t *testing.T) {
 			assert.ErrorContains(t, err, "held by a")
 		})
 		time.Sleep(time.Second / 2)
-		again, waited := a.take(t, table) // a user that takes it twice must not wait for itself
-		require.Less(t, waited, 2*time.Second)
+		start := time.Now()
+		joined, err := a.Join(t.Context(), table)
+		require.NoError(t, err)
+		require.Zero(t, time.Since(start))
+		joined.Release()
+		// New users wait for as long as b asks, across renewals, or overlapping ones would keep the lease for ever.
+		again, waited := a.take(t, table)
+		require.InDelta(t, 27, waited.Seconds(), 3)
 		again.Release()
 		wg.Wait()
 		held.Release()

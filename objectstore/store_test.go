@@ -108,7 +108,7 @@ func TestCloudLocationsHaveOneSpelling(t *testing.T) {
 		require.NoError(t, err, text)
 		require.Equal(t, want, got, text)
 	}
-	for _, text := range []string{"s3://key:hunter2@b/k", "s3:/b/k", "s3:///k", "abfss://c@hunter2.example.com/t"} {
+	for _, text := range []string{"s3://key:hunter2@b/k", "s3:/b/k", "s3:///k", "abfss://c@acme.dfs.hunter2.example/t", "az://c/t?sv=1&sig=hunter2"} {
 		_, err := stores.Resolve(text)
 		require.ErrorIs(t, err, objectstore.ErrInvalidLocation, text)
 		require.NotContains(t, err.Error(), "hunter2")

@@ -225,3 +225,27 @@ func TestASessionThatIdlesOnALockIsEnded(t *testing.T) {
 	_, err := a.conn.PgConn().ReceiveMessage(t.Context())
 	assert.ErrorContains(t, err, "25P03")
 }
+
+func TestRepeatableReadTakesItsSnapshotAfterLockTable(t *testing.T) {
+	a, b := twoClients(t)
+	a.ok("BEGIN; UPDATE x SET n = 2")
+	waiting := b.later("BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK TABLE x")
+	a.ok("COMMIT")
+	assert.Empty(t, <-waiting)
+	a.ok("UPDATE y SET n = 2")
+	assert.EqualValues(t, 4, b.number("SELECT x.n + y.n FROM x, y"))
+	a.ok("CREATE TABLE archive AS SELECT * FROM y; DELETE FROM y")
+	assert.Equal(t, "40001", b.state("SELECT * FROM archive"))
+}
+
+func TestAThousandInsertsMakeOneCommitAndOneFile(t *testing.T) {
+	a, _ := twoClients(t)
+	a.ok("BEGIN")
+	for n := range 1000 {
+		a.ok(fmt.Sprintf("INSERT INTO x VALUES (%d)", n))
+	}
+	a.ok("COMMIT")
+	assert.EqualValues(t, 1+999*1000/2, a.number("SELECT sum(n) FROM x"))
+	assert.EqualValues(t, 1, a.number("SELECT max(version) FROM (DESCRIBE HISTORY x)"))
+	assert.EqualValues(t, 2, a.number("SELECT numFiles FROM (DESCRIBE DETAIL x)"))
+}

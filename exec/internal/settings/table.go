@@ -46,6 +46,8 @@ var (
 		"Which meaning wins where PostgreSQL and Spark SQL clash.")
 	ValidateConstraints = define("deltad.validate_constraints", off, onOff,
 		"Makes ADD CONSTRAINT fail when existing rows violate it.")
+	ForceDecided = define("deltad.force_decided_commit", off, onOff,
+		"Applies a commit over several tables although another engine has since rewritten one of its files.")
 	Catalog    = define("deltad.catalog", "workspace", nil, "The current catalog; USE CATALOG changes it.")
 	SearchPath = define("search_path", `"$user", "default"`, schemaList, "The schemas in which names are looked up.")
 	TimeZone   = define("TimeZone", "UTC", zoneBy(types.LoadZone), "The zone in which instants are read and shown.",

@@ -86,7 +86,7 @@ func (t *Txn) holdAll(ctx context.Context, written []*Table) error {
 		case slices.Contains(written, tb):
 			err = tb.hold(ctx)
 		case validate:
-			err = tb.lock(ctx)
+			err = tb.Still(ctx)
 		}
 		if err != nil {
 			return err
@@ -102,6 +102,7 @@ func (t *Txn) holdAll(ctx context.Context, written []*Table) error {
 }
 
 func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
+	t.m.stopReading(t)
 	clock := t.m.tick()
 	var existing []*tableCommit
 	for _, p := range parts {
@@ -132,6 +133,10 @@ func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
 		err = t.commitTogether(ctx, existing)
 	case len(changes) > 0:
 		err = t.commitCatalog(ctx, changes)
+		if i := slices.IndexFunc(parts, func(p *tableCommit) bool { return !p.Managed }); err != nil && i >= 0 {
+			return fmt.Errorf("%w: external table %s is committed, but the changes to the catalog may not be: %s",
+				deltalog.ErrOutcomeUnknown, parts[i].Name, err.Error())
+		}
 	}
 	if err != nil {
 		return err
@@ -189,7 +194,7 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 			}
 		}
 	}
-	p.commit = deltalog.Commit{Actions: p.actions(), Info: p.info(), Read: p.readSet()}
+	p.commit = deltalog.Commit{Actions: p.actions(), Info: p.info(), Read: p.readSet(), Fence: preparedApp}
 	marks, err := p.claimMarks(latest)
 	if err != nil {
 		return err

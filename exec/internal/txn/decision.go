@@ -24,6 +24,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/internal/sqlerr"
 )
 
 const (
@@ -86,18 +87,30 @@ func decidedParts(d catalog.Decide) (parts []decidedPart, err error) {
 	return parts, nil
 }
 
-func decidedCommit(d catalog.Decide, table catalog.ID) (deltalog.Commit, error) {
+// decidedCommit returns the table's share of a decision, to follow the given version.
+func (tb *Table) decidedCommit(d catalog.Decide, s *deltalog.Snapshot) (c deltalog.Commit, _ error) {
 	parts, err := decidedParts(d)
-	var c deltalog.Commit
-	for _, part := range parts {
-		if part.Table == table {
-			c.Info = part.Info
-			for _, w := range part.Actions {
-				c.Actions = append(c.Actions, w.action())
-			}
-		}
+	i := slices.IndexFunc(parts, func(part decidedPart) bool { return part.Table == tb.ID })
+	if i < 0 {
+		return c, err
 	}
-	return c, err
+	c.Info = parts[i].Info
+	added := map[string]bool{}
+	for _, w := range parts[i].Actions {
+		switch {
+		case w.Add != nil:
+			added[w.Add.Path] = true
+		case w.Remove == nil || added[w.Remove.Path] || s.Holds(w.Remove):
+		case tb.txn.options.ForceDecided:
+			continue
+		default:
+			return c, sqlerr.New(sqlerr.DataCorrupted, "table %s has a committed transaction that cannot be applied: another engine has since removed %s",
+				tb.Name, s.Locate(w.Remove.Path)).WithHint("SET deltad.force_decided_commit = on lets the next write apply the rest of it. " +
+				"The rows of that file may then be there twice: look at DESCRIBE HISTORY, and use DELETE or RESTORE.")
+		}
+		c.Actions = append(c.Actions, w.action())
+	}
+	return c, nil
 }
 
 func preparedFor(s *deltalog.Snapshot) int64 {
@@ -113,12 +126,9 @@ func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
 		if err != nil {
 			return err
 		}
-		if preparedFor(checked) != 0 {
-			return conflict("another server is committing to table %s", p.Name)
-		}
 		mark := deltalog.Commit{
 			Actions: []deltalog.Action{&deltalog.Txn{AppID: preparedApp, Version: id}},
-			Info:    t.plainInfo("PREPARE TRANSACTION"), Read: p.commit.Read,
+			Info:    t.plainInfo("PREPARE TRANSACTION"), Read: p.commit.Read, Fence: preparedApp,
 		}
 		marked, err := p.Log().Commit(ctx, checked, mark)
 		if errors.Is(err, deltalog.ErrOutcomeUnknown) {
@@ -128,6 +138,14 @@ func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
 			return err
 		}
 		defer func() { t.m.checkpoint(ctx, marked) }()
+		if marked.Version() != checked.Version()+1 {
+			// Another commit slipped in, and the mark was checked against it only for what was read.
+			whole := p.commit
+			whole.Fence = ""
+			if _, err := p.base.CheckConflicts(ctx, whole); err != nil {
+				return err
+			}
+		}
 		payload[i] = decidedPart{Table: p.ID, Info: p.commit.Info}
 		for _, action := range p.commit.Actions {
 			payload[i].Actions = append(payload[i].Actions, wrapAction(action))
@@ -169,7 +187,7 @@ func (m *Manager) takeFinished() (forget []catalog.Change) {
 // settle returns the latest version of a table that is held for writing, after ending any transaction that it is
 // prepared for.
 func (m *Manager) settle(ctx context.Context, tb *Table) (*deltalog.Snapshot, error) {
-	for {
+	for tried := int64(-1); ; {
 		latest, err := tb.Log().Latest(ctx)
 		if err != nil || preparedFor(latest) == 0 {
 			return latest, err
@@ -189,21 +207,24 @@ func (m *Manager) settle(ctx context.Context, tb *Table) (*deltalog.Snapshot, er
 		}
 		c := deltalog.Commit{Info: tb.txn.plainInfo("ROLLBACK PREPARED")}
 		if decision.Commit {
-			if c, err = decidedCommit(decision, tb.ID); err != nil {
+			if c, err = tb.decidedCommit(decision, latest); err != nil {
 				return nil, err
 			}
 			c.Actions = append(c.Actions, &deltalog.Txn{AppID: decidedApp, Version: state.Version()})
 		}
 		c.Actions = append(c.Actions, &deltalog.Txn{AppID: preparedApp})
-		if _, err := tb.Log().Commit(ctx, latest, c); err != nil && !errors.Is(err, deltalog.ErrConflict) {
+		_, err = tb.Log().Commit(ctx, latest, c)
+		if err != nil && (!errors.Is(err, deltalog.ErrConflict) || latest.Version() == tried) {
 			return nil, err
 		}
+		tried = latest.Version()
 	}
 }
 
-// asDecided returns the table with exactly the commits over several tables that the catalog state has decided:
+// asDecided returns the table with exactly the commits over several tables that were decided when reading began:
 // base is committed, and root is base with the one that it still lacks.
-func asDecided(ctx context.Context, s *deltalog.Snapshot, table catalog.ID, state *catalog.State) (base, root *deltalog.Snapshot, err error) {
+func (tb *Table) asDecided(ctx context.Context, s *deltalog.Snapshot) (base, root *deltalog.Snapshot, err error) {
+	state := tb.txn.asOf
 	for {
 		if applied, _ := s.AppVersion(decidedApp); applied <= state.Version() {
 			break
@@ -216,7 +237,7 @@ func asDecided(ctx context.Context, s *deltalog.Snapshot, table catalog.ID, stat
 	if !ok || !d.Commit {
 		return s, s, nil
 	}
-	c, err := decidedCommit(d, table)
+	c, err := tb.decidedCommit(d, s)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -8,7 +8,6 @@ package txn
 import (
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -49,10 +48,11 @@ type Manager struct {
 type handle struct {
 	log *deltalog.Table
 	// earlier holds the table as it was before each commit that some running reader must not see, oldest first.
-	earlier  []timedSnapshot
-	pins     map[*deltalog.Snapshot]int
-	dropped  bool
-	counters map[counterKey]*counter
+	earlier       []timedSnapshot
+	pins          map[*deltalog.Snapshot]int
+	dropped       bool
+	awaitingLease atomic.Int32
+	counters      map[counterKey]*counter
 }
 
 type timedSnapshot struct {
@@ -103,13 +103,14 @@ func (m *Manager) tick() int64 {
 func (m *Manager) remember(h *handle, clock int64, before *deltalog.Snapshot) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	oldest := int64(math.MaxInt64)
-	for _, c := range m.readers {
-		oldest = min(oldest, c)
+	// A reader uses only the first entry after its own time, so there are never more entries than readers.
+	all, needed := append(h.earlier, timedSnapshot{clock, before}), map[int64]bool{}
+	for _, since := range m.readers {
+		if i := slices.IndexFunc(all, func(e timedSnapshot) bool { return e.clock > since }); i >= 0 {
+			needed[all[i].clock] = true
+		}
 	}
-	h.earlier = slices.DeleteFunc(append(h.earlier, timedSnapshot{clock, before}), func(e timedSnapshot) bool {
-		return e.clock <= oldest
-	})
+	h.earlier = slices.DeleteFunc(all, func(e timedSnapshot) bool { return !needed[e.clock] })
 }
 
 // asOfStart returns the table as it was before the first commit that started after t began to read, if there is one.

@@ -3,7 +3,6 @@ package txn
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"time"
@@ -128,10 +127,13 @@ func (tb *Table) visible(ctx context.Context) (base, root *deltalog.Snapshot, er
 	if earlier := t.m.asOfStart(t, tb.handle); earlier != nil {
 		base = earlier
 	}
-	if !tb.Managed {
+	if !tb.Managed || tb.temporary {
 		return base, base, nil
 	}
-	return asDecided(ctx, base, tb.ID, t.asOf)
+	if t.keepsSnapshots() && t.asOf.Get(tb.ID) == nil {
+		return nil, nil, conflict("table %s was created after this transaction began to read", tb.Name)
+	}
+	return tb.asDecided(ctx, base)
 }
 
 // explainMissing tells a table that was dropped under the statement from one that is damaged.
@@ -190,102 +192,6 @@ func (tb *Table) rebuild() (err error) {
 		tb.view, err = tb.root.Apply(actions)
 	}
 	return err
-}
-
-// IsHeld reports whether LockToWrite has nothing to do.
-func (tb *Table) IsHeld() bool { return tb.temporary || tb.locked && (tb.leased || tb.isNew()) }
-
-// LockToWrite holds the table against all other writers through deltad until the transaction ends.
-// The catalog and the tables may have changed during the wait, so the caller looks the name up again and then loads.
-func (tb *Table) LockToWrite(ctx context.Context) error {
-	if tb.IsHeld() {
-		return nil
-	}
-	// A lease would make a folder where there is no table.
-	if err := tb.Load(ctx); err != nil {
-		return err
-	}
-	if err := tb.hold(ctx); err != nil {
-		return err
-	}
-	return tb.txn.CatchUp(ctx)
-}
-
-func (tb *Table) hold(ctx context.Context) error {
-	if tb.temporary {
-		return nil
-	}
-	if err := tb.lock(ctx); err != nil {
-		return err
-	}
-	if tb.Managed && !tb.isNew() {
-		state, err := tb.txn.m.Catalog.Latest(ctx)
-		if err != nil {
-			return err
-		}
-		if state.Get(tb.ID) == nil {
-			return conflict("table %s was dropped", tb.Name)
-		}
-	}
-	return tb.lease(ctx)
-}
-
-func (tb *Table) lock(ctx context.Context) error {
-	if tb.locked {
-		return nil
-	}
-	if err := tb.txn.Lock(ctx, tb.Location); err != nil {
-		return err
-	}
-	tb.locked = true
-	return nil
-}
-
-func (tb *Table) lease(ctx context.Context) error {
-	if tb.leased || tb.isNew() || tb.temporary {
-		return nil
-	}
-	ctx, cancel := tb.txn.waiting(ctx)
-	defer cancel()
-	// No server sees another's queues, so a long wait with something held is taken for a deadlock. The time varies,
-	// which lets one side survive.
-	if slices.ContainsFunc(tb.txn.tables, func(other *Table) bool { return other.leased }) {
-		limit := tb.txn.m.deadlockAfter + rand.N(tb.txn.m.deadlockAfter/2) //nolint:gosec // jitter
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, sqlerr.New(sqlerr.DeadlockDetected, "deadlock detected").
-			WithDetail("Another server has held table %s for %s, while this transaction holds another table.", tb.Name, limit.Round(time.Second)))
-		defer cancel()
-	}
-	lease, err := tb.txn.m.leases.Acquire(ctx, tb.Location)
-	if err != nil {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		return err
-	}
-	tb.leased = true
-	tb.txn.releases = append(tb.txn.releases, func(context.Context) { lease.Release() })
-	return nil
-}
-
-// CheckCurrent fails if the transaction keeps a snapshot of a held table that is no longer the latest.
-func (tb *Table) CheckCurrent(ctx context.Context) error {
-	if !tb.txn.keepsSnapshots() || tb.isNew() {
-		return nil
-	}
-	latest, err := tb.Log().Latest(ctx)
-	if err == nil && latest.Version() != tb.base.Version() {
-		return conflict("table %s changed after this transaction read it", tb.Name)
-	}
-	return tb.explainMissing(ctx, err)
-}
-
-// Still keeps the table from being changed, vacuumed or dropped until the transaction ends, without reading it.
-// Of an external table, whose folder may be read-only or gone, that binds only the sessions of this server.
-func (tb *Table) Still(ctx context.Context) error {
-	if !tb.Managed {
-		return tb.lock(ctx)
-	}
-	return tb.hold(ctx)
 }
 
 // StartEmpty makes the table one that the transaction creates. Its first commit decides a race with other servers.

@@ -21,6 +21,8 @@ type Options struct {
 	Isolation          ast.Isolation
 	LockTimeout        time.Duration
 	User, UserMetadata string
+	// ForceDecided applies a decided commit even if another engine has removed a file that it removes.
+	ForceDecided bool
 }
 
 // Txn is a transaction. It belongs to one session and is not safe for concurrent use.
@@ -61,19 +63,20 @@ func (t *Txn) StartStatement(ctx context.Context, options Options) error {
 	return t.CatchUp(ctx)
 }
 
+// ForgetReads lets the next statement take the snapshot of a transaction that has only taken locks so far.
+func (t *Txn) ForgetReads() { t.asOf = nil }
+
 func (t *Txn) keepsSnapshots() bool { return t.options.Isolation >= ast.RepeatableRead }
 
 // CatchUp starts the view of the current statement anew, after it has waited for a lock.
 func (t *Txn) CatchUp(ctx context.Context) error {
-	moves := t.asOf == nil || !t.keepsSnapshots()
-	if moves {
-		t.m.startReading(t)
-	}
 	latest, err := t.m.Catalog.Latest(ctx)
 	if err != nil {
 		return err
 	}
-	if moves {
+	if t.asOf == nil || !t.keepsSnapshots() {
+		// After the catalog, so that no table is taken from before a commit that the catalog has decided.
+		t.m.startReading(t)
 		t.asOf = latest
 		for _, tb := range t.tables {
 			tb.stale = true
