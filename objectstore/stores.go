@@ -78,22 +78,22 @@ func BucketOf(location string) string {
 	return a.root()
 }
 
-func (s *Stores) entry(bucket string) (Access, bool) {
+func (s *Stores) entry(bucket string) Access {
 	for _, access := range s.access {
 		if access.Bucket == bucket {
-			return access, true
+			return access
 		}
 	}
-	return Access{}, false
+	return Access{}
 }
 
 // find reads a location, and returns the entry for its bucket.
 func (s *Stores) find(location string) (address, Access, error) {
-	allS3, _ := s.entry("s3://")
-	allAzure, _ := s.entry("az://")
+	allS3 := s.entry("s3://")
+	allAzure := s.entry("az://")
 	_, rest, _ := strings.Cut(location, "://")
 	name, _, _ := strings.Cut(rest, "/")
-	short, _ := s.entry("az://" + name)
+	short := s.entry("az://" + name)
 	account := cmp.Or(short.Account, allAzure.Account, environment().Account)
 	a, err := parseAddress(location, account)
 	if err != nil {

@@ -104,13 +104,14 @@ func (m *Manager) remember(h *handle, clock int64, before *deltalog.Snapshot) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// A reader uses only the first entry after its own time, so there are never more entries than readers.
-	all, needed := append(h.earlier, timedSnapshot{clock, before}), map[int64]bool{}
+	h.earlier = append(h.earlier, timedSnapshot{clock, before})
+	needed := map[int64]bool{}
 	for _, since := range m.readers {
-		if i := slices.IndexFunc(all, func(e timedSnapshot) bool { return e.clock > since }); i >= 0 {
-			needed[all[i].clock] = true
+		if i := slices.IndexFunc(h.earlier, func(e timedSnapshot) bool { return e.clock > since }); i >= 0 {
+			needed[h.earlier[i].clock] = true
 		}
 	}
-	h.earlier = slices.DeleteFunc(all, func(e timedSnapshot) bool { return !needed[e.clock] })
+	h.earlier = slices.DeleteFunc(h.earlier, func(e timedSnapshot) bool { return !needed[e.clock] })
 }
 
 // asOfStart returns the table as it was before the first commit that started after t began to read, if there is one.
