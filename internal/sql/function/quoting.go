@@ -2,8 +2,8 @@ package function
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
@@ -84,7 +84,7 @@ func (c *call) formatted(i int, letter string) (plan.Expr, error) {
 	switch {
 	case letter == "*":
 		return nil, sqlerr.Unsupported("a width of * in format")
-	case letter == "" || !strings.Contains("sIL", letter):
+	case !slices.Contains([]string{"s", "I", "L"}, letter):
 		return nil, invalid("unrecognized format() type specifier %q", letter)
 	case i >= len(c.Args):
 		return nil, invalid("too few arguments for format()")
