@@ -59,7 +59,7 @@ var lackingAlterations = []string{
 	"drop partition", "drop row filter", "enable", "force", "inherit", "no", "owner to", "partition", "recover partitions",
 	"rename constraint", "replace columns", "replica identity", "reset", "set access method", "set dbproperties",
 	"set fileformat", "set location", "set logged", "set managed", "set owner to", "set properties", "set row filter",
-	"set schema", "set serde", "set serdeproperties", "set tablespace", "set tags", "set unlogged", "set without", "set (",
+	"set serde", "set serdeproperties", "set tablespace", "set tags", "set unlogged", "set without", "set (",
 	"unset tags",
 }
 
@@ -71,6 +71,8 @@ func (p *parser) alter() ast.Statement {
 	switch {
 	case p.accept("rename", "to"):
 		return &ast.Rename{Kind: kind, Name: name, To: p.objectName(), IfExists: ifExists}
+	case (kind == ast.TableObject || kind == ast.ViewObject) && p.accept("set", "schema"):
+		return &ast.Rename{Kind: kind, Name: name, To: append(p.objectName(), name.Last()), IfExists: ifExists}
 	case kind == ast.ViewObject && p.is("as"):
 		return p.viewQuery(&ast.CreateView{Name: name, OrReplace: true, MustExist: true})
 	case kind != ast.TableObject:
