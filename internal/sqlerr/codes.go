@@ -26,6 +26,7 @@ const (
 	InvalidRegularExpression          Code = "2201B"
 	InvalidArgumentForLogarithm       Code = "2201E"
 	InvalidArgumentForPower           Code = "2201F"
+	InvalidArgumentForWidthBucket     Code = "2201G"
 	InvalidRowCountInLimit            Code = "2201W"
 	InvalidRowCountInOffset           Code = "2201X"
 	CharacterNotInRepertoire          Code = "22021"

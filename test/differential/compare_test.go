@@ -55,7 +55,8 @@ func execute(t *testing.T, conn *pgconn.PgConn, sql string, format int16) *pgcon
 	return result
 }
 
-// roundDecimals brings PostgreSQL's decimals to deltad's scale. Their binary form holds the scale, so it is left out.
+// roundDecimals brings PostgreSQL's decimals to deltad's scale, or both to 10 decimals if that is longer, since
+// PostgreSQL's long scales vary with the value. Their binary form holds the scale, so it is left out.
 func roundDecimals(theirs, ours *pgconn.Result) {
 	for column, field := range ours.FieldDescriptions {
 		if field.DataTypeOID != pgtype.NumericOID {
@@ -73,7 +74,7 @@ func roundDecimals(theirs, ours *pgconn.Result) {
 			if field.Format == pgtype.BinaryFormatCode {
 				row[column] = nil
 			} else if d, err := decimal.NewFromString(string(row[column])); err == nil {
-				row[column] = []byte(d.StringFixed(int32(scale)))
+				row[column] = []byte(d.StringFixed(int32(min(scale, 10))))
 			}
 		}
 	}
@@ -142,12 +143,18 @@ func TestStatements(t *testing.T) {
 	}
 }
 
-// forms gives the expressions of each type. In them <i>, <t> and <b> are operands; the first three have none.
+// forms gives the expressions of each type. In them <i> and the like are operands; the first three have none.
 var forms = map[string][]string{
 	"i": {"n", "3", "(-2)", "(<i> + <i>)", "(<i> * <i>)", "(<i> / 2)", "(<i> % 3)", "abs(<i>)", "length(<t>)", "strpos(<t>, <t>)", "nullif(<i>, <i>)", "greatest(<i>, <i>)"},
-	"t": {"s", "'a B'::text", "''::text", "(<t> || <t>)", "initcap(<t>)", "left(<t>, <i>)", "substr(<t>, <i>)", "replace(<t>, <t>, <t>)", "quote_ident(<t>)", "format('%L-%s', <t>, <b>)", "CAST(<i> AS text)", "CASE WHEN <b> THEN <t> END"},
-	"b": {"(n > 0)", "true", "(s IS NULL)", "(<i> < <i>)", "(<t> >= <t>)", "(<b> AND <b>)", "(<b> OR <b>)", "(NOT <b>)", "(<i> IN (<i>, <i>))", "(<t> IS DISTINCT FROM <t>)"},
+	"t": {"s", "'a B'::text", "''::text", "(<t> || <t>)", "initcap(<t>)", "left(<t>, <i>)", "substr(<t>, <i>)", "replace(<t>, <t>, <t>)", "quote_ident(<t>)", "format('%L-%s', <t>, <b>)", "CAST(<i> AS text)", "CASE WHEN <b> THEN <t> END", "to_char(<m>, 'FMDy IW Q HH12')", "to_char(<n>, 'FM9,990.09')", "CAST(<d> AS text)"},
+	"b": {"(n > 0)", "true", "(s IS NULL)", "(<i> < <i>)", "(<t> >= <t>)", "(<b> AND <b>)", "(<b> OR <b>)", "(NOT <b>)", "(<i> IN (<i>, <i>))", "(<t> IS DISTINCT FROM <t>)", "(<n> < <f>)", "(<n> = <i>)", "(<d> <= <m>)"},
+	"n": {"x", "1.25", "(-0.5)", "(<n> + <n>)", "(<n> - <i>)", "(<n> * <n>)", "(<n> % 0.7)", "round(<n>, 1)", "trunc(<n>)", "ceil(<n>)", "abs(<n>)", "least(<n>, <n>)", "CAST(<i> AS numeric(12,1))", "extract(doy FROM <d>)", "extract(second FROM <m>)"},
+	"f": {"f", "0.5::float8", "(-3)::float8", "(<f> + <n>)", "(<f> * <f>)", "(<f> - <i>)", "(<f> / 4)", "sqrt(abs(<f>))", "round(<f>)", "floor(<f>)", "greatest(<f>, <f>)", "date_part('hour', <m>)"},
+	"d": {"d", "date '2024-02-29'", "date '1999-12-31'", "(<d> + <i>)", "(<d> - (<d> - <d>))", "CAST(<m> AS date)", "least(<d>, <d>)", "to_date(to_char(<d>, 'DDD YYYY'), 'DDD YYYY')", "CASE WHEN <b> THEN <d> END"},
+	"m": {"m", "timestamp '2023-01-31 23:59:59.5'", "timestamp '1969-07-20 20:17'", "(<d> + <i> * interval '1 month')", "(<m> - <i> * interval '7 hours')", "(<m> + (<m> - <m>))", "(<m> + age(<m>, <m>))", "date_trunc('week', <m>)", "CAST(<m> AS timestamp(0))", "date_bin('50 min', <m>, <m>)"},
 }
+
+var kinds = []string{"i", "t", "b", "n", "f", "d", "m"}
 
 func expression(r *rand.Rand, kind string, depth int) string {
 	choices := forms[kind]
@@ -155,7 +162,7 @@ func expression(r *rand.Rand, kind string, depth int) string {
 		choices = choices[:3]
 	}
 	sql := choices[r.IntN(len(choices))]
-	for _, operand := range []string{"i", "t", "b"} {
+	for _, operand := range kinds {
 		for mark := "<" + operand + ">"; strings.Contains(sql, mark); {
 			sql = strings.Replace(sql, mark, expression(r, operand, depth-1), 1)
 		}
@@ -165,8 +172,10 @@ func expression(r *rand.Rand, kind string, depth int) string {
 
 func TestRandomExpressions(t *testing.T) {
 	p, r := connect(t), rand.New(rand.NewPCG(1, 2))
-	for i := range 200 {
-		sql := "SELECT n, " + expression(r, "itb"[i%3:i%3+1], 3) + " AS x FROM (VALUES (0, 'a'), (-5, 'it''s'), (7, NULL), (NULL, 'é b')) t(n, s)"
+	const rows = `(VALUES (0, 'a', 0.00, 0::float8, date '2024-01-31', timestamp '2024-03-31 12:00'), (-5, 'it''s', -2.55, -1.5, '2000-02-29', '1999-12-31 23:59:59.75'),
+		(7, NULL, 99.95, NULL, '1970-01-01', NULL), (NULL, 'é b', NULL, 1e10, NULL, '2021-01-03 00:00:01')) t(n, s, x, f, d, m)`
+	for i := range 490 {
+		sql := "SELECT n, " + expression(r, kinds[i%len(kinds)], 3) + " AS y FROM " + rows
 		if difference := p.difference(t, sql); difference != "" {
 			t.Errorf("%s\n%s", sql, difference)
 		}

@@ -162,6 +162,8 @@ type Cast struct {
 	Operand Expr
 	Type    types.Type
 	Try     bool
+	// SecondDigits is the p of timestamp(p) and its kin, if the cast rounds.
+	SecondDigits *int
 }
 
 // Call is a function call. Forms with keywords become plain calls: EXTRACT(f FROM x) is extract('f', x),

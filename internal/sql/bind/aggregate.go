@@ -27,7 +27,9 @@ func (s *site) measure(e *ast.Call, kind function.Kind) (*plan.Measure, error) {
 		}
 	}
 	if kind == function.OrderedSet {
-		if !e.WithinGroup || len(m.OrderBy) != 1 {
+		if name == "mode" && !e.WithinGroup && len(args) == 1 { // Spark's spelling
+			m.OrderBy, args = []plan.SortKey{{Expr: args[0]}}, nil
+		} else if !e.WithinGroup || len(m.OrderBy) != 1 {
 			return nil, sqlerr.New(sqlerr.WrongObjectType, "WITHIN GROUP with one sort key is required for ordered-set aggregate %s", name)
 		}
 		args = append(args, m.OrderBy[0].Expr)

@@ -200,6 +200,14 @@ func (s *site) binary(e *ast.Binary) (plan.Expr, error) {
 	if op, ok := comparisons[e.Op]; ok {
 		return s.compare(op, e.Left, e.Right)
 	}
+	if e.Op == "overlaps" {
+		left, isRow := e.Left.(*ast.Row)
+		right, ok := e.Right.(*ast.Row)
+		if !isRow || !ok || len(left.Fields) != 2 || len(right.Fields) != 2 {
+			return nil, sqlerr.New(sqlerr.SyntaxError, "OVERLAPS takes two values on each side")
+		}
+		return s.apply(e.Op, slices.Concat(left.Fields, right.Fields)...)
+	}
 	if e.Op != "and" && e.Op != "or" {
 		return s.apply(e.Op, e.Left, e.Right)
 	}
@@ -283,7 +291,10 @@ func (s *site) cast(e *ast.Cast) (plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.rules.Explicit(bound, e.Type, e.Try)
+	if bound, err = s.rules.Explicit(bound, e.Type, e.Try); err != nil || e.SecondDigits == nil {
+		return bound, err
+	}
+	return s.rules.Call("timestamp", bound, &plan.Const{Value: types.IntValue(int32(*e.SecondDigits))})
 }
 
 func isArrayOf(e ast.Expr) bool {

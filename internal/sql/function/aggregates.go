@@ -3,6 +3,7 @@ package function
 import (
 	"deltad/internal/sql/coerce"
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -21,7 +22,7 @@ func aggregates() []*entry {
 		fn("count", "any -> bigint", same, "", "Number of values that are not NULL."),
 		fn("count", "any, any... -> bigint", "", "", "Number of rows in which none is NULL.").with(countComplete),
 		fn("count_if", "bool -> bigint", "count{CASE WHEN $1 THEN 1 END}", "", "Number of true values."),
-		fn("approx_count_distinct", "any -> bigint", same, "", "An estimate of the number of distinct values."),
+		fn("approx_count_distinct", "any, double=0.05 -> bigint", "count{DISTINCT $1}", "", "The number of distinct values; it is exact.").with(noDistinct),
 		fn("sum", "I -> bigint", same, "", "Sum. In PostgreSQL's dialect that of bigints is numeric.").with(sumType),
 		fn("sum", "numeric -> numeric", same, "", "").with(sumType),
 		fn("sum", "real -> real", same, "", "").postgres(),
@@ -36,40 +37,75 @@ func aggregates() []*entry {
 		fn("max", "T -> T", same, "", "The largest value."),
 		fn("min_by", "T, any -> T", "arg_min_null{$*}", "", "The first argument where the second is smallest."),
 		fn("max_by", "T, any -> T", "arg_max_null{$*}", "", "The first argument where the second is largest."),
-		fn("first", "T, bool=false -> T", "first{$1}", "", "The first value; with true, the first that is not NULL.").with(nullsArgument),
-		fn("last", "T, bool=false -> T", "last{$1}", "", "The last value; with true, the last that is not NULL.").with(nullsArgument),
-		fn("any_value", "T -> T", same, "", "Some value that is not NULL."),
+		fn("first first_value", "T, bool=false -> T", "first{$1}", "", "The first value; with true, the first that is not NULL.").with(nullsArgument),
+		fn("last last_value", "T, bool=false -> T", "last{$1}", "", "The last value; with true, the last that is not NULL.").with(nullsArgument),
+		fn("any_value", "T, bool=true -> T", "any_value{$1}", "", "Some value that is not NULL."),
 		fn("bool_and every", "bool -> bool", same, "", "Whether all values are true."),
 		fn("bool_or some any", "bool -> bool", same, "", "Whether any value is true."),
 		fn("bit_and", "I -> I", same, "", "Bitwise and."),
 		fn("bit_or", "I -> I", same, "", "Bitwise or."),
 		fn("bit_xor", "I -> I", same, "", "Bitwise exclusive or."),
-		fn("string_agg listagg", "text, text='' -> text", same, "", "Joins the values with a constant separator.").with(separatorArgument),
+		fn("string_agg listagg", "text, text='' -> text", same, "", "Joins the values with a separator.").with(separatorArgument),
 		fn("array_agg", "T -> T[]", "list{$1}", "", "The values as an array, NULLs too.").postgres(),
 		fn("array_agg", "T -> T[]", collected, "", "As collect_list.").sparkOnly(),
 		fn("json_agg", "any -> json", "'[' || list_aggr(list{$1}, 'string_agg', ', ') || ']'", "", "The values as a JSON array.").with(jsonElements),
 		fn("json_object_agg", "any, any -> json", "chr(123) || ' ' || list_aggr(list{$1}, 'string_agg', ', ') || ' ' || chr(125)", "", "Keys and values as a JSON object.").with(jsonMembers),
 		fn("collect_list", "T -> T[]", collected, "", "The values that are not NULL, as an array."),
 		fn("collect_set", "T -> T[]", "coalesce(list_distinct(list{$1}), [])", "", "The distinct values that are not NULL, as an array."),
-		fn("stddev_samp stddev std", "double -> double", same, "", "Standard deviation of a sample."),
-		fn("stddev_pop", "double -> double", same, "", "Standard deviation of a population."),
-		fn("var_samp variance", "double -> double", same, "", "Variance of a sample."),
-		fn("var_pop", "double -> double", same, "", "Variance of a population."),
+		fn("stddev_samp stddev std", "double -> double", same, "", "Standard deviation of a sample.").with(spread),
+		fn("stddev_pop", "double -> double", same, "", "Standard deviation of a population.").with(spread),
+		fn("var_samp variance", "double -> double", same, "", "Variance of a sample.").with(spread),
+		fn("var_pop", "double -> double", same, "", "Variance of a population.").with(spread),
 		fn("covar_samp", "double, double -> double", same, "", "Covariance of a sample."),
 		fn("covar_pop", "double, double -> double", same, "", "Covariance of a population."),
 		fn("corr", "double, double -> double", "CASE WHEN NOT isnan(corr{$*}) THEN corr{$*} END", "", "Correlation."),
+		fn("regr_count", "double, double -> bigint", same, "", "Linear regression of the first argument on the second."),
+		fn("regr_slope", "double, double -> double", "CASE WHEN NOT isnan(regr_slope{$*}) THEN regr_slope{$*} END", "", "Linear regression."),
+		fn("regr_intercept", "double, double -> double", same, "", "Linear regression."),
+		fn("regr_r2", "double, double -> double", same, "", "Linear regression."),
+		fn("regr_avgx", "double, double -> double", same, "", "Linear regression."),
+		fn("regr_avgy", "double, double -> double", same, "", "Linear regression."),
+		fn("regr_sxx", "double, double -> double", same, "", "Linear regression."),
+		fn("regr_syy", "double, double -> double", same, "", "Linear regression."),
+		fn("regr_sxy", "double, double -> double", same, "", "Linear regression."),
+		fn("skewness", "double -> double", "CASE WHEN var_pop{$1} > 0 THEN coalesce(skewness{$1} * (count{$1} - 2) / sqrt(count{$1} * (count{$1} - 1)), 0) END", "", "Skewness of a population."),
+		fn("kurtosis", "double -> double", "kurtosis_pop{$1}", "", "Excess kurtosis of a population."),
+		fn("try_sum", "I -> bigint", "TRY_CAST(sum{$1} AS BIGINT)", "", "Sum; NULL if that of integers overflows."),
+		fn("try_sum", "numeric -> numeric", "sum{$1}", "", "").with(sumType),
+		fn("try_sum", "double -> double", "sum{$1}", "", ""),
+		fn("try_avg", "I -> double", "avg{$1}", "", "Mean."),
+		fn("try_avg", "numeric -> numeric", "", "", "").with(decimalMean),
+		fn("try_avg", "double -> double", "avg{$1}", "", ""),
 		fn("median", "double -> double", same, "", "Median."),
-		fn("percentile", "double, double -> double", "quantile_cont{$*}", "", "The value at a constant fraction, interpolated.").with(constants(1)),
-		fn("percentile_approx approx_percentile", "N, double, int=10000 -> N", "quantile_disc{$1, $2}", "", "The value at a constant fraction; it is exact.").with(constants(1)),
+		fn("percentile", "double, double -> double", "quantile_cont{$*}", "", "The value at a constant fraction, interpolated.").with(fractions(1)),
+		fn("percentile", "double, double[] -> double[]", "quantile_cont{$*}", "", "").with(fractions(1)),
+		fn("percentile_approx approx_percentile", "N, double, int=10000 -> N", "quantile_disc{$1, $2}", "", "The value at a constant fraction; it is exact.").with(fractions(1)),
+		fn("percentile_approx approx_percentile", "N, double[], int=10000 -> N[]", "quantile_disc{$1, $2}", "", "").with(fractions(1)),
 	}
 }
 
 func orderedSets() []*entry {
 	return []*entry{
 		fn("percentile_cont", "double, double -> double", "percentile_cont($1) WITHIN GROUP {}", "",
-			"percentile_cont(fraction) WITHIN GROUP (ORDER BY x): the value at a constant fraction, interpolated.").with(constants(0)),
-		fn("percentile_disc", "double, T -> T", "percentile_disc($1) WITHIN GROUP {}", "", "The first value at or past the fraction.").with(constants(0)),
+			"percentile_cont(fraction) WITHIN GROUP (ORDER BY x): the value at a constant fraction, interpolated.").with(fractions(0)),
+		fn("percentile_disc", "double, T -> T", "percentile_disc($1) WITHIN GROUP {}", "", "The first value at or past the fraction.").with(fractions(0)),
+		fn("percentile_cont", "double, interval -> interval", "percentile_cont($1) WITHIN GROUP {}", "", "").with(fractions(0)),
+		fn("percentile_cont", "double[], double -> double[]", "percentile_cont($1) WITHIN GROUP {}", "", "The same for several fractions.").with(fractions(0)),
+		fn("percentile_disc", "double[], T -> T[]", "percentile_disc($1) WITHIN GROUP {}", "", "").with(fractions(0)),
 		fn("mode", "T -> T", "mode() WITHIN GROUP {}", "", "The most frequent value."),
+	}
+}
+
+// fractions is the rule that argument i be made of constants from 0 to 1.
+func fractions(i int) rule {
+	return func(c *call) error {
+		if plan.Holds(c.Args[i], func(e plan.Expr) bool { _, isRef := e.(*plan.Ref); return isRef }) || plan.HasSubquery(c.Args[i]) {
+			return sqlerr.Unsupported("%s with a fraction that is not a constant", c.Name)
+		}
+		if v, _ := c.known(i); v.Float < 0 || v.Float > 1 {
+			return sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %v is not between 0 and 1", v.Float)
+		}
+		return nil
 	}
 }
 
@@ -115,6 +151,11 @@ func nullsArgument(c *call) error {
 }
 
 func separatorArgument(c *call) error {
+	if c.computed(1) { // each value but the first follows its own separator
+		c.NoDistinct = true
+		c.DuckDB = "substr(string_agg{coalesce($2, '') || $1, ''}, 1 + any_value{CASE WHEN $1 IS NOT NULL THEN length(coalesce($2, '')) END})"
+		return nil
+	}
 	_, err := c.text(1, "")
 	if c.null {
 		c.Args[1] = textConst("")

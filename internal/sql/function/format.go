@@ -1,30 +1,65 @@
 package function
 
 import (
+	"regexp"
 	"strings"
 
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/routine"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
+var (
+	writeTimeInGo, writeSparkTimeInGo = inGo(routine.WriteTime), inGo(routine.WriteSparkTime)
+	readTimeInGo                      = inGo(routine.ReadTime)
+)
+
 func formatting() []*entry {
 	const standard = "yyyy-MM-dd HH:mm:ss"
+	number, span := inGo(routine.WriteNumber)("$1", "$2"), inGo(routine.WriteInterval)(intervalMonths, intervalDays, intervalMicros, "$2")
 	return []*entry{
-		fn("date_format", "timestamp, text -> text", "", same, "Writes a time by a constant pattern of Spark's, such as yyyy-MM-dd HH:mm.").with(writeTime(javaPattern)),
-		fn("to_char", "timestamp, text -> text", "", "", "Writes a time by a constant pattern of PostgreSQL's, such as YYYY-MM-DD HH24:MI.").postgres().with(writeTime(postgresPattern)),
-		fn("to_char", "timestamp, text -> text", "", "date_format($1, $2)", "As date_format.").sparkOnly().with(writeTime(javaPattern)),
-		fn("from_unixtime", "bigint, text="+standard+" -> text", "", same, "Writes seconds since 1970 as a time.").with(writeSeconds),
+		fn("date_format", "timestamptz, text -> text", "", same, "Writes a time by a pattern of Spark's, such as yyyy-MM-dd HH:mm.").with(writeSparkTime),
+		fn("date_format", "timestamp, text -> text", "", same, "").with(writeSparkTime),
+		fn("to_char", "timestamptz, text -> text", "", "", "Writes a time by a pattern of PostgreSQL's, such as YYYY-MM-DD HH24:MI.").postgres().with(writeTime),
+		fn("to_char", "timestamp, text -> text", "", "", "").postgres().with(writeTime),
+		fn("to_char", "interval, text -> text", span, "", "").postgres(),
+		fn("to_char", "time, text -> text", inGo(routine.WriteInterval)("0", "0", "epoch_us($1)", "$2"), "", "").postgres(),
+		fn("to_char", "timestamp, text -> text", "", "date_format($1, $2)", "As date_format.").sparkOnly().with(writeSparkTime),
+		fn("to_char", "N, text -> text", number, "", "Writes a number by a pattern such as FM9,990.00.").postgres(),
+		fn("format_number", "N, int -> text", inGo(routine.FormatNumber)("$1", "$2"), same, "Writes a number with commas and so many decimals."),
+		fn("to_number", "text, text -> numeric", inGo(routine.ReadNumber)("$1", "$2"), "", "Reads a number by a pattern such as 9,999.99.").with(patternScale),
+		fn("try_to_number", "text, text -> numeric", inGo(routine.TryReadNumber)("$1", "$2"), same, "The same, or NULL if the text does not fit.").with(patternScale),
+		fn("from_unixtime", "bigint, text="+standard+" -> text", "", same, "Writes seconds since 1970 as a time.").with(writeSparkTime),
 		fn("to_date", "any -> date", "", same, "A cast.").with(castTo),
-		fn("to_date", "text, text -> date", "", same, "Reads a date by a constant pattern of the dialect. PostgreSQL's dialect also takes a pattern that only Spark could mean.").with(readTime),
-		fn("to_timestamp", "any -> timestamptz", "", same, "A cast.").with(castTo),
-		fn("to_timestamp", "text, text -> timestamptz", "", same, "Reads a time by a constant pattern, as to_date does.").with(readTime),
+		fn("to_date", "text, text -> date", "", same, "Reads a date by a pattern of the dialect; Spark's must be constant. PostgreSQL's dialect also takes a pattern that only Spark could mean.").with(readTime),
+		fn("to_timestamp to_timestamp_ltz", "any -> timestamptz", "", same, "A cast.").with(castTo),
+		fn("to_timestamp", "text, text -> timestamptz", "", same, "Reads a time, as to_date does.").with(readTime),
+		fn("to_timestamp_ntz", "any -> timestamp", "", same, "The same, as a wall clock.").with(castTo),
+		fn("to_timestamp_ntz", "text, text -> timestamp", "", same, "").with(readSparkTime),
+		fn("try_to_date", "any -> date", "", same, "Spark's to_date, or NULL if the text does not fit.").with(tryCastTo),
+		fn("try_to_date", "text, text -> date", "", same, "").with(readSparkTime),
+		fn("try_to_timestamp", "any -> timestamptz", "", same, "Spark's to_timestamp, or NULL if the text does not fit.").with(tryCastTo),
+		fn("try_to_timestamp", "text, text -> timestamptz", "", same, "").with(readSparkTime),
 		fn("unix_timestamp to_unix_timestamp", "text, text="+standard+" -> bigint", "", same, "Reads seconds since 1970 by a constant pattern of Spark's.").with(readSeconds),
 	}
 }
 
-// A patternLanguage turns a pattern into that of the engine's strftime, or with reading strptime.
-type patternLanguage func(pattern string, reading bool) (string, error)
+func tryCastTo(c *call) (err error) {
+	c.Expr, err = c.env.Explicit(c.given[0], c.Result, true)
+	return err
+}
+
+func patternScale(c *call) error {
+	pattern, known := c.known(1)
+	if !known {
+		c.Result = types.DecimalOf(maxDigits, c.Result.Scale)
+		return nil
+	}
+	scale, err := routine.NumberScale(pattern.Text)
+	c.Result = types.DecimalOf(min(max(len(pattern.Text)+scale, 1), maxDigits), min(scale, maxDigits))
+	return err
+}
 
 var javaFields = map[string]string{
 	"y": "%Y", "yy": "%y", "yyy": "%Y", "yyyy": "%Y", "M": "%-m", "MM": "%m", "MMM": "%b", "MMMM": "%B", "d": "%-d", "dd": "%d",
@@ -32,178 +67,103 @@ var javaFields = map[string]string{
 	"m": "%-M", "mm": "%M", "s": "%-S", "ss": "%S", "SSS": "%g", "SSSSSS": "%f", "a": "%p",
 }
 
-func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
-
-func plainText(s string) string { return strings.ReplaceAll(s, "%", "%%") }
-
+// javaPattern turns a pattern of Spark's into that of the engine's strftime, or with reading strptime.
 func javaPattern(pattern string, reading bool) (string, error) {
 	var out strings.Builder
-	for rest := pattern; rest != ""; {
+	err := routine.WalkSparkPattern(pattern, func(text string) { out.WriteString(strings.ReplaceAll(text, "%", "%%")) }, func(letters string) bool {
+		field, ok := javaFields[letters]
 		switch {
-		case rest[0] == '\'':
-			var quoted string
-			if quoted, rest, _ = strings.Cut(rest[1:], "'"); quoted == "" {
-				quoted = "'"
-			}
-			out.WriteString(plainText(quoted))
-		case isLetter(rest[0]):
-			letters := rest[:len(rest)-len(strings.TrimLeft(rest, rest[:1]))]
-			field, ok := javaFields[letters]
-			if reading && strings.ContainsAny(letters, "XxZ") {
-				field, ok = "%z", true
-			}
-			if !ok {
-				return "", sqlerr.Unsupported("%q in the time pattern %q", letters, pattern)
-			}
-			out.WriteString(field)
-			rest = rest[len(letters):]
-		default:
-			out.WriteString(plainText(rest[:1]))
-			rest = rest[1:]
-		}
-	}
-	return out.String(), nil
-}
-
-// postgresFields lists longer names before their prefixes. A field without a translation is refused.
-var postgresFields = [][2]string{
-	{"yyyy", "%Y"}, {"yyy", ""}, {"yy", "%y"}, {"y", ""}, {"iyyy", "%G"}, {"iw", "%V"}, {"iddd", ""}, {"id", "%u"}, {"i", ""},
-	{"month", "%B"}, {"mon", "%b"}, {"mm", "%m"}, {"mi", "%M"}, {"ms", "%g"}, {"us", "%f"}, {"ddd", "%j"}, {"dd", "%d"},
-	{"day", "%A"}, {"dy", "%a"}, {"d", ""}, {"hh24", "%H"}, {"hh12", "%I"}, {"hh", "%I"}, {"ssss", ""}, {"ss", "%S"},
-	{"am", "%p"}, {"pm", "%p"}, {"a.m.", ""}, {"p.m.", ""}, {"ad", ""}, {"bc", ""}, {"q", ""}, {"w", ""}, {"cc", ""},
-	{"j", ""}, {"rm", ""}, {"tz", ""}, {"of", ""}, {"th", ""}, {"ff", ""}, {"fx", ""}, {"tm", ""},
-}
-
-func postgresPattern(pattern string, reading bool) (string, error) {
-	var out strings.Builder
-	for rest := pattern; rest != ""; {
-		if rest[0] == '"' {
-			var quoted string
-			quoted, rest, _ = strings.Cut(rest[1:], `"`)
-			out.WriteString(plainText(quoted))
-			continue
-		}
-		unpadded := len(rest) > 2 && strings.EqualFold(rest[:2], "fm")
-		if unpadded {
-			rest = rest[2:]
-		}
-		word, field := rest[:1], plainText(rest[:1])
-		for _, f := range postgresFields {
-			if len(rest) >= len(f[0]) && strings.EqualFold(rest[:len(f[0])], f[0]) {
-				word, field = rest[:len(f[0])], f[1]
-				break
-			}
-		}
-		if field == "" || reading && field[0] == '%' && field != "%%" && strings.Contains(out.String(), field) {
-			return "", sqlerr.Unsupported("%q in the time pattern %q", word, pattern)
-		}
-		if !reading {
-			field = styled(field, word, unpadded)
+		case reading && strings.ContainsAny(letters, "XxZ"):
+			field, ok = "%z", true
+		case reading && !ok && letters[0] == 'S':
+			field, ok = "%f", true
 		}
 		out.WriteString(field)
-		rest = rest[len(word):]
-	}
-	return out.String(), nil
+		return ok
+	})
+	return out.String(), err
 }
 
-// separator sets off a field that strftime cannot write by itself; a letter before the field names the treatment.
-const separator = "\x00"
-
-// styled gives a field the case of the word that asked for it, and PostgreSQL's padding.
-func styled(field, word string, unpadded bool) string {
-	if len(field) != 2 || field[0] != '%' {
-		return field
-	}
-	if unpadded && strings.ContainsAny(field, "mdjHIMS") {
-		return "%-" + field[1:]
-	}
-	if !strings.ContainsAny(field, "BbAap") {
-		return field
-	}
-	style := "c"
-	if word == strings.ToUpper(word) {
-		style = "u"
-	} else if word == strings.ToLower(word) {
-		style = "l"
-	}
-	if !unpadded && (field == "%B" || field == "%A") {
-		style = strings.ToUpper(style)
-	}
-	return separator + style + field + separator
-}
-
-func writeTime(language patternLanguage) rule {
-	return func(c *call) error { return c.write("$1", language) }
-}
-
-func writeSeconds(c *call) error {
-	return c.write(duckdb.WallClock("make_timestamptz($1 * 1000000)", c.env.Zone), javaPattern)
-}
-
-func (c *call) write(x string, language patternLanguage) error {
-	pattern, err := c.text(1, "")
-	if err != nil {
-		return err
-	}
-	if strings.Contains(pattern, separator) {
-		return invalid("a time pattern cannot hold a NUL character")
-	}
-	if pattern, err = language(pattern, false); err != nil {
-		return err
-	}
-	// Each styled field leaves a separator in the text, and then takes its place.
-	var plain strings.Builder
-	var fields []string
-	for i, part := range strings.Split(pattern, separator) {
-		if i%2 == 0 {
-			plain.WriteString(part)
-			continue
-		}
-		field := map[string]string{"u": "upper", "l": "lower"}[strings.ToLower(part[:1])] + "(strftime(" + x + ", '" + part[1:] + "'))"
-		if part[0] < 'a' {
-			field = "rpad(" + field + ", 9, ' ')"
-		}
-		plain.WriteString(separator)
-		fields = append(fields, field)
-	}
-	c.DuckDB = "strftime(" + x + ", " + c.add(types.TextValue(plain.String())) + ")"
-	for _, field := range fields {
-		c.DuckDB = "regexp_replace(" + c.DuckDB + `, '\x00', ` + field + ")"
-	}
-	if c.Spark == c.Name+"($*)" {
-		c.Spark = c.Name + "($1, $2)"
-	}
+func writeTime(c *call) error {
+	pattern, known := c.known(1)
+	simple, ok := routine.Strftime(pattern.Text)
+	c.write(writeTimeInGo, simple, known && ok)
 	return nil
 }
 
-func readTime(c *call) error {
-	if !c.spark() && c.read(postgresPattern) == nil {
-		c.Spark = ""
-		return nil
+func writeSparkTime(c *call) error {
+	pattern, known := c.known(1)
+	simple, err := javaPattern(pattern.Text, false)
+	if c.Spark == c.Name+"($*)" {
+		c.Spark = c.Name + "($1, $2)"
 	}
-	return c.read(javaPattern)
+	c.write(writeSparkTimeInGo, simple, known && err == nil)
+	return nil
+}
+
+// write uses the engine's strftime where that can say the same, and else the routine.
+func (c *call) write(slow func(...string) string, simple string, isSimple bool) {
+	instant := "$1"
+	if c.arg(0).IsInteger() {
+		instant = "make_timestamptz($1 * 1000000)"
+	}
+	wall, zone := duckdb.WallClock(instant, c.env.Zone), "UTC"
+	if c.env.Zone != nil {
+		zone = c.env.Zone.String()
+	}
+	if c.arg(0).Kind == types.Timestamp {
+		if wall = "$1"; c.Name == "date_format" || c.spark() {
+			instant = duckdb.Instant("$1", c.env.Zone)
+		} else {
+			zone = ""
+		}
+	}
+	if isSimple {
+		c.DuckDB = "CASE WHEN isfinite(" + instant + ") THEN strftime(" + wall + ", " + c.add(types.TextValue(simple)) + ") END"
+		return
+	}
+	c.DuckDB = slow("epoch_us("+wall+")", "epoch_us("+instant+")", c.add(types.TextValue(zone)), "$2")
+}
+
+// onlySpark finds what would make no sense in a pattern of PostgreSQL's: minutes as mm, or Java's short and long names.
+var onlySpark = regexp.MustCompile(`(HH|hh|\bH|\bh):?mm|\b[Md]\b.*yy|yy.*\b[Md]\b|MMM|EEE|'T'`)
+
+func readTime(c *call) error {
+	if pattern, known := c.known(1); c.spark() || known && onlySpark.MatchString(pattern.Text) {
+		return readSparkTime(c)
+	}
+	wall, offset := "CAST(split_part(r, ' ', 1) AS BIGINT)", "TRY_CAST(split_part(r, ' ', 2) AS BIGINT)"
+	result := "make_timestamp(" + wall + ")"
+	if c.Result.Kind != types.Date {
+		result = "coalesce(make_timestamptz(" + wall + " - " + offset + "), " + duckdb.Instant(result, c.env.Zone) + ")"
+	}
+	c.Expr = step("invoke(lambda r: "+result+", $1)", c.Result, step(readTimeInGo("$1", "$2"), types.Of(types.Text), c.Args...))
+	return nil
 }
 
 func readSeconds(c *call) error {
-	err := c.read(javaPattern)
+	err := readSparkTime(c)
 	c.DuckDB = floorDivide("epoch_us("+c.DuckDB+")", "1000000")
 	return err
 }
 
-func (c *call) read(language patternLanguage) error {
+func readSparkTime(c *call) error {
 	pattern, err := c.text(1, "yyyy")
 	if err != nil {
 		return err
 	}
-	if pattern, err = language(pattern, true); err != nil {
+	if pattern, err = javaPattern(pattern, true); err != nil {
 		return err
 	}
-	failure := duckdb.Fail(sqlerr.InvalidDatetimeFormat, `text "`, "$1", `'" does not fit the pattern "'`, "$2", `'"'`)
-	c.DuckDB = "coalesce(try_strptime($1, " + c.add(types.TextValue(pattern)) + "), CASE WHEN $1 IS NOT NULL THEN " + failure + " END)"
-	switch hasOffset := strings.Contains(pattern, "%z"); {
-	case c.Result.Kind == types.Date && hasOffset:
+	c.DuckDB = "try_strptime($1, " + c.add(types.TextValue(pattern)) + ")"
+	if !strings.HasPrefix(c.Name, "try_") {
+		failure := duckdb.Fail(sqlerr.InvalidDatetimeFormat, `text "`, "$1", `'" does not fit the pattern "'`, "$2", `'"'`)
+		c.DuckDB = "coalesce(" + c.DuckDB + ", CASE WHEN $1 IS NOT NULL THEN " + failure + " END)"
+	}
+	switch hasOffset, wall := strings.Contains(pattern, "%z"), c.Result.Kind == types.Date || c.Result.Kind == types.Timestamp; {
+	case wall && hasOffset:
 		c.DuckDB = duckdb.WallClock(c.DuckDB, c.env.Zone)
-	case c.Result.Kind != types.Date && !hasOffset:
+	case !wall && !hasOffset:
 		c.DuckDB = duckdb.Instant(c.DuckDB, c.env.Zone)
 	}
 	c.Spark = c.Name + "($1, $2)"

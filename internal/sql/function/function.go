@@ -84,11 +84,12 @@ func sections() []section {
 		{"Mathematics", Scalar, mathematics()},
 		{"Conditionals", Scalar, conditionals()},
 		{"Strings", Scalar, stringFunctions()},
+		{"Encodings and digests", Scalar, encodings()},
 		{"Quoting", Scalar, quoting()},
-		{"Patterns", Scalar, patterns()},
+		{"Patterns", Scalar, append(patterns(), regularExpressions()...)},
 		{"Date and time operators", Scalar, timeOperators()},
-		{"Dates and times", Scalar, timeFunctions()},
-		{"Formatting dates and times", Scalar, formatting()},
+		{"Dates and times", Scalar, append(timeFunctions(), calendarFunctions()...)},
+		{"Formatting times and numbers", Scalar, formatting()},
 		{"Arrays", Scalar, arrays()},
 		{"Maps and structs", Scalar, mapsAndStructs()},
 		{"JSON", Scalar, append(jsonFunctions(), jsonBuilders()...)},
@@ -99,6 +100,7 @@ func sections() []section {
 		{"Aggregates", Aggregate, aggregates()},
 		{"Ordered-set aggregates", OrderedSet, orderedSets()},
 		{"Window functions", Window, windowFunctions()},
+		{"Set-returning functions of text", Set, textSets()},
 		{"Set-returning functions", Set, setFunctions()},
 	}
 }

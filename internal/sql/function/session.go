@@ -15,6 +15,8 @@ func sessionFunctions() []*entry {
 		fn("current_timestamp now transaction_timestamp getdate", "-> timestamptz", "", "current_timestamp()", "When the transaction began.").with(now),
 		fn("current_timestamp", "int -> timestamptz", "", "", "The same, rounded to so many digits of a second.").with(now),
 		fn("localtimestamp", "-> timestamp", "", "localtimestamp()", "The same, as a wall clock.").with(now),
+		fn("localtimestamp", "int -> timestamp", "", "", "").with(now),
+		fn("localtime current_time", "int -> time", "", "", "").with(now),
 		fn("current_date curdate", "-> date", "", "current_date()", "Its date.").with(now),
 		fn("localtime current_time", "-> time", "", "", "Its time of day.").with(now),
 		fn("unix_timestamp", "-> bigint", "", "unix_timestamp()", "Its seconds since 1970.").with(now),

@@ -5,6 +5,7 @@ import (
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/routine"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -59,23 +60,27 @@ func stringFunctions() []*entry {
 		fn("repeat", "text, int -> text", same, same, "A string so many times."),
 		fn("space", "int -> text", "repeat(' ', $1)", same, "So many blanks."),
 		fn("instr strpos", "text, text -> int", same, same, "Position of the second string in the first, or 0."),
-		fn("locate position", "text, text -> int", "instr($2, $1)", same, "Position of the first string in the second, or 0."),
+		fn("locate position charindex", "text, text -> int", "instr($2, $1)", same, "Position of the first string in the second, or 0."),
 		fn("contains", "text, text -> bool", same, same, "Whether the first string holds the second."),
 		fn("startswith starts_with ^@", "text, text -> bool", "starts_with($1, $2)", same, "Whether the first string starts with the second."),
 		fn("endswith", "text, text -> bool", "ends_with($1, $2)", same, "Whether the first string ends with the second."),
 		fn("split_part", "text, text, int -> text", guard("$3 = 0", duckdb.Fail(sqlerr.InvalidParameterValue, "field position must not be zero"),
 			"CASE WHEN $1 || $2 IS NOT NULL AND $3 IS NOT NULL THEN coalesce(list_extract("+splitText+", $3), '') END"), same, "The nth field between delimiters."),
-		fn("string_to_array", "text, text -> text[]", "CASE WHEN $1 = '' THEN [] WHEN $2 IS NULL THEN string_split($1, '') ELSE "+splitText+" END", "", "Splits at a delimiter."),
+		fn("string_to_array", "text, text -> text[]", splitWhole, "", "Splits at a delimiter."),
+		fn("string_to_array", "text, text, text -> text[]", splitWithNulls, "", "The same, with NULL for the parts that equal a third argument."),
+		fn("locate position charindex", "text, text, int -> int", "CASE WHEN $3 < 1 OR instr(substr($2, $3), $1) = 0 THEN 0 ELSE instr(substr($2, $3), $1) + $3 - 1 END", same, "The same from a position on."),
+		fn("substring_index", "text, text, int -> text", "CASE WHEN $2 = '' OR $3 = 0 THEN left($1, 0) ELSE array_to_string(CASE WHEN $3 > 0 THEN string_split($1, $2)[1:$3] ELSE string_split($1, $2)[greatest($3, -len(string_split($1, $2))) + 0 * $3:] END, $2) END", same, "What comes before the nth delimiter, or after the nth from the end."),
+		fn("find_in_set", "text, text -> int", "CASE WHEN $1 || $2 IS NOT NULL THEN coalesce(list_position(string_split($2, ','), $1), 0) END", same, "Position in a list with commas, or 0."),
+		fn("mask", "text, text=X, text=x, text=n, text=null -> text", mask, same, "Replaces capitals, small letters, digits and the rest; NULL keeps them."),
+		fn("soundex", "text -> text", inGo(routine.Soundex)("$1"), same, "The Soundex code."),
+		fn("normalize", "text -> text", "nfc_normalize($1)", "", "Unicode's normal form C."),
 		fn("ascii", "text -> int", same, same, "Code point of the first character."),
-		fn("chr char", "int -> text", same, "", "The character of a code point.").postgres(),
+		fn("chr char", "int -> text", guard("$1 = 0", duckdb.Fail(sqlerr.ProgramLimitExceeded, "null character not permitted"), "chr($1)"), "", "The character of a code point.").postgres(),
 		fn("chr char", "bigint -> text", "CASE WHEN $1 < 0 THEN '' ELSE chr(CAST($1 % 256 AS INTEGER)) END", same, "").sparkOnly(),
 		fn("levenshtein", "text, text -> int", same, same, "Edit distance."),
 		fn("md5", "text -> text", same, same, "MD5 digest in hexadecimal."),
 		fn("md5", "binary -> text", same, same, ""),
 		fn("sha1 sha", "text -> text", same, same, "SHA-1 digest in hexadecimal."),
-		fn("sha2", "text, int -> text", "sha256($1)", same, "SHA-256 digest in hexadecimal; the length must be 256 or 0.").with(sha2),
-		fn("sha2", "binary, int -> text", "sha256($1)", same, "").with(sha2),
-		fn("sha256", "binary -> binary", "unhex(sha256($1))", "unhex(sha2($1, 256))", "SHA-256 digest."),
 		fn("hex", "text -> text", same, same, "Upper-case hexadecimal."),
 		fn("hex", "binary -> text", same, same, ""),
 		fn("hex", "bigint -> text", same, same, ""),
@@ -88,7 +93,13 @@ func stringFunctions() []*entry {
 	}
 }
 
-const splitText = "CASE WHEN $2 = '' THEN [$1] ELSE string_split($1, $2) END"
+const (
+	splitText      = "CASE WHEN $2 = '' THEN [$1] ELSE string_split($1, $2) END"
+	splitWhole     = "CASE WHEN $1 IS NULL THEN NULL WHEN $1 = '' THEN [] WHEN $2 IS NULL THEN string_split($1, '') ELSE " + splitText + " END"
+	splitWithNulls = "list_transform(" + splitWhole + ", lambda s: nullif(s, $3))"
+	mask           = "array_to_string(list_transform(string_split($1, ''), lambda s: coalesce(CASE WHEN s = '' THEN s WHEN regexp_matches(s, '\\p{Lu}') THEN $2 " +
+		"WHEN regexp_matches(s, '\\p{Ll}') THEN $3 WHEN regexp_matches(s, '\\p{Nd}') THEN $4 ELSE $5 END, s)), '')"
+)
 
 // clipped takes $3 characters from a position that may lie before the first.
 func clipped(from string) string {
@@ -137,14 +148,6 @@ func shortBooleans(c *call) (err error) {
 		if arg.Type().Kind == types.Bool && !c.spark() && err == nil {
 			c.Args[i], err = c.env.Call("left", c.Args[i], constOf(types.IntValue(1)))
 		}
-	}
-	return err
-}
-
-func sha2(c *call) error {
-	bits, err := c.constant(1, types.IntValue(256))
-	if err == nil && bits.Int != 0 && bits.Int != 256 {
-		return sqlerr.Unsupported("sha2 with %d bits", bits.Int)
 	}
 	return err
 }

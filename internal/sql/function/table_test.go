@@ -104,7 +104,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 		}
 		return err
 	}
-	particular := strings.Fields("json_build_object raise_error map map_from_arrays named_struct inline sha2")
+	particular := strings.Fields("json_build_object raise_error map map_from_arrays named_struct inline convert_to convert_from assert_true try_add try_subtract try_multiply try_divide try_mod overlaps")
 	for _, s := range sections() {
 		if slices.Contains([]string{serverFunctions()[0].names[0], catalogFunctions()[0].names[0], catalogSets()[0].names[0]}, s.entries[0].names[0]) {
 			continue // the server runs these, and the scripts test them

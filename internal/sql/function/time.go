@@ -27,23 +27,25 @@ func timeFunctions() []*entry {
 	doc := "A field, such as year, dow or epoch; also EXTRACT(field FROM x). In Spark's dialect whole fields are int."
 	for _, t := range []string{"timestamp", "timestamptz", "date", "time", "interval"} {
 		list = append(list,
-			fn("extract", "text, "+t+" -> numeric", "", same, doc).with(extract),
-			fn("date_part datepart", "text, "+t+" -> double", "", same, "").with(extract))
+			fn("extract", "text, "+t+" -> numeric", "", same, doc).with(anyUnit(0, extract)),
+			fn("date_part datepart", "text, "+t+" -> double", "", same, "").with(anyUnit(0, extract)))
 		doc = ""
 	}
 	const monthsBetween = "round((year($1) - year($2)) * 12 + month($1) - month($2) + CASE WHEN day($1) = day($2) OR " +
 		"CAST($1 AS DATE) = last_day($1) AND CAST($2 AS DATE) = last_day($2) THEN 0 " +
 		"ELSE ((day($1) - day($2)) * 86400 + epoch(CAST($1 AS TIME)) - epoch(CAST($2 AS TIME))) / CAST(2678400 AS DOUBLE) END, 8)"
 	return append(list,
-		fn("date_trunc", "text, timestamptz -> timestamptz", "", same, "Cuts to the start of a unit, such as month or hour.").with(truncate),
-		fn("date_trunc", "text, date -> timestamptz", "", same, "").with(truncateAsInstant),
-		fn("date_trunc", "text, timestamp -> timestamp", "", "CAST(date_trunc($1, $2) AS TIMESTAMP_NTZ)", "").postgres().with(truncate),
-		fn("trunc", "date, text -> date", "", same, "Cuts a date to the start of its year, quarter, month or week.").with(truncateDate),
+		fn("date_trunc", "text, timestamptz -> timestamptz", "", same, "Cuts to the start of a unit, such as month or hour.").with(anyUnit(0, truncate)),
+		fn("date_trunc", "text, date -> timestamptz", "", same, "").with(anyUnit(0, truncateAsInstant)),
+		fn("date_trunc", "text, timestamp -> timestamp", "", "CAST(date_trunc($1, $2) AS TIMESTAMP_NTZ)", "").postgres().with(anyUnit(0, truncate)),
+		fn("date_trunc", "text, interval -> interval", "", "", "").with(anyUnit(0, truncateInterval)),
+		fn("date_trunc", "text, timestamptz, text -> timestamptz", "", "", "The same by the calendar of a zone.").with(truncateInZone),
+		fn("trunc", "date, text -> date", "", same, "Cuts a date to the start of its year, quarter, month or week.").with(anyUnit(1, truncateDate)),
 		fn("date_add dateadd", "date, int -> date", "$1 + $2", same, "So many days later."),
 		fn("date_sub", "date, int -> date", "$1 - $2", same, "So many days earlier."),
 		fn("datediff date_diff", "date, date -> int", "$1 - $2", same, "Days from the second date to the first."),
-		fn("timestampadd dateadd date_add", "text, bigint, timestamptz -> timestamptz", "", same, "So many of a unit later.").with(addUnits),
-		fn("timestampdiff datediff date_diff", "text, timestamp, timestamp -> bigint", "", same, "Whole units from the first time to the second.").with(countUnits),
+		fn("timestampadd dateadd date_add", "text, bigint, timestamptz -> timestamptz", "", same, "So many of a unit later.").with(anyUnit(0, addUnits)),
+		fn("timestampdiff datediff date_diff", "text, timestamp, timestamp -> bigint", "", same, "Whole units from the first time to the second.").with(anyUnit(0, countUnits)),
 		fn("add_months", "date, int -> date", "$1 + to_months($2)", same, "So many months later."),
 		fn("months_between", "timestamp, timestamp -> double", monthsBetween, same, "Months from the second time to the first."),
 		fn("last_day", "date -> date", same, same, "The last day of the month."),
@@ -56,11 +58,11 @@ func timeFunctions() []*entry {
 		fn("make_interval", "int=0, int=0, int=0, int=0, int=0, int=0, double=0 -> interval",
 			"to_months($1 * 12 + $2) + to_days($3 * 7 + $4) + to_hours($5) + to_minutes($6) + to_microseconds(CAST($7 * 1000000 AS BIGINT))", same,
 			"An interval of years, months, weeks, days, hours, minutes and seconds."),
-		fn("timezone", "text, timestamptz -> timestamp", "", "", "AT TIME ZONE: the wall clock of a constant zone at an instant.").with(atZone),
+		fn("timezone", "text, timestamptz -> timestamp", "", "", "AT TIME ZONE: the wall clock of a zone at an instant.").with(atZone),
 		fn("timezone", "text, date -> timestamp", "", "", "").with(atZone),
 		fn("timezone", "text, timestamp -> timestamptz", "", "", "The instant of a wall clock in a zone.").with(atZone),
-		fn("from_utc_timestamp", "timestamptz, text -> timestamptz", "", same, "Adds the offset of a constant zone.").with(shiftByZone),
-		fn("to_utc_timestamp", "timestamptz, text -> timestamptz", "", same, "Takes away the offset of a constant zone.").with(shiftByZone),
+		fn("from_utc_timestamp", "timestamptz, text -> timestamptz", "", same, "Adds the offset of a zone.").with(shiftByZone),
+		fn("to_utc_timestamp", "timestamptz, text -> timestamptz", "", same, "Takes away the offset of a zone.").with(shiftByZone),
 		fn("to_timestamp timestamp_seconds", "double -> timestamptz", "make_timestamptz(CAST($1 * 1000000 AS BIGINT))", "timestamp_seconds($1)", "The instant so many seconds after 1970."),
 		fn("timestamp_millis", "bigint -> timestamptz", "make_timestamptz($1 * 1000)", same, "The instant so many milliseconds after 1970."),
 		fn("timestamp_micros", "bigint -> timestamptz", "make_timestamptz($1)", same, "The instant so many microseconds after 1970."),
@@ -116,6 +118,9 @@ var units = []unit{
 	{names: "microsecond microseconds us usec", clock: true, length: types.Value{Int: 1}},
 	{names: "epoch", field: "epoch_us($2) * 0.000001", spark: "unix_micros(CAST($2 AS TIMESTAMP)) * 0.000001", scale: 6},
 	{names: "timezone"},
+	{names: "timezone_hour"},
+	{names: "timezone_minute"},
+	{names: "julian", field: "CAST($2 AS DATE) - DATE '1970-01-01' + 2440588"},
 }
 
 func (u unit) name() string { return strings.Fields(u.names)[0] }
@@ -148,11 +153,18 @@ func (u unit) hasLength() bool {
 	return u.length.Months != 0 || u.length.Days != 0 || u.length.Int != 0
 }
 
+func (u unit) ofZone() bool { return strings.HasPrefix(u.names, "timezone") }
+
+func (u unit) ofYears() bool {
+	return slices.Contains([]string{"millennium", "century", "decade"}, u.name())
+}
+
 func extract(c *call) error {
 	kind := c.arg(1).Kind
 	u, err := c.unit(0, func(u unit) bool {
-		return u.name() == "epoch" || (kind != types.Time || u.clock) && (kind != types.Interval || u.hasLength() && u.name() != "week") &&
-			(u.name() != "timezone" || kind == types.TimestampTZ)
+		return u.name() == "epoch" || (kind != types.Time || u.clock) && (kind != types.Interval || u.hasLength() && u.name() != "week" || u.ofYears()) &&
+			(!u.ofZone() || kind == types.TimestampTZ) && (u.name() != "julian" || kind == types.Date) &&
+			(kind != types.Date || !u.clock || c.Name != "extract" || c.spark())
 	})
 	if err != nil {
 		return err
@@ -162,8 +174,9 @@ func extract(c *call) error {
 		c.DuckDB = u.name() + "($2)"
 	}
 	switch name := u.name(); {
-	case name == "timezone":
-		c.DuckDB = "(epoch_us(" + duckdb.WallClock("$2", c.env.Zone) + ") - epoch_us($2)) // 1000000"
+	case u.ofZone():
+		c.DuckDB = "(epoch_us(" + duckdb.WallClock("$2", c.env.Zone) + ") - epoch_us($2)) // " +
+			map[string]string{"timezone": "1000000", "timezone_hour": "3600000000", "timezone_minute": "60000000 % 60"}[name]
 	case name == "epoch" && kind == types.Interval:
 		c.DuckDB = of("(year($1) * 31557600 + month($1) * 2592000 + day($1) * 86400) + "+intervalMicros+" * 0.000001", "$2")
 	case name == "epoch" && kind == types.Date:
@@ -171,7 +184,7 @@ func extract(c *call) error {
 	case name == "dayofweek" && c.spark():
 		c.DuckDB, c.Spark = "dayofweek($2) + 1", "dayofweek($2)"
 	}
-	if kind == types.TimestampTZ && u.name() != "epoch" && u.name() != "timezone" {
+	if kind == types.TimestampTZ && u.name() != "epoch" && !u.ofZone() {
 		c.Args[1], err = c.env.Implicit(c.Args[1], types.Of(types.Timestamp))
 	}
 	switch {
@@ -204,7 +217,7 @@ func startOf(u unit, x string) string {
 
 func truncate(c *call) error {
 	u, err := c.unit(0, func(u unit) bool {
-		return u.hasLength() || slices.Contains([]string{"millennium", "century", "decade"}, u.name())
+		return u.hasLength() || u.ofYears()
 	})
 	if err != nil {
 		return err
@@ -258,6 +271,10 @@ func countUnits(c *call) error {
 }
 
 func atZone(c *call) error {
+	if c.computed(0) {
+		c.DuckDB = "timezone(" + zoneByName("$1") + ", $2)"
+		return nil
+	}
 	name, err := c.text(0, "UTC")
 	if err != nil {
 		return err
@@ -279,7 +296,18 @@ func atZone(c *call) error {
 	return err
 }
 
+// zoneByName checks a computed zone. The engine would read an offset with the other sign.
+func zoneByName(x string) string {
+	return guard("regexp_matches("+x+", '^[A-Za-z]*[-+0-9]')", duckdb.Fail(sqlerr.FeatureNotSupported, "a computed time zone must be a name, not ", x), x)
+}
+
 func shiftByZone(c *call) error {
+	if c.computed(1) {
+		if c.DuckDB = "make_timestamptz(epoch_us(timezone(" + zoneByName("$2") + ", $1)))"; c.Name == "to_utc_timestamp" {
+			c.DuckDB = "timezone(" + zoneByName("$2") + ", make_timestamp(epoch_us($1)))"
+		}
+		return nil
+	}
 	name, err := c.text(1, "UTC")
 	if err != nil {
 		return err

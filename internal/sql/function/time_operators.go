@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/routine"
 	"deltad/internal/sql/types"
 )
 
@@ -45,7 +46,7 @@ func timeOperators() []*entry {
 		fn("-", "interval -> interval", "-$1", "-$1", "Negation."),
 		fn("*", "interval, double -> interval", "$1 * $2", "$1 * $2", "Product."),
 		fn("*", "double, interval -> interval", "$2 * $1", "$1 * $2", ""),
-		fn("/", "interval, double -> interval", "$1 * (1 / $2)", "$1 / $2", "Quotient."),
+		fn("/", "interval, double -> interval", inGo(routine.DivideInterval)(intervalMonths, intervalDays, intervalMicros, "$2"), "$1 / $2", "Quotient."),
 	}
 }
 

@@ -118,7 +118,7 @@ func (p *parser) namedType(word string, use typeUse) (types.Type, bool) {
 	case "time", "timestamp", "timestamptz", "timestamp_ltz", "timestamp_ntz":
 		return p.timeType(word, use), true
 	case "interval":
-		return p.intervalType(use), true
+		return p.intervalType(), true
 	case "array", "map", "struct":
 		return p.nestedType(word, use), true
 	}
@@ -186,17 +186,22 @@ func (p *parser) decimalType() types.Type {
 }
 
 // secondsPrecision reads the (p) of a time type. A column keeps microseconds whatever it says, as Delta has nothing
-// coarser; a cast would have to round.
-func (p *parser) secondsPrecision(use typeUse) {
+// coarser; a cast rounds.
+func (p *parser) secondsPrecision() {
 	const micros = 6
-	pos := p.pos()
-	if p.modifier("the precision of seconds", 0, 9, micros) < micros && use == inCast {
-		fail(pos, sqlerr.Unsupported("a cast to a precision below microseconds").WithHint("Use date_trunc."))
+	if digits := p.modifier("the precision of seconds", 0, 9, micros); digits < micros {
+		p.secondDigits = &digits
 	}
 }
 
+func (p *parser) castType(node *ast.Cast) {
+	p.secondDigits = nil
+	node.Type = p.dataType(inCast)
+	node.SecondDigits = p.secondDigits
+}
+
 func (p *parser) timeType(word string, use typeUse) types.Type {
-	p.secondsPrecision(use)
+	p.secondsPrecision()
 	zoned := word == "timestamptz" || word == "timestamp_ltz" ||
 		word == "timestamp" && (use == inColumn || p.dialect == ast.Spark)
 	switch {
@@ -217,11 +222,11 @@ func (p *parser) timeType(word string, use typeUse) types.Type {
 	return types.Of(types.Timestamp)
 }
 
-func (p *parser) intervalType(use typeUse) types.Type {
+func (p *parser) intervalType() types.Type {
 	if !p.accept("day", "to", "second") && !p.accept("year", "to", "month") {
 		p.refuse("the type INTERVAL ", intervalFields...)
 	}
-	p.secondsPrecision(use)
+	p.secondsPrecision()
 	return types.Of(types.Interval)
 }
 

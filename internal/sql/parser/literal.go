@@ -62,8 +62,10 @@ func (p *parser) constant() ast.Expr {
 		p.at++
 		return typedLiteral(t.pos(), p.intervalText(), types.Of(types.Interval))
 	case p.atTypedLiteral():
-		to := p.dataType(inCast)
-		return &ast.Cast{Pos: t.pos(), Operand: stringLiteral(p.pos(), p.str()), Type: to}
+		node := &ast.Cast{Pos: t.pos()}
+		p.castType(node)
+		node.Operand = stringLiteral(p.pos(), p.str())
+		return node
 	}
 	return nil
 }

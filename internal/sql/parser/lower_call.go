@@ -20,7 +20,7 @@ func (l *lowerer) function(m *marker, name ast.Name) ast.Expr {
 		l.inside("(", func() {
 			l.exprTo(m, &node.Operand)
 			l.expect("as")
-			node.Type = l.dataType(inCast)
+			l.castType(node)
 		})
 		return node
 	case "row":

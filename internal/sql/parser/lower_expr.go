@@ -172,8 +172,10 @@ func (l *lowerer) wordOperator() step {
 		return l.binary(pos, l.qualifiedOperator(), precOther)
 	case l.is("escape") && startsOperand(l.ahead(1)):
 		return l.infix(binaryOperator(l.next().pos(), "escape", precEscape))
+	case l.accept("overlaps"):
+		return l.binary(pos, "overlaps", precOther)
 	}
-	l.refuse("", "overlaps", "at local")
+	l.refuse("", "at local")
 	return l.predicate(pos)
 }
 
@@ -246,7 +248,7 @@ func (l *lowerer) accessor() step {
 	case l.isAny("::", "?"):
 		node := &ast.Cast{Pos: pos, Try: l.accept("?")}
 		l.expect("::")
-		node.Type = l.dataType(inCast)
+		l.castType(node)
 		return l.postfix(precPostfix, node, &node.Operand, nil)
 	case l.is("["):
 		node := &ast.Subscript{Pos: pos}

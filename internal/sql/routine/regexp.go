@@ -1,0 +1,229 @@
+package routine
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2"
+
+	"deltad/internal/sqlerr"
+)
+
+// The routines of this file take (text, pattern, flags, ...). Flags are PostgreSQL's, and J for a pattern of Java's.
+
+// matchLimit ends a search that backtracks without end, which the engine could not interrupt.
+const matchLimit = 5 * time.Second
+
+var beyondEngine = regexp.MustCompile(`\\[1-9mMyYZ]|\(\?<?[=!]`)
+
+// Plain reports whether the engine's own matcher, which is faster, understands a pattern.
+func Plain(pattern string) bool { return !beyondEngine.MatchString(pattern) }
+
+var posixClasses = strings.NewReplacer("[:alpha:]", `\p{L}`, "[:digit:]", "0-9", "[:alnum:]", `\p{L}0-9`, "[:upper:]", `\p{Lu}`,
+	"[:lower:]", `\p{Ll}`, "[:space:]", `\s`, "[:blank:]", ` \t`, "[:punct:]", "!-/:-@\\[-`{-~", "[:xdigit:]", "0-9A-Fa-f",
+	"[:word:]", `\w`, "[:cntrl:]", `\p{Cc}`, "[:print:]", `\P{Cc}`, "[:graph:]", `!-~\p{L}`, "[:ascii:]", `\x00-\x7f`)
+
+var postgresEscapes = map[byte]string{'m': `\b(?=\w)`, 'M': `\b(?<=\w)`, 'y': `\b`, 'Y': `\B`, 'Z': `\z`, 'b': `\x08`, 'B': `\\`}
+
+// respelled gives the library's spelling of a pattern of PostgreSQL's.
+func respelled(pattern string, lines bool) string {
+	pattern = posixClasses.Replace(pattern)
+	var out strings.Builder
+	for i, inClass := 0, false; i < len(pattern); i++ {
+		piece := pattern[i : i+1]
+		switch {
+		case piece == `\` && i+1 < len(pattern):
+			i++
+			if piece = postgresEscapes[pattern[i]]; piece == "" {
+				piece = pattern[i-1 : i+1]
+			}
+		case piece == "[", piece == "]":
+			inClass = piece == "["
+		case piece == "$" && !inClass && !lines:
+			piece = `\z`
+		}
+		out.WriteString(piece)
+	}
+	return out.String()
+}
+
+var compiled = remembered(func(key [2]string) (*regexp2.Regexp, error) {
+	pattern, options := key[0], regexp2.RegexOptions(regexp2.Singleline)
+	for _, flag := range key[1] {
+		switch flag {
+		case 'i':
+			options |= regexp2.IgnoreCase
+		case 'c':
+			options &^= regexp2.IgnoreCase
+		case 'n', 'm':
+			options = options&^regexp2.Singleline | regexp2.Multiline
+		case 'p', 'J':
+			options &^= regexp2.Singleline | regexp2.Multiline
+		case 'w':
+			options |= regexp2.Singleline | regexp2.Multiline
+		case 's':
+			options = options&^regexp2.Multiline | regexp2.Singleline
+		case 'x':
+			options |= regexp2.IgnorePatternWhitespace
+		case 'q':
+			pattern = regexp.QuoteMeta(pattern)
+		case 'g':
+		default:
+			return nil, invalid(`invalid regular expression option: "%c"`, flag)
+		}
+	}
+	if !strings.Contains(key[1], "J") {
+		pattern = respelled(pattern, options&regexp2.Multiline != 0)
+	}
+	re, err := regexp2.Compile(pattern, options)
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %v", err)
+	}
+	re.MatchTimeout = matchLimit
+	return re, nil
+})
+
+// matches finds the matches from a position on, which starts at 1: no more than most, unless that is 0.
+func matches(args []string, from, most int64) (text []rune, found []*regexp2.Match, err error) {
+	re, err := compiled([2]string{args[1], args[2]})
+	if text = []rune(args[0]); err != nil || from > int64(len(text))+1 {
+		return text, nil, err
+	}
+	if from < 1 {
+		return nil, nil, invalid(`invalid value for parameter "start": %d`, from)
+	}
+	m, err := re.FindRunesMatchStartingAt(text, int(from-1))
+	for ; m != nil; m, err = re.FindNextMatch(m) {
+		if found = append(found, m); int64(len(found)) == most {
+			break
+		}
+	}
+	if err != nil {
+		return nil, nil, sqlerr.New(sqlerr.InvalidRegularExpression, "the regular expression took over %v for one match", matchLimit)
+	}
+	return text, found, nil
+}
+
+func group(m *regexp2.Match, n int) *regexp2.Group {
+	if g := m.GroupByNumber(n); g != nil && len(g.Captures) > 0 {
+		return g
+	}
+	return nil
+}
+
+func mostBy(flags string) int64 {
+	if strings.Contains(flags, "g") {
+		return 0
+	}
+	return 1
+}
+
+// Matches gives as JSON the groups, or else the whole, of the first match or with the flag g of each.
+func Matches(args []string) (string, bool, error) {
+	_, found, err := matches(args, 1, mostBy(args[2]))
+	if err != nil {
+		return "", false, err
+	}
+	rows := make([][]*string, len(found))
+	for i, m := range found {
+		for n := min(1, m.GroupCount()-1); n < m.GroupCount(); n++ {
+			var text *string
+			if g := group(m, n); g != nil {
+				text = new(g.String())
+			}
+			rows[i] = append(rows[i], text)
+		}
+	}
+	return asJSON(rows)
+}
+
+// CountMatches also takes (start, most).
+func CountMatches(args []string) (string, bool, error) {
+	_, found, err := matches(args, whole(args[3]), whole(args[4]))
+	return itoa(int64(len(found))), true, err
+}
+
+// FindMatch also takes (start, n, group, what). It gives a group of the nth match: its text, or with what 0 or 1 the
+// position of its start or past its end.
+func FindMatch(args []string) (string, bool, error) {
+	n, what := whole(args[4]), args[6]
+	if n < 1 || whole(args[5]) < 0 || what != "text" && what != "0" && what != "1" {
+		return "", false, invalid("invalid value for the number of a match, a group or an end")
+	}
+	_, found, err := matches(args, whole(args[3]), n)
+	if int64(len(found)) < n {
+		return "0", what != "text", err
+	}
+	m, number := found[n-1], int(whole(args[5]))
+	if number == 1 && m.GroupCount() == 1 {
+		number = 0
+	}
+	switch g := group(m, number); {
+	case g == nil:
+		return "0", what != "text", nil
+	case what == "text":
+		return g.String(), true, nil
+	default:
+		return itoa(int64(g.Index) + 1 + whole(what)*int64(g.Length)), true, nil
+	}
+}
+
+// ReplaceMatches also takes (replacement, start, n): the nth match, every one for 0, or as the flags say if n is empty.
+func ReplaceMatches(args []string) (string, bool, error) {
+	n, with, mark := whole(args[5]), args[3], byte('\\')
+	if args[5] == "" {
+		n = mostBy(args[2])
+	}
+	if n < 0 {
+		return "", false, invalid(`invalid value for parameter "n": %d`, n)
+	}
+	if strings.Contains(args[2], "J") {
+		mark = '$'
+	}
+	text, found, err := matches(args, whole(args[4]), n)
+	var out strings.Builder
+	end := 0
+	for _, m := range found[min(max(int(n)-1, 0), len(found)):] {
+		out.WriteString(string(text[end:m.Index]))
+		end = m.Index + m.Length
+		for i := 0; i < len(with); i++ {
+			switch c, last := with[i], i+1 == len(with); {
+			case !last && c == mark && isDigit(with[i+1]):
+				i++
+				if g := group(m, int(with[i]-'0')); g != nil {
+					out.WriteString(g.String())
+				}
+			case !last && c == '\\' && (with[i+1] == '\\' || mark == '$'):
+				i++
+				out.WriteByte(with[i])
+			case !last && c == '\\' && with[i+1] == '&':
+				i++
+				out.WriteString(m.String())
+			default:
+				out.WriteByte(c)
+			}
+		}
+	}
+	return out.String() + string(text[end:]), true, err
+}
+
+// SplitAtMatches also takes (most parts, or 0), and gives them as JSON. An empty match at either end or next to
+// another match does not count.
+func SplitAtMatches(args []string) (string, bool, error) {
+	text, found, err := matches(args, 1, 0)
+	if err != nil {
+		return "", false, err
+	}
+	var parts []string
+	end := 0
+	for _, m := range found {
+		if int64(len(parts))+1 == whole(args[3]) {
+			break
+		}
+		if m.Length > 0 || m.Index > end && m.Index < len(text) {
+			parts, end = append(parts, string(text[end:m.Index])), m.Index+m.Length
+		}
+	}
+	return asJSON(append(parts, string(text[end:])))
+}
