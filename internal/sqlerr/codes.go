@@ -22,6 +22,8 @@ const (
 	SubstringError                    Code = "22011"
 	DivisionByZero                    Code = "22012"
 	InvalidPrecedingOrFollowingSize   Code = "22013"
+	InvalidArgumentForNtile           Code = "22014"
+	InvalidArgumentForNthValue        Code = "22016"
 	IntervalFieldOverflow             Code = "22015"
 	InvalidRegularExpression          Code = "2201B"
 	InvalidArgumentForLogarithm       Code = "2201E"

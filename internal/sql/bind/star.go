@@ -207,6 +207,10 @@ func outputName(e ast.Expr) (name string, strong bool) {
 		return "array", true
 	case *ast.Row:
 		return "row", true
+	case *ast.Binary:
+		if e.Op == "overlaps" {
+			return e.Op, true
+		}
 	case *ast.Subquery:
 		return subqueryName(e)
 	case *ast.Case:

@@ -1,6 +1,8 @@
 package duckdb
 
 import (
+	"fmt"
+
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -51,8 +53,17 @@ func (c converter) parse(x string, to types.Type) string {
 	return orElse(attempt, x, invalid(sqlerr.InvalidTextRepresentation))
 }
 
+// readInterval respells an interval, as the engine knows few of PostgreSQL's forms.
+var readInterval = InGo(func(args []string) (string, bool, error) {
+	v, err := types.Parse(args[0], types.Of(types.Interval), nil)
+	return fmt.Sprintf("%d months %d days %d microseconds", v.Months, v.Days, v.Int), err == nil, nil
+})
+
 func (c converter) parseMoment(x string, to types.Type) string {
-	if to.Kind == types.Time || to.Kind == types.Interval {
+	if to.Kind == types.Interval {
+		return tryCast(readInterval(x), to)
+	}
+	if to.Kind == types.Time {
 		return tryCast(x, to)
 	}
 	formats := `['%Y%m%d', '%m/%d/%Y', '%m/%d/%Y %H:%M:%S', '%b %d %Y', '%b %d, %Y', '%B %d %Y', '%B %d, %Y', '%d %b %Y', '%d %B %Y']`

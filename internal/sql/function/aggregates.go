@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"deltad/internal/sql/coerce"
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
@@ -33,8 +35,8 @@ func aggregates() []*entry {
 		fn("avg mean", "numeric -> numeric", "", "", "Mean, with 4 more decimals.").with(decimalMean),
 		fn("avg mean", "double -> double", same, "", ""),
 		fn("avg mean", "interval -> interval", same, "", ""),
-		fn("min", "T -> T", same, "", "The smallest value."),
-		fn("max", "T -> T", same, "", "The largest value."),
+		fn("min", "T -> T", same, "", "The smallest value.").with(asText),
+		fn("max", "T -> T", same, "", "The largest value.").with(asText),
 		fn("min_by", "T, any -> T", "arg_min_null{$*}", "", "The first argument where the second is smallest."),
 		fn("max_by", "T, any -> T", "arg_max_null{$*}", "", "The first argument where the second is largest."),
 		fn("first first_value", "T, bool=false -> T", "first{$1}", "", "The first value; with true, the first that is not NULL.").with(nullsArgument),
@@ -89,7 +91,7 @@ func orderedSets() []*entry {
 		fn("percentile_cont", "double, double -> double", "percentile_cont($1) WITHIN GROUP {}", "",
 			"percentile_cont(fraction) WITHIN GROUP (ORDER BY x): the value at a constant fraction, interpolated.").with(fractions(0)),
 		fn("percentile_disc", "double, T -> T", "percentile_disc($1) WITHIN GROUP {}", "", "The first value at or past the fraction.").with(fractions(0)),
-		fn("percentile_cont", "double, interval -> interval", "percentile_cont($1) WITHIN GROUP {}", "", "").with(fractions(0)),
+		fn("percentile_cont", "double, interval -> interval", "", "", "Of intervals, in days and hours.").with(intervalPercentile),
 		fn("percentile_cont", "double[], double -> double[]", "percentile_cont($1) WITHIN GROUP {}", "", "The same for several fractions.").with(fractions(0)),
 		fn("percentile_disc", "double[], T -> T[]", "percentile_disc($1) WITHIN GROUP {}", "", "").with(fractions(0)),
 		fn("mode", "T -> T", "mode() WITHIN GROUP {}", "", "The most frequent value."),
@@ -102,8 +104,37 @@ func fractions(i int) rule {
 		if plan.Holds(c.Args[i], func(e plan.Expr) bool { _, isRef := e.(*plan.Ref); return isRef }) || plan.HasSubquery(c.Args[i]) {
 			return sqlerr.Unsupported("%s with a fraction that is not a constant", c.Name)
 		}
-		if v, _ := c.known(i); v.Float < 0 || v.Float > 1 {
-			return sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %v is not between 0 and 1", v.Float)
+		outside := func(v types.Value) bool {
+			return v.Float < 0 || v.Float > 1 || v.Decimal.IsNegative() || v.Decimal.InexactFloat64() > 1 || v.Int < 0 || v.Int > 1
+		}
+		if plan.Holds(c.Args[i], func(e plan.Expr) bool {
+			k, ok := e.(*plan.Const)
+			return ok && (e == c.Args[i] || c.arg(i).Kind == types.Array) && (outside(k.Value) || slices.ContainsFunc(k.Value.Elems, outside))
+		}) {
+			return sqlerr.New(sqlerr.NumericValueOutOfRange, "a percentile's fraction must be between 0 and 1")
+		}
+		return nil
+	}
+}
+
+func intervalPercentile(c *call) error {
+	const micros = "CAST(percentile_cont($1) WITHIN GROUP {} AS BIGINT)"
+	c.Args[1] = step("("+intervalMonths+" * 30 + day($1)) * 86400000000 + "+intervalMicros, types.Of(types.Double), c.Args[1])
+	c.DuckDB = "make_timestamp(" + micros + ") - make_timestamp(0)"
+	return fractions(0)(c)
+}
+
+func asText(c *call) error {
+	if c.Result.Kind == types.Varchar {
+		c.Result = types.Of(types.Text)
+	}
+	return nil
+}
+
+func positive(i int, code sqlerr.Code) rule {
+	return func(c *call) error {
+		if n, known := c.known(i); known && n.Int < 1 {
+			return sqlerr.New(code, "argument of %s must be greater than zero", c.Name)
 		}
 		return nil
 	}
@@ -173,11 +204,11 @@ func windowFunctions() []*entry {
 	return append(list,
 		fn("percent_rank", "-> double", same, "", "Rank, from 0 to 1."),
 		fn("cume_dist", "-> double", same, "", "Share of the rows up to this one and its peers."),
-		fn("ntile", "int -> int", same, "", "Number of the row's bucket, of so many."),
+		fn("ntile", "int -> int", same, "", "Number of the row's bucket, of so many.").with(positive(0, sqlerr.InvalidArgumentForNtile)),
 		fn("lag", "T, int=1, T=null -> T", same, "", "The value so many rows before, or a default."),
 		fn("lead", "T, int=1, T=null -> T", same, "", "The value so many rows after, or a default."),
 		fn("first_value first", "T, bool=false -> T", "first_value{$1}", "", "The first value of the frame.").with(nullsArgument),
 		fn("last_value last", "T, bool=false -> T", "last_value{$1}", "", "The last value of the frame.").with(nullsArgument),
-		fn("nth_value", "T, int -> T", same, "", "The nth value of the frame."),
+		fn("nth_value", "T, int -> T", same, "", "The nth value of the frame.").with(positive(1, sqlerr.InvalidArgumentForNthValue)),
 	)
 }

@@ -18,6 +18,7 @@ var (
 func formatting() []*entry {
 	const standard = "yyyy-MM-dd HH:mm:ss"
 	number, span := inGo(routine.WriteNumber)("$1", "$2"), inGo(routine.WriteInterval)(intervalMonths, intervalDays, intervalMicros, "$2")
+	float := inGo(routine.WriteFloat)("$1", "$2")
 	return []*entry{
 		fn("date_format", "timestamptz, text -> text", "", same, "Writes a time by a pattern of Spark's, such as yyyy-MM-dd HH:mm.").with(writeSparkTime),
 		fn("date_format", "timestamp, text -> text", "", same, "").with(writeSparkTime),
@@ -26,7 +27,12 @@ func formatting() []*entry {
 		fn("to_char", "interval, text -> text", span, "", "").postgres(),
 		fn("to_char", "time, text -> text", inGo(routine.WriteInterval)("0", "0", "epoch_us($1)", "$2"), "", "").postgres(),
 		fn("to_char", "timestamp, text -> text", "", "date_format($1, $2)", "As date_format.").sparkOnly().with(writeSparkTime),
-		fn("to_char", "N, text -> text", number, "", "Writes a number by a pattern such as FM9,990.00.").postgres(),
+		fn("to_char", "N, text -> text", number, "", "Writes a number by a pattern such as FM9,990.00.").postgres().with(func(c *call) error {
+			if c.arg(0).IsFloat() {
+				c.DuckDB = float
+			}
+			return nil
+		}),
 		fn("format_number", "N, int -> text", inGo(routine.FormatNumber)("$1", "$2"), same, "Writes a number with commas and so many decimals."),
 		fn("to_number", "text, text -> numeric", inGo(routine.ReadNumber)("$1", "$2"), "", "Reads a number by a pattern such as 9,999.99.").with(patternScale),
 		fn("try_to_number", "text, text -> numeric", inGo(routine.TryReadNumber)("$1", "$2"), same, "The same, or NULL if the text does not fit.").with(patternScale),
@@ -112,7 +118,7 @@ func (c *call) write(slow func(...string) string, simple string, isSimple bool) 
 		zone = c.env.Zone.String()
 	}
 	if c.arg(0).Kind == types.Timestamp {
-		if wall = "$1"; c.Name == "date_format" || c.spark() {
+		if wall = "$1"; c.Name == "date_format" || c.spark() || c.given[0].Type().Kind == types.Date {
 			instant = duckdb.Instant("$1", c.env.Zone)
 		} else {
 			zone = ""
@@ -126,7 +132,7 @@ func (c *call) write(slow func(...string) string, simple string, isSimple bool) 
 }
 
 // onlySpark finds what would make no sense in a pattern of PostgreSQL's: minutes as mm, or Java's short and long names.
-var onlySpark = regexp.MustCompile(`(HH|hh|\bH|\bh):?mm|\b[Md]\b.*yy|yy.*\b[Md]\b|MMM|EEE|'T'`)
+var onlySpark = regexp.MustCompile(`(HH|hh|\bH|\bh):?mm|\b[Md]\b.*yy|yy.*\b[Md]\b|(^|[^F])MMM|EEE|'T'`)
 
 func readTime(c *call) error {
 	if pattern, known := c.known(1); c.spark() || known && onlySpark.MatchString(pattern.Text) {

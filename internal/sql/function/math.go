@@ -35,9 +35,10 @@ func mathematics() []*entry {
 		fn("abs @", "N -> N", same, same, "Absolute value."),
 		fn("sign", "numeric -> numeric", same, "CAST(sign($1) AS DECIMAL(1,0))", "").postgres().with(signType),
 		fn("sign signum", "double -> double", same, same, "-1, 0 or 1."),
-		fn("round", "I -> I", "$1", same, "Rounds half away from zero, to so many digits."),
+		fn("round floor ceil ceiling trunc", "I -> double", "$1", "CAST($1 AS DOUBLE)", "An integer, as a double.").postgres(),
+		fn("round", "I -> I", "$1", same, "").sparkOnly(),
 		fn("round", "I, int -> I", same, same, "").sparkOnly(),
-		fn("round", "numeric, int=0 -> numeric", same, same, "").with(anyDigits(roundDecimal)),
+		fn("round", "numeric, int=0 -> numeric", same, same, "Rounds half away from zero, to so many digits.").with(anyDigits(roundDecimal)),
 		fn("round", "double -> double", halfToEven, "rint($1)", "Rounds half to even.").postgres(),
 		fn("round", "double, int=0 -> double", roundDigits, same, "").with(anyDigits(constants(1))),
 		fn("bround", "N, int=0 -> N", "", same, "Rounds half to even, to so many digits.").with(anyDigits(nil)),
@@ -91,12 +92,24 @@ func mathematics() []*entry {
 		fn("randn", "-> double", "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())", same, "A standard normal random number.").volatile(),
 	)
 	for _, name := range []string{"sin", "cos", "tan", "cot", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"} {
-		list = append(list, fn(name, "double -> double", same, same, "Trigonometry, in radians."))
+		list = append(list, fn(name, "double -> double", same, same, "Trigonometry, in radians.").with(inverse))
 	}
 	for _, name := range []string{"sin", "cos", "tan"} { // rounded, so that the usual angles are exact
 		list = append(list, fn(name+"d", "double -> double", "round("+name+"(radians($1 % 360)), 15) + 0", "", "Trigonometry in degrees, to 15 decimals."))
 	}
 	return list
+}
+
+// inverse is the rule for the sine or cosine that no angle has.
+func inverse(c *call) error {
+	failure := duckdb.Fail(sqlerr.NumericValueOutOfRange, "input is out of range")
+	if c.spark() {
+		failure = "CAST('nan' AS DOUBLE)"
+	}
+	if c.Name == "asin" || c.Name == "acos" {
+		c.DuckDB = guard("abs($1) > 1 AND NOT isnan($1)", failure, c.DuckDB)
+	}
+	return nil
 }
 
 func wholeNumeric(c *call) error {

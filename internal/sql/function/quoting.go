@@ -2,7 +2,7 @@ package function
 
 import (
 	"regexp"
-	"slices"
+	"strings"
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/routine"
+	"deltad/internal/sql/types"
 )
 
 var (
@@ -69,8 +70,18 @@ func unlessPlain(template string, constant ...int) rule {
 	return func(c *call) error {
 		if pattern, _ := c.known(1); !routine.Plain(pattern.Text) || slices.ContainsFunc(constant, c.computed) {
 			c.DuckDB = template
+		} else if c.Name == "regexp_substr" || c.Name == "regexp_count" {
+			c.widen()
 		}
 		return nil
+	}
+}
+
+// widen gives the engine's matcher PostgreSQL's classes of letters.
+func (c *call) widen() {
+	if pattern, known := c.known(1); known && !c.spark() && routine.Widened(pattern.Text) != pattern.Text {
+		c.Spark = strings.ReplaceAll(c.Spark, "$*", places(len(c.Args), ", ", 0))
+		c.DuckDB = strings.ReplaceAll(c.DuckDB, "$2", c.add(types.TextValue(routine.Widened(pattern.Text))))
 	}
 }
 
@@ -92,6 +103,7 @@ func replaceMatches(c *call) error {
 	if known && strings.Trim(flags.Text, "gi") == "" && err == nil && routine.Plain(pattern.Text) && !c.computed(2) && !compiled.MatchString("") &&
 		plainReplacement(with.Text, compiled.NumSubexp()) {
 		c.DuckDB = "regexp_replace($1, $2, $3, 's" + flags.Text + "')"
+		c.widen()
 	}
 	return nil
 }
@@ -105,6 +117,7 @@ func firstMatch(c *call) error {
 	pattern, known := c.known(1)
 	if compiled, err := regexp.Compile(pattern.Text); known && err == nil && routine.Plain(pattern.Text) && compiled.NumSubexp() == 0 {
 		c.DuckDB = "CASE WHEN regexp_matches($1, $2, 's') THEN regexp_extract($1, $2, 0, 's') END"
+		c.widen()
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func stringFunctions() []*entry {
 		fn("concat_ws", "text, text[] -> text", joinArray("$2", "$1"), same, ""),
 		fn("length char_length character_length len", "text -> int", same, same, "Number of characters."),
 		fn("length octet_length len", "binary -> int", "octet_length($1)", same, "Number of bytes."),
-		fn("octet_length", "text -> int", "strlen($1)", same, ""),
+		fn("octet_length", "text -> int", "strlen($1)", same, "").with(func(c *call) error { c.padded(0); return nil }),
 		fn("bit_length", "text -> int", same, same, "Number of bits."),
 		fn("lower lcase", "text -> text", same, same, "Lower case."),
 		fn("upper ucase", "text -> text", same, same, "Upper case."),
@@ -54,8 +54,8 @@ func stringFunctions() []*entry {
 		fn("rpad", "str, int, str=' ' -> text", pad("rpad"), same, "Fills on the right, or cuts, to a length."),
 		fn("replace", "text, text, text='' -> text", same, same, "Replaces every occurrence."),
 		fn("translate", "text, text, text -> text", same, same, "Replaces characters one for one."),
-		fn("overlay", "text, text, int -> text", "left($1, $3 - 1) || $2 || substr($1, $3 + length($2))", same, "Writes a string over another from a position."),
-		fn("overlay", "text, text, int, int -> text", "left($1, $3 - 1) || $2 || substr($1, $3 + $4)", same, ""),
+		fn("overlay", "text, text, int -> text", guard("$3 < 1", negative, "left($1, $3 - 1) || $2 || substr($1, $3 + length($2))"), same, "Writes a string over another from a position."),
+		fn("overlay", "text, text, int, int -> text", guard("$3 < 1", negative, "left($1, $3 - 1) || $2 || substr($1, greatest($3 + $4, 1) + 0 * $4)"), same, ""),
 		fn("reverse", "text -> text", same, same, "The characters backwards."),
 		fn("repeat", "text, int -> text", same, same, "A string so many times."),
 		fn("space", "int -> text", "repeat(' ', $1)", same, "So many blanks."),
@@ -145,6 +145,7 @@ func chain(c *call) error {
 // shortBooleans writes t and f, as PostgreSQL's output function does and its cast does not.
 func shortBooleans(c *call) (err error) {
 	for i, arg := range c.given {
+		c.padded(i)
 		if arg.Type().Kind == types.Bool && !c.spark() && err == nil {
 			c.Args[i], err = c.env.Call("left", c.Args[i], constOf(types.IntValue(1)))
 		}

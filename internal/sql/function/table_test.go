@@ -40,6 +40,9 @@ func sample(t *testing.T, p param, word string) plan.Expr {
 			text = "1"
 		}
 	}
+	if p.word == "double[]" {
+		text = "{0.5}"
+	}
 	v, err := types.Parse(text, typ, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -104,7 +107,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 		}
 		return err
 	}
-	particular := strings.Fields("json_build_object raise_error map map_from_arrays named_struct inline convert_to convert_from assert_true try_add try_subtract try_multiply try_divide try_mod overlaps")
+	particular := strings.Fields("json_build_object raise_error map map_from_arrays named_struct inline width_bucket get_byte date_trunc assert_true try_add try_subtract try_multiply try_divide try_mod overlaps")
 	for _, s := range sections() {
 		if slices.Contains([]string{serverFunctions()[0].names[0], catalogFunctions()[0].names[0], catalogSets()[0].names[0]}, s.entries[0].names[0]) {
 			continue // the server runs these, and the scripts test them
@@ -112,7 +115,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 	entries:
 		for _, f := range s.entries {
 			var failures []string
-			for _, word := range []string{"1", "hour", "day", "UTC", "2024-01-02", "", "(a)", "$"} {
+			for _, word := range []string{"1", "hour", "day", "UTC", "2024-01-02", "", "(a)", "$", "hex", "utf8", "mon"} {
 				err := run(f, s.kind, word)
 				if err == nil || slices.Contains(particular, f.names[0]) {
 					continue entries

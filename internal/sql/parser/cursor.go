@@ -28,6 +28,8 @@ type parser struct {
 	params  int
 	// loadedLocation takes the one string that may stand for a table in the query of COPY INTO.
 	loadedLocation *string
+	// secondDigits is the precision of the time type last read, if it is below microseconds.
+	secondDigits *int
 }
 
 func (p *parser) ahead(n int) *token {

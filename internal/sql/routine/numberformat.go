@@ -2,6 +2,7 @@ package routine
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -79,6 +80,14 @@ func WriteNumber(args []string) (string, bool, error) {
 		return text, true, err
 	}
 	return p.write(n.Shift(int32(p.shift)).Round(int32(p.after))), true, nil
+}
+
+// WriteFloat is WriteNumber that rounds the binary value, as C does.
+func WriteFloat(args []string) (string, bool, error) {
+	if p, err := numberPatterns(args[1]); err == nil && !p.has("EEEE") {
+		return WriteNumber([]string{strconv.FormatFloat(float(args[0]), 'f', p.after+p.shift, 64), args[1]})
+	}
+	return WriteNumber(args)
 }
 
 func (p numberPattern) roman(n int64) string {

@@ -20,6 +20,23 @@ var beyondEngine = regexp.MustCompile(`\\[1-9mMyYZ]|\(\?<?[=!]`)
 // Plain reports whether the engine's own matcher, which is faster, understands a pattern.
 func Plain(pattern string) bool { return !beyondEngine.MatchString(pattern) }
 
+var narrowClass = regexp.MustCompile(`\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\\.`)
+
+var wideLetters = strings.NewReplacer(`\\`, `\\`, `\w`, `\pL\pN_`, "[:alpha:]", `\pL`, "[:alnum:]", `\pL0-9`, "[:upper:]", `\p{Lu}`, "[:lower:]", `\p{Ll}`)
+
+// Widened spells out for the engine that PostgreSQL's classes of letters go beyond ASCII.
+func Widened(pattern string) string {
+	return narrowClass.ReplaceAllStringFunc(pattern, func(class string) string {
+		switch class {
+		case `\w`:
+			return `[\pL\pN_]`
+		case `\W`:
+			return `[^\pL\pN_]`
+		}
+		return wideLetters.Replace(class)
+	})
+}
+
 var posixClasses = strings.NewReplacer("[:alpha:]", `\p{L}`, "[:digit:]", "0-9", "[:alnum:]", `\p{L}0-9`, "[:upper:]", `\p{Lu}`,
 	"[:lower:]", `\p{Ll}`, "[:space:]", `\s`, "[:blank:]", ` \t`, "[:punct:]", "!-/:-@\\[-`{-~", "[:xdigit:]", "0-9A-Fa-f",
 	"[:word:]", `\w`, "[:cntrl:]", `\p{Cc}`, "[:print:]", `\P{Cc}`, "[:graph:]", `!-~\p{L}`, "[:ascii:]", `\x00-\x7f`)

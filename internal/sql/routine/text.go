@@ -151,7 +151,7 @@ func Conv(args []string) (string, bool, error) {
 	return strings.ToUpper(strconv.FormatUint(n, to)), true, nil
 }
 
-var specifier = regexp.MustCompile(`(?s)%(?:([1-9]\d*)\$)?([-+ ,0]*)(\d*|\*)(?:\.(\d+))?(.?)`)
+var specifier = regexp.MustCompile(`(?s)%(?:([1-9]\d*)\$)?([-+ ,0]*)(\*|\d*)(?:\.(\d+))?(.?)`)
 
 // fill replaces the specifiers of a pattern. write gets a specifier's flags, precision and letter, and the position of
 // its argument, which starts at 1. width gives the argument for a width of *.

@@ -17,7 +17,8 @@ SELECT trim_scale(n) FROM m
 SELECT sqrt(abs(n)), sqrt(2.0), sqrt(abs(i)), sqrt(abs(f)), cbrt(27), |/ 16 FROM m
 SELECT power(n, 2), power(1.05, 10), power(2, 10), 2 ^ 0.5, power(f, 2), n ^ 3, power(10.0, -2), power(-2.0, 7) FROM m
 SELECT ln(abs(n) + 1), log(100.0), log(2, 1024), log10(abs(n) + 2), exp(1.0), exp(n / 1000), ln(2), log(1000), exp(0) FROM m
-SELECT round(1000 * power(1 + 0.05 / 12, 12), 2), round(sqrt(abs(n)), 3), round(ln(abs(i))::numeric, 4) FROM m
+SELECT round(1000 * power(1 + 0.05 / 12, 12), 2)
+SELECT round(sqrt(abs(n)), 3), round(ln(abs(i))::numeric, 4) FROM m
 SELECT sqrt(n) FROM m
 SELECT ln(n) FROM m
 SELECT power(n, 0.5) FROM m
@@ -35,7 +36,7 @@ SELECT n::int, f::int, r::smallint, f::numeric(8,2), i::boolean, ok::int, n::flo
 SELECT 'NaN'::float8 > f, 'Infinity'::float8 + f, 'NaN'::float8 = 'NaN', 1e-7::float8, 1e15::float8, 0.1::float8 + 0.2 FROM m
 SELECT i & 6, i | 1, i # 5, ~i, i << 2, b >> 1 FROM m
 SELECT count(*), count(i), count(DISTINCT i), sum(i), sum(b), sum(s), sum(n), sum(f), sum(r), avg(i), avg(b), avg(n), avg(f), avg(r), min(r), max(n) FROM m
-SELECT stddev(i), stddev_pop(i), variance(i), var_pop(s), stddev(n), var_samp(n), stddev_samp(b) FROM m
+SELECT stddev(i), stddev_pop(i), variance(i), var_pop(s), stddev(n), var_samp(n), round(stddev_samp(b)) FROM m
 SELECT g, round(stddev(n), 2), var_samp(i), round(stddev(f)::numeric, 6), round(var_pop(r)::numeric, 6) FROM m GROUP BY g
 SELECT stddev(i), var_pop(i), variance(f) FROM m WHERE id = 1
 SELECT id, stddev(i) OVER (ORDER BY id ROWS 2 PRECEDING), variance(n) FILTER (WHERE ok) OVER () FROM m

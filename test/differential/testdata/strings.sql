@@ -29,7 +29,8 @@ SELECT ascii(name), ascii(email), chr(id + 232), to_hex(n), to_hex(255::bigint),
 SELECT chr(0)
 SELECT quote_ident(name), quote_literal(name), quote_nullable(n) FROM p
 SELECT num_nulls(name, code, b), num_nonnulls(id, name, NULL) FROM p
-SELECT nullif(email, ''), coalesce(name, email, 'none'), greatest(name, email), least(id, n, NULL) FROM p
+SELECT coalesce(name, email) FROM p
+SELECT nullif(email, ''), coalesce(name, 'none'), greatest(email, name), least(id, n, NULL) FROM p
 SELECT min(name), max(code), max(email), string_agg(name, ', ' ORDER BY id DESC), string_agg(DISTINCT left(email, 1), '' ORDER BY left(email, 1)) FROM p
 SELECT string_agg(email, pat ORDER BY id) FROM p
 SELECT normalize('é') = 'é', replace(email, '', 'x'), replace(email, '.', '') FROM p

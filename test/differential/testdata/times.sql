@@ -25,7 +25,7 @@ SELECT make_date(2020 + id, id, 28), make_time(id, 2, 3.25), make_timestamp(2024
 SELECT make_date(2023, 2, 30)
 SELECT make_time(25, 0, 0)
 SELECT (d, d + 10) OVERLAPS (date '2024-03-05', date '2024-04-01'), (t, interval '1 day') OVERLAPS (timestamp '2001-01-02', timestamp '2000-01-01'), (d, d) OVERLAPS (d, d) AS same FROM e
-SELECT id FROM e WHERE (d, t) OVERLAPS ('2000-01-01', '2000-02-01') AND NOT (time '01:00', time '02:00') OVERLAPS (time '02:00', time '03:00')
+SELECT id FROM e WHERE (d, t) OVERLAPS (date '2000-01-01', date '2000-02-01') AND NOT (time '01:00', time '02:00') OVERLAPS (time '02:00', time '03:00')
 SELECT isfinite(d), isfinite(z), isfinite(t - d), isfinite('infinity'::date) FROM e
 SELECT t::timestamp(0), CAST(t AS timestamp(3)), z::timestamptz(0), t::time(1), (t - d)::interval(0), timestamp(0) '2024-01-01 23:59:59.9' FROM e
 SELECT date_trunc(unit, t), date_trunc(unit, z), date_part(unit, t), extract(epoch FROM date_trunc(unit, d)) FROM e
