@@ -115,7 +115,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 	entries:
 		for _, f := range s.entries {
 			var failures []string
-			for _, word := range []string{"1", "hour", "day", "UTC", "2024-01-02", "", "(a)", "$", "hex", "utf8", "mon"} {
+			for _, word := range []string{"1", "hour", "day", "UTC", "2024-01-02", "", "(a)", "$", "escape", "utf8", "mon"} {
 				err := run(f, s.kind, word)
 				if err == nil || slices.Contains(particular, f.names[0]) {
 					continue entries
