@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"deltad/catalog"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -84,7 +85,16 @@ func (n *names) filesAt(ctx context.Context, format, path string) (bind.Relation
 
 // RelationOf presents a source to the binder under the name that the user wrote.
 func (s *Statement) RelationOf(source *Source, name ast.Name) bind.Relation {
-	return bind.Relation{Node: source.Scan, Name: s.TablePath(source.Table, name), Columns: source.Columns()}
+	r := bind.Relation{Node: source.Scan, Name: s.TablePath(source.Table, name), Columns: source.Columns()}
+	// A table whose keys are damaged can still be read.
+	if keys, _ := table.Keys(source.Snapshot.Metadata()); len(keys) > 0 && keys[0].Kind == table.PrimaryKey && keys[0].Enforced {
+		for _, c := range r.Columns {
+			if slices.Contains(keys[0].Columns, c.Name) {
+				r.Key = append(r.Key, c)
+			}
+		}
+	}
+	return r
 }
 
 // TablePath returns the names that may qualify the columns of a table.

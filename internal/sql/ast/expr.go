@@ -143,6 +143,9 @@ type Subquery struct {
 	Pos
 	Kind  SubqueryKind
 	Query *Query
+	Text  string // the query as it was written
+	// In SET (a, b) = (query) each target has a Subquery for one Column of a query that must have Width columns.
+	Column, Width int
 }
 
 // Case is both forms of CASE; Operand is nil in the searched form.
@@ -221,7 +224,7 @@ type FieldOf struct {
 	Field   Ident
 }
 
-// JSONPath is raw:a.b[0]. Each step is a string or number Literal.
+// JSONPath is raw:a.b[0]. Each step is a string or number Literal, or a NULL one for [*].
 type JSONPath struct {
 	Pos
 	Operand Expr

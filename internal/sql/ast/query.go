@@ -1,5 +1,7 @@
 package ast
 
+import "deltad/internal/sql/types"
+
 // Query is a query with the clauses that apply to the whole of it. It is also a statement.
 type Query struct {
 	Pos
@@ -44,8 +46,9 @@ type Select struct {
 
 // SelectItem is an output expression or a Star.
 type SelectItem struct {
-	Expr  Expr
-	Alias *Ident
+	Expr    Expr
+	Alias   *Ident
+	Aliases []Ident // AS (a, b), for a function that yields several columns
 }
 
 // GroupKind tells the forms in GROUP BY apart.
@@ -100,7 +103,7 @@ const (
 	NullsLast
 )
 
-// OrderItem is a sort key.
+// OrderItem is a sort key. ORDER BY ALL is one, whose Expr is a Star.
 type OrderItem struct {
 	Expr  Expr
 	Desc  bool
@@ -200,6 +203,7 @@ type DerivedTable struct {
 type TableFunction struct {
 	Call       *Call
 	Ordinality bool
+	Defined    []types.Field // AS t(a int, b text)
 	Alias      *Alias
 }
 
@@ -207,6 +211,19 @@ type TableFunction struct {
 type ReportTable struct {
 	Report Report
 	Alias  *Alias
+}
+
+// Pivot is PIVOT (aggregates FOR columns IN (values)). It is the right side of a Join, and reshapes the left.
+type Pivot struct {
+	Aggregates, Values []*SelectItem
+	For                []Ident
+}
+
+// Unpivot is UNPIVOT (value FOR name IN (columns)), and stands where a Pivot does.
+type Unpivot struct {
+	IncludeNulls bool
+	Value, Name  Ident
+	Columns      []SelectItem
 }
 
 // JoinKind is a kind of join.
@@ -243,4 +260,6 @@ func (*TableName) tableExpr()     {}
 func (*DerivedTable) tableExpr()  {}
 func (*TableFunction) tableExpr() {}
 func (*ReportTable) tableExpr()   {}
+func (*Pivot) tableExpr()         {}
+func (*Unpivot) tableExpr()       {}
 func (*Join) tableExpr()          {}

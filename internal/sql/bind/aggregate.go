@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/function"
@@ -10,8 +11,14 @@ import (
 	"deltad/internal/sqlerr"
 )
 
+// measure is a call of an aggregate or window function, and what makes its value from its result, if anything must.
+type measure struct {
+	*plan.Measure
+	finish func(plan.Expr) (plan.Expr, error)
+}
+
 // measure binds a call of an aggregate or window function, all but its OVER.
-func (s *site) measure(e *ast.Call, kind function.Kind) (*plan.Measure, error) {
+func (s *site) measure(e *ast.Call, kind function.Kind) (*measure, error) {
 	name := functionName(e)
 	args, err := s.arguments(e)
 	if err != nil {
@@ -20,6 +27,9 @@ func (s *site) measure(e *ast.Call, kind function.Kind) (*plan.Measure, error) {
 	m := &plan.Measure{Distinct: e.Distinct}
 	if m.OrderBy, err = s.sortKeys(e.OrderBy); err != nil {
 		return nil, err
+	}
+	if e.Distinct && m.OrderBy == nil && strings.HasSuffix(name, "_agg") && e.Over == nil && len(args) > 0 && args[0].Type().Kind != types.Unknown && !plan.Volatile(args[0]) {
+		m.OrderBy = []plan.SortKey{{Expr: args[0]}} // PostgreSQL sorts to find the distinct values, and users rely on it
 	}
 	if e.Filter != nil {
 		if m.Filter, err = s.in("FILTER", s.allowed&(aliases|aggregates)).condition(e.Filter, "FILTER"); err != nil {
@@ -53,7 +63,7 @@ func (s *site) measure(e *ast.Call, kind function.Kind) (*plan.Measure, error) {
 	case skipNulls && len(args) > 0:
 		m.Filter = both(m.Filter, &plan.IsNull{Operand: m.Call.Args[0], Not: true})
 	}
-	return m, s.checkDistinctOrder(m, args)
+	return &measure{m, bound.Finish}, s.checkDistinctOrder(m, args)
 }
 
 // checkDistinctOrder also makes the sort keys of a DISTINCT call the converted arguments, as the engine wants them.
@@ -86,7 +96,10 @@ func (s *site) aggregateCall(e *ast.Call, kind function.Kind) (plan.Expr, error)
 	if err != nil {
 		return nil, err
 	}
-	owner := s.owner(m)
+	if s.only != nil {
+		m.Filter = both(m.Filter, s.only)
+	}
+	owner := s.owner(m.Measure)
 	if owner.allowed&aggregates == 0 {
 		return nil, sqlerr.New(sqlerr.GroupingError, "aggregate functions are not allowed in %s", owner.clause)
 	}
@@ -96,7 +109,14 @@ func (s *site) aggregateCall(e *ast.Call, kind function.Kind) (plan.Expr, error)
 			return nil, sqlerr.New(sqlerr.GroupingError, "aggregate function calls cannot be nested")
 		}
 	}
-	return sel.record(&sel.measures, m, aggregates), nil
+	return m.value(sel.record(&sel.measures, m.Measure, aggregates))
+}
+
+func (m *measure) value(result plan.Expr) (plan.Expr, error) {
+	if m.finish == nil {
+		return result, nil
+	}
+	return m.finish(result)
 }
 
 // owner finds the query that an aggregate belongs to: the innermost whose columns it reads, or else that of s.

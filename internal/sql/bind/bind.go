@@ -63,6 +63,8 @@ type Relation struct {
 	Name []string
 	// Columns are those of Node that a query can see.
 	Columns []*plan.Column
+	// Key is the columns of its primary key, if it has one.
+	Key []*plan.Column
 }
 
 // Binder binds the parts of one statement.
@@ -106,6 +108,8 @@ type site struct {
 	selection *selection
 	allowed   permission
 	clause    string
+	// only, in PIVOT, is the condition on the rows that aggregates see.
+	only plan.Expr
 }
 
 type permission uint8

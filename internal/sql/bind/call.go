@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -37,14 +38,14 @@ func (s *site) call(e *ast.Call) (plan.Expr, error) {
 	return bound.Expr, err
 }
 
-// plainCall binds a call that takes none of the clauses of aggregates.
-func (s *site) plainCall(e *ast.Call) (function.Bound, error) {
+// plainCall binds a call that takes none of the clauses of aggregates, with more arguments after its own.
+func (s *site) plainCall(e *ast.Call, more ...plan.Expr) (function.Bound, error) {
 	name := functionName(e)
 	args, err := s.arguments(e)
 	if err != nil {
 		return function.Bound{}, err
 	}
-	bound, err := s.rules.Resolve(name, args, false)
+	bound, err := s.rules.Resolve(name, append(args, more...), false)
 	var word string
 	switch {
 	case err != nil:
@@ -72,12 +73,15 @@ func (s *site) arguments(e *ast.Call) ([]plan.Expr, error) {
 	name := functionName(e)
 	var args []plan.Expr
 	for i, arg := range e.Args {
-		if arg.Name != nil || arg.Alias != nil {
-			return nil, sqlerr.Unsupported("naming an argument of %s", name).At(arg.Value.Position())
+		if arg.Name != nil {
+			return s.namedArguments(name, args, e.Args[i:])
+		}
+		if arg.Alias != nil {
+			return nil, sqlerr.Unsupported("an alias for an argument of %s", name).At(arg.Value.Position())
 		}
 		switch value := arg.Value.(type) {
 		case *ast.Lambda:
-			lambda, err := s.lambda(value, args)
+			lambda, err := s.lambda(name, value, args)
 			if err != nil {
 				return nil, locate(err, value)
 			}
@@ -87,8 +91,16 @@ func (s *site) arguments(e *ast.Call) ([]plan.Expr, error) {
 			if name == "count" && value.Qualifier == nil && value.Of == nil {
 				continue
 			}
-			if name == "count" { // counts the rows of that table, which an outer join may lack
-				return nil, sqlerr.Unsupported("count(%s.*)", value.Qualifier).WithHint("Count a column, or use count(*).")
+			// PostgreSQL passes t.* as one row, and Spark as its columns.
+			if value.Qualifier != nil && value.Except == nil && (s.env.Dialect == ast.Postgres || name == "count") {
+				row, err := s.wholeRow(value.Qualifier, value.Pos)
+				if err != nil {
+					return nil, err
+				}
+				if row != nil {
+					args = append(args, row)
+					continue
+				}
 			}
 		case *ast.ColumnRef:
 			if word := value.Name.String(); i == 0 && len(e.Args) == 3 && slices.Contains(unitFunctions, name) && function.IsUnit(word) {
@@ -107,14 +119,36 @@ func (s *site) arguments(e *ast.Call) ([]plan.Expr, error) {
 	return args, nil
 }
 
-// lambda binds a function of the elements of the first argument.
-func (s *site) lambda(e *ast.Lambda, before []plan.Expr) (plan.Expr, error) {
-	var available []types.Type
-	if len(before) > 0 {
-		available = function.LambdaParams(before[0].Type())
+// namedArguments adds the arguments from the first that has a name on, and the defaults of those that they skip.
+func (s *site) namedArguments(name string, args []plan.Expr, named []ast.Arg) (_ []plan.Expr, err error) {
+	for _, arg := range named {
+		if arg.Name == nil {
+			return nil, errorAt(arg.Value, sqlerr.SyntaxError, "positional argument cannot follow named argument")
+		}
+		i := s.rules.Position(name, arg.Name.Name)
+		if i < 0 {
+			return nil, errorAt(arg.Name, sqlerr.UndefinedFunction, `function %s has no parameter named "%s"`, name, arg.Name.Name)
+		}
+		if args = append(args, make([]plan.Expr, max(i+1-len(args), 0))...); args[i] != nil {
+			return nil, errorAt(arg.Name, sqlerr.SyntaxError, `argument name "%s" used more than once`, arg.Name.Name)
+		}
+		if args[i], err = s.expr(arg.Value); err != nil {
+			return nil, err
+		}
 	}
-	if len(e.Params) > len(available) {
-		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "a lambda must follow an array, and takes its element and perhaps the index")
+	for i := range args {
+		if args[i] = cmp.Or(args[i], s.rules.Default(name, i)); args[i] == nil {
+			return nil, sqlerr.New(sqlerr.UndefinedFunction, "argument %d of function %s is missing", i+1, name)
+		}
+	}
+	return args, nil
+}
+
+// lambda binds a function of the parts of the arguments before it.
+func (s *site) lambda(name string, e *ast.Lambda, before []plan.Expr) (plan.Expr, error) {
+	available, required := function.LambdaParams(name, before)
+	if len(e.Params) > len(available) || len(e.Params) < required {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "a lambda of %d parameters does not fit these arguments of %s", len(e.Params), name)
 	}
 	lambda := &plan.Lambda{}
 	for i, name := range e.Params {

@@ -337,15 +337,30 @@ func (s *site) jsonPath(e *ast.JSONPath) (plan.Expr, error) {
 	if isText {
 		value, err = s.rules.Explicit(value, types.Of(types.JSON), true)
 	}
-	for i := 0; i < len(e.Steps) && err == nil; i++ {
-		op := "->"
-		if isText && i == len(e.Steps)-1 {
-			op = "->>"
-		}
-		var step plan.Expr
-		if step, err = s.typed(e.Steps[i]); err == nil {
-			value, err = s.Call(op, value, step)
+	if err == nil {
+		value, err = s.follow(value, e.Steps)
+	}
+	if err == nil && isText {
+		if value, err = s.Cast(value, types.Of(types.Text)); err == nil {
+			return s.Call("get_json_object", value, &plan.Const{Value: types.TextValue("$")})
 		}
 	}
 	return value, err
+}
+
+// follow takes the steps of a path. After [*], which is a NULL step, the rest apply to each element.
+func (s *site) follow(value plan.Expr, steps []*ast.Literal) (plan.Expr, error) {
+	for i, step := range steps {
+		if step.Kind == ast.NullLiteral {
+			return s.rules.EachElement(value, func(element plan.Expr) (plan.Expr, error) { return s.follow(element, steps[i+1:]) })
+		}
+		key, err := s.typed(step)
+		if err == nil {
+			value, err = s.Call("->", value, key)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return value, nil
 }

@@ -1,7 +1,9 @@
 package bind
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/function"
@@ -101,7 +103,7 @@ func (g *generator) over(input plan.Node) plan.Node {
 
 func (s *site) tableFunction(t *ast.TableFunction, before *Scope) (*generator, error) {
 	name := functionName(t.Call)
-	lists, err := s.inner(before, "functions in FROM").lists(t.Call)
+	lists, err := s.inner(before, "functions in FROM").lists(t.Call, t.Defined)
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +118,7 @@ func (s *site) tableFunction(t *ast.TableFunction, before *Scope) (*generator, e
 		}
 		g.unnest.Lists = append(g.unnest.Lists, o)
 		if !list.Spread && (name != "unnest" || o.Column.Type.Kind != types.Struct) {
+			o.Column.Name = cmp.Or(list.InFrom, o.Column.Name)
 			columns = append(columns, o.Column)
 			continue
 		}
@@ -133,12 +136,21 @@ func (s *site) tableFunction(t *ast.TableFunction, before *Scope) (*generator, e
 		columns = append(columns, g.unnest.Ordinal)
 	}
 	g.scope, err = aliased(Relation{Name: []string{name}, Columns: columns}, t.Alias)
+	if err == nil {
+		g.scope.tables[0].scalar = len(columns) == 1 && g.fields == nil
+	}
 	return g, err
 }
 
 // lists binds a call in FROM to the arrays whose elements are its rows. A scalar function yields one row.
-func (s *site) lists(e *ast.Call) ([]function.Bound, error) {
+func (s *site) lists(e *ast.Call, defined []types.Field) ([]function.Bound, error) {
 	name := functionName(e)
+	if isRecord := strings.Contains(name, "_to_record"); isRecord != (defined != nil) {
+		return nil, errorAt(e, sqlerr.SyntaxError, `functions returning "record" need a column definition list, and no others take one`)
+	} else if isRecord {
+		list, err := s.plainCall(e, &plan.Const{Value: types.NullOf(types.StructOf(defined...))})
+		return []function.Bound{list}, err
+	}
 	if s.rules.KindOf(name, false) != function.Set {
 		value, err := s.typed(e)
 		if err == nil {

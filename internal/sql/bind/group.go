@@ -139,7 +139,7 @@ func (sel *selection) groupKey(e ast.Expr) (*plan.Column, error) {
 		sel.items[i].expr, err = sel.site.rules.Settle(sel.items[i].expr)
 		bound = sel.items[i].expr
 	} else {
-		bound, err = sel.site.in(clause, aliases).typed(e)
+		bound, err = sel.site.in(clause, aliases|sets).typed(e)
 	}
 	if err != nil {
 		return nil, err
@@ -154,7 +154,9 @@ func (sel *selection) addKey(e plan.Expr) (*plan.Column, error) {
 	case uses&windows != 0:
 		return nil, sqlerr.New(sqlerr.WindowingError, "window functions are not allowed in GROUP BY")
 	case uses != 0:
-		return nil, sqlerr.Unsupported("grouping by a set-returning function").WithHint("Move it to FROM.")
+		if err := sel.unnestFirst(e); err != nil {
+			return nil, err
+		}
 	}
 	if c := sel.keyFor(e); c != nil {
 		return c, nil
@@ -167,6 +169,49 @@ func (sel *selection) addKey(e plan.Expr) (*plan.Column, error) {
 	}
 	sel.keys = append(sel.keys, k)
 	return k.column, nil
+}
+
+// unnestFirst moves the set-returning functions that a key reads before the grouping.
+func (sel *selection) unnestFirst(key plan.Expr) error {
+	node := &plan.Unnest{Input: sel.input}
+	if before, ok := sel.input.(*plan.Unnest); ok && before == sel.unnested { // they all run side by side
+		node = before
+	}
+	var later []plan.Output
+	for _, list := range sel.lists {
+		switch {
+		case !plan.Holds(key, func(e plan.Expr) bool { return plan.Same(e, &plan.Ref{Column: list.Column}) }):
+			later = append(later, list)
+		case sel.uses(list.Expr) != 0:
+			return sqlerr.New(sqlerr.GroupingError, "aggregate and window functions are not allowed in GROUP BY")
+		default:
+			node.Lists = append(node.Lists, list)
+			delete(sel.results, list.Column)
+		}
+	}
+	sel.input, sel.unnested, sel.lists = node, node, later
+	return nil
+}
+
+// addDependents makes keys of the other columns of each table whose primary key is among the keys, where later
+// expressions read them. That changes no group.
+func (sel *selection) addDependents(later []*plan.Expr) {
+	if sel.site.scope == nil || sel.sets != nil {
+		return
+	}
+	isKey := func(c *plan.Column) bool { return sel.keyFor(&plan.Ref{Column: c}) != nil }
+	for _, t := range sel.site.scope.tables {
+		if t.key == nil || slices.ContainsFunc(t.key, func(c *plan.Column) bool { return !isKey(c) }) {
+			continue
+		}
+		for _, e := range later {
+			plan.WalkAll(*e, func(e plan.Expr) {
+				if ref, ok := e.(*plan.Ref); ok && slices.Contains(t.columns, ref.Column) && !isKey(ref.Column) {
+					sel.keys = append(sel.keys, key{ref, ref.Column})
+				}
+			})
+		}
+	}
 }
 
 // keyFor returns the column of the key that e is, or nil. A constant is a key only where GROUP BY names that very one.
@@ -182,6 +227,7 @@ func (sel *selection) keyFor(e plan.Expr) *plan.Column {
 
 // aggregate groups the input, and makes every later expression read the keys and aggregates in its place.
 func (sel *selection) aggregate(later []*plan.Expr) (plan.Node, error) {
+	sel.addDependents(later)
 	node := &plan.Aggregate{Sets: sel.sets, Measures: sel.measures}
 	for _, k := range sel.keys {
 		node.Keys = append(node.Keys, k.column)

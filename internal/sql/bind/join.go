@@ -13,6 +13,14 @@ func (s *site) join(j *ast.Join, before *Scope) (plan.Node, *Scope, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	switch right := j.Right.(type) {
+	case *ast.Pivot:
+		node, err := s.pivot(right, leftNode, left)
+		return derived(node, nil, err)
+	case *ast.Unpivot:
+		node, err := s.unpivot(right, leftNode, left)
+		return derived(node, nil, err)
+	}
 	if j.Kind != ast.RightJoin && j.Kind != ast.FullJoin {
 		before = before.Join(left)
 	}
@@ -32,6 +40,12 @@ func (s *site) join(j *ast.Join, before *Scope) (plan.Node, *Scope, error) {
 	}
 	if err := checkNames(j, left, right); err != nil {
 		return nil, nil, err
+	}
+	if j.Kind == ast.LeftJoin || j.Kind == ast.FullJoin {
+		right = right.optional()
+	}
+	if j.Kind == ast.RightJoin || j.Kind == ast.FullJoin {
+		left = left.optional()
 	}
 	node, scope := &plan.Join{Kind: j.Kind, Left: leftNode, Right: rightNode}, left.Join(right)
 	var merged []plan.Output

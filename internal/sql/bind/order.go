@@ -17,7 +17,7 @@ type orderKey struct {
 }
 
 func (sel *selection) bindOrder(order []ast.OrderItem, distinctOn []ast.Expr) error {
-	for _, entry := range order {
+	for _, entry := range sel.everyOutput(order) {
 		i, err := sel.outputFor(entry.Expr, "ORDER BY")
 		if err != nil {
 			return err

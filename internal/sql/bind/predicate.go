@@ -109,7 +109,7 @@ func (s *site) like(e *ast.Like) (plan.Expr, error) {
 
 func (s *site) is(e *ast.Is) (plan.Expr, error) {
 	if e.Test == ast.IsNull {
-		fields, err := s.row(e.Operand)
+		fields, err := s.nullTested(e.Operand)
 		for i, f := range fields {
 			fields[i] = &plan.IsNull{Operand: f, Not: e.Not}
 		}

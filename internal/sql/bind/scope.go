@@ -21,6 +21,9 @@ type table struct {
 	// names are the dotted names whose endings qualify its columns: as the catalog has it, and as it was written.
 	names   [][]string
 	columns []*plan.Column
+	key     []*plan.Column
+	// scalar marks a function whose row is its one value, and optional a table that an outer join may find no row of.
+	scalar, optional bool
 }
 
 // NewScope returns the scope of one relation. The column names of alias, which may be nil, replace those of r.
@@ -34,7 +37,7 @@ func NewScope(r Relation, alias *ast.Alias) *Scope {
 			r.Columns[i].Name = alias.Columns[i].Name
 		}
 	}
-	return &Scope{tables: []table{{names: [][]string{name}, columns: r.Columns}}, columns: r.Columns}
+	return &Scope{tables: []table{{names: [][]string{name}, columns: r.Columns, key: r.Key}}, columns: r.Columns}
 }
 
 // Join returns the scope of both.
@@ -179,11 +182,8 @@ func (s *site) lookUp(e *ast.ColumnRef) (found plan.Expr, name string, fields as
 	if len(e.Name) > 1 {
 		return nil, "", nil, missingTable(e.Name[:len(e.Name)-1])
 	}
-	if row, err := s.tableItems(e.Name, e.Pos); row != nil || err != nil {
-		if err == nil {
-			found, err = s.makeStruct(row)
-		}
-		return found, first, nil, err
+	if row, err := s.wholeRow(e.Name, e.Pos); row != nil || err != nil {
+		return row, first, nil, err
 	}
 	return nil, "", nil, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, first)
 }

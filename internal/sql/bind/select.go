@@ -23,6 +23,7 @@ type selection struct {
 	keys     []key
 	sets     []groupingSet
 	prepared []plan.Output // computed before grouping
+	unnested *plan.Unnest  // the set-returning functions among the keys
 	measures []*plan.Measure
 	having   plan.Expr
 
@@ -31,6 +32,8 @@ type selection struct {
 	qualify plan.Expr
 	lists   []plan.Output
 	results map[*plan.Column]result
+	// subqueries are those of its clauses, by their text.
+	subqueries map[string]plan.Node
 
 	distinct   bool
 	distinctOn []int
@@ -46,7 +49,7 @@ type result struct {
 const everything = aggregates | windows | sets | aliases
 
 func (s *site) newSelection(input plan.Node, scope *Scope) *selection {
-	sel := &selection{site: s.inner(scope, ""), input: input, results: map[*plan.Column]result{}}
+	sel := &selection{site: s.inner(scope, ""), input: input, results: map[*plan.Column]result{}, subqueries: map[string]plan.Node{}}
 	sel.site.selection = sel
 	return sel
 }
@@ -119,6 +122,12 @@ func (sel *selection) bindItems(s *site, list []ast.SelectItem) error {
 			if items, err = sel.unnamed(entry.Expr, items[0]); err != nil {
 				return err
 			}
+		}
+		if entry.Aliases != nil && len(entry.Aliases) != len(items) {
+			return errorAt(entry.Aliases[0], sqlerr.SyntaxError, "%d aliases are given for %d columns", len(entry.Aliases), len(items))
+		}
+		for i, alias := range entry.Aliases {
+			items[i].name = alias.Name
 		}
 		sel.items = append(sel.items, items...)
 		sel.visible = len(sel.items)

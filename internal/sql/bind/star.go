@@ -27,18 +27,18 @@ func (s *site) columnItems(columns []*plan.Column, where ast.Pos) []item {
 	return items
 }
 
-// tableItems returns the columns of the nearest table of a name, or nil.
-func (s *site) tableItems(name ast.Name, where ast.Pos) ([]item, error) {
+// nearestTable returns the nearest table of a name and its columns, or nil.
+func (s *site) nearestTable(name ast.Name, where ast.Pos) (*table, []item, error) {
 	for level := s; level != nil; level = level.outer {
 		t, err := level.scope.table(name)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if t != nil {
-			return level.columnItems(t.columns, where), nil
+			return t, level.columnItems(t.columns, where), nil
 		}
 	}
-	return nil, nil
+	return nil, nil, nil
 }
 
 func fieldItems(e plan.Expr, where ast.Pos) ([]item, error) {
@@ -69,7 +69,7 @@ func (s *site) star(e *ast.Star) ([]item, error) {
 func (s *site) starItems(e *ast.Star) ([]item, error) {
 	of := e.Of
 	if e.Qualifier != nil {
-		if items, err := s.tableItems(e.Qualifier, e.Pos); items != nil || err != nil {
+		if _, items, err := s.nearestTable(e.Qualifier, e.Pos); items != nil || err != nil {
 			return items, err
 		}
 		of = &ast.ColumnRef{Pos: e.Pos, Name: e.Qualifier}
@@ -202,7 +202,12 @@ func outputName(e ast.Expr) (name string, strong bool) {
 	case *ast.Collate:
 		return outputName(e.Operand)
 	case *ast.JSONPath:
-		return e.Steps[len(e.Steps)-1].Text, true
+		for _, step := range slices.Backward(e.Steps) {
+			if step.Kind == ast.StringLiteral {
+				return step.Text, true
+			}
+		}
+		return outputName(e.Operand)
 	case *ast.ArrayOf:
 		return "array", true
 	case *ast.Row:

@@ -26,8 +26,24 @@ func (s *site) nested(q *ast.Query, width int) (plan.Node, error) {
 	return node, nil
 }
 
-func (s *site) subquery(e *ast.Subquery) (plan.Expr, error) {
+// written binds a subquery once for all the places where one SELECT repeats it, so that GROUP BY can match them.
+func (s *site) written(e *ast.Subquery) (plan.Node, error) {
+	if s.selection == nil || s.locals != nil || e.Text == "" {
+		return s.nested(e.Query, 0)
+	}
+	if node := s.selection.subqueries[e.Text]; node != nil {
+		return node, nil
+	}
 	node, err := s.nested(e.Query, 0)
+	s.selection.subqueries[e.Text] = node
+	return node, err
+}
+
+func (s *site) subquery(e *ast.Subquery) (plan.Expr, error) {
+	if e.Width > 0 {
+		return s.columnOfRow(e)
+	}
+	node, err := s.written(e)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (s *site) windowCall(e *ast.Call, kind function.Kind) (plan.Expr, error) {
 			return nil, sqlerr.New(sqlerr.WindowingError, "window function calls cannot be nested")
 		}
 	}
-	return sel.record(&sel.windows, m, windows), nil
+	return m.value(sel.record(&sel.windows, m.Measure, windows))
 }
 
 // expandWindow merges into w the named window that it builds on.

@@ -168,7 +168,7 @@ func (r Rules) Cost(from, to types.Type, operator bool) (cost int, ok bool) {
 	case from.IsInteger() && to.IsInteger(), isMoment(from) && isMoment(to) && !operator:
 		return lenient/2 + int(from.Kind-to.Kind), true
 	case from.IsNumeric() && to.IsInteger(), from.IsString() && (isMoment(to) || isDocument(to)):
-		return lenient, !operator || isDocument(to)
+		return lenient, !operator || to.Kind == types.JSON
 	case from.IsString() && to.Kind == types.Double, to.IsString() && !from.IsNested():
 		return lenient, r.Dialect == ast.Spark
 	case from.IsString() && to.IsNumeric():

@@ -58,7 +58,7 @@ func isJSON(t types.Type) bool {
 
 func (c converter) convert(x string, from, to types.Type) string {
 	switch {
-	case from.Equal(to), isJSON(from) && isJSON(to):
+	case from.Equal(to), isJSON(from) && isJSON(to) && to.Kind != types.JSONB:
 		return x
 	case from.Kind == types.Void:
 		return cast(x, to)
@@ -66,8 +66,12 @@ func (c converter) convert(x string, from, to types.Type) string {
 		return c.fit(c.text(x, from, to), to)
 	case from.IsString(), from.Kind == types.Unknown:
 		return c.parse(x, to)
+	case to.Kind == types.JSONB:
+		return c.parse(c.json(x, from), to)
 	case isJSON(to):
 		return c.json(x, from)
+	case from.Kind == types.JSONB:
+		return c.fromJSONB(x, to)
 	case isJSON(from):
 		return c.parse("json_extract_string("+x+", '$')", to)
 	case from.IsNested():

@@ -33,7 +33,7 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Param:
 		return p.fail(sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index))
 	case *plan.Compare:
-		return "(" + p.expr(e.Left) + " " + string(e.Op) + " " + p.expr(e.Right) + ")"
+		return "(" + p.ordered(e.Left) + " " + string(e.Op) + " " + p.ordered(e.Right) + ")"
 	case *plan.And:
 		return p.connective(e, e.Terms, false)
 	case *plan.Or:
@@ -85,7 +85,7 @@ func (p *printer) inList(e *plan.InList) string {
 		c := &plan.Column{Type: e.Operand.Type()}
 		return p.let(&plan.Let{Column: c, Value: e.Operand, Body: &plan.InList{Operand: &plan.Ref{Column: c}, List: e.List, Not: e.Not}})
 	}
-	return "(" + p.expr(e.Operand) + not(e.Not) + " IN (" + p.exprs(e.List) + "))"
+	return "(" + p.ordered(e.Operand) + not(e.Not) + " IN (" + join(e.List, ", ", p.ordered) + "))"
 }
 
 // condition prints e for a place that asks only whether it is true. There the engine stops at the term that decides.
@@ -261,9 +261,11 @@ func (p *printer) subquery(e *plan.Subquery) string {
 	}
 }
 
-func (p *printer) sortKeys(keys []plan.SortKey) string {
+func (p *printer) sortKeys(keys []plan.SortKey) string { return sortKeys(keys, p.ordered) }
+
+func sortKeys(keys []plan.SortKey, printKey func(plan.Expr) string) string {
 	return join(keys, ", ", func(k plan.SortKey) string {
-		sql := p.expr(k.Expr)
+		sql := printKey(k.Expr)
 		if c, ok := k.Expr.(*plan.Const); ok {
 			sql = cast(sql, c.Type()) // a bare number would be a position
 		}
@@ -284,7 +286,9 @@ func (p *printer) measures(measures []*plan.Measure) []item {
 		if m.Distinct {
 			opening += "DISTINCT "
 		}
-		if m.OrderBy != nil {
+		if m.OrderBy != nil && (m.Distinct || strings.Contains(m.Call.DuckDB, "WITHIN GROUP")) { // the keys are the values
+			closing += " ORDER BY " + sortKeys(m.OrderBy, p.expr)
+		} else if m.OrderBy != nil {
 			closing += " ORDER BY " + p.sortKeys(m.OrderBy)
 		}
 		if m.IgnoreNulls {

@@ -41,8 +41,10 @@ func (c converter) parse(x string, to types.Type) string {
 			return "encode(" + x + ")"
 		}
 		attempt = with(`CASE WHEN starts_with($1, '\x') THEN try(unhex(substr($1, 3))) ELSE encode(replace($1, '\\', '\')) END`, x)
-	case types.JSON, types.JSONB:
-		attempt = when("json_valid("+x+")", x)
+	case types.JSON:
+		attempt = ValidJSON(x)
+	case types.JSONB:
+		attempt = normalJSON(x)
 	case types.Variant:
 		return jsonString(x)
 	case types.Array:

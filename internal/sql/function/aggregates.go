@@ -50,8 +50,6 @@ func aggregates() []*entry {
 		fn("string_agg listagg", "text, text='' -> text", same, "", "Joins the values with a separator.").with(separatorArgument),
 		fn("array_agg", "T -> T[]", "list{$1}", "", "The values as an array, NULLs too.").postgres(),
 		fn("array_agg", "T -> T[]", collected, "", "As collect_list.").sparkOnly(),
-		fn("json_agg", "any -> json", "'[' || list_aggr(list{$1}, 'string_agg', ', ') || ']'", "", "The values as a JSON array.").with(jsonElements),
-		fn("json_object_agg", "any, any -> json", "chr(123) || ' ' || list_aggr(list{$1}, 'string_agg', ', ') || ' ' || chr(125)", "", "Keys and values as a JSON object.").with(jsonMembers),
 		fn("collect_list", "T -> T[]", collected, "", "The values that are not NULL, as an array."),
 		fn("collect_set", "T -> T[]", "coalesce(list_distinct(list{$1}), [])", "", "The distinct values that are not NULL, as an array."),
 		fn("stddev_samp stddev std", "double -> double", same, "", "Standard deviation of a sample.").with(spread),

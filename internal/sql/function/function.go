@@ -46,6 +46,7 @@ type entry struct {
 
 	params   []param
 	variadic bool
+	labels   []string // the names of the parameters, if a call may use them
 	result   string
 }
 
@@ -71,6 +72,8 @@ func (e *entry) volatile() *entry { e.isVolatile = true; return e }
 
 func (e *entry) with(r rule) *entry { e.rule = r; return e }
 
+func (e *entry) named(params string) *entry { e.labels = strings.Fields(params); return e }
+
 // section is a part of the table and of the reference.
 type section struct {
 	title   string
@@ -90,17 +93,19 @@ func sections() []section {
 		{"Date and time operators", Scalar, timeOperators()},
 		{"Dates and times", Scalar, append(timeFunctions(), calendarFunctions()...)},
 		{"Formatting times and numbers", Scalar, formatting()},
-		{"Arrays", Scalar, arrays()},
-		{"Maps and structs", Scalar, mapsAndStructs()},
-		{"JSON", Scalar, append(jsonFunctions(), jsonBuilders()...)},
+		{"Arrays", Scalar, append(arrays(), arrayTools()...)},
+		{"Maps and structs", Scalar, append(mapsAndStructs(), mapTools()...)},
+		{"JSON", Scalar, slices.Concat(jsonFunctions(), jsonChanges(), jsonBuilders(), sparkJSON())},
 		{"Session", Scalar, sessionFunctions()},
 		{"Settings, waiting and advisory locks", Scalar, serverFunctions()},
 		{"The catalog", Scalar, catalogFunctions()},
 		{"Set-returning functions of the catalog", Set, catalogSets()},
 		{"Aggregates", Aggregate, aggregates()},
+		{"Aggregates of JSON", Aggregate, jsonAggregates()},
 		{"Ordered-set aggregates", OrderedSet, orderedSets()},
 		{"Window functions", Window, windowFunctions()},
 		{"Set-returning functions of text", Set, textSets()},
+		{"Set-returning functions of JSON", Set, jsonSets()},
 		{"Set-returning functions", Set, setFunctions()},
 	}
 }
@@ -155,4 +160,8 @@ type Bound struct {
 	// are the columns.
 	Column string
 	Spread bool
+	// InFrom, if set, is the name of that column when the call stands in FROM.
+	InFrom string
+	// Finish, if set, makes the value of an aggregate from the result of Expr.
+	Finish func(plan.Expr) (plan.Expr, error)
 }

@@ -28,9 +28,11 @@ func arrays() []*entry {
 		fn("get", "T[], int -> T", "CASE WHEN $2 >= 0 THEN list_extract($1, $2 + 1) END", same, "An element: the first is 0; NULL outside."),
 		fn("element_at", "T[], int -> T", guard("$2 = 0 OR abs($2) > len($1)", outside, "list_extract($1, $2)"), same, "An element: the first is 1 and the last -1; an error outside."),
 		fn("try_element_at", "T[], int -> T", guard("$2 = 0", outside, "list_extract($1, $2)"), same, "The same, with NULL outside."),
-		fn("size cardinality array_size", "T[] -> int", "len($1)", "cardinality($1)", "Number of elements."),
-		fn("array_length array_upper", "T[], int -> int", "CASE WHEN $2 = 1 AND len($1) > 0 THEN len($1) END", "if($2 = 1, nullif(cardinality($1), 0), NULL)", "Length of the first dimension; NULL if empty."),
-		fn("array_lower", "T[], int -> int", "CASE WHEN $2 = 1 AND len($1) > 0 THEN 1 END", "", "1; NULL if empty."),
+		fn("size array_size", "T[] -> int", "len($1)", "cardinality($1)", "Number of elements."),
+		fn("cardinality", "T[] -> int", "len($1)", same, "Number of elements, in all dimensions.").postgres().with(overLeaves),
+		fn("cardinality", "T[] -> int", "len($1)", same, "As size.").sparkOnly(),
+		fn("array_length array_upper", "T[], int -> int", "", "if($2 = 1, nullif(cardinality($1), 0), NULL)", "Length of a dimension; NULL if empty.").with(dimensions),
+		fn("array_lower", "T[], int -> int", "", "", "1; NULL if empty.").with(dimensions),
 		fn("array_contains", "T[], T -> bool", "CASE WHEN list_contains($1, $2) THEN true WHEN $2 IS NOT NULL AND list_count($1) = len($1) THEN false END", same, "Whether an array holds a value."),
 		fn("array_position", "T[], T -> int", "list_position($1, $2)", "", "Position of a value, or NULL.").postgres(),
 		fn("array_position", "T[], T -> bigint", "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN coalesce(list_position($1, $2), 0) END", same, "Position of a value, or 0.").sparkOnly(),
@@ -43,14 +45,14 @@ func arrays() []*entry {
 		fn("array_remove", "T[], T -> T[]", "list_filter($1, lambda x: x IS DISTINCT FROM $2)", same, "Without the elements equal to a value."),
 		fn("array_replace", "T[], T, T -> T[]", "list_transform($1, lambda x: CASE WHEN x IS NOT DISTINCT FROM $2 THEN $3 ELSE x END)", "", "With one value in place of another."),
 		fn("array_positions", "T[], T -> int[]", "list_filter(list_transform($1, lambda x, i: CASE WHEN x IS NOT DISTINCT FROM $2 THEN i END), lambda p: p IS NOT NULL)", "", "Every position of a value."),
-		fn("array_to_string array_join", "T[], text, text -> text", joinArray("list_transform($1, lambda x: coalesce(x, $3))", "$2"), "array_join($*)", "Joins the elements, with a text for NULL.").with(elementsAsText),
+		fn("array_to_string array_join", "T[], text, text -> text", joinArray("list_transform($1, lambda x: coalesce(x, $3))", "$2"), "array_join($*)", "Joins the elements, with a text for NULL.").with(inTurn(overLeaves, elementsAsText)),
 		fn("array_distinct", "T[] -> T[]", distinct, same, "Without repeated elements."),
 		fn("sort_array", "T[], bool=true -> T[]", "CASE WHEN $2 THEN list_sort($1, 'ASC', 'NULLS FIRST') ELSE list_sort($1, 'DESC', 'NULLS LAST') END", same, "Sorted, rising or falling; NULL is smallest."),
 		fn("array_sort", "T[] -> T[]", "list_sort($1, 'ASC', 'NULLS LAST')", same, "Sorted, NULLs last."),
 		fn("array_min", "T[] -> T", "list_min($1)", same, "The smallest element."),
 		fn("array_max", "T[] -> T", "list_max($1)", same, "The largest element."),
 		fn("reverse", "T[] -> T[]", "list_reverse($1)", same, "The elements backwards."),
-		fn("array_join array_to_string", "T[], text -> text", joinArray("$1", "$2"), same, "Joins the elements that are not NULL with a separator.").with(elementsAsText),
+		fn("array_join array_to_string", "T[], text -> text", joinArray("$1", "$2"), same, "Joins the elements that are not NULL with a separator.").with(inTurn(overLeaves, elementsAsText)),
 		fn("@>", "T[], T[] -> bool", "list_has_all($1, $2) AND list_count($2) = len($2)", "", "Whether the first array holds all of the second."),
 		fn("<@", "T[], T[] -> bool", "list_has_all($2, $1) AND list_count($1) = len($1)", "", "Whether the second array holds all of the first."),
 		fn("&&", "T[], T[] -> bool", "list_has_any($1, $2)", "", "Whether arrays share an element."),
@@ -87,14 +89,6 @@ func elementsAsText(c *call) (err error) {
 	return err
 }
 
-// LambdaParams returns the types of the parameters that a lambda over the elements of t may have.
-func LambdaParams(t types.Type) []types.Type {
-	if t.Kind != types.Array {
-		return nil
-	}
-	return []types.Type{*t.Elem, types.Of(types.Int)}
-}
-
 func overElements(c *call) error {
 	lambda, _ := c.Args[1].(*plan.Lambda)
 	if c.Name == "transform" {
@@ -102,7 +96,7 @@ func overElements(c *call) error {
 	} else if lambda.Type().Kind != types.Bool {
 		return sqlerr.New(sqlerr.DatatypeMismatch, "the lambda of %s must return type boolean, not type %s", c.Name, lambda.Type().Name())
 	}
-	if len(lambda.Params) == 2 { // the engine counts from 1
+	if len(lambda.Params) == 2 && c.arg(0).Kind == types.Array { // the engine counts from 1
 		c.DuckDB = strings.Replace(c.DuckDB, "$2", "lambda x, i: invoke($2, x, CAST(i - 1 AS INTEGER))", 1)
 	}
 	return nil
@@ -161,7 +155,7 @@ func valueAsText(c *call) error {
 
 func entriesType(c *call) error {
 	t := c.arg(0)
-	c.Result = types.ArrayOf(types.StructOf(types.Field{Name: "key", Type: *t.Key}, types.Field{Name: "value", Type: *t.Elem}))
+	c.Result = types.ArrayOf(entryOf(*t.Key, *t.Elem))
 	return nil
 }
 

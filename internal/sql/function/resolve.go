@@ -1,6 +1,7 @@
 package function
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -89,7 +90,7 @@ func (env *Env) apply(e *entry, name string, given []plan.Expr) (*call, error) {
 		if i < len(given) {
 			arg = given[i]
 		} else {
-			arg = &plan.Const{Value: types.Value{Text: *p.fallback, Null: *p.fallback == "null"}}
+			arg = p.defaultValue()
 		}
 		if arg, err = env.convert(arg, p, &v); err != nil {
 			return nil, err
@@ -208,4 +209,38 @@ func textConst(s string) plan.Expr { return &plan.Const{Value: types.TextValue(s
 
 func invalid(format string, args ...any) error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
+}
+
+// each applies body to the elements of an array.
+func (env *Env) each(array plan.Expr, body func(plan.Expr) (plan.Expr, error)) (plan.Expr, error) {
+	x := &plan.Column{Name: "x", Type: *array.Type().Elem}
+	result, err := body(&plan.Ref{Column: x})
+	if err != nil {
+		return nil, err
+	}
+	return env.Call("transform", array, &plan.Lambda{Params: []*plan.Column{x}, Body: result})
+}
+
+// Position returns the place of the parameter that a named argument is for, or -1.
+func (env *Env) Position(function, parameter string) int {
+	for _, e := range table[env.Dialect][function] {
+		if i := slices.Index(e.labels, strings.ToLower(parameter)); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// Default returns what stands for an argument that a call with named arguments leaves out, or nil.
+func (env *Env) Default(function string, position int) plan.Expr {
+	for _, e := range table[env.Dialect][function] {
+		if position < len(e.labels) && e.params[position].fallback != nil {
+			return e.params[position].defaultValue()
+		}
+	}
+	return nil
+}
+
+func (p param) defaultValue() plan.Expr {
+	return &plan.Const{Value: types.Value{Text: *p.fallback, Null: *p.fallback == "null"}}
 }

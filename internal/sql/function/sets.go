@@ -22,7 +22,7 @@ func setFunctions() []*entry {
 		fn("generate_series", "date, date, interval -> timestamptz[]", "", "", "").with(instantSeries),
 		fn("generate_series", "timestamp, timestamp, interval -> timestamp[]", same, "", "").with(series),
 		fn("generate_subscripts", "T[], int -> int[]", "CASE WHEN $2 = 1 THEN generate_series(1, len($1)) END", "", "The positions of an array's elements."),
-		fn("unnest", "T[] -> T[]", "$1", "", "The elements of an array. In FROM it takes several arrays."),
+		fn("unnest", "T[] -> T[]", "$1", "", "The elements of an array. In FROM it takes several arrays.").with(overLeaves),
 		fn("explode", "T[] -> T[]", "$1", "", "The elements of an array, in the column col.").with(exploded),
 		fn("explode_outer", "T[] -> T[]", "$1", "", "The same, with one NULL for none.").with(exploded),
 		fn("explode", "map<K,T> -> rows", "map_entries($1)", "", "The entries of a map, as key and value.").with(exploded),
@@ -30,7 +30,10 @@ func setFunctions() []*entry {
 		fn("posexplode", "T[] -> rows", numbered, "", "As explode, after the column pos, which counts from 0.").with(exploded),
 		fn("posexplode", "map<K,T> -> rows", entries, "", "").with(exploded),
 		fn("posexplode_outer", "T[] -> rows", numbered, "", "").with(exploded),
+		fn("posexplode_outer", "map<K,T> -> rows", entries, "", "").with(exploded),
 		fn("inline", "T[] -> rows", "$1", "", "An array of structs, as a column for each field.").with(inline),
+		fn("inline_outer", "T[] -> rows", "CASE WHEN len($1) > 0 THEN $1 ELSE [NULL] END", "", "").with(inline),
+		fn("stack", "int, any... -> rows", "", "", "The values dealt into so many rows, in the columns col0, col1 and so on.").with(stack),
 	}
 }
 

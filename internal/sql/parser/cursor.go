@@ -30,6 +30,7 @@ type parser struct {
 	loadedLocation *string
 	// secondDigits is the precision of the time type last read, if it is below microseconds.
 	secondDigits *int
+	into         selectInto
 }
 
 func (p *parser) ahead(n int) *token {

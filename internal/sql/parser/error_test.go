@@ -51,7 +51,7 @@ func TestErrors(t *testing.T) {
 		‸grant select on t to u ==> 0A000 GRANT is not supported
 		create or replace ‸function f() ==> 0A000 CREATE FUNCTION is not supported
 		alter table t ‸owner to u ==> 0A000 ALTER TABLE ... OWNER TO is not supported
-		select * from t ‸pivot (sum(a) for b in (1)) ==> 0A000 PIVOT is not supported
+		select * from t unpivot (‸(a, b) for c in ((d, e))) ==> 0A000 UNPIVOT into several value columns is not supported
 		select * from t x ‸tablesample (1 percent) ==> 0A000 TABLESAMPLE is not supported
 		with c as ‸(delete from t) select 1 ==> 0A000 a data-modifying statement in WITH is not supported`,
 		func(text string) string {

@@ -286,8 +286,8 @@ func (p *parser) jsonPath() (steps []*ast.Literal) {
 			p.inside("[", func() {
 				pos := p.pos()
 				switch {
-				case p.is("*"):
-					p.unsupported("[*] in a JSON path")
+				case p.accept("*"):
+					steps = append(steps, &ast.Literal{Pos: pos, Kind: ast.NullLiteral})
 				case p.atString():
 					steps = append(steps, stringLiteral(pos, p.str()))
 				default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
 )
 
 // from lowers the items of FROM.
@@ -26,7 +27,7 @@ func (l *lowerer) joined() (top ast.TableExpr) {
 			if links > maxNesting {
 				failTooComplex(l.pos())
 			}
-			l.refuse("", "tablesample", "pivot (", "unpivot (", "unpivot include", "unpivot exclude")
+			l.refuse("", "tablesample")
 			join := l.join()
 			if join == nil {
 				return links
@@ -42,6 +43,9 @@ func (l *lowerer) join() *ast.Join {
 	m := &marker{table: j}
 	if l.accept("lateral", "view") {
 		l.lateralView(m, j)
+		return j
+	}
+	if l.pivot(m, j) {
 		return j
 	}
 	if !l.joinKind(j) {
@@ -190,7 +194,7 @@ func (l *lowerer) tableFactor() ast.TableExpr {
 	if l.is("(") {
 		f := l.tableFunction(name)
 		f.Ordinality = l.accept("with", "ordinality")
-		f.Alias = l.tableAlias()
+		l.functionAlias(f)
 		return f
 	}
 	table := &ast.TableName{Name: name}
@@ -291,15 +295,24 @@ func (p *parser) tableAlias() *ast.Alias {
 	}
 	alias := &ast.Alias{Name: p.ident()}
 	if p.is("(") {
-		alias.Columns = bracketedList(p, func() ast.Ident {
-			column := p.ident()
-			if p.atIdent() {
-				p.unsupported("a column definition list")
-			}
-			return column
-		})
+		alias.Columns = p.identList()
 	}
 	return alias
+}
+
+// functionAlias reads an alias, in which the columns may have types.
+func (p *parser) functionAlias(f *ast.TableFunction) {
+	start := p.at
+	if p.accept("as"); p.atTableAlias() {
+		f.Alias = &ast.Alias{Name: p.ident()}
+	}
+	if inner := p.peek().inner; p.at == start || len(inner) < 2 || inner[1].key == "," {
+		p.at = start
+		f.Alias = p.tableAlias()
+		return
+	}
+	seen := wordSet{}
+	f.Defined = bracketedList(p, func() types.Field { return p.structField(inCast, seen) })
 }
 
 func (p *parser) atAsOf() bool {

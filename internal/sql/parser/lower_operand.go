@@ -91,7 +91,7 @@ func (p *parser) starExcept() []ast.Name {
 }
 
 func (l *lowerer) subqueryOperand(pos ast.Pos, kind ast.SubqueryKind) {
-	node := &ast.Subquery{Pos: pos, Kind: kind}
+	node := &ast.Subquery{Pos: pos, Kind: kind, Text: l.text[l.peek().start:l.peek().end]}
 	m := &marker{operand: node}
 	l.call(m, func() { l.queryTo(m, &node.Query) })
 }

@@ -124,7 +124,7 @@ func (l *lowerer) selectTerm(m *marker, s *ast.Select) {
 	if s.Distinct || !empty {
 		l.selectItems()
 	}
-	l.refuse("SELECT ", "into")
+	l.intoTable()
 	l.emit(" from ")
 	if l.accept("from") {
 		l.from()
@@ -157,7 +157,9 @@ func (l *lowerer) selectItems() {
 		}
 		explicit := l.accept("as")
 		if explicit && l.is("(") {
-			l.unsupported("a list of aliases for one select item")
+			l.emit(" as ")
+			l.mark(&marker{alias: &ast.Alias{Columns: l.identList()}})
+			return
 		}
 		if explicit || l.atIdent() && !l.atClause() && !l.isAny("order", "group", "limit", "offset", "fetch", "window") {
 			l.emit(" as ")
@@ -235,8 +237,9 @@ func (l *lowerer) afterGrouping(m *marker, s *ast.Select) {
 
 // queryClauses lowers ORDER BY and, in any order, the limit, the offset and the locking clauses.
 func (l *lowerer) queryClauses(m *marker, q *ast.Query) {
-	if l.accept("order", "by") {
-		l.refuse("ORDER BY ", "all")
+	if pos := l.pos(); l.accept("order", "by", "all") {
+		q.OrderBy = []ast.OrderItem{l.direction(&ast.Star{Pos: pos})}
+	} else if l.accept("order", "by") {
 		q.OrderBy = l.orderItems(m)
 	}
 	l.refuse("", "sort by", "cluster by", "distribute by")

@@ -12,21 +12,26 @@ func (l *lowerer) orderItems(m *marker) []ast.OrderItem {
 		i := len(items)
 		l.argument(m, func(e ast.Expr) { items[i].Expr = e })
 		l.expr()
-		var item ast.OrderItem
-		if l.accept("using") {
-			item.Desc = l.expectAny("<", ">") == ">"
-		} else {
-			item.Desc = !l.accept("asc") && l.accept("desc")
-		}
-		if l.accept("nulls") {
-			item.Nulls = ast.NullsLast
-			if l.expectAny("first", "last") == "first" {
-				item.Nulls = ast.NullsFirst
-			}
-		}
-		items = append(items, item)
+		items = append(items, l.direction(nil))
 	})
 	return items
+}
+
+// direction reads what follows the expression of a sort key.
+func (l *lowerer) direction(key ast.Expr) ast.OrderItem {
+	item := ast.OrderItem{Expr: key}
+	if l.accept("using") {
+		item.Desc = l.expectAny("<", ">") == ">"
+	} else {
+		item.Desc = !l.accept("asc") && l.accept("desc")
+	}
+	if l.accept("nulls") {
+		item.Nulls = ast.NullsLast
+		if l.expectAny("first", "last") == "first" {
+			item.Nulls = ast.NullsFirst
+		}
+	}
+	return item
 }
 
 var frameUnits = map[string]ast.FrameUnit{"rows": ast.FrameRows, "range": ast.FrameRange, "groups": ast.FrameGroups}

@@ -90,7 +90,10 @@ func (r *raiser) term(node *tidb.SelectStmt) *marker {
 	for _, field := range fields[1:] {
 		item := ast.SelectItem{Expr: r.expr(field.Expr)}
 		if field.AsName.O != "" {
-			item.Alias = &r.lookup(field.AsName.O).alias.Name
+			alias := r.lookup(field.AsName.O).alias
+			if item.Aliases = alias.Columns; alias.Columns == nil {
+				item.Alias = &alias.Name
+			}
 		}
 		s.Items = append(s.Items, item)
 	}

@@ -100,7 +100,7 @@ func showFields(v reflect.Value) string {
 	var parts []string
 	for i := range v.NumField() {
 		switch name, field := v.Type().Field(i).Name, v.Field(i); {
-		case name == "Pos" || field.IsZero():
+		case name == "Pos" || field.IsZero(), name == "Text" && v.Type().Name() == "Subquery":
 		case field.Kind() == reflect.Bool:
 			parts = append(parts, name)
 		default:

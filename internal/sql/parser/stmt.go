@@ -43,16 +43,45 @@ func (p *parser) oneStatement() ast.Statement {
 	return statement
 }
 
+// selectInto is the INTO of a statement, which only its outermost SELECT may take, and the table that follows it.
+type selectInto struct {
+	keyword *token
+	table   *ast.CreateTable
+}
+
+// queryStatement reads a query, SELECT ... INTO, or a writing statement after WITH.
+func (p *parser) queryStatement(parse func() *ast.Query) ast.Statement {
+	p.into = selectInto{}
+	if i := slices.IndexFunc(p.tokens[p.at:], func(t token) bool { return t.key == "into" }); i >= 0 {
+		p.into.keyword = p.ahead(i)
+	}
+	switch q := parse(); {
+	case q.Body == nil:
+		return p.writing(q.With)
+	case p.into.table != nil:
+		p.into.table.As = q
+		return p.into.table
+	default:
+		return q
+	}
+}
+
+func (p *parser) intoTable() {
+	if p.peek() == p.into.keyword {
+		p.expect("into")
+		p.into.table = &ast.CreateTable{Temporary: p.acceptAny("temporary", "temp")}
+		p.accept("unlogged")
+		p.accept("table")
+		p.into.table.Name = p.objectName()
+	}
+}
+
 func (p *parser) statement() ast.Statement {
 	switch p.peek().key {
 	case "select", "values", "table", "from", "(":
-		return p.parseQuery()
+		return p.queryStatement(p.parseQuery)
 	case "with":
-		q := p.parseWith()
-		if q.Body == nil {
-			return p.writing(q.With)
-		}
-		return q
+		return p.queryStatement(p.parseWith)
 	case "insert", "update", "delete", "merge":
 		return p.writing(nil)
 	case "copy":

@@ -138,7 +138,11 @@ func (p *parser) assignments() (list []ast.Assignment) {
 		targets := bracketedList(p, p.name)
 		p.expect("=")
 		if p.accept("row"); p.peek().isQuery {
-			p.unsupported("assignment of several columns from a subquery")
+			pos, query := p.pos(), bracketed(p, p.parseQuery)
+			for i, target := range targets {
+				list = append(list, ast.Assignment{Target: target, Value: &ast.Subquery{Pos: pos, Query: query, Column: i, Width: len(targets)}})
+			}
+			return
 		}
 		pos, values := p.pos(), bracketed(p, p.parseExprs)
 		if len(values) != len(targets) {

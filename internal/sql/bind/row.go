@@ -1,0 +1,89 @@
+package bind
+
+import (
+	"slices"
+	"strconv"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// wholeRow returns the row of the nearest table of a name as one value, or nil. Where an outer join may have found no
+// row, one whose columns are all NULL is taken for none.
+func (s *site) wholeRow(name ast.Name, where ast.Pos) (plan.Expr, error) {
+	t, items, err := s.nearestTable(name, where)
+	switch {
+	case t == nil:
+		return nil, err
+	case t.scalar:
+		return items[0].expr, nil
+	}
+	row, err := s.makeStruct(items)
+	if err != nil || !t.optional {
+		return row, err
+	}
+	present := &plan.Or{}
+	for _, item := range items {
+		present.Terms = append(present.Terms, &plan.IsNull{Operand: item.expr, Not: true})
+	}
+	return &plan.Case{Whens: []plan.When{{Condition: present, Result: row}}, Else: &plan.Const{Value: types.NullOf(row.Type())}}, nil
+}
+
+// optional returns the scope as it is on the side of an outer join that may lack a row.
+func (s *Scope) optional() *Scope {
+	tables := slices.Clone(s.tables)
+	for i := range tables {
+		tables[i].optional = true
+	}
+	return &Scope{tables: tables, columns: s.columns}
+}
+
+// columnOfRow binds the query of SET (a, b) = (SELECT ...) for one of the targets.
+func (s *site) columnOfRow(e *ast.Subquery) (plan.Expr, error) {
+	node, err := s.nested(e.Query, e.Width)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Volatile(&plan.Subquery{Query: node}) { // each target would get another row
+		return nil, sqlerr.Unsupported("assignment of several columns from a volatile subquery")
+	}
+	return &plan.Subquery{Query: &plan.Project{Input: node, Outputs: plan.Keep(node.Columns()[e.Column : e.Column+1])}}, nil
+}
+
+// everyOutput expands ORDER BY ALL.
+func (sel *selection) everyOutput(order []ast.OrderItem) []ast.OrderItem {
+	if len(order) != 1 {
+		return order
+	}
+	all, ok := order[0].Expr.(*ast.Star)
+	if !ok || all.Qualifier != nil || all.Of != nil {
+		return order
+	}
+	order = slices.Repeat(order, sel.visible)
+	for i := range order {
+		order[i].Expr = &ast.Literal{Pos: all.Pos, Kind: ast.NumberLiteral, Text: strconv.Itoa(i + 1)}
+	}
+	return order
+}
+
+// nullTested binds what IS NULL tests: each field of a row constructor or of a whole row, else the value itself.
+func (s *site) nullTested(e ast.Expr) ([]plan.Expr, error) {
+	fields, err := s.row(e)
+	ref, ok := e.(*ast.ColumnRef)
+	if !ok || err != nil || len(ref.Name) > 1 {
+		return fields, err
+	}
+	if _, isColumn := fields[0].(*plan.Ref); isColumn {
+		return fields, nil
+	}
+	t, items, err := s.nearestTable(ref.Name, ref.Pos)
+	if t != nil {
+		fields = nil
+	}
+	for _, item := range items {
+		fields = append(fields, item.expr)
+	}
+	return fields, err
+}

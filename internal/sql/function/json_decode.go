@@ -1,0 +1,165 @@
+package function
+
+import (
+	"encoding/json"
+	"strings"
+
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/document"
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+var selected, selectedText = reader("$2", func(d document.Doc, path string) (document.Doc, bool) {
+	if !json.Valid([]byte(d)) {
+		return "", false
+	}
+	return d.Select(path)
+})
+
+// ifKind is a template of the document $1 that is NULL unless that is JSON of a kind.
+func ifKind(kind, template string) string {
+	return "CASE WHEN " + of(jsonKind, duckdb.ValidJSON("$1")) + " = '" + kind + "' THEN " + template + " END"
+}
+
+func sparkJSON() []*entry {
+	malformed := duckdb.Fail(sqlerr.InvalidTextRepresentation, "malformed JSON: ", "left($1, 100)")
+	variant := strings.Replace(selected, "$2", "'$'", 1)
+	return []*entry{
+		fn("get_json_object", "text, text -> text", selectedText, same, "The text at a path such as $.a[0] or $.a[*].b; also column:a[0]."),
+		fn("from_json", "text, text -> value", "", "", "JSON as the type of a constant schema, such as 'a INT, b ARRAY<STRING>'. What does not fit is NULL.").with(fromJSON),
+		fn("json_array_length jsonb_array_length", "text -> int", ifKind(document.Array, "len("+arrayElements+")"), "", "Number of elements; NULL for other text.").sparkOnly(),
+		fn("json_object_keys", "text -> text[]", ifKind(document.Object, objectKeys), "", "The keys of an object, as an array.").sparkOnly(),
+		fn("parse_json", "text -> variant", "CASE WHEN $1 IS NOT NULL THEN coalesce("+variant+", "+malformed+") END", "", "JSON text as a variant."),
+		fn("try_parse_json", "text -> variant", variant, "", "The same, with NULL for other text."),
+		fn("variant_get", "variant, text, text=variant -> value", selected, "", "The value at a path, as a constant type.").with(variantGet),
+		fn("try_variant_get", "variant, text, text=variant -> value", selected, "", "The same, with NULL for what does not fit.").with(variantGet),
+	}
+}
+
+// schema reads argument i as a type, or as the fields of a struct.
+func (c *call) schema(i int) (types.Type, error) {
+	v, ok := c.known(i)
+	if !ok {
+		return types.Type{}, sqlerr.Unsupported("%s with a schema that is not a constant", c.Name)
+	}
+	t, err := parser.ParseType(v.Text, ast.Spark)
+	if err != nil {
+		t, err = parser.ParseType("STRUCT<"+v.Text+">", ast.Spark)
+	}
+	if err != nil {
+		return t, sqlerr.New(sqlerr.SyntaxError, `invalid schema "%s"`, v.Text).WithDetail("%v", err)
+	}
+	return t, nil
+}
+
+func fromJSON(c *call) error {
+	t, err := c.schema(1)
+	if err != nil {
+		return err
+	}
+	if !t.IsNested() {
+		return sqlerr.New(sqlerr.DatatypeMismatch, "the schema of from_json must be a struct, an array or a map")
+	}
+	template := duckdb.ValidJSON("$1")
+	switch {
+	case t.Kind == types.Struct: // other text gives a struct of NULLs
+		template = "CASE WHEN trim($1) <> '' THEN coalesce(" + ifKind(document.Object, "$1") + ", '{}') END"
+	case t.Kind == types.Array && t.Elem.Kind == types.Struct: // a lone object counts as an array of one
+		template = "coalesce(" + ifKind(document.Object, "'[' || $1 || ']'") + ", " + template + ")"
+	}
+	c.Expr, err = decoder{env: c.env, lenient: true, typed: true}.read(step(template, types.Of(types.JSON), c.Args[0]), t)
+	return err
+}
+
+func variantGet(c *call) error {
+	t, err := c.schema(2)
+	if err == nil {
+		c.Result = types.Of(types.Variant)
+		c.Expr, err = decoder{env: c.env, lenient: c.Name == "try_variant_get"}.read(c.Call, t)
+	}
+	return err
+}
+
+// decoder builds the expression that reads a document as a type.
+type decoder struct {
+	env     *Env
+	lenient bool // what does not fit is NULL, and no error
+	typed   bool // a string is no number or boolean, whatever it holds
+}
+
+func (r decoder) read(d plan.Expr, t types.Type) (plan.Expr, error) {
+	switch {
+	case t.Kind == types.JSON, t.Kind == types.JSONB, t.Kind == types.Variant:
+		return r.env.Implicit(step("nullif($1, 'null')", types.Of(types.JSON), d), t)
+	case t.Kind == types.Struct:
+		return r.readStruct(d, t)
+	case t.Kind == types.Array:
+		elements := step(r.expect(document.Array, arrayElements), types.ArrayOf(types.Of(types.JSON)), d)
+		return r.env.each(elements, func(e plan.Expr) (plan.Expr, error) { return r.read(e, *t.Elem) })
+	case t.Kind == types.Map:
+		return r.readMap(d, t)
+	case r.typed && (t.IsInteger() || t.IsFloat() || t.Kind == types.Bool):
+		return r.env.Explicit(textCall("$1", d), t, r.lenient)
+	case r.typed && t.Kind == types.Binary:
+		return step("try(from_base64("+strings.Replace(selectedText, "$2", "'$'", 1)+"))", t, d), nil
+	}
+	return r.env.Explicit(textCall(selectedText, d, textConst("$")), t, r.lenient)
+}
+
+// expect guards a template that fails for a document of another kind.
+func (r decoder) expect(kind, template string) string {
+	if r.lenient {
+		return "CASE WHEN " + jsonKind + " = '" + kind + "' THEN " + template + " END"
+	}
+	return "CASE WHEN $1 <> 'null' THEN " + template + " END"
+}
+
+var checkedObject = printer(func(d document.Doc) (string, error) { return string(d), d.Expect(document.Object) })
+
+func (r decoder) readStruct(d plan.Expr, t types.Type) (plan.Expr, error) {
+	object := &plan.Ref{Column: &plan.Column{Type: types.Of(types.JSON)}}
+	row := &plan.MakeStruct{Struct: types.Of(types.Struct)}
+	for _, f := range t.Fields {
+		value, err := r.read(step(jsonField, object.Type(), object, textConst(f.Name)), f.Type)
+		if err != nil {
+			return nil, err
+		}
+		row.Fields, row.Struct.Fields = append(row.Fields, value), append(row.Struct.Fields, types.Field{Name: f.Name, Type: value.Type()})
+	}
+	return &plan.Let{Column: object.Column, Value: step(r.expect(document.Object, checkedObject), object.Type(), d), Body: &plan.Case{
+		Whens: []plan.When{{Condition: &plan.IsNull{Operand: object, Not: true}, Result: row}},
+		Else:  constOf(types.NullOf(row.Struct)),
+	}}, nil
+}
+
+func (r decoder) readMap(d plan.Expr, t types.Type) (plan.Expr, error) {
+	members := step(r.expect(document.Object, objectMembers), types.ArrayOf(entryOf(types.Of(types.Text), types.Of(types.JSON))), d)
+	entries, err := r.env.each(members, func(m plan.Expr) (plan.Expr, error) {
+		key, err := r.env.Explicit(&plan.Field{Operand: m}, *t.Key, false)
+		if err != nil {
+			return nil, err
+		}
+		value, err := r.read(&plan.Field{Operand: m, Index: 1}, *t.Elem)
+		if err != nil {
+			return nil, err
+		}
+		return &plan.MakeStruct{Struct: entryOf(key.Type(), value.Type()), Fields: []plan.Expr{key, value}}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.env.Call("map_from_entries", entries)
+}
+
+// EachElement returns the JSON array of what body makes of each element of a document; NULL if that is no array.
+func (env *Env) EachElement(d plan.Expr, body func(plan.Expr) (plan.Expr, error)) (plan.Expr, error) {
+	results, err := env.each(step(decoder{lenient: true}.expect(document.Array, arrayElements), types.ArrayOf(d.Type()), d), body)
+	if err != nil {
+		return nil, err
+	}
+	return env.Implicit(results, d.Type())
+}
