@@ -15,7 +15,7 @@ func patterns() []*entry {
 		fn("~~* ilike", `text, text, text=\ -> bool`, "$1 ILIKE $2", "$1 ILIKE $2", "ILIKE.").with(like),
 		fn("!~~", "text, text -> bool", "", same, "NOT LIKE.").with(negation),
 		fn("!~~*", "text, text -> bool", "", same, "NOT ILIKE.").with(negation),
-		fn("similar", `text, text, text=\ -> bool`, "", same, "SIMILAR TO, with a constant pattern.").with(similar),
+		fn("similar", `text, text, text=\ -> bool`, "", same, "SIMILAR TO.").with(similar),
 		fn("~", "text, text -> bool", "regexp_matches($1, $2, 's')", "$1 RLIKE $2", "Whether a regular expression matches anywhere.").with(sparkPattern("s")),
 		fn("~*", "text, text -> bool", "regexp_matches($1, $2, 'is')", "$1 RLIKE $2", "The same, ignoring case.").with(sparkPattern("is")),
 		fn("!~", "text, text -> bool", "", same, "Whether it matches nowhere.").with(negation),
@@ -77,34 +77,17 @@ func sparkPattern(flags string) rule {
 	}
 }
 
+var similarInGo = inGo(routine.Similar)
+
 func similar(c *call) error {
-	pattern, err := c.text(1, "")
+	pattern, known := c.known(1)
+	escape, given := c.known(2)
+	if !known || !given {
+		return c.becomes("~", c.Args[0], textCall(similarInGo("$1", "$2"), c.Args[1:]...))
+	}
+	text, _, err := routine.Similar([]string{pattern.Text, escape.Text})
 	if err != nil {
 		return err
 	}
-	escape, err := c.text(2, `\`)
-	if err != nil {
-		return err
-	}
-	var out strings.Builder
-	escaped, inClass := false, false
-	for _, r := range pattern {
-		char := string(r)
-		switch {
-		case escaped:
-			escaped, char = false, `\`+char
-		case char == escape:
-			escaped, char = true, ""
-		case inClass || r == '[':
-			inClass = r != ']'
-		case r == '%':
-			char = ".*"
-		case r == '_':
-			char = "."
-		case strings.ContainsRune(`.^$\`, r):
-			char = `\` + char
-		}
-		out.WriteString(char)
-	}
-	return c.becomes("~", c.Args[0], textConst("^(?:"+out.String()+")$"))
+	return c.becomes("~", c.Args[0], textConst(text))
 }

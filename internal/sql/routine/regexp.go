@@ -244,3 +244,29 @@ func SplitAtMatches(args []string) (string, bool, error) {
 	}
 	return asJSON(append(parts, string(text[end:])))
 }
+
+// Similar turns (a pattern of SIMILAR TO, its escape character) into a regular expression.
+func Similar(args []string) (string, bool, error) {
+	pattern, escape := args[0], args[1]
+	var out strings.Builder
+	escaped, inClass := false, false
+	for _, r := range pattern {
+		char := string(r)
+		switch {
+		case escaped:
+			escaped, char = false, `\`+char
+		case char == escape:
+			escaped, char = true, ""
+		case inClass || r == '[':
+			inClass = r != ']'
+		case r == '%':
+			char = ".*"
+		case r == '_':
+			char = "."
+		case strings.ContainsRune(`.^$\`, r):
+			char = `\` + char
+		}
+		out.WriteString(char)
+	}
+	return "^(?:" + out.String() + ")$", true, nil
+}

@@ -190,7 +190,7 @@ func fill(pattern string, count int, width func(int) int64, write func(flags, pr
 		switch missing := max(int(size)-len([]rune(text)), 0); {
 		case strings.Contains(flags, "-"):
 			text += strings.Repeat(" ", missing)
-		case strings.Contains(flags, "0") && !strings.Contains("sIL", m[5]):
+		case strings.Contains(flags, "0") && m[5] != "s" && m[5] != "I" && m[5] != "L":
 			digits := strings.TrimLeft(text, "+- ")
 			text = text[:len(text)-len(digits)] + strings.Repeat("0", missing) + digits
 		default:
@@ -238,7 +238,7 @@ func Printf(args []string) (string, bool, error) {
 			text = n.StringFixed(int32(places))
 		case isNumber && letter == "e":
 			text = strconv.FormatFloat(float(text), 'e', int(places), 64)
-		case isNumber && n.IsInteger() && letter != "" && strings.Contains("dxXo", letter):
+		case isNumber && n.IsInteger() && strings.ContainsAny(letter, "dxXo"):
 			text = fmt.Sprintf("%"+letter, n.BigInt())
 		default:
 			return "", invalid("cannot format %q with %%%s", text, letter)

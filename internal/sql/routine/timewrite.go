@@ -283,7 +283,7 @@ func offsetOf(t time.Time) (hours, minutes string) {
 }
 
 func (s shown) word(key string) (word string, width int, ok bool) {
-	if strings.Contains("AM PM A.M. P.M.", key) {
+	if key == "AM" || key == "PM" || strings.HasSuffix(key, ".M.") {
 		return either(s.hour%24 >= 12, "AM", "PM", key), 0, true
 	}
 	if s.calendar == nil {
