@@ -55,8 +55,8 @@ func execute(t *testing.T, conn *pgconn.PgConn, sql string, format int16) *pgcon
 	return result
 }
 
-// roundDecimals brings PostgreSQL's decimals to deltad's scale, or both to 10 decimals if that is longer, since
-// PostgreSQL's long scales vary with the value. Their binary form holds the scale, so it is left out.
+// roundDecimals brings PostgreSQL's decimals to deltad's scale, unless PostgreSQL has itself cut a value shorter, which
+// it does from 15 digits on. Their binary form holds the scale, so it is left out.
 func roundDecimals(theirs, ours *pgconn.Result) {
 	for column, field := range ours.FieldDescriptions {
 		if field.DataTypeOID != pgtype.NumericOID {
@@ -67,6 +67,14 @@ func roundDecimals(theirs, ours *pgconn.Result) {
 			_, fraction, _ := strings.Cut(string(row[column]), ".")
 			scale = max(scale, len(fraction))
 		}
+		for _, row := range theirs.Rows {
+			if column >= len(row) {
+				continue
+			}
+			if whole, fraction, _ := strings.Cut(string(row[column]), "."); fraction != "" && len(whole)+len(fraction) >= 15 {
+				scale = min(scale, len(fraction))
+			}
+		}
 		for _, row := range slices.Concat(theirs.Rows, ours.Rows) {
 			if column >= len(row) {
 				continue
@@ -74,7 +82,7 @@ func roundDecimals(theirs, ours *pgconn.Result) {
 			if field.Format == pgtype.BinaryFormatCode {
 				row[column] = nil
 			} else if d, err := decimal.NewFromString(string(row[column])); err == nil {
-				row[column] = []byte(d.StringFixed(int32(min(scale, 10))))
+				row[column] = []byte(d.StringFixed(int32(scale)))
 			}
 		}
 	}
