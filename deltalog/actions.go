@@ -55,6 +55,7 @@ type Add struct {
 	DeletionVector          *DeletionVector   `json:"deletionVector,omitempty"`
 	BaseRowID               *int64            `json:"baseRowId,omitempty"`
 	DefaultRowCommitVersion *int64            `json:"defaultRowCommitVersion,omitempty"`
+	ClusteringProvider      string            `json:"clusteringProvider,omitempty"`
 
 	parsed *statsCache
 }

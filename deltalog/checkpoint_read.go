@@ -160,6 +160,7 @@ func (r *checkpointRow) line() (line logLine, err error) {
 			ModificationTime: r.number("add.modificationTime"), DataChange: r.flag("add.dataChange"),
 			Stats: r.text("add.stats"), Tags: r.textMap("add.tags"), DeletionVector: r.vector("add.deletionVector."),
 			BaseRowID: r.optional("add.baseRowId"), DefaultRowCommitVersion: r.optional("add.defaultRowCommitVersion"),
+			ClusteringProvider: r.text("add.clusteringProvider"),
 		}
 		if line.Add.Stats == "" {
 			line.Add.Stats = r.parsedStats()

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 
 	"github.com/parquet-go/parquet-go"
@@ -29,27 +30,38 @@ type checkpointEntry struct {
 	Metadata       *storedMetadata     `parquet:"metaData,optional"`
 	Protocol       *checkpointProtocol `parquet:"protocol,optional"`
 	DomainMetadata *DomainMetadata     `parquet:"domainMetadata,optional"`
+	// Checkpoint makes it a V2 checkpoint, which may have a classic name and need have no sidecars.
+	Checkpoint *checkpointMetadata `parquet:"checkpointMetadata,optional"`
 }
 
 type checkpointAdd struct {
-	Path             string             `parquet:"path"`
-	PartitionValues  map[string]*string `parquet:"partitionValues"`
-	Size             int64              `parquet:"size"`
-	ModificationTime int64              `parquet:"modificationTime"`
-	DataChange       bool               `parquet:"dataChange"`
-	Stats            string             `parquet:"stats,optional"`
-	Tags             map[string]string  `parquet:"tags,optional"`
-	DeletionVector   *DeletionVector    `parquet:"deletionVector,optional"`
+	Path                    string             `parquet:"path"`
+	PartitionValues         map[string]*string `parquet:"partitionValues"`
+	Size                    int64              `parquet:"size"`
+	ModificationTime        int64              `parquet:"modificationTime"`
+	DataChange              bool               `parquet:"dataChange"`
+	Stats                   string             `parquet:"stats,optional"`
+	Tags                    map[string]string  `parquet:"tags,optional"`
+	DeletionVector          *DeletionVector    `parquet:"deletionVector,optional"`
+	BaseRowID               *int64             `parquet:"baseRowId,optional"`
+	DefaultRowCommitVersion *int64             `parquet:"defaultRowCommitVersion,optional"`
+	ClusteringProvider      string             `parquet:"clusteringProvider,optional"`
 }
 
 type checkpointRemove struct {
-	Path                 string             `parquet:"path"`
-	DeletionTimestamp    int64              `parquet:"deletionTimestamp,optional"`
-	DataChange           bool               `parquet:"dataChange"`
-	ExtendedFileMetadata bool               `parquet:"extendedFileMetadata"`
-	PartitionValues      map[string]*string `parquet:"partitionValues"`
-	Size                 int64              `parquet:"size"`
-	DeletionVector       *DeletionVector    `parquet:"deletionVector,optional"`
+	Path                    string             `parquet:"path"`
+	DeletionTimestamp       int64              `parquet:"deletionTimestamp,optional"`
+	DataChange              bool               `parquet:"dataChange"`
+	ExtendedFileMetadata    bool               `parquet:"extendedFileMetadata"`
+	PartitionValues         map[string]*string `parquet:"partitionValues"`
+	Size                    int64              `parquet:"size"`
+	DeletionVector          *DeletionVector    `parquet:"deletionVector,optional"`
+	BaseRowID               *int64             `parquet:"baseRowId,optional"`
+	DefaultRowCommitVersion *int64             `parquet:"defaultRowCommitVersion,optional"`
+}
+
+type checkpointMetadata struct {
+	Version int64 `parquet:"version"`
 }
 
 type checkpointProtocol struct {
@@ -106,8 +118,12 @@ func (s *Snapshot) encodeCheckpoint(ctx context.Context) (data []byte, rows int6
 	w := parquet.NewGenericWriter[checkpointEntry](&out,
 		parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
 		parquet.MaxRowsPerRowGroup(checkpointRowGroupSize), parquet.PageBufferSize(64<<10))
+	actions := 0
 	batch := make([]checkpointEntry, 0, 256)
 	for entry := range s.checkpointEntries() {
+		if entry.Checkpoint == nil {
+			actions++
+		}
 		if rows++; len(batch) == cap(batch) {
 			if _, err := w.Write(batch); err != nil || ctx.Err() != nil {
 				return nil, 0, errors.Join(err, ctx.Err())
@@ -119,7 +135,7 @@ func (s *Snapshot) encodeCheckpoint(ctx context.Context) (data []byte, rows int6
 	if _, err := w.Write(batch); err != nil {
 		return nil, 0, err
 	}
-	w.SetKeyValueMetadata(actionCountKey, strconv.FormatInt(rows, 10))
+	w.SetKeyValueMetadata(actionCountKey, strconv.Itoa(actions))
 	if err := w.Close(); err != nil {
 		return nil, 0, err
 	}
@@ -139,6 +155,9 @@ func (s *Snapshot) checkpointEntries() iter.Seq[checkpointEntry] {
 		if !yield(checkpointEntry{Protocol: p}) || !yield(checkpointEntry{Metadata: s.metadata.stored()}) {
 			return
 		}
+		if slices.Contains(p.ReaderFeatures, featureV2Checkpoint) && !yield(checkpointEntry{Checkpoint: &checkpointMetadata{s.version}}) {
+			return
+		}
 		for txn := range values(s.txns) {
 			if (txn.LastUpdated == 0 || txn.LastUpdated > txnCutoff) && !yield(checkpointEntry{Txn: txn}) {
 				return
@@ -153,6 +172,7 @@ func (s *Snapshot) checkpointEntries() iter.Seq[checkpointEntry] {
 			if !yield(checkpointEntry{Add: &checkpointAdd{
 				Path: a.Path, PartitionValues: a.PartitionValues.nullable(), Size: a.Size, ModificationTime: a.ModificationTime,
 				Stats: a.Stats, Tags: a.Tags, DeletionVector: a.DeletionVector,
+				BaseRowID: a.BaseRowID, DefaultRowCommitVersion: a.DefaultRowCommitVersion, ClusteringProvider: a.ClusteringProvider,
 			}}) {
 				return
 			}
@@ -161,6 +181,7 @@ func (s *Snapshot) checkpointEntries() iter.Seq[checkpointEntry] {
 			if r.DeletionTimestamp > fileCutoff && !yield(checkpointEntry{Remove: &checkpointRemove{
 				Path: r.Path, DeletionTimestamp: r.DeletionTimestamp, ExtendedFileMetadata: r.ExtendedFileMetadata,
 				PartitionValues: r.PartitionValues.nullable(), Size: r.Size, DeletionVector: r.DeletionVector,
+				BaseRowID: r.BaseRowID, DefaultRowCommitVersion: r.DefaultRowCommitVersion,
 			}}) {
 				return
 			}

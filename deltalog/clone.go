@@ -34,15 +34,16 @@ func PlanClone(ctx context.Context, source, target *Snapshot, opts CloneOptions)
 		m.SetProperty(key, value)
 	}
 	keepFurtherMarks(m, target.Schema())
-	m, protocol, err := prepareMetadata(source.metadata, m, target.protocol, source.protocol)
+	for key := range materializedColumns {
+		m.UnsetProperty(key) // the clone's rows get new ids, so those in the files must not be found
+	}
+	m, protocol, err := prepareMetadata(source.metadata, m, true, target.protocol, source.protocol)
 	if err != nil {
 		return Plan{}, err
 	}
-	if source.ColumnMapping() != MappingNone && m.columnMapping() != source.ColumnMapping() {
-		return Plan{}, newError(ErrUnsupported, "", "a clone cannot change %s, since its files keep their column names", propColumnMapping)
-	}
 	plan := Plan{Total: FileCount{int64(source.NumFiles()), source.size}}
 	plan.define(target, m, protocol)
+	plan.clusterLike(source, target)
 	for file := range target.Files() {
 		if err := target.CheckRemovable(); err != nil {
 			return Plan{}, err

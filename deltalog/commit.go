@@ -135,7 +135,8 @@ func (s *Snapshot) prepareCommit(base *Snapshot, c Commit) (next *Snapshot, info
 	if next.usesInCommitTimestamps() {
 		info.InCommitTimestamp = stamp
 	}
-	return next, info, actions, nil
+	actions, err = next.trackRows(s, actions, &info)
+	return next, info, actions, err
 }
 
 // withTimestampOrigin makes m, the next definition of s, say since when the table has in-commit timestamps.

@@ -1,6 +1,7 @@
 package deltalog
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -17,13 +18,18 @@ const maxDecimalPrecision = 38
 // Properties and column names that old already has are not checked again, since other engines allow more.
 func PrepareMetadata(old *Snapshot, m *Metadata) (*Metadata, *Protocol, error) {
 	if old == nil {
-		return prepareMetadata(nil, m)
+		return prepareMetadata(nil, m, false)
 	}
-	return prepareMetadata(old.metadata, m, old.protocol)
+	return prepareMetadata(old.metadata, m, old.metadata != nil, old.protocol)
+}
+
+// PrepareReplacement is PrepareMetadata for a commit that also removes every file of old.
+func PrepareReplacement(old *Snapshot, m *Metadata) (*Metadata, *Protocol, error) {
+	return prepareMetadata(old.metadata, m, false, old.protocol)
 }
 
 // prepareMetadata returns the first of the floors itself if it is enough.
-func prepareMetadata(old, m *Metadata, floors ...*Protocol) (*Metadata, *Protocol, error) {
+func prepareMetadata(old, m *Metadata, keepsFiles bool, floors ...*Protocol) (*Metadata, *Protocol, error) {
 	if old == nil {
 		old, floors = &Metadata{}, append(floors, &Protocol{MinReaderVersion: 1, MinWriterVersion: 2})
 	}
@@ -35,11 +41,12 @@ func prepareMetadata(old, m *Metadata, floors ...*Protocol) (*Metadata, *Protoco
 	if err := checkColumns(old, m); err != nil {
 		return nil, nil, err
 	}
-	if err := preparePartitions(m); err != nil {
+	if err := cmp.Or(preparePartitions(m), checkFeedColumns(m), prepareMapping(old, m, keepsFiles)); err != nil {
 		return nil, nil, err
 	}
+	prepareRowTracking(m)
 	p := lowestProtocol(m, append(floors, asked)...)
-	if err := checkWrite(p, m, "such a table"); err != nil {
+	if err := checkWrite(p, "such a table"); err != nil {
 		return nil, nil, err
 	}
 	if p.equal(floors[0]) {

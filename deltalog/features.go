@@ -12,16 +12,6 @@ const (
 	featureWriterVersion = 7
 )
 
-// writeSupport says whether we write tables that have a feature.
-type writeSupport int
-
-const (
-	writeNever writeSupport = iota
-	// writeUnlessUsed: only while the protocol merely allows the feature.
-	writeUnlessUsed
-	writeAlways
-)
-
 // feature is all that we know about one table feature.
 type feature struct {
 	name string
@@ -30,38 +20,44 @@ type feature struct {
 	// legacyWriter is the writer version that implies the feature, or 0 if it must be listed.
 	legacyWriter int
 	// usedBy reports whether a table's definition switches the feature on. It is nil if only the protocol does.
-	usedBy func(*Metadata) bool
-	read   bool
-	write  writeSupport
+	usedBy      func(*Metadata) bool
+	read, write bool
+	// needs is a feature that must come with this one.
+	needs string
 	// preview is the name that the feature had before it was final.
 	preview string
 }
 
 const (
-	featureColumnMapping = "columnMapping"
-	featureTimestamps    = "inCommitTimestamp"
+	featureColumnMapping   = "columnMapping"
+	featureTimestamps      = "inCommitTimestamp"
+	featureClustering      = "clustering"
+	featureDeletionVectors = "deletionVectors"
+	featureDomains         = "domainMetadata"
+	featureRowTracking     = "rowTracking"
+	featureV2Checkpoint    = "v2Checkpoint"
 )
 
 // features is the one place that says what we support. A feature that is not here is refused for writing,
 // and for reading too if readers must know it.
 var features = []feature{
-	{name: "appendOnly", legacyWriter: 2, usedBy: (*Metadata).AppendOnly, write: writeAlways},
-	{name: "invariants", legacyWriter: 2, usedBy: hasInvariants, write: writeAlways},
-	{name: "checkConstraints", legacyWriter: 3, usedBy: func(m *Metadata) bool { return len(m.Constraints()) > 0 }, write: writeAlways},
-	{name: "changeDataFeed", legacyWriter: 4, usedBy: flagged(propChangeDataFeed), write: writeUnlessUsed},
-	{name: "generatedColumns", legacyWriter: 4, usedBy: hasFieldKey(keyGeneration), write: writeAlways},
-	{name: featureColumnMapping, reader: 2, legacyWriter: 5, usedBy: func(m *Metadata) bool { return m.columnMapping() != MappingNone }, read: true, write: writeUnlessUsed},
-	{name: "identityColumns", legacyWriter: 6, usedBy: hasFieldKey(keyIdentityStart), write: writeAlways},
-	{name: "allowColumnDefaults", usedBy: hasFieldKey(keyDefault), write: writeAlways},
-	{name: "deletionVectors", reader: 3, usedBy: flagged(propDeletionVectors), read: true, write: writeAlways},
-	{name: "timestampNtz", reader: 3, usedBy: hasKind(TimestampNTZ), read: true, write: writeAlways},
-	{name: "domainMetadata", write: writeAlways},
-	{name: "vacuumProtocolCheck", reader: 3, read: true, write: writeAlways},
-	{name: featureTimestamps, usedBy: flagged(propInCommitTimestamps), write: writeAlways},
-	{name: "typeWidening", preview: "typeWidening-preview", reader: 3, usedBy: flagged(propTypeWidening), read: true},
-	{name: "v2Checkpoint", reader: 3, usedBy: func(m *Metadata) bool { return strings.EqualFold(m.text(propCheckpointPolicy), "v2") }, read: true},
-	{name: "rowTracking", usedBy: flagged(propRowTracking)},
-	{name: "clustering"},
+	{name: "appendOnly", legacyWriter: 2, usedBy: (*Metadata).AppendOnly, write: true},
+	{name: "invariants", legacyWriter: 2, usedBy: hasInvariants, write: true},
+	{name: "checkConstraints", legacyWriter: 3, usedBy: func(m *Metadata) bool { return len(m.Constraints()) > 0 }, write: true},
+	{name: "changeDataFeed", legacyWriter: 4, usedBy: flagged(propChangeDataFeed), write: true},
+	{name: "generatedColumns", legacyWriter: 4, usedBy: hasFieldKey(keyGeneration), write: true},
+	{name: featureColumnMapping, reader: 2, legacyWriter: 5, usedBy: func(m *Metadata) bool { return m.columnMapping() != MappingNone }, read: true, write: true},
+	{name: "identityColumns", legacyWriter: 6, usedBy: hasFieldKey(keyIdentityStart), write: true},
+	{name: "allowColumnDefaults", usedBy: hasFieldKey(keyDefault), write: true},
+	{name: featureDeletionVectors, reader: 3, usedBy: flagged(propDeletionVectors), read: true, write: true},
+	{name: "timestampNtz", reader: 3, usedBy: hasKind(TimestampNTZ), read: true, write: true},
+	{name: featureDomains, write: true},
+	{name: "vacuumProtocolCheck", reader: 3, read: true, write: true},
+	{name: featureTimestamps, usedBy: flagged(propInCommitTimestamps), write: true},
+	{name: "typeWidening", preview: "typeWidening-preview", reader: 3, usedBy: flagged(propTypeWidening), read: true, write: true},
+	{name: featureV2Checkpoint, reader: 3, usedBy: func(m *Metadata) bool { return strings.EqualFold(m.text(propCheckpointPolicy), "v2") }, read: true, write: true},
+	{name: featureRowTracking, usedBy: flagged(propRowTracking), write: true, needs: featureDomains},
+	{name: featureClustering, write: true, needs: featureDomains},
 	{name: "icebergCompatV1", usedBy: flagged(propIcebergV1)},
 	{name: "icebergCompatV2", usedBy: flagged(propIcebergV2)},
 	{name: "variantType", preview: "variantType-preview", reader: 3, usedBy: hasKind(Variant)},
@@ -144,7 +140,7 @@ func (s *Snapshot) checkRead() error {
 	}
 	refused := slices.DeleteFunc(slices.Clone(s.protocol.ReaderFeatures), func(name string) bool {
 		f := findFeature(name)
-		return f.read || f.reader == 0 && f.write != writeNever
+		return f.read || f.reader == 0 && f.write
 	})
 	if len(refused) > 0 {
 		return newError(ErrUnsupported, "DELTA_UNSUPPORTED_FEATURES_FOR_READ",
@@ -173,22 +169,16 @@ func (s *Snapshot) CheckWrite() error {
 	if s.unreadable != nil || s.protocol == nil {
 		return s.unreadable
 	}
-	return checkWrite(s.protocol, s.metadata, "the table at "+s.table.location)
+	return checkWrite(s.protocol, "the table at "+s.table.location)
 }
 
-func checkWrite(p *Protocol, m *Metadata, subject string) error {
+func checkWrite(p *Protocol, subject string) error {
 	if p.MinWriterVersion > featureWriterVersion {
 		return newError(ErrUnsupported, "DELTA_INVALID_PROTOCOL_VERSION",
 			"%s has minWriterVersion %d, and writer versions above %d are not supported", subject, p.MinWriterVersion, featureWriterVersion)
 	}
 	names := p.features()
-	if p.MinReaderVersion == 2 && !slices.Contains(names, featureColumnMapping) {
-		names = append(names, featureColumnMapping)
-	}
-	refused := slices.DeleteFunc(names, func(name string) bool {
-		f := findFeature(name)
-		return f.write == writeAlways || f.write == writeUnlessUsed && !f.used(m)
-	})
+	refused := slices.DeleteFunc(names, func(name string) bool { return findFeature(name).write })
 	if len(refused) > 0 {
 		return newError(ErrUnsupported, "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
 			"cannot write %s: unsupported writer feature %s", subject, strings.Join(refused, ", "))
@@ -221,6 +211,11 @@ func lowestProtocol(m *Metadata, floors ...*Protocol) *Protocol {
 	for _, f := range features {
 		if f.used(m) && !slices.Contains(names, f.preview) {
 			names = append(names, f.name)
+		}
+	}
+	for _, name := range names {
+		if needs := findFeature(name).needs; needs != "" {
+			names = append(names, needs)
 		}
 	}
 	slices.Sort(names)

@@ -25,6 +25,10 @@ const (
 	propIsolationLevel        = "delta.isolationLevel"
 	propLogCleanup            = "delta.enableExpiredLogCleanup"
 	propLogRetention          = "delta.logRetentionDuration"
+	propMaxColumnID           = "delta.columnMapping.maxColumnId"
+	propRowIDColumn           = "delta.rowTracking.materializedRowIdColumnName"
+	propRowVersionColumn      = "delta.rowTracking.materializedRowCommitVersionColumnName"
+	propRowTrackingSuspended  = "delta.rowTrackingSuspended"
 	propMinReader             = "delta.minReaderVersion"
 	propMinWriter             = "delta.minWriterVersion"
 	propRowTracking           = "delta.enableRowTracking"
@@ -61,10 +65,13 @@ var knownProperties = map[string]func(string) error{
 	propIsolationLevel:        isOneOf(serializable, writeSerializable),
 	propLogCleanup:            isBool,
 	propLogRetention:          isInterval,
+	propMaxColumnID:           isInt(0, math.MaxInt32),
+	propRowIDColumn:           isText,
+	propRowVersionColumn:      isText,
 	propMinReader:             isInt(1, featureReaderVersion),
 	propMinWriter:             isInt(1, featureWriterVersion),
 	propRowTracking:           isBool,
-	propStatsColumns:          func(string) error { return nil }, // checked against the schema
+	propStatsColumns:          isText, // checked against the schema
 	propStringPrefix:          isInt(0, math.MaxInt32),
 	propTargetFileSize:        func(text string) error { _, err := parseSize(text); return err },
 	propTimestampsFromTime:    isInt(0, math.MaxInt64),
@@ -79,7 +86,6 @@ var knownProperties = map[string]func(string) error{
 	"delta.checkpoint.writeStatsAsJson":   isBool,
 	"delta.checkpoint.writeStatsAsStruct": isBool,
 	"delta.checkpointRetentionDuration":   isInterval,
-	"delta.columnMapping.maxColumnId":     isInt(0, math.MaxInt32),
 	"delta.randomizeFilePrefixes":         isBool,
 	"delta.randomPrefixLength":            isInt(1, math.MaxInt32),
 	"delta.tuneFileSizesForRewrites":      isBool,
@@ -87,6 +93,8 @@ var knownProperties = map[string]func(string) error{
 	"delta.compatibility.symlinkFormatManifest.enabled": isOff("false"),
 	"delta.universalFormat.enabledFormats":              isOff(""),
 }
+
+func isText(string) error { return nil }
 
 func isBool(text string) error { return isOneOf("true", "false")(text) }
 

@@ -3,6 +3,8 @@ package deltalog
 import (
 	"context"
 	"errors"
+	"slices"
+	"strconv"
 
 	"deltad/objectstore"
 )
@@ -49,12 +51,16 @@ func PlanRestore(ctx context.Context, current, target *Snapshot) (Plan, error) {
 	m := target.metadata.Clone()
 	m.ID = current.metadata.ID
 	keepFurtherMarks(m, current.Schema())
+	if m.columnMapping() != MappingNone {
+		m.SetProperty(propMaxColumnID, strconv.FormatInt(max(m.number(propMaxColumnID, 0, 0), current.metadata.number(propMaxColumnID, 0, 0)), 10))
+	}
 	protocol := lowestProtocol(m, current.protocol, target.protocol)
-	if err := checkWrite(protocol, m, "the restored table"); err != nil {
+	if err := checkWrite(protocol, "the restored table"); err != nil {
 		return Plan{}, err
 	}
 	plan := Plan{Total: FileCount{int64(target.NumFiles()), target.size}}
 	plan.define(current, m, protocol)
+	plan.clusterLike(target, current)
 	for file := range current.Files() {
 		if !target.hasFile(file.Path, file.DeletionVector) {
 			if err := current.CheckRemovable(); err != nil {
@@ -93,6 +99,9 @@ func keepFurtherMarks(m *Metadata, other Schema) {
 		f := &m.Schema.Fields[i]
 		id, ok := f.Identity()
 		twin := other.Find(f.Name)
+		if j := slices.IndexFunc(other.Fields, func(g Field) bool { return g.PhysicalName(MappingName) == f.PhysicalName(MappingName) }); j >= 0 {
+			twin = &other.Fields[j] // it may have been renamed
+		}
 		if !ok || twin == nil {
 			continue
 		}

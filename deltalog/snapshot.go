@@ -6,12 +6,10 @@ import (
 	"iter"
 	"maps"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/tidwall/btree"
-	"github.com/tidwall/gjson"
 
 	"deltad/objectstore"
 )
@@ -96,28 +94,6 @@ func (s *Snapshot) Domain(name string) (string, bool) {
 		return domain.Configuration, true
 	}
 	return "", false
-}
-
-// ClusteringColumns returns the logical, dotted names of the columns that the table is clustered by.
-func (s *Snapshot) ClusteringColumns() []string {
-	configuration, _ := s.Domain("delta.clustering")
-	var columns []string
-	for _, column := range gjson.Get(configuration, "clusteringColumns").Array() {
-		var names []string
-		fields := s.Schema().Fields
-		for _, part := range column.Array() {
-			name := part.String()
-			for _, f := range fields {
-				if f.PhysicalName(s.ColumnMapping()) == name {
-					name, fields = f.Name, f.Type.Fields
-					break
-				}
-			}
-			names = append(names, name)
-		}
-		columns = append(columns, strings.Join(names, "."))
-	}
-	return columns
 }
 
 // Properties returns what SHOW TBLPROPERTIES shows: the configuration and the protocol.

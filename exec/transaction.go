@@ -70,7 +70,7 @@ func (c *conn) commit(ctx context.Context) error {
 	return nil
 }
 
-// coalesce merges the small files of the transaction's statements.
+// coalesce makes one change of what several statements did to a table.
 func (c *conn) coalesce(ctx context.Context) error {
 	st := c.newStatement(ctx, &bind.Params{})
 	defer st.Close(ctx)
@@ -82,6 +82,9 @@ func (c *conn) coalesce(ctx context.Context) error {
 			continue
 		}
 		target, err := write.NewTarget(st, tb)
+		if err == nil {
+			err = target.CompleteFeed(ctx)
+		}
 		if err == nil {
 			err = target.Coalesce(ctx)
 		}

@@ -54,6 +54,9 @@ func (c *Conn) Store(ctx context.Context, selectSQL string) (name string, rows i
 	return name, rows, err
 }
 
+// Drop frees a table that Store made before the connection is released.
+func (c *Conn) Drop(ctx context.Context, name string) { _, _ = c.Exec(ctx, "DROP TABLE "+name) }
+
 func execute(conn duckdb.Connection, sql string) (int64, error) {
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)

@@ -58,15 +58,11 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 	case *ast.AlterColumn:
 		return a.alterColumn(ctx, action)
 	case *ast.DropColumn:
-		if _, err := a.field(action.Column); err != nil {
-			return a.skipIf(action.IfExists, err)
-		}
-		return needsMapping("DELTA_UNSUPPORTED_DROP_COLUMN", "DROP COLUMN")
+		return a.dropColumn(ctx, action)
 	case *ast.RenameColumn:
-		if _, err := a.field(action.Column); err != nil {
-			return err
-		}
-		return needsMapping("DELTA_UNSUPPORTED_RENAME_COLUMN", "RENAME COLUMN")
+		return a.renameColumn(ctx, action)
+	case *ast.ClusterBy:
+		return a.cluster(action.Columns)
 	case *ast.AddConstraint:
 		return a.constrain(ctx, action.Constraint, false)
 	case *ast.DropConstraint:
@@ -88,9 +84,21 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 	return sqlerr.Unsupported("this form of ALTER TABLE (%s)", reflect.TypeOf(action).Elem().Name())
 }
 
-func needsMapping(class, what string) error {
-	return sqlerr.New(sqlerr.FeatureNotSupported, "[%s] %s needs table feature columnMapping, which deltad does not write", class, what).
-		WithHint("CREATE OR REPLACE TABLE ... AS SELECT can rewrite the table with other columns.")
+func (a *alteration) cluster(columns []ast.Name) error {
+	old := a.target.Snapshot.ClusteringColumns()
+	if len(columns) == 0 && len(old) == 0 {
+		return nil
+	}
+	a.m.AllowClustering()
+	if err := a.apply(); err != nil {
+		return err
+	}
+	if err := a.target.Cluster(columns); err != nil {
+		return err
+	}
+	return a.target.Stage(txn.Change{Operation: "CLUSTER BY", Parameters: deltalog.TextMap{
+		"oldClusteringColumns": strings.Join(old, ","), "newClusteringColumns": strings.Join(a.target.Snapshot.ClusteringColumns(), ","),
+	}})
 }
 
 // skipIf turns an error into a notice under IF EXISTS or IF NOT EXISTS.

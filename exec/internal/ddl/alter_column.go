@@ -90,7 +90,7 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 		return err
 	}
 	if action.Type != nil {
-		if err := a.changeType(field, *action.Type); err != nil {
+		if err := a.changeType(ctx, field, action.Column, *action.Type); err != nil {
 			return err
 		}
 	}
@@ -129,8 +129,8 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 	return a.target.CheckRules(ctx)
 }
 
-// changeType allows what leaves the data files as they are: the same type, or text with a looser limit.
-func (a *alteration) changeType(field *deltalog.Field, to types.Type) error {
+// changeType allows what leaves the data files as they are: the same type, text with a looser limit, or a wider type.
+func (a *alteration) changeType(ctx context.Context, field *deltalog.Field, name ast.Name, to types.Type) error {
 	changed, err := table.NewField(field.Name, to)
 	if err != nil {
 		return err
@@ -140,9 +140,13 @@ func (a *alteration) changeType(field *deltalog.Field, to types.Type) error {
 	case from.Equal(to):
 	case from.IsString() && to.IsString() && to.Kind != types.Char && (to.Length == 0 || from.Length > 0 && to.Length >= from.Length):
 		table.SetDeclaredType(field, to)
+	case field.Generation() != "":
+		return sqlerr.Unsupported("changing the type of generated column %s", field.Name)
 	default:
-		return sqlerr.New(sqlerr.FeatureNotSupported, "[DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP] cannot change column %s from %s to %s",
-			field.Name, from.Spark(), to.Spark()).WithHint("CREATE OR REPLACE TABLE ... AS SELECT can rewrite the table with other types.")
+		if err := a.m.Widen(field, changed.Type); err != nil {
+			return err
+		}
+		return a.checkUnused(ctx, name)
 	}
 	return nil
 }

@@ -24,8 +24,8 @@ func CreateTable(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) 
 	switch {
 	case stmt.Using != "" && stmt.Using != "delta" && stmt.Using != "heap":
 		return nil, sqlerr.Unsupported("USING %s", strings.ToUpper(stmt.Using)).WithHint("Every table is a Delta table.")
-	case stmt.ClusterBy != nil:
-		return nil, sqlerr.Unsupported("CLUSTER BY (table feature clustering)")
+	case stmt.ClusterBy != nil && stmt.Clone != nil:
+		return nil, sqlerr.Unsupported("CLUSTER BY for a clone")
 	}
 	prepared := &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
 		tag, err := create(ctx, st, stmt)
@@ -156,6 +156,9 @@ func checkRegistration(stmt *ast.CreateTable, tb *txn.Table) error {
 		if value, _ := m.Property(p.Key); value != p.Value && tb.Snapshot().Properties()[p.Key] != p.Value {
 			return differs("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY", "another value for "+p.Key)
 		}
+	}
+	if len(stmt.ClusterBy) > 0 && !slices.EqualFunc(stmt.ClusterBy, tb.Snapshot().ClusteringColumns(), func(n ast.Name, c string) bool { return strings.EqualFold(n.String(), c) }) {
+		return differs("DELTA_CREATE_TABLE_WITH_DIFFERENT_CLUSTERING", "other clustering columns")
 	}
 	if stmt.Comment != nil && *stmt.Comment != m.Description {
 		return differs("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY", "another comment")

@@ -81,8 +81,17 @@ func (d *definition) create(ctx context.Context, stmt *ast.CreateTable, query pl
 			return err
 		}
 	}
-	if err := d.apply(); err != nil {
+	wasClustered := len(d.target.Snapshot.ClusteringPaths()) > 0
+	if len(stmt.ClusterBy) > 0 {
+		d.m.AllowClustering()
+	}
+	if err := d.target.DefineAfresh(d.m); err != nil {
 		return err
+	}
+	if len(stmt.ClusterBy) > 0 || wasClustered {
+		if err := d.target.Cluster(stmt.ClusterBy); err != nil {
+			return err
+		}
 	}
 	return d.target.CheckRules(ctx)
 }

@@ -247,5 +247,7 @@ func (u *upsert) update(ctx context.Context, inserted *plan.Stored) (*plan.Store
 		return nil, nil, 0, err
 	}
 	both.Cols = inserted.Cols
-	return both, &write.Gone{Source: u.old, Places: updates}, count, nil
+	return both, &write.Gone{Source: u.old, Places: updates, Feed: write.Feed{
+		Updated: updates, Updates: u.updates.Live(updates), Inserts: run.Pick(inserted, u.pipeline.Columns...),
+	}}, count, nil
 }

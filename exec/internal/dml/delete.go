@@ -44,7 +44,7 @@ func Delete(ctx context.Context, st *run.Statement, stmt *ast.Delete) (*run.Prep
 		if err != nil {
 			return 0, nil, err
 		}
-		r, err := e.target.Replace(ctx, write.Gone{Source: source, Places: stored}, nil)
+		r, err := e.target.Replace(ctx, write.Gone{Source: source, Places: stored, Feed: write.Feed{Deleted: stored}}, nil)
 		if err != nil {
 			return 0, nil, err
 		}

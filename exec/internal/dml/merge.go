@@ -159,7 +159,10 @@ func (m *merge) run(ctx context.Context) (int64, plan.Node, error) {
 	for _, row := range counts {
 		byAction[m.stmt.Clauses[row[0].Int-1].Action] += row[1].Int
 	}
-	r, err := m.target.Replace(ctx, write.Gone{Source: m.old, Places: places}, m.pipeline.Live(stored))
+	r, err := m.target.Replace(ctx, write.Gone{Source: m.old, Places: places, Feed: write.Feed{
+		Deleted: m.doing(ast.MergeDelete, places), Updated: m.doing(ast.MergeUpdate, places),
+		Inserts: m.pipeline.Live(m.doing(ast.MergeInsert, stored)), Updates: m.pipeline.Live(m.doing(ast.MergeUpdate, stored)),
+	}}, m.pipeline.Live(stored))
 	if err != nil {
 		return 0, nil, err
 	}
@@ -172,6 +175,17 @@ func (m *merge) run(ctx context.Context) (int64, plan.Node, error) {
 		err = m.target.CheckKeys(ctx, m.pipeline.Live(stored))
 	}
 	return inserted + updated + deleted, nil, err
+}
+
+// doing returns the pairs whose clause has an action.
+func (m *merge) doing(action ast.MergeAction, pairs plan.Node) plan.Node {
+	or := &plan.Or{Terms: []plan.Expr{run.Const(types.BoolValue(false))}}
+	for i, clause := range m.stmt.Clauses {
+		if clause.Action == action {
+			or.Terms = append(or.Terms, run.Is(m.clause, i+1))
+		}
+	}
+	return &plan.Filter{Input: pairs, Condition: or}
 }
 
 // places returns the target rows that change, each once, and how many pairs repeat one. Repeats are an error, unless
@@ -213,6 +227,7 @@ func mergeMetrics(r write.Replaced, inserted, updated, deleted int64) txn.Metric
 		"numTargetRowsInserted": inserted, "numTargetRowsUpdated": updated, "numTargetRowsDeleted": deleted,
 		"numTargetRowsCopied": r.Copied, "numOutputRows": inserted + updated + r.Copied,
 		"numTargetFilesAdded": int64(len(r.Added)), "numTargetBytesAdded": write.Bytes(r.Added),
-		"numTargetFilesRemoved": int64(len(r.Removed)), "numTargetBytesRemoved": write.Bytes(r.Removed),
+		"numTargetFilesRemoved": int64(len(r.Removed) - len(r.Marked)), "numTargetBytesRemoved": write.Bytes(r.Removed) - write.Bytes(r.Marked),
+		"numTargetDeletionVectorsAdded": int64(len(r.Marked)),
 	}
 }

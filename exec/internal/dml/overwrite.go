@@ -91,6 +91,7 @@ func (o *overwrite) replaceWhere(ctx context.Context, rows plan.Node) (write.Edi
 	if err != nil {
 		return write.Edit{}, err
 	}
+	gone.Inserts = rows
 	replaced, err := o.target.Replace(ctx, gone, rows)
 	return replaced.Edit, err
 }

@@ -54,7 +54,9 @@ func Update(ctx context.Context, st *run.Statement, stmt *ast.Update) (*run.Prep
 		if err != nil || count == 0 {
 			return 0, returned, err
 		}
-		r, err := e.target.Replace(ctx, write.Gone{Source: source, Places: stored}, pipeline.Live(stored))
+		r, err := e.target.Replace(ctx, write.Gone{
+			Source: source, Places: stored, Feed: write.Feed{Updated: stored, Updates: pipeline.Live(stored)},
+		}, pipeline.Live(stored))
 		if err != nil {
 			return 0, nil, err
 		}
@@ -79,9 +81,9 @@ func rewrite(operation string, condition plan.Expr, r write.Replaced, counted st
 	return txn.Change{
 		Operation: operation, Parameters: deltalog.TextMap{"predicate": run.PredicateText(condition)}, Actions: r.Actions(true),
 		Metrics: txn.Metrics{
-			counted: count, "numCopiedRows": r.Copied,
+			counted: count, "numCopiedRows": r.Copied, "numDeletionVectorsAdded": int64(len(r.Marked)),
 			"numAddedFiles": int64(len(r.Added)), "numAddedBytes": write.Bytes(r.Added),
-			"numRemovedFiles": int64(len(r.Removed)), "numRemovedBytes": write.Bytes(r.Removed),
+			"numRemovedFiles": int64(len(r.Removed) - len(r.Marked)), "numRemovedBytes": write.Bytes(r.Removed) - write.Bytes(r.Marked),
 		},
 	}
 }

@@ -78,6 +78,13 @@ func (w *statementWriter) table(r relation, name []string) {
 	if len(m.PartitionColumns) > 0 {
 		w.line("PARTITIONED BY (%s)", table.QuoteNames(m.PartitionColumns, ", "))
 	}
+	var clustering []string
+	for _, path := range r.table.Snapshot().ClusteringPaths() {
+		clustering = append(clustering, table.QuoteNames(path, "."))
+	}
+	if clustering != nil {
+		w.line("CLUSTER BY (%s)", strings.Join(clustering, ", "))
+	}
 	if !r.table.Managed && r.object != nil {
 		w.line("LOCATION %s", w.quote(r.table.Location))
 	}

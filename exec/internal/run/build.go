@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -44,8 +45,11 @@ func AllEqual(left, right []*plan.Column) plan.Expr {
 	return and
 }
 
-// UnionAll returns the rows of two plans that have the same types.
+// UnionAll returns the rows of two plans that have the same types. Either may be nil.
 func UnionAll(left, right plan.Node) plan.Node {
+	if left == nil || right == nil {
+		return cmp.Or(left, right)
+	}
 	union := &plan.SetOp{All: true, Left: left, Right: right}
 	for _, c := range left.Columns() {
 		union.Cols = append(union.Cols, new(*c))

@@ -117,3 +117,6 @@ func hasParam(e plan.Expr) (found bool) {
 	})
 	return found
 }
+
+// Unstore frees stored rows before the statement ends.
+func (s *Statement) Unstore(ctx context.Context, stored *plan.Stored) { s.conn.Drop(ctx, stored.Name) }

@@ -137,7 +137,7 @@ func (s *Statement) binder(n *names, params *bind.Params) *bind.Binder {
 
 func (s *Statement) env(n *names, params *bind.Params) bind.Env {
 	env := bind.Env{
-		Catalog: n, System: s.System, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
+		Catalog: n, Changes: n.changes, System: s.System, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
 		User: s.User(), Database: s.Settings.Get(settings.Catalog),
 		Files: func(ctx context.Context, location string, options []ast.Option) (plan.Node, error) {
 			return s.Files(ctx, s, location, options)

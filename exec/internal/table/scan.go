@@ -12,12 +12,44 @@ func NewScan(s *deltalog.Snapshot) *plan.Scan {
 	scan := &plan.Scan{ByID: mode == deltalog.MappingID}
 	for _, c := range Columns(s.Metadata()) {
 		id, _ := c.ColumnID()
+		var ids *plan.FieldIDs
+		if mode != deltalog.MappingNone {
+			ids = new(fieldIDs(c.PhysicalName(mode), id, c.Type))
+		}
 		scan.Fields = append(scan.Fields, plan.ScanField{
 			Column: &plan.Column{Name: c.Name, Type: c.SQL},
-			Name:   c.PhysicalName(mode), ID: id, Stored: StoredType(c.Field, mode), Partition: c.Partition,
+			Name:   c.PhysicalName(mode), ID: id, Stored: StoredType(c.Field, mode), Partition: c.Partition, IDs: ids,
 		})
 	}
 	return scan
+}
+
+func fieldIDs(name string, id int64, t deltalog.Type) plan.FieldIDs {
+	ids := plan.FieldIDs{Name: name, ID: id}
+	add := func(name string, id int64, t *deltalog.Type) {
+		if t == nil {
+			return
+		}
+		if inner := fieldIDs(name, id, *t); inner.ID != 0 || inner.Inner != nil {
+			ids.Inner = append(ids.Inner, inner)
+		}
+	}
+	for _, f := range t.Fields {
+		id, _ := f.ColumnID()
+		add(f.PhysicalName(deltalog.MappingName), id, &f.Type)
+	}
+	if t.Kind == deltalog.Map {
+		add("key", 0, t.Key)
+		add("value", 0, t.Element)
+	} else {
+		add("element", 0, t.Element)
+	}
+	return ids
+}
+
+// ExtraField returns a field for a scan that is not in the table's schema.
+func ExtraField(name string, kind types.Kind) plan.ScanField {
+	return plan.ScanField{Column: &plan.Column{Name: name, Type: types.Of(kind)}, Name: name, Stored: types.Of(kind)}
 }
 
 // WithPlaces makes a scan also yield where each row is.

@@ -205,12 +205,20 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 	if err := p.announce(ctx); err != nil {
 		return err
 	}
-	files := p.StagedFiles()
-	for _, add := range files {
-		p.placed = append(p.placed, p.view.Locate(add.Path))
+	var paths []string
+	for _, add := range p.StagedFiles() {
+		paths = append(paths, add.Path)
 	}
-	return Each(ctx, len(files), func(ctx context.Context, i int) error {
-		return m.Store.PutFile(ctx, p.view.Locate(files[i].Path), p.local[files[i].Path])
+	for _, action := range p.commit.Actions {
+		if cdc, ok := action.(*deltalog.CDC); ok {
+			paths = append(paths, cdc.Path)
+		}
+	}
+	for _, path := range paths {
+		p.placed = append(p.placed, p.view.Locate(path))
+	}
+	return Each(ctx, len(paths), func(ctx context.Context, i int) error {
+		return m.Store.PutFile(ctx, p.view.Locate(paths[i]), p.local[paths[i]])
 	})
 }
 

@@ -255,10 +255,10 @@ func (tb *Table) readSet() *deltalog.ReadSet {
 	return all
 }
 
-// Writes returns how many of the staged changes add data files.
+// Writes returns how many of the staged changes do anything.
 func (tb *Table) Writes() (n int) {
 	for _, c := range tb.changes {
-		if slices.ContainsFunc(c.Actions, func(a deltalog.Action) bool { _, ok := a.(*deltalog.Add); return ok }) {
+		if len(c.Actions) > 0 {
 			n++
 		}
 	}

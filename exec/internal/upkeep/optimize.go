@@ -21,23 +21,20 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// Optimize prepares OPTIMIZE.
+// Optimize prepares OPTIMIZE and REORG.
 func Optimize(ctx context.Context, st *run.Statement, stmt *ast.Optimize) (*run.Prepared, error) {
-	if stmt.ZOrder != nil {
-		return nil, sqlerr.Unsupported("ZORDER BY")
-	}
 	target, err := write.Open(ctx, st, stmt.Table)
 	if err != nil {
 		return nil, err
 	}
-	o := &optimization{st: st, target: target, columns: target.NewColumns()}
-	if err := o.bindWhere(ctx, stmt); err != nil {
+	o := &optimization{st: st, target: target, columns: target.NewColumns(), purge: stmt.Purge}
+	if err := cmp.Or(o.bindWhere(ctx, stmt), o.bindOrder(stmt.ZOrder)); err != nil {
 		return nil, err
 	}
 	result := run.NewResult(run.Col("path", types.Text), &plan.Column{Name: "metrics", Type: o.metrics().Type})
 	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
 		err := o.run(ctx)
-		return run.Outcome{Tag: "OPTIMIZE", Rows: result.Add(types.TextValue(target.Table.Location), o.metrics()).Node()}, err
+		return run.Outcome{Tag: map[bool]string{false: "OPTIMIZE", true: "REORG"}[o.purge], Rows: result.Add(types.TextValue(target.Table.Location), o.metrics()).Node()}, err
 	}}, nil
 }
 
@@ -46,6 +43,9 @@ type optimization struct {
 	target  *write.Target
 	columns []*plan.Column
 	where   plan.Expr
+	purge   bool
+	// order is the columns of ZORDER BY, or those that the table is clustered by.
+	order [][]string
 
 	started    time.Time
 	considered int
@@ -111,24 +111,54 @@ func (o *optimization) run(ctx context.Context) error {
 	if !ok {
 		size, _ = strconv.ParseInt(o.st.Settings.Get(settings.OptimizeFileSize), 10, 64) // checked when it was set
 	}
-	for _, bin := range deltalog.PlanCompaction(t.Snapshot, func(add *deltalog.Add) bool { return files[add] != nil }, size) {
+	change := txn.Change{Operation: "OPTIMIZE", Parameters: deltalog.TextMap{"predicate": run.PredicateText(o.where)}}
+	match := func(add *deltalog.Add) bool { return files[add] != nil }
+	var bins [][]*deltalog.Add
+	switch {
+	case o.purge:
+		change.Operation, change.Parameters["applyPurge"] = "REORG", "true"
+		dropped := t.Snapshot.HasDroppedColumns()
+		for add := range t.Snapshot.Files() {
+			if match(add) && (dropped || add.DeletionVector != nil) {
+				bins = append(bins, []*deltalog.Add{add})
+			}
+		}
+	case len(o.order) == 0:
+		bins = deltalog.PlanCompaction(t.Snapshot, match, size)
+	default:
+		for _, p := range partitions {
+			added, rewritten, err := o.reorder(ctx, p, size)
+			if err != nil {
+				return err
+			}
+			if rewritten {
+				o.note(p, p.Files, added)
+			}
+		}
+	}
+	for _, bin := range bins {
 		// Twice the size: a bin that grows a little in the rewrite must not leave a new small file.
 		added, err := t.FilesOfSize(ctx, o.st.ReadFiles(t.Table, t.Snapshot, bin).Scan, 2*size)
 		if err != nil {
 			return err
 		}
-		o.edit.Added, o.edit.Removed = append(o.edit.Added, added...), append(o.edit.Removed, bin...)
-		o.partitions[files[bin[0]]] = true
-		o.bins++
+		o.note(files[bin[0]], bin, added)
 	}
-	return t.Stage(txn.Change{
-		Operation: "OPTIMIZE", Actions: o.edit.Actions(false),
-		Parameters: deltalog.TextMap{"predicate": run.PredicateText(o.where), "zOrderBy": "[]", "auto": "false"},
-		Metrics: txn.Metrics{
-			"numAddedFiles": int64(len(o.edit.Added)), "numAddedBytes": write.Bytes(o.edit.Added),
-			"numRemovedFiles": int64(len(o.edit.Removed)), "numRemovedBytes": write.Bytes(o.edit.Removed),
-		},
-	})
+	if !o.purge {
+		change.Parameters["auto"], change.Parameters["zOrderBy"] = "false", run.JSONList(o.orderNames())
+	}
+	change.Actions = o.edit.Actions(false)
+	change.Metrics = txn.Metrics{
+		"numAddedFiles": int64(len(o.edit.Added)), "numAddedBytes": write.Bytes(o.edit.Added),
+		"numRemovedFiles": int64(len(o.edit.Removed)), "numRemovedBytes": write.Bytes(o.edit.Removed),
+	}
+	return t.Stage(change)
+}
+
+func (o *optimization) note(p *table.Partition, removed, added []*deltalog.Add) {
+	o.edit.Added, o.edit.Removed = append(o.edit.Added, added...), append(o.edit.Removed, removed...)
+	o.partitions[p] = true
+	o.bins++
 }
 
 // metrics has those of Spark's fields that mean something without a cluster.

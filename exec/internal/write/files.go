@@ -3,6 +3,7 @@ package write
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -22,6 +23,10 @@ const defaultFileSize = 256 << 20
 // Edit is the files that a statement adds and removes.
 type Edit struct {
 	Added, Removed []*deltalog.Add
+	// Marked are files of Removed that come back with a new deletion vector.
+	Marked []*deltalog.Add
+	// Changes are the files of the change data feed.
+	Changes []deltalog.Action
 }
 
 // Actions returns the edit as the log has it.
@@ -30,11 +35,11 @@ func (e Edit) Actions(dataChange bool) []deltalog.Action {
 	for _, add := range e.Removed {
 		actions = append(actions, add.Remove(dataChange))
 	}
-	for _, add := range e.Added {
+	for _, add := range slices.Concat(e.Marked, e.Added) {
 		add.DataChange = dataChange
 		actions = append(actions, add)
 	}
-	return actions
+	return append(actions, e.Changes...)
 }
 
 // Bytes returns the size of some files.
@@ -73,12 +78,16 @@ func (t *Target) Files(ctx context.Context, rows plan.Node) ([]*deltalog.Add, er
 }
 
 // FilesOfSize is Files with the size at which a new file is started.
-func (t *Target) FilesOfSize(ctx context.Context, rows plan.Node, size int64) (adds []*deltalog.Add, err error) {
+func (t *Target) FilesOfSize(ctx context.Context, rows plan.Node, size int64) ([]*deltalog.Add, error) {
+	return t.writeFiles(ctx, rows, table.NewScan(t.Snapshot).Fields, "", size)
+}
+
+func (t *Target) writeFiles(ctx context.Context, rows plan.Node, fields []plan.ScanField, folder string, size int64) (adds []*deltalog.Add, err error) {
 	query, err := t.st.Print(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
-	out := duckdb.Copy{Fields: table.NewScan(t.Snapshot).Fields, FileSize: size}
+	out := duckdb.Copy{Fields: fields, FileSize: size}
 	if out.Dir, err = t.st.Txn.ScratchPath(); err != nil {
 		return nil, err
 	}
@@ -100,7 +109,7 @@ func (t *Target) FilesOfSize(ctx context.Context, rows plan.Node, size int64) (a
 		if err != nil {
 			return nil, err
 		}
-		add, err := t.describe(file[duckdb.CopyPath].Text, values)
+		add, err := t.describe(file[duckdb.CopyPath].Text, folder, values)
 		if err != nil {
 			return nil, err
 		}
@@ -143,7 +152,7 @@ func fitsLog(text string, t types.Type) bool {
 	return !moment || strings.Index(text, "-") == len("yyyy") && !strings.Contains(text, "BC")
 }
 
-func (t *Target) describe(path string, values deltalog.PartitionValues) (*deltalog.Add, error) {
+func (t *Target) describe(path, folder string, values deltalog.PartitionValues) (*deltalog.Add, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -162,7 +171,7 @@ func (t *Target) describe(path string, values deltalog.PartitionValues) (*deltal
 		folders = append(folders, c.PhysicalName(t.Snapshot.ColumnMapping()))
 	}
 	return &deltalog.Add{
-		Path: deltalog.EncodePath(deltalog.NewDataFile(folders, values)), PartitionValues: values,
+		Path: deltalog.EncodePath(folder + deltalog.NewDataFile(folders, values)), PartitionValues: values,
 		Size: info.Size(), ModificationTime: info.ModTime().UnixMilli(), Stats: stats,
 	}, nil
 }

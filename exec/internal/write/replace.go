@@ -18,6 +18,7 @@ type Gone struct {
 	Source *run.Source
 	// Places is a stored plan with the scan's File and Row columns. No place is in it twice.
 	Places plan.Node
+	Feed
 }
 
 // Replaced is an edit that rewrote files.
@@ -27,7 +28,7 @@ type Replaced struct {
 	Copied int64
 }
 
-// Replace rewrites the files that hold the rows that are gone, and adds the given rows, which may be nil.
+// Replace takes out the rows that are gone, by deletion vectors or by rewriting their files, and adds the given rows, which may be nil.
 func (t *Target) Replace(ctx context.Context, gone Gone, rows plan.Node) (r Replaced, err error) {
 	scan := gone.Source.Scan
 	perFile, _ := plan.CountRows(gone.Places, scan.File)
@@ -35,13 +36,19 @@ func (t *Target) Replace(ctx context.Context, gone Gone, rows plan.Node) (r Repl
 	if err != nil {
 		return r, err
 	}
-	partly := make([]*deltalog.Add, len(gone.Source.Files))
+	all, partly := make([]*deltalog.Add, len(gone.Source.Files)), make([]*deltalog.Add, len(gone.Source.Files))
+	toMark := map[int64]*deltalog.Add{}
 	for _, row := range touched {
-		add := gone.Source.Files[row[0].Int]
-		r.Removed = append(r.Removed, add)
-		if live, known := add.LiveRecords(); !known || live != row[1].Int {
-			partly[row[0].Int] = add
-			r.Copied += max(0, live-row[1].Int)
+		id, count := row[0].Int, row[1].Int
+		add := gone.Source.Files[id]
+		r.Removed, all[id] = append(r.Removed, add), add
+		switch live, known := add.LiveRecords(); {
+		case known && live == count:
+		case known && t.Snapshot.WritesDeletionVectors() && t.Table.LocalPath(add) == "":
+			toMark[id] = add
+		default:
+			partly[id] = add
+			r.Copied += max(0, live-count)
 		}
 	}
 	if len(r.Removed) > 0 {
@@ -49,29 +56,37 @@ func (t *Target) Replace(ctx context.Context, gone Gone, rows plan.Node) (r Repl
 			return r, err
 		}
 	}
-	if slices.ContainsFunc(partly, func(add *deltalog.Add) bool { return add != nil }) {
-		again := t.st.ReadFiles(t.Table, t.Snapshot, partly)
-		table.WithPlaces(again.Scan)
-		kept := run.Pick(&plan.Join{
-			Kind: ast.AntiJoin, Left: again.Scan, Right: gone.Places,
-			On: run.AllEqual([]*plan.Column{again.Scan.File, again.Scan.Row}, []*plan.Column{scan.File, scan.Row}),
-		}, again.Columns()...)
-		if rows == nil {
-			rows = kept
-		} else {
-			rows = run.UnionAll(kept, rows)
+	if len(toMark) > 0 {
+		if r.Marked, err = t.mark(ctx, gone, toMark); err != nil {
+			return r, err
 		}
 	}
-	if rows != nil {
-		r.Added, err = t.Files(ctx, rows)
+	if slices.ContainsFunc(partly, func(add *deltalog.Add) bool { return add != nil }) {
+		rows = run.UnionAll(t.atPlaces(ast.AntiJoin, partly, scan, gone.Places), rows)
 	}
+	if rows != nil {
+		if r.Added, err = t.Files(ctx, rows); err != nil {
+			return r, err
+		}
+	}
+	err = t.record(ctx, &r.Edit, gone, all)
 	return r, err
+}
+
+// atPlaces returns the rows of some files that are, or for an anti join are not, at places which a scan found.
+func (t *Target) atPlaces(kind ast.JoinKind, files []*deltalog.Add, found *plan.Scan, places plan.Node) plan.Node {
+	again := t.st.ReadFiles(t.Table, t.Snapshot, files)
+	table.WithPlaces(again.Scan)
+	return run.Pick(&plan.Join{
+		Kind: kind, Left: again.Scan, Right: places,
+		On: run.AllEqual([]*plan.Column{again.Scan.File, again.Scan.Row}, []*plan.Column{found.File, found.Row}),
+	}, again.Columns()...)
 }
 
 // Find stores the places of the rows of a scan that a plan over it yields.
 func (t *Target) Find(ctx context.Context, source *run.Source, rows plan.Node) (Gone, int64, error) {
 	places, n, err := t.st.Store(ctx, run.Pick(rows, source.Scan.File, source.Scan.Row))
-	return Gone{Source: source, Places: places}, n, err
+	return Gone{Source: source, Places: places, Feed: Feed{Deleted: places}}, n, err
 }
 
 // AllFiles returns every file, for a statement that removes them all.

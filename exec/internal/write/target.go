@@ -76,14 +76,38 @@ func (t *Target) load() (err error) {
 
 // Define gives the table a new definition, and the protocol that it needs.
 func (t *Target) Define(m *deltalog.Metadata) error {
-	m, protocol, err := deltalog.PrepareMetadata(t.Snapshot, m)
+	return t.define(deltalog.PrepareMetadata(t.Snapshot, m))
+}
+
+// DefineAfresh is Define for a statement that keeps none of the table's files.
+func (t *Target) DefineAfresh(m *deltalog.Metadata) error {
+	return t.define(deltalog.PrepareReplacement(t.Snapshot, m))
+}
+
+// Cluster makes the table clustered by some columns, or by none. Its definition must allow that.
+func (t *Target) Cluster(columns []ast.Name) error {
+	var paths [][]string
+	for _, name := range columns {
+		paths = append(paths, name.Parts())
+	}
+	action, err := t.Snapshot.ClusterBy(paths)
 	if err != nil {
 		return err
 	}
-	actions := []deltalog.Action{m}
-	if protocol != t.Snapshot.Protocol() {
-		actions = append(actions, protocol)
+	return t.apply(action)
+}
+
+func (t *Target) define(m *deltalog.Metadata, protocol *deltalog.Protocol, err error) error {
+	if err != nil {
+		return err
 	}
+	if protocol != t.Snapshot.Protocol() {
+		return t.apply(m, protocol)
+	}
+	return t.apply(m)
+}
+
+func (t *Target) apply(actions ...deltalog.Action) (err error) {
 	if t.Snapshot, err = t.Snapshot.Apply(actions); err != nil {
 		return err
 	}

@@ -212,6 +212,11 @@ type DropConstraint struct {
 // ValidateConstraint is VALIDATE CONSTRAINT.
 type ValidateConstraint struct{ Name Ident }
 
+// ClusterBy is CLUSTER BY; no columns is NONE.
+type ClusterBy struct{ Columns []Name }
+
+func (*ClusterBy) alterAction() {}
+
 // SetProperties is SET TBLPROPERTIES.
 type SetProperties struct{ Properties []Option }
 

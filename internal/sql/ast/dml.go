@@ -115,11 +115,12 @@ type Explain struct {
 	Statement Statement
 }
 
-// Optimize is OPTIMIZE.
+// Optimize is OPTIMIZE or, with Purge, REORG TABLE ... APPLY (PURGE).
 type Optimize struct {
 	Table  Name
 	Where  Expr
 	ZOrder []Name
+	Purge  bool
 }
 
 // Vacuum is VACUUM. Table is nil for PostgreSQL's bare VACUUM.

@@ -20,6 +20,8 @@ type Env struct {
 	// Files returns the rows of read_files.
 	Files   func(ctx context.Context, location string, options []ast.Option) (plan.Node, error)
 	Catalog Catalog
+	// Changes returns the rows of table_changes.
+	Changes func(ctx context.Context, table string, bounds []plan.Expr) (plan.Node, error)
 	Dialect ast.Dialect
 	Zone    *time.Location
 	// Now is the start of the transaction.

@@ -33,6 +33,9 @@ func (s *site) from(t ast.TableExpr, before *Scope) (plan.Node, *Scope, error) {
 		if isReadFiles(t) {
 			return s.readFiles(t)
 		}
+		if functionName(t.Call) == "table_changes" {
+			return s.tableChanges(t)
+		}
 		f, err := s.tableFunction(t, before)
 		if err != nil {
 			return nil, nil, err

@@ -42,6 +42,7 @@ const (
 func (c Copy) SQL(query string) string {
 	p := &printer{}
 	var list, partitions []string
+	var ids plan.FieldIDs
 	for i, f := range c.Fields {
 		if f.Stored.Kind == types.Void {
 			continue
@@ -53,14 +54,30 @@ func (c Copy) SQL(query string) string {
 				sql = `'\x' || hex(` + sql + ")"
 			}
 			sql = cast(sql, types.Of(types.Text))
+		} else if f.IDs != nil {
+			ids.Inner = append(ids.Inner, *f.IDs)
 		}
 		list = append(list, sql+" AS "+name)
 	}
 	options := fmt.Sprintf("FORMAT parquet, COMPRESSION snappy, RETURN_STATS, FILE_SIZE_BYTES %d", c.FileSize)
+	if ids.Inner != nil {
+		options += ", FIELD_IDS " + fieldIDs(ids)
+	}
 	if partitions != nil {
 		options += ", HIVE_FILE_PATTERN false, PARTITION_BY (" + strings.Join(partitions, ", ") + ")"
 	}
 	return fmt.Sprintf("COPY (SELECT %s FROM (%s) AS t) TO %s (%s)", strings.Join(list, ", "), query, quote(c.Dir), options)
+}
+
+func fieldIDs(f plan.FieldIDs) string {
+	var entries []string
+	if f.ID != 0 {
+		entries = append(entries, "__duckdb_field_id: "+strconv.FormatInt(f.ID, 10))
+	}
+	for _, inner := range f.Inner {
+		entries = append(entries, quote(inner.Name)+": "+fieldIDs(inner))
+	}
+	return "{" + strings.Join(entries, ", ") + "}"
 }
 
 // Explain returns the statement that shows the engine's plan for a printed query, in the second of two text columns.

@@ -16,7 +16,7 @@ var lackingStatements = []string{
 	"add jar", "add file", "apply changes", "cache", "call", "checkpoint", "clear cache",
 	"cluster", "convert to delta", "deny", "do",
 	"fsck repair table", "generate", "grant", "import foreign schema", "list", "listen", "load",
-	"msck repair", "notify", "reassign owned", "refresh", "reindex", "reorg table", "repair table", "revoke",
+	"msck repair", "notify", "reassign owned", "refresh", "reindex", "repair table", "revoke",
 	"security label", "sync", "uncache", "undrop",
 }
 
@@ -102,6 +102,8 @@ func (p *parser) statement() ast.Statement {
 		return p.explain()
 	case "optimize":
 		return p.optimize()
+	case "reorg":
+		return p.reorg()
 	case "vacuum":
 		return p.vacuum()
 	case "restore":

@@ -54,7 +54,7 @@ func (p *parser) comment() *ast.Comment {
 
 // lackingAlterations are the changes that ALTER can make in PostgreSQL or Databricks, but not here.
 var lackingAlterations = []string{
-	"add partition", "add if not exists partition", "alter constraint", "attach partition", "cluster by", "cluster on",
+	"add partition", "add if not exists partition", "alter constraint", "attach partition", "cluster on",
 	"default collation", "detach partition", "disable", "drop feature", "drop foreign key", "drop if exists partition",
 	"drop partition", "drop row filter", "enable", "force", "inherit", "no", "owner to", "partition", "recover partitions",
 	"rename constraint", "replace columns", "replica identity", "reset", "set access method", "set dbproperties",
@@ -99,6 +99,8 @@ func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
 	p.refuse("ALTER TABLE ... ", lackingAlterations...)
 	var action ast.AlterAction
 	switch {
+	case p.accept("cluster", "by"):
+		action = &ast.ClusterBy{Columns: p.clusterColumns()}
 	case p.accept("add"):
 		if !p.atConstraint() {
 			return p.columnActions(s, p.ifNotExists, p.addColumn)

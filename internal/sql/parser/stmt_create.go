@@ -150,9 +150,7 @@ func (p *parser) tableClause(s *ast.CreateTable) bool {
 	case p.accept("partitioned", "by"):
 		p.inside("(", func() { p.commas(func() { p.partitionColumn(s) }) })
 	case p.accept("cluster", "by"):
-		if p.refuse("CLUSTER BY ", "auto"); !p.accept("none") {
-			s.ClusterBy = bracketedList(p, p.name)
-		}
+		s.ClusterBy = p.clusterColumns()
 	case p.accept("tblproperties"):
 		s.Properties = append(s.Properties, p.options()...)
 	case p.accept("options"):

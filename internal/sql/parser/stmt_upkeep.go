@@ -30,6 +30,18 @@ func (p *parser) optimize() *ast.Optimize {
 	return s
 }
 
+func (p *parser) reorg() *ast.Optimize {
+	p.expect("reorg")
+	p.accept("table")
+	s := &ast.Optimize{Table: p.tableOrPath(), Where: p.where(), Purge: true}
+	p.expect("apply")
+	p.inside("(", func() {
+		p.refuse("REORG with ", "upgrade", "checkpoint")
+		p.expect("purge")
+	})
+	return s
+}
+
 func (p *parser) vacuum() *ast.Vacuum {
 	p.expect("vacuum")
 	// PostgreSQL's options tune work that Delta tables do not need.
@@ -117,4 +129,12 @@ func (p *parser) explain() *ast.Explain {
 	}
 	s.Statement = p.statement()
 	return s
+}
+
+// clusterColumns reads what follows CLUSTER BY.
+func (p *parser) clusterColumns() []ast.Name {
+	if p.refuse("CLUSTER BY ", "auto"); p.accept("none") {
+		return nil
+	}
+	return bracketedList(p, p.name)
 }

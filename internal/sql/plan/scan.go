@@ -22,6 +22,15 @@ type ScanField struct {
 	ID        int64
 	Stored    types.Type
 	Partition bool
+	// IDs is set where a write must give the field and those in it their Parquet ids.
+	IDs *FieldIDs
+}
+
+// FieldIDs is the ids of a field. The elements, keys and values of arrays and maps have none, which is 0.
+type FieldIDs struct {
+	Name  string
+	ID    int64
+	Inner []FieldIDs
 }
 
 // ScanFile is a data file.

@@ -1,0 +1,93 @@
+package deltalog
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"hash/crc32"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/google/uuid"
+
+	"deltad/objectstore"
+)
+
+// WritesDeletionVectors reports whether rows may be deleted by deletion vectors instead of by rewriting their files.
+func (s *Snapshot) WritesDeletionVectors() bool {
+	return s.metadata.flag(propDeletionVectors) && slices.Contains(s.protocol.ReaderFeatures, featureDeletionVectors)
+}
+
+// VectorFile collects new deletion vectors for one file in a table's folder.
+type VectorFile struct {
+	snapshot *Snapshot
+	id       uuid.UUID
+	data     []byte
+}
+
+// NewVectorFile starts a file of deletion vectors.
+func (s *Snapshot) NewVectorFile() *VectorFile {
+	const formatVersion = 1
+	return &VectorFile{snapshot: s, id: uuid.New(), data: []byte{formatVersion}}
+}
+
+// Size is the number of bytes so far.
+func (v *VectorFile) Size() int { return len(v.data) }
+
+// Delete returns the action that replaces a data file, which must have NumRecords, by itself without some more rows.
+func (v *VectorFile) Delete(ctx context.Context, a *Add, rows *roaring64.Bitmap) (*Add, error) {
+	deleted, err := v.snapshot.DeletedRows(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	deleted.Or(rows)
+	bitmap, err := encodeBitmap(deleted)
+	if err != nil {
+		return nil, err
+	}
+	var stats map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(a.Stats), &stats); err != nil {
+		return nil, newError(ErrCorrupt, "", "the statistics of %s are damaged: %w", a.Path, err)
+	}
+	stats["tightBounds"] = json.RawMessage("false")
+	loose, err := marshal(stats)
+	next := *a
+	next.Stats, next.parsed = string(loose), nil
+	next.DeletionVector = &DeletionVector{
+		StorageType: vectorRelative, PathOrInlineDV: encodeZ85(v.id[:]), Offset: new(int32(len(v.data))),
+		SizeInBytes: int32(len(bitmap)), Cardinality: int64(deleted.GetCardinality()),
+	}
+	v.data = binary.BigEndian.AppendUint32(v.data, uint32(len(bitmap)))
+	v.data = binary.BigEndian.AppendUint32(append(v.data, bitmap...), crc32.ChecksumIEEE(bitmap))
+	return &next, err
+}
+
+// Write puts the file in the table's folder, and returns its location even if that fails.
+func (v *VectorFile) Write(ctx context.Context) (string, error) {
+	t := v.snapshot.table
+	location := objectstore.Join(t.location, vectorFileName(v.id))
+	return location, t.store.Put(ctx, location, bytes.NewReader(v.data))
+}
+
+func encodeBitmap(rows *roaring64.Bitmap) ([]byte, error) {
+	rows.RunOptimize()
+	data, err := rows.ToBytes()
+	return append(binary.LittleEndian.AppendUint32(nil, vectorMagic), data...), err
+}
+
+// withOnly returns a file with an inline vector that hides all but some of its rows.
+func withOnly(a *Add, rows *roaring64.Bitmap) (*Add, error) {
+	total, ok := a.NumRecords()
+	if !ok {
+		return nil, newError(ErrCorrupt, "", "the log gives %s a deletion vector but no number of rows", a.Path)
+	}
+	hidden := roaring64.Flip(rows, 0, uint64(total))
+	bitmap, err := encodeBitmap(hidden)
+	only := *a
+	only.DeletionVector = &DeletionVector{
+		StorageType: vectorInline, PathOrInlineDV: encodeZ85(append(bitmap, 0, 0, 0)),
+		SizeInBytes: int32(len(bitmap)), Cardinality: int64(hidden.GetCardinality()),
+	}
+	return &only, err
+}

@@ -1,0 +1,66 @@
+package deltalog
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// eachField visits every field, nested ones too, so that it can be changed.
+func (s Schema) eachField(visit func(*Field)) {
+	s.findType(func(t *Type) bool {
+		for i := range t.Fields {
+			visit(&t.Fields[i])
+		}
+		return false
+	})
+}
+
+// prepareMapping gives each field of m that lacks them an id and a physical name. With keepsFiles, the files that
+// were written under old must stay readable.
+func prepareMapping(old, m *Metadata, keepsFiles bool) error {
+	from, to := old.columnMapping(), m.columnMapping()
+	if keepsFiles && from != to && (from != MappingNone || to != MappingName) {
+		return newError(ErrUnsupported, "DELTA_UNSUPPORTED_COLUMN_MAPPING_MODE_CHANGE",
+			"%s cannot change from %s to %s: an existing table can only go from none to name", propColumnMapping, from, to)
+	}
+	if to == MappingNone {
+		return nil
+	}
+	last := max(old.number(propMaxColumnID, 0, 0), m.number(propMaxColumnID, 0, 0))
+	m.Schema.eachField(func(f *Field) {
+		id, _ := f.ColumnID()
+		last = max(last, id)
+	})
+	turnsOn := keepsFiles && from == MappingNone
+	m.Schema.eachField(func(f *Field) {
+		if _, ok := f.ColumnID(); !ok {
+			last++
+			f.set(keyColumnID, strconv.AppendInt(nil, last, 10))
+		}
+		if turnsOn {
+			f.SetText(keyPhysicalName, f.Name)
+		} else if f.Text(keyPhysicalName) == "" {
+			f.SetText(keyPhysicalName, "col-"+uuid.NewString())
+		}
+	})
+	m.SetProperty(propMaxColumnID, strconv.FormatInt(last, 10))
+	return nil
+}
+
+// HasDroppedColumns reports whether the files may hold values of columns that the table no longer has.
+func (s *Snapshot) HasDroppedColumns() bool {
+	var fields int64
+	s.Schema().eachField(func(*Field) { fields++ })
+	return s.ColumnMapping() != MappingNone && s.metadata.number(propMaxColumnID, 0, 0) > fields
+}
+
+// NamesForStats reports whether delta.dataSkippingStatsColumns names a column or something in it.
+func (m *Metadata) NamesForStats(path []string) bool {
+	named, _ := m.statsColumns()
+	return slices.ContainsFunc(named, func(other []string) bool {
+		return len(other) >= len(path) && slices.EqualFunc(other[:len(path)], path, strings.EqualFold)
+	})
+}

@@ -1,0 +1,124 @@
+package upkeep
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// orderTag marks the files that one run ordered together, with its columns and an id.
+const orderTag = "deltad.order"
+
+const maxOrderColumns = 8
+
+func (o *optimization) bindOrder(names []ast.Name) error {
+	s := o.target.Snapshot
+	o.order = s.ClusteringPaths()
+	switch {
+	case len(names) > 0 && len(o.order) > 0:
+		return sqlerr.New(sqlerr.InvalidParameterValue, "[DELTA_CLUSTERING_WITH_ZORDER_BY] table %s is clustered: OPTIMIZE it without ZORDER BY", o.target.Table.Name)
+	case len(names) > maxOrderColumns:
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "ZORDER BY takes at most %d columns", maxOrderColumns)
+	}
+	for _, name := range names {
+		if _, err := s.SkippingPath(name.Parts()); err != nil {
+			return err
+		}
+		o.order = append(o.order, name.Parts())
+	}
+	return nil
+}
+
+func (o *optimization) orderNames() []string {
+	var names []string
+	for _, path := range o.order {
+		names = append(names, strings.Join(path, "."))
+	}
+	return names
+}
+
+// reorder rewrites a partition along a Z-order curve, into files that each cover a small range of every column.
+func (o *optimization) reorder(ctx context.Context, p *table.Partition, size int64) ([]*deltalog.Add, bool, error) {
+	t, columns := o.target, strings.ToLower(run.JSONList(o.orderNames()))
+	if tag := p.Files[0].Tags[orderTag]; strings.HasPrefix(tag, columns) && !slices.ContainsFunc(p.Files, func(add *deltalog.Add) bool {
+		return add.Tags[orderTag] != tag || add.DeletionVector != nil
+	}) {
+		return nil, false, nil
+	}
+	source := o.st.ReadFiles(t.Table, t.Snapshot, p.Files)
+	curve, z, err := o.curve(source)
+	if err != nil {
+		return nil, false, err
+	}
+	count := (write.Bytes(p.Files) + size - 1) / size
+	along := []plan.SortKey{{Expr: run.Ref(z)}}
+	file := plan.Counter("ntile", &plan.Over{OrderBy: along})
+	file.Call.Args, file.Call.DuckDB = []plan.Expr{run.Const(types.BigIntValue(max(count, 1)))}, "ntile{$1}"
+	stored, _, err := o.st.Store(ctx, &plan.Sort{Input: &plan.Window{Input: curve, Measures: []*plan.Measure{file}}, Keys: along})
+	if err != nil {
+		return nil, false, err
+	}
+	defer o.st.Unstore(ctx, stored)
+	var added []*deltalog.Add
+	tag := columns + uuid.NewString()
+	for n := range int(max(count, 1)) {
+		rows := &plan.Sort{Input: &plan.Filter{Input: stored, Condition: run.Is(file.Column, n+1)}, Keys: along}
+		files, err := t.FilesOfSize(ctx, run.Pick(rows, source.Columns()...), 2*size)
+		if err != nil {
+			return nil, false, err
+		}
+		added = append(added, files...)
+	}
+	for _, add := range added {
+		if add.Tags = map[string]string{orderTag: tag}; len(t.Snapshot.ClusteringPaths()) > 0 {
+			add.ClusteringProvider = deltalog.ClusteringProvider
+		}
+	}
+	return added, true, nil
+}
+
+// curve adds each row's place on the curve: the bits of its ranks in the columns, interleaved. Ranks, unlike the values
+// themselves, are evenly spread whatever the type and the skew.
+func (o *optimization) curve(source *run.Source) (plan.Node, *plan.Column, error) {
+	bits := min(12, 60/len(o.order))
+	b := o.st.RuleBinder(ast.Postgres)
+	var err error
+	call := func(op string, left plan.Expr, right plan.Expr) plan.Expr {
+		if err != nil {
+			return left
+		}
+		e, callErr := b.Call(op, left, right)
+		if err = callErr; err != nil {
+			return left
+		}
+		return e
+	}
+	number := func(n int) plan.Expr { return run.Const(types.IntValue(int32(n))) }
+	ranked, z := &plan.Window{Input: source.Scan}, run.Const(types.BigIntValue(0))
+	for i, path := range o.order {
+		value := run.Ref(source.Columns()[source.Snapshot.Schema().Index(path[0])])
+		for _, name := range path[1:] {
+			value = &plan.Field{Operand: value, Index: plan.FieldIndex(value.Type(), name)}
+		}
+		rank := plan.Counter("rank", &plan.Over{OrderBy: []plan.SortKey{{Expr: value}}})
+		rank.Call.DuckDB = fmt.Sprintf("CAST(least(floor(percent_rank{} * %d), %d) AS BIGINT)", 1<<bits, 1<<bits-1)
+		ranked.Measures = append(ranked.Measures, rank)
+		for bit := range bits {
+			z = call("+", z, call("*", call("%", call("/", run.Ref(rank.Column), number(1<<bit)), number(2)), run.Const(types.BigIntValue(1<<(bit*len(o.order)+i)))))
+		}
+	}
+	place := run.Computed("z", z)
+	return &plan.Project{Input: ranked, Outputs: append(plan.Keep(source.Columns()), place)}, place.Column, err
+}
