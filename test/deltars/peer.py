@@ -11,7 +11,7 @@ from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
 
 class Request(TypedDict):
-    action: Literal["query", "scan", "append", "delete", "checkpoint", "history"]
+    action: Literal["query", "scan", "append", "delete", "checkpoint", "history", "changes"]
     path: str
     sql: str
     version: int | None
@@ -55,6 +55,9 @@ def answer(request: Request) -> list[str]:
             return lines(table.to_pyarrow_dataset().to_table())
         case "history":
             return [commit["operation"] for commit in table.history()][::-1]
+        case "changes":
+            feed = pa.table(table.load_cdf(starting_version=0).read_all())
+            return lines(feed.drop_columns("_commit_timestamp"))
         case "append":
             write_deltalake(table, query(table, request["sql"]), mode="append")
         case "delete":
