@@ -17,6 +17,12 @@ PGJDBC := $(CACHE)/pgjdbc/postgresql-$(PGJDBC_VERSION).jar
 NODE_PG_VERSION := 8.23.1
 NODE_MODULES := $(CACHE)/node-pg-$(NODE_PG_VERSION)/node_modules
 WITH_CLIENT_PROGRAMS := PATH="$(CLIENT_PROGRAMS)/bin:$$PATH" JAVA_HOME=$(CLIENT_PROGRAMS)/lib/jvm
+# The machine's own Maven comes first, since its Java trusts the machine's certificates.
+MAVEN := $(or $(shell command -v mvn),$(WITH_CLIENT_PROGRAMS) mvn)
+
+SPARK_REQUIREMENTS := test/spark/requirements.txt
+SPARK_VENV := $(CACHE)/spark-$(firstword $(shell cksum $(SPARK_REQUIREMENTS)))
+SPARK_JARS := $(CACHE)/spark-jars-$(firstword $(shell cksum test/spark/pom.xml))
 
 POSTGRES_VERSION := 15.18
 # PostgreSQL will not run as root, and the user that runs it instead cannot read root's home.
@@ -32,7 +38,7 @@ KILLS ?= 6
 # These packages share state between goroutines, and are tested with the race detector.
 CONCURRENT := ^deltad/(server|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
-.PHONY: build run test test-interop test-postgres test-clients test-stores test-superset lint
+.PHONY: build run test test-interop test-postgres test-clients test-spark test-stores test-superset lint
 
 build:
 	go build -o bin/deltad ./cmd/deltad
@@ -54,6 +60,15 @@ test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(PGJDBC) $
 
 test-superset: $(SUPERSET_VENV)/installed
 	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags clients -run Superset ./$(CLIENTS)
+
+test-spark: $(SPARK_VENV)/installed $(SPARK_JARS)/installed
+	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_PYTHON=$(SPARK_VENV)/bin/python DELTAD_TEST_JARS=$(SPARK_JARS) \
+	go test -count 1 -timeout 60m -tags spark ./test/spark $(ARGS)
+
+$(SPARK_JARS)/installed: | $(CLIENT_PROGRAMS)/installed
+	$(MAVEN) -q -B -f test/spark/pom.xml org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
+		-DincludeGroupIds=io.delta,io.unitycatalog -DoutputDirectory=$(@D)
+	touch $@
 
 test-postgres: $(POSTGRES_BIN)initdb
 	DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) go test -count 1 -tags differential ./test/differential/...
@@ -87,7 +102,8 @@ $(RUFF):
 $(INTEROP_VENV)/installed: REQUIREMENTS := $(INTEROP_REQUIREMENTS)
 $(CLIENTS_VENV)/installed: REQUIREMENTS := $(CLIENTS)/requirements.txt
 $(SUPERSET_VENV)/installed: REQUIREMENTS := $(CLIENTS)/requirements-superset.txt
-$(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed:
+$(SPARK_VENV)/installed: REQUIREMENTS := $(SPARK_REQUIREMENTS)
+$(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed $(SPARK_VENV)/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-compile -r $(REQUIREMENTS)
 	touch $@
@@ -97,7 +113,7 @@ $(CLIENT_PROGRAMS)/installed:
 	touch $@
 
 $(PGJDBC): | $(CLIENT_PROGRAMS)/installed
-	$(WITH_CLIENT_PROGRAMS) mvn -q -B org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy \
+	$(MAVEN) -q -B org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy \
 		-Dartifact=org.postgresql:postgresql:$(PGJDBC_VERSION) -DoutputDirectory=$(@D)
 
 $(NODE_MODULES)/pg: | $(CLIENT_PROGRAMS)/installed
