@@ -149,7 +149,7 @@ func readTime(c *call) error {
 
 func readSeconds(c *call) error {
 	err := readSparkTime(c)
-	c.DuckDB = floorDivide("epoch_us("+c.DuckDB+")", "1000000")
+	c.DuckDB = "epoch_us(" + c.DuckDB + ") // 1000000"
 	return err
 }
 

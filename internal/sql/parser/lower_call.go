@@ -182,6 +182,8 @@ func (l *lowerer) keywordArguments(m *marker, call *ast.Call) bool {
 		l.substring(m, call)
 	case word == "trim":
 		l.trim(m, call)
+	case (word == "ltrim" || word == "rtrim") && l.dialect == ast.Spark && l.holdsKeyword(","):
+		l.charsThenString(m, call, ",")
 	default:
 		return false
 	}
@@ -220,14 +222,23 @@ func (l *lowerer) trim(m *marker, call *ast.Call) {
 	call.Name = functionName(call.Pos, name)
 	charsFirst := l.holdsKeyword("from") && !l.accept("from")
 	if charsFirst {
-		call.Args = make([]ast.Arg, 2)
-		l.exprTo(m, &call.Args[1].Value)
-		l.expect("from")
-		l.exprTo(m, &call.Args[0].Value)
+		l.charsThenString(m, call, "from")
+		return
+	}
+	if l.dialect == ast.Spark && l.holdsKeyword(",") {
+		l.charsThenString(m, call, ",")
 		return
 	}
 	l.commas(func() {
 		l.nextArg(m, call)
 		l.expr()
 	})
+}
+
+// charsThenString lowers the arguments of a trim that names the characters first, as Spark's functions do.
+func (l *lowerer) charsThenString(m *marker, call *ast.Call, separator string) {
+	call.Args = make([]ast.Arg, 2)
+	l.exprTo(m, &call.Args[1].Value)
+	l.expect(separator)
+	l.exprTo(m, &call.Args[0].Value)
 }

@@ -83,6 +83,9 @@ func (p *printer) cast(c *plan.Cast) text {
 			}
 		}
 	}
+	if from.Kind == types.Interval && to.IsString() {
+		return p.refuse("an interval as text")
+	}
 	if c.Dialect == ast.Postgres || c.Assign {
 		switch {
 		case to.IsInteger() && from.IsFloat():
@@ -116,7 +119,7 @@ func (p *printer) cast(c *plan.Cast) text {
 func sameInSpark(from, to types.Type, c *plan.Cast) bool {
 	switch {
 	case to.IsString() && c.Dialect == ast.Postgres:
-		return !from.IsFloat() && !from.IsNested() && from.Kind != types.TimestampTZ && from.Kind != types.Binary && from.Kind != types.Interval
+		return !from.IsFloat() && !from.IsNested() && from.Kind != types.TimestampTZ && from.Kind != types.Binary
 	case from.IsString():
 		return !to.IsNested() && (to.Kind != types.Binary || c.Dialect == ast.Spark)
 	case storedAsText(from):

@@ -1,0 +1,48 @@
+package function
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+var upperInGo, lowerInGo = caseInGo(cases.Upper), caseInGo(cases.Lower)
+
+func caseInGo(caser func(language.Tag, ...cases.Option) cases.Caser) string {
+	return duckdb.InGo(func(args []string) (string, bool, error) { return caser(language.Und).String(args[0]), true, nil })("$1")
+}
+
+// fullCase gives Spark's dialect Unicode's full case mappings, such as SS for ß. The engine maps one letter to one.
+func fullCase(inGo string) rule {
+	return func(c *call) error {
+		if c.spark() {
+			c.DuckDB = "CASE WHEN strlen($1) = length($1) THEN " + c.DuckDB + " ELSE " + inGo + " END"
+		}
+		return nil
+	}
+}
+
+// joinedParts is the rule of concat_ws. Spark joins the elements of any arrays among the arguments.
+func joinedParts(c *call) (err error) {
+	isArray := func(e plan.Expr) bool { return e.Type().Kind == types.Array }
+	if !c.spark() || !slices.ContainsFunc(c.given[1:], isArray) {
+		return shortBooleans(c)
+	}
+	lists := make([]string, len(c.given)-1)
+	for i, arg := range c.given[1:] {
+		if lists[i] = "$" + strconv.Itoa(i+2); !isArray(arg) {
+			lists[i] = "[" + lists[i] + "]"
+		} else if c.Args[i+1], err = c.env.Explicit(arg, types.ArrayOf(types.Of(types.Text)), false); err != nil {
+			return err
+		}
+	}
+	c.DuckDB = "CASE WHEN $1 IS NOT NULL THEN " + joinArray("flatten(["+strings.Join(lists, ", ")+"])", "$1") + " END"
+	return nil
+}
