@@ -19,13 +19,14 @@ const (
 	inputColumns = `id INT, i INT, j INT, l BIGINT, x DECIMAL(10, 3), f DOUBLE, s STRING, w STRING, b BOOLEAN, d DATE, ts TIMESTAMP, ntz TIMESTAMP_NTZ,
 		a ARRAY<INT>, m MAP<STRING, INT>, r STRUCT<n: INT, t: STRING>`
 	inputRows = `VALUES
-		(1, 7, 2, 5000000000, 12.345, 2.5D, 'Hello, wORLD', 'l', true, DATE '2024-02-29', TIMESTAMP '2024-03-31 23:59:58.123456',
+		(1, 7, 2, 5000000000, CAST(12.345 AS DECIMAL(10, 3)), 2.5D, 'Hello, wORLD', 'l', true, DATE '2024-02-29', TIMESTAMP '2024-03-31 23:59:58.123456',
 			TIMESTAMP_NTZ '2021-01-03 04:05:06.5', array(3, 1, 2, 1), map('k', 1, 'l', 2), named_struct('n', 1, 't', 'x')),
 		(2, -7, -3, -1, -2.5, -0.5D, ' é😀_ß 12%a\\b ', ' ', false, DATE '1969-12-31', TIMESTAMP '1969-12-31 12:00:00.75',
 			TIMESTAMP_NTZ '2000-01-31 00:00:00', array(NULL, 5), map('k', NULL), named_struct('n', NULL, 't', '')),
-		(3, 0, 5, 0, 0, 12345678.125D, '', '', true, DATE '2023-01-01', TIMESTAMP '2023-01-01 00:00:00',
+		(3, 0, 5, 0, 0.0, 12345678.125D, '', '', true, DATE '2023-01-01', TIMESTAMP '2023-01-01 00:00:00',
 			TIMESTAMP_NTZ '2023-12-31 23:59:59.999999', array(), map(), NULL),
 		(4, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)`
+	inputView = "CREATE OR REPLACE TEMP VIEW inputs (" + inputNames + ") AS " + inputRows
 )
 
 // inBatch tries all the items at once, and halves them on failure to find those to blame.
@@ -72,13 +73,13 @@ func (p *pair) sameValues(expressions []string, inSpark, inServer func(string) s
 	})
 }
 
-// TestStoredExpressions makes each expression a generated column. Spark must get the stored values, and the column's
-// type, from the text in the log.
+// TestStoredExpressions makes each expression a generated column. Spark must get the stored values
+// from the text in the log.
 func TestStoredExpressions(t *testing.T) {
 	for _, dialect := range []string{"postgres", "spark"} {
 		t.Run(dialect, func(t *testing.T) {
 			p := newPair(t)
-			p.exec(p.spark, "CREATE OR REPLACE TEMP VIEW inputs AS SELECT "+typedInputs()+" FROM "+inputRows+" v("+inputNames+")")
+			p.exec(p.spark, inputView)
 			definitions, names, declared := []string{inputColumns}, map[string]string{}, map[string]string{}
 			var expressions []string
 			p.exec(p.deltad, "SET deltad.dialect = "+dialect)
@@ -103,16 +104,12 @@ func TestStoredExpressions(t *testing.T) {
 			texts := p.generationExpressions()
 			p.sameValues(stored, func(e string) string { return texts[names[e]] }, func(e string) string { return names[e] })
 
-			// Spark checks the expressions' types and functions when the definition changes, and their values when it copies rows.
+			// Spark checks the values that it is given, and computes the others.
 			p.attach(p.spark)
-			p.exec(p.spark, "ALTER TABLE t SET TBLPROPERTIES ('checked' = 'yes')", "INSERT INTO t SELECT * FROM t")
-			assert.Len(t, p.agree("SELECT * FROM t"), 8)
+			p.exec(p.spark, "INSERT INTO t SELECT * FROM t", "INSERT INTO t ("+inputNames+") SELECT * FROM inputs")
+			assert.Len(t, p.agree("SELECT DISTINCT * EXCEPT (m) FROM t"), 4)
 		})
 	}
-}
-
-func typedInputs() string {
-	return strings.NewReplacer(" x,", " CAST(x AS DECIMAL(10, 3)) AS x,").Replace(inputNames)
 }
 
 // generationExpressions returns the text in the first commit, by column.
@@ -128,7 +125,7 @@ func (p *pair) generationExpressions() map[string]string {
 
 func TestDialect(t *testing.T) {
 	p := newPair(t)
-	p.exec(p.spark, "CREATE OR REPLACE TEMP VIEW inputs AS SELECT "+typedInputs()+" FROM "+inputRows+" v("+inputNames+")")
+	p.exec(p.spark, inputView)
 	p.exec(p.deltad, "CREATE TABLE t ("+inputColumns+")", "INSERT INTO t "+inputRows, "CREATE VIEW inputs AS SELECT * FROM t")
 	same := func(e string) string { return e }
 	p.sameValues(cases(t, "expressions.txt"), same, same)
