@@ -158,7 +158,7 @@ func checkType(t *Type, existing map[string]Kind, mapped bool) error {
 	switch {
 	case t.incomplete() || t.Kind == Struct && len(t.Fields) == 0:
 		return newError(ErrInvalidSchema, "", "a column's %s type is empty", t.Kind)
-	case !t.Kind.known() && t.Kind != Variant: // the table of features refuses a variant, by name
+	case !t.Kind.known():
 		return newError(ErrUnsupported, "DELTA_UNSUPPORTED_DATA_TYPES", "the column type %s is not supported", t.Kind)
 	case t.Kind == Decimal && (t.Precision < 1 || t.Precision > maxDecimalPrecision || t.Scale < 0 || t.Scale > t.Precision):
 		return newError(ErrInvalidSchema, "", "decimal(%d,%d) needs a precision from 1 to %d and a scale from 0 to the precision", t.Precision, t.Scale, maxDecimalPrecision)

@@ -98,7 +98,6 @@ func TestRefusedDefinitions(t *testing.T) {
 		{definition(properties{"delta.enableIcebergCompatV2": "true"}), ErrUnsupported, "icebergCompatV2"},
 		{definition(properties{"delta.feature.novel": "supported"}), ErrUnsupported, "novel"},
 		{definition(properties{"delta.universalFormat.enabledFormats": "iceberg"}), ErrUnsupported, "universalFormat"},
-		{definition(nil, column("v", Variant)), ErrUnsupported, "variantType"},
 		{definition(nil, column("v", Void)), ErrInvalidSchema, "no type"},
 		{definition(nil, nested(column("x", Long), column("X", Long))), ErrDuplicateColumn, "X"},
 		{definition(nil, nested(column("x y", Long))), ErrInvalidSchema, "x y"},

@@ -60,7 +60,7 @@ var features = []feature{
 	{name: featureClustering, write: true, needs: featureDomains},
 	{name: "icebergCompatV1", usedBy: flagged(propIcebergV1)},
 	{name: "icebergCompatV2", usedBy: flagged(propIcebergV2)},
-	{name: "variantType", preview: "variantType-preview", reader: 3, usedBy: hasKind(Variant)},
+	{name: "variantType", preview: "variantType-preview", reader: 3, usedBy: hasKind(Variant), read: true, write: true},
 	{name: "variantShredding", preview: "variantShredding-preview", reader: 3, usedBy: flagged(propVariantShredding)},
 }
 

@@ -29,7 +29,6 @@ var publicRefusals = map[string]string{
 	"refuse-no-metadata":            "metaData",
 	"refuse-reader-version":         "99",
 	"refuse-unknown-reader-feature": "geospatial",
-	"spark-variant-checkpoint":      "variantType-preview",
 }
 
 // liveRows counts by the files' footers and deletion vectors, and checks the log's statistics against them.

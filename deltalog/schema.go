@@ -150,7 +150,7 @@ func (k Kind) nested() bool { return k == Array || k == Map || k == Struct }
 
 func (k Kind) known() bool {
 	switch k {
-	case String, Long, Integer, Short, Byte, Float, Double, Decimal, Boolean, Binary, Date, Timestamp, TimestampNTZ, Void:
+	case String, Long, Integer, Short, Byte, Float, Double, Decimal, Boolean, Binary, Date, Timestamp, TimestampNTZ, Variant, Void:
 		return true
 	default:
 		return k.nested()

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/parquet-go/parquet-go/variant"
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 
@@ -30,7 +32,6 @@ var refusals = map[string]string{
 	"refuse-no-metadata":            "metaData",
 	"refuse-reader-version":         "99",
 	"refuse-unknown-reader-feature": "geospatial",
-	"spark-variant-checkpoint":      "variantType-preview",
 }
 
 type publicCase struct {
@@ -92,7 +93,7 @@ func compareTable(t *testing.T, conn *pgx.Conn, folder string, c publicCase) {
 	for line := range bytes.Lines(expected) {
 		var cells []string
 		for i, value := range decodeJSON(t, line).([]any) {
-			cells = append(cells, canonical(t, fields[i].Type, value))
+			cells = append(cells, canonical(t, fields[i].Type, decodeVariants(t, value)))
 		}
 		want = append(want, show(cells))
 	}
@@ -139,6 +140,31 @@ func decodeCell(t *testing.T, known *pgtype.Map, oid uint32, cell []byte) any {
 		}
 	}
 	return elements
+}
+
+// decodeVariants replaces the variants in an expected value, which are given as their bytes.
+func decodeVariants(t *testing.T, value any) any {
+	switch value := value.(type) {
+	case []any:
+		for i := range value {
+			value[i] = decodeVariants(t, value[i])
+		}
+	case map[string]any:
+		if len(value) == 2 && value["metadata"] != nil && value["value"] != nil {
+			unhex := func(member string) []byte {
+				data, err := hex.DecodeString(strings.TrimPrefix(value[member].(string), `\x`))
+				require.NoError(t, err)
+				return data
+			}
+			decoded, err := variant.Unmarshal(unhex("metadata"), unhex("value"))
+			require.NoError(t, err)
+			return decoded
+		}
+		for key := range value {
+			value[key] = decodeVariants(t, value[key])
+		}
+	}
+	return value
 }
 
 // canonical writes equal values of a type in one way.

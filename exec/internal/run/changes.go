@@ -116,6 +116,7 @@ func (s *Statement) readChanges(tb *txn.Table, last *deltalog.Snapshot, files []
 		}
 	}
 	scan := s.ReadFiles(tb, last, adds).Scan
+	scan.Variants = plan.VariantJSON
 	scan.ByID = scan.ByID && !typed // the type of change has no id
 	for _, f := range []plan.ScanField{
 		table.ExtraField(deltalog.ChangeTypeColumn, types.Text), table.ExtraField(deltalog.CommitVersionColumn, types.BigInt),

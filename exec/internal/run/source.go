@@ -14,6 +14,7 @@ import (
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
+	"deltad/internal/variant"
 	"deltad/objectstore"
 )
 
@@ -51,9 +52,10 @@ func (s *Statement) Read(tb *txn.Table, snapshot *deltalog.Snapshot) *Source {
 }
 
 // ReadFiles returns a scan of some files of a snapshot. Those that are nil are left out, and keep their IDs.
+// It is for copying rows, so its variants are not decoded.
 func (s *Statement) ReadFiles(tb *txn.Table, snapshot *deltalog.Snapshot, files []*deltalog.Add) *Source {
 	source := s.Read(tb, snapshot)
-	source.Files, source.chosen = files, true
+	source.Files, source.chosen, source.Scan.Variants = files, true, plan.VariantBytes
 	return source
 }
 
@@ -106,10 +108,15 @@ func (s *Statement) open(ctx context.Context, source *Source) error {
 	if err != nil {
 		return err
 	}
-	hasDeletions := false
+	hasDeletions, hasVariants := false, len(table.Variants(source.Scan.Fields)) > 0
 	for id, add := range source.Files {
 		if add == nil {
 			continue
+		}
+		if hasVariants {
+			if paths[id], err = variant.Unmarked(paths[id], s.ScratchPath); err != nil {
+				return err
+			}
 		}
 		file, err := table.ScanFile(source.Scan, id, add, paths[id])
 		if err != nil {

@@ -16,9 +16,11 @@ func NewScan(s *deltalog.Snapshot) *plan.Scan {
 		if mode != deltalog.MappingNone {
 			ids = new(fieldIDs(c.PhysicalName(mode), id, c.Type))
 		}
+		stored := StoredType(c.Field, mode)
+		spellVariants(&stored)
 		scan.Fields = append(scan.Fields, plan.ScanField{
 			Column: &plan.Column{Name: c.Name, Type: c.SQL},
-			Name:   c.PhysicalName(mode), ID: id, Stored: StoredType(c.Field, mode), Partition: c.Partition, IDs: ids,
+			Name:   c.PhysicalName(mode), ID: id, Stored: stored, Partition: c.Partition, IDs: ids,
 		})
 	}
 	return scan

@@ -15,6 +15,7 @@ import (
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
+	"deltad/internal/variant"
 )
 
 // defaultFileSize is where a write starts a new file, unless the table sets delta.targetFileSize.
@@ -108,6 +109,11 @@ func (t *Target) writeFiles(ctx context.Context, rows plan.Node, fields []plan.S
 		values, err := partitionValues(out.Fields, file[duckdb.CopyPartition])
 		if err != nil {
 			return nil, err
+		}
+		if variants := table.Variants(fields); variants != nil {
+			if err := variant.Require(file[duckdb.CopyPath].Text, variants); err != nil {
+				return nil, err
+			}
 		}
 		add, err := t.describe(file[duckdb.CopyPath].Text, folder, values)
 		if err != nil {

@@ -42,7 +42,7 @@ func (p *printer) scan(n *plan.Scan) string {
 				sql = "CASE WHEN " + sql + " IS NOT NULL THEN " + sql + " END"
 			}
 		}
-		list = append(list, p.restate(sql, f.Stored, f.Column.Type)+" AS "+p.name(f.Column))
+		list = append(list, p.restate(sql, f.Stored, f.Column.Type, n.Variants)+" AS "+p.name(f.Column))
 	}
 	if len(schema) == 0 {
 		schema = append(schema, schemaEntry("''", p.fresh("f"), types.Of(types.Int)))
@@ -92,25 +92,30 @@ func perFile(files []plan.ScanFile, value func(plan.ScanFile) types.Value) strin
 }
 
 // restate converts between a column's declared and stored types. They have one shape, but may name struct fields
-// differently, and some leaves are stored as text.
-func (p *printer) restate(sql string, from, to types.Type) string {
-	if TypeName(from) == TypeName(to) {
+// differently, and some leaves are stored as text or, for variants, as structs.
+func (p *printer) restate(sql string, from, to types.Type, form plan.VariantForm) string {
+	switch {
+	case TypeName(from) == TypeName(to):
 		return sql
+	case from.Kind == types.Variant:
+		return p.writeVariant(sql)
+	case to.Kind == types.Variant:
+		return readVariant(sql, form)
 	}
 	switch to.Kind {
 	case types.Struct:
 		fields := make([]string, len(to.Fields))
 		for i, f := range from.Fields {
-			fields[i] = p.restate("struct_extract_at("+sql+", "+strconv.Itoa(i+1)+")", f.Type, to.Fields[i].Type)
+			fields[i] = p.restate("struct_extract_at("+sql+", "+strconv.Itoa(i+1)+")", f.Type, to.Fields[i].Type, form)
 		}
 		return "CASE WHEN " + sql + " IS NOT NULL THEN " + pack(to, fields) + " END"
 	case types.Array:
 		e := p.fresh("e")
-		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", sql, e, p.restate(e, *from.Elem, *to.Elem))
+		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", sql, e, p.restate(e, *from.Elem, *to.Elem, form))
 	case types.Map:
 		e := p.fresh("e")
 		return fmt.Sprintf("map_from_entries(list_transform(map_entries(%s), lambda %s: {'key': %s, 'value': %s}))", sql, e,
-			p.restate("struct_extract_at("+e+", 1)", *from.Key, *to.Key), p.restate("struct_extract_at("+e+", 2)", *from.Elem, *to.Elem))
+			p.restate("struct_extract_at("+e+", 1)", *from.Key, *to.Key, form), p.restate("struct_extract_at("+e+", 2)", *from.Elem, *to.Elem, form))
 	default:
 		return cast(sql, to)
 	}

@@ -47,7 +47,7 @@ func (c Copy) SQL(query string) string {
 		if f.Stored.Kind == types.Void {
 			continue
 		}
-		sql, name := p.restate("t.c"+strconv.Itoa(i), f.Column.Type, f.Stored), fieldName(types.Field{Name: f.Name})
+		sql, name := p.restate("t.c"+strconv.Itoa(i), f.Column.Type, f.Stored, plan.VariantJSON), fieldName(types.Field{Name: f.Name})
 		if f.Partition {
 			partitions = append(partitions, name)
 			if f.Stored.Kind == types.Binary {

@@ -11,8 +11,21 @@ type Scan struct {
 	ByID  bool
 	Files []ScanFile
 	// Deleted is the path of a Parquet file with the rows to leave out, in columns "file" and "row", or empty.
-	Deleted string
+	Deleted  string
+	Variants VariantForm
 }
+
+// VariantForm is how a scan yields VARIANT values.
+type VariantForm uint8
+
+const (
+	// VariantJSON is JSON text, in which a date, say, is a string.
+	VariantJSON VariantForm = iota
+	// VariantExactJSON is for rows that may be written again: a value that would lose its type is an error.
+	VariantExactJSON
+	// VariantBytes is for rows that are only copied. No expression can read it.
+	VariantBytes
+)
 
 // ScanField is a column of the table.
 type ScanField struct {
