@@ -104,7 +104,7 @@ func (s *Snapshot) isPartitionColumn(name string) bool {
 // footerBounds merges a column's statistics over the row groups. A bound that some group lacks is unknown.
 func footerBounds(footer *format.FileMetaData, column *parquet.Column) (low, high Value, nulls int64, counted bool) {
 	decode := func(plain []byte) Value {
-		if len(plain) == 0 {
+		if len(plain) == 0 || column.Type().Kind() == parquet.Int96 { // which writers order in different ways
 			return Value{}
 		}
 		return parquetValue(column.Type(), column.Type().Kind().Value(plain))

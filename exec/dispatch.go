@@ -51,6 +51,17 @@ func (c *conn) checkWritable() error {
 	return nil
 }
 
+// checkIdempotence refuses the changes of rows that would be repeated although the session asks that they are not.
+func (c *conn) checkIdempotence(stmt ast.Statement) error {
+	switch stmt.(type) {
+	case *ast.CopyFrom, *ast.Truncate:
+		if c.settings.Get(settings.TxnAppID) != "" {
+			return sqlerr.Unsupported("COPY FROM or TRUNCATE while %s is set", settings.TxnAppID.Name)
+		}
+	}
+	return nil
+}
+
 // prepare hands a statement to its family.
 func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statement) (*run.Prepared, error) {
 	if prepared := c.prepareControl(st, stmt); prepared != nil {
@@ -71,6 +82,9 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return run.Command(stmt.Tag, func(context.Context) error { return nil }), nil
 	}
 	if err := c.checkWritable(); err != nil && writes(stmt) && !st.Describing {
+		return nil, err
+	}
+	if err := c.checkIdempotence(stmt); err != nil {
 		return nil, err
 	}
 	if err := st.Txn.StartStatement(ctx, c.txnOptions()); err != nil {
@@ -115,6 +129,10 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return upkeep.Optimize(ctx, st, stmt)
 	case *ast.Restore:
 		return upkeep.Restore(ctx, st, stmt)
+	case *ast.Repair:
+		return upkeep.Repair(ctx, st, stmt)
+	case *ast.Convert:
+		return run.Command("CONVERT", func(ctx context.Context) error { return load.Convert(ctx, st, stmt) }), nil
 	case *ast.Vacuum:
 		if c.tx.explicit && !st.Describing && !stmt.DryRun {
 			return nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "VACUUM cannot run inside a transaction block")
@@ -151,7 +169,8 @@ func prepareDefinition(ctx context.Context, st *run.Statement, stmt ast.Statemen
 func writes(stmt ast.Statement) bool {
 	switch stmt.(type) {
 	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Truncate, *ast.Optimize, *ast.Restore, *ast.Vacuum, *ast.CopyFrom, *ast.CopyInto,
-		*ast.CreateTable, *ast.CreateIndex, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment:
+		*ast.CreateTable, *ast.CreateIndex, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment,
+		*ast.Repair, *ast.Convert:
 		return true
 	}
 	return false

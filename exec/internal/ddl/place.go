@@ -3,8 +3,6 @@ package ddl
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"path"
 	"strings"
 
 	"deltad/catalog"
@@ -129,34 +127,18 @@ func definesTable(stmt *ast.CreateTable) bool {
 	return len(stmt.Columns) > 0 || stmt.As != nil || stmt.Like != nil || stmt.Clone != nil
 }
 
-// checkVacant makes sure that VACUUM of the new table, or of another, can never take files that are not its own.
+// checkVacant makes sure that VACUUM of the new table can never take files that are not its own.
 func checkVacant(ctx context.Context, st *run.Statement, location string) error {
-	root := st.Locations.Root(location)
-	if root == "" || objectstore.Within(location, st.Locations.Warehouse) || objectstore.Within(location, st.Locations.Scratch) {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "location %s cannot hold an external table: it overlaps the warehouse", location).
-			WithHint("Leave LOCATION out for a managed table, or use a folder under an --allow-location.")
+	if err := st.CheckNewLocation(ctx, location); err != nil {
+		return err
 	}
-	store := st.Txn.Manager().Store
-	for object, err := range store.List(ctx, location, objectstore.ListOptions{Recursive: true}) {
+	for object, err := range st.Txn.Manager().Store.List(ctx, location, objectstore.ListOptions{Recursive: true}) {
 		if err != nil {
 			return err
 		}
 		if name, _ := objectstore.Relative(location, object.Location); !strings.HasPrefix(name, "_deltad/") {
 			return sqlerr.New(sqlerr.InvalidParameterValue,
 				"[DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION] location %s is not empty and is not a Delta table", location).WithDetail("It holds %s.", name)
-		}
-	}
-	relative, _ := objectstore.Relative(root, location)
-	for dir := relative; dir != "" && dir != "."; {
-		dir = path.Dir(dir)
-		parent := objectstore.Join(root, dir)
-		for _, err := range store.List(ctx, objectstore.Join(parent, "_delta_log"), objectstore.ListOptions{}) {
-			if errors.Is(err, fs.ErrPermission) {
-				break // credentials are often limited to a prefix
-			} else if err != nil {
-				return err
-			}
-			return sqlerr.New(sqlerr.InvalidParameterValue, "location %s lies inside the Delta table at %s", location, parent)
 		}
 	}
 	return nil

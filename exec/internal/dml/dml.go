@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/write"
@@ -23,6 +24,8 @@ type edit struct {
 	b      *bind.Binder
 	target *write.Target
 	name   ast.TableName
+	// batch is set for a write that must happen only once.
+	batch *deltalog.Txn
 	// with defines the statement's CTEs around a plan.
 	with func(plan.Node) plan.Node
 
@@ -37,11 +40,17 @@ func start(ctx context.Context, st *run.Statement, name ast.TableName, with *ast
 	if name.AsOf != nil {
 		return nil, sqlerr.Unsupported("writing to an older version of a table").At(name.Name[0].Position())
 	}
+	batch, err := batchOf(st)
+	if err != nil {
+		return nil, err
+	} else if batch != nil {
+		open = lockFirst(open)
+	}
 	target, err := open(ctx, st, name.Name)
 	if err != nil {
 		return nil, err
 	}
-	e := &edit{st: st, b: st.Binder(), target: target, name: name}
+	e := &edit{st: st, b: st.Binder(), target: target, name: name, batch: batch}
 	e.with, err = e.b.With(ctx, with)
 	return e, err
 }
@@ -94,7 +103,7 @@ func (e *edit) storeReturning(ctx context.Context, rows plan.Node) (plan.Node, e
 // prepared finishes a statement whose run reports the number of rows and the stored RETURNING.
 func (e *edit) prepared(tag string, input plan.Node, do func(context.Context) (int64, plan.Node, error)) *run.Prepared {
 	p := &run.Prepared{Plan: input, Run: func(ctx context.Context) (run.Outcome, error) {
-		n, rows, err := do(ctx)
+		n, rows, err := e.unlessDone(ctx, tag, do)
 		return run.Outcome{Tag: fmt.Sprintf("%s %d", tag, n), Rows: rows}, err
 	}}
 	if e.returning != nil {

@@ -1,6 +1,10 @@
 package run
 
 import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
 	"slices"
 
 	"deltad/internal/sqlerr"
@@ -46,4 +50,27 @@ func (l Locations) Root(location string) string {
 		return objectstore.BucketOf(location)
 	}
 	return ""
+}
+
+// CheckNewLocation refuses a folder for an external table if the warehouse or another table could take its files for its own.
+func (s *Statement) CheckNewLocation(ctx context.Context, location string) error {
+	root := s.Locations.Root(location)
+	if root == "" || objectstore.Within(location, s.Locations.Warehouse) || objectstore.Within(location, s.Locations.Scratch) {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "location %s cannot hold an external table: it overlaps the warehouse", location).
+			WithHint("Leave LOCATION out for a managed table, or use a folder under an --allow-location.")
+	}
+	relative, _ := objectstore.Relative(root, location)
+	for dir := relative; dir != "" && dir != "."; {
+		dir = path.Dir(dir)
+		parent := objectstore.Join(root, dir)
+		for _, err := range s.Txn.Manager().Store.List(ctx, objectstore.Join(parent, "_delta_log"), objectstore.ListOptions{}) {
+			if errors.Is(err, fs.ErrPermission) {
+				break // credentials are often limited to a prefix
+			} else if err != nil {
+				return err
+			}
+			return sqlerr.New(sqlerr.InvalidParameterValue, "location %s lies inside the Delta table at %s", location, parent)
+		}
+	}
+	return nil
 }

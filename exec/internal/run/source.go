@@ -11,6 +11,8 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -82,10 +84,24 @@ func (s *Statement) Sources(ctx context.Context, root plan.Node) []*Source {
 }
 
 func (s *Statement) choose(ctx context.Context, source *Source, condition plan.Expr) {
-	matches := source.Snapshot.Matcher(table.Predicate(source.Scan, condition, func(e plan.Expr) (types.Value, bool) {
+	evaluate := func(e plan.Expr) (types.Value, bool) {
 		v, err := s.Evaluate(ctx, e) // if it fails, the query itself will say so
 		return v, err == nil
-	}))
+	}
+	rising := table.RisingPartitions(source.Snapshot, func(generation ast.Expr, name string, v types.Value) (types.Value, bool) {
+		relation := bind.Relation{Columns: []*plan.Column{{Name: name, Type: v.Type}}}
+		e, err := s.RuleBinder(ast.Spark).Expr(ctx, bind.NewScope(relation, nil), generation, "a generated column")
+		if err != nil {
+			return v, false
+		}
+		return evaluate(plan.Rewrite(e, func(e plan.Expr) plan.Expr {
+			if _, ok := e.(*plan.Ref); ok {
+				return Const(v)
+			}
+			return nil
+		}))
+	})
+	matches := source.Snapshot.Matcher(table.Predicate(source.Scan, condition, evaluate, rising))
 	for add := range source.Snapshot.Files() {
 		if matches(add) {
 			source.Files = append(source.Files, add)

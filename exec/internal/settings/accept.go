@@ -66,6 +66,15 @@ func integer(low, high int) acceptFunc {
 	}
 }
 
+func orEmpty(accept acceptFunc) acceptFunc {
+	return func(s *Setting, value string) (string, error) {
+		if value == "" {
+			return "", nil
+		}
+		return accept(s, value)
+	}
+}
+
 func zoneBy(load func(string) (*time.Location, error)) acceptFunc {
 	return func(s *Setting, value string) (string, error) {
 		z, err := load(value)

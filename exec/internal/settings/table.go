@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -68,6 +69,10 @@ var (
 		"With dynamic, INSERT OVERWRITE replaces only the partitions that it writes.")
 	UserMetadata = define("spark.databricks.delta.commitInfo.userMetadata", "", anyText,
 		"Text to record with each commit.")
+	TxnAppID = define("spark.databricks.delta.write.txnAppId", "", anyText,
+		"Names the application whose writes are to happen only once.")
+	TxnVersion = define("spark.databricks.delta.write.txnVersion", "", orEmpty(integer(0, math.MaxInt)),
+		"Numbers that application's write. It is skipped if the table has this number or a higher one.")
 
 	DefaultIsolation = define("default_transaction_isolation", "read committed", oneOf(isolationNames...),
 		"The isolation level of new transactions.")

@@ -10,13 +10,14 @@ import (
 type Evaluate func(plan.Expr) (types.Value, bool)
 
 // Predicate returns what statistics and partition values can test of a condition, or nil.
-func Predicate(scan *plan.Scan, condition plan.Expr, evaluate Evaluate) deltalog.Predicate {
-	return translator{scan, evaluate}.predicate(condition, false)
+func Predicate(scan *plan.Scan, condition plan.Expr, evaluate Evaluate, rising []Rising) deltalog.Predicate {
+	return translator{scan, evaluate, rising}.predicate(condition, false)
 }
 
 type translator struct {
 	scan     *plan.Scan
 	evaluate Evaluate
+	rising   []Rising
 }
 
 var comparisons = map[plan.CompareOp]struct{ plain, mirrored, negated deltalog.Op }{
@@ -100,8 +101,15 @@ func (t translator) compare(e *plan.Compare, negated bool) deltalog.Predicate {
 	if c.Column == nil {
 		return nil
 	}
-	if c.Value, ok = t.value(other); !ok {
+	v, ok := t.constant(other)
+	if ok {
+		c.Value, ok = t.value(&plan.Const{Value: v})
+	}
+	if !ok {
 		return nil
+	}
+	if more := t.throughPartitions(c.Column, c.Op, v); more != nil {
+		return append(more, c)
 	}
 	return c
 }

@@ -80,6 +80,9 @@ func (tb *Table) Log() *deltalog.Table { return tb.handle.log }
 // Snapshot returns the table with the transaction's own changes, as of the last Load.
 func (tb *Table) Snapshot() *deltalog.Snapshot { return tb.view }
 
+// Committed returns the table without the transaction's own changes.
+func (tb *Table) Committed() *deltalog.Snapshot { return tb.root }
+
 // Dirty reports whether there is something to commit.
 func (tb *Table) Dirty() bool {
 	return slices.ContainsFunc(tb.changes, func(c Change) bool { return c.Operation != "" })

@@ -1,4 +1,4 @@
-// Package upkeep runs the statements that look after a table's files and history: OPTIMIZE, VACUUM and RESTORE.
+// Package upkeep runs the statements that look after a table's files and history: OPTIMIZE, VACUUM, RESTORE and FSCK.
 package upkeep
 
 import (

@@ -130,6 +130,19 @@ type Vacuum struct {
 	DryRun      bool
 }
 
+// Repair is FSCK REPAIR TABLE.
+type Repair struct {
+	Table  Name
+	DryRun bool
+}
+
+// Convert is CONVERT TO DELTA. The partition columns have only names and types.
+type Convert struct {
+	Table        Name
+	NoStatistics bool
+	PartitionBy  []ColumnDef
+}
+
 // Restore is RESTORE.
 type Restore struct {
 	Table Name
@@ -146,3 +159,5 @@ func (*Explain) statement()  {}
 func (*Optimize) statement() {}
 func (*Vacuum) statement()   {}
 func (*Restore) statement()  {}
+func (*Repair) statement()   {}
+func (*Convert) statement()  {}

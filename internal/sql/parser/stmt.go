@@ -14,8 +14,8 @@ var (
 // lackingStatements exist in PostgreSQL or Databricks, but not here.
 var lackingStatements = []string{
 	"add jar", "add file", "apply changes", "cache", "call", "checkpoint", "clear cache",
-	"cluster", "convert to delta", "deny", "do",
-	"fsck repair table", "generate", "grant", "import foreign schema", "list", "listen", "load",
+	"cluster", "deny", "do",
+	"generate", "grant", "import foreign schema", "list", "listen", "load",
 	"msck repair", "notify", "reassign owned", "refresh", "reindex", "repair table", "revoke",
 	"security label", "sync", "uncache", "undrop",
 }
@@ -108,6 +108,10 @@ func (p *parser) statement() ast.Statement {
 		return p.vacuum()
 	case "restore":
 		return p.restore()
+	case "fsck":
+		return p.repair()
+	case "convert":
+		return p.convert()
 	case "use":
 		return p.use()
 	case "set":

@@ -102,6 +102,23 @@ func (p *parser) restore() *ast.Restore {
 	return s
 }
 
+func (p *parser) repair() *ast.Repair {
+	p.expect("fsck", "repair", "table")
+	s := &ast.Repair{Table: p.tableOrPath()}
+	p.refuse("FSCK with ", "metadata only", "verify all files")
+	s.DryRun = p.accept("dry", "run")
+	return s
+}
+
+func (p *parser) convert() *ast.Convert {
+	p.expect("convert", "to", "delta")
+	s := &ast.Convert{Table: p.objectName(), NoStatistics: p.accept("no", "statistics")}
+	if p.accept("partitioned", "by") {
+		s.PartitionBy = bracketedList(p, func() ast.ColumnDef { return ast.ColumnDef{Name: p.columnName(), Type: p.dataType(inColumn)} })
+	}
+	return s
+}
+
 // explainDetails ask for more or less detail; there is one form of plan.
 var explainDetails = words(`verbose costs settings buffers wal timing summary`)
 

@@ -1,0 +1,148 @@
+package integration
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/stretchr/testify/require"
+
+	"deltad/test/harness"
+)
+
+func onlyFile(t *testing.T, pattern string) string {
+	found, err := filepath.Glob(pattern)
+	require.NoError(t, err)
+	require.Len(t, found, 1)
+	return found[0]
+}
+
+func TestRepairForgetsLostFiles(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, harness.Options{})
+	conn, dir := server.Connect(t), server.External+"/t"
+	harness.Exec(t, conn, "CREATE TABLE t PARTITIONED BY (p) LOCATION '"+dir+"' TBLPROPERTIES ('delta.enableDeletionVectors' = true) AS SELECT id, id % 3 AS p FROM range(6)",
+		"DELETE FROM t WHERE id = 1")
+	require.Empty(t, harness.Rows(t, conn, "FSCK REPAIR TABLE t"))
+	lost, marked, vector := onlyFile(t, dir+"/p=0/*"), onlyFile(t, dir+"/p=1/*"), onlyFile(t, dir+"/*.bin")
+	require.NoError(t, os.Remove(lost))
+	require.NoError(t, os.Remove(vector))
+	for _, sql := range []string{"FSCK REPAIR TABLE t DRY RUN", "FSCK REPAIR TABLE t"} {
+		_, err := conn.Exec(t.Context(), "SELECT * FROM t")
+		require.Error(t, err)
+		require.ElementsMatch(t, []string{lost + "|t|NULL|f", marked + "|f|" + vector + "|t"}, harness.Rows(t, conn, sql))
+	}
+	require.ElementsMatch(t, []string{"2|2", "5|2"}, harness.Rows(t, conn, "SELECT * FROM t"))
+	require.Equal(t, []string{"2|FSCK"}, harness.Rows(t, conn, "SELECT version, operation FROM (DESCRIBE HISTORY t LIMIT 1)"))
+}
+
+func writeParquet[T any](t *testing.T, path string, rows ...T) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o750))
+	require.NoError(t, parquet.WriteFile(path, rows))
+}
+
+func TestConvertToDelta(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, harness.Options{})
+	conn, dir := server.Connect(t), server.External
+	type narrow struct {
+		ID int64 `parquet:"id"`
+	}
+	type wide struct {
+		ID   int64            `parquet:"id"`
+		Tags []string         `parquet:"tags,list"`
+		M    map[string]int32 `parquet:"m"`
+		S    narrow           `parquet:"s"`
+	}
+	type unsigned struct {
+		ID uint64 `parquet:"id"`
+	}
+	type text struct {
+		ID string `parquet:"id"`
+	}
+	writeParquet(t, dir+"/t/n=01/k=a%3Ab c/1.parquet", narrow{1}, narrow{2})
+	writeParquet(t, dir+"/t/n=2/k=__HIVE_DEFAULT_PARTITION__/2.parquet", wide{3, []string{"x"}, map[string]int32{"y": 4}, narrow{5}})
+	writeParquet(t, dir+"/unsigned/1.parquet", unsigned{1})
+	writeParquet(t, dir+"/mixed/1.parquet", narrow{1})
+	writeParquet(t, dir+"/mixed/2.parquet", text{"a"})
+	writeParquet(t, dir+"/junk/1.parquet", narrow{1})
+	for _, name := range []string{"/t/_SUCCESS", "/junk/notes.txt"} {
+		require.NoError(t, os.WriteFile(dir+name, []byte("no Parquet"), 0o600))
+	}
+	convert := func(rest string) string { return "CONVERT TO DELTA parquet.`" + dir + rest }
+	refused := func(rest, reason string) {
+		_, err := conn.Exec(t.Context(), convert(rest))
+		require.ErrorContains(t, err, reason, rest)
+	}
+	refused("/t`", "partition columns")
+	refused("/t` PARTITIONED BY (k STRING, n INT)", "partition columns")
+	refused("/t` PARTITIONED BY (n INT, k DATE)", "22007")
+	refused("/unsigned`", "0A000")
+	refused("/mixed`", "42804")
+	refused("/junk`", "notes.txt")
+	refused("/nothing`", "no files")
+	refused("/../elsewhere`", "42501")
+	logs, err := filepath.Glob(dir + "/*/_delta_log")
+	require.NoError(t, err)
+	require.Empty(t, logs)
+
+	harness.Exec(t, conn, convert("/t` PARTITIONED BY (n INT, k STRING)"), convert("/t`"), "CREATE TABLE t LOCATION '"+dir+"/t'")
+	refused("/t/n=2` PARTITIONED BY (k STRING)", "inside the Delta table")
+	require.Contains(t, harness.Rows(t, conn, "EXPLAIN SELECT * FROM t WHERE id = 3")[0], "1 of 2 files")
+	harness.Exec(t, conn, "DELETE FROM t WHERE id = 2")
+	require.ElementsMatch(t, []string{"1|NULL|NULL|NULL|1|a:b c", `3|{x}|{"y":4}|{"id":5}|2|NULL`}, harness.Rows(t, conn, "SELECT * FROM t"))
+	require.Equal(t, []string{"DELETE", "CONVERT"}, harness.Rows(t, conn, "SELECT operation FROM (DESCRIBE HISTORY t)"))
+}
+
+// holders returns the files and folders under dir that have a text in their name, their bytes or their decoded rows.
+func holders(t *testing.T, dir, text string) (found []string) {
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		require.NoError(t, err)
+		content := []byte(name)
+		if entry.Type().IsRegular() {
+			data, err := os.ReadFile(filepath.Join(dir, name))
+			require.NoError(t, err)
+			if content = append(content, data...); bytes.HasPrefix(data, []byte("PAR1")) {
+				rows := parquet.NewReader(bytes.NewReader(data))
+				_, err := parquet.CopyRows(parquet.RowWriterFunc(func(batch []parquet.Row) (int, error) {
+					content = fmt.Append(content, batch)
+					return len(batch), nil
+				}), rows)
+				require.NoError(t, err)
+			}
+		}
+		if bytes.Contains(content, []byte(text)) {
+			found = append(found, name)
+		}
+		return nil
+	}))
+	return found
+}
+
+// The steps are those of the manual.
+func TestErasure(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/erasure.md")
+	require.NoError(t, err)
+	_, steps, _ := strings.Cut(string(page), "```sql\n")
+	steps, _, _ = strings.Cut(steps, "```")
+	const secret = "zoe@example"
+	for _, layout := range []string{
+		"", "PARTITIONED BY (email)", "TBLPROPERTIES ('delta.enableDeletionVectors' = true, 'delta.checkpointInterval' = 2)",
+		"PARTITIONED BY (email) TBLPROPERTIES ('delta.enableChangeDataFeed' = true, 'delta.checkpointPolicy' = 'v2')",
+	} {
+		server := harness.Start(t, harness.Options{})
+		conn := server.Connect(t)
+		harness.Exec(t, conn, "CREATE TABLE people (id INT, email STRING) "+layout,
+			"INSERT INTO people VALUES (1, 'al@example'), (2, '"+secret+"'), (3, 'bo@example')", "UPDATE people SET id = 4 WHERE id = 2")
+		require.NotEmpty(t, holders(t, server.Warehouse, "zoe"))
+		harness.Exec(t, conn, strings.Split(strings.TrimSpace(steps), ";\n")...)
+		require.Empty(t, holders(t, server.Warehouse, "zoe"), layout)
+		require.ElementsMatch(t, []string{"1|al@example", "3|bo@example"}, harness.Rows(t, conn, "SELECT * FROM people"))
+	}
+}
