@@ -146,3 +146,28 @@ func TestErasure(t *testing.T) {
 		require.ElementsMatch(t, []string{"1|al@example", "3|bo@example"}, harness.Rows(t, conn, "SELECT * FROM people"))
 	}
 }
+
+// Other engines mark variants with Parquet's own type, and put values in them that JSON lacks.
+func TestVariantsOfAnotherEngine(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, harness.Options{})
+	conn, dir := server.Connect(t), server.External+"/t"
+	harness.Exec(t, conn, "CREATE TABLE t (id BIGINT, v VARIANT) LOCATION '"+dir+"'", "INSERT INTO t (id) VALUES (1), (2), (3)")
+	var file bytes.Buffer
+	w := parquet.NewWriter(&file, parquet.NewSchema("t", parquet.Group{"id": parquet.Int(64), "v": parquet.Variant()}))
+	for i, value := range []string{"\x00", "\x2c\x01\x00\x00\x00", "\x04"} { // null, the date 1970-01-02 and true
+		_, err := w.WriteRows([]parquet.Row{{
+			parquet.Int64Value(int64(i+1)).Level(0, 0, 0), parquet.ByteArrayValue([]byte{1, 0, 0}).Level(0, 0, 1),
+			parquet.ByteArrayValue([]byte(value)).Level(0, 0, 2),
+		}})
+		require.NoError(t, err)
+	}
+	require.NoError(t, w.Close())
+	require.NoError(t, os.WriteFile(onlyFile(t, dir+"/*.parquet"), file.Bytes(), 0o600))
+	require.ElementsMatch(t, []string{"1|null", `2|"1970-01-02"`, "3|true"}, harness.Rows(t, conn, "SELECT * FROM t"))
+
+	harness.Exec(t, conn, "DELETE FROM t WHERE id = 3", "UPDATE t SET id = 0 WHERE id = 1")
+	_, err := conn.Exec(t.Context(), "UPDATE t SET id = 4 WHERE id = 2")
+	require.ErrorContains(t, err, "holds a date", "the rewrites kept its type")
+	require.ElementsMatch(t, []string{"0|null", `2|"1970-01-02"`}, harness.Rows(t, conn, "SELECT * FROM t"))
+}

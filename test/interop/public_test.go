@@ -19,10 +19,17 @@ import (
 )
 
 // refusedWrites lists the readable public tables that allow no change, or only appends, with words of the reason.
-var refusedWrites = map[string]string{}
+var refusedWrites = map[string]string{
+	"append-only-nan":                      "DELTA_CANNOT_MODIFY_APPEND_ONLY",
+	"partitioned-with-materialize-feature": "materializePartitionColumns",
+	"table-with-liquid-clustering":         "feature liquid",
+}
+
+// ownRows lists the tables that generate a column, and so cannot take their own rows, with a text column to write instead.
+var ownRows = map[string]string{"generated-columns": "letter", "identity-empty": "TXT_DateKey"}
 
 // unreadByPeer lists the public tables that delta-rs cannot read even before they are changed, with words of its error.
-var unreadByPeer = map[string]string{}
+var unreadByPeer = map[string]string{"type-widening": "TypeWideningPreview"}
 
 // Each table's rows are doubled, set to themselves, and in part deleted and put back. So each engine's reading of the
 // untouched table says what it must find.
@@ -46,7 +53,23 @@ func (p *pair) changePublicTable(name string) {
 	t, path := p.t, p.path(filepath.Join(name, "delta"))
 	table := "delta.`" + path + "`"
 	read := func() ([]string, error) {
-		return p.rs.Do(deltars.Request{Action: "query", Path: path, SQL: "SELECT * FROM t"})
+		rows, err := p.rs.Do(deltars.Request{Action: "query", Path: path, SQL: "SELECT * FROM t"})
+		for i := range rows { // whether a variant's names are flagged as sorted is up to its writer
+			rows[i] = strings.ReplaceAll(rows[i], `metadata:\x11`, `metadata:\x01`)
+		}
+		return rows, err
+	}
+	if column, ok := ownRows[name]; ok {
+		want := append(harness.Rows(t, p.conn, "SELECT "+column+" FROM "+table), "new1", "new3")
+		for _, sql := range []string{
+			"INSERT INTO %s (%s) VALUES ('new1'), ('new2'), ('gone')", "UPDATE %s SET %[2]s = 'new3' WHERE %[2]s = 'new2'",
+			"DELETE FROM %s WHERE %s = 'gone'",
+		} {
+			p.exec(fmt.Sprintf(sql, table, column))
+		}
+		p.exec("OPTIMIZE " + table)
+		assert.ElementsMatch(t, want, p.peer("query", filepath.Join(name, "delta"), `SELECT "`+column+`" FROM t`))
+		return
 	}
 	theirs, err := read()
 	reason, unread := unreadByPeer[name]
