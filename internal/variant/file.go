@@ -89,7 +89,7 @@ func Require(path string, variants [][]string) error {
 			w := parquet.NewWriter(out, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 				parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))
 			for _, group := range f.RowGroups() {
-				if err := copyGroup(w, group, present); err != nil {
+				if err := errors.Join(copyGroup(w, group, present), w.Flush()); err != nil {
 					return err
 				}
 			}
@@ -102,7 +102,7 @@ func Require(path string, variants [][]string) error {
 	return os.Rename(rewritten, path)
 }
 
-func copyGroup(w *parquet.Writer, group parquet.RowGroup, present map[int]int) error {
+func copyGroup(w parquet.RowWriter, group parquet.RowGroup, present map[int]int) error {
 	rows := group.Rows()
 	defer rows.Close()
 	_, err := parquet.CopyRows(parquet.RowWriterFunc(func(batch []parquet.Row) (int, error) {
@@ -115,10 +115,7 @@ func copyGroup(w *parquet.Writer, group parquet.RowGroup, present map[int]int) e
 		}
 		return w.WriteRows(batch)
 	}), rows)
-	if err != nil {
-		return err
-	}
-	return w.Flush()
+	return err
 }
 
 // root and field are the nodes of a file's schema, changed as Require says.

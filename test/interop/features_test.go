@@ -27,7 +27,7 @@ func TestDeletionVectors(t *testing.T) {
 	p.exec("REORG TABLE t APPLY (PURGE)")
 	p.agree(totals, "49998|2499850000|4")
 	p.exec("RESTORE t TO VERSION AS OF 2", "DELETE FROM t WHERE id = 10")
-	p.dropCommits("t")
+	p.dropCommits()
 	assert.Equal(t, []string{"49999|2499949990|5"}, p.peer("query", "t", totals))
 }
 

@@ -61,13 +61,13 @@ func (p *pair) agree(sql string, want ...string) {
 	assert.ElementsMatch(p.t, want, harness.Rows(p.t, p.conn, sql), "deltad: %s", sql)
 }
 
-// dropCommits deletes the commits before a checkpoint, so that no reader can do without it.
-func (p *pair) dropCommits(table string) {
+// dropCommits deletes the commits of table t before a checkpoint, so that no reader can do without it.
+func (p *pair) dropCommits() {
 	p.t.Helper()
-	checkpoints, err := filepath.Glob(p.path(table) + "/_delta_log/*.checkpoint.parquet")
+	checkpoints, err := filepath.Glob(p.path("t") + "/_delta_log/*.checkpoint.parquet")
 	require.NoError(p.t, err)
 	require.NotEmpty(p.t, checkpoints)
-	commits, err := filepath.Glob(p.path(table) + "/_delta_log/*.json")
+	commits, err := filepath.Glob(p.path("t") + "/_delta_log/*.json")
 	require.NoError(p.t, err)
 	for _, commit := range commits {
 		if commit < checkpoints[len(checkpoints)-1] {

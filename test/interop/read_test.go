@@ -53,7 +53,7 @@ func TestEachKindOfStatement(t *testing.T) {
 				assert.ElementsMatch(t, strings.Fields(step.rows), rows, "version %d", version)
 			}
 			p.server.Stop()
-			p.dropCommits("t")
+			p.dropCommits()
 			p.holds("t", "z")
 		})
 	}
@@ -117,7 +117,7 @@ func TestColumnTypes(t *testing.T) {
 			p.holds("t", values)
 			p.exec("INSERT INTO t (id) VALUES (2)")
 			p.server.Stop()
-			p.dropCommits("t")
+			p.dropCommits()
 			p.holds("t", values, nulls)
 			for _, name := range names {
 				assert.Equal(t, []string{"2"}, p.peer("query", "t", "SELECT id FROM t WHERE "+name+" IS NULL"), name)

@@ -39,7 +39,7 @@ func TestBuildsOnAppends(t *testing.T) {
 
 	p.peer("checkpoint", "t", "")
 	p.server.Stop()
-	p.dropCommits("t")
+	p.dropCommits()
 	p.conn = harness.Start(t, p.server.Options).Connect(t)
 	p.exec("DELETE FROM t WHERE n = 30")
 	p.agree("SELECT * FROM t", "1|a b", "4|e")

@@ -13,11 +13,12 @@ var variantInFile = types.StructOf(
 
 // spellVariants replaces each variant in a type, which it changes in place, by the struct that files hold.
 func spellVariants(t *types.Type) {
-	if t.Kind == types.Variant {
+	switch {
+	case t.Kind == types.Variant:
 		*t = variantInFile
-	} else if t.Elem != nil {
+	case t.Elem != nil:
 		spellVariants(t.Elem)
-	} else {
+	default:
 		for i := range t.Fields {
 			spellVariants(&t.Fields[i].Type)
 		}

@@ -51,7 +51,8 @@ func labelled(rows plan.Node, change string) plan.Node {
 }
 
 func (t *Target) changeFiles(ctx context.Context, rows plan.Node) ([]deltalog.Action, error) {
-	fields := append(table.NewScan(t.Snapshot).Fields, table.ExtraField(deltalog.ChangeTypeColumn, types.Text))
+	fields := table.NewScan(t.Snapshot).Fields
+	fields = append(fields, table.ExtraField(deltalog.ChangeTypeColumn, types.Text))
 	files, err := t.writeFiles(ctx, rows, fields, deltalog.ChangeDataFolder, defaultFileSize)
 	actions := make([]deltalog.Action, len(files))
 	for i, file := range files {
