@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -60,20 +61,31 @@ func isAbsolute(path string) bool {
 func EncodePath(location string) string {
 	var out strings.Builder
 	if strings.HasPrefix(location, "/") {
-		out.WriteString("file://")
+		out.WriteString("file:")
 	} else if scheme := objectstore.Scheme(location); scheme != "" && strings.HasPrefix(location[len(scheme):], "://") {
 		authority, key, _ := strings.Cut(location[len(scheme)+3:], "/")
 		out.WriteString(scheme + "://" + authority)
 		location = "/" + key
 	}
-	for _, c := range []byte(location) {
-		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || strings.IndexByte("/=-_.~", c) >= 0 {
-			out.WriteByte(c)
+	whole := out.Len() > 0
+	for len(location) > 0 {
+		c, size := utf8.DecodeRuneInString(location)
+		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || strings.ContainsRune("/=-_.~", c) || whole && plainInJava(c) {
+			out.WriteString(location[:size])
 		} else {
-			fmt.Fprintf(&out, "%%%02X", c)
+			for _, b := range []byte(location[:size]) {
+				fmt.Fprintf(&out, "%%%02X", b)
+			}
 		}
+		location = location[size:]
 	}
 	return out.String()
+}
+
+// plainInJava reports the further characters that Java leaves as they are in a URI's path. Spark matches whole
+// locations by their text when it writes deletion vectors, so they must be spelled as it would spell them.
+func plainInJava(c rune) bool {
+	return strings.ContainsRune("!$&'()*+,:;@", c) || c >= utf8.RuneSelf && c != utf8.RuneError && !unicode.In(c, unicode.Cc, unicode.Z)
 }
 
 // NewDataFile returns a name for a data file, relative to the table and not escaped, in the folder of its partition.

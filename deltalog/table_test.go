@@ -223,6 +223,7 @@ func TestPaths(t *testing.T) {
 	name := NewDataFile([]string{"p", "q"}, PartitionValues{"p": "a:b c+/é"})
 	require.Regexp(t, `^p=a%3Ab c\+%2Fé/q=__HIVE_DEFAULT_PARTITION__/part-[^/]+\.parquet$`, name)
 	require.Regexp(t, `^p=a%253Ab%20c%2B%252F%C3%A9/`, EncodePath(name))
+	require.Equal(t, "file:/a%20b/é+,(c)%25%3F", EncodePath("/a b/é+,(c)%?"))
 	require.Less(t, NewDataFile(nil, nil), NewDataFile(nil, nil))
 	for path, want := range map[string]string{
 		EncodePath(name): "/t/" + name, "a+b": "/t/a+b", "a%3A/b": "/t/a:/b", "../x": "/x", "100%": "/t/100%",

@@ -5,6 +5,7 @@ package spark
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,8 +74,8 @@ func (p *pair) sameValues(expressions []string, inSpark, inServer func(string) s
 	})
 }
 
-// TestStoredExpressions makes each expression a generated column. Spark must get the stored values
-// from the text in the log.
+// TestStoredExpressions makes each expression a generated column. Spark must get the stored values, and the column's
+// type, from the text in the log.
 func TestStoredExpressions(t *testing.T) {
 	for _, dialect := range []string{"postgres", "spark"} {
 		t.Run(dialect, func(t *testing.T) {
@@ -103,11 +104,12 @@ func TestStoredExpressions(t *testing.T) {
 			p.exec(p.deltad, "CREATE TABLE t ("+strings.Join(definitions, ", ")+")"+p.at(), "SET deltad.dialect = spark", "INSERT INTO t ("+inputNames+") "+inputRows)
 			texts := p.generationExpressions()
 			p.sameValues(stored, func(e string) string { return texts[names[e]] }, func(e string) string { return names[e] })
+			p.sameValues(stored, func(e string) string { return "typeof(" + texts[names[e]] + ")" }, func(e string) string { return "typeof(" + names[e] + ")" })
 
 			// Spark checks the values that it is given, and computes the others.
 			p.attach(p.spark)
 			p.exec(p.spark, "INSERT INTO t SELECT * FROM t", "INSERT INTO t ("+inputNames+") SELECT * FROM inputs")
-			assert.Len(t, p.agree("SELECT DISTINCT * EXCEPT (m) FROM t"), 4)
+			assert.Len(t, slices.Compact(p.agree("SELECT * FROM t")), 4)
 		})
 	}
 }

@@ -42,7 +42,8 @@ func arrays() []*entry {
 		fn("array_append ||", "T[], T -> T[]", "list_append($1, $2)", "", "Adds an element at the end.").postgres(),
 		fn("array_append", "T[], T -> T[]", "CASE WHEN $1 IS NOT NULL THEN list_append($1, $2) END", same, "").sparkOnly(),
 		fn("array_prepend ||", "T, T[] -> T[]", "list_prepend($1, $2)", "", "Adds an element at the start.").postgres(),
-		fn("array_remove", "T[], T -> T[]", "list_filter($1, lambda x: x IS DISTINCT FROM $2)", same, "Without the elements equal to a value."),
+		fn("array_remove", "T[], T -> T[]", "list_filter($1, lambda x: x IS DISTINCT FROM $2)", "", "Without the elements equal to a value.").postgres().with(removesValue),
+		fn("array_remove", "T[], T -> T[]", "CASE WHEN $2 IS NOT NULL THEN list_filter($1, lambda x: x IS DISTINCT FROM $2) END", same, "NULL if the value is.").sparkOnly(),
 		fn("array_replace", "T[], T, T -> T[]", "list_transform($1, lambda x: CASE WHEN x IS NOT DISTINCT FROM $2 THEN $3 ELSE x END)", "", "With one value in place of another."),
 		fn("array_positions", "T[], T -> int[]", "list_filter(list_transform($1, lambda x, i: CASE WHEN x IS NOT DISTINCT FROM $2 THEN i END), lambda p: p IS NOT NULL)", "", "Every position of a value."),
 		fn("array_to_string array_join", "T[], text, text -> text", joinArray("list_transform($1, lambda x: coalesce(x, $3))", "$2"), "array_join($*)", "Joins the elements, with a text for NULL.").with(inTurn(overLeaves, elementsAsText)),
@@ -81,6 +82,14 @@ func makeArray(c *call) error {
 		v.Elems[i] = constant.Value
 	}
 	c.Expr = constOf(v)
+	return nil
+}
+
+// removesValue lets array_remove be stored where its value is known not to be NULL, on which the dialects differ.
+func removesValue(c *call) error {
+	if _, ok := c.known(1); ok {
+		c.Spark = "array_remove($*)"
+	}
 	return nil
 }
 

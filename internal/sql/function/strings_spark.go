@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
@@ -18,6 +19,15 @@ var upperInGo, lowerInGo = caseInGo(cases.Upper), caseInGo(cases.Lower)
 func caseInGo(caser func(language.Tag, ...cases.Option) cases.Caser) string {
 	return duckdb.InGo(func(args []string) (string, bool, error) { return caser(language.Und).String(args[0]), true, nil })("$1")
 }
+
+var titleInGo = duckdb.InGo(func(args []string) (string, bool, error) {
+	words := strings.Split(cases.Lower(language.Und).String(args[0]), " ")
+	for i, word := range words {
+		_, size := utf8.DecodeRuneInString(word)
+		words[i] = cases.Title(language.Und).String(word[:size]) + word[size:]
+	}
+	return strings.Join(words, " "), true, nil
+})("$1")
 
 // fullCase gives Spark's dialect Unicode's full case mappings, such as SS for ß. The engine maps one letter to one.
 func fullCase(inGo string) rule {
@@ -44,5 +54,18 @@ func joinedParts(c *call) (err error) {
 		}
 	}
 	c.DuckDB = "CASE WHEN $1 IS NOT NULL THEN " + joinArray("flatten(["+strings.Join(lists, ", ")+"])", "$1") + " END"
+	return nil
+}
+
+// sparkOverlay follows Spark for a position before the first, and takes a negative length for that of the new text.
+func sparkOverlay(c *call) error {
+	if !c.spark() {
+		return nil
+	}
+	rest := "$3 + length($2)"
+	if len(c.Args) == 4 {
+		rest = "$3 + CASE WHEN $4 < 0 THEN length($2) ELSE $4 END"
+	}
+	c.DuckDB = "left($1, greatest($3 - 1, 0)) || $2 || substr($1, " + rest + ")"
 	return nil
 }

@@ -3,6 +3,7 @@
 package spark
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,7 +34,8 @@ func TestTypes(t *testing.T) {
 	const values = `true, -128Y, 9223372036854775807L, 0.1F, -1234567890123456789012345678.0123456789BD, 'é/ =+%', DATE '0001-01-01',
 		TIMESTAMP '2025-01-02 03:04:05.678901', TIMESTAMP_NTZ '1969-12-31 23:59:59.999999'`
 	const filter = `b AND y = -128 AND l = 9223372036854775807 AND f = 0.1F AND x = -1234567890123456789012345678.0123456789BD AND s = 'é/ =+%'
-		AND d = DATE '0001-01-01' AND ts = TIMESTAMP '2025-01-02 03:04:05.678901' AND ntz = TIMESTAMP_NTZ '1969-12-31 23:59:59.999999'`
+		AND d = DATE '0001-01-01' AND ts = TIMESTAMP '2025-01-02 03:04:05.678901' AND ntz = TIMESTAMP_NTZ '1969-12-31 23:59:59.999999'
+		AND c = 'a  ' AND long = repeat('😀', 40)`
 	for name, layout := range map[string]string{"values": "", "partitions": "PARTITIONED BY (b, y, l, f, x, s, d, ts, ntz)"} {
 		t.Run(name, func(t *testing.T) {
 			bothWays(t, func(p *pair, creator, other engine) {
@@ -43,7 +45,11 @@ func TestTypes(t *testing.T) {
 				for _, e := range []engine{creator, other} {
 					p.exec(e, "INSERT INTO t SELECT if(id = 0, 1D, CAST('NaN' AS DOUBLE)), X'6162', map('k', array(1, NULL)), 'a', repeat('😀', 40), "+values+" FROM range(2)")
 				}
-				assert.Len(p.t, p.agree("SELECT * FROM t WHERE n > 5 AND c = 'a  ' AND long = repeat('😀', 40) AND "+filter), 2)
+				for condition := range strings.SplitSeq(filter, "AND ") {
+					assert.Equal(p.t, []string{"4"}, p.rows(p.deltad, "SELECT count(*) FROM t WHERE "+condition), condition)
+				}
+				assert.Equal(p.t, []string{"NaN|2"}, p.agree("SELECT max(n), count(*) FROM t WHERE n > 5"))
+				assert.Len(p.t, p.agree("SELECT * FROM t WHERE "+filter), 4)
 			})
 		})
 	}
@@ -98,9 +104,9 @@ func TestWhatSparkCannotWrite(t *testing.T) {
 
 func TestRestoreAndClone(t *testing.T) {
 	bothWays(t, func(p *pair, creator, other engine) {
-		source := "delta.`" + p.path + " source`"
-		p.exec(creator, "CREATE TABLE source USING DELTA LOCATION '"+p.path+" source' TBLPROPERTIES ("+vectors+", "+feed+", "+tracked+") AS SELECT id FROM range(10)",
-			"DELETE FROM source WHERE id = 1", "DROP TABLE source", "CREATE TABLE t SHALLOW CLONE "+source+p.at())
+		source := p.path + " (é+,) source"
+		p.exec(creator, "CREATE TABLE source USING DELTA LOCATION '"+source+"' TBLPROPERTIES ("+vectors+", "+feed+", "+tracked+") AS SELECT id FROM range(10)",
+			"DELETE FROM source WHERE id = 1", "DROP TABLE source", "CREATE TABLE t SHALLOW CLONE delta.`"+source+"`"+p.at())
 		p.attach(other)
 		p.exec(other, "DELETE FROM t WHERE id = 2", "INSERT INTO t VALUES (10)")
 		p.exec(creator, "RESTORE t TO VERSION AS OF 0", "INSERT INTO t VALUES (11)")
