@@ -131,6 +131,9 @@ func (t translator) in(e *plan.InList) deltalog.Predicate {
 
 // column returns the path of the column or struct field whose values e has, or nil.
 func (t translator) column(e plan.Expr) []string {
+	if e.Type().Kind == types.Char {
+		return nil // the log may have it with or without its padding
+	}
 	switch e := e.(type) {
 	case *plan.Ref:
 		for _, f := range t.scan.Fields {

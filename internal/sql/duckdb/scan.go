@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,7 +96,7 @@ func perFile(files []plan.ScanFile, value func(plan.ScanFile) types.Value) strin
 // differently, and some leaves are stored as text or, for variants, as structs.
 func (p *printer) restate(sql string, from, to types.Type, form plan.VariantForm) string {
 	switch {
-	case TypeName(from) == TypeName(to):
+	case TypeName(from) == TypeName(to) && !hasPadding(to):
 		return sql
 	case from.Kind == types.Variant:
 		return p.writeVariant(sql)
@@ -103,6 +104,8 @@ func (p *printer) restate(sql string, from, to types.Type, form plan.VariantForm
 		return readVariant(sql, form)
 	}
 	switch to.Kind {
+	case types.Char: // Spark stores it without its padding
+		return fmt.Sprintf("rpad(%s, CAST(greatest(length(%[1]s), %d) AS INTEGER), ' ')", sql, to.Length)
 	case types.Struct:
 		fields := make([]string, len(to.Fields))
 		for i, f := range from.Fields {
@@ -119,4 +122,9 @@ func (p *printer) restate(sql string, from, to types.Type, form plan.VariantForm
 	default:
 		return cast(sql, to)
 	}
+}
+
+func hasPadding(t types.Type) bool {
+	return t.Kind == types.Char && t.Length > 0 || t.Key != nil && hasPadding(*t.Key) || t.Elem != nil && hasPadding(*t.Elem) ||
+		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return hasPadding(f.Type) })
 }
