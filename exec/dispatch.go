@@ -53,11 +53,15 @@ func (c *conn) checkWritable() error {
 
 // checkIdempotence refuses the changes of rows that would be repeated although the session asks that they are not.
 func (c *conn) checkIdempotence(stmt ast.Statement) error {
-	switch stmt.(type) {
-	case *ast.CopyFrom, *ast.Truncate:
-		if c.settings.Get(settings.TxnAppID) != "" {
-			return sqlerr.Unsupported("COPY FROM or TRUNCATE while %s is set", settings.TxnAppID.Name)
-		}
+	repeats := false
+	switch stmt := stmt.(type) {
+	case *ast.CopyFrom, *ast.CopyInto, *ast.Truncate, *ast.Restore:
+		repeats = true
+	case *ast.CreateTable:
+		repeats = stmt.OrReplace || stmt.MustExist
+	}
+	if repeats && c.settings.Get(settings.TxnAppID) != "" {
+		return sqlerr.Unsupported("this statement while %s is set", settings.TxnAppID.Name)
 	}
 	return nil
 }
