@@ -45,6 +45,15 @@ func TestBuildsOnAppends(t *testing.T) {
 	p.agree("SELECT * FROM t", "1|a b", "4|e")
 }
 
+func TestFiltersFindValuesThatStatisticsMiss(t *testing.T) {
+	p := newPair(t)
+	p.exec("CREATE TABLE t (n BIGINT, f DOUBLE, c CHAR(3))" + p.at("t"))
+	p.peer("append", "t", "SELECT * FROM (VALUES (1, 1.5, 'a'), (2, CAST('NaN' AS DOUBLE), 'a'), (3, 2.5, 'b')) v(n, f, c)")
+	for filter, want := range map[string][]string{"f > 10": {"2"}, "f = 'NaN'": {"2"}, "f < 10": {"1", "3"}, "c = 'b'": {"3"}} {
+		assert.ElementsMatch(t, want, harness.Rows(t, p.conn, "SELECT n FROM t WHERE "+filter), filter)
+	}
+}
+
 func TestBothWriteAtOnce(t *testing.T) {
 	const appends = 20
 	p := newPair(t)

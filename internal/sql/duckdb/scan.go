@@ -52,7 +52,7 @@ func (p *printer) scan(n *plan.Scan) string {
 	if n.File != nil {
 		list = append(list, fileID+" AS "+p.name(n.File), "file_row_number AS "+p.name(n.Row))
 	}
-	// Spark leaves NaN, the highest value, out of the maximum in a file's footer.
+	// Some writers, such as delta-rs, leave NaN, the highest value, out of the maximum in a file's footer.
 	sql := fmt.Sprintf("SELECT %s FROM read_parquet([%s], schema = MAP {%s}, hive_partitioning = false, can_have_nan = true, explicit_cardinality = %d)",
 		strings.Join(list, ", "), join(n.Files, ", ", func(f plan.ScanFile) string { return pathLiteral(f.Path) }),
 		strings.Join(schema, ", "), estimateRows(n.Files))
