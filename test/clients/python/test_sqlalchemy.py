@@ -41,6 +41,8 @@ class SQLAlchemy(unittest.TestCase):
         frame = pd.DataFrame({"id": [1, 2], "Name": ["é", None], "x": [0.5, None], "ok": [True, False], "at": days})
         for mode in ("fail", "replace"):
             frame.to_sql("frame", engine, if_exists=mode)
-        pd.testing.assert_frame_equal(pd.read_sql("frame", engine).sort_values("id").drop(columns="index"), frame)
+        pd.testing.assert_frame_equal(
+            pd.read_sql("frame", engine).sort_values("id", ignore_index=True).drop(columns="index"), frame
+        )
         frame.to_sql("frame", engine, if_exists="append", method="multi")
         self.assertEqual(pd.read_sql("SELECT sum(id) AS n FROM frame", engine)["n"][0], 6)
