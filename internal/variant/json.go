@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go/variant"
 	"github.com/shopspring/decimal"
@@ -36,7 +37,7 @@ var decimalRange = new(big.Int).Lsh(big.NewInt(1), 128)
 
 // FromJSON encodes JSON text. As in Spark, a number is exact unless it has an exponent or too many digits.
 func FromJSON(text string) (metadata, value []byte, err error) {
-	if !json.Valid([]byte(text)) {
+	if !utf8.ValidString(text) || !json.Valid([]byte(text)) {
 		return nil, nil, sqlerr.New(sqlerr.InvalidTextRepresentation, "a variant is not valid JSON")
 	}
 	var b variant.Builder

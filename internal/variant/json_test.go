@@ -46,6 +46,7 @@ func TestTypesThatJSONLacks(t *testing.T) {
 func FuzzVariant(f *testing.F) {
 	f.Add([]byte("\x01\x01\x00\x03key"), []byte("\x02\x01\x00\x00\x02\x0c\x00"))
 	f.Add(noNames, []byte(`{"b":[1.10,1e3,"\ud83d\ude00"],"a":null}`))
+	f.Add(noNames, []byte("\"\xa3\""))
 	f.Fuzz(func(t *testing.T, metadata, value []byte) {
 		if text, err := ToJSON(metadata, value, false); err == nil {
 			require.True(t, json.Valid([]byte(text)), text)
