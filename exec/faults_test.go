@@ -160,15 +160,21 @@ func TestAFullDiskFailsTheStatement(t *testing.T) {
 	assert.Equal(t, "a(1)", n.contents())
 }
 
-func TestADeadlockBetweenServersEndsByTimeout(t *testing.T) {
-	t.Parallel()
+// holdingOneTableEach starts two servers with open transactions: x has changed a, and y has changed b.
+func holdingOneTableEach(t *testing.T) (x, y *node) {
 	warehouse := t.TempDir()
-	x, y := startNodeWith(t, warehouse, objectstore.NewLocal(), steady), startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
-	defer x.stop()
-	defer y.stop()
+	x, y = startNodeWith(t, warehouse, objectstore.NewLocal(), steady), startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
 	x.must("CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b AS SELECT 1 AS n")
 	x.must("BEGIN; UPDATE a SET n = 2")
 	y.must("BEGIN; UPDATE b SET n = 3")
+	return x, y
+}
+
+func TestADeadlockBetweenServersEndsByTimeout(t *testing.T) {
+	t.Parallel()
+	x, y := holdingOneTableEach(t)
+	defer x.stop()
+	defer y.stop()
 	_, err := x.run("UPDATE b SET n = 2")
 	assert.True(t, sqlerr.Is(err, sqlerr.DeadlockDetected), err)
 	y.must("UPDATE a SET n = 3; COMMIT")
@@ -244,13 +250,9 @@ func TestADecidedCommitWhoseFileAnotherEngineRemovedIsReported(t *testing.T) {
 
 func TestADeadlockThroughTheQueuesOfTwoServersEnds(t *testing.T) {
 	t.Parallel()
-	warehouse := t.TempDir()
-	x, y := startNodeWith(t, warehouse, objectstore.NewLocal(), steady), startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
+	x, y := holdingOneTableEach(t)
 	defer x.stop()
 	defer y.stop()
-	x.must("CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b AS SELECT 1 AS n")
-	x.must("BEGIN; UPDATE a SET n = 2")
-	y.must("BEGIN; UPDATE b SET n = 3")
 	s, err := x.db.Connect(t.Context(), session.Login{User: "test", Client: quiet{}})
 	require.NoError(t, err)
 	queued := make(chan error)
