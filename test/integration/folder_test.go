@@ -2,11 +2,8 @@ package integration
 
 import (
 	"bytes"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
@@ -99,38 +96,8 @@ func TestConvertToDelta(t *testing.T) {
 	require.Equal(t, []string{"DELETE", "CONVERT"}, harness.Rows(t, conn, "SELECT operation FROM (DESCRIBE HISTORY t)"))
 }
 
-// holders returns the files and folders under dir that have a text in their name, their bytes or their decoded rows.
-func holders(t *testing.T, dir, text string) (found []string) {
-	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		require.NoError(t, err)
-		content := []byte(name)
-		if entry.Type().IsRegular() {
-			data, err := os.ReadFile(filepath.Join(dir, name))
-			require.NoError(t, err)
-			if content = append(content, data...); bytes.HasPrefix(data, []byte("PAR1")) {
-				rows := parquet.NewReader(bytes.NewReader(data))
-				_, err := parquet.CopyRows(parquet.RowWriterFunc(func(batch []parquet.Row) (int, error) {
-					content = fmt.Append(content, batch)
-					return len(batch), nil
-				}), rows)
-				require.NoError(t, err)
-			}
-		}
-		if bytes.Contains(content, []byte(text)) {
-			found = append(found, name)
-		}
-		return nil
-	}))
-	return found
-}
-
-// The steps are those of the manual.
 func TestErasure(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/erasure.md")
-	require.NoError(t, err)
-	_, steps, _ := strings.Cut(string(page), "```sql\n")
-	steps, _, _ = strings.Cut(steps, "```")
 	const secret = "zoe@example"
 	for _, layout := range []string{
 		"", "PARTITIONED BY (email)", "TBLPROPERTIES ('delta.enableDeletionVectors' = true, 'delta.checkpointInterval' = 2)",
@@ -140,9 +107,9 @@ func TestErasure(t *testing.T) {
 		conn := server.Connect(t)
 		harness.Exec(t, conn, "CREATE TABLE people (id INT, email STRING) "+layout,
 			"INSERT INTO people VALUES (1, 'al@example'), (2, '"+secret+"'), (3, 'bo@example')", "UPDATE people SET id = 4 WHERE id = 2")
-		require.NotEmpty(t, holders(t, server.Warehouse, "zoe"))
-		harness.Exec(t, conn, strings.Split(strings.TrimSpace(steps), ";\n")...)
-		require.Empty(t, holders(t, server.Warehouse, "zoe"), layout)
+		require.NotEmpty(t, harness.Holders(t, server.Warehouse, "zoe"))
+		harness.Exec(t, conn, harness.ErasureSteps(t)...)
+		require.Empty(t, harness.Holders(t, server.Warehouse, "zoe"), layout)
 		require.ElementsMatch(t, []string{"1|al@example", "3|bo@example"}, harness.Rows(t, conn, "SELECT * FROM people"))
 	}
 }

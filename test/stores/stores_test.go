@@ -4,6 +4,7 @@ package stores
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -94,5 +95,31 @@ func TestLoadsFromABucket(t *testing.T) {
 		}
 		put("a.csv", "n\n7\n")
 		assert.Equal(t, []string{"7"}, harness.Rows(t, conn, "SELECT n FROM read_files('"+folder+"/a.csv')"), "not the copy in the cache")
+	})
+}
+
+func TestErasureReachesTheBucketAndTheCache(t *testing.T) {
+	onEachCloud(t, func(t *testing.T, c *cloud) {
+		options := c.options(t)
+		options.Scratch = t.TempDir()
+		server, stores := harness.Start(t, options), objectstore.NewStores([]objectstore.Access{c.access})
+		conn := server.Connect(t)
+		harness.Exec(t, conn, "CREATE TABLE people (id INT, email STRING) TBLPROPERTIES "+
+			"('delta.enableDeletionVectors' = true, 'delta.enableChangeDataFeed' = true, 'delta.checkpointInterval' = 1)",
+			"INSERT INTO people VALUES (1, 'al@example'), (2, 'zoe@example')", "UPDATE people SET id = 4 WHERE id = 2",
+			"SELECT * FROM people", "SELECT * FROM people VERSION AS OF 1", "SELECT * FROM table_changes('people', 0)")
+		require.NotEmpty(t, harness.Holders(t, options.Scratch, "zoe"))
+		harness.Exec(t, conn, harness.ErasureSteps(t)...)
+		assert.Empty(t, harness.Holders(t, options.Scratch, "zoe"))
+
+		copies := t.TempDir()
+		for object, err := range stores.List(t.Context(), server.Warehouse, objectstore.ListOptions{Recursive: true}) {
+			require.NoError(t, err)
+			data, _, err := stores.Get(t.Context(), object.Location)
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(filepath.Join(copies, filepath.Base(object.Location)), data, 0o600))
+		}
+		assert.NotEmpty(t, harness.Holders(t, copies, "al@example"))
+		assert.Empty(t, harness.Holders(t, copies, "zoe"))
 	})
 }

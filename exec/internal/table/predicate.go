@@ -10,14 +10,14 @@ import (
 type Evaluate func(plan.Expr) (types.Value, bool)
 
 // Predicate returns what statistics and partition values can test of a condition, or nil.
-func Predicate(scan *plan.Scan, condition plan.Expr, evaluate Evaluate, rising []Rising) deltalog.Predicate {
+func Predicate(scan *plan.Scan, condition plan.Expr, evaluate Evaluate, rising []*Rising) deltalog.Predicate {
 	return translator{scan, evaluate, rising}.predicate(condition, false)
 }
 
 type translator struct {
 	scan     *plan.Scan
 	evaluate Evaluate
-	rising   []Rising
+	rising   []*Rising
 }
 
 var comparisons = map[plan.CompareOp]struct{ plain, mirrored, negated deltalog.Op }{

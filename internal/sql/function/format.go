@@ -93,7 +93,7 @@ func javaPattern(pattern string, reading bool) (string, error) {
 func writeTime(c *call) error {
 	pattern, known := c.known(1)
 	simple, ok := routine.Strftime(pattern.Text)
-	c.write(writeTimeInGo, simple, known && ok)
+	c.write(writeTimeInGo, simple, simple, known && ok)
 	return nil
 }
 
@@ -103,12 +103,16 @@ func writeSparkTime(c *call) error {
 	if c.Spark == c.Name+"($*)" {
 		c.Spark = c.Name + "($1, $2)"
 	}
-	c.write(writeSparkTimeInGo, simple, known && err == nil)
+	far := simple
+	if strings.Contains(pattern.Text, "yyyy") { // Java marks a year that is wider than its field
+		far = strings.NewReplacer("%%", "%%", "%Y", "+%Y").Replace(simple)
+	}
+	c.write(writeSparkTimeInGo, simple, far, known && err == nil)
 	return nil
 }
 
-// write uses the engine's strftime where that can say the same, and else the routine.
-func (c *call) write(slow func(...string) string, simple string, isSimple bool) {
+// write uses the engine's strftime where that can say the same, and else the routine. The pattern far is for years after 9999.
+func (c *call) write(slow func(...string) string, simple, far string, isSimple bool) {
 	instant := "$1"
 	if c.arg(0).IsInteger() {
 		instant = "make_timestamptz($1 * 1000000)"
@@ -125,7 +129,12 @@ func (c *call) write(slow func(...string) string, simple string, isSimple bool) 
 		}
 	}
 	if isSimple {
-		c.DuckDB = "CASE WHEN isfinite(" + instant + ") THEN strftime(" + wall + ", " + c.add(types.TextValue(simple)) + ") END"
+		format := func(pattern string) string { return "strftime(" + wall + ", " + c.add(types.TextValue(pattern)) + ")" }
+		text := format(simple)
+		if far != simple {
+			text = "CASE WHEN " + wall + " < TIMESTAMP '10000-01-01' THEN " + text + " ELSE " + format(far) + " END"
+		}
+		c.DuckDB = "CASE WHEN isfinite(" + instant + ") THEN " + text + " END"
 		return
 	}
 	c.DuckDB = slow("epoch_us("+wall+")", "epoch_us("+instant+")", c.add(types.TextValue(zone)), "$2")
