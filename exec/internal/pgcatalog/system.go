@@ -121,15 +121,22 @@ func textOf(v types.Value) string {
 	return v.Text
 }
 
-func (s *system) Relation(name ast.Name, path []string) (bind.Relation, bool) {
+func (s *system) find(name ast.Name, path []string) *systemTable {
 	table := findSystemTable(name.Parts(), path)
+	if table != nil && len(name) == 3 {
+		if _, err := s.st.FindCatalog(name[:1]); err != nil || !s.isCurrent(name[0].Name) {
+			return nil
+		}
+	}
+	return table
+}
+
+func (s *system) Has(name ast.Name, path []string) bool { return s.find(name, path) != nil }
+
+func (s *system) Relation(name ast.Name, path []string) (bind.Relation, bool) {
+	table := s.find(name, path)
 	if table == nil {
 		return bind.Relation{}, false
-	}
-	if len(name) == 3 {
-		if _, err := s.st.FindCatalog(name[:1]); err != nil || !s.isCurrent(name[0].Name) {
-			return bind.Relation{}, false
-		}
 	}
 	sc := &scan{table: table, count: &plan.Const{Value: types.BigIntValue(0)}}
 	call := s.offer(func(args []string) (cell, error) {

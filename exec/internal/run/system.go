@@ -12,7 +12,9 @@ import (
 // System is pg_catalog and information_schema, as one statement sees them.
 type System interface {
 	coerce.Catalog
-	// Relation returns the table or view of theirs that a name means under a search path, if any.
+	// Has reports whether a name means a table or view of theirs under a search path.
+	Has(name ast.Name, path []string) bool
+	// Relation returns that table or view, if any.
 	Relation(name ast.Name, path []string) (bind.Relation, bool)
 	// Prepare finds the rows of those that a plan reads.
 	Prepare(ctx context.Context, root plan.Node) error

@@ -45,9 +45,8 @@ func (n *names) findTable(name ast.Name) (*txn.Table, error) {
 	var ref txn.Ref
 	format, path, byPath := PathName(name)
 	object, err := n.findRelation(name)
-	_, system := n.System.Relation(name, n.path)
 	switch {
-	case system:
+	case n.System.Has(name, n.path):
 		err = sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system catalog", name.Last().Name)
 	case byPath && format != "delta":
 		err = sqlerr.Unsupported("using %s files as a table", format).At(name[0].Position())
