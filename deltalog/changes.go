@@ -115,7 +115,11 @@ func (s *Snapshot) canRead(old *Metadata) bool {
 		}
 		return (was.Key == nil || covers(*was.Key, *now.Key)) && (was.Element == nil || covers(*was.Element, *now.Element))
 	}
-	return slices.Equal(old.PartitionColumns, s.metadata.PartitionColumns) &&
+	samePartition := func(was, now string) bool {
+		f := old.Schema.Find(was)
+		return f != nil && f.PhysicalName(old.columnMapping()) == s.Schema().Find(now).PhysicalName(s.ColumnMapping())
+	}
+	return slices.EqualFunc(old.PartitionColumns, s.metadata.PartitionColumns, samePartition) &&
 		covers(Type{Kind: Struct, Fields: old.Schema.Fields}, Type{Kind: Struct, Fields: s.Schema().Fields})
 }
 

@@ -1,6 +1,7 @@
 package deltalog
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,7 +61,35 @@ func (s *Snapshot) HasDroppedColumns() bool {
 // NamesForStats reports whether delta.dataSkippingStatsColumns names a column or something in it.
 func (m *Metadata) NamesForStats(path []string) bool {
 	named, _ := m.statsColumns()
-	return slices.ContainsFunc(named, func(other []string) bool {
-		return len(other) >= len(path) && slices.EqualFunc(other[:len(path)], path, strings.EqualFold)
-	})
+	return slices.ContainsFunc(named, func(other []string) bool { return isWithin(other, path) })
 }
+
+func isWithin(path, outer []string) bool {
+	return len(path) >= len(outer) && slices.EqualFunc(path[:len(outer)], outer, strings.EqualFold)
+}
+
+// RenameForStats makes delta.dataSkippingStatsColumns follow a column to a new name, or without one leave it out.
+func (m *Metadata) RenameForStats(path []string, name string) {
+	if !m.NamesForStats(path) {
+		return
+	}
+	named, _ := m.statsColumns()
+	var kept []string
+	for _, other := range named {
+		if isWithin(other, path) {
+			if name == "" {
+				continue
+			}
+			other[len(path)-1] = name
+		}
+		for i, part := range other {
+			if !plainName.MatchString(part) {
+				other[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
+			}
+		}
+		kept = append(kept, strings.Join(other, "."))
+	}
+	m.SetProperty(propStatsColumns, strings.Join(kept, ","))
+}
+
+var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)

@@ -1,6 +1,9 @@
 package deltalog
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 const keyTypeChanges = "delta.typeChanges"
 
@@ -21,9 +24,37 @@ func widens(from, to Type) bool {
 	return isInteger && integerDigits[to.Kind].rank > integer.rank || from.Kind == Date && to.Kind == TimestampNTZ
 }
 
+// WidensOnWrite reports whether schema evolution turns one type into another. As in Spark, integers stay integers.
+func (m *Metadata) WidensOnWrite(from, to Type) bool {
+	_, fromInteger := integerDigits[from.Kind]
+	_, toInteger := integerDigits[to.Kind]
+	same := from.Kind == to.Kind && from.Precision == to.Precision && from.Scale == to.Scale
+	return m.flag(propTypeWidening) && !same && fromInteger == toInteger && widens(from, to)
+}
+
+// Part returns the type of an array's "element", or of a map's "key" or "value". It is nil if t has no such part.
+func (t *Type) Part(name string) *Type {
+	switch name = strings.ToLower(name); {
+	case t.Kind == Array && name == "element", t.Kind == Map && name == "value":
+		return t.Element
+	case t.Kind == Map && name == "key":
+		return t.Key
+	}
+	return nil
+}
+
 // Widen changes the type of f, a field of m, and notes the change for readers of the older files.
-func (m *Metadata) Widen(f *Field, to Type) error {
-	if !widens(f.Type, to) {
+func (m *Metadata) Widen(f *Field, to Type) error { return m.WidenPart(f, nil, to) }
+
+// WidenPart is Widen for what lies inside the arrays and maps of f, at a path of names that Part takes.
+func (m *Metadata) WidenPart(f *Field, path []string, to Type) error {
+	from := &f.Type
+	for _, name := range path {
+		if from = from.Part(name); from == nil {
+			return newError(ErrUnknownColumn, "", "column %s has no part %s", f.Name, strings.Join(path, "."))
+		}
+	}
+	if !widens(*from, to) {
 		return newError(ErrUnsupported, "DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP",
 			"cannot change the type of column %s: only a wider number, or timestamp_ntz for a date, leaves the files as they are", f.Name)
 	}
@@ -37,12 +68,16 @@ func (m *Metadata) Widen(f *Field, to Type) error {
 			return newError(ErrCorrupt, "", "column %s has a damaged %s: %w", f.Name, keyTypeChanges, err)
 		}
 	}
-	change, err := marshal(map[string]Type{"fromType": f.Type, "toType": to})
+	change, err := marshal(struct {
+		From Type   `json:"fromType"`
+		To   Type   `json:"toType"`
+		Path string `json:"fieldPath,omitempty"`
+	}{*from, to, strings.ToLower(strings.Join(path, "."))})
 	if err != nil {
 		return err
 	}
 	all, err := marshal(append(changes, change))
-	f.Type = to
+	*from = to
 	f.set(keyTypeChanges, all)
 	return err
 }

@@ -86,12 +86,15 @@ func (a *alteration) place(fields []deltalog.Field, field deltalog.Field, at ast
 }
 
 func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) error {
-	field, err := a.field(action.Column)
+	field, path, err := a.fieldAround(action.Column)
 	if err != nil {
 		return err
 	}
+	if len(path) > 0 && (action.Type == nil || action.Comment != nil || action.NotNull != nil || action.Placement != nil) {
+		return sqlerr.Unsupported("changing more than the type of an element, a key or a value").At(action.Column[0].Position())
+	}
 	if action.Type != nil {
-		if err := a.changeType(ctx, field, action.Column, *action.Type); err != nil {
+		if err := a.changeType(ctx, field, action.Column, path, *action.Type); err != nil {
 			return err
 		}
 	}
@@ -130,21 +133,45 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 	return a.target.CheckRules(ctx)
 }
 
+// fieldAround returns the field that a name means, or else the one in whose arrays and maps it ends, and the path from there.
+func (a *alteration) fieldAround(name ast.Name) (*deltalog.Field, []string, error) {
+	field, err := a.field(name)
+	if err == nil || len(name) == 1 {
+		return field, nil, err
+	}
+	field, path, outerErr := a.fieldAround(name[:len(name)-1])
+	if outerErr != nil {
+		return nil, nil, err
+	}
+	path = append(path, name.Last().Name)
+	for t, i := &field.Type, 0; i < len(path); i++ {
+		if t = t.Part(path[i]); t == nil {
+			return nil, nil, err
+		}
+	}
+	return field, path, nil
+}
+
 // changeType allows what leaves the data files as they are: the same type, text with a looser limit, or a wider type.
-func (a *alteration) changeType(ctx context.Context, field *deltalog.Field, name ast.Name, to types.Type) error {
+func (a *alteration) changeType(ctx context.Context, field *deltalog.Field, name ast.Name, path []string, to types.Type) error {
 	changed, err := table.NewField(field.Name, to)
 	if err != nil {
 		return err
 	}
-	from := table.TypeOf(*field)
+	whole := table.TypeOf(*field)
+	from := table.PartOf(&whole, path)
 	switch to = table.TypeOf(changed); {
 	case from.Equal(to):
 	case from.IsString() && to.IsString() && to.Kind != types.Char && (to.Length == 0 || from.Length > 0 && to.Length >= from.Length):
-		table.SetDeclaredType(field, to)
+		*from = to
+		table.SetDeclaredType(field, whole)
 	case field.Generation() != "":
 		return sqlerr.Unsupported("changing the type of generated column %s", field.Name)
+	case from.Elem != nil || from.Fields != nil:
+		return sqlerr.Unsupported("changing the type of nested column %s as a whole", name.String()).
+			WithHint("Name the part: column.field, column.element, column.key or column.value.")
 	default:
-		if err := a.m.Widen(field, changed.Type); err != nil {
+		if err := table.Widen(a.m, field, path, to); err != nil {
 			return err
 		}
 		return a.checkUnused(ctx, name)

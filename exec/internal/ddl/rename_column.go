@@ -9,8 +9,8 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
-	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
 )
 
@@ -24,52 +24,13 @@ func (a *alteration) needMapping(class, what string) error {
 		WithHint("Engines that lack table feature columnMapping can then no longer use the table.")
 }
 
-func startsWith(path, prefix []string) bool {
-	return len(path) >= len(prefix) && slices.EqualFunc(path[:len(prefix)], prefix, strings.EqualFold)
-}
-
-// checkUnused refuses a change to a column that a stored expression, or the list of columns with statistics, names.
+// checkUnused refuses a change to a column that a stored expression reads.
 func (a *alteration) checkUnused(ctx context.Context, name ast.Name) error {
-	cols, users := a.target.NewColumns(), map[string]plan.Expr{}
-	var err error
-	for _, c := range a.m.Constraints() {
-		if users["[DELTA_CONSTRAINT_DEPENDENT_COLUMN_CHANGE] CHECK constraint "+c.Name], err = a.target.Constraint(ctx, c, cols); err != nil {
-			return err
-		}
+	user, err := a.target.UserOf(ctx, name.Parts())
+	if user == "" {
+		return err
 	}
-	for i, c := range a.target.Columns {
-		if c.Generation() != "" {
-			if users["[DELTA_GENERATED_COLUMNS_DEPENDENT_COLUMN_CHANGE] generated column "+c.Name], err = a.target.Generated(ctx, i, cols); err != nil {
-				return err
-			}
-		}
-	}
-	for user, e := range users {
-		if reads(e, name.Parts()) {
-			return sqlerr.New(sqlerr.DependentObjectsStillExist, "%s depends on column %q", user, name.String())
-		}
-	}
-	if a.m.NamesForStats(name.Parts()) {
-		return sqlerr.New(sqlerr.DependentObjectsStillExist, "table property delta.dataSkippingStatsColumns names column %q", name.String())
-	}
-	return nil
-}
-
-// reads reports whether an expression reads a column, a part of it or the struct around it.
-func reads(e plan.Expr, column []string) (found bool) {
-	plan.WalkExpr(e, func(e plan.Expr) bool {
-		var path []string
-		for field, ok := e.(*plan.Field); ok; field, ok = e.(*plan.Field) {
-			path, e = slices.Insert(path, 0, field.Operand.Type().Fields[field.Index].Name), field.Operand
-		}
-		ref, ok := e.(*plan.Ref)
-		if ok {
-			path = slices.Insert(path, 0, ref.Column.Name)
-			found = found || startsWith(path, column) || startsWith(column, path)
-		}
-		return !ok
-	})
-	return found
+	return sqlerr.New(sqlerr.DependentObjectsStillExist, "%s depends on column %q", user, name.String())
 }
 
 func (a *alteration) renameColumn(ctx context.Context, action *ast.RenameColumn) error {
@@ -97,6 +58,7 @@ func (a *alteration) renameColumn(ctx context.Context, action *ast.RenameColumn)
 		}
 	}
 	field.Name = action.To.Name
+	a.m.RenameForStats(action.Column.Parts(), field.Name)
 	return a.commit("RENAME COLUMN", deltalog.TextMap{"oldColumnPath": action.Column.String(), "newColumnPath": action.To.Name})
 }
 
@@ -110,9 +72,9 @@ func (a *alteration) dropColumn(ctx context.Context, action *ast.DropColumn) err
 		return err
 	}
 	path, name := action.Column.Parts(), field.Name
-	isColumn := func(other string) bool { return startsWith([]string{other}, path) }
+	isColumn := func(other string) bool { return write.StartsWith([]string{other}, path) }
 	if slices.ContainsFunc(a.m.PartitionColumns, isColumn) ||
-		slices.ContainsFunc(a.target.Snapshot.ClusteringPaths(), func(other []string) bool { return startsWith(other, path) }) {
+		slices.ContainsFunc(a.target.Snapshot.ClusteringPaths(), func(other []string) bool { return write.StartsWith(other, path) }) {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot drop column %q: the table is partitioned or clustered by it", action.Column.String())
 	}
 	for _, key := range a.target.Keys {
@@ -120,6 +82,7 @@ func (a *alteration) dropColumn(ctx context.Context, action *ast.DropColumn) err
 			a.m.UnsetProperty(table.KeyProperty(key.Name))
 		}
 	}
+	a.m.RenameForStats(path, "")
 	members, _ := a.members(action.Column[:len(action.Column)-1]) // found above
 	*members = slices.DeleteFunc(*members, func(f deltalog.Field) bool { return f.Name == name })
 	return a.commit("DROP COLUMNS", deltalog.TextMap{"columns": run.JSONList([]string{action.Column.String()})})

@@ -37,7 +37,7 @@ func (ins *insert) bindRows(ctx context.Context) (write.Rows, error) {
 			}
 		}
 		if evolving {
-			if err := ins.evolve(probe.Columns(), names, values != nil); err != nil {
+			if err := ins.evolve(ctx, probe.Columns(), names, values != nil); err != nil {
 				return write.Rows{}, err
 			}
 		}
@@ -80,7 +80,7 @@ func isDefault(e ast.Expr) bool {
 
 // evolve adds what the source has and the table lacks. Without names the source's columns go by position, and those
 // past the table's last keep their own names, which VALUES does not have.
-func (ins *insert) evolve(source []*plan.Column, names []ast.Ident, nameless bool) error {
+func (ins *insert) evolve(ctx context.Context, source []*plan.Column, names []ast.Ident, nameless bool) error {
 	positions, _ := ins.positions(nil) // only names can be wrong
 	var incoming []*plan.Column
 	for i, c := range source {
@@ -89,19 +89,19 @@ func (ins *insert) evolve(source []*plan.Column, names []ast.Ident, nameless boo
 			incoming = append(incoming, &plan.Column{Name: names[i].Name, Type: c.Type})
 		case names == nil && i >= len(positions) && !nameless:
 			incoming = append(incoming, c)
-		case names == nil && i < len(positions) && sharesFields(c.Type, ins.target.Columns[positions[i]].SQL):
+		case names == nil && i < len(positions) && corresponds(c.Type, ins.target.Columns[positions[i]].SQL):
 			incoming = append(incoming, &plan.Column{Name: ins.target.Columns[positions[i]].Name, Type: c.Type})
 		}
 	}
-	return ins.target.Evolve(incoming)
+	return ins.target.Evolve(ctx, incoming)
 }
 
-// sharesFields tells a struct that has grown from one that is given by position under other names.
-func sharesFields(a, b types.Type) bool {
+// corresponds is false for a struct that is given by position under other names, and so has not grown.
+func corresponds(a, b types.Type) bool {
 	if a.Elem != nil && b.Elem != nil {
-		return sharesFields(*a.Elem, *b.Elem)
+		return corresponds(*a.Elem, *b.Elem)
 	}
-	return slices.ContainsFunc(a.Fields, func(f types.Field) bool { return plan.FieldIndex(b, f.Name) >= 0 })
+	return a.Fields == nil || slices.ContainsFunc(a.Fields, func(f types.Field) bool { return plan.FieldIndex(b, f.Name) >= 0 })
 }
 
 func withEvolutionHint(err error) error {

@@ -36,7 +36,7 @@ func (m *merge) evolve(ctx context.Context) error {
 			}
 		}
 	}
-	return m.target.Evolve(incoming)
+	return m.target.Evolve(ctx, incoming)
 }
 
 // along returns a type without the fields of structs that lie off a path.

@@ -118,7 +118,7 @@ func convertedDefinition(ctx context.Context, st *run.Statement, files []file, p
 		for _, f := range schema.Fields {
 			if known := m.Schema.Find(f.Name); known == nil {
 				m.Schema.Fields = append(m.Schema.Fields, f)
-			} else if !reflect.DeepEqual(*known, f) {
+			} else if known.Name != f.Name || !mergeType(&known.Type, f.Type) {
 				return nil, sqlerr.New(sqlerr.DatatypeMismatch, "[DELTA_FAILED_MERGE_SCHEMA_FILE] file %s has column %s %s, and another has %s %s",
 					files[i].name, f.Name, table.TypeOf(f).Spark(), known.Name, table.TypeOf(*known).Spark())
 			}
@@ -134,6 +134,24 @@ func convertedDefinition(ctx context.Context, st *run.Statement, files []file, p
 		m.PartitionColumns = append(m.PartitionColumns, f.Name)
 	}
 	return m, nil
+}
+
+// mergeType adds the fields of structs that only another file has, and reports whether all else agrees.
+func mergeType(known *deltalog.Type, other deltalog.Type) bool {
+	switch {
+	case known.Kind != other.Kind:
+		return false
+	case known.Element != nil:
+		return reflect.DeepEqual(known.Key, other.Key) && mergeType(known.Element, *other.Element)
+	}
+	for _, f := range other.Fields {
+		if i := (deltalog.Schema{Fields: known.Fields}).Index(f.Name); i < 0 {
+			known.Fields = append(known.Fields, f)
+		} else if known.Fields[i].Name != f.Name || !mergeType(&known.Fields[i].Type, f.Type) {
+			return false
+		}
+	}
+	return known.Precision == other.Precision && known.Scale == other.Scale
 }
 
 func folderPartition(f file, m *deltalog.Metadata) (deltalog.PartitionValues, error) {

@@ -77,7 +77,7 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if input, err = c.align(input); err != nil {
+	if input, err = c.align(ctx, input); err != nil {
 		return 0, err
 	}
 	pipeline, err := bindByName(ctx, c.target, input)
@@ -216,9 +216,9 @@ func (c *copyInto) typePassedColumns(ctx context.Context, fields []types.Field) 
 }
 
 // align makes sure that the table has the columns of the input, and reads text as their types.
-func (c *copyInto) align(input plan.Node) (plan.Node, error) {
+func (c *copyInto) align(ctx context.Context, input plan.Node) (plan.Node, error) {
 	if c.mergeSchema {
-		if err := c.target.Evolve(input.Columns()); err != nil {
+		if err := c.target.Evolve(ctx, input.Columns()); err != nil {
 			return nil, err
 		}
 	}

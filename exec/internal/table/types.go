@@ -229,3 +229,31 @@ func QuoteNames(names []string, separator string) string {
 	}
 	return strings.Join(quoted, separator)
 }
+
+// PartOf returns what lies inside the arrays and maps of t at a path, which must exist, to edit in place.
+// It copies the types on the way, since they may be shared.
+func PartOf(t *types.Type, path []string) *types.Type {
+	for _, name := range path {
+		part := &t.Elem
+		if strings.EqualFold(name, "key") {
+			part = &t.Key
+		}
+		*part = new(**part)
+		t = *part
+	}
+	return t
+}
+
+// Widen gives a field of m, or a part of it, a wider type.
+func Widen(m *deltalog.Metadata, f *deltalog.Field, path []string, to types.Type) error {
+	declared := TypeOf(*f)
+	stored, err := toDelta(f.Name, to)
+	if err == nil {
+		err = m.WidenPart(f, path, stored)
+	}
+	if err == nil && len(path) > 0 {
+		*PartOf(&declared, path) = to
+		SetDeclaredType(f, declared)
+	}
+	return err
+}

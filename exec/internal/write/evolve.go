@@ -1,51 +1,87 @@
 package write
 
 import (
+	"context"
+	"slices"
+
 	"deltad/deltalog"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 )
 
-// Evolve adds the columns, and the fields of structs, that the table lacks. The table must be locked.
-func (t *Target) Evolve(incoming []*plan.Column) error {
-	m := t.Snapshot.Metadata().Clone()
-	row := types.StructOf()
+// Evolve adds the columns, and the fields of structs, that the table lacks, and widens types where the table allows it.
+// The table must be locked.
+func (t *Target) Evolve(ctx context.Context, incoming []*plan.Column) error {
+	e := &evolution{Target: t, m: t.Snapshot.Metadata().Clone()}
+	var fields []types.Field
 	for _, c := range incoming {
-		row.Fields = append(row.Fields, types.Field{Name: c.Name, Type: c.Type})
+		fields = append(fields, types.Field{Name: c.Name, Type: c.Type})
 	}
-	root := deltalog.Type{Kind: deltalog.Struct, Fields: m.Schema.Fields}
-	grew, err := grow(&root, row)
-	if err != nil || !grew {
+	if err := e.growFields(ctx, &e.m.Schema.Fields, nil, fields); err != nil || !e.grew {
 		return err
 	}
-	m.Schema.Fields = root.Fields
-	return t.Define(m)
+	return t.Define(e.m)
 }
 
-func grow(have *deltalog.Type, incoming types.Type) (grew bool, err error) {
-	if have.Element != nil && incoming.Elem != nil {
-		return grow(have.Element, *incoming.Elem)
-	}
-	if have.Kind != deltalog.Struct {
-		return false, nil
-	}
-	for _, f := range incoming.Fields {
-		if i := (deltalog.Schema{Fields: have.Fields}).Index(f.Name); i >= 0 {
-			nested, err := grow(&have.Fields[i].Type, f.Type)
-			if err != nil {
-				return false, err
+type evolution struct {
+	*Target
+	m    *deltalog.Metadata
+	grew bool
+}
+
+// growFields evolves the columns, or the fields of the struct at a path.
+func (e *evolution) growFields(ctx context.Context, have *[]deltalog.Field, path []string, incoming []types.Field) error {
+	for _, f := range incoming {
+		if i := (deltalog.Schema{Fields: *have}).Index(f.Name); i >= 0 {
+			field := &(*have)[i]
+			if err := e.grow(ctx, place{field, append(slices.Clip(path), f.Name), nil, &field.Type}, f.Type); err != nil {
+				return err
 			}
-			grew = grew || nested
 			continue
 		}
 		field, err := table.NewField(f.Name, Unconstrained(f.Type))
 		if err != nil {
-			return false, err
+			return err
 		}
-		have.Fields, grew = append(have.Fields, field), true
+		*have, e.grew = append(*have, field), true
 	}
-	return grew, nil
+	return nil
+}
+
+// place is a type in the schema: that of the field at path, or the part of it that lies inside arrays and maps.
+type place struct {
+	field      *deltalog.Field
+	path, part []string
+	have       *deltalog.Type
+}
+
+func (e *evolution) grow(ctx context.Context, at place, incoming types.Type) error {
+	if at.have.Kind == deltalog.Struct {
+		return e.growFields(ctx, &at.have.Fields, slices.Concat(at.path, at.part), incoming.Fields)
+	} else if at.have.Element == nil {
+		return e.widen(ctx, at, incoming)
+	}
+	for name, t := range map[string]*types.Type{"element": incoming.Elem, "value": incoming.Elem, "key": incoming.Key} {
+		if have := at.have.Part(name); have != nil && t != nil && (name != "key" || have.Kind != deltalog.Struct) {
+			if err := e.grow(ctx, place{at.field, at.path, append(slices.Clip(at.part), name), have}, *t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// widen leaves alone what a stored expression reads or computes, since the expression's meaning would change.
+func (e *evolution) widen(ctx context.Context, at place, incoming types.Type) error {
+	if f, err := table.NewField(at.field.Name, incoming); err == nil && e.m.WidensOnWrite(*at.have, f.Type) && at.field.Generation() == "" {
+		if user, err := e.UserOf(ctx, at.path); err != nil || user != "" {
+			return err
+		}
+		e.grew = true
+		return table.Widen(e.m, at.field, at.part, incoming)
+	}
+	return nil
 }
 
 // Unconstrained returns the type that a column gets from a query: NOT NULL on struct fields does not carry over.

@@ -1,0 +1,54 @@
+package write
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"deltad/internal/sql/plan"
+)
+
+// UserOf names, for a message, a stored expression that reads a column or a field. It is empty if there is none.
+func (t *Target) UserOf(ctx context.Context, path []string) (string, error) {
+	cols := t.NewColumns()
+	for _, c := range t.Snapshot.Metadata().Constraints() {
+		if e, err := t.Constraint(ctx, c, cols); err != nil {
+			return "", err
+		} else if reads(e, path) {
+			return "[DELTA_CONSTRAINT_DEPENDENT_COLUMN_CHANGE] CHECK constraint " + c.Name, nil
+		}
+	}
+	for i, c := range t.Columns {
+		if c.Generation() == "" {
+			continue
+		}
+		if e, err := t.Generated(ctx, i, cols); err != nil {
+			return "", err
+		} else if reads(e, path) {
+			return "[DELTA_GENERATED_COLUMNS_DEPENDENT_COLUMN_CHANGE] generated column " + c.Name, nil
+		}
+	}
+	return "", nil
+}
+
+// StartsWith reports whether a path names the column or field at prefix, or something in it.
+func StartsWith(path, prefix []string) bool {
+	return len(path) >= len(prefix) && slices.EqualFunc(path[:len(prefix)], prefix, strings.EqualFold)
+}
+
+// reads reports whether an expression reads a column, a part of it or the struct around it.
+func reads(e plan.Expr, column []string) (found bool) {
+	plan.WalkExpr(e, func(e plan.Expr) bool {
+		var path []string
+		for field, ok := e.(*plan.Field); ok; field, ok = e.(*plan.Field) {
+			path, e = slices.Insert(path, 0, field.Operand.Type().Fields[field.Index].Name), field.Operand
+		}
+		ref, ok := e.(*plan.Ref)
+		if ok {
+			path = slices.Insert(path, 0, ref.Column.Name)
+			found = found || StartsWith(path, column) || StartsWith(column, path)
+		}
+		return !ok
+	})
+	return found
+}
