@@ -51,21 +51,6 @@ func (c *conn) checkWritable() error {
 	return nil
 }
 
-// checkIdempotence refuses the changes of rows that would be repeated although the session asks that they are not.
-func (c *conn) checkIdempotence(stmt ast.Statement) error {
-	repeats := false
-	switch stmt := stmt.(type) {
-	case *ast.CopyFrom, *ast.CopyInto, *ast.Truncate, *ast.Restore:
-		repeats = true
-	case *ast.CreateTable:
-		repeats = stmt.OrReplace || stmt.MustExist
-	}
-	if repeats && c.settings.Get(settings.TxnAppID) != "" {
-		return sqlerr.Unsupported("this statement while %s is set", settings.TxnAppID.Name)
-	}
-	return nil
-}
-
 // prepare hands a statement to its family.
 func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statement) (*run.Prepared, error) {
 	if prepared := c.prepareControl(st, stmt); prepared != nil {
@@ -85,11 +70,12 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 	case *ast.Fulfilled:
 		return run.Command(stmt.Tag, func(context.Context) error { return nil }), nil
 	}
-	if err := c.checkWritable(); err != nil && writes(stmt) && !st.Describing {
+	access := accessOf(stmt)
+	if err := c.checkWritable(); err != nil && access != reads && !st.Describing {
 		return nil, err
 	}
-	if err := c.checkIdempotence(stmt); err != nil {
-		return nil, err
+	if access == writesUnrecorded && c.settings.Get(settings.TxnAppID) != "" {
+		return nil, sqlerr.Unsupported("this statement while %s is set", settings.TxnAppID.Name)
 	}
 	if err := st.Txn.StartStatement(ctx, c.txnOptions()); err != nil {
 		return nil, err
@@ -107,6 +93,8 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return c.discard(st, stmt), nil
 	case *ast.Analyze:
 		return run.Command("ANALYZE", func(ctx context.Context) error { return upkeep.Analyze(ctx, st, stmt) }), nil
+	case *ast.Cache:
+		return run.Command(stmt.Tag, func(ctx context.Context) error { return upkeep.Cache(ctx, st, stmt) }), nil
 	case ast.Report:
 		return prepareReport(ctx, st, stmt, "SELECT")
 	case *ast.Explain:
@@ -169,15 +157,30 @@ func prepareDefinition(ctx context.Context, st *run.Statement, stmt ast.Statemen
 	return nil, sqlerr.Unsupported("this statement")
 }
 
-// writes reports whether a statement may change a table or the catalog.
-func writes(stmt ast.Statement) bool {
-	switch stmt.(type) {
-	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Truncate, *ast.Optimize, *ast.Restore, *ast.Vacuum, *ast.CopyFrom, *ast.CopyInto,
-		*ast.CreateTable, *ast.CreateIndex, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment,
-		*ast.Repair, *ast.Convert:
-		return true
+// access is what a statement may do to tables and the catalog.
+type access int
+
+const (
+	reads access = iota
+	writes
+	// writesUnrecorded changes rows without recording an application's version, so a retry would change them again.
+	writesUnrecorded
+)
+
+func accessOf(stmt ast.Statement) access {
+	switch stmt := stmt.(type) {
+	case *ast.CopyFrom, *ast.CopyInto, *ast.Truncate, *ast.Restore:
+		return writesUnrecorded
+	case *ast.CreateTable:
+		if stmt.OrReplace || stmt.MustExist {
+			return writesUnrecorded
+		}
+		return writes
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Optimize, *ast.Vacuum, *ast.Repair, *ast.Convert,
+		*ast.CreateIndex, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment:
+		return writes
 	}
-	return false
+	return reads
 }
 
 func (c *conn) prepareQuery(ctx context.Context, st *run.Statement, query *ast.Query) (*run.Prepared, error) {
@@ -210,7 +213,7 @@ func selection(node plan.Node, tag string) *run.Prepared {
 }
 
 func (c *conn) prepareExplain(ctx context.Context, st *run.Statement, stmt *ast.Explain) (*run.Prepared, error) {
-	if stmt.Analyze && writes(c.unwrap(stmt.Statement)) {
+	if stmt.Analyze && accessOf(c.unwrap(stmt.Statement)) != reads {
 		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a statement that writes")
 	}
 	inner, err := c.prepare(ctx, st, stmt.Statement)

@@ -105,7 +105,7 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 		return nil, err
 	}
 	// A write is durable before any of its result leaves. A query may still fail as it streams, so it waits for Sync.
-	if last && writes(c.unwrap(stmt.Statement)) && !c.tx.explicit {
+	if last && accessOf(c.unwrap(stmt.Statement)) != reads && !c.tx.explicit {
 		if err := c.commit(ctx); err != nil {
 			return nil, err
 		}

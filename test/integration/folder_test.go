@@ -138,3 +138,18 @@ func TestVariantsOfAnotherEngine(t *testing.T) {
 	require.ErrorContains(t, err, "holds a date", "the rewrites kept its type")
 	require.ElementsMatch(t, []string{"0|null", `2|"1970-01-02"`}, harness.Rows(t, conn, "SELECT * FROM t"))
 }
+
+func TestConvertMergesStructsAndChangesAreFoundByPath(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, harness.Options{})
+	conn, dir := server.Connect(t), server.External+"/t"
+	type older struct{ A int64 }
+	type newer struct{ B, A int64 }
+	writeParquet(t, dir+"/1.parquet", struct{ S older }{older{1}})
+	writeParquet(t, dir+"/2.parquet", struct{ S newer }{newer{3, 2}})
+	name := "delta.`" + dir + "`"
+	harness.Exec(t, conn, "CONVERT TO DELTA parquet.`"+dir+"`")
+	require.ElementsMatch(t, []string{"1|NULL", "2|3"}, harness.Rows(t, conn, "SELECT s.a, s.b FROM "+name))
+	harness.Exec(t, conn, "ALTER TABLE "+name+" SET TBLPROPERTIES ('delta.enableChangeDataFeed' = true)", "DELETE FROM "+name+" WHERE s.b = 3")
+	require.Equal(t, []string{"2|delete"}, harness.Rows(t, conn, "SELECT s.a, _change_type FROM table_changes_by_path('"+dir+"', 1)"))
+}

@@ -73,6 +73,11 @@ func (d *definition) create(ctx context.Context, stmt *ast.CreateTable, query pl
 	if stmt.Comment != nil {
 		d.m.Description = *stmt.Comment
 	}
+	for key, value := range d.st.Settings.TableDefaults() {
+		if _, copied := d.m.Property(key); !copied {
+			d.m.SetProperty(key, value)
+		}
+	}
 	if err := d.setProperties(stmt.Properties); err != nil {
 		return err
 	}
@@ -176,10 +181,8 @@ func (d *definition) members(path ast.Name) (*[]deltalog.Field, error) {
 		switch j := (deltalog.Schema{Fields: t.Fields}).Index(part.Name); {
 		case j >= 0:
 			t = &t.Fields[j].Type
-		case t.Kind == deltalog.Array && strings.EqualFold(part.Name, "element"), t.Kind == deltalog.Map && strings.EqualFold(part.Name, "value"):
-			t = t.Element
-		case t.Kind == deltalog.Map && strings.EqualFold(part.Name, "key"):
-			t = t.Key
+		case t.Part(part.Name) != nil:
+			t = t.Part(part.Name)
 		default:
 			return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", path[:i+1].String(), d.target.ShortName()).At(part.Position())
 		}

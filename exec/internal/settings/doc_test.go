@@ -41,7 +41,7 @@ An application may keep text of its own under a dotted name, such as myapp.tenan
 
 | Setting | Default | Meaning |
 |---|---|---|
-` + strings.Join(table, "\n") + "\n\n`" + sparkTimeZone + "` also sets `TimeZone`." + `
+` + strings.Join(table, "\n") + "\n\n`" + sparkTimeZone + "` also sets `TimeZone`.\n`" + tableDefaultPrefix + "NAME` gives new tables the property `delta.NAME`, which CREATE TABLE checks." + `
 
 These only tune other engines. They are accepted with a notice, and have no effect:
 

@@ -43,6 +43,20 @@ func isCustom(name string) bool {
 	return dotted && !slices.Contains([]string{"", "deltad", "spark", "delta", "databricks"}, prefix)
 }
 
+// tableDefaultPrefix stands for "delta." in the settings that give new tables a property.
+const tableDefaultPrefix = "spark.databricks.delta.properties.defaults."
+
+// TableDefaults returns the properties that the session gives the tables it creates.
+func (v Values) TableDefaults() map[string]string {
+	properties := map[string]string{}
+	for name, s := range v.custom {
+		if key, ok := strings.CutPrefix(name, tableDefaultPrefix); ok && v.Get(s) != "" {
+			properties["delta."+key] = v.Get(s)
+		}
+	}
+	return properties
+}
+
 // Get returns a setting's value.
 func (v Values) Get(s *Setting) string {
 	for _, layer := range [...]map[*Setting]string{v.local, v.session, v.initial} {
@@ -55,7 +69,7 @@ func (v Values) Get(s *Setting) string {
 
 // SetNamed checks what a user gave for a setting, and returns the state with it. No items is the initial value.
 func (v Values) SetNamed(name string, items []string, local bool) (Values, *Setting, error) {
-	if key := strings.ToLower(name); isCustom(key) && v.custom[key] == nil {
+	if key := strings.ToLower(name); (isCustom(key) || strings.HasPrefix(key, tableDefaultPrefix)) && v.custom[key] == nil {
 		v.custom[key] = &Setting{Name: name, accept: anyText}
 	}
 	s, err := v.Find(name)

@@ -255,12 +255,19 @@ type CreateIndex struct {
 // Analyze is ANALYZE.
 type Analyze struct{ Tables []Name }
 
+// Cache is CACHE, UNCACHE, CLEAR CACHE or REFRESH. Of reads what the statement needs to exist, if anything.
+type Cache struct {
+	Tag string
+	Of  *Query
+}
+
 // Lock is LOCK TABLE. ReadOnly is ACCESS SHARE, the mode that keeps out no writer.
 type Lock struct {
 	Tables   []Name
 	ReadOnly bool
 }
 
+func (*Cache) statement()       {}
 func (*CreateIndex) statement() {}
 func (*Analyze) statement()     {}
 func (*Lock) statement()        {}

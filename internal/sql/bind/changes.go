@@ -1,11 +1,16 @@
 package bind
 
 import (
+	"strings"
+
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
+
+// changesByPath is table_changes for a location.
+const changesByPath = "table_changes_by_path"
 
 // tableChanges binds table_changes('table', from [, to]). A bound is a version if it is an integer, and else a time.
 func (s *site) tableChanges(t *ast.TableFunction) (plan.Node, *Scope, error) {
@@ -36,6 +41,10 @@ func (s *site) tableChanges(t *ast.TableFunction) (plan.Node, *Scope, error) {
 		}
 		bounds = append(bounds, bound)
 	}
-	node, err := s.env.Changes(s.ctx, name.Text, bounds)
+	table := name.Text
+	if functionName(t.Call) == changesByPath {
+		table = "delta.`" + strings.ReplaceAll(table, "`", "``") + "`"
+	}
+	node, err := s.env.Changes(s.ctx, table, bounds)
 	return derived(node, t.Alias, locate(err, t.Call))
 }

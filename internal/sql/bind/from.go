@@ -33,7 +33,7 @@ func (s *site) from(t ast.TableExpr, before *Scope) (plan.Node, *Scope, error) {
 		if isReadFiles(t) {
 			return s.readFiles(t)
 		}
-		if functionName(t.Call) == "table_changes" {
+		if name := functionName(t.Call); name == "table_changes" || name == changesByPath {
 			return s.tableChanges(t)
 		}
 		f, err := s.tableFunction(t, before)

@@ -211,8 +211,23 @@ func (p *parser) name() ast.Name {
 
 // objectName reads the name of a table or the like.
 func (p *parser) objectName() ast.Name {
-	p.refuse("the clause ", "identifier (")
-	return p.name()
+	if !p.is("identifier") || p.ahead(1).key != "(" {
+		return p.name()
+	}
+	pos, argument := p.pos(), p.ahead(1).inner
+	if len(argument) != 1 || argument[0].kind != stringToken {
+		p.unsupported("IDENTIFIER of anything but a string")
+	}
+	text := argument[0].text
+	name, err := run(text, p.dialect, (*parser).name)
+	if err != nil {
+		fail(pos, sqlerr.New(sqlerr.InvalidName, "%q is not a name", text))
+	}
+	for i := range name {
+		name[i].Pos = pos
+	}
+	p.at += 2
+	return name
 }
 
 // atString reports whether a string is next, in a place where a name cannot stand and so "x" is one too.

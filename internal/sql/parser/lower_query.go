@@ -239,10 +239,16 @@ func (l *lowerer) afterGrouping(m *marker, s *ast.Select) {
 func (l *lowerer) queryClauses(m *marker, q *ast.Query) {
 	if pos := l.pos(); l.accept("order", "by", "all") {
 		q.OrderBy = []ast.OrderItem{l.direction(&ast.Star{Pos: pos})}
-	} else if l.accept("order", "by") {
+	} else if l.accept("order", "by") || l.accept("cluster", "by") {
 		q.OrderBy = l.orderItems(m)
+	} else {
+		// A result is one of Spark's partitions, so sorting that sorts it all.
+		for _, clause := range []string{"distribute", "sort"} {
+			if l.accept(clause, "by") {
+				q.OrderBy = l.orderItems(m)
+			}
+		}
 	}
-	l.refuse("", "sort by", "cluster by", "distribute by")
 	var limited, offset bool
 	for {
 		switch {

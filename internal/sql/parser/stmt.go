@@ -13,11 +13,11 @@ var (
 
 // lackingStatements exist in PostgreSQL or Databricks, but not here.
 var lackingStatements = []string{
-	"add jar", "add file", "apply changes", "cache", "call", "checkpoint", "clear cache",
+	"add jar", "add file", "apply changes", "call", "checkpoint",
 	"cluster", "deny", "do",
 	"generate", "grant", "import foreign schema", "list", "listen", "load",
-	"msck repair", "notify", "reassign owned", "refresh", "reindex", "repair table", "revoke",
-	"security label", "sync", "uncache", "undrop",
+	"msck repair", "notify", "reassign owned", "reindex", "repair table", "revoke",
+	"security label", "sync", "undrop",
 }
 
 // lackingObjects are the kinds of object that CREATE, ALTER, DROP and COMMENT ON know there, but not here.
@@ -135,6 +135,8 @@ func (p *parser) statement() ast.Statement {
 		return &ast.Close{Cursor: p.nameOrAll()}
 	case "analyze", "analyse":
 		return p.analyze()
+	case "cache", "uncache", "clear", "refresh":
+		return p.cache()
 	case "lock":
 		return p.lockTables()
 	case "unlisten":

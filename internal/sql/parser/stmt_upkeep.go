@@ -119,6 +119,35 @@ func (p *parser) convert() *ast.Convert {
 	return s
 }
 
+// cache reads the statements that manage Spark's caches.
+func (p *parser) cache() *ast.Cache {
+	s, optional := &ast.Cache{}, false
+	switch p.next().key {
+	case "clear":
+		p.expect("cache")
+		return &ast.Cache{Tag: "CLEAR CACHE"}
+	case "refresh":
+		p.refuse("REFRESH ", "materialized view", "streaming table", "foreign", "function")
+		s.Tag = "REFRESH TABLE"
+		p.accept("table")
+	case "uncache":
+		p.expect("table")
+		s.Tag, optional = "UNCACHE TABLE", p.accept("if", "exists")
+	default:
+		if p.is("select") {
+			return &ast.Cache{Tag: "CACHE", Of: p.parseQuery()}
+		}
+		p.accept("lazy")
+		p.expect("table")
+		s.Tag = "CACHE TABLE"
+	}
+	if pos, name := p.pos(), p.objectName(); !optional {
+		s.Of = &ast.Query{Pos: pos, Body: selectAll(pos, &ast.TableName{Name: name})}
+	}
+	p.refuse(s.Tag+" with ", "options", "as", "select")
+	return s
+}
+
 // explainDetails ask for more or less detail; there is one form of plan.
 var explainDetails = words(`verbose costs settings buffers wal timing summary`)
 
