@@ -41,10 +41,9 @@ func prepareMetadata(old, m *Metadata, keepsFiles bool, floors ...*Protocol) (*M
 	if err := checkColumns(old, m); err != nil {
 		return nil, nil, err
 	}
-	if err := cmp.Or(preparePartitions(m), checkFeedColumns(m), prepareMapping(old, m, keepsFiles)); err != nil {
+	if err := cmp.Or(preparePartitions(m), checkFeedColumns(m), prepareMapping(old, m, keepsFiles), prepareRowTracking(m)); err != nil {
 		return nil, nil, err
 	}
-	prepareRowTracking(m)
 	p := lowestProtocol(m, append(floors, asked)...)
 	if err := checkWrite(p, "such a table"); err != nil {
 		return nil, nil, err

@@ -4,25 +4,54 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/tidwall/gjson"
 )
 
-const (
-	domainRowTracking = "delta.rowTracking"
-	tagRowsPreserved  = "delta.rowTracking.preserved"
-)
+const domainRowTracking = "delta.rowTracking"
+
+// TagRowsPreserved is the tag of a commit that says whether its updated and copied rows kept their ids. A writer that
+// fills the columns of Metadata.RowTracking sets it to "true". Otherwise Table.Commit assumes that a rewrite lost them.
+const TagRowsPreserved = "delta.rowTracking.preserved"
+
+// RowTracking names the hidden columns of data files that hold the ids and commit versions of rewritten rows. Where
+// they are NULL or absent, a row has Add.BaseRowID plus its number in the file, and Add.DefaultRowCommitVersion.
+type RowTracking struct{ IDColumn, VersionColumn string }
+
+// RowTracking returns the hidden columns, and whether the table's rows have stable ids.
+func (m *Metadata) RowTracking() (RowTracking, bool) {
+	names := RowTracking{m.text(propRowIDColumn), m.text(propRowVersionColumn)}
+	if !m.flag(propRowTracking) || m.flag(propRowTrackingSuspended) || names.IDColumn == "" || names.VersionColumn == "" {
+		return RowTracking{}, false
+	}
+	return names, true
+}
 
 // materializedColumns maps the properties that name the hidden columns of row tracking to how such a name starts.
 var materializedColumns = map[string]string{propRowIDColumn: "_row-id-col-", propRowVersionColumn: "_row-commit-version-col-"}
 
-func prepareRowTracking(m *Metadata) {
+func prepareRowTracking(m *Metadata) error {
 	for key, prefix := range materializedColumns {
 		if m.flag(propRowTracking) && m.text(key) == "" {
 			m.SetProperty(key, prefix+uuid.NewString())
 		}
 	}
+	names, tracked := m.RowTracking()
+	if !tracked {
+		return nil
+	}
+	taken := []string{names.IDColumn, names.VersionColumn}
+	for _, f := range m.Schema.Fields {
+		taken = append(taken, f.PhysicalName(m.columnMapping()))
+	}
+	for i, name := range taken[:2] {
+		if slices.ContainsFunc(taken[i+1:], func(other string) bool { return strings.EqualFold(other, name) }) {
+			return newError(ErrInvalidSchema, "DELTA_ADDING_COLUMN_WITH_INTERNAL_NAME_FAILED", "row tracking needs the column name %s for itself", name)
+		}
+	}
+	return nil
 }
 
 // trackRows gives ids to the rows of new files, and of all files when the commit turns row tracking on. S is the fork
@@ -79,8 +108,7 @@ func (s *Snapshot) trackRows(previous *Snapshot, actions []Action, info *CommitI
 	for _, action := range actions[applied:] {
 		s.apply(action)
 	}
-	// Rows that move to a new file get new ids, which the protocol allows if the commit says so.
-	tags := TextMap{tagRowsPreserved: fmt.Sprint(!removes || !adds)}
+	tags := TextMap{TagRowsPreserved: fmt.Sprint(!removes || !adds)}
 	maps.Copy(tags, info.Tags)
 	info.Tags = tags
 	return actions, nil

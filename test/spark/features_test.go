@@ -93,3 +93,23 @@ func (f feature) test(p *pair, creator, other engine) {
 			"the changes add up to the table")
 	}
 }
+
+// TestRowIDs has each engine rewrite rows whose ids the other has put in the hidden columns.
+func TestRowIDs(t *testing.T) {
+	for name, property := range map[string]string{"vectors": vectors, "id_mapping": "'delta.columnMapping.mode' = 'id'"} {
+		t.Run(name, func(t *testing.T) {
+			p := newPair(t)
+			p.exec(p.spark, "CREATE TABLE t USING DELTA"+p.at()+"TBLPROPERTIES ("+tracked+", "+property+") AS SELECT id, 0 AS v FROM range(0, 8, 1, 2)")
+			p.attach(p.deltad)
+			ids := p.rows(p.deltad, "SELECT id, _metadata.row_id FROM t WHERE id < 7")
+			p.exec(p.spark, "UPDATE t SET v = 1 WHERE id = 1")
+			p.exec(p.deltad, "UPDATE t SET v = 2 WHERE id = 2", "DELETE FROM t WHERE id = 7",
+				"MERGE INTO t USING (SELECT 4 AS id, 4 AS v UNION ALL SELECT 9, 4) n ON t.id = n.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
+				"OPTIMIZE t ZORDER BY (v)")
+			p.agree("SELECT id, _metadata.row_id, _metadata.row_commit_version FROM t")
+			p.exec(p.spark, "UPDATE t SET v = 6 WHERE id = 6")
+			assert.Equal(t, ids, p.agree("SELECT id, _metadata.row_id FROM t WHERE id < 7"))
+			assert.Equal(t, []string{"0|0", "1|1", "2|2", "3|0", "4|4", "5|0", "6|6", "9|4"}, p.agree("SELECT id, _metadata.row_commit_version FROM t"))
+		})
+	}
+}

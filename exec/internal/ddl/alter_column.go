@@ -67,7 +67,7 @@ func (a *alteration) fillColumn(ctx context.Context, column int) error {
 	variant := write.Variant{Values: plan.Refs(old.Columns())}
 	variant.Values[column] = nil
 	var err error
-	if edit.Added, err = t.Write(ctx, write.Rows{Input: old.Scan, Variants: []write.Variant{variant}, Only: []int{column}}); err != nil {
+	if edit.Added, err = t.Write(ctx, write.Rows{Input: old.Scan, ID: old.Track(), Variants: []write.Variant{variant}, Only: []int{column}}); err != nil {
 		return err
 	}
 	return t.Stage(txn.Change{Actions: edit.Actions(true), Metrics: write.OutputMetrics(edit.Added)})

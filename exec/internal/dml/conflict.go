@@ -28,6 +28,7 @@ type upsert struct {
 	// The rest is for DO UPDATE. near is filled in when the range of the proposed keys is known.
 	old     *run.Source
 	near    *plan.Filter
+	ids     []*plan.Column // the row ids of old, if it has them
 	updates *write.Pipeline
 }
 
@@ -48,6 +49,10 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 		return nil, err
 	}
 	u.old, u.near = u.read()
+	id := u.old.Track()
+	if id != nil {
+		u.ids = []*plan.Column{id}
+	}
 	scope := ins.scope(u.old.Columns()).Join(bind.NewScope(bind.Relation{Name: []string{"excluded"}, Columns: ins.pipeline.Columns}, nil))
 	var pairs plan.Node = &plan.Join{Kind: ast.InnerJoin, Left: u.proposed, Right: u.near, On: u.sameKey(u.keys[0], u.old.Columns())}
 	if clause.Where != nil {
@@ -63,7 +68,7 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 	}
 	var err error
 	u.updates, err = ins.target.Bind(ctx, write.Rows{
-		Input: pairs, Variants: []write.Variant{variant}, Carry: []*plan.Column{u.old.Scan.File, u.old.Scan.Row, u.order},
+		Input: pairs, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{u.old.Scan.File, u.old.Scan.Row, u.order},
 	})
 	return u, err
 }
@@ -146,14 +151,15 @@ func (u *upsert) run(ctx context.Context) (int64, plan.Node, error) {
 			return 0, nil, err
 		}
 	}
-	rows := run.Pick(&plan.Sort{Input: written, Keys: []plan.SortKey{{Expr: run.Ref(u.order)}}}, u.pipeline.Columns...)
+	sorted := &plan.Sort{Input: written, Keys: []plan.SortKey{{Expr: run.Ref(u.order)}}}
+	rows := run.Pick(sorted, u.pipeline.Columns...)
 	returned, err := u.storeReturning(ctx, rows)
 	if err != nil || inserted+updated == 0 {
 		return 0, returned, err
 	}
 	var r write.Replaced
 	if gone != nil {
-		r, err = u.target.Replace(ctx, *gone, rows)
+		r, err = u.target.Replace(ctx, *gone, run.Pick(sorted, slices.Concat(u.pipeline.Columns, u.ids)...))
 	} else {
 		r.Added, err = u.target.Files(ctx, rows)
 	}
@@ -242,11 +248,15 @@ func (u *upsert) update(ctx context.Context, inserted *plan.Stored) (*plan.Store
 	if err != nil {
 		return nil, nil, 0, err
 	}
-	both, _, err := u.st.Store(ctx, run.UnionAll(inserted, run.Pick(updates, append(slices.Clone(u.updates.Columns), u.order)...)))
+	var fresh plan.Node = inserted
+	for _, id := range u.ids {
+		fresh = plan.Extend(fresh, plan.Output{Column: id, Expr: run.Const(types.NullOf(id.Type))})
+	}
+	both, _, err := u.st.Store(ctx, run.UnionAll(fresh, run.Pick(updates, slices.Concat(u.updates.Columns, []*plan.Column{u.order}, u.ids)...)))
 	if err != nil {
 		return nil, nil, 0, err
 	}
-	both.Cols = inserted.Cols
+	both.Cols = fresh.Columns()
 	return both, &write.Gone{Source: u.old, Places: updates, Feed: write.Feed{
 		Updated: updates, Updates: u.updates.Live(updates), Inserts: run.Pick(inserted, u.pipeline.Columns...),
 	}}, count, nil

@@ -47,11 +47,12 @@ func Merge(ctx context.Context, st *run.Statement, stmt *ast.Merge) (*run.Prepar
 		}
 	}
 	m.old = e.target.Read()
+	id := m.old.Track()
 	pairs, err := m.bindPairs(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	rows := write.Rows{Input: pairs, Carry: []*plan.Column{m.old.Scan.File, m.old.Scan.Row, m.clause}}
+	rows := write.Rows{Input: pairs, ID: id, Carry: []*plan.Column{m.old.Scan.File, m.old.Scan.Row, m.clause}}
 	for i, clause := range stmt.Clauses {
 		if clause.Action != ast.MergeUpdate && clause.Action != ast.MergeInsert {
 			continue
@@ -162,7 +163,7 @@ func (m *merge) run(ctx context.Context) (int64, plan.Node, error) {
 	r, err := m.target.Replace(ctx, write.Gone{Source: m.old, Places: places, Feed: write.Feed{
 		Deleted: m.doing(ast.MergeDelete, places), Updated: m.doing(ast.MergeUpdate, places),
 		Inserts: m.pipeline.Live(m.doing(ast.MergeInsert, stored)), Updates: m.pipeline.Live(m.doing(ast.MergeUpdate, stored)),
-	}}, m.pipeline.Live(stored))
+	}}, m.pipeline.Identified(stored))
 	if err != nil {
 		return 0, nil, err
 	}

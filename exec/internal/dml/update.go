@@ -18,6 +18,7 @@ func Update(ctx context.Context, st *run.Statement, stmt *ast.Update) (*run.Prep
 		return nil, err
 	}
 	source := e.target.Read()
+	id := source.Track()
 	m, err := e.matching(ctx, source, stmt.From, stmt.Where)
 	if err != nil {
 		return nil, err
@@ -26,7 +27,7 @@ func Update(ctx context.Context, st *run.Statement, stmt *ast.Update) (*run.Prep
 	if err := e.bindSet(ctx, variant, stmt.Set, m.scope, source.Columns()); err != nil {
 		return nil, err
 	}
-	rows := write.Rows{Input: m.rows, Variants: []write.Variant{variant}, Carry: []*plan.Column{source.Scan.File, source.Scan.Row}}
+	rows := write.Rows{Input: m.rows, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{source.Scan.File, source.Scan.Row}}
 	if stmt.Returning != nil {
 		rows.Carry = append(rows.Carry, m.otherColumns...)
 	}
@@ -56,7 +57,7 @@ func Update(ctx context.Context, st *run.Statement, stmt *ast.Update) (*run.Prep
 		}
 		r, err := e.target.Replace(ctx, write.Gone{
 			Source: source, Places: stored, Feed: write.Feed{Updated: stored, Updates: pipeline.Live(stored)},
-		}, pipeline.Live(stored))
+		}, pipeline.Identified(stored))
 		if err != nil {
 			return 0, nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -86,6 +87,9 @@ func (n *names) filesAt(ctx context.Context, format, path string) (bind.Relation
 // RelationOf presents a source to the binder under the name that the user wrote.
 func (s *Statement) RelationOf(source *Source, name ast.Name) bind.Relation {
 	r := bind.Relation{Node: source.Scan, Name: s.TablePath(source.Table, name), Columns: source.Columns()}
+	if _, tracked := source.Snapshot.Metadata().RowTracking(); tracked {
+		r.Node, r.Metadata = withMetadata(source)
+	}
 	// A table whose keys are damaged can still be read.
 	if keys, _ := table.Keys(source.Snapshot.Metadata()); len(keys) > 0 && keys[0].Kind == table.PrimaryKey && keys[0].Enforced {
 		for _, c := range r.Columns {
@@ -95,6 +99,20 @@ func (s *Statement) RelationOf(source *Source, name ast.Name) bind.Relation {
 		}
 	}
 	return r
+}
+
+var metadataType = types.StructOf(
+	types.Field{Name: "row_id", Type: types.Of(types.BigInt)}, types.Field{Name: "row_commit_version", Type: types.Of(types.BigInt)})
+
+// withMetadata adds the hidden column to a scan. It is NULL, and costs nothing, until use is called.
+func withMetadata(source *Source) (_ plan.Node, use func() *plan.Column) {
+	hidden := Computed(bind.MetadataColumn, Const(types.NullOf(metadataType)))
+	node := &plan.Project{Input: source.Scan, Outputs: append([]plan.Output{hidden}, plan.Keep(source.Columns())...)}
+	return node, func() *plan.Column {
+		id := source.Track()
+		node.Outputs[0].Expr = &plan.MakeStruct{Struct: metadataType, Fields: []plan.Expr{Ref(id), Ref(source.Scan.Tracking.Version.Column)}}
+		return hidden.Column
+	}
 }
 
 // TablePath returns the names that may qualify the columns of a table.

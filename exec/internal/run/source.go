@@ -40,6 +40,18 @@ type Source struct {
 // Columns returns the table's columns, without the places of rows.
 func (src *Source) Columns() []*plan.Column { return src.Scan.Columns()[:len(src.Scan.Fields)] }
 
+// Track makes the scan also yield the ids and commit versions of rows, if the table keeps them. It returns the column
+// of the ids, or nil.
+func (src *Source) Track() *plan.Column {
+	if src.Scan.Tracking == nil {
+		src.Scan.Tracking = table.NewTracking(src.Snapshot)
+	}
+	if src.Scan.Tracking == nil {
+		return nil
+	}
+	return src.Scan.Tracking.ID.Column
+}
+
 // Read returns a scan of a snapshot. Its files are chosen by the filters of the first plan that runs it.
 func (s *Statement) Read(tb *txn.Table, snapshot *deltalog.Snapshot) *Source {
 	source := &Source{Table: tb, Snapshot: snapshot, Scan: table.NewScan(snapshot)}

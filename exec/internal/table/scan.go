@@ -60,6 +60,22 @@ func WithPlaces(scan *plan.Scan) {
 	scan.Row = &plan.Column{Name: "row", Type: types.Of(types.BigInt)}
 }
 
+// NewTracking returns the fields of row tracking, or nil for a table whose rows have no stable ids.
+func NewTracking(s *deltalog.Snapshot) *plan.Tracking {
+	names, ok := s.Metadata().RowTracking()
+	if !ok {
+		return nil
+	}
+	return &plan.Tracking{ID: ExtraField(names.IDColumn, types.BigInt), Version: ExtraField(names.VersionColumn, types.BigInt)}
+}
+
+func optionalBigInt(n *int64) types.Value {
+	if n == nil {
+		return types.NullOf(types.Of(types.BigInt))
+	}
+	return types.BigIntValue(*n)
+}
+
 // guessedRowSize is the bytes that a row is taken to have in a file without statistics.
 const guessedRowSize = 32
 
@@ -70,6 +86,9 @@ func ScanFile(scan *plan.Scan, id int, add *deltalog.Add, localPath string) (pla
 		rows = add.Size / guessedRowSize
 	}
 	file := plan.ScanFile{ID: int64(id), Path: localPath, Rows: rows}
+	if scan.Tracking != nil {
+		file.BaseRowID, file.CommitVersion = optionalBigInt(add.BaseRowID), optionalBigInt(add.DefaultRowCommitVersion)
+	}
 	for _, f := range scan.Fields {
 		if f.Partition {
 			v, err := PartitionValue(add, f.Name, f.Stored)

@@ -292,7 +292,25 @@ func (tb *Table) info() deltalog.CommitInfo {
 	for name, n := range metrics {
 		info.OperationMetrics[name] = strconv.FormatInt(n, 10)
 	}
+	if tb.keptRowIDs() {
+		info.Tags = deltalog.TextMap{deltalog.TagRowsPreserved: "true"}
+	}
 	return info
+}
+
+// keptRowIDs reports whether every statement ran under the row tracking that the table had before.
+func (tb *Table) keptRowIDs() bool {
+	if tb.root.Metadata() == nil {
+		return false
+	}
+	before, tracked := tb.root.Metadata().RowTracking()
+	for _, action := range tb.actions() {
+		if m, ok := action.(*deltalog.Metadata); ok {
+			now, _ := m.RowTracking()
+			tracked = tracked && now == before
+		}
+	}
+	return tracked
 }
 
 func (t *Txn) plainInfo(operation string) deltalog.CommitInfo {

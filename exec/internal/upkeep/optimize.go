@@ -138,7 +138,7 @@ func (o *optimization) run(ctx context.Context) error {
 	}
 	for _, bin := range bins {
 		// Twice the size: a bin that grows a little in the rewrite must not leave a new small file.
-		added, err := t.FilesOfSize(ctx, o.st.ReadFiles(t.Table, t.Snapshot, bin).Scan, 2*size)
+		added, err := t.FilesOfSize(ctx, t.Copies(bin).Scan, 2*size)
 		if err != nil {
 			return err
 		}

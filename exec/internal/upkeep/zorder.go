@@ -57,7 +57,7 @@ func (o *optimization) reorder(ctx context.Context, p *table.Partition, size int
 	}) {
 		return nil, false, nil
 	}
-	source := o.st.ReadFiles(t.Table, t.Snapshot, p.Files)
+	source := t.Copies(p.Files)
 	curve, z, err := o.curve(source)
 	if err != nil {
 		return nil, false, err
@@ -75,7 +75,7 @@ func (o *optimization) reorder(ctx context.Context, p *table.Partition, size int
 	tag := columns + uuid.NewString()
 	for n := range int(max(count, 1)) {
 		rows := &plan.Sort{Input: &plan.Filter{Input: stored, Condition: run.Is(file.Column, n+1)}, Keys: along}
-		files, err := t.FilesOfSize(ctx, run.Pick(rows, source.Columns()...), 2*size)
+		files, err := t.FilesOfSize(ctx, run.Pick(rows, source.Scan.Columns()...), 2*size)
 		if err != nil {
 			return nil, false, err
 		}
@@ -120,5 +120,5 @@ func (o *optimization) curve(source *run.Source) (plan.Node, *plan.Column, error
 		}
 	}
 	place := run.Computed("z", z)
-	return &plan.Project{Input: ranked, Outputs: append(plan.Keep(source.Columns()), place)}, place.Column, err
+	return &plan.Project{Input: ranked, Outputs: append(plan.Keep(source.Scan.Columns()), place)}, place.Column, err
 }

@@ -30,7 +30,7 @@ func (t *Target) record(ctx context.Context, edit *Edit, gone Gone, touched []*d
 		if places == nil {
 			return nil
 		}
-		return t.atPlaces(ast.SemiJoin, touched, gone.Source.Scan, places)
+		return atPlaces(ast.SemiJoin, t.st.ReadFiles(t.Table, t.Snapshot, touched), gone.Source.Scan, places)
 	}
 	var all plan.Node
 	for change, rows := range map[string]plan.Node{

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"deltad/deltalog"
+	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/duckdb"
@@ -70,6 +71,7 @@ func OutputMetrics(added []*deltalog.Add) txn.Metrics {
 }
 
 // Files writes rows that have the table's columns as data files, which stay in scratch until the commit.
+// Under row tracking, a further column may give the ids that rows keep, and one more their commit versions.
 func (t *Target) Files(ctx context.Context, rows plan.Node) ([]*deltalog.Add, error) {
 	size, ok := t.Snapshot.Metadata().TargetFileSize()
 	if !ok {
@@ -80,7 +82,28 @@ func (t *Target) Files(ctx context.Context, rows plan.Node) ([]*deltalog.Add, er
 
 // FilesOfSize is Files with the size at which a new file is started.
 func (t *Target) FilesOfSize(ctx context.Context, rows plan.Node, size int64) ([]*deltalog.Add, error) {
-	return t.writeFiles(ctx, rows, table.NewScan(t.Snapshot).Fields, "", size)
+	fields := table.NewScan(t.Snapshot).Fields
+	if tracking := table.NewTracking(t.Snapshot); tracking != nil && len(rows.Columns()) > len(fields) {
+		fields = append(fields, tracking.ID, tracking.Version)
+		rows = padded(rows, len(fields))
+	}
+	return t.writeFiles(ctx, rows, fields, "", size)
+}
+
+// padded gives rows the columns of row tracking that they lack, up to a width. NULL there stands for a new value.
+func padded(rows plan.Node, width int) plan.Node {
+	var nulls []plan.Output
+	for range width - len(rows.Columns()) {
+		nulls = append(nulls, run.Computed("fresh", run.Const(types.NullOf(types.Of(types.BigInt)))))
+	}
+	return plan.Extend(rows, nulls...)
+}
+
+// Copies returns a scan of some files whose rows move to others. It yields what Files takes.
+func (t *Target) Copies(files []*deltalog.Add) *run.Source {
+	source := t.st.ReadFiles(t.Table, t.Snapshot, files)
+	source.Track()
+	return source
 }
 
 func (t *Target) writeFiles(ctx context.Context, rows plan.Node, fields []plan.ScanField, folder string, size int64) (adds []*deltalog.Add, err error) {

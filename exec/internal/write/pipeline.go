@@ -20,6 +20,8 @@ type Rows struct {
 	Variants []Variant
 	// Carry lists columns of Input that the statement still needs afterwards.
 	Carry []*plan.Column
+	// ID, if set, is the column of Input with the ids that rows keep under row tracking. It is NULL for new rows.
+	ID *plan.Column
 	// Only, if set, lists the columns that are new in rows that the table has already. The rest is not checked again.
 	Only []int
 }
@@ -56,7 +58,8 @@ type Pipeline struct {
 	Columns []*plan.Column
 	Written *plan.Column
 
-	t *Target
+	t  *Target
+	id *plan.Column
 	// filled has casts and defaults applied. The stages after it read from a stand-in, so that identity values can
 	// be put in between.
 	filled   *plan.Project
@@ -81,11 +84,14 @@ func (t *Target) Bind(ctx context.Context, rows Rows) (*Pipeline, error) {
 		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "table %s has no columns yet", t.Table.Name).
 			WithHint("COPY INTO with mergeSchema, or ALTER TABLE, gives it some.")
 	}
-	p := &Pipeline{t: t, filled: &plan.Project{Input: rows.Input, Outputs: plan.Keep(rows.Carry)}, rowCount: -1}
+	carry := slices.Clone(rows.Carry)
+	if rows.ID != nil {
+		carry = append(carry, rows.ID)
+	}
+	p := &Pipeline{t: t, id: rows.ID, filled: &plan.Project{Input: rows.Input, Outputs: plan.Keep(carry)}, rowCount: -1}
 	if values, ok := rows.Input.(*plan.Values); ok {
 		p.rowCount = int64(len(values.Rows))
 	}
-	carry := slices.Clone(rows.Carry)
 	if len(rows.Variants) != 1 || rows.Variants[0].When != nil {
 		p.Written = p.fill("written", anyOf(rows.Variants, func(Variant) bool { return true }))
 		carry = append(carry, p.Written)
@@ -226,7 +232,7 @@ func (p *Pipeline) generate(ctx context.Context) (plan.Node, []*plan.Column, err
 	return node, cols, nil
 }
 
-// Run hands out identity values and returns the plan of the checked rows. Its columns are Columns, then Carry and Written.
+// Run hands out identity values and returns the plan of the checked rows. Its columns are Columns, then Carry, ID and Written.
 func (p *Pipeline) Run(ctx context.Context) (plan.Node, error) {
 	var input plan.Node = p.filled
 	for i, c := range p.cells {
@@ -291,11 +297,21 @@ func (p *Pipeline) number(input plan.Node, c cell, first, step int64) (plan.Node
 }
 
 // Live returns the table's columns of those checked rows that are to be written.
-func (p *Pipeline) Live(checked plan.Node) plan.Node {
+func (p *Pipeline) Live(checked plan.Node) plan.Node { return p.live(checked, p.Columns) }
+
+// Identified is Live with the ids that the rows keep, as Files takes them.
+func (p *Pipeline) Identified(checked plan.Node) plan.Node {
+	if p.id == nil {
+		return p.Live(checked)
+	}
+	return p.live(checked, append(slices.Clone(p.Columns), p.id))
+}
+
+func (p *Pipeline) live(checked plan.Node, cols []*plan.Column) plan.Node {
 	if p.Written != nil {
 		checked = &plan.Filter{Input: checked, Condition: run.Ref(p.Written)}
 	}
-	return run.Pick(checked, p.Columns...)
+	return run.Pick(checked, cols...)
 }
 
 // Write takes rows through the whole pipeline into data files.
@@ -308,5 +324,5 @@ func (t *Target) Write(ctx context.Context, rows Rows) ([]*deltalog.Add, error) 
 	if err != nil {
 		return nil, err
 	}
-	return t.Files(ctx, p.Live(checked))
+	return t.Files(ctx, p.Identified(checked))
 }

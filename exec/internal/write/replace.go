@@ -62,7 +62,11 @@ func (t *Target) Replace(ctx context.Context, gone Gone, rows plan.Node) (r Repl
 		}
 	}
 	if slices.ContainsFunc(partly, func(add *deltalog.Add) bool { return add != nil }) {
-		rows = run.UnionAll(t.atPlaces(ast.AntiJoin, partly, scan, gone.Places), rows)
+		copied := atPlaces(ast.AntiJoin, t.Copies(partly), scan, gone.Places)
+		if rows != nil {
+			rows = padded(rows, len(copied.Columns()))
+		}
+		rows = run.UnionAll(copied, rows)
 	}
 	if rows != nil {
 		if r.Added, err = t.Files(ctx, rows); err != nil {
@@ -73,14 +77,14 @@ func (t *Target) Replace(ctx context.Context, gone Gone, rows plan.Node) (r Repl
 	return r, err
 }
 
-// atPlaces returns the rows of some files that are, or for an anti join are not, at places which a scan found.
-func (t *Target) atPlaces(kind ast.JoinKind, files []*deltalog.Add, found *plan.Scan, places plan.Node) plan.Node {
-	again := t.st.ReadFiles(t.Table, t.Snapshot, files)
+// atPlaces returns the rows of a second read that are, or for an anti join are not, at places which a scan found.
+func atPlaces(kind ast.JoinKind, again *run.Source, found *plan.Scan, places plan.Node) plan.Node {
+	cols := again.Scan.Columns()
 	table.WithPlaces(again.Scan)
 	return run.Pick(&plan.Join{
 		Kind: kind, Left: again.Scan, Right: places,
 		On: run.AllEqual([]*plan.Column{again.Scan.File, again.Scan.Row}, []*plan.Column{found.File, found.Row}),
-	}, again.Columns()...)
+	}, cols...)
 }
 
 // Find stores the places of the rows of a scan that a plan over it yields.
@@ -119,7 +123,7 @@ func (t *Target) Coalesce(ctx context.Context) error {
 	if len(edit.Removed) == 0 {
 		return err
 	}
-	if edit.Added, err = t.Files(ctx, t.st.ReadFiles(t.Table, t.Snapshot, edit.Removed).Scan); err != nil {
+	if edit.Added, err = t.Files(ctx, t.Copies(edit.Removed).Scan); err != nil {
 		return err
 	}
 	more := txn.Metrics{"numFiles": int64(len(edit.Added) - len(edit.Removed)), "numOutputBytes": Bytes(edit.Added) - Bytes(edit.Removed)}

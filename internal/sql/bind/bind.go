@@ -67,7 +67,12 @@ type Relation struct {
 	Columns []*plan.Column
 	// Key is the columns of its primary key, if it has one.
 	Key []*plan.Column
+	// Metadata, if set, returns the column of Node that a query reaches as MetadataColumn, and that * leaves out.
+	Metadata func() *plan.Column
 }
+
+// MetadataColumn is Spark's name for a table's hidden column. A real column of that name wins.
+const MetadataColumn = "_metadata"
 
 // Binder binds the parts of one statement.
 type Binder struct {

@@ -19,9 +19,10 @@ type Scope struct {
 
 type table struct {
 	// names are the dotted names whose endings qualify its columns: as the catalog has it, and as it was written.
-	names   [][]string
-	columns []*plan.Column
-	key     []*plan.Column
+	names    [][]string
+	columns  []*plan.Column
+	key      []*plan.Column
+	metadata func() *plan.Column
 	// scalar marks a function whose row is its one value, and optional a table that an outer join may find no row of.
 	scalar, optional bool
 }
@@ -37,7 +38,7 @@ func NewScope(r Relation, alias *ast.Alias) *Scope {
 			r.Columns[i].Name = alias.Columns[i].Name
 		}
 	}
-	return &Scope{tables: []table{{names: [][]string{name}, columns: r.Columns, key: r.Key}}, columns: r.Columns}
+	return &Scope{tables: []table{{names: [][]string{name}, columns: r.Columns, key: r.Key, metadata: r.Metadata}}, columns: r.Columns}
 }
 
 // Join returns the scope of both.
@@ -113,6 +114,20 @@ func findColumn(columns []*plan.Column, name ast.Ident) (*plan.Column, error) {
 	return nil, sqlerr.New(sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, name.Name)
 }
 
+// findOrHidden is findColumn, which falls back on the hidden columns of some tables.
+func findOrHidden(columns []*plan.Column, name ast.Ident, tables ...table) (*plan.Column, error) {
+	if c, err := findColumn(columns, name); c != nil || err != nil || !strings.EqualFold(name.Name, MetadataColumn) {
+		return c, err
+	}
+	var hidden []*plan.Column
+	for _, t := range tables {
+		if t.metadata != nil {
+			hidden = append(hidden, t.metadata())
+		}
+	}
+	return findColumn(hidden, name)
+}
+
 // resolve finds the column that a dotted name starts with, and returns the parts left over, which are its fields.
 // The longest qualifier wins. With no column, qualified tells that the name does start with one of the tables.
 func (s *Scope) resolve(name ast.Name) (c *plan.Column, fields ast.Name, qualified bool, err error) {
@@ -123,12 +138,14 @@ func (s *Scope) resolve(name ast.Name) (c *plan.Column, fields ast.Name, qualifi
 		}
 		if t != nil {
 			qualified = true
-			if c, err := findColumn(t.columns, name[n]); c != nil || err != nil {
+			if c, err := findOrHidden(t.columns, name[n], *t); c != nil || err != nil {
 				return c, name[n+1:], true, err
 			}
 		}
 	}
-	c, err = findColumn(s.Columns(), name[0])
+	if s != nil {
+		c, err = findOrHidden(s.columns, name[0], s.tables...)
+	}
 	return c, name[1:], qualified, err
 }
 

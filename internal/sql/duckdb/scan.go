@@ -45,6 +45,22 @@ func (p *printer) scan(n *plan.Scan) string {
 		}
 		list = append(list, p.restate(sql, f.Stored, f.Column.Type, n.Variants)+" AS "+p.name(f.Column))
 	}
+	var joined string
+	if n.Tracking != nil {
+		id, version := p.fresh("f"), p.fresh("f")
+		list = append(list, p.tracked(n, id, version)...)
+		hidden := []string{
+			schemaEntry(quote(n.Tracking.ID.Name), id, n.Tracking.ID.Stored),
+			schemaEntry(quote(n.Tracking.Version.Name), version, n.Tracking.Version.Stored),
+		}
+		if n.ByID {
+			// These have no field ids, and one read cannot match both by id and by name.
+			joined = fmt.Sprintf(` LEFT JOIN (SELECT file_index AS in_file, file_row_number AS at_row, %[1]s, %[2]s FROM %[3]s`+
+				` WHERE coalesce(%[1]s, %[2]s) IS NOT NULL) ON in_file = file_index AND at_row = file_row_number`, id, version, readParquet(n.Files, hidden))
+		} else {
+			schema = append(schema, hidden...)
+		}
+	}
 	if len(schema) == 0 {
 		schema = append(schema, schemaEntry("''", p.fresh("f"), types.Of(types.Int)))
 	}
@@ -52,15 +68,29 @@ func (p *printer) scan(n *plan.Scan) string {
 	if n.File != nil {
 		list = append(list, fileID+" AS "+p.name(n.File), "file_row_number AS "+p.name(n.Row))
 	}
-	// Some writers, such as delta-rs, leave NaN, the highest value, out of the maximum in a file's footer.
-	sql := fmt.Sprintf("SELECT %s FROM read_parquet([%s], schema = MAP {%s}, hive_partitioning = false, can_have_nan = true, explicit_cardinality = %d)",
-		strings.Join(list, ", "), join(n.Files, ", ", func(f plan.ScanFile) string { return pathLiteral(f.Path) }),
-		strings.Join(schema, ", "), estimateRows(n.Files))
+	sql := "SELECT " + strings.Join(list, ", ") + " FROM " + readParquet(n.Files, schema) + joined
 	if n.Deleted == "" {
 		return sql
 	}
 	return fmt.Sprintf(`%s ANTI JOIN (SELECT "file", "row" FROM read_parquet([%s], hive_partitioning = false)) ON "file" = %s AND "row" = file_row_number`,
 		sql, pathLiteral(n.Deleted), fileID)
+}
+
+func readParquet(files []plan.ScanFile, schema []string) string {
+	// Some writers, such as delta-rs, leave NaN, the highest value, out of the maximum in a file's footer.
+	return fmt.Sprintf("read_parquet([%s], schema = MAP {%s}, hive_partitioning = false, can_have_nan = true, explicit_cardinality = %d)",
+		join(files, ", ", func(f plan.ScanFile) string { return pathLiteral(f.Path) }),
+		strings.Join(schema, ", "), estimateRows(files))
+}
+
+// tracked returns the outputs of row tracking, given the names under which the files' own values are read.
+func (p *printer) tracked(n *plan.Scan, id, version string) []string {
+	base := perFile(n.Files, func(file plan.ScanFile) types.Value { return file.BaseRowID })
+	committed := perFile(n.Files, func(file plan.ScanFile) types.Value { return file.CommitVersion })
+	return []string{
+		fmt.Sprintf("coalesce(%s, %s + file_row_number) AS %s", id, base, p.name(n.Tracking.ID.Column)),
+		fmt.Sprintf("coalesce(%s, %s) AS %s", version, committed, p.name(n.Tracking.Version.Column)),
+	}
 }
 
 // estimateRows is for the engine's planner. Given a schema it reads no footer beforehand, takes every table for one

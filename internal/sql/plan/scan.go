@@ -7,6 +7,8 @@ type Scan struct {
 	Fields []ScanField
 	// File and Row, when set, are BIGINT columns with the row's place: the ID of its file and its number there.
 	File, Row *Column
+	// Tracking, when set, adds each row's stable id and commit version.
+	Tracking *Tracking
 	// ByID matches top-level columns by Parquet field id instead of by name.
 	ByID  bool
 	Files []ScanFile
@@ -14,6 +16,10 @@ type Scan struct {
 	Deleted  string
 	Variants VariantForm
 }
+
+// Tracking is the hidden BIGINT fields of row tracking. They are matched by name, and where a file has no value in
+// them, its ScanFile gives one.
+type Tracking struct{ ID, Version ScanField }
 
 // VariantForm is how a scan yields VARIANT values.
 type VariantForm uint8
@@ -54,13 +60,18 @@ type ScanFile struct {
 	Rows int64
 	// Partition holds the values of the partition fields, in the order of Fields.
 	Partition []types.Value
+	// BaseRowID and CommitVersion are for Tracking. They are NULL until the file is committed.
+	BaseRowID, CommitVersion types.Value
 }
 
 // Columns implements Node.
 func (n *Scan) Columns() []*Column {
-	cols := make([]*Column, 0, len(n.Fields)+2)
+	cols := make([]*Column, 0, len(n.Fields)+4)
 	for _, f := range n.Fields {
 		cols = append(cols, f.Column)
+	}
+	if n.Tracking != nil {
+		cols = append(cols, n.Tracking.ID.Column, n.Tracking.Version.Column)
 	}
 	if n.File != nil {
 		cols = append(cols, n.File, n.Row)
