@@ -134,9 +134,34 @@ func TestVariantsOfAnotherEngine(t *testing.T) {
 	require.ElementsMatch(t, []string{"1|null", `2|"1970-01-02"`, "3|true"}, harness.Rows(t, conn, "SELECT * FROM t"))
 
 	harness.Exec(t, conn, "DELETE FROM t WHERE id = 3", "UPDATE t SET id = 0 WHERE id = 1")
-	_, err := conn.Exec(t.Context(), "UPDATE t SET id = 4 WHERE id = 2")
-	require.ErrorContains(t, err, "holds a date", "the rewrites kept its type")
+	// Only a date that is still one is refused here.
+	isDate := func(table, after string) {
+		_, err := conn.Exec(t.Context(), "UPDATE "+table+" SET id = 4 WHERE id = 2 RETURNING v")
+		require.ErrorContains(t, err, "holds a date", after)
+	}
+	isDate("t", "the rewrites")
 	require.ElementsMatch(t, []string{"0|null", `2|"1970-01-02"`}, harness.Rows(t, conn, "SELECT * FROM t"))
+
+	harness.Exec(t, conn, "CREATE VIEW seen AS SELECT * FROM t")
+	for _, sql := range []string{
+		"CREATE OR REPLACE TABLE u AS SELECT * FROM t",
+		"INSERT INTO u SELECT * FROM seen ORDER BY id LIMIT 5 RETURNING id",
+		"INSERT OVERWRITE u SELECT a.id, b.w FROM t a JOIN (SELECT id, v AS w FROM t WHERE CAST(v AS TEXT) IS DISTINCT FROM '') b USING (id)",
+		"INSERT INTO u REPLACE WHERE id < 5 SELECT * FROM t",
+		"MERGE INTO u USING t ON u.id = t.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
+		"INSERT INTO u SELECT id + 1, v FROM t; UPDATE u SET id = id - 1; ALTER TABLE u ADD COLUMN n INT DEFAULT 1",
+		"INSERT INTO u SELECT * FROM t; MERGE INTO u USING t ON u.id = t.id WHEN MATCHED THEN UPDATE SET id = t.id",
+	} {
+		harness.Exec(t, conn, "CREATE OR REPLACE TABLE u (id BIGINT, v VARIANT NOT NULL) TBLPROPERTIES ('delta.enableChangeDataFeed' = true)", sql)
+		require.ElementsMatch(t, []string{"0|null", `2|"1970-01-02"`}, harness.Rows(t, conn, "SELECT id, v FROM u"), sql)
+		isDate("u", sql)
+	}
+
+	// What reads the new value gets JSON.
+	require.Equal(t, []string{`"1970-01-02"`}, harness.Rows(t, conn, "INSERT INTO u (id, v) SELECT * FROM t WHERE id = 2 RETURNING v"))
+	require.Equal(t, []string{`2|"1970-01-02"`}, harness.Rows(t, conn, "INSERT INTO u SELECT * FROM t WHERE id = 2 RETURNING *"))
+	harness.Exec(t, conn, "CREATE TABLE g (v VARIANT, day STRING GENERATED ALWAYS AS (CAST(v AS STRING)))", "INSERT INTO g (v) SELECT v FROM t WHERE id = 2")
+	require.Equal(t, []string{"1970-01-02"}, harness.Rows(t, conn, "SELECT day FROM g"))
 }
 
 func TestConvertMergesStructsAndChangesAreFoundByPath(t *testing.T) {

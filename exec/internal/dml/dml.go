@@ -90,6 +90,20 @@ func (e *edit) bindReturning(ctx context.Context, items []ast.SelectItem, scope 
 	return err
 }
 
+// returnedColumns lists the columns that RETURNING reads.
+func (e *edit) returnedColumns() []*plan.Column {
+	if e.returning == nil {
+		return nil
+	}
+	read := slices.Clone(e.returning.Columns())
+	plan.WalkNodeExprs(e.returning, func(e plan.Expr) {
+		if ref, ok := e.(*plan.Ref); ok {
+			read = append(read, ref.Column)
+		}
+	})
+	return read
+}
+
 // storeReturning computes RETURNING before the change is staged: it may fail, and its subqueries see the old rows.
 func (e *edit) storeReturning(ctx context.Context, rows plan.Node) (plan.Node, error) {
 	if e.returning == nil {

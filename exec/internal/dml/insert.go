@@ -57,11 +57,16 @@ func Insert(ctx context.Context, st *run.Statement, stmt *ast.Insert) (*run.Prep
 		return e.prepared("INSERT 0", e.with(rows.Input), u.run), nil
 	}
 	var over *overwrite
+	read := e.returnedColumns()
 	if replaces {
 		if over, err = ins.bindOverwrite(ctx); err != nil {
 			return nil, err
 		}
+		for _, c := range write.Uses(over.condition, over.source.Columns()) { // the new rows must meet it too
+			read = append(read, ins.pipeline.Columns[slices.Index(over.source.Columns(), c)])
+		}
 	}
+	ins.pipeline.PassVariants(read)
 	return e.prepared("INSERT 0", e.with(rows.Input), func(ctx context.Context) (int64, plan.Node, error) { return ins.run(ctx, over) }), nil
 }
 

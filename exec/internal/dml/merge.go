@@ -67,6 +67,7 @@ func Merge(ctx context.Context, st *run.Statement, stmt *ast.Merge) (*run.Prepar
 	if m.pipeline, err = e.target.Bind(ctx, rows); err != nil {
 		return nil, err
 	}
+	m.pipeline.PassVariants(nil)
 	return e.prepared("MERGE", e.with(pairs), m.run), nil
 }
 

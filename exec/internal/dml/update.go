@@ -42,6 +42,7 @@ func Update(ctx context.Context, st *run.Statement, stmt *ast.Update) (*run.Prep
 	if err := e.bindReturning(ctx, stmt.Returning, scope, append(rows.Carry, pipeline.Columns...)); err != nil {
 		return nil, err
 	}
+	pipeline.PassVariants(e.returnedColumns())
 	return e.prepared("UPDATE", e.with(m.rows), func(ctx context.Context) (int64, plan.Node, error) {
 		checked, err := pipeline.Run(ctx)
 		if err != nil {

@@ -67,6 +67,8 @@ type Pipeline struct {
 	rowCount int64 // or -1 if only running tells
 	resume   *plan.Project
 	checked  plan.Node
+	// rules are the generated values and the conditions of the failures.
+	rules []plan.Expr
 }
 
 // cell is one column on its way through the pipeline.
@@ -109,6 +111,9 @@ func (t *Target) Bind(ctx context.Context, rows Rows) (*Pipeline, error) {
 	failures, err := p.failures(ctx, cols, rows.Only)
 	if err != nil {
 		return nil, err
+	}
+	for _, f := range failures {
+		p.rules = append(p.rules, f.when)
 	}
 	// The checks sit in a column, not in a filter, which the engine could run early on rows that are never written.
 	final := &plan.Project{Input: generated, Outputs: plan.Keep(append(cols, carry...))}
@@ -226,6 +231,7 @@ func (p *Pipeline) generate(ctx context.Context) (plan.Node, []*plan.Column, err
 		if err != nil {
 			return nil, nil, err
 		}
+		p.rules = append(p.rules, e)
 		replace(i, c.or(e))
 		emptyToNull(i)
 	}
@@ -320,6 +326,7 @@ func (t *Target) Write(ctx context.Context, rows Rows) ([]*deltalog.Add, error) 
 	if err != nil {
 		return nil, err
 	}
+	p.PassVariants(nil)
 	checked, err := p.Run(ctx)
 	if err != nil {
 		return nil, err

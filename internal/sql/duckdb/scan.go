@@ -44,6 +44,9 @@ func (p *printer) scan(n *plan.Scan) string {
 			}
 		}
 		list = append(list, p.restate(sql, f.Stored, f.Column.Type, n.Variants)+" AS "+p.name(f.Column))
+		if f.Bytes != nil {
+			list = append(list, p.restate(sql, f.Stored, f.Column.Type, plan.VariantBytes)+" AS "+p.name(f.Bytes))
+		}
 	}
 	var joined string
 	if n.Tracking != nil {

@@ -41,6 +41,8 @@ type ScanField struct {
 	ID        int64
 	Stored    types.Type
 	Partition bool
+	// Bytes, when set, is a further output of the scan: the same values in the form VariantBytes.
+	Bytes *Column
 	// IDs is set where a write must give the field and those in it their Parquet ids.
 	IDs *FieldIDs
 }
@@ -75,6 +77,11 @@ func (n *Scan) Columns() []*Column {
 	}
 	if n.File != nil {
 		cols = append(cols, n.File, n.Row)
+	}
+	for _, f := range n.Fields {
+		if f.Bytes != nil {
+			cols = append(cols, f.Bytes)
+		}
 	}
 	return cols
 }
