@@ -53,7 +53,7 @@ func (s *Snapshot) SkippingPath(path []string) ([]string, error) {
 		physical = append(physical, f.PhysicalName(s.ColumnMapping()))
 	}
 	if !slices.ContainsFunc(s.indexedColumns(), func(c indexedColumn) bool {
-		return slices.Equal(c.path, physical) && !c.kind.nested() && c.kind != Binary && c.kind != Boolean
+		return slices.Equal(c.path, physical) && !c.kind.nested() && c.kind != Binary && c.kind != Boolean && c.kind != Variant
 	}) {
 		return nil, newError(ErrInvalidSchema, "DELTA_CLUSTERING_COLUMN_MISSING_STATS",
 			"files cannot be ordered by column %q: it is a partition column or has no statistics (see %s)", strings.Join(path, "."), propStatsColumns)

@@ -137,6 +137,7 @@ func (s *Statement) open(ctx context.Context, source *Source) error {
 		return err
 	}
 	hasDeletions, hasVariants := false, len(table.Variants(source.Scan.Fields)) > 0
+	mayLackFields := table.MayLackFields(source.Snapshot)
 	for id, add := range source.Files {
 		if add == nil {
 			continue
@@ -145,6 +146,9 @@ func (s *Statement) open(ctx context.Context, source *Source) error {
 			if paths[id], err = variant.Unmarked(paths[id], s.ScratchPath); err != nil {
 				return err
 			}
+		}
+		if mayLackFields {
+			table.AskForDropped(source.Scan, schemaOf(paths[id]))
 		}
 		file, err := table.ScanFile(source.Scan, id, add, paths[id])
 		if err != nil {
@@ -158,6 +162,19 @@ func (s *Statement) open(ctx context.Context, source *Source) error {
 		return s.listDeletions(ctx, source)
 	}
 	return nil
+}
+
+// schemaOf returns the columns of a local data file, or none if it cannot. The engine then reports what is wrong with the file.
+func schemaOf(path string) (schema deltalog.Schema) {
+	f, err := os.Open(path)
+	if err != nil {
+		return schema
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil {
+		schema, _ = deltalog.FileSchema(f, info.Size())
+	}
+	return schema
 }
 
 // CheckFiles refuses a file, or its deletion vector, that a log places outside the allowed locations.

@@ -126,7 +126,8 @@ func perFile(files []plan.ScanFile, value func(plan.ScanFile) types.Value) strin
 }
 
 // restate converts between a column's declared and stored types. They have one shape, but may name struct fields
-// differently, and some leaves are stored as text or, for variants, as structs.
+// differently, and some leaves are stored as text or, for variants, as structs. A struct that is read may end in fields
+// that the table has dropped.
 func (p *printer) restate(sql string, from, to types.Type, form plan.VariantForm) string {
 	switch {
 	case TypeName(from) == TypeName(to) && !hasPadding(to):
@@ -141,7 +142,7 @@ func (p *printer) restate(sql string, from, to types.Type, form plan.VariantForm
 		return fmt.Sprintf("rpad(%s, CAST(greatest(length(%[1]s), %d) AS INTEGER), ' ')", sql, to.Length)
 	case types.Struct:
 		fields := make([]string, len(to.Fields))
-		for i, f := range from.Fields {
+		for i, f := range from.Fields[:len(to.Fields)] {
 			fields[i] = p.restate("struct_extract_at("+sql+", "+strconv.Itoa(i+1)+")", f.Type, to.Fields[i].Type, form)
 		}
 		return "CASE WHEN " + sql + " IS NOT NULL THEN " + pack(to, fields) + " END"
