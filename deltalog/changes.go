@@ -3,6 +3,7 @@ package deltalog
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -29,8 +30,12 @@ func (m *Metadata) RecordsChanges() bool { return m.flag(propChangeDataFeed) }
 
 func checkFeedColumns(m *Metadata) error {
 	for _, name := range []string{ChangeTypeColumn, CommitVersionColumn, CommitTimestampColumn} {
-		if m.RecordsChanges() && m.Schema.Index(name) >= 0 {
-			return newError(ErrInvalidSchema, "DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS", "a table with a change data feed cannot have a column %s", name)
+		clashes := func(f Field) bool {
+			return strings.EqualFold(f.Name, name) || strings.EqualFold(f.PhysicalName(m.columnMapping()), name)
+		}
+		if m.RecordsChanges() && slices.ContainsFunc(m.Schema.Fields, clashes) {
+			return newError(ErrInvalidSchema, "DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS",
+				"a table with a change data feed cannot have a column %s, nor one that its files know by that name", name)
 		}
 	}
 	return nil

@@ -28,7 +28,7 @@ func Optimize(ctx context.Context, st *run.Statement, stmt *ast.Optimize) (*run.
 		return nil, err
 	}
 	o := &optimization{st: st, target: target, columns: target.NewColumns(), purge: stmt.Purge}
-	if err := cmp.Or(o.bindWhere(ctx, stmt), o.bindOrder(stmt.ZOrder)); err != nil {
+	if err := cmp.Or(o.bindWhere(ctx, stmt), o.bindOrder(stmt)); err != nil {
 		return nil, err
 	}
 	result := run.NewResult(run.Col("path", types.Text), &plan.Column{Name: "metrics", Type: o.metrics().Type})

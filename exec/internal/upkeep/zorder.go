@@ -23,10 +23,13 @@ const orderTag = "deltad.order"
 
 const maxOrderColumns = 8
 
-func (o *optimization) bindOrder(names []ast.Name) error {
-	s := o.target.Snapshot
+// bindOrder only checks FULL, since every run orders all that is not in the table's present order.
+func (o *optimization) bindOrder(stmt *ast.Optimize) error {
+	s, names := o.target.Snapshot, stmt.ZOrder
 	o.order = s.ClusteringPaths()
 	switch {
+	case stmt.Full && len(o.order) == 0:
+		return sqlerr.New(sqlerr.InvalidParameterValue, "OPTIMIZE FULL needs a clustered table, and %s is not one", o.target.Table.Name)
 	case len(names) > 0 && len(o.order) > 0:
 		return sqlerr.New(sqlerr.InvalidParameterValue, "[DELTA_CLUSTERING_WITH_ZORDER_BY] table %s is clustered: OPTIMIZE it without ZORDER BY", o.target.Table.Name)
 	case len(names) > maxOrderColumns:

@@ -121,6 +121,7 @@ type Optimize struct {
 	Where  Expr
 	ZOrder []Name
 	Purge  bool
+	Full   bool
 }
 
 // Vacuum is VACUUM. Table is nil for PostgreSQL's bare VACUUM.

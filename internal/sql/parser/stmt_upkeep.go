@@ -17,8 +17,7 @@ func (p *parser) tableOrPath() ast.Name {
 
 func (p *parser) optimize() *ast.Optimize {
 	p.expect("optimize")
-	s := &ast.Optimize{Table: p.tableOrPath()}
-	p.refuse("OPTIMIZE ", "full")
+	s := &ast.Optimize{Table: p.tableOrPath(), Full: p.accept("full")}
 	if s.Where = p.where(); !p.accept("zorder") {
 		return s
 	}
