@@ -1,6 +1,7 @@
 package deltalog
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"strconv"
@@ -23,7 +24,7 @@ const (
 // Text returns a string from the field's metadata, or "".
 func (f Field) Text(key string) string {
 	var text string
-	if raw, ok := f.Metadata[key]; !ok || json.Unmarshal(raw, &text) != nil {
+	if raw, ok := f.Metadata[key]; !ok || !bytes.HasSuffix(raw, []byte(`"`)) || json.Unmarshal(raw, &text) != nil {
 		return ""
 	}
 	return text

@@ -58,6 +58,7 @@ type Database struct {
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
+	compacting sync.Mutex
 }
 
 // Open opens a warehouse.
@@ -100,6 +101,7 @@ func (db *Database) start(ctx context.Context) error {
 	}
 	db.leases = objectstore.NewLeases(store, db.scratch.owner, options.leases)
 	db.manager = txn.NewManager(store, names, db.leases, locations.Warehouse, db.scratch.dir, options.Logger)
+	db.manager.Compact = db.compact
 	ctx, db.stop = context.WithCancel(context.WithoutCancel(ctx))
 	db.background.Go(func() { db.manager.KeepHouse(ctx) })
 	return nil
@@ -133,6 +135,7 @@ func resolveLocations(options Options) (l run.Locations, err error) {
 func (db *Database) Close(ctx context.Context) error {
 	db.stop()
 	db.background.Wait()
+	db.manager.Close()
 	err := db.leases.Close(ctx)
 	db.server.Engine.Close()
 	return errors.Join(err, db.scratch.release())

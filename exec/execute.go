@@ -106,6 +106,7 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 	}
 	// A write is durable before any of its result leaves. A query may still fail as it streams, so it waits for Sync.
 	if last && accessOf(c.unwrap(stmt.Statement)) != reads && !c.tx.explicit {
+		st.Rest()
 		if err := c.commit(ctx); err != nil {
 			return nil, err
 		}

@@ -81,6 +81,9 @@ func (c *conn) coalesce(ctx context.Context) error {
 		if tb.Writes() < 2 {
 			continue
 		}
+		if err := tb.Flush(); err != nil {
+			return err
+		}
 		target, err := write.NewTarget(st, tb)
 		if err == nil {
 			err = target.CompleteFeed(ctx)
@@ -157,8 +160,12 @@ func (c *conn) prepareControl(st *run.Statement, stmt ast.Statement) *run.Prepar
 		return c.prepareEnd(false, stmt.Chain)
 	case *ast.Savepoint:
 		return run.Command("SAVEPOINT", func(context.Context) error {
+			staged, err := c.tx.Savepoint()
+			if err != nil {
+				return err
+			}
 			c.tx.savepointsMade++
-			c.tx.savepoints = append(c.tx.savepoints, savepoint{stmt.Name.Name, c.tx.savepointsMade, c.tx.Savepoint(), c.settings})
+			c.tx.savepoints = append(c.tx.savepoints, savepoint{stmt.Name.Name, c.tx.savepointsMade, staged, c.settings})
 			return c.needBlock("SAVEPOINT")
 		})
 	case *ast.Release:

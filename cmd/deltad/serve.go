@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,9 @@ func serveCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, settings config.Config) error {
+	// The heap is small, and the collector runs each time that it doubles: under load, hundreds of times a second.
+	// These bytes count as heap but are never touched, so they take no memory.
+	defer runtime.KeepAlive(make([]byte, 24<<20))
 	log := newLogger(settings.LogLevel)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()

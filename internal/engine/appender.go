@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/binary"
-	"math/big"
 	"runtime"
 	"unsafe"
 
@@ -150,12 +149,10 @@ func (c *Chunk) set(v *Vector, row int, value *types.Value) {
 	case types.Double:
 		*at[float64](v, row) = value.Float
 	case types.Decimal:
-		n := value.Decimal.Round(int32(v.typ.Scale)).Coefficient()
-		if n.IsInt64() {
-			v.setInt(row, n.Int64())
+		if n := unscaled(value.Decimal, v.typ.Scale); v.width < 16 {
+			v.setInt(row, int64(n.low))
 		} else {
-			high := new(big.Int).Rsh(n, 64)
-			*at[int128](v, row) = int128{high: high.Int64(), low: n.Sub(n, new(big.Int).Lsh(high, 64)).Uint64()}
+			*at[int128](v, row) = n
 		}
 	case types.Interval:
 		*at[interval](v, row) = interval{value.Months, value.Days, value.Int}

@@ -19,9 +19,9 @@ const interruptInterval = 10 * time.Millisecond
 type Conn struct {
 	engine   *Engine
 	instance *duckdb.Database
-	handle   duckdb.Connection
-	rows     *Rows
-	scratch  int // how many tables Store has made
+	link
+	rows    *Rows
+	scratch int // how many tables Store has made
 }
 
 // Release closes open Rows, drops the tables that Store made and gives the connection back. It may be called twice.
@@ -32,10 +32,13 @@ func (c *Conn) Release() {
 	c.closeRows()
 	// Temporary tables end with their connection.
 	if c.scratch > 0 || !c.engine.keep(c) {
-		duckdb.Disconnect(&c.handle)
+		c.disconnect()
 	}
-	c.handle = duckdb.Connection{}
+	c.link = link{}
 }
+
+// Holds reports whether the connection has rows or tables that its release would end.
+func (c *Conn) Holds() bool { return c.rows != nil || c.scratch > 0 }
 
 // Exec runs a statement to its end and returns how many rows it changed or, for COPY, wrote.
 func (c *Conn) Exec(ctx context.Context, sql string) (rowsChanged int64, err error) {

@@ -37,7 +37,7 @@ type Engine struct {
 
 	mu      sync.Mutex
 	current *duckdb.Database // nil from a fatal error until the next Acquire
-	idle    []duckdb.Connection
+	idle    []link
 	closed  bool
 }
 
@@ -111,7 +111,7 @@ func (e *Engine) Acquire(ctx context.Context) (*Conn, error) {
 	}
 	conn := &Conn{engine: e, instance: e.current}
 	if last := len(e.idle) - 1; last >= 0 {
-		conn.handle, e.idle = e.idle[last], e.idle[:last]
+		conn.link, e.idle = e.idle[last], e.idle[:last]
 	} else if duckdb.Connect(*e.current, &conn.handle) == duckdb.StateError {
 		return nil, sqlerr.New(sqlerr.InternalError, "could not connect to the query engine")
 	}
@@ -159,7 +159,7 @@ func (e *Engine) retire(instance *duckdb.Database) {
 // dropInstance lets go of the current instance. DuckDB keeps it alive until its last connection ends.
 func (e *Engine) dropInstance() {
 	for i := range e.idle {
-		duckdb.Disconnect(&e.idle[i])
+		e.idle[i].disconnect()
 	}
 	if e.current != nil {
 		duckdb.Close(e.current)
@@ -174,7 +174,7 @@ func (e *Engine) keep(c *Conn) bool {
 	if c.instance != e.current || len(e.idle) == maxIdleConns {
 		return false
 	}
-	e.idle = append(e.idle, c.handle)
+	e.idle = append(e.idle, c.link)
 	return true
 }
 

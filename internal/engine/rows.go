@@ -63,14 +63,36 @@ func (c *Conn) QueryWhole(ctx context.Context, sql string, columns []types.Type)
 	return c.query(ctx, sql, columns, duckdb.ExecutePrepared)
 }
 
-func (c *Conn) query(ctx context.Context, sql string, columns []types.Type, execute func(duckdb.PreparedStatement, *duckdb.Result) duckdb.State) (*Rows, error) {
+func (c *Conn) query(ctx context.Context, sql string, columns []types.Type, execute executeFunc) (*Rows, error) {
+	return c.open(ctx, sql, columns, func(r *Rows) error {
+		if err := r.prepare(); err != nil {
+			return err
+		}
+		return r.execute(r.statement, execute)
+	})
+}
+
+type executeFunc func(duckdb.PreparedStatement, *duckdb.Result) duckdb.State
+
+func (r *Rows) prepare() error {
+	if duckdb.Prepare(r.conn.handle, r.sql, &r.statement) == duckdb.StateError {
+		return failure(duckdb.PrepareError(r.statement))
+	}
+	return nil
+}
+
+func (r *Rows) execute(statement duckdb.PreparedStatement, execute executeFunc) error {
+	if execute(statement, &r.result) == duckdb.StateError {
+		return failure(duckdb.ResultError(&r.result))
+	}
+	return nil
+}
+
+func (c *Conn) open(ctx context.Context, sql string, columns []types.Type, begin func(*Rows) error) (*Rows, error) {
 	r := &Rows{conn: c, sql: sql}
 	err := c.start(ctx, sql, func() error {
-		if duckdb.Prepare(c.handle, sql, &r.statement) == duckdb.StateError {
-			return failure(duckdb.PrepareError(r.statement))
-		}
-		if execute(r.statement, &r.result) == duckdb.StateError {
-			return failure(duckdb.ResultError(&r.result))
+		if err := begin(r); err != nil {
+			return err
 		}
 		return r.describe(columns)
 	})

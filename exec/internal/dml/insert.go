@@ -105,6 +105,10 @@ func (ins *insert) run(ctx context.Context, over *overwrite) (int64, plan.Node, 
 		return 0, nil, err
 	}
 	checked = ins.with(ins.pipeline.Live(checked))
+	parameters := deltalog.TextMap{"mode": "Append", "partitionBy": run.JSONList(t.Snapshot.Metadata().PartitionColumns)}
+	if over == nil && ins.pipeline.Small() {
+		return ins.runSmall(ctx, checked, parameters)
+	}
 	count := int64(-1)
 	if ins.returning != nil || t.HasKeys() || over != nil && over.condition != nil {
 		if checked, count, err = ins.st.Store(ctx, checked); err != nil {
@@ -115,7 +119,7 @@ func (ins *insert) run(ctx context.Context, over *overwrite) (int64, plan.Node, 
 	if err != nil {
 		return 0, nil, err
 	}
-	change := txn.Change{Operation: "WRITE", Parameters: deltalog.TextMap{"mode": "Append", "partitionBy": run.JSONList(t.Snapshot.Metadata().PartitionColumns)}}
+	change := txn.Change{Operation: "WRITE", Parameters: parameters}
 	var edit write.Edit
 	if over == nil {
 		edit.Added, err = t.Files(ctx, checked)
@@ -133,6 +137,25 @@ func (ins *insert) run(ctx context.Context, over *overwrite) (int64, plan.Node, 
 		return 0, nil, err
 	}
 	return count, returned, t.CheckKeys(ctx, checked)
+}
+
+// runSmall takes the checked rows out of the engine, so that they can share a file with those of other statements.
+func (ins *insert) runSmall(ctx context.Context, checked plan.Node, parameters deltalog.TextMap) (int64, plan.Node, error) {
+	buffer, rows, err := ins.target.Buffer(ctx, checked)
+	if err != nil {
+		return 0, nil, err
+	}
+	var returned plan.Node
+	if ins.returning != nil {
+		ins.returned.Input = rows
+		if returned, err = ins.st.Constants(ctx, ins.with(ins.returning)); err != nil {
+			return 0, nil, err
+		}
+	}
+	if err := ins.target.Append(buffer, parameters); err != nil {
+		return 0, nil, err
+	}
+	return int64(len(rows.Rows)), returned, ins.target.CheckKeys(ctx, rows)
 }
 
 // positions returns the column that each of a source's values goes to: the named ones, or else the table's in order.

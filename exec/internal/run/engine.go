@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"os"
+	"slices"
 
 	"deltad/internal/engine"
 	"deltad/internal/sql/duckdb"
@@ -42,15 +43,65 @@ func (s *Statement) Print(ctx context.Context, n plan.Node) (string, error) {
 
 // Query starts a plan. Its rows end when the statement runs anything else.
 func (s *Statement) Query(ctx context.Context, n plan.Node) (*engine.Rows, error) {
+	cols := n.Columns()
+	columns := make([]types.Type, len(cols))
+	for i, c := range cols {
+		columns[i] = c.Type
+	}
+	if !s.System.CallsBack() && isSmall(n) {
+		return s.queryPrepared(ctx, n, columns)
+	}
 	sql, err := s.Print(ctx, n)
 	if err != nil {
 		return nil, err
 	}
-	var columns []types.Type
-	for _, c := range n.Columns() {
-		columns = append(columns, c.Type)
-	}
 	return s.QuerySQL(ctx, sql, columns...)
+}
+
+// isSmall reports whether a plan only computes on a short list of constants, so that planning it would be most of the work.
+func isSmall(n plan.Node) bool {
+	const maxRows = 100
+	if slices.ContainsFunc(plan.Exprs(n), plan.HasSubquery) {
+		return false
+	}
+	switch n := n.(type) {
+	case *plan.Values:
+		return len(n.Rows) <= maxRows
+	case *plan.Project, *plan.Filter, *plan.Window:
+		return isSmall(plan.Inputs(n)[0])
+	}
+	return false
+}
+
+func (s *Statement) queryPrepared(ctx context.Context, n plan.Node, columns []types.Type) (*engine.Rows, error) {
+	sql, params, err := duckdb.Reusable(n)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return conn.QueryPrepared(ctx, sql, params, columns)
+}
+
+// Rest gives the engine connection back before a wait, unless it holds something. The next statement then finds it,
+// with the plans that it has kept.
+func (s *Statement) Rest() {
+	if s.conn != nil && !s.conn.Holds() {
+		s.conn.Release()
+		s.conn = nil
+	}
+}
+
+// Constants runs a plan that has few rows, and returns them as a plan under the same columns.
+func (s *Statement) Constants(ctx context.Context, n plan.Node) (plan.Node, error) {
+	rows, err := s.All(ctx, n)
+	result := NewResult(n.Columns()...)
+	for _, row := range rows {
+		result.Add(row...)
+	}
+	return result.Node(), err
 }
 
 // QuerySQL starts SQL that a printer wrote.

@@ -70,6 +70,15 @@ func (s *Statement) Table(ctx context.Context, name ast.Name) (*txn.Table, error
 	return tb, tb.Load(ctx)
 }
 
+// TableToAppend is Table for a statement that needs only the definition.
+func (s *Statement) TableToAppend(ctx context.Context, name ast.Name) (*txn.Table, error) {
+	tb, err := s.names().findTable(name)
+	if err != nil {
+		return nil, err
+	}
+	return tb, tb.LoadDefinition(ctx)
+}
+
 // LockedTable returns a table that nobody else writes through deltad until the transaction ends.
 // Call it before anything else is read, since the statement's view starts when the wait is over.
 func (s *Statement) LockedTable(ctx context.Context, name ast.Name) (*txn.Table, error) {

@@ -2,8 +2,10 @@ package settings
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
+	"deltad/internal/memo"
 	"deltad/internal/sql/parser"
 )
 
@@ -12,8 +14,13 @@ var (
 	plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 )
 
-// Schemas returns the names in the search path.
-func (v Values) Schemas() []string { return splitSchemas(v.Get(SearchPath)) }
+// Schemas returns the names in the search path, which the caller must not change.
+func (v Values) Schemas() []string {
+	names, _ := knownPaths(v.Get(SearchPath))
+	return names
+}
+
+var knownPaths = memo.Of(func(list string) ([]string, error) { return slices.Clip(splitSchemas(list)), nil })
 
 func splitSchemas(list string) []string {
 	names := listItem.FindAllString(list, -1)

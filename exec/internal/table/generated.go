@@ -6,7 +6,6 @@ import (
 
 	"deltad/deltalog"
 	"deltad/internal/sql/ast"
-	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 )
@@ -36,7 +35,7 @@ func RisingPartitions(s *deltalog.Snapshot, compute func(e ast.Expr, column stri
 		if c.Generation() == "" || !slices.Contains(s.Features(), "generatedColumns") {
 			continue
 		}
-		e, err := parser.ParseExpr(c.Generation(), ast.Spark)
+		e, err := ParseRule(c.Generation())
 		if err != nil {
 			continue
 		}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"math/big"
+	"reflect"
 
 	"deltad/deltalog"
 )
@@ -40,6 +41,11 @@ func WithoutMarks(m *deltalog.Metadata) *deltalog.Metadata {
 		}
 	}
 	return m
+}
+
+// SameDefinition reports whether two definitions differ in their identity marks at most.
+func SameDefinition(a, b *deltalog.Metadata) bool {
+	return a == b || reflect.DeepEqual(WithoutMarks(a), WithoutMarks(b))
 }
 
 // SyncedIdentity returns the identity with its mark moved, if need be, to the first value of its sequence at or beyond

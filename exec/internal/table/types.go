@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"deltad/deltalog"
+	"deltad/internal/memo"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
@@ -52,6 +53,12 @@ func Columns(m *deltalog.Metadata) []Column {
 	return cols
 }
 
+// These read the texts in a table's definition, which every statement on the table needs.
+var (
+	ParseRule = memo.Of(func(text string) (ast.Expr, error) { return parser.ParseExpr(text, ast.Spark) })
+	parseType = memo.Of(func(text string) (types.Type, error) { return parser.ParseType(text, ast.Spark) })
+)
+
 // TypeOf returns the declared type of a field.
 func TypeOf(f deltalog.Field) types.Type {
 	t := fromDelta(f.Type, func(f deltalog.Field) types.Field {
@@ -62,7 +69,7 @@ func TypeOf(f deltalog.Field) types.Type {
 			continue
 		}
 		// Another engine may have changed the type and left the note, so the note only ever refines a string.
-		if declared, err := parser.ParseType(text, ast.Spark); err == nil {
+		if declared, err := parseType(text); err == nil {
 			return refine(t, declared)
 		}
 	}

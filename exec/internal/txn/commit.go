@@ -24,6 +24,8 @@ type tableCommit struct {
 	*Table
 	commit deltalog.Commit
 	result *deltalog.Snapshot
+	// group is set if other transactions may share the commit.
+	group *group
 }
 
 // Written returns the tables that have something to commit.
@@ -40,6 +42,19 @@ func (t *Txn) Commit(ctx context.Context) error {
 	if len(written) == 0 && len(t.changes) == 0 {
 		return nil
 	}
+	if !t.canShare(written) {
+		return t.commit(ctx, written, nil)
+	}
+	if shared, err := written[0].lockOrShare(ctx); shared || err != nil {
+		return err
+	}
+	g := &group{done: make(chan struct{}), err: errLeaderPanicked}
+	defer close(g.done)
+	g.err = t.commit(ctx, written, g)
+	return g.err
+}
+
+func (t *Txn) commit(ctx context.Context, written []*Table, g *group) error {
 	if err := t.holdAll(ctx, written); err != nil {
 		return err
 	}
@@ -47,7 +62,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	parts := make([]*tableCommit, len(written))
 	for i, tb := range written {
-		parts[i] = &tableCommit{Table: tb}
+		parts[i] = &tableCommit{Table: tb, group: g}
 	}
 	if err := t.publish(ctx, parts); err != nil {
 		for _, p := range parts {
@@ -61,19 +76,23 @@ func (t *Txn) Commit(ctx context.Context) error {
 		if _, afresh := p.reservations(); afresh {
 			p.voidCounters(true)
 		}
-		if p.result != nil && !p.temporary {
-			defer t.m.Pin(p.result)(ctx)
-		}
 	}
 	t.keepTemporary()
 	t.Rollback(ctx) // the next writer need not wait for the upkeep
 	for _, p := range parts {
-		t.m.checkpoint(ctx, p.result)
+		// The client of an ALTER waits, since it may have asked for the log to be cleaned. A temporary table may go any time.
+		t.m.checkpoint(ctx, p.handle, p.result, p.temporary || slices.ContainsFunc(p.actions(), isDefinition))
+		t.m.noteGrowth(p)
 	}
 	if len(dropped) > 0 {
 		t.m.collectGarbage(ctx, dropped...)
 	}
 	return nil
+}
+
+func isDefinition(action deltalog.Action) bool {
+	_, ok := action.(*deltalog.Metadata)
+	return ok
 }
 
 // holdAll locks the tables to write and, under SERIALIZABLE, checks that those that were read have not changed.
@@ -193,6 +212,12 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 				return err
 			}
 		}
+	}
+	if p.group != nil {
+		p.gather(latest)
+	}
+	if err := p.Flush(); err != nil {
+		return err
 	}
 	p.commit = deltalog.Commit{Actions: p.actions(), Info: p.info(), Read: p.readSet(), Fence: preparedApp}
 	marks, err := p.claimMarks(latest)
@@ -315,18 +340,4 @@ func (tb *Table) keptRowIDs() bool {
 
 func (t *Txn) plainInfo(operation string) deltalog.CommitInfo {
 	return deltalog.CommitInfo{Operation: operation, UserName: t.options.User, UserMetadata: t.options.UserMetadata, EngineInfo: engineInfo}
-}
-
-// checkpoint does the upkeep that is due after a commit. The commit stands, so a failure is only logged.
-func (m *Manager) checkpoint(ctx context.Context, s *deltalog.Snapshot) {
-	if s == nil || !s.CheckpointDue() {
-		return
-	}
-	err := s.Table().Checkpoint(ctx, s)
-	if err == nil {
-		err = s.Table().CleanLog(ctx, s)
-	}
-	if err != nil {
-		m.log.Warn("checkpoint failed", zap.String("table", s.Table().Location()), zap.Error(err))
-	}
 }

@@ -137,7 +137,7 @@ func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
 		} else if err != nil {
 			return err
 		}
-		defer func() { t.m.checkpoint(ctx, marked) }()
+		defer func() { t.m.checkpoint(ctx, p.handle, marked, false) }()
 		if marked.Version() != checked.Version()+1 {
 			// Another commit slipped in, and the mark was checked against it only for what was read.
 			whole := p.commit

@@ -41,11 +41,18 @@ func (m *Manager) collectGarbage(ctx context.Context, locations ...string) {
 // retire forgets a dropped table, and reports false if it is still being read.
 func (m *Manager) retire(location string) bool {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	if h := m.handles[location]; h != nil && len(h.pins) > 0 {
+	h := m.handles[location]
+	if h != nil && len(h.pins) > 0 {
 		h.dropped = true
+		m.mu.Unlock()
 		return false
 	}
 	delete(m.handles, location)
+	m.mu.Unlock()
+	if h != nil { // a checkpoint that is being written would bring the folder back
+		h.checkpoints.working.Lock()
+		defer h.checkpoints.working.Unlock()
+		h.retired.Store(true)
+	}
 	return true
 }

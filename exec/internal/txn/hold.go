@@ -116,7 +116,7 @@ func (tb *Table) lease(ctx context.Context) error {
 		}
 		return err
 	}
-	tb.leased = true
+	tb.leased, tb.generation = true, lease.Generation()
 	tb.txn.releases = append(tb.txn.releases, func(context.Context) { lease.Release() })
 	return nil
 }

@@ -20,6 +20,8 @@ type counter struct {
 	issued, known deltalog.Identity
 	// epoch rises when someone else may have generated the values that are out; they can then not be committed.
 	epoch int
+	// generation is that of the lease under which the latest mark was read, or zero.
+	generation int64
 }
 
 func (c *counter) observe(committed deltalog.Identity) {
@@ -35,6 +37,10 @@ type reservation struct {
 	last    deltalog.Identity
 	counter *counter // nil in a table that starts afresh
 	epoch   int
+}
+
+func (r *reservation) extends(earlier *reservation) bool {
+	return earlier != nil && r.column == earlier.column && r.counter == earlier.counter && r.epoch == earlier.epoch
 }
 
 func identityOf(m *deltalog.Metadata, column string) (id deltalog.Identity) {
@@ -58,14 +64,20 @@ func (tb *Table) ReserveIdentity(ctx context.Context, column string, n int64) (i
 		if err := tb.lease(ctx); err != nil {
 			return 0, err
 		}
-		latest, err := tb.Log().Latest(ctx)
-		if err != nil {
-			return 0, tb.explainMissing(ctx, err)
+		m, key := tb.txn.m, counterKey{tb.view.Metadata().ID, column, id.Start, id.Step}
+		latest := tb.root
+		// The statement's own view will do, unless it is old or another server has had the lease since the last look.
+		if tb.txn.keepsSnapshots() || !m.hasLooked(tb.handle, key, tb.generation) {
+			var err error
+			if latest, err = tb.Log().Latest(ctx); err != nil {
+				return 0, tb.explainMissing(ctx, err)
+			}
 		}
-		tb.txn.m.mu.Lock()
-		defer tb.txn.m.mu.Unlock()
-		r.counter = tb.handle.counter(counterKey{tb.view.Metadata().ID, column, id.Start, id.Step}, id)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		r.counter = tb.handle.counter(key, id)
 		r.counter.observe(identityOf(latest.Metadata(), column))
+		r.counter.generation = tb.generation
 		id, r.epoch = table.Further(id, r.counter.issued), r.counter.epoch
 	}
 	first, _ := table.ValueAfter(id, 1)
@@ -77,8 +89,19 @@ func (tb *Table) ReserveIdentity(ctx context.Context, column string, n int64) (i
 	if r.last = id; r.counter != nil {
 		r.counter.issued = id
 	}
+	// While rows are buffered no savepoint lies between their reservations, so the last can stand for the one before.
+	if last := len(tb.changes) - 1; tb.buffer != nil && last >= 0 && r.extends(tb.changes[last].reserved) {
+		tb.changes[last].reserved = r
+		return first, nil
+	}
 	tb.changes = append(tb.changes, Change{reserved: r})
 	return first, nil
+}
+
+func (m *Manager) hasLooked(h *handle, key counterKey, generation int64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return generation != 0 && h.counters[key] != nil && h.counters[key].generation == generation
 }
 
 func (h *handle) counter(key counterKey, id deltalog.Identity) *counter {
@@ -105,6 +128,19 @@ func (tb *Table) reservations() (reserved []*reservation, afresh bool) {
 	return reserved, false
 }
 
+// lostReservation returns one whose values someone else may have generated too, if any. Manager.mu must be held.
+func lostReservation(reserved []*reservation, latest *deltalog.Snapshot) *reservation {
+	for _, r := range reserved {
+		if r.counter == nil {
+			continue
+		}
+		if r.counter.observe(identityOf(latest.Metadata(), r.column)); r.counter.epoch != r.epoch {
+			return r
+		}
+	}
+	return nil
+}
+
 // claimMarks returns the definition with the marks moved past the transaction's values, or nil if none moves.
 // It tells the counters first, so that they do not take the commit for someone else's.
 func (tb *Table) claimMarks(latest *deltalog.Snapshot) (*deltalog.Metadata, error) {
@@ -114,13 +150,8 @@ func (tb *Table) claimMarks(latest *deltalog.Snapshot) (*deltalog.Metadata, erro
 	}
 	tb.txn.m.mu.Lock()
 	defer tb.txn.m.mu.Unlock()
-	for _, r := range reserved {
-		if r.counter == nil {
-			continue
-		}
-		if r.counter.observe(identityOf(latest.Metadata(), r.column)); r.counter.epoch != r.epoch {
-			return nil, conflict("[DELTA_METADATA_CHANGED] another writer moved identity column %s of table %s", r.column, tb.Name)
-		}
+	if r := lostReservation(reserved, latest); r != nil {
+		return nil, conflict("[DELTA_METADATA_CHANGED] another writer moved identity column %s of table %s", r.column, tb.Name)
 	}
 	var moved *deltalog.Metadata
 	current := tb.view.Metadata()
@@ -145,7 +176,7 @@ func (tb *Table) voidCounters(forget bool) {
 	tb.txn.m.mu.Lock()
 	defer tb.txn.m.mu.Unlock()
 	for _, c := range tb.handle.counters {
-		c.known.HasMark = false
+		c.known.HasMark, c.generation = false, 0
 		c.epoch++
 	}
 	if forget {

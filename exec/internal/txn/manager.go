@@ -26,6 +26,8 @@ type Manager struct {
 	Store   objectstore.Store
 	Catalog *catalog.Catalog
 	Locks   lock.Table
+	// Compact, if set, is run in the background for a table that may have too many small files.
+	Compact Compactor
 
 	leases             *objectstore.Leases
 	warehouse, scratch string
@@ -34,12 +36,18 @@ type Manager struct {
 	log           *zap.Logger
 
 	tidied atomic.Pointer[catalog.State]
+	// open ends with Close.
+	open   context.Context //nolint:containedctx // the lifetime of the chores
+	close  context.CancelFunc
+	chores sync.WaitGroup
 
 	mu      sync.Mutex
 	handles map[string]*handle
 	// clock orders the starts of commits and of the reads that must not see them.
 	clock   int64
-	readers map[*Txn]int64
+	readers map[*Txn]reader
+	// compacting is closed when the compaction that is being committed has been. It is nil if there is none.
+	compacting chan struct{}
 	// finished lists decisions that every table has applied; the next decision takes them out of the catalog.
 	finished []int64
 }
@@ -53,6 +61,17 @@ type handle struct {
 	dropped       bool
 	awaitingLease atomic.Int32
 	counters      map[counterKey]*counter
+	offers        []*offer
+
+	checkpoints, compactions chore
+	crowding                 crowding
+	retired                  atomic.Bool
+}
+
+// reader is a transaction that has begun to read.
+type reader struct {
+	since          int64
+	keepsSnapshots bool
 }
 
 type timedSnapshot struct {
@@ -62,9 +81,11 @@ type timedSnapshot struct {
 
 // NewManager returns the manager of a warehouse. Transactions keep their files in scratch, a local folder.
 func NewManager(store objectstore.Store, c *catalog.Catalog, leases *objectstore.Leases, warehouse, scratch string, log *zap.Logger) *Manager {
+	open, stop := context.WithCancel(context.Background())
 	return &Manager{
+		open: open, close: stop,
 		Store: store, Catalog: c, leases: leases, warehouse: warehouse, scratch: scratch, deadlockAfter: 2 * leases.TTL(), log: log,
-		handles: map[string]*handle{}, readers: map[*Txn]int64{},
+		handles: map[string]*handle{}, readers: map[*Txn]reader{},
 	}
 }
 
@@ -80,10 +101,21 @@ func (m *Manager) handle(location string) *handle {
 }
 
 // startReading makes t blind to the commits that this server starts from now on.
-func (m *Manager) startReading(t *Txn) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.readers[t] = m.clock
+func (m *Manager) startReading(ctx context.Context, t *Txn) error {
+	for {
+		m.mu.Lock()
+		m.readers[t] = reader{m.clock, t.keepsSnapshots()}
+		compacting := m.compacting
+		m.mu.Unlock()
+		if compacting == nil || !t.keepsSnapshots() {
+			return nil
+		}
+		select {
+		case <-compacting:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }
 
 func (m *Manager) stopReading(t *Txn) {
@@ -106,8 +138,8 @@ func (m *Manager) remember(h *handle, clock int64, before *deltalog.Snapshot) {
 	// A reader uses only the first entry after its own time, so there are never more entries than readers.
 	h.earlier = append(h.earlier, timedSnapshot{clock, before})
 	needed := map[int64]bool{}
-	for _, since := range m.readers {
-		if i := slices.IndexFunc(h.earlier, func(e timedSnapshot) bool { return e.clock > since }); i >= 0 {
+	for _, r := range m.readers {
+		if i := slices.IndexFunc(h.earlier, func(e timedSnapshot) bool { return e.clock > r.since }); i >= 0 {
 			needed[h.earlier[i].clock] = true
 		}
 	}
@@ -118,7 +150,7 @@ func (m *Manager) remember(h *handle, clock int64, before *deltalog.Snapshot) {
 func (m *Manager) asOfStart(t *Txn, h *handle) *deltalog.Snapshot {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if i := slices.IndexFunc(h.earlier, func(e timedSnapshot) bool { return e.clock > m.readers[t] }); i >= 0 {
+	if i := slices.IndexFunc(h.earlier, func(e timedSnapshot) bool { return e.clock > m.readers[t].since }); i >= 0 {
 		return h.earlier[i].snapshot
 	}
 	return nil

@@ -3,7 +3,6 @@ package txn
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"time"
 
@@ -33,6 +32,9 @@ type Table struct {
 	// base is committed. root is base with the decided commit that it still lacks, if any; view is root with changes.
 	base, root, view *deltalog.Snapshot
 	changes          []Change
+	// buffer holds rows that come after all changes, and are not in view yet.
+	buffer           *table.Buffer
+	bufferParameters deltalog.TextMap
 	// local maps the paths of staged files to where they are until the commit.
 	local map[string]string
 	// placed lists files that are in the table's folder already, and go again unless the transaction commits.
@@ -40,6 +42,8 @@ type Table struct {
 	// announced is when the folder of a new managed table was first written to.
 	announced time.Time
 	reads     []deltalog.ReadSet
+	// generation is that of the lease, once it is taken.
+	generation int64
 
 	stale, locked, leased, wasRead, keepFiles, inDoubt, temporary bool
 }
@@ -85,13 +89,21 @@ func (tb *Table) Committed() *deltalog.Snapshot { return tb.root }
 
 // Dirty reports whether there is something to commit.
 func (tb *Table) Dirty() bool {
-	return slices.ContainsFunc(tb.changes, func(c Change) bool { return c.Operation != "" })
+	return tb.buffer != nil || slices.ContainsFunc(tb.changes, func(c Change) bool { return c.Operation != "" })
 }
 
 func (tb *Table) isNew() bool { return tb.base != nil && tb.base.Version() < 0 }
 
 // Load makes Snapshot what the current statement should see.
 func (tb *Table) Load(ctx context.Context) error {
+	if err := tb.LoadDefinition(ctx); err != nil {
+		return err
+	}
+	return tb.Flush()
+}
+
+// LoadDefinition is Load for a statement that only adds rows: Snapshot may lack those that the transaction has added.
+func (tb *Table) LoadDefinition(ctx context.Context) error {
 	if tb.isNew() && !tb.Dirty() {
 		tb.base, tb.stale = nil, true // its creation was rolled back
 	}
@@ -155,8 +167,7 @@ func (tb *Table) canMoveTo(ctx context.Context, later *deltalog.Snapshot) error 
 		_, err := tb.base.CheckConflicts(ctx, deltalog.Commit{Actions: tb.actions(), Read: tb.readSet()})
 		return err
 	}
-	old, now := tb.root.Metadata(), later.Metadata()
-	if old != now && !reflect.DeepEqual(table.WithoutMarks(old), table.WithoutMarks(now)) {
+	if !table.SameDefinition(tb.root.Metadata(), later.Metadata()) {
 		return conflict("[DELTA_METADATA_CHANGED] the definition of table %s changed", tb.Name)
 	}
 	return later.CheckWrite()
@@ -206,12 +217,27 @@ func (tb *Table) StartEmpty(ctx context.Context) error {
 
 // Stage adds a change, which the transaction's later statements see.
 func (tb *Table) Stage(c Change) error {
+	if err := tb.checkCompany(); err != nil {
+		return err
+	}
+	if err := tb.Flush(); err != nil {
+		return err
+	}
+	return tb.stage(c)
+}
+
+// checkCompany refuses a write that could not commit atomically with the transaction's others.
+func (tb *Table) checkCompany() error {
 	for _, other := range tb.txn.tables {
 		if other != tb && other.Dirty() && !tb.temporary && !other.temporary && (!tb.Managed || !other.Managed) {
 			return sqlerr.Unsupported("writing %s and %s in one transaction", other.Name, tb.Name).
 				WithHint("A transaction that writes an external table may write no other table.")
 		}
 	}
+	return nil
+}
+
+func (tb *Table) stage(c Change) error {
 	view, err := tb.view.Apply(c.Actions)
 	if err != nil {
 		return err
@@ -260,6 +286,9 @@ func (tb *Table) readSet() *deltalog.ReadSet {
 
 // Writes returns how many of the staged changes do anything.
 func (tb *Table) Writes() (n int) {
+	if tb.buffer != nil {
+		n++
+	}
 	for _, c := range tb.changes {
 		if len(c.Actions) > 0 {
 			n++

@@ -76,7 +76,9 @@ func (t *Txn) CatchUp(ctx context.Context) error {
 	}
 	if t.asOf == nil || !t.keepsSnapshots() {
 		// After the catalog, so that no table is taken from before a commit that the catalog has decided.
-		t.m.startReading(t)
+		if err := t.m.startReading(ctx, t); err != nil {
+			return err
+		}
 		t.asOf = latest
 		for _, tb := range t.tables {
 			tb.stale = true
@@ -142,12 +144,15 @@ type Savepoint struct {
 }
 
 // Savepoint returns a mark for RollbackTo.
-func (t *Txn) Savepoint() Savepoint {
+func (t *Txn) Savepoint() (Savepoint, error) {
 	p := Savepoint{catalog: len(t.changes)}
 	for _, tb := range t.tables {
+		if err := tb.Flush(); err != nil {
+			return p, err
+		}
 		p.tables = append(p.tables, len(tb.changes))
 	}
-	return p
+	return p, nil
 }
 
 // RollbackTo drops what was staged after the mark. Locks stay until the transaction ends.
@@ -160,6 +165,7 @@ func (t *Txn) RollbackTo(p Savepoint) error {
 	}
 	for i, tb := range t.tables {
 		keep := 0
+		tb.buffer = nil
 		if i < len(p.tables) {
 			keep = p.tables[i]
 		}

@@ -148,11 +148,15 @@ func (o *optimization) run(ctx context.Context) error {
 		change.Parameters["auto"], change.Parameters["zOrderBy"] = "false", run.JSONList(o.orderNames())
 	}
 	change.Actions = o.edit.Actions(false)
-	change.Metrics = txn.Metrics{
-		"numAddedFiles": int64(len(o.edit.Added)), "numAddedBytes": write.Bytes(o.edit.Added),
-		"numRemovedFiles": int64(len(o.edit.Removed)), "numRemovedBytes": write.Bytes(o.edit.Removed),
-	}
+	change.Metrics = rewriteMetrics(o.edit)
 	return t.Stage(change)
+}
+
+func rewriteMetrics(edit write.Edit) txn.Metrics {
+	return txn.Metrics{
+		"numAddedFiles": int64(len(edit.Added)), "numAddedBytes": write.Bytes(edit.Added),
+		"numRemovedFiles": int64(len(edit.Removed)), "numRemovedBytes": write.Bytes(edit.Removed),
+	}
 }
 
 func (o *optimization) note(p *table.Partition, removed, added []*deltalog.Add) {

@@ -157,22 +157,29 @@ func partitionValues(fields []plan.ScanField, written types.Value) (deltalog.Par
 			if written.Elems[i].Text != f.Name {
 				continue
 			}
-			v := written.Elems[i+1]
-			if !v.Null {
-				if !fitsLog(v.Text, f.Stored) {
-					return nil, sqlerr.New(sqlerr.DatetimeFieldOverflow, "a value of partition column %s is outside the years 1 to 9999: %s", f.Column.Name, v.Text)
-				}
-				var err error
-				if v, err = types.Parse(v.Text, f.Stored, time.UTC); err != nil {
-					return nil, err
-				}
-			}
-			if values[f.Name] = table.PartitionText(v); !utf8.ValidString(values[f.Name]) {
-				return nil, sqlerr.New(sqlerr.CharacterNotInRepertoire, "a value of partition column %s is not valid UTF-8, which the log needs", f.Column.Name)
+			var err error
+			if values[f.Name], err = partitionText(f, written.Elems[i+1]); err != nil {
+				return nil, err
 			}
 		}
 	}
 	return values, nil
+}
+
+// partitionText turns the engine's text of a partition value into the log's.
+func partitionText(f plan.ScanField, v types.Value) (text string, err error) {
+	if !v.Null {
+		if !fitsLog(v.Text, f.Stored) {
+			return "", sqlerr.New(sqlerr.DatetimeFieldOverflow, "a value of partition column %s is outside the years 1 to 9999: %s", f.Column.Name, v.Text)
+		}
+		if v, err = types.Parse(v.Text, f.Stored, time.UTC); err != nil {
+			return "", err
+		}
+	}
+	if text = table.PartitionText(v); !utf8.ValidString(text) {
+		return "", sqlerr.New(sqlerr.CharacterNotInRepertoire, "a value of partition column %s is not valid UTF-8, which the log needs", f.Column.Name)
+	}
+	return text, nil
 }
 
 // fitsLog is false for the engine's text of a date or time whose year the protocol's partition values cannot spell.
@@ -191,16 +198,5 @@ func (t *Target) describe(path, folder string, values deltalog.PartitionValues) 
 	if err != nil {
 		return nil, err
 	}
-	stats, err := deltalog.FileStats(f, info.Size(), t.Snapshot)
-	if err != nil {
-		return nil, err
-	}
-	var folders []string
-	for _, c := range table.PartitionColumns(t.Snapshot.Metadata()) {
-		folders = append(folders, c.PhysicalName(t.Snapshot.ColumnMapping()))
-	}
-	return &deltalog.Add{
-		Path: deltalog.EncodePath(folder + deltalog.NewDataFile(folders, values)), PartitionValues: values,
-		Size: info.Size(), ModificationTime: info.ModTime().UnixMilli(), Stats: stats,
-	}, nil
+	return table.NewFile(t.Snapshot, f, info.Size(), folder, values)
 }

@@ -275,6 +275,12 @@ func (p *Pipeline) Run(ctx context.Context) (plan.Node, error) {
 
 // number gives the rows that omit an identity column the values first, first+step and so on, in their order.
 func (p *Pipeline) number(input plan.Node, c cell, first, step int64) (plan.Node, error) {
+	others := slices.DeleteFunc(slices.Clone(input.Columns()), func(col *plan.Column) bool { return col == c.value })
+	// The first value is a column, so that the text of a small insert's query stays the same.
+	start := run.Computed("first", run.Const(types.BigIntValue(first)))
+	if c.always && p.rowCount == 1 {
+		return &plan.Project{Input: run.Pick(input, others...), Outputs: append(plan.Keep(others), plan.Output{Column: c.value, Expr: start.Expr})}, nil
+	}
 	counter := plan.Counter("row_number", &plan.Over{})
 	if !c.always {
 		counter = plan.Counter("count", &plan.Over{Frame: &plan.Frame{
@@ -285,17 +291,16 @@ func (p *Pipeline) number(input plan.Node, c cell, first, step int64) (plan.Node
 	value := run.Ref(counter.Column)
 	for _, op := range []struct {
 		name    string
-		operand int64
-	}{{"-", 1}, {"*", step}, {"+", first}} {
+		operand plan.Expr
+	}{{"-", run.Const(types.BigIntValue(1))}, {"*", run.Const(types.BigIntValue(step))}, {"+", run.Ref(start.Column)}} {
 		var err error
-		if value, err = p.t.st.Binder().Call(op.name, value, run.Const(types.BigIntValue(op.operand))); err != nil {
+		if value, err = p.t.st.Binder().Call(op.name, value, op.operand); err != nil {
 			return nil, err
 		}
 	}
 	// Two projections, so that the new value can go on under the column that the later stages were bound to.
 	numbered := run.Computed(c.value.Name, c.or(value))
-	others := slices.DeleteFunc(slices.Clone(input.Columns()), func(col *plan.Column) bool { return col == c.value })
-	window := &plan.Window{Input: input, Measures: []*plan.Measure{counter}}
+	window := &plan.Window{Input: plan.Extend(input, start), Measures: []*plan.Measure{counter}}
 	return &plan.Project{
 		Input:   &plan.Project{Input: window, Outputs: append(plan.Keep(others), numbered)},
 		Outputs: append(plan.Keep(others), plan.Output{Column: c.value, Expr: run.Ref(numbered.Column)}),

@@ -10,7 +10,6 @@ import (
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
-	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -27,7 +26,7 @@ func (t *Target) Rule(ctx context.Context, what, text string, cols []*plan.Colum
 }
 
 func (t *Target) bindRule(ctx context.Context, what, text string, cols []*plan.Column, as types.Type) (plan.Expr, error) {
-	parsed, err := parser.ParseExpr(text, ast.Spark)
+	parsed, err := table.ParseRule(text)
 	if err != nil {
 		return nil, err
 	}

@@ -32,6 +32,7 @@ type Target struct {
 	st *run.Statement
 	// definition holds the actions that change the definition.
 	definition []deltalog.Action
+	scanFields []plan.ScanField
 }
 
 // Open locks a table for a statement that changes or removes what is there.
@@ -45,7 +46,7 @@ func Open(ctx context.Context, st *run.Statement, name ast.Name) (*Target, error
 
 // OpenToAppend opens a table for a statement that only adds rows. It takes the lock only if there are keys to enforce.
 func OpenToAppend(ctx context.Context, st *run.Statement, name ast.Name) (*Target, error) {
-	tb, err := st.Table(ctx, name)
+	tb, err := st.TableToAppend(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func NewTarget(st *run.Statement, tb *txn.Table) (*Target, error) {
 }
 
 func (t *Target) load() (err error) {
-	t.Columns = table.Columns(t.Snapshot.Metadata())
+	t.Columns, t.scanFields = table.Columns(t.Snapshot.Metadata()), nil
 	t.Keys, err = table.Keys(t.Snapshot.Metadata())
 	return err
 }

@@ -4,16 +4,27 @@ package duckdb
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 )
 
 // Query prints n as one SELECT whose outputs are named c0, c1 and so on.
 func Query(n plan.Node) (string, error) {
-	p := &printer{names: map[*plan.Column]string{}, ctes: map[*plan.CTE]string{}, subqueries: map[*plan.Column]bool{}}
+	p := newPrinter()
+	sql := p.root(n)
+	return sql, p.err
+}
+
+func newPrinter() *printer {
+	return &printer{names: map[*plan.Column]string{}, ctes: map[*plan.CTE]string{}, subqueries: map[*plan.Column]bool{}}
+}
+
+func (p *printer) root(n plan.Node) string {
 	b := p.block(n)
 	cols := n.Columns()
 	if b.list == nil {
@@ -22,14 +33,17 @@ func Query(n plan.Node) (string, error) {
 	for i := range cols {
 		b.list[i].alias = "c" + strconv.Itoa(i)
 	}
-	return p.print(b, cols), p.err
+	return p.print(b, cols)
 }
 
 type printer struct {
 	names map[*plan.Column]string
 	ctes  map[*plan.CTE]string
 	// subqueries marks the columns of Lets for whose name a subquery is written out.
-	subqueries   map[*plan.Column]bool
+	subqueries map[*plan.Column]bool
+	// lifted numbers the constants that are params. It is nil unless the query is to be reusable.
+	lifted       map[*plan.Const]int
+	params       []types.Value
 	count, depth int
 	err          error // the first failure; printing goes on so that callers need no checks
 }
@@ -204,7 +218,10 @@ func (p *printer) values(n *plan.Values) block {
 	case len(n.Cols) == 0:
 		return p.table("range("+strconv.Itoa(len(n.Rows))+")", nil)
 	}
-	rows := join(n.Rows, ", ", func(row []plan.Expr) string { return "(" + p.exprs(row) + ")" })
+	if len(n.Rows) == 1 && !slices.ContainsFunc(n.Rows[0], plan.HasSubquery) { // cheaper for the engine than a list
+		return p.table("(SELECT "+join(n.Rows[0], ", ", p.cell)+")", n.Cols)
+	}
+	rows := join(n.Rows, ", ", func(row []plan.Expr) string { return "(" + join(row, ", ", p.cell) + ")" })
 	return p.table("(VALUES "+rows+")", n.Cols)
 }
 
@@ -217,7 +234,7 @@ func (p *printer) project(n *plan.Project) block {
 		if o.Expr != nil {
 			_, renames := o.Expr.(*plan.Ref)
 			computes = computes || !renames
-			list[i] = item{p.expr(o.Expr), p.name(o.Column)}
+			list[i] = item{p.cell(o.Expr), p.name(o.Column)}
 		}
 	}
 	// Nothing may be computed, and so perhaps fail, on rows that a LIMIT drops.

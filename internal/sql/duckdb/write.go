@@ -47,13 +47,9 @@ func (c Copy) SQL(query string) string {
 		if f.Stored.Kind == types.Void {
 			continue
 		}
-		sql, name := p.restate("t.c"+strconv.Itoa(i), f.Column.Type, f.Stored, plan.VariantJSON), fieldName(types.Field{Name: f.Name})
+		sql, name := p.stored("t.c"+strconv.Itoa(i), f), fieldName(types.Field{Name: f.Name})
 		if f.Partition {
 			partitions = append(partitions, name)
-			if f.Stored.Kind == types.Binary {
-				sql = `'\x' || hex(` + sql + ")"
-			}
-			sql = cast(sql, types.Of(types.Text))
 		} else if f.IDs != nil {
 			ids.Inner = append(ids.Inner, *f.IDs)
 		}
@@ -67,6 +63,26 @@ func (c Copy) SQL(query string) string {
 		options += ", HIVE_FILE_PATTERN false, PARTITION_BY (" + strings.Join(partitions, ", ") + ")"
 	}
 	return fmt.Sprintf("COPY (SELECT %s FROM (%s) AS t) TO %s (%s)", strings.Join(list, ", "), query, quote(c.Dir), options)
+}
+
+// stored converts a field's value to what its file has or, for a partition field, to text that types.Parse reads.
+func (p *printer) stored(sql string, f plan.ScanField) string {
+	if sql = p.restate(sql, f.Column.Type, f.Stored, plan.VariantJSON); !f.Partition {
+		return sql
+	}
+	if f.Stored.Kind == types.Binary {
+		sql = `'\x' || hex(` + sql + ")"
+	}
+	return cast(sql, types.Of(types.Text))
+}
+
+// Stored returns a flat field's value as Copy would write it, or nil if that is the value itself.
+func Stored(f plan.ScanField, value plan.Expr) plan.Expr {
+	template := new(printer).stored("$1", f)
+	if template == "$1" {
+		return nil
+	}
+	return &plan.Call{Name: "stored", Args: []plan.Expr{value}, Result: types.Of(types.Text), DuckDB: template}
 }
 
 func fieldIDs(f plan.FieldIDs) string {

@@ -1,0 +1,183 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"deltad/deltalog"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// longestBound is the longest text that a footer repeats as a minimum or maximum.
+const longestBound = 4096
+
+// Buffer holds checked rows of a flat table, so that those of many statements can become one file for each partition.
+// For a few rows the engine takes ten times as long to write a file. Its zero value is empty.
+type Buffer struct {
+	Partitions []*BufferedPartition
+	// Size estimates the memory in use.
+	Size  int
+	byKey map[string]*BufferedPartition
+}
+
+// BufferedPartition is the rows of one future file.
+type BufferedPartition struct {
+	Values deltalog.PartitionValues
+	key    string
+	rows   []parquet.Row
+}
+
+// Bufferable reports whether a Buffer can hold the rows of a table with these fields.
+func Bufferable(fields []plan.ScanField) bool {
+	return !slices.ContainsFunc(fields, func(f plan.ScanField) bool { return leaf(f.Stored) == nil })
+}
+
+// Add takes a row of stored values, without those of the partition columns.
+func (b *Buffer) Add(partition deltalog.PartitionValues, values []types.Value) {
+	const cellSize = 24
+	row := make(parquet.Row, len(values))
+	for i := range values {
+		if v := &values[i]; v.Null {
+			row[i] = parquet.NullValue().Level(0, 0, i)
+		} else {
+			row[i] = cell(v).Level(0, 1, i)
+		}
+		b.Size += cellSize + len(values[i].Text)
+	}
+	var key string
+	if len(partition) > 0 {
+		key = fmt.Sprintf("%q", partition)
+	}
+	p := b.partition(key, partition)
+	p.rows = append(p.rows, row)
+}
+
+// Merge takes the rows of another buffer for the same definition.
+func (b *Buffer) Merge(other *Buffer) {
+	for _, from := range other.Partitions {
+		p := b.partition(from.key, from.Values)
+		p.rows = append(p.rows, from.rows...)
+	}
+	b.Size += other.Size
+}
+
+func (b *Buffer) partition(key string, values deltalog.PartitionValues) *BufferedPartition {
+	if b.byKey[key] == nil {
+		if b.byKey == nil {
+			b.byKey = map[string]*BufferedPartition{}
+		}
+		b.byKey[key] = &BufferedPartition{Values: values, key: key}
+		b.Partitions = append(b.Partitions, b.byKey[key])
+	}
+	return b.byKey[key]
+}
+
+// Encode returns the rows as a Parquet file, in the encodings that every reader knows.
+func (p *BufferedPartition) Encode(fields []plan.ScanField) ([]byte, error) {
+	options := []parquet.WriterOption{
+		parquet.Compression(&parquet.Snappy), parquet.DefaultEncoding(&parquet.Plain), parquet.DataPageVersion(1),
+		parquet.WriteBufferSize(0), parquet.PageBufferSize(32 << 10), parquet.DataPageStatistics(false),
+	}
+	root := orderedGroup{Group: parquet.Group{}}
+	for _, f := range fields {
+		if f.Partition {
+			continue
+		}
+		node := parquet.Optional(leaf(f.Stored))
+		if f.IDs != nil {
+			node = parquet.FieldID(node, int(f.IDs.ID))
+		}
+		if column := len(root.fields); slices.ContainsFunc(p.rows, func(row parquet.Row) bool { return spoilsBounds(row[column]) }) {
+			options = append(options, parquet.SkipPageBounds(f.Name))
+		}
+		root.Group[f.Name] = node
+		root.fields = append(root.fields, parquet.Group{f.Name: node}.Fields()...)
+	}
+	var file bytes.Buffer
+	w := parquet.NewWriter(&file, append(options, parquet.NewSchema("schema", root))...)
+	if _, err := w.WriteRows(p.rows); err != nil {
+		return nil, err
+	}
+	err := w.Close()
+	return file.Bytes(), err
+}
+
+func spoilsBounds(v parquet.Value) bool {
+	switch v.Kind() {
+	case parquet.Float:
+		return math.IsNaN(float64(v.Float()))
+	case parquet.Double:
+		return math.IsNaN(v.Double())
+	default:
+		return v.Kind() == parquet.ByteArray && len(v.ByteArray()) > longestBound
+	}
+}
+
+// orderedGroup keeps the table's order of columns, where a Group sorts them by name.
+type orderedGroup struct {
+	parquet.Group
+	fields []parquet.Field
+}
+
+func (g orderedGroup) Fields() []parquet.Field { return g.fields }
+
+// The most digits that the physical types of decimals hold.
+const int32Digits, int64Digits, wideDecimalBytes = 9, 18, 16
+
+var leaves = map[types.Kind]parquet.Node{
+	types.Bool: parquet.Leaf(parquet.BooleanType), types.TinyInt: parquet.Int(8), types.SmallInt: parquet.Int(16),
+	types.Int: parquet.Int(32), types.BigInt: parquet.Int(64), types.Real: parquet.Leaf(parquet.FloatType),
+	types.Double: parquet.Leaf(parquet.DoubleType), types.Text: parquet.String(), types.Binary: parquet.Leaf(parquet.ByteArrayType),
+	types.Date: parquet.Date(), types.Timestamp: parquet.TimestampAdjusted(parquet.Microsecond, false),
+	types.TimestampTZ: parquet.TimestampAdjusted(parquet.Microsecond, true),
+}
+
+// leaf returns the Parquet type of a stored type, or nil if it is not a primitive.
+func leaf(t types.Type) parquet.Node {
+	switch {
+	case t.Kind != types.Decimal:
+		return leaves[t.Kind]
+	case t.Precision <= int32Digits:
+		return parquet.Decimal(t.Scale, t.Precision, parquet.Int32Type)
+	case t.Precision <= int64Digits:
+		return parquet.Decimal(t.Scale, t.Precision, parquet.Int64Type)
+	}
+	return parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(wideDecimalBytes))
+}
+
+func cell(v *types.Value) parquet.Value {
+	switch v.Type.Kind {
+	case types.Bool:
+		return parquet.BooleanValue(v.Int != 0)
+	case types.TinyInt, types.SmallInt, types.Int, types.Date:
+		return parquet.Int32Value(int32(v.Int))
+	case types.BigInt, types.Timestamp, types.TimestampTZ:
+		return parquet.Int64Value(v.Int)
+	case types.Real:
+		return parquet.FloatValue(float32(v.Float))
+	case types.Double:
+		return parquet.DoubleValue(v.Float)
+	case types.Decimal:
+		return decimalCell(v.Decimal.Round(int32(v.Type.Scale)).Coefficient(), v.Type.Precision)
+	default:
+		return parquet.ByteArrayValue([]byte(v.Text))
+	}
+}
+
+func decimalCell(n *big.Int, precision int) parquet.Value {
+	switch {
+	case precision <= int32Digits:
+		return parquet.Int32Value(int32(n.Int64()))
+	case precision <= int64Digits:
+		return parquet.Int64Value(n.Int64())
+	case n.Sign() < 0: // two's complement
+		n.Add(n, new(big.Int).Lsh(big.NewInt(1), 8*wideDecimalBytes))
+	}
+	return parquet.FixedLenByteArrayValue(n.FillBytes(make([]byte, wideDecimalBytes)))
+}
