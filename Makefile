@@ -24,6 +24,10 @@ SPARK_REQUIREMENTS := test/spark/requirements.txt
 SPARK_VENV := $(CACHE)/spark-$(firstword $(shell cksum $(SPARK_REQUIREMENTS)))
 SPARK_JARS := $(CACHE)/spark-jars-$(firstword $(shell cksum test/spark/pom.xml))
 
+BENCH_REQUIREMENTS := test/bench/requirements.txt
+BENCH_VENV := $(CACHE)/bench-$(firstword $(shell cksum $(BENCH_REQUIREMENTS)))
+BENCH_SPARK := $(if $(filter tpch-spark,$(ARGS)),$(SPARK_VENV)/installed $(SPARK_JARS)/installed)
+
 POSTGRES_VERSION := 15.18
 # PostgreSQL will not run as root, and the user that runs it instead cannot read root's home.
 POSTGRES_HOME := $(if $(filter 0,$(shell id -u)),/var/cache/deltad,$(CACHE))/postgres-$(POSTGRES_VERSION)
@@ -38,7 +42,7 @@ KILLS ?= 6
 # These packages share state between goroutines, and are tested with the race detector.
 CONCURRENT := ^deltad/(server|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
-.PHONY: build run test test-interop test-postgres test-clients test-spark test-stores test-superset lint
+.PHONY: bench build run test test-interop test-postgres test-clients test-spark test-stores test-superset lint
 
 build:
 	go build -o bin/deltad ./cmd/deltad
@@ -87,6 +91,11 @@ $(MINIO):
 $(AZURITE): | $(CLIENT_PROGRAMS)/installed
 	$(WITH_CLIENT_PROGRAMS) npm install --silent --prefix $(CACHE)/azurite-$(AZURITE_VERSION) azurite@$(AZURITE_VERSION)
 
+# Some rows, smaller: make bench ARGS='merge copy-in --scale 0.1'
+bench: build $(BENCH_VENV)/installed $(POSTGRES_BIN)initdb $(MINIO) $(BENCH_SPARK)
+	@$(WITH_CLIENT_PROGRAMS) DELTAD_BENCH_CACHE=$(CACHE)/bench-data DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) DELTAD_TEST_MINIO=$(MINIO) \
+	DELTAD_BENCH_SPARK=$(SPARK_VENV)/bin/python DELTAD_TEST_JARS=$(SPARK_JARS) $(BENCH_VENV)/bin/python test/bench/main.py $(ARGS)
+
 lint: $(GOLANGCI) $(RUFF)
 	$(GOLANGCI) run
 	$(RUFF) check --no-cache .
@@ -103,7 +112,8 @@ $(INTEROP_VENV)/installed: REQUIREMENTS := $(INTEROP_REQUIREMENTS)
 $(CLIENTS_VENV)/installed: REQUIREMENTS := $(CLIENTS)/requirements.txt
 $(SUPERSET_VENV)/installed: REQUIREMENTS := $(CLIENTS)/requirements-superset.txt
 $(SPARK_VENV)/installed: REQUIREMENTS := $(SPARK_REQUIREMENTS)
-$(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed $(SPARK_VENV)/installed:
+$(BENCH_VENV)/installed: REQUIREMENTS := $(BENCH_REQUIREMENTS)
+$(BENCH_VENV)/installed $(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed $(SPARK_VENV)/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-compile -r $(REQUIREMENTS)
 	touch $@

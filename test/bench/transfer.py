@@ -1,0 +1,64 @@
+"""Rows in and out over the wire, against PostgreSQL. The clients are psql and libpq, which decode no values."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from bulk import ORDERS_SUMS
+from data import tpch_file
+from measure import Figure, Run, agree, require
+from psycopg import pq
+from servers import Server, deltad, postgres
+
+ORDERS = """CREATE TABLE orders (o_orderkey BIGINT, o_custkey BIGINT, o_orderstatus TEXT, o_totalprice DECIMAL(15, 2),
+    o_orderdate DATE, o_orderpriority TEXT, o_clerk TEXT, o_shippriority INT, o_comment TEXT)"""
+
+
+def copy_in(run: Run) -> Iterator[Figure]:
+    command = _copy_command(run)
+    with deltad(run) as server, postgres() as peer:
+        ours, theirs = (run.median(partial(s.psql, command), before=partial(_empty, s)) for s in (server, peer))
+        agree("orders", server.sql(ORDERS_SUMS.format("orders")), peer.sql(ORDERS_SUMS.format("orders")))
+    yield Figure("`\\copy` 1.5M CSV rows in", "s", ours, "PostgreSQL", theirs, at_least=1.5)
+
+
+def rows_out(run: Run) -> Iterator[Figure]:
+    with deltad(run) as server, postgres() as peer:
+        for side in server, peer:
+            _empty(side)
+            side.psql(_copy_command(run))
+        peer.sql("VACUUM (FREEZE, ANALYZE) orders")
+        peer.sql("CHECKPOINT")
+        for form, target in (pq.Format.TEXT, 1), (pq.Format.BINARY, 2):
+            name = form.name.lower()
+            require(_digest(_select(server, form)) == _digest(_select(peer, form)), f"the rows in {name} differ")
+            ours, theirs = (run.median(partial(_select, side, form)) for side in (server, peer))
+            yield Figure(f"1.5M rows out by SELECT, {name}", "s", ours, "PostgreSQL", theirs, at_least=target)
+
+            files = run.work / "ours", run.work / "theirs"
+            for side, file in zip((server, peer), files, strict=True):
+                side.psql(f"\\copy orders TO '{file}' (FORMAT {name})")
+            require(files[0].stat().st_size == files[1].stat().st_size, f"the copies in {name} differ in size")
+            command = f"\\copy orders TO '/dev/null' (FORMAT {name})"
+            ours, theirs = (run.median(partial(side.psql, command)) for side in (server, peer))
+            yield Figure(f"1.5M rows out by `\\copy`, {name}", "s", ours, "PostgreSQL", theirs, at_least=target)
+
+
+def _copy_command(run: Run) -> str:
+    return f"\\copy orders FROM '{tpch_file(run, 'orders', 'csv')}' (FORMAT csv, HEADER)"
+
+
+def _empty(server: Server) -> None:
+    server.sql("DROP TABLE IF EXISTS orders")
+    server.sql(ORDERS)
+
+
+def _select(server: Server, form: pq.Format) -> pq.abc.PGresult:
+    result = server.connection.pgconn.exec_params(b"SELECT * FROM orders", [], result_format=form)
+    require(result.status == pq.ExecStatus.TUPLES_OK, result.error_message.decode())
+    return result
+
+
+def _digest(result: pq.abc.PGresult) -> int:
+    """Hashes every byte of every value, whatever the order of the rows."""
+    columns = range(result.nfields)
+    return sum(hash(tuple([result.get_value(row, column) for column in columns])) for row in range(result.ntuples))
