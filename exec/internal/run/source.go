@@ -35,6 +35,8 @@ type Source struct {
 	Past bool
 
 	chosen, opened bool
+	// fetched is the columns that the scan's local files are sure to have.
+	fetched columnSet
 }
 
 // Columns returns the table's columns, without the places of rows.
@@ -129,13 +131,14 @@ func (s *Statement) choose(ctx context.Context, source *Source, condition plan.E
 
 // open makes the chosen files readable for the engine.
 func (s *Statement) open(ctx context.Context, source *Source) error {
-	if source.opened {
+	if grew := source.fetched.add(source.Scan); source.opened && !(grew && source.isRemote()) {
 		return nil
 	}
 	paths, err := s.fetchAll(ctx, source)
 	if err != nil {
 		return err
 	}
+	source.Scan.Files = nil
 	hasDeletions, hasVariants := false, len(table.Variants(source.Scan.Fields)) > 0
 	mayLackFields := table.MayLackFields(source.Snapshot)
 	for id, add := range source.Files {
@@ -158,7 +161,7 @@ func (s *Statement) open(ctx context.Context, source *Source) error {
 		hasDeletions = hasDeletions || add.DeletionVector != nil
 	}
 	source.opened = true
-	if hasDeletions {
+	if hasDeletions && source.Scan.Deleted == "" {
 		return s.listDeletions(ctx, source)
 	}
 	return nil
@@ -206,7 +209,9 @@ func (s *Statement) fetchAll(ctx context.Context, source *Source) ([]string, err
 		}
 		objects = append(objects, objectstore.Object{Location: source.Snapshot.Locate(add.Path), Size: add.Size, ModTime: time.UnixMilli(add.ModificationTime)})
 	}
-	fetched, err := s.Fetch(ctx, objects)
+	fetched, err := s.fetchEach(ctx, objects, func(ctx context.Context, o objectstore.Object) (string, func(), error) {
+		return objectstore.FetchColumns(ctx, s.Txn.Manager().Store, o, source.fetched.has)
+	})
 	if errors.Is(err, objectstore.ErrNotExist) {
 		return nil, sqlerr.New(sqlerr.UndefinedFile, "a data file is missing: %v", err).
 			WithDetail("Version %d of table %s needs it. It was deleted by VACUUM or by hand.", source.Snapshot.Version(), source.Table.Name)
@@ -223,6 +228,10 @@ func (s *Statement) fetchAll(ctx context.Context, source *Source) ([]string, err
 
 // Fetch returns local files with the content of some objects, which stay until the statement is closed.
 func (s *Statement) Fetch(ctx context.Context, objects []objectstore.Object) ([]string, error) {
+	return s.fetchEach(ctx, objects, s.Txn.Manager().Store.Fetch)
+}
+
+func (s *Statement) fetchEach(ctx context.Context, objects []objectstore.Object, fetch func(context.Context, objectstore.Object) (string, func(), error)) ([]string, error) {
 	paths, releases := make([]string, len(objects)), make([]func(), len(objects))
 	s.Defer(func(context.Context) {
 		for _, release := range releases {
@@ -232,7 +241,7 @@ func (s *Statement) Fetch(ctx context.Context, objects []objectstore.Object) ([]
 		}
 	})
 	return paths, txn.Each(ctx, len(objects), func(ctx context.Context, i int) (err error) {
-		paths[i], releases[i], err = s.Txn.Manager().Store.Fetch(ctx, objects[i])
+		paths[i], releases[i], err = fetch(ctx, objects[i])
 		return err
 	})
 }

@@ -28,7 +28,7 @@ func (p *printer) scan(n *plan.Scan) string {
 		case f.Partition:
 			sql = perFile(n.Files, func(file plan.ScanFile) types.Value { return file.Partition[partitions] })
 			partitions++
-		case f.Stored.Kind == types.Void:
+		case f.Stored.Kind == types.Void || f.Unread:
 			sql = cast("NULL", f.Stored)
 		default:
 			sql = p.fresh("f")

@@ -41,6 +41,8 @@ type ScanField struct {
 	ID        int64
 	Stored    types.Type
 	Partition bool
+	// Unread is set while the plan that is printed has no use for the field. The scan then yields NULL for it.
+	Unread bool
 	// Bytes, when set, is a further output of the scan: the same values in the form VariantBytes.
 	Bytes *Column
 	// IDs is set where a write must give the field and those in it their Parquet ids.

@@ -1,6 +1,7 @@
 // Package cache keeps local copies of remote files, in a folder of bounded size, for an engine that reads only local ones.
 //
 // A copy is filled under a temporary name, synced and renamed, so after a crash every copy that has a name is whole.
+// A Parquet file may instead have a sparse copy, which gains columns as they are asked for.
 // The least recently used copies go first, and never one that is in use.
 package cache
 
@@ -44,6 +45,7 @@ type entry struct {
 	// ready is closed when the filling has ended, and failed says how.
 	ready           chan struct{}
 	failed, evicted bool
+	holes           *holes // of a sparse copy
 }
 
 // Open returns the cache in a folder, with the copies that an earlier run left.
@@ -65,11 +67,19 @@ func Open(dir string, limit int64) (*Cache, error) {
 	c := &Cache{dir: dir, limit: limit, entries: map[string]map[string]*entry{}}
 	for _, file := range files {
 		location, version, ok := strings.Cut(file.Name(), "-")
+		path, size := filepath.Join(dir, file.Name()), file.Size()
+		var h *holes
+		if file.IsDir() {
+			version, _, _ = strings.Cut(version, "-")
+			h, size, err = reopen(path)
+			ok = ok && err == nil && c.entries[location][version] == nil
+		}
 		if !ok || strings.HasSuffix(version, partial) {
-			_ = os.Remove(filepath.Join(dir, file.Name())) // if it stays, it only takes room
+			_ = os.RemoveAll(path) // if it stays, it only takes room
 			continue
 		}
-		e := c.add(location, version, file.Size())
+		e := c.add(location, version, size)
+		e.holes = h
 		close(e.ready)
 		e.idle = c.idle.PushBack(e)
 	}
@@ -99,11 +109,22 @@ func (c *Cache) drop(e *entry) {
 	if e.idle != nil {
 		c.idle.Remove(e.idle)
 	}
+	c.forget(e)
+	if c.size -= e.size; e.holes != nil {
+		_ = os.RemoveAll(e.holes.folder)
+	} else {
+		_ = os.Remove(c.path(e)) // one that failed has no file
+	}
+}
+
+// forget keeps an entry from new users. It is dropped when its last one is done.
+func (c *Cache) forget(e *entry) {
+	if e.evicted = true; c.entries[e.location][e.version] != e {
+		return
+	}
 	if delete(c.entries[e.location], e.version); len(c.entries[e.location]) == 0 {
 		delete(c.entries, e.location)
 	}
-	c.size -= e.size
-	_ = os.Remove(c.path(e)) // one that failed has no file
 }
 
 func (c *Cache) makeRoom(size int64) bool {
@@ -174,11 +195,15 @@ func (c *Cache) use(location, version string, size int64) (e *entry, isNew bool,
 		}
 		e, isNew = c.add(location, version, size), true
 	}
+	c.pin(e)
+	return e, isNew, nil
+}
+
+func (c *Cache) pin(e *entry) {
 	if e.users++; e.idle != nil {
 		c.idle.Remove(e.idle)
 		e.idle = nil
 	}
-	return e, isNew, nil
 }
 
 func (c *Cache) full() error {
