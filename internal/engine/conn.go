@@ -21,7 +21,8 @@ type Conn struct {
 	instance *duckdb.Database
 	link
 	rows    *Rows
-	scratch int // how many tables Store has made
+	scratch int  // how many tables Store has made
+	heavy   bool // of the next statement
 }
 
 // Release closes open Rows, drops the tables that Store made and gives the connection back. It may be called twice.
@@ -42,6 +43,11 @@ func (c *Conn) Holds() bool { return c.rows != nil || c.scratch > 0 }
 
 // Exec runs a statement to its end and returns how many rows it changed or, for COPY, wrote.
 func (c *Conn) Exec(ctx context.Context, sql string) (rowsChanged int64, err error) {
+	turn, err := c.awaitTurn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer turn.end()
 	err = c.start(ctx, sql, func() (err error) {
 		rowsChanged, err = execute(c.handle, sql)
 		return err

@@ -34,6 +34,7 @@ type Config struct {
 type Engine struct {
 	settings []string
 	scratch  string
+	queue    *queue
 
 	mu      sync.Mutex
 	current *duckdb.Database // nil from a fatal error until the next Acquire
@@ -53,7 +54,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if err := os.MkdirAll(config.ScratchDir, 0o700); err != nil {
 		return nil, fmt.Errorf("engine: %w", err)
 	}
-	e := &Engine{scratch: config.ScratchDir, settings: []string{
+	e := &Engine{scratch: config.ScratchDir, queue: newQueue(config), settings: []string{
 		"TimeZone = 'UTC'",
 		"Calendar = 'gregorian'",
 		"integer_division = true",

@@ -18,6 +18,7 @@ type Rows struct {
 	chunk     duckdb.DataChunk
 	batch     Batch
 	step      int // counts the calls of Next
+	turn      *turn
 	closed    bool
 	end       error // what Next returns once closed
 }
@@ -89,8 +90,15 @@ func (r *Rows) execute(statement duckdb.PreparedStatement, execute executeFunc) 
 }
 
 func (c *Conn) open(ctx context.Context, sql string, columns []types.Type, begin func(*Rows) error) (*Rows, error) {
-	r := &Rows{conn: c, sql: sql}
-	err := c.start(ctx, sql, func() error {
+	turn, err := c.awaitTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if turn != nil {
+		defer turn.lapse()
+	}
+	r := &Rows{conn: c, sql: sql, turn: turn}
+	err = c.start(ctx, sql, func() error {
 		if err := begin(r); err != nil {
 			return err
 		}
@@ -121,6 +129,14 @@ func (r *Rows) describe(columns []types.Type) error {
 func (r *Rows) Next(ctx context.Context) (*Batch, error) {
 	if r.closed {
 		return nil, r.end
+	}
+	if r.turn != nil && r.step == 0 { // most of the work may lie before the first row
+		if err := r.turn.resume(ctx); err != nil {
+			r.Close()
+			r.end = err
+			return nil, err
+		}
+		defer r.turn.lapse()
 	}
 	duckdb.DestroyDataChunk(&r.chunk)
 	r.step++
@@ -157,6 +173,7 @@ func (r *Rows) Close() {
 	duckdb.DestroyDataChunk(&r.chunk)
 	duckdb.DestroyResult(&r.result)
 	duckdb.DestroyPrepare(&r.statement)
+	r.turn.end()
 }
 
 func errClosedEarly() error {

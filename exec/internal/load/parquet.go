@@ -2,8 +2,10 @@ package load
 
 import (
 	"context"
+	"os"
 	"slices"
 
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
@@ -78,12 +80,15 @@ func (s *source) parquetRows(ctx context.Context, cols []*plan.Column) (plan.Nod
 		scan.Fields, project.Outputs = append(scan.Fields, field), append(project.Outputs, plan.Output{Column: c, Expr: value})
 	}
 	for i, f := range s.files {
-		const guessedRows = 100_000
+		info, err := os.Stat(paths[i])
+		if err != nil {
+			return nil, err
+		}
 		values, err := s.fromFolders(f, constant)
 		if err != nil {
 			return nil, err
 		}
-		scan.Files = append(scan.Files, plan.ScanFile{ID: int64(i), Path: paths[i], Rows: guessedRows, Partition: values})
+		scan.Files = append(scan.Files, plan.ScanFile{ID: int64(i), Path: paths[i], Rows: table.GuessRows(info.Size()), Partition: values})
 	}
 	return project, nil
 }

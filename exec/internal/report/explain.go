@@ -23,6 +23,9 @@ func Explain(st *run.Statement, n plan.Node, analyze bool) *run.Prepared {
 		if err != nil {
 			return run.Outcome{}, err
 		}
+		if !analyze {
+			st.SkipQueue()
+		}
 		rows, err := st.QuerySQL(ctx, duckdb.Explain(sql, analyze), types.Of(types.Text), types.Of(types.Text))
 		if err != nil {
 			return run.Outcome{}, err

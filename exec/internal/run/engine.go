@@ -28,7 +28,8 @@ func (s *Statement) ScratchPath() (string, error) {
 	return path, err
 }
 
-// Print returns a plan as the engine's SQL, with the files that it reads made ready.
+// Print returns a plan as the engine's SQL, with the files that it reads made ready. If the plan is heavy, the
+// next SQL that the statement runs waits for a turn.
 func (s *Statement) Print(ctx context.Context, n plan.Node) (string, error) {
 	if err := s.System.Prepare(ctx, n); err != nil {
 		return "", err
@@ -39,6 +40,11 @@ func (s *Statement) Print(ctx context.Context, n plan.Node) (string, error) {
 			return "", err
 		}
 	}
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return "", err
+	}
+	conn.SetHeavy(isHeavy(n))
 	return duckdb.Query(n)
 }
 
@@ -55,6 +61,9 @@ func (s *Statement) Query(ctx context.Context, n plan.Node) (*engine.Rows, error
 	sql, err := s.Print(ctx, n)
 	if err != nil {
 		return nil, err
+	}
+	if onlyStreams(n) {
+		s.SkipQueue()
 	}
 	return s.QuerySQL(ctx, sql, columns...)
 }
@@ -159,7 +168,7 @@ func (s *Statement) Store(ctx context.Context, n plan.Node) (*plan.Stored, int64
 		return nil, 0, err
 	}
 	name, rows, err := conn.Store(ctx, sql)
-	return &plan.Stored{Name: name, Cols: n.Columns()}, rows, err
+	return &plan.Stored{Name: name, Cols: n.Columns(), Rows: rows}, rows, err
 }
 
 func hasParam(e plan.Expr) (found bool) {

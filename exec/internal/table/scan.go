@@ -76,14 +76,17 @@ func optionalBigInt(n *int64) types.Value {
 	return types.BigIntValue(*n)
 }
 
-// guessedRowSize is the bytes that a row is taken to have in a file without statistics.
-const guessedRowSize = 32
+// GuessRows returns how many rows a file without statistics is taken to have.
+func GuessRows(size int64) int64 {
+	const rowSize = 32
+	return size / rowSize
+}
 
 // ScanFile describes one data file to a scan.
 func ScanFile(scan *plan.Scan, id int, add *deltalog.Add, localPath string) (plan.ScanFile, error) {
 	rows, known := add.NumRecords()
 	if !known {
-		rows = add.Size / guessedRowSize
+		rows = GuessRows(add.Size)
 	}
 	file := plan.ScanFile{ID: int64(id), Path: localPath, Rows: rows}
 	if scan.Tracking != nil {

@@ -34,6 +34,8 @@ type Values struct {
 type Stored struct {
 	Name string
 	Cols []*Column
+	// Rows is how many it had when it was made.
+	Rows int64
 }
 
 // Output is a column of a Project. Without Expr it passes on that column of the input.
