@@ -121,11 +121,9 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 		ctx = context.WithoutCancel(ctx)
 	}
 	if r.next == nil {
-		query, err := st.Query(ctx, outcome.Rows)
-		if err != nil {
+		if r.next, err = st.Stream(ctx, outcome.Rows); err != nil {
 			return nil, err
 		}
-		r.next = query.Next
 	}
 	streaming = true
 	result.Columns, result.Rows = columnsOf(prepared.Columns, prepared.Plan), r

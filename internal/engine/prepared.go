@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"encoding/binary"
 	"math/big"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
+	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 
 	"deltad/internal/sql/types"
@@ -48,7 +50,9 @@ func (c *Conn) QueryPrepared(ctx context.Context, sql string, params []types.Val
 			c.prepared[sql] = statement
 		}
 		for i := range params {
-			if bind(statement, duckdb.IdxT(i+1), &params[i]) == duckdb.StateError {
+			value := newValue(&params[i])
+			bound := value.Ptr != nil && duckdb.BindValue(statement, duckdb.IdxT(i+1), value) == duckdb.StateSuccess
+			if duckdb.DestroyValue(&value); !bound {
 				return failure("cannot bind a parameter of type " + params[i].Type.Name())
 			}
 		}
@@ -56,36 +60,47 @@ func (c *Conn) QueryPrepared(ctx context.Context, sql string, params []types.Val
 	})
 }
 
-// bind gives a parameter exactly the type that the SQL casts it to: any other would make DuckDB plan again.
-func bind(statement duckdb.PreparedStatement, i duckdb.IdxT, v *types.Value) duckdb.State {
+// newValue has exactly the type that the SQL casts a parameter to: any other would make DuckDB plan again.
+// Neither v nor an element of it is NULL, and an array is not empty.
+func newValue(v *types.Value) duckdb.Value {
 	switch v.Type.Kind {
 	case types.Bool:
-		return duckdb.BindBoolean(statement, i, v.Int != 0)
+		return duckdb.CreateBool(v.Int != 0)
 	case types.TinyInt:
-		return duckdb.BindInt8(statement, i, int8(v.Int))
+		return duckdb.CreateInt8(int8(v.Int))
 	case types.SmallInt:
-		return duckdb.BindInt16(statement, i, int16(v.Int))
+		return duckdb.CreateInt16(int16(v.Int))
 	case types.Int:
-		return duckdb.BindInt32(statement, i, int32(v.Int))
+		return duckdb.CreateInt32(int32(v.Int))
 	case types.BigInt:
-		return duckdb.BindInt64(statement, i, v.Int)
+		return duckdb.CreateInt64(v.Int)
 	case types.Real:
-		return duckdb.BindFloat(statement, i, float32(v.Float))
+		return duckdb.CreateFloat(float32(v.Float))
 	case types.Double:
-		return duckdb.BindDouble(statement, i, v.Float)
+		return duckdb.CreateDouble(v.Float)
 	case types.Decimal:
 		n := unscaled(v.Decimal, v.Type.Scale)
-		return duckdb.BindDecimal(statement, i, duckdb.NewDecimal(uint8(v.Type.Precision), uint8(v.Type.Scale), duckdb.NewHugeInt(n.low, n.high)))
+		return duckdb.CreateDecimal(duckdb.NewDecimal(uint8(v.Type.Precision), uint8(v.Type.Scale), duckdb.NewHugeInt(n.low, n.high)))
 	case types.Date:
-		return duckdb.BindDate(statement, i, duckdb.NewDate(int32(v.Int)))
+		return duckdb.CreateDate(duckdb.NewDate(int32(v.Int)))
 	case types.Timestamp:
-		return duckdb.BindTimestamp(statement, i, duckdb.NewTimestamp(v.Int))
+		return duckdb.CreateTimestamp(duckdb.NewTimestamp(v.Int))
 	case types.TimestampTZ:
-		return duckdb.BindTimestampTZ(statement, i, duckdb.NewTimestamp(v.Int))
+		return duckdb.CreateTimestampTZ(duckdb.NewTimestamp(v.Int))
+	case types.UUID:
+		id := uuid.MustParse(v.Text)
+		return duckdb.CreateUUID(duckdb.NewUHugeInt(binary.BigEndian.Uint64(id[8:]), binary.BigEndian.Uint64(id[:8])))
 	case types.Binary:
-		return duckdb.BindBlob(statement, i, []byte(v.Text))
+		return duckdb.CreateBlob([]byte(v.Text))
+	case types.Array:
+		elems := make([]duckdb.Value, len(v.Elems))
+		for i := range elems {
+			elems[i] = newValue(&v.Elems[i])
+			defer duckdb.DestroyValue(&elems[i])
+		}
+		return duckdb.CreateListValue(duckdb.GetValueType(elems[0]), elems)
 	default:
-		return duckdb.BindVarchar(statement, i, v.Text)
+		return duckdb.CreateVarchar(v.Text)
 	}
 }
 

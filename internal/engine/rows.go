@@ -27,8 +27,9 @@ type Rows struct {
 type Batch struct {
 	start, rows int
 	columns     []Vector
-	source      *Rows
+	source      *Rows // nil for a ConstantBatch, whose strings are in texts
 	step        int
+	texts       []byte
 }
 
 // Start is the first row that belongs to the batch. It is 0 unless the batch was split off another.
@@ -46,7 +47,7 @@ func (b *Batch) Split(n int64) (head, rest *Batch) {
 }
 
 // Stale reports whether the batch's memory is gone.
-func (b *Batch) Stale() bool { return b.source.closed || b.source.step != b.step }
+func (b *Batch) Stale() bool { return b.source != nil && (b.source.closed || b.source.step != b.step) }
 
 // Len is the number of the row after the last. A batch is never empty.
 func (b *Batch) Len() int { return b.rows }

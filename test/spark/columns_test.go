@@ -29,6 +29,28 @@ func TestRenamedDroppedAndWidenedColumns(t *testing.T) {
 	})
 }
 
+func TestWidenedArraysAndMaps(t *testing.T) {
+	bothWays(t, func(p *pair, creator, other engine) {
+		p.exec(creator, "CREATE TABLE t (a ARRAY<INT>, m MAP<INT, FLOAT>) USING DELTA"+p.at()+"TBLPROPERTIES ('delta.enableTypeWidening' = 'true')",
+			"INSERT INTO t VALUES (array(1), map(2, 0.5F))", "ALTER TABLE t ALTER COLUMN a.element TYPE BIGINT", "ALTER TABLE t ALTER COLUMN m.key TYPE BIGINT")
+		p.attach(other)
+		p.exec(other, "ALTER TABLE t ALTER COLUMN m.value TYPE DOUBLE", "INSERT INTO t VALUES (array(5000000000), map(5000000000, 0.1D))")
+		assert.Equal(p.t, []string{"[1]|{2 -> 0.5}", "[5000000000]|{5000000000 -> 0.1}"}, p.agree("SELECT * FROM t"))
+	})
+}
+
+// TestSmallInserts has Spark read, and skip by, the files that the server writes without its engine.
+func TestSmallInserts(t *testing.T) {
+	p := newPair(t)
+	p.exec(p.deltad, `CREATE TABLE t (b BOOLEAN, y TINYINT, f FLOAT, n DOUBLE, x DECIMAL(4, 1), l DECIMAL(12, 2), w DECIMAL(38, 10), s STRING, bin BINARY,
+		d DATE, ts TIMESTAMP, ntz TIMESTAMP_NTZ)`+p.at()+"TBLPROPERTIES ('delta.columnMapping.mode' = 'id')",
+		`INSERT INTO t VALUES (true, -128, 0.5, 'NaN', -1.5, -2.25, -3.5, 'é', X'61', '2025-01-02', '2025-01-02 03:04:05.678901', '1969-12-31 23:59:59.9'),
+			(NULL, NULL, NULL, 1, 1, 1, 1, NULL, NULL, NULL, NULL, NULL)`)
+	p.attach(p.spark)
+	assert.Len(t, p.agree("SELECT * FROM t"), 2)
+	assert.Len(t, p.agree("SELECT * FROM t WHERE b AND y < 0 AND f = 0.5 AND n > 5 AND x < 0 AND l < 0 AND w < 0 AND s = 'é' AND d > '2025-01-01'"), 1)
+}
+
 // TestTypes has each type as a value, as a partition and in the statistics by which a reader skips files.
 func TestTypes(t *testing.T) {
 	const values = `true, -128Y, 9223372036854775807L, 0.1F, -1234567890123456789012345678.0123456789BD, 'é/ =+%', DATE '0001-01-01',

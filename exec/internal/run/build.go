@@ -60,7 +60,7 @@ func UnionAll(left, right plan.Node) plan.Node {
 // First returns at most one row of a plan.
 func First(n plan.Node) plan.Node { return &plan.Limit{Input: n, Count: Const(types.BigIntValue(1))} }
 
-// Result is rows that the server makes itself. They reach the client through the engine, like all others.
+// Result is rows that the server makes itself.
 type Result struct{ plan.Values }
 
 // Col returns a column of a Result.

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"os"
-	"slices"
 
 	"deltad/internal/engine"
 	"deltad/internal/sql/duckdb"
@@ -50,13 +49,8 @@ func (s *Statement) Print(ctx context.Context, n plan.Node) (string, error) {
 
 // Query starts a plan. Its rows end when the statement runs anything else.
 func (s *Statement) Query(ctx context.Context, n plan.Node) (*engine.Rows, error) {
-	cols := n.Columns()
-	columns := make([]types.Type, len(cols))
-	for i, c := range cols {
-		columns[i] = c.Type
-	}
 	if !s.System.CallsBack() && isSmall(n) {
-		return s.queryPrepared(ctx, n, columns)
+		return s.queryPrepared(ctx, n)
 	}
 	sql, err := s.Print(ctx, n)
 	if err != nil {
@@ -65,34 +59,33 @@ func (s *Statement) Query(ctx context.Context, n plan.Node) (*engine.Rows, error
 	if onlyStreams(n) {
 		s.SkipQueue()
 	}
-	return s.QuerySQL(ctx, sql, columns...)
+	return s.QuerySQL(ctx, sql, typesOf(n)...)
 }
 
-// isSmall reports whether a plan only computes on a short list of constants, so that planning it would be most of the work.
-func isSmall(n plan.Node) bool {
-	const maxRows = 100
-	if slices.ContainsFunc(plan.Exprs(n), plan.HasSubquery) {
-		return false
+func typesOf(n plan.Node) []types.Type {
+	cols := n.Columns()
+	columns := make([]types.Type, len(cols))
+	for i, c := range cols {
+		columns[i] = c.Type
 	}
-	switch n := n.(type) {
-	case *plan.Values:
-		return len(n.Rows) <= maxRows
-	case *plan.Project, *plan.Filter, *plan.Window:
-		return isSmall(plan.Inputs(n)[0])
-	}
-	return false
+	return columns
 }
 
-func (s *Statement) queryPrepared(ctx context.Context, n plan.Node, columns []types.Type) (*engine.Rows, error) {
-	sql, params, err := duckdb.Reusable(n)
+// Stream starts a plan whose rows go to the client.
+func (s *Statement) Stream(ctx context.Context, n plan.Node) (Stream, error) {
+	if values, ok := constantRows(n); ok && len(values) > 0 {
+		if batch := engine.ConstantBatch(values, typesOf(n)); batch != nil {
+			return func(context.Context) (next *engine.Batch, _ error) {
+				next, batch = batch, nil
+				return next, nil
+			}, nil
+		}
+	}
+	rows, err := s.Query(ctx, n)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := s.Conn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return conn.QueryPrepared(ctx, sql, params, columns)
+	return rows.Next, nil
 }
 
 // Rest gives the engine connection back before a wait, unless it holds something. The next statement then finds it,
@@ -106,7 +99,11 @@ func (s *Statement) Rest() {
 
 // Constants runs a plan that has few rows, and returns them as a plan under the same columns.
 func (s *Statement) Constants(ctx context.Context, n plan.Node) (plan.Node, error) {
-	rows, err := s.All(ctx, n)
+	rows, ok := constantRows(n)
+	var err error
+	if !ok {
+		rows, err = s.All(ctx, n)
+	}
 	result := NewResult(n.Columns()...)
 	for _, row := range rows {
 		result.Add(row...)
@@ -128,6 +125,11 @@ func (s *Statement) QuerySQL(ctx context.Context, sql string, columns ...types.T
 
 // All returns the rows of a plan that has few.
 func (s *Statement) All(ctx context.Context, n plan.Node) ([][]types.Value, error) {
+	if !s.System.CallsBack() && isSmall(n) {
+		if row := s.inCompany(ctx, n); row != nil {
+			return [][]types.Value{row}, nil
+		}
+	}
 	rows, err := s.Query(ctx, n)
 	if err != nil {
 		return nil, err

@@ -27,6 +27,8 @@ type Server struct {
 	Files func(context.Context, *Statement, string, []ast.Option) (plan.Node, error)
 	// Report computes the rows of a SHOW or DESCRIBE statement.
 	Report func(context.Context, *Statement, ast.Report) (plan.Node, error)
+
+	companies companies
 }
 
 // Statement is one run of one statement. Close frees what it holds.

@@ -35,6 +35,8 @@ type Manager struct {
 	deadlockAfter time.Duration
 	log           *zap.Logger
 
+	// paths counts the names given out in scratch.
+	paths  atomic.Int64
 	tidied atomic.Pointer[catalog.State]
 	// open ends with Close.
 	open   context.Context //nolint:containedctx // the lifetime of the chores

@@ -40,8 +40,7 @@ type Txn struct {
 	changes       []catalogChange
 
 	tables   []*Table
-	dir      string
-	paths    int
+	paths    []string
 	locks    int
 	releases []func(context.Context)
 }
@@ -126,15 +125,9 @@ func (t *Txn) ChangeCatalog(change catalog.Change) error {
 
 // ScratchPath returns an unused local path, which is deleted when the transaction ends.
 func (t *Txn) ScratchPath() (string, error) {
-	if t.dir == "" {
-		dir, err := os.MkdirTemp(t.m.scratch, "txn")
-		if err != nil {
-			return "", err
-		}
-		t.dir = dir
-	}
-	t.paths++
-	return filepath.Join(t.dir, strconv.Itoa(t.paths)), nil
+	path := filepath.Join(t.m.scratch, "txn"+strconv.FormatInt(t.m.paths.Add(1), 10))
+	t.paths = append(t.paths, path)
+	return path, nil
 }
 
 // Savepoint marks how much a transaction had staged. Its zero value is the start.
@@ -189,12 +182,12 @@ func (t *Txn) Rollback(ctx context.Context) {
 	for _, release := range slices.Backward(t.releases) {
 		release(ctx)
 	}
-	if t.dir != "" {
-		if err := os.RemoveAll(t.dir); err != nil {
+	for _, path := range t.paths {
+		if err := os.RemoveAll(path); err != nil {
 			t.m.log.Warn("cannot delete scratch files", zap.Error(err))
 		}
 	}
-	t.releases, t.dir, t.tables, t.changes = nil, "", nil, nil
+	t.releases, t.paths, t.tables, t.changes = nil, nil, nil, nil
 }
 
 // HoldsLocks reports whether other writers may be waiting for the transaction.

@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"slices"
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
@@ -60,7 +59,7 @@ func (t *Target) fields() []plan.ScanField {
 	if t.scanFields == nil {
 		t.scanFields = table.NewScan(t.Snapshot).Fields
 	}
-	return slices.Clip(t.scanFields)
+	return t.scanFields
 }
 
 // Append stages what Buffer returned.

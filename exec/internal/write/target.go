@@ -51,7 +51,7 @@ func OpenToAppend(ctx context.Context, st *run.Statement, name ast.Name) (*Targe
 		return nil, err
 	}
 	t, err := NewTarget(st, tb)
-	if err == nil && len(t.enforcedKeys()) > 0 {
+	if err == nil && t.HasKeys() {
 		return Open(ctx, st, name)
 	}
 	return t, err

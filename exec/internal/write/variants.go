@@ -10,7 +10,7 @@ import (
 // PassVariants makes variants that come unchanged from a table skip JSON, in which a date, say, would become a string.
 // No expression can read them then, so it leaves alone the columns that a rule reads, and those of Columns in read.
 func (p *Pipeline) PassVariants(read []*plan.Column) {
-	fields := table.NewScan(p.t.Snapshot).Fields
+	fields := p.t.fields()
 	for i, c := range p.cells {
 		if table.Variants(fields[i:i+1]) == nil || slices.Contains(read, p.Columns[i]) || p.t.InKey(i) || p.ruleReads(c.value) {
 			continue

@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -27,29 +28,29 @@ func Reusable(n plan.Node) (sql string, params []types.Value, err error) {
 
 // cell prints a whole column of a projection, or a cell of VALUES.
 func (p *printer) cell(e plan.Expr) string {
-	c, ok := e.(*plan.Const)
-	if !ok || p.lifted == nil || p.depth > 0 || !bindable(c.Value) {
+	if p.lifted == nil || p.depth > 0 || !IsParam(e) {
 		return p.expr(e)
 	}
+	c := e.(*plan.Const)
 	if p.lifted[c] == 0 {
-		v := c.Value
-		if v.Type.Kind == types.UUID {
-			v.Type = types.Of(types.Text)
-		}
-		p.params = append(p.params, v)
+		p.params = append(p.params, c.Value)
 		p.lifted[c] = len(p.params)
 	}
-	sql := cast("$"+strconv.Itoa(p.lifted[c]), p.params[p.lifted[c]-1].Type)
-	if c.Value.Type.Kind == types.UUID {
-		return cast(sql, c.Value.Type)
-	}
-	return sql
+	return cast("$"+strconv.Itoa(p.lifted[c]), c.Value.Type)
+}
+
+// IsParam reports whether Reusable makes a parameter of a cell.
+func IsParam(e plan.Expr) bool {
+	c, ok := e.(*plan.Const)
+	return ok && bindable(c.Value)
 }
 
 func bindable(v types.Value) bool {
 	switch v.Type.Kind {
 	case types.Bool, types.TinyInt, types.SmallInt, types.Int, types.BigInt, types.Real, types.Double, types.Decimal, types.UUID:
 		return !v.Null
+	case types.Array:
+		return len(v.Elems) > 0 && !slices.ContainsFunc(v.Elems, func(e types.Value) bool { return !e.Type.Equal(*v.Type.Elem) || !bindable(e) })
 	case types.Binary:
 		return v.Text != ""
 	case types.Date:

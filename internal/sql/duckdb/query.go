@@ -293,7 +293,7 @@ func (p *printer) unnest(n *plan.Unnest) block {
 	b.list = p.keep(n.Input.Columns())
 	var lengths []string
 	for _, list := range n.Lists {
-		sql := p.expr(list.Expr)
+		sql := p.cell(list.Expr)
 		b.list = append(b.list, item{"unnest(" + sql + ")", p.name(list.Column)})
 		lengths = append(lengths, "len("+sql+")")
 	}
