@@ -206,3 +206,25 @@ func TestCrowdedPartitionsAreCompacted(t *testing.T) {
 	assert.Equal(t, []string{"262|34660"}, harness.Rows(t, conn, "SELECT count(*), sum(n) FROM managed"))
 	assert.Equal(t, []string{"OPTIMIZE|true"}, harness.Rows(t, conn, "SELECT operation, operationParameters['auto'] FROM (DESCRIBE HISTORY asked LIMIT 1)"))
 }
+
+// Under load the checks of several statements run as one query, with an array for each parameter.
+func TestConcurrentInsertsKeepTheirOwnValues(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, harness.Options{})
+	harness.Exec(t, server.Connect(t), `CREATE TABLE t (n INT CHECK (n >= 0), y TINYINT, l BIGINT, f DOUBLE, x DECIMAL(30, 2), o BOOLEAN, s TEXT, b BYTEA,
+		d DATE, ts TIMESTAMPTZ, u UUID, nothing INT, twice INT GENERATED ALWAYS AS (n * 2))`)
+	var group sync.WaitGroup
+	for client := range clients {
+		conn := server.Connect(t)
+		group.Go(func() {
+			for round := range 20 {
+				n := client*20 + round
+				values := strings.Split(fmt.Sprintf(`%d|%d|-%[1]d000000001|%[1]d.5|-1%020[1]d.25|%[3]c|é%[1]d|\x%04[1]x|%[4]d-01-02|%[4]d-01-02 03:04:05+00|f0eebc99-9c0b-4ef8-bb6d-%012[1]d`,
+					n+1, n%100, "tf"[n%2], 2000+n), "|")
+				got := harness.Rows(t, conn, "INSERT INTO t VALUES ('"+strings.Join(values, "', '")+"', NULL, DEFAULT) RETURNING *")
+				assert.Equal(t, []string{fmt.Sprintf("%s|NULL|%d", strings.Join(values, "|"), 2*n+2)}, got)
+			}
+		})
+	}
+	group.Wait()
+}

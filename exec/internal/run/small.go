@@ -110,6 +110,9 @@ type company struct {
 
 // inCompany computes a one-row plan together with those of other statements. It returns nil if the caller must run it.
 func (s *Statement) inCompany(ctx context.Context, n plan.Node) []types.Value {
+	for picksOnly(n) && slices.Equal(n.Columns(), plan.Inputs(n)[0].Columns()) {
+		n = plan.Inputs(n)[0]
+	}
 	n, input := hoist(n, nil)
 	if input == nil || !slices.ContainsFunc(input.Outputs, isParam) {
 		return nil
@@ -121,8 +124,7 @@ func (s *Statement) inCompany(ctx context.Context, n plan.Node) []types.Value {
 	c, place := s.companies.join(sql, typesOf(n), input.Outputs)
 	if place == 0 {
 		defer close(c.done)
-		runtime.Gosched() // on a busy server this lets the statements that are ready catch up; on an idle one it takes no time
-		s.companies.leave(sql, c)
+		s.companies.gather(sql, c)
 		if len(c.inputs) > 1 {
 			*input = c.spread()
 			sql, params, _ = duckdb.Reusable(n) // it could be printed before
@@ -176,12 +178,24 @@ func (all *companies) join(sql string, columns []types.Type, input []plan.Output
 	return c, len(c.inputs) - 1
 }
 
-func (all *companies) leave(sql string, c *company) {
+// gather yields while the company grows, and then closes it. On an idle server that takes no time.
+func (all *companies) gather(sql string, c *company) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	for size := 0; size < len(c.inputs); {
+		size = len(c.inputs)
+		all.mu.Unlock()
+		runtime.Gosched()
+		all.mu.Lock()
+	}
 	if all.open[sql] == c {
 		delete(all.open, sql)
 	}
+}
+
+func picksOnly(n plan.Node) bool {
+	p, ok := n.(*plan.Project)
+	return ok && !slices.ContainsFunc(p.Outputs, func(o plan.Output) bool { return o.Expr != nil })
 }
 
 // hoist copies projections over one row, with their constants moved into that row, which it also returns. Two such
@@ -207,7 +221,11 @@ func hoist(n plan.Node, carried []plan.Output) (plan.Node, *plan.Project) {
 				carried, outputs[i].Expr = append(carried, moved), Ref(moved.Column)
 			}
 		}
-		input, row := hoist(n.Input, carried)
+		below := n.Input
+		for picksOnly(below) { // which would only lengthen the SQL
+			below = plan.Inputs(below)[0]
+		}
+		input, row := hoist(below, carried)
 		return &plan.Project{Input: input, Outputs: outputs}, row
 	}
 	return nil, nil

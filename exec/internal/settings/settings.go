@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"deltad/internal/memo"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -142,9 +143,11 @@ func (v Values) Duration(s *Setting) time.Duration {
 	return d
 }
 
+var knownZones = memo.Of(types.LoadZone)
+
 // Zone returns the session's time zone.
 func (v Values) Zone() *time.Location {
-	zone, _ := types.LoadZone(v.Get(TimeZone)) // checked when it was set
+	zone, _ := knownZones(v.Get(TimeZone)) // checked when it was set
 	return zone
 }
 
