@@ -2,14 +2,17 @@ package deltalog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	"golang.org/x/sync/errgroup"
 
 	"deltad/objectstore"
 )
@@ -66,12 +69,22 @@ func decodeCheckpoint(ctx context.Context, data []byte) (file *logFile, err erro
 	if err != nil {
 		return nil, err
 	}
+	parts := make([]logFile, len(f.RowGroups()))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, group := range f.RowGroups() {
+		readers.Go(func() (err error) {
+			defer recoverInto(&err)
+			return newCheckpointGroup(ctx, f.Root(), group).read(&parts[i])
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return nil, err
+	}
 	file = &logFile{}
-	row := newCheckpointRow(f.Root())
-	for _, group := range f.RowGroups() {
-		if err := row.readGroup(ctx, group, file); err != nil {
-			return nil, err
-		}
+	for _, part := range parts {
+		file.removes, file.others = append(file.removes, part.removes...), append(file.others, part.others...)
+		file.sidecars = append(file.sidecars, part.sidecars...)
 	}
 	if want, ok := f.Lookup(actionCountKey); ok && want != strconv.Itoa(len(file.removes)+len(file.others)) {
 		return nil, errors.New("it holds another number of actions than were written")
@@ -83,215 +96,138 @@ func openParquet(r io.ReaderAt, size int64) (*parquet.File, error) {
 	return parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 }
 
-// checkpointRow reads fields by their dotted names. Going by leaf columns makes every writer's layout of lists and maps look alike:
-// a list has the name of its field, and a map's two columns add ".key" and ".value" to it. A missing column reads as NULL.
-type checkpointRow struct {
-	index  map[string]int
-	stats  []*parquet.Column // the leaves of add.stats_parsed
-	values [][]parquet.Value // of the current row, by column
+// read appends the group's actions to a file. Some writers fill the required fields of an absent action with empty
+// values, so presence goes by content.
+func (g *checkpointGroup) read(file *logFile) error {
+	emit := func(line logLine) {
+		if g.err == nil {
+			g.err = file.append(line)
+		}
+	}
+	g.adds(emit)
+	g.removes(emit)
+	g.definitions(emit)
+	g.others(emit)
+	return g.err
 }
 
-func newCheckpointRow(root *parquet.Column) *checkpointRow {
-	r := &checkpointRow{index: map[string]int{}}
-	for _, leaf := range leaves(root) {
-		r.values = append(r.values, nil)
-		path := leaf.Path()
-		switch {
-		case len(path) > 2 && path[0] == "add" && path[1] == "stats_parsed":
-			r.stats = append(r.stats, leaf)
-		case leaf.MaxRepetitionLevel() == 0 || len(path) < 2:
-			r.index[strings.Join(path, ".")] = leaf.Index()
-		case len(path) == 4 && (path[3] == "key" || path[3] == "value"):
-			r.index[path[0]+"."+path[1]+"."+path[3]] = leaf.Index()
-		default:
-			r.index[path[0]+"."+path[1]] = leaf.Index()
-		}
-	}
-	return r
-}
-
-func leaves(column *parquet.Column) []*parquet.Column {
-	if column.Leaf() {
-		return []*parquet.Column{column}
-	}
-	var all []*parquet.Column
-	for _, child := range column.Columns() {
-		all = append(all, leaves(child)...)
-	}
-	return all
-}
-
-func (r *checkpointRow) readGroup(ctx context.Context, group parquet.RowGroup, file *logFile) error {
-	rows := group.Rows()
-	defer func() { _ = rows.Close() }()
-	batch := make([]parquet.Row, 128)
-	for left := group.NumRows(); left > 0; {
-		n, err := rows.ReadRows(batch)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		if n == 0 || ctx.Err() != nil {
-			return io.ErrUnexpectedEOF
-		}
-		left -= int64(n)
-		for _, row := range batch[:n] {
-			clear(r.values)
-			row.Range(func(column int, values []parquet.Value) bool {
-				r.values[column] = values
-				return true
-			})
-			line, err := r.line()
-			if err == nil {
-				err = file.append(line)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (r *checkpointRow) line() (line logLine, err error) {
-	// Some writers fill the required fields of an absent action with empty values, so presence goes by content.
-	if path := r.text("add.path"); path != "" {
-		line.Add = &Add{
-			Path: path, PartitionValues: r.textMap("add.partitionValues"), Size: r.number("add.size"),
-			ModificationTime: r.number("add.modificationTime"), DataChange: r.flag("add.dataChange"),
-			Stats: r.text("add.stats"), Tags: r.textMap("add.tags"), DeletionVector: r.vector("add.deletionVector."),
-			BaseRowID: r.optional("add.baseRowId"), DefaultRowCommitVersion: r.optional("add.defaultRowCommitVersion"),
-			ClusteringProvider: r.text("add.clusteringProvider"),
-		}
-		if line.Add.Stats == "" {
-			line.Add.Stats = r.parsedStats()
-		}
-	} else if r.number("add.size") != 0 {
-		return line, errors.New("a file action has no path")
-	}
-	if path := r.text("remove.path"); path != "" {
-		line.Remove = &Remove{
-			Path: path, DeletionTimestamp: r.number("remove.deletionTimestamp"), DataChange: r.flag("remove.dataChange"),
-			ExtendedFileMetadata: r.flag("remove.extendedFileMetadata"), PartitionValues: r.textMap("remove.partitionValues"),
-			Size: r.number("remove.size"), DeletionVector: r.vector("remove.deletionVector."),
-			BaseRowID: r.optional("remove.baseRowId"), DefaultRowCommitVersion: r.optional("remove.defaultRowCommitVersion"),
-		}
-	}
-	if version := r.number("protocol.minReaderVersion"); version != 0 {
-		line.Protocol = &Protocol{
-			MinReaderVersion: int(version), MinWriterVersion: int(r.number("protocol.minWriterVersion")),
-			ReaderFeatures: r.list("protocol.readerFeatures"), WriterFeatures: r.list("protocol.writerFeatures"),
-		}
-	}
-	if id := r.text("txn.appId"); id != "" {
-		line.Txn = &Txn{AppID: id, Version: r.number("txn.version"), LastUpdated: r.number("txn.lastUpdated")}
-	}
-	if name := r.text("domainMetadata.domain"); name != "" {
-		line.DomainMetadata = &DomainMetadata{Domain: name, Configuration: r.text("domainMetadata.configuration"), Removed: r.flag("domainMetadata.removed")}
-	}
-	if path := r.text("sidecar.path"); path != "" {
-		line.Sidecar = &sidecar{Path: path}
-	}
-	if id, schema := r.text("metaData.id"), r.text("metaData.schemaString"); id != "" || schema != "" {
-		line.Metadata, err = (&storedMetadata{
-			ID: id, Name: r.text("metaData.name"), Description: r.text("metaData.description"), SchemaString: schema,
-			PartitionColumns: r.list("metaData.partitionColumns"), Configuration: r.textMap("metaData.configuration"),
-			CreatedTime: r.number("metaData.createdTime"),
-		}).parse()
-	}
-	return line, err
-}
-
-func (r *checkpointRow) vector(prefix string) *DeletionVector {
-	kind := r.text(prefix + "storageType")
-	if kind == "" {
-		return nil
-	}
-	dv := &DeletionVector{
-		StorageType: kind, PathOrInlineDV: r.text(prefix + "pathOrInlineDv"),
-		SizeInBytes: int32(r.number(prefix + "sizeInBytes")), Cardinality: r.number(prefix + "cardinality"),
-	}
-	if offset := r.optional(prefix + "offset"); offset != nil {
-		dv.Offset = new(int32(*offset))
-	}
-	return dv
-}
-
-// parsedStats turns statistics that are stored as a struct into the usual JSON.
-func (r *checkpointRow) parsedStats() string {
-	var out nestedJSON
-	for _, leaf := range r.stats {
-		values, path := r.values[leaf.Index()], leaf.Path()[2:]
-		if len(values) != 1 || values[0].IsNull() || leaf.MaxRepetitionLevel() > 0 {
+func (g *checkpointGroup) adds(emit func(logLine)) {
+	paths, partitions, sizes := g.texts("add.path"), g.textMaps("add.partitionValues"), g.numbers("add.size")
+	times, changes, stats := g.numbers("add.modificationTime"), g.flags("add.dataChange"), g.texts("add.stats")
+	tags, vectors, providers := g.textMaps("add.tags"), g.vectors("add.deletionVector."), g.texts("add.clusteringProvider")
+	rowIDs, versions := g.optionals("add.baseRowId"), g.optionals("add.defaultRowCommitVersion")
+	parsed := g.parsedStats(func(row int) bool { return stats.at(row) == "" })
+	for row := range max(len(paths), len(sizes)) {
+		if paths.at(row) == "" && sizes.at(row) == 0 {
 			continue
 		}
-		if text, ok := parquetValue(leaf.Type(), values[0]).statsJSON(path[0] == maxValues, isLocalTime(leaf.Type())); ok {
-			out.add(path, text)
+		add := &Add{
+			Path: paths.at(row), PartitionValues: partitions.at(row), Size: sizes.at(row), ModificationTime: times.at(row),
+			DataChange: changes.at(row), Stats: stats.at(row), Tags: tags.at(row), DeletionVector: vectors.at(row),
+			BaseRowID: rowIDs.at(row), DefaultRowCommitVersion: versions.at(row), ClusteringProvider: providers.at(row),
+		}
+		if object := parsed.at(row); object != nil {
+			add.Stats = object.String()
+		}
+		emit(logLine{Add: add})
+	}
+}
+
+func (g *checkpointGroup) removes(emit func(logLine)) {
+	partitions, sizes, times := g.textMaps("remove.partitionValues"), g.numbers("remove.size"), g.numbers("remove.deletionTimestamp")
+	changes, extended, vectors := g.flags("remove.dataChange"), g.flags("remove.extendedFileMetadata"), g.vectors("remove.deletionVector.")
+	rowIDs, versions := g.optionals("remove.baseRowId"), g.optionals("remove.defaultRowCommitVersion")
+	for row, path := range g.texts("remove.path") {
+		if path != "" {
+			emit(logLine{Remove: &Remove{
+				Path: path, DeletionTimestamp: times.at(row), DataChange: changes.at(row), ExtendedFileMetadata: extended.at(row),
+				PartitionValues: partitions.at(row), Size: sizes.at(row), DeletionVector: vectors.at(row),
+				BaseRowID: rowIDs.at(row), DefaultRowCommitVersion: versions.at(row),
+			}})
 		}
 	}
-	if out.empty() {
-		return ""
-	}
-	return out.String()
 }
 
-func (r *checkpointRow) column(name string) []parquet.Value {
-	if i, ok := r.index[name]; ok {
-		return r.values[i]
-	}
-	return nil
-}
-
-func (r *checkpointRow) value(name string) parquet.Value {
-	if values := r.column(name); len(values) > 0 {
-		return values[0]
-	}
-	return parquet.Value{}
-}
-
-func valueText(v parquet.Value) string {
-	if v.Kind() != parquet.ByteArray {
-		return ""
-	}
-	return string(v.ByteArray())
-}
-
-func (r *checkpointRow) text(name string) string { return valueText(r.value(name)) }
-
-func (r *checkpointRow) flag(name string) bool { return r.value(name).Boolean() }
-
-func (r *checkpointRow) number(name string) int64 {
-	v := r.value(name)
-	if v.Kind() == parquet.Int32 {
-		return int64(v.Int32())
-	}
-	return v.Int64()
-}
-
-func (r *checkpointRow) optional(name string) *int64 {
-	if r.value(name).IsNull() {
-		return nil
-	}
-	return new(r.number(name))
-}
-
-func (r *checkpointRow) list(name string) []string {
-	var items []string
-	for _, v := range r.column(name) {
-		if !v.IsNull() {
-			items = append(items, valueText(v))
+func (g *checkpointGroup) definitions(emit func(logLine)) {
+	writers, readerFeatures, writerFeatures := g.numbers("protocol.minWriterVersion"), g.lists("protocol.readerFeatures"), g.lists("protocol.writerFeatures")
+	for row, reader := range g.numbers("protocol.minReaderVersion") {
+		if reader != 0 {
+			emit(logLine{Protocol: &Protocol{
+				MinReaderVersion: int(reader), MinWriterVersion: int(writers.at(row)),
+				ReaderFeatures: slices.Clip(readerFeatures.at(row)), WriterFeatures: slices.Clip(writerFeatures.at(row)),
+			}})
 		}
 	}
-	return slices.Clip(items)
+	ids, schemas, names, descriptions := g.texts("metaData.id"), g.texts("metaData.schemaString"), g.texts("metaData.name"), g.texts("metaData.description")
+	partitions, configurations, times := g.lists("metaData.partitionColumns"), g.textMaps("metaData.configuration"), g.numbers("metaData.createdTime")
+	for row := range max(len(ids), len(schemas)) {
+		if ids.at(row) == "" && schemas.at(row) == "" {
+			continue
+		}
+		metadata, err := (&storedMetadata{
+			ID: ids.at(row), Name: names.at(row), Description: descriptions.at(row), SchemaString: schemas.at(row),
+			PartitionColumns: slices.Clip(partitions.at(row)), Configuration: configurations.at(row), CreatedTime: times.at(row),
+		}).parse()
+		g.err = cmp.Or(g.err, err)
+		emit(logLine{Metadata: metadata})
+	}
 }
 
-func (r *checkpointRow) textMap(name string) map[string]string {
-	keys, values := r.column(name+".key"), r.column(name+".value")
-	if len(keys) == 0 || keys[0].IsNull() {
-		return nil
+func (g *checkpointGroup) others(emit func(logLine)) {
+	versions, times := g.numbers("txn.version"), g.numbers("txn.lastUpdated")
+	for row, id := range g.texts("txn.appId") {
+		if id != "" {
+			emit(logLine{Txn: &Txn{AppID: id, Version: versions.at(row), LastUpdated: times.at(row)}})
+		}
 	}
-	entries := make(map[string]string, len(keys))
-	for i, key := range keys {
-		entries[valueText(key)] = valueText(values[i])
+	configurations, removed := g.texts("domainMetadata.configuration"), g.flags("domainMetadata.removed")
+	for row, name := range g.texts("domainMetadata.domain") {
+		if name != "" {
+			emit(logLine{DomainMetadata: &DomainMetadata{Domain: name, Configuration: configurations.at(row), Removed: removed.at(row)}})
+		}
 	}
-	return entries
+	for _, path := range g.texts("sidecar.path") {
+		if path != "" {
+			emit(logLine{Sidecar: &sidecar{Path: path}})
+		}
+	}
+}
+
+func (g *checkpointGroup) vectors(prefix string) (vectors cells[*DeletionVector]) {
+	places, offsets := g.texts(prefix+"pathOrInlineDv"), g.optionals(prefix+"offset")
+	sizes, cardinalities := g.numbers(prefix+"sizeInBytes"), g.numbers(prefix+"cardinality")
+	for row, kind := range g.texts(prefix + "storageType") {
+		if kind == "" {
+			continue
+		}
+		dv := &DeletionVector{StorageType: kind, PathOrInlineDV: places.at(row), SizeInBytes: int32(sizes.at(row)), Cardinality: cardinalities.at(row)}
+		if offset := offsets.at(row); offset != nil {
+			dv.Offset = new(int32(*offset))
+		}
+		*vectors.place(row, g.rows) = dv
+	}
+	return vectors
+}
+
+// parsedStats turns statistics that are stored as a struct into the usual JSON, for the rows that want it.
+func (g *checkpointGroup) parsedStats(wanted func(row int) bool) (objects cells[*nestedJSON]) {
+	for _, leaf := range g.stats {
+		if leaf.MaxRepetitionLevel() > 0 {
+			continue
+		}
+		path, t := leaf.Path()[2:], leaf.Type()
+		g.each(leaf, func(row, _ int, v parquet.Value) {
+			if !wanted(row) {
+				return
+			}
+			if text, ok := parquetValue(t, v).statsJSON(path[0] == maxValues, isLocalTime(t)); ok {
+				object := objects.place(row, g.rows)
+				if *object == nil {
+					*object = &nestedJSON{}
+				}
+				(*object).add(path, text)
+			}
+		})
+	}
+	return objects
 }

@@ -40,6 +40,9 @@ func (s *Snapshot) locations(path string, dv *DeletionVector) []string {
 
 // decodePath turns a URI into a clean location or relative name. Text that is not validly escaped is taken literally.
 func decodePath(path string) string {
+	if strings.IndexByte(path, '%') < 0 && strings.IndexByte(path, ':') < 0 && strings.IndexByte(path, '/') < 0 {
+		return path // a plain name, as most are
+	}
 	relative := !isAbsolute(path)
 	if local, ok := objectstore.FilePath(path); ok {
 		path = local

@@ -12,7 +12,7 @@ import (
 // A nil Predicate stands for a condition that any row may satisfy.
 // Columns are paths of logical names through structs, matched ignoring case.
 type Predicate interface {
-	compile(s *Snapshot) func(*Add) bool
+	compile(s *Snapshot) fileFilter
 }
 
 type (
@@ -86,7 +86,7 @@ func DateValue(days int64) Value { return Value{kind: Date, i: days} }
 func TimestampValue(micros int64) Value { return Value{kind: Timestamp, i: micros} }
 
 // compare orders two values, if they can be ordered.
-func (v Value) compare(w Value) (order int, ok bool) {
+func (v *Value) compare(w *Value) (order int, ok bool) {
 	switch {
 	case v.kind == Long && w.kind == Decimal:
 		return decimal.NewFromInt(v.i).Cmp(w.d), true

@@ -1,6 +1,7 @@
 package deltalog
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -14,51 +15,92 @@ import (
 
 // Matcher returns a function that reports whether a file may hold a row that satisfies the predicate.
 // It goes by partition values and statistics, and says yes whenever they leave any doubt.
-func (s *Snapshot) Matcher(p Predicate) func(*Add) bool {
+func (s *Snapshot) Matcher(p Predicate) func(*Add) bool { return s.filter(p).matches }
+
+// fileFilter is a predicate made ready for one snapshot.
+type fileFilter struct {
+	matches func(*Add) bool
+	// narrow, unless it is nil, returns blocks that hold all the files of an index that match.
+	narrow func(*fileIndex) []*fileBlock
+}
+
+var anyFile = fileFilter{matches: func(*Add) bool { return true }}
+
+func (s *Snapshot) filter(p Predicate) fileFilter {
 	if p == nil {
-		return always
+		return anyFile
 	}
 	return p.compile(s)
 }
 
-func always(*Add) bool { return true }
-
-func (s *Snapshot) matchers(parts []Predicate) []func(*Add) bool {
-	matchers := make([]func(*Add) bool, len(parts))
-	for i, part := range parts {
-		matchers[i] = s.Matcher(part)
+// filters compiles predicates, and also returns those that can use an index.
+func (s *Snapshot) filters(parts []Predicate) (all, narrowing []fileFilter) {
+	for _, part := range parts {
+		f := s.filter(part)
+		if all = append(all, f); f.narrow != nil {
+			narrowing = append(narrowing, f)
+		}
 	}
-	return matchers
+	return all, narrowing
 }
 
-func (p And) compile(s *Snapshot) func(*Add) bool {
-	parts := s.matchers(p)
-	return func(a *Add) bool {
-		return !slices.ContainsFunc(parts, func(may func(*Add) bool) bool { return !may(a) })
+func (p And) compile(s *Snapshot) fileFilter {
+	parts, narrowing := s.filters(p)
+	f := fileFilter{matches: func(a *Add) bool {
+		return !slices.ContainsFunc(parts, func(part fileFilter) bool { return !part.matches(a) })
+	}}
+	if len(narrowing) > 0 {
+		f.narrow = func(x *fileIndex) []*fileBlock {
+			const fewBlocks = 16 // not worth indexing another column for
+			fewest := narrowing[0].narrow(x)
+			for i := 1; i < len(narrowing) && len(fewest) > fewBlocks; i++ {
+				if blocks := narrowing[i].narrow(x); len(blocks) < len(fewest) {
+					fewest = blocks
+				}
+			}
+			return fewest
+		}
 	}
+	return f
 }
 
-func (p Or) compile(s *Snapshot) func(*Add) bool {
-	parts := s.matchers(p)
-	return func(a *Add) bool { return slices.ContainsFunc(parts, func(may func(*Add) bool) bool { return may(a) }) }
+func (p Or) compile(s *Snapshot) fileFilter {
+	parts, narrowing := s.filters(p)
+	f := fileFilter{matches: func(a *Add) bool {
+		return slices.ContainsFunc(parts, func(part fileFilter) bool { return part.matches(a) })
+	}}
+	if len(narrowing) == len(parts) {
+		f.narrow = func(x *fileIndex) (blocks []*fileBlock) {
+			for _, part := range parts {
+				blocks = append(blocks, part.narrow(x)...)
+			}
+			return blocks
+		}
+	}
+	return f
 }
 
-func (p Compare) compile(s *Snapshot) func(*Add) bool {
-	return s.onColumn(p.Column, func(r valueRange) bool { return r.mayHold(p.Op, p.Value) })
+func (p Compare) compile(s *Snapshot) fileFilter {
+	return s.onColumn(p.Column, func(r *valueRange) bool { return r.mayHold(p.Op, &p.Value) })
 }
 
-func (p In) compile(s *Snapshot) func(*Add) bool {
-	return s.onColumn(p.Column, func(r valueRange) bool {
-		return slices.ContainsFunc(p.Values, func(v Value) bool { return r.mayHold(Equal, v) })
+func (p In) compile(s *Snapshot) fileFilter {
+	return s.onColumn(p.Column, func(r *valueRange) bool {
+		for i := range p.Values {
+			if r.mayHold(Equal, &p.Values[i]) {
+				return true
+			}
+		}
+		return false
 	})
 }
 
-func (p IsNull) compile(s *Snapshot) func(*Add) bool {
-	return s.onColumn(p.Column, func(r valueRange) bool { return !r.noNulls })
+func (p IsNull) compile(s *Snapshot) fileFilter {
+	return s.onColumn(p.Column, func(r *valueRange) bool { return !r.noNulls })
 }
 
-func (p IsNotNull) compile(s *Snapshot) func(*Add) bool {
-	return s.onColumn(p.Column, func(r valueRange) bool { return !r.allNull })
+func (p IsNotNull) compile(s *Snapshot) fileFilter {
+	return s.onColumn(p.Column, func(r *valueRange) bool { return !r.allNull })
 }
 
 // valueRange is what is certain about one column of one file. Its zero value says nothing.
@@ -67,15 +109,15 @@ type valueRange struct {
 	noNulls, allNull bool
 }
 
-func (r valueRange) mayHold(op Op, v Value) bool {
+func (r *valueRange) mayHold(op Op, v *Value) bool {
 	if r.allNull {
 		return false
 	}
 	// Against a float column, any number is compared as a float.
 	if r.low.kind == Double && v.kind == Long {
-		v = FloatValue(float64(v.i))
+		v = new(FloatValue(float64(v.i)))
 	} else if r.low.kind == Double && v.kind == Decimal {
-		v = FloatValue(v.d.InexactFloat64())
+		v = new(FloatValue(v.d.InexactFloat64()))
 	}
 	low, hasLow := r.low.compare(v)
 	high, hasHigh := r.high.compare(v)
@@ -97,31 +139,31 @@ func (r valueRange) mayHold(op Op, v Value) bool {
 	}
 }
 
-func (s *Snapshot) onColumn(path []string, may func(valueRange) bool) func(*Add) bool {
+func (s *Snapshot) onColumn(path []string, may func(*valueRange) bool) fileFilter {
 	field := s.Schema().Find(path...)
 	if field == nil || field.Type.Kind.nested() || field.Type.Kind == Void {
-		return always
+		return anyFile
 	}
 	column := &statsColumn{typ: field.Type}
 	for i := range path {
 		column.path = append(column.path, s.Schema().Find(path[:i+1]...).PhysicalName(s.ColumnMapping()))
 	}
-	if len(path) == 1 && s.isPartitionColumn(field.Name) {
-		return func(a *Add) bool { return may(partitionRange(field.Type.Kind, a.PartitionValues, column.path[0])) }
+	column.partition = len(path) == 1 && s.isPartitionColumn(field.Name)
+	column.key = fmt.Sprintf("%q %s %d %t", column.path, field.Type.Kind, field.Type.Precision, column.partition)
+	return fileFilter{
+		matches: func(a *Add) bool { return may(column.rangeOf(a)) },
+		narrow:  func(x *fileIndex) []*fileBlock { return x.search(column.key, column.rangeOf, may) },
 	}
-	column.key = strings.Join(column.path, "\x00") + "\x00" + string(field.Type.Kind) + strconv.Itoa(field.Type.Precision)
-	return func(a *Add) bool { return may(a.valueRange(column)) }
 }
 
-func partitionRange(kind Kind, values PartitionValues, name string) valueRange {
-	text, ok := values[name]
-	if !ok || text == nullPartition {
+func (c *statsColumn) parsePartition(text string) valueRange {
+	if text == nullPartition {
 		return valueRange{}
 	}
 	if text == "" {
 		return valueRange{allNull: true}
 	}
-	v := parseValue(kind, text)
+	v := parseValue(c.typ.Kind, text)
 	if v.kind == Double {
 		return valueRange{low: loosenFloat(v, -1), high: loosenFloat(v, 1), noNulls: true}
 	}
@@ -129,9 +171,10 @@ func partitionRange(kind Kind, values PartitionValues, name string) valueRange {
 }
 
 type statsColumn struct {
-	path []string // physical names
-	typ  Type
-	key  string
+	path      []string // physical names
+	typ       Type
+	key       string
+	partition bool
 }
 
 // statsCache is a list of the ranges worked out for a file, one for each column that some filter has used.
@@ -140,24 +183,32 @@ type statsCache struct {
 }
 
 type cachedRange struct {
-	key, stats string // the text too, since a copy of an Add shares its cache
+	key, text string // the text too, since a copy of an Add shares its cache
 	valueRange
 	next *cachedRange
 }
 
-func (a *Add) valueRange(column *statsColumn) valueRange {
+func (c *statsColumn) rangeOf(a *Add) *valueRange {
+	text, parse := a.Stats, c.parse
+	if c.partition {
+		var ok bool
+		if text, ok = a.PartitionValues[c.path[0]]; !ok {
+			text = nullPartition
+		}
+		parse = c.parsePartition
+	}
 	if a.parsed == nil {
-		return column.parse(a.Stats)
+		return new(parse(text))
 	}
 	head := a.parsed.head.Load()
-	for c := head; c != nil; c = c.next {
-		if c.key == column.key && c.stats == a.Stats {
-			return c.valueRange
+	for known := head; known != nil; known = known.next {
+		if known.key == c.key && known.text == text {
+			return &known.valueRange
 		}
 	}
-	r := column.parse(a.Stats)
-	a.parsed.head.CompareAndSwap(head, &cachedRange{column.key, a.Stats, r, head})
-	return r
+	known := &cachedRange{c.key, text, parse(text), head}
+	a.parsed.head.CompareAndSwap(head, known)
+	return &known.valueRange
 }
 
 // parse uses null counts only at 0 and at the number of rows, where they hold even if a deletion vector has made the bounds loose.

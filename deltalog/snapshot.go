@@ -31,6 +31,7 @@ type Snapshot struct {
 	metadata   *Metadata
 	unreadable error
 	size       int64
+	index      indexView
 
 	copying    sync.Mutex // copying a tree writes to the original's header
 	files      *btree.Map[string, *Add]
@@ -140,7 +141,7 @@ func (s *Snapshot) fork() *Snapshot {
 	defer s.copying.Unlock()
 	return &Snapshot{
 		table: s.table, version: s.version, timestamp: s.timestamp, anchor: s.anchor, staged: s.staged,
-		protocol: s.protocol, metadata: s.metadata, unreadable: s.unreadable, size: s.size,
+		protocol: s.protocol, metadata: s.metadata, unreadable: s.unreadable, size: s.size, index: s.index,
 		files: s.files.Copy(), tombstones: s.tombstones.Copy(), txns: s.txns.Copy(), domains: s.domains.Copy(),
 	}
 }
@@ -154,11 +155,13 @@ func (s *Snapshot) apply(action Action) {
 			s.size -= old.Size
 		}
 		s.size += a.Size
+		s.index.note(a)
 		s.tombstones.Delete(key)
 	case *Remove:
 		key := s.fileKey(a.Path, a.DeletionVector)
 		if old, ok := s.files.Delete(key); ok {
 			s.size -= old.Size
+			s.index.note(nil)
 		}
 		s.tombstones.Set(key, a)
 	case *Metadata:
@@ -216,6 +219,7 @@ func (s *Snapshot) finish(previous *Snapshot) error {
 	if s.protocol != previous.protocol || s.metadata != previous.metadata {
 		s.unreadable = s.checkRead()
 	}
+	s.renewIndex()
 	return nil
 }
 

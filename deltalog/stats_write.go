@@ -132,7 +132,7 @@ func footerBounds(footer *format.FileMetaData, column *parquet.Column) (low, hig
 
 // extend returns whichever value lies further in a direction.
 func extend(bound, other Value, direction int) Value {
-	switch order, ok := other.compare(bound); {
+	switch order, ok := other.compare(&bound); {
 	case !ok:
 		return Value{}
 	case order == direction:
