@@ -33,6 +33,7 @@ func (s *Statement) Print(ctx context.Context, n plan.Node) (string, error) {
 	if err := s.System.Prepare(ctx, n); err != nil {
 		return "", err
 	}
+	s.countFromLog(ctx, n)
 	plan.MarkUnread(n)
 	for _, source := range s.Sources(ctx, n) {
 		if err := s.open(ctx, source); err != nil {

@@ -115,15 +115,10 @@ func (s *Statement) choose(ctx context.Context, source *Source, condition plan.E
 			return nil
 		}))
 	})
-	matches := source.Snapshot.Matcher(table.Predicate(source.Scan, condition, evaluate, rising))
-	for add := range source.Snapshot.Files() {
-		if matches(add) {
-			source.Files = append(source.Files, add)
-		}
-	}
-	source.chosen = true
+	predicate := table.Predicate(source.Scan, condition, evaluate, rising)
+	source.Files, source.chosen = source.Snapshot.Matching(predicate), true
 	if source.Guards {
-		source.Table.NoteRead(&deltalog.ReadSet{Files: source.Files, Matches: matches, Serializable: source.Exclusive})
+		source.Table.NoteRead(&deltalog.ReadSet{Files: source.Files, Matches: source.Snapshot.Matcher(predicate), Serializable: source.Exclusive})
 	} else if !source.Past {
 		source.Table.NoteRead(nil)
 	}
@@ -160,7 +155,7 @@ func (s *Statement) open(ctx context.Context, source *Source) error {
 		source.Scan.Files = append(source.Scan.Files, file)
 		hasDeletions = hasDeletions || add.DeletionVector != nil
 	}
-	source.opened = true
+	source.opened, source.Scan.Magnitude = true, table.Magnitudes(source.Snapshot, source.Files)
 	if hasDeletions && source.Scan.Deleted == "" {
 		return s.listDeletions(ctx, source)
 	}

@@ -29,6 +29,9 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Const:
 		return Literal(e.Value)
 	case *plan.Ref:
+		if p.unread[e.Column] {
+			return cast("NULL", e.Type())
+		}
 		return p.name(e.Column)
 	case *plan.Param:
 		return p.fail(sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index))
@@ -215,6 +218,9 @@ func (p *printer) call(e *plan.Call) string {
 	if e.Server {
 		return p.fail(sqlerr.Unsupported("calling %s anywhere but directly in the select list of a plain query", e.Name))
 	}
+	if p.narrows(e) {
+		return cast(p.narrow(e), e.Result)
+	}
 	args := p.each(e.Args)
 	uses := make([]int, len(args))
 	for _, piece := range plan.Expand(e.DuckDB, len(args)) {
@@ -248,12 +254,13 @@ func (p *printer) call(e *plan.Call) string {
 }
 
 func (p *printer) subquery(e *plan.Subquery) string {
+	if e.Kind == plan.ExistsSubquery {
+		return "(EXISTS (" + p.print(p.block(e.Query), e.Query.Columns()) + "))"
+	}
 	query := "(" + p.query(e.Query) + ")"
 	switch e.Kind {
 	case plan.ScalarSubquery:
 		return query
-	case plan.ExistsSubquery:
-		return "(EXISTS " + query + ")"
 	case plan.ArraySubquery:
 		return "ARRAY" + query
 	default:
@@ -301,7 +308,7 @@ func (p *printer) measures(measures []*plan.Measure) []item {
 		if m.Over != nil {
 			closing += " OVER (" + p.over(m.Over) + ")"
 		}
-		braces, args := strings.NewReplacer("{", opening, "}", closing), p.each(m.Call.Args)
+		braces, args := strings.NewReplacer("{", opening, "}", closing), p.measured(m)
 		sql := join(plan.Expand(m.Call.DuckDB, len(args)), "", func(piece plan.Piece) string {
 			if piece.Arg < 0 {
 				return braces.Replace(piece.Text)
@@ -311,6 +318,14 @@ func (p *printer) measures(measures []*plan.Measure) []item {
 		list[i] = item{cast(sql, m.Column.Type), p.name(m.Column)}
 	}
 	return list
+}
+
+// measured prints the arguments of a measure. A sum has one type for all decimals of a scale, so it takes a narrow one.
+func (p *printer) measured(m *plan.Measure) []string {
+	if args := m.Call.Args; m.Call.Name == "sum" && m.OrderBy == nil && len(args) == 1 && p.narrows(args[0]) {
+		return []string{p.narrow(args[0])}
+	}
+	return p.each(m.Call.Args)
 }
 
 func (p *printer) over(o *plan.Over) string {

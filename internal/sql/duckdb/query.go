@@ -21,10 +21,14 @@ func Query(n plan.Node) (string, error) {
 }
 
 func newPrinter() *printer {
-	return &printer{names: map[*plan.Column]string{}, ctes: map[*plan.CTE]string{}, subqueries: map[*plan.Column]bool{}}
+	return &printer{
+		names: map[*plan.Column]string{}, ctes: map[*plan.CTE]string{}, subqueries: map[*plan.Column]bool{},
+		magnitudes: map[plan.Expr]float64{},
+	}
 }
 
 func (p *printer) root(n plan.Node) string {
+	p.survey = surveyOf(n)
 	b := p.block(n)
 	cols := n.Columns()
 	if b.list == nil {
@@ -37,8 +41,10 @@ func (p *printer) root(n plan.Node) string {
 }
 
 type printer struct {
-	names map[*plan.Column]string
-	ctes  map[*plan.CTE]string
+	survey
+	magnitudes map[plan.Expr]float64
+	names      map[*plan.Column]string
+	ctes       map[*plan.CTE]string
 	// subqueries marks the columns of Lets for whose name a subquery is written out.
 	subqueries map[*plan.Column]bool
 	// lifted numbers the constants that are params. It is nil unless the query is to be reusable.
@@ -97,9 +103,11 @@ type block struct {
 type item struct{ sql, alias string }
 
 func (p *printer) keep(cols []*plan.Column) []item {
-	list := make([]item, len(cols))
-	for i, c := range cols {
-		list[i].sql = p.name(c)
+	list := make([]item, 0, len(cols))
+	for _, c := range cols {
+		if !p.unread[c] {
+			list = append(list, item{sql: p.name(c)})
+		}
 	}
 	return list
 }
@@ -134,7 +142,16 @@ func (p *printer) print(b block, cols []*plan.Column) string {
 }
 
 // query prints n as a SELECT whose outputs have the names of its columns.
-func (p *printer) query(n plan.Node) string { return p.print(p.block(n), n.Columns()) }
+func (p *printer) query(n plan.Node) string {
+	b, cols := p.block(n), n.Columns()
+	if slices.ContainsFunc(cols, func(c *plan.Column) bool { return p.unread[c] }) { // they must keep their places
+		b = p.nest(b, n)
+		for _, c := range cols {
+			b.list = append(b.list, item{p.expr(&plan.Ref{Column: c}), p.name(c)})
+		}
+	}
+	return p.print(b, cols)
+}
 
 func (p *printer) nest(b block, n plan.Node) block {
 	return block{from: "(" + p.print(b, n.Columns()) + ")"}
@@ -228,13 +245,14 @@ func (p *printer) values(n *plan.Values) block {
 func (p *printer) project(n *plan.Project) block {
 	b := p.block(n.Input)
 	computes := false
-	list := make([]item, len(n.Outputs))
-	for i, o := range n.Outputs {
-		list[i].sql = p.name(o.Column)
+	list := make([]item, 0, len(n.Outputs))
+	for _, o := range n.Outputs {
 		if o.Expr != nil {
 			_, renames := o.Expr.(*plan.Ref)
 			computes = computes || !renames
-			list[i] = item{p.cell(o.Expr), p.name(o.Column)}
+			list = append(list, item{p.cell(o.Expr), p.name(o.Column)})
+		} else if !p.unread[o.Column] {
+			list = append(list, item{sql: p.name(o.Column)})
 		}
 	}
 	// Nothing may be computed, and so perhaps fail, on rows that a LIMIT drops.

@@ -23,6 +23,12 @@ func (p *printer) scan(n *plan.Scan) string {
 	var schema, list []string
 	partitions := 0
 	for _, f := range n.Fields {
+		if f.Unread && f.Bytes == nil {
+			if f.Partition {
+				partitions++
+			}
+			continue
+		}
 		var sql string
 		switch {
 		case f.Partition:
@@ -70,6 +76,9 @@ func (p *printer) scan(n *plan.Scan) string {
 	fileID := perFile(n.Files, func(file plan.ScanFile) types.Value { return types.BigIntValue(file.ID) })
 	if n.File != nil {
 		list = append(list, fileID+" AS "+p.name(n.File), "file_row_number AS "+p.name(n.Row))
+	}
+	if len(list) == 0 {
+		list = []string{"NULL AS nothing"}
 	}
 	sql := "SELECT " + strings.Join(list, ", ") + " FROM " + readParquet(n.Files, schema) + joined
 	if n.Deleted == "" {

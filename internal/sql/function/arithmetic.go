@@ -78,11 +78,7 @@ func shiftRight(c *call) error {
 	return nil
 }
 
-const (
-	maxDigits = types.MaxPrecision
-	// narrowDigits is the most that the engine holds in 64 bits. It does not widen a result past that by itself.
-	narrowDigits = 18
-)
+const maxDigits = types.MaxPrecision
 
 func whole(t types.Type) int { return t.Precision - t.Scale }
 
@@ -112,9 +108,9 @@ func decimalProduct(c *call) error {
 	scale := a.Scale + b.Scale
 	c.Result = adjusted(whole(a)+whole(b)+1, scale)
 	switch {
-	case a.Precision+b.Precision <= narrowDigits:
+	case a.Precision+b.Precision <= duckdb.NarrowDigits:
 	case scale <= max(c.Result.Scale, 12):
-		c.DuckDB = digits("$1", max(whole(a), narrowDigits+1-a.Scale), a.Scale) + " * $2"
+		c.DuckDB = digits("$1", max(whole(a), duckdb.NarrowDigits+1-a.Scale), a.Scale) + " * $2"
 	default:
 		c.DuckDB = longProduct(a, b, c.Result.Scale)
 	}

@@ -83,7 +83,7 @@ func hash(c *call) error {
 			text = "'i' || ($1 - DATE '1970-01-01')"
 		case t.Kind == types.Timestamp, t.Kind == types.TimestampTZ:
 			text = "'l' || epoch_us($1)"
-		case t.Kind == types.Decimal && t.Precision <= narrowDigits:
+		case t.Kind == types.Decimal && t.Precision <= duckdb.NarrowDigits:
 			text = "'l' || replace(CAST($1 AS VARCHAR), '.', '')"
 		case t.IsString(), t.Kind == types.Binary:
 			text = "'b' || hex($1)"

@@ -15,6 +15,8 @@ type Scan struct {
 	// Deleted is the path of a Parquet file with the rows to leave out, in columns "file" and "row", or empty.
 	Deleted  string
 	Variants VariantForm
+	// Magnitude, when set, returns a bound on the absolute values that a column of integers or decimals has in Files.
+	Magnitude func(*Column) float64
 }
 
 // Tracking is the hidden BIGINT fields of row tracking. They are matched by name, and where a file has no value in
