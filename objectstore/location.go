@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -39,7 +40,11 @@ func Resolve(text string) (string, error) {
 	resolved := "/"
 	for name := range strings.SplitSeq(local, "/") {
 		next := filepath.Join(resolved, name)
-		target, err := filepath.EvalSymlinks(next)
+		target := next
+		info, err := os.Lstat(next)
+		if err == nil && info.Mode()&os.ModeSymlink != 0 {
+			target, err = filepath.EvalSymlinks(next)
+		}
 		switch {
 		case err == nil:
 			resolved = target
