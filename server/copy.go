@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/binary"
 	"io"
 	"slices"
 
@@ -12,9 +13,9 @@ import (
 )
 
 // CopyIn implements session.Client. Data that is left unread when the statement ends is dropped as it arrives.
-func (c *conn) CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error) {
+func (c *conn) CopyIn(ctx context.Context, isBinary bool, columns int) (io.Reader, error) {
 	c.unwatch()
-	format, formats := copyFormats(binary, columns)
+	format, formats := copyFormats(isBinary, columns)
 	c.out.send(&pgproto3.CopyInResponse{OverallFormat: format, ColumnFormatCodes: formats})
 	if err := c.out.flush(); err != nil {
 		return nil, err
@@ -72,16 +73,11 @@ func (c *conn) copyOut(ctx context.Context, r *result) (rows int64, _ error) {
 	w := copyformat.NewWriter(r.Copy, c.session.Zone())
 	format, formats := copyFormats(w.Kind == copyformat.Binary, len(w.Columns))
 	c.out.send(&pgproto3.CopyOutResponse{OverallFormat: format, ColumnFormatCodes: formats})
-	var message pgproto3.CopyData
-	send := func() {
-		if len(message.Data) > 0 {
-			c.out.send(&message)
-		}
-		message.Data = message.Data[:0]
-	}
 	// As in PostgreSQL, the binary header shares a message with what follows it.
-	if message.Data = w.AppendHeader(nil); w.Kind != copyformat.Binary {
-		send()
+	header := w.AppendHeader(nil)
+	if w.Kind != copyformat.Binary && len(header) > 0 {
+		c.out.send(&pgproto3.CopyData{Data: header})
+		header = nil
 	}
 	for {
 		batch, err := r.Rows.Next(ctx)
@@ -91,23 +87,26 @@ func (c *conn) copyOut(ctx context.Context, r *result) (rows int64, _ error) {
 			break
 		}
 		for row := batch.Start(); row < batch.Len(); row++ {
-			message.Data = w.AppendRow(message.Data, batch, row)
-			send()
+			start := len(c.out.pending) + 1
+			out := w.AppendRow(append(append(c.out.pending, msgCopyData, 0, 0, 0, 0), header...), batch, row)
+			binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start))
+			c.out.pending, header = out, nil
 			rows++
 			if err := c.out.flushIfFull(); err != nil {
 				return 0, err
 			}
 		}
 	}
-	message.Data = w.AppendTrailer(message.Data)
-	send()
+	if last := w.AppendTrailer(header); len(last) > 0 {
+		c.out.send(&pgproto3.CopyData{Data: last})
+	}
 	c.out.send(&pgproto3.CopyDone{})
 	r.close()
 	return rows, nil
 }
 
-func copyFormats(binary bool, columns int) (overall byte, each []uint16) {
-	if binary {
+func copyFormats(isBinary bool, columns int) (overall byte, each []uint16) {
+	if isBinary {
 		overall = pgproto3.BinaryFormat
 	}
 	return overall, slices.Repeat([]uint16{uint16(overall)}, columns)

@@ -48,14 +48,18 @@ func largeFloat(f float64, size int) string {
 	}
 }
 
+// magnitude returns the halves of a 128-bit integer without its sign.
+func magnitude(high int64, low uint64) (top, bottom uint64) {
+	if high >= 0 {
+		return uint64(high), low
+	}
+	bottom, borrow := bits.Sub64(0, low, 0)
+	return -uint64(high) - borrow, bottom
+}
+
 // appendDigits writes the magnitude of a 128-bit integer, padded with zeros to a width.
 func appendDigits(out []byte, high int64, low uint64, width int) []byte {
-	top := uint64(high)
-	if high < 0 {
-		var borrow uint64
-		low, borrow = bits.Sub64(0, low, 0)
-		top = -top - borrow
-	}
+	top, low := magnitude(high, low)
 	if top == 0 {
 		return appendPadded(out, low, width)
 	}
@@ -97,32 +101,36 @@ const (
 
 // appendNumeric writes the binary format: digits in base 10000, aligned at the point, with no zeros at either end.
 func appendNumeric(out []byte, high int64, low uint64, scale int) []byte {
-	const wholeGroups = (types.MaxPrecision + 3) / 4
-	var buffer [2 * 4 * wholeGroups]byte
-	digits := append(appendDigits(buffer[:0], high, low, 4*wholeGroups+scale), "000"[:-scale&3]...)
-	weight := wholeGroups - 1
-	for len(digits) > 0 && string(digits[len(digits)-4:]) == "0000" {
-		digits = digits[:len(digits)-4]
-	}
-	if len(digits) == 0 {
-		weight = 0
-	}
-	for len(digits) > 0 && string(digits[:4]) == "0000" {
-		digits, weight = digits[4:], weight-1
-	}
-	sign := numericPositive
+	sign := uint16(numericPositive)
 	if high < 0 {
 		sign = numericNegative
 	}
-	for _, field := range [...]int{len(digits) / 4, weight, sign, scale} {
-		out = binary.BigEndian.AppendUint16(out, uint16(field))
+	// The groups are found from the lowest up. That one takes the digits of the fraction that fill no whole group.
+	const base = 10000
+	var groups [types.MaxPrecision/4 + 2]uint16
+	top, low := magnitude(high, low)
+	n, size := 0, [...]uint64{base, 10, 100, 1000}[scale%4]
+	for ; top != 0; n, size = n+1, base {
+		var rest uint64
+		low, rest = bits.Div64(top%size, low, size)
+		top, groups[n] = top/size, uint16(rest*(base/size))
 	}
-	for ; len(digits) > 0; digits = digits[4:] {
-		var group uint16
-		for _, digit := range digits[:4] {
-			group = group*10 + uint16(digit-'0')
-		}
-		out = binary.BigEndian.AppendUint16(out, group)
+	if size != base {
+		low, groups[0], n = low/size, uint16(uint32(low%size)*(base/uint32(size))), 1
+	}
+	for ; low != 0; n++ {
+		low, groups[n] = low/base, uint16(low%base)
+	}
+	weight, first := n-1-(scale+3)/4, 0
+	for first < n && groups[first] == 0 {
+		first++
+	}
+	if first == n {
+		weight = 0
+	}
+	out = binary.BigEndian.AppendUint64(out, uint64(n-first)<<48|uint64(uint16(weight))<<32|uint64(sign)<<16|uint64(scale))
+	for ; n > first; n-- {
+		out = binary.BigEndian.AppendUint16(out, groups[n-1])
 	}
 	return out
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"deltad/internal/engine"
+	"deltad/internal/sql/types"
 )
 
 // Encoder writes the rows of one result.
@@ -33,10 +34,20 @@ func (e *Encoder) AppendRow(out []byte, batch *engine.Batch, row int) []byte {
 
 // AppendCell appends a value after its length, which is -1 for NULL.
 func (e *Encoder) AppendCell(out []byte, v *engine.Vector, row int, isBinary bool) []byte {
-	out = binary.BigEndian.AppendUint32(out, math.MaxUint32)
-	if v.IsNull(row) {
-		return out
+	// The commonest types know their length beforehand.
+	switch t := v.Type(); {
+	case v.IsNull(row):
+		return network.AppendUint32(out, math.MaxUint32)
+	case t.Alias != types.NoAlias:
+	case t.Kind == types.Text || t.Kind == types.Varchar:
+		text := v.Bytes(row)
+		return append(network.AppendUint32(out, uint32(len(text))), text...)
+	case isBinary && t.Kind == types.BigInt:
+		return network.AppendUint64(network.AppendUint32(out, 8), uint64(v.Int(row)))
+	case isBinary && t.Kind == types.Int:
+		return network.AppendUint64(out, 4<<32|uint64(uint32(v.Int(row))))
 	}
+	out = network.AppendUint32(out, 0)
 	start := len(out)
 	if isBinary {
 		out = e.appendBinary(out, v, row)

@@ -45,7 +45,7 @@ func FuzzReader(f *testing.F) {
 			}
 			w := NewWriter(format, nil)
 			for _, field := range whole {
-				record := w.appendField([]byte{'x', format.delimiter}, []byte(field.Text), false)
+				record := w.protect(append([]byte{'x', format.delimiter}, field.Text...), 2, false)
 				again, _ := readAll(format, bytes.NewReader(append(record, '\n')))
 				require.Equal(t, []Field{{Text: "x"}, {Text: field.Text}}, again)
 			}

@@ -16,8 +16,8 @@ const controls, controlLetters = "\b\f\n\r\t\v", "bfnrtv"
 type Writer struct {
 	*Format
 	encoder codec.Encoder
-	// special marks the bytes that need a backslash or quotes.
-	special [256]bool
+	// special is 1 for the bytes that need a backslash or quotes.
+	special [256]byte
 	value   []byte
 }
 
@@ -29,7 +29,7 @@ func NewWriter(f *Format, zone *time.Location) *Writer {
 		special = []byte{'\n', '\r', f.quote, f.delimiter}
 	}
 	for _, c := range special {
-		w.special[c] = true
+		w.special[c] = 1
 	}
 	return w
 }
@@ -46,7 +46,7 @@ func (w *Writer) AppendHeader(out []byte) []byte {
 		if i > 0 {
 			out = append(out, w.delimiter)
 		}
-		out = w.appendField(out, []byte(name), false)
+		out = w.protect(append(out, name...), len(out), false)
 	}
 	return append(out, '\n')
 }
@@ -75,23 +75,33 @@ func (w *Writer) AppendRow(out []byte, batch *engine.Batch, row int) []byte {
 		if v := batch.Column(i); v.IsNull(row) {
 			out = append(out, w.null...)
 		} else {
-			w.value = w.encoder.AppendText(w.value[:0], v, row)
-			out = w.appendField(out, w.value, w.forceQuote[i])
+			start := len(out)
+			out = w.protect(w.encoder.AppendText(out, v, row), start, w.forceQuote[i])
 		}
 	}
 	return append(out, '\n')
 }
 
-func (w *Writer) appendField(out, value []byte, quoted bool) []byte {
-	plain := true
-	for _, c := range value {
-		if w.special[c] {
-			plain = false
-			break
-		}
+// hasSpecial does not stop at the first: few values have any, and a loop without branches is quicker.
+func (w *Writer) hasSpecial(value []byte) bool {
+	var found byte
+	for s := &w.special; len(value) >= 4; value = value[4:] {
+		found |= s[value[0]] | s[value[1]] | s[value[2]] | s[value[3]]
 	}
-	switch {
-	case w.Kind == CSV && (quoted || !plain || string(value) == w.null || len(w.Columns) == 1 && string(value) == endMarker):
+	for _, c := range value {
+		found |= w.special[c]
+	}
+	return found != 0
+}
+
+// protect quotes or escapes the value that out has from start on, if it needs that.
+func (w *Writer) protect(out []byte, start int, quoted bool) []byte {
+	value := out[start:]
+	if !w.hasSpecial(value) && (w.Kind != CSV || !quoted && string(value) != w.null && (len(w.Columns) > 1 || string(value) != endMarker)) {
+		return out
+	}
+	w.value = append(w.value[:0], value...)
+	if out, value = out[:start], w.value; w.Kind == CSV {
 		out = append(out, w.quote)
 		for _, c := range value {
 			if c == w.quote || c == w.escape {
@@ -100,11 +110,9 @@ func (w *Writer) appendField(out, value []byte, quoted bool) []byte {
 			out = append(out, c)
 		}
 		return append(out, w.quote)
-	case plain:
-		return append(out, value...)
 	}
 	for _, c := range value {
-		if w.special[c] {
+		if w.special[c] != 0 {
 			out = append(out, '\\')
 			if i := strings.IndexByte(controls, c); i >= 0 {
 				c = controlLetters[i]
