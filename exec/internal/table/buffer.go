@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math"
 	"math/big"
 	"slices"
@@ -35,7 +36,7 @@ type BufferedPartition struct {
 
 // Bufferable reports whether a Buffer can hold the rows of a table with these fields.
 func Bufferable(fields []plan.ScanField) bool {
-	return !slices.ContainsFunc(fields, func(f plan.ScanField) bool { return leaf(f.Stored) == nil })
+	return !slices.ContainsFunc(fields, func(f plan.ScanField) bool { return Leaf(f.Stored) == nil })
 }
 
 // Add takes a row of stored values, without those of the partition columns.
@@ -84,17 +85,18 @@ func (p *BufferedPartition) Encode(fields []plan.ScanField) ([]byte, error) {
 		parquet.Compression(&parquet.Snappy), parquet.DefaultEncoding(&parquet.Plain), parquet.DataPageVersion(1),
 		parquet.WriteBufferSize(0), parquet.PageBufferSize(32 << 10), parquet.DataPageStatistics(false),
 	}
+	unbounded := false
 	root := orderedGroup{Group: parquet.Group{}}
 	for _, f := range fields {
 		if f.Partition {
 			continue
 		}
-		node := parquet.Optional(leaf(f.Stored))
+		node := parquet.Optional(Leaf(f.Stored))
 		if f.IDs != nil {
 			node = parquet.FieldID(node, int(f.IDs.ID))
 		}
 		if column := len(root.fields); slices.ContainsFunc(p.rows, func(row parquet.Row) bool { return spoilsBounds(row[column]) }) {
-			options = append(options, parquet.SkipPageBounds(f.Name))
+			options, unbounded = append(options, parquet.SkipPageBounds(f.Name)), true
 		}
 		root.Group[f.Name] = node
 		root.fields = append(root.fields, parquet.Group{f.Name: node}.Fields()...)
@@ -104,8 +106,28 @@ func (p *BufferedPartition) Encode(fields []plan.ScanField) ([]byte, error) {
 	if _, err := w.WriteRows(p.rows); err != nil {
 		return nil, err
 	}
-	err := w.Close()
+	var err error
+	if unbounded {
+		err = CloseWithoutIndex(w, &file)
+	} else {
+		err = w.Close()
+	}
 	return file.Bytes(), err
+}
+
+// CloseWithoutIndex ends a file that was written to out with parquet.SkipPageBounds. The library indexes such pages as
+// if all their values were zero, and readers skip them by that. So a second footer follows, which names no index.
+func CloseWithoutIndex(w *parquet.Writer, out io.Writer) error {
+	if err := w.Close(); err != nil {
+		return err
+	}
+	footer := w.File().Metadata()
+	for _, group := range footer.RowGroups {
+		for i := range group.Columns {
+			group.Columns[i].ColumnIndexOffset, group.Columns[i].ColumnIndexLength = 0, 0
+		}
+	}
+	return writeFooter(out, footer)
 }
 
 func spoilsBounds(v parquet.Value) bool {
@@ -138,8 +160,8 @@ var leaves = map[types.Kind]parquet.Node{
 	types.TimestampTZ: parquet.TimestampAdjusted(parquet.Microsecond, true),
 }
 
-// leaf returns the Parquet type of a stored type, or nil if it is not a primitive.
-func leaf(t types.Type) parquet.Node {
+// Leaf returns the Parquet type of a stored type, or nil if it is not a primitive.
+func Leaf(t types.Type) parquet.Node {
 	switch {
 	case t.Kind != types.Decimal:
 		return leaves[t.Kind]
