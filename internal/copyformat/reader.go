@@ -126,6 +126,13 @@ func (r *Reader) appendLine(out []byte) ([]byte, error) {
 			return out, err
 		}
 		data, _ := r.in.Peek(r.in.Buffered())
+		if len(out) == start {
+			if end := r.plainLine(data); end >= 0 {
+				out = append(out, data[:end]...)
+				_, _ = r.in.Discard(end + 1) // they are buffered
+				return out, r.endLine(data[end])
+			}
+		}
 		for i, c := range data {
 			switch {
 			case !r.special[c]:
@@ -154,6 +161,25 @@ func (r *Reader) appendLine(out []byte) ([]byte, error) {
 		}
 		_, _ = r.in.Discard(len(data))
 	}
+}
+
+// plainLine returns where the first line of data ends, or -1 if that takes following its quotes or escapes byte by byte.
+func (r *Reader) plainLine(data []byte) int {
+	if r.newline == "\r" { // each search would run to the end of the buffer
+		return -1
+	}
+	end := bytes.IndexByte(data, '\n')
+	if end < 0 {
+		return -1
+	}
+	if first := bytes.IndexByte(data[:end], '\r'); first >= 0 {
+		end = first
+	}
+	if line := data[:end]; r.Kind == Text && bytes.IndexByte(line, '\\') >= 0 ||
+		r.Kind == CSV && (r.escape != r.quote || bytes.Count(line, []byte{r.quote})%2 != 0) {
+		return -1
+	}
+	return end
 }
 
 func (r *Reader) endLine(c byte) error {

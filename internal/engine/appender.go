@@ -57,14 +57,14 @@ func (a *Appender) NewChunk() (*Chunk, error) {
 		}
 	}
 	if err == nil {
-		c.reset()
+		c.Reset()
 	}
 	return c, err
 }
 
 // Append adds the first rows of a chunk, and empties it.
 func (a *Appender) Append(ctx context.Context, c *Chunk, rows int) error {
-	defer c.reset()
+	defer c.Reset()
 	duckdb.DataChunkSetSize(c.handle, duckdb.IdxT(rows))
 	return a.call(ctx, func() duckdb.State { return duckdb.AppendDataChunk(a.handle, c.handle) })
 }
@@ -93,7 +93,11 @@ type Chunk struct {
 	pinned runtime.Pinner
 }
 
-func (c *Chunk) reset() {
+// Column returns the values that were set in a column.
+func (c *Chunk) Column(i int) *Vector { return &c.columns[i] }
+
+// Reset empties the chunk.
+func (c *Chunk) Reset() {
 	duckdb.DataChunkReset(c.handle)
 	c.pinned.Unpin()
 	if c.texts = c.texts[:0]; cap(c.texts) > 0 {

@@ -1,7 +1,9 @@
 package load
 
 import (
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"deltad/internal/engine"
 	"deltad/internal/sql/types"
@@ -11,10 +13,8 @@ import (
 // It reports false for anything else, valid or not.
 func setPlain(chunk *engine.Chunk, column, row int, text string, t *types.Type) bool {
 	if t.Kind == types.Text || t.Kind == types.Varchar && (t.Length == 0 || len(text) <= t.Length) {
-		for i := range len(text) {
-			if text[i] == 0 || text[i] > 127 {
-				return false
-			}
+		if !utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0 {
+			return false
 		}
 		chunk.SetText(column, row, text)
 		return true
@@ -41,12 +41,27 @@ func plainValue(text string, t *types.Type) (int64, bool) {
 	case types.Decimal:
 		return plainNumber(text, min(t.Precision, maxDigits)-t.Scale, t.Scale)
 	case types.Date:
-		const secondsPerDay = 86400
-		day, err := time.Parse(time.DateOnly, text)
-		return day.Unix() / secondsPerDay, err == nil && day.Year() > 0
+		return plainDate(text)
 	default:
 		return 0, false
 	}
+}
+
+func plainDate(text string) (int64, bool) {
+	if len(text) != len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
+		return 0, false
+	}
+	var n int
+	for _, i := range [...]int{0, 1, 2, 3, 5, 6, 8, 9} {
+		if text[i]-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int(text[i]-'0')
+	}
+	const secondsPerDay, daysOfEveryMonth = 86400, 28
+	year, month, day := n/10000, n/100%100, n%100
+	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return date.Unix() / secondsPerDay, year > 0 && month >= 1 && month <= 12 && day >= 1 && (day <= daysOfEveryMonth || date.Day() == day)
 }
 
 // plainNumber reads at most so many digits before and after the point.

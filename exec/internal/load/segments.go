@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/internal/engine"
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
@@ -16,7 +17,7 @@ import (
 const segmentSize = 48 << 20
 
 // segments keeps decoded rows: the latest in a scratch table, and those before in Parquet files. Left to itself, the
-// engine would spill the table only once it had used all the memory that it may.
+// engine would spill the table only once it had used all the memory that it may. Rows of primitives go straight to a file.
 type segments struct {
 	st     *run.Statement
 	conn   *engine.Conn
@@ -25,6 +26,7 @@ type segments struct {
 	appender   *engine.Appender
 	rows, size int
 	earlier    *plan.Scan
+	flat       *flatFile
 }
 
 func newSegments(ctx context.Context, st *run.Statement, cols []*plan.Column) (_ *segments, err error) {
@@ -40,11 +42,34 @@ func newSegments(ctx context.Context, st *run.Statement, cols []*plan.Column) (_
 		columns[i] = c.Type
 		s.earlier.Fields = append(s.earlier.Fields, plan.ScanField{Column: c, Name: "f" + strconv.Itoa(i), Stored: c.Type})
 	}
-	s.appender, err = s.conn.Appender(ctx, s.latest.Name, columns)
+	if s.appender, err = s.conn.Appender(ctx, s.latest.Name, columns); err != nil {
+		return nil, err
+	}
+	if schema := flatSchema(s.earlier.Fields); schema != nil {
+		var path string
+		if path, err = st.ScratchPath(); err == nil {
+			s.flat, err = newFlatFile(path, schema)
+		}
+		if err != nil {
+			s.close()
+		}
+	}
 	return s, err
 }
 
+func (s *segments) close() {
+	s.appender.Close()
+	if s.flat != nil {
+		_ = s.flat.file.Close() // finish has written all that is wanted
+	}
+}
+
 func (s *segments) add(ctx context.Context, chunk *engine.Chunk, b block) error {
+	if s.flat != nil {
+		defer chunk.Reset()
+		s.rows += b.rows
+		return s.flat.add(chunk, s.earlier.Fields, b)
+	}
 	if err := s.appender.Append(ctx, chunk, b.rows); err != nil {
 		return err
 	}
@@ -80,6 +105,10 @@ func (s *segments) setAside(ctx context.Context) error {
 
 // finish returns the plan of all the rows, in order.
 func (s *segments) finish(ctx context.Context) (plan.Node, error) {
+	if s.flat != nil && s.rows > 0 {
+		s.earlier.Files = []plan.ScanFile{{Path: s.flat.file.Name(), Rows: int64(s.rows)}}
+		return s.earlier, table.CloseWithoutIndex(s.flat.writer, s.flat.file)
+	}
 	if s.earlier.Files == nil {
 		return s.latest, s.appender.Flush(ctx)
 	}

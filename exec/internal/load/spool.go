@@ -100,5 +100,5 @@ func (q *queue) close() {
 	for _, j := range q.jobs {
 		<-j.done //nolint:errcheck // the load has failed already
 	}
-	q.appender.Close()
+	q.segments.close()
 }

@@ -98,7 +98,7 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 	reader := copyformat.NewReader(in.format, stream)
 	var data []byte
 	stored, err := spool(ctx, in.st, in.cols, func() (_ block, err error) {
-		var records []record
+		records := make([]record, 0, engine.ChunkRows)
 		for data = data[:0]; err == nil && len(records) < engine.ChunkRows && len(data) < blockSize; {
 			start := len(data)
 			if data, err = reader.Append(data); err == nil {
