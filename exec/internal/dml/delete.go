@@ -37,6 +37,7 @@ func Delete(ctx context.Context, st *run.Statement, stmt *ast.Delete) (*run.Prep
 				return count, nil, e.target.Stage(rewrite("DELETE", nil, all, "numDeletedRows", count))
 			}
 		}
+		e.narrow(ctx, source, m.rows, m.from, m.condition)
 		stored, count, err := st.Store(ctx, e.with(run.Pick(m.rows, kept...)))
 		if err != nil {
 			return 0, nil, err

@@ -131,12 +131,11 @@ func (e *edit) prepared(tag string, input plan.Node, do func(context.Context) (i
 func (e *edit) matching(ctx context.Context, source *run.Source, from ast.TableExpr, where ast.Expr) (m match, err error) {
 	m.rows, m.scope = source.Scan, e.scope(source.Columns())
 	if from != nil {
-		var other plan.Node
-		if other, m.other, err = e.b.From(ctx, from); err != nil {
+		if m.from, m.other, err = e.b.From(ctx, from); err != nil {
 			return m, err
 		}
-		m.rows, m.scope = &plan.Join{Left: m.rows, Right: other}, m.scope.Join(m.other)
-		m.otherColumns = other.Columns()
+		m.rows, m.scope = &plan.Join{Left: m.rows, Right: m.from}, m.scope.Join(m.other)
+		m.otherColumns = m.from.Columns()
 	}
 	if where != nil {
 		if m.condition, err = e.b.Condition(ctx, m.scope, where, "WHERE"); err != nil {
@@ -151,7 +150,7 @@ func (e *edit) matching(ctx context.Context, source *run.Source, from ast.TableE
 }
 
 type match struct {
-	rows         plan.Node
+	rows, from   plan.Node
 	condition    plan.Expr
 	scope, other *bind.Scope
 	otherColumns []*plan.Column

@@ -25,6 +25,7 @@ type merge struct {
 	// hasSource is true where the pair has a source row, and clause is the number of its clause, from 1.
 	hasSource, clause *plan.Column
 	on                plan.Expr
+	source, pairs     plan.Node
 	pipeline          *write.Pipeline
 	changesKeys       bool
 }
@@ -52,6 +53,7 @@ func Merge(ctx context.Context, st *run.Statement, stmt *ast.Merge) (*run.Prepar
 	if err != nil {
 		return nil, err
 	}
+	m.source, m.pairs = source, pairs
 	rows := write.Rows{Input: pairs, ID: id, Carry: []*plan.Column{m.old.Scan.File, m.old.Scan.Row, m.clause}}
 	for i, clause := range stmt.Clauses {
 		if clause.Action != ast.MergeUpdate && clause.Action != ast.MergeInsert {
@@ -140,6 +142,9 @@ func (m *merge) bindPairs(ctx context.Context, source plan.Node) (_ plan.Node, e
 }
 
 func (m *merge) run(ctx context.Context) (int64, plan.Node, error) {
+	if !m.has(ast.NotMatchedBySource) {
+		m.narrow(ctx, m.old, m.pairs, m.source, m.on)
+	}
 	checked, err := m.pipeline.Run(ctx)
 	if err != nil {
 		return 0, nil, err

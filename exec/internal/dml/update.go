@@ -44,6 +44,7 @@ func Update(ctx context.Context, st *run.Statement, stmt *ast.Update) (*run.Prep
 	}
 	pipeline.PassVariants(e.returnedColumns())
 	return e.prepared("UPDATE", e.with(m.rows), func(ctx context.Context) (int64, plan.Node, error) {
+		e.narrow(ctx, source, m.rows, m.from, m.condition)
 		checked, err := pipeline.Run(ctx)
 		if err != nil {
 			return 0, nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
@@ -35,6 +36,8 @@ type Source struct {
 	Past bool
 
 	chosen, opened bool
+	// copied is set when the rows are read only to be written again.
+	copied bool
 	// fetched is the columns that the scan's local files are sure to have.
 	fetched columnSet
 }
@@ -71,7 +74,7 @@ func (s *Statement) Read(tb *txn.Table, snapshot *deltalog.Snapshot) *Source {
 // It is for copying rows, so its variants are not decoded.
 func (s *Statement) ReadFiles(tb *txn.Table, snapshot *deltalog.Snapshot, files []*deltalog.Add) *Source {
 	source := s.Read(tb, snapshot)
-	source.Files, source.chosen, source.Scan.Variants = files, true, plan.VariantBytes
+	source.Files, source.chosen, source.copied, source.Scan.Variants = files, true, true, plan.VariantBytes
 	return source
 }
 
@@ -97,7 +100,13 @@ func (s *Statement) Sources(ctx context.Context, root plan.Node) []*Source {
 	return sources
 }
 
-func (s *Statement) choose(ctx context.Context, source *Source, condition plan.Expr) {
+// Narrow drops from the chosen files of a source, which nothing has read yet, those in which no row satisfies a condition.
+func (s *Statement) Narrow(ctx context.Context, source *Source, condition plan.Expr) {
+	matches := source.Snapshot.Matcher(s.predicate(ctx, source, condition))
+	source.Files = slices.DeleteFunc(slices.Clone(source.Files), func(add *deltalog.Add) bool { return !matches(add) })
+}
+
+func (s *Statement) predicate(ctx context.Context, source *Source, condition plan.Expr) deltalog.Predicate {
 	evaluate := func(e plan.Expr) (types.Value, bool) {
 		v, err := s.Evaluate(ctx, e) // if it fails, the query itself will say so
 		return v, err == nil
@@ -115,7 +124,11 @@ func (s *Statement) choose(ctx context.Context, source *Source, condition plan.E
 			return nil
 		}))
 	})
-	predicate := table.Predicate(source.Scan, condition, evaluate, rising)
+	return table.Predicate(source.Scan, condition, evaluate, rising)
+}
+
+func (s *Statement) choose(ctx context.Context, source *Source, condition plan.Expr) {
+	predicate := s.predicate(ctx, source, condition)
 	source.Files, source.chosen = source.Snapshot.Matching(predicate), true
 	if source.Guards {
 		source.Table.NoteRead(&deltalog.ReadSet{Files: source.Files, Matches: source.Snapshot.Matcher(predicate), Serializable: source.Exclusive})
@@ -159,7 +172,10 @@ func (s *Statement) open(ctx context.Context, source *Source) error {
 	if hasDeletions && source.Scan.Deleted == "" {
 		return s.listDeletions(ctx, source)
 	}
-	return nil
+	if scan := source.Scan; source.copied && !hasDeletions && !hasVariants && scan.File == nil && scan.Tracking == nil {
+		scan.Files, err = table.Concatenate(ctx, scan.Files, s.ScratchPath)
+	}
+	return err
 }
 
 // schemaOf returns the columns of a local data file, or none if it cannot. The engine then reports what is wrong with the file.
