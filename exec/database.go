@@ -104,6 +104,7 @@ func (db *Database) start(ctx context.Context) error {
 	db.manager.Compact = db.compact
 	ctx, db.stop = context.WithCancel(context.WithoutCancel(ctx))
 	db.background.Go(func() { db.manager.KeepHouse(ctx) })
+	db.background.Go(func() { db.giveMemoryBack(ctx) })
 	return nil
 }
 

@@ -31,8 +31,7 @@ func (c *Conn) Release() {
 		return
 	}
 	c.closeRows()
-	// Temporary tables end with their connection.
-	if c.scratch > 0 || !c.engine.keep(c) {
+	if !c.engine.keep(c) {
 		c.disconnect()
 	}
 	c.link = link{}
@@ -43,6 +42,7 @@ func (c *Conn) Holds() bool { return c.rows != nil || c.scratch > 0 }
 
 // Exec runs a statement to its end and returns how many rows it changed or, for COPY, wrote.
 func (c *Conn) Exec(ctx context.Context, sql string) (rowsChanged int64, err error) {
+	c.engine.work.Add(1)
 	turn, err := c.awaitTurn(ctx)
 	if err != nil {
 		return 0, err

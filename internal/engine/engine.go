@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
@@ -35,10 +36,12 @@ type Engine struct {
 	settings []string
 	scratch  string
 	queue    *queue
+	work     atomic.Int64
 
 	mu      sync.Mutex
 	current *duckdb.Database // nil from a fatal error until the next Acquire
 	idle    []link
+	held    int // connections that are not released yet
 	closed  bool
 }
 
@@ -116,7 +119,26 @@ func (e *Engine) Acquire(ctx context.Context) (*Conn, error) {
 	} else if duckdb.Connect(*e.current, &conn.handle) == duckdb.StateError {
 		return nil, sqlerr.New(sqlerr.InternalError, "could not connect to the query engine")
 	}
+	e.held++
 	return conn, nil
+}
+
+// Work counts the statements that have started, other than those of QueryPrepared.
+func (e *Engine) Work() int64 { return e.work.Load() }
+
+// Renew replaces the instance, which frees all that it has cached. It refuses while a connection is held, since two
+// instances could use twice the memory.
+func (e *Engine) Renew(ctx context.Context) bool {
+	e.mu.Lock()
+	unused := e.held == 0
+	if unused {
+		e.dropInstance()
+	}
+	e.mu.Unlock()
+	if conn, err := e.Acquire(ctx); err == nil { // so that the next statement need not wait for it
+		conn.Release()
+	}
+	return unused
 }
 
 func (e *Engine) newInstance() (*duckdb.Database, error) {
@@ -168,11 +190,13 @@ func (e *Engine) dropInstance() {
 	e.current, e.idle = nil, nil
 }
 
-// keep puts a connection back in the pool, and reports whether it is wanted there.
+// keep puts a connection back in the pool, and reports whether it is wanted there. Temporary tables end
+// with their connection.
 func (e *Engine) keep(c *Conn) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if c.instance != e.current || len(e.idle) == maxIdleConns {
+	e.held--
+	if c.scratch > 0 || c.instance != e.current || len(e.idle) == maxIdleConns {
 		return false
 	}
 	e.idle = append(e.idle, c.link)

@@ -228,3 +228,16 @@ func TestFatalErrorReplacesTheInstance(t *testing.T) {
 	require.Error(t, err)
 	assert.Same(t, fresh.instance, acquire(t, e).instance)
 }
+
+func TestRenewFreesTheEngineOnlyWhenNobodyHoldsIt(t *testing.T) {
+	e := open(t, Config{})
+	c := acquire(t, e)
+	_, err := c.Exec(t.Context(), "CREATE TABLE kept AS SELECT 1")
+	require.NoError(t, err)
+	const tables = "count(*) FROM duckdb_tables()"
+	assert.False(t, e.Renew(t.Context()))
+	assert.EqualValues(t, 1, scalar(t, c, tables, bigint).Int)
+	c.Release()
+	assert.True(t, e.Renew(t.Context()))
+	assert.Zero(t, scalar(t, acquire(t, e), tables, bigint).Int)
+}

@@ -66,6 +66,7 @@ func (c *Conn) QueryWhole(ctx context.Context, sql string, columns []types.Type)
 }
 
 func (c *Conn) query(ctx context.Context, sql string, columns []types.Type, execute executeFunc) (*Rows, error) {
+	c.engine.work.Add(1)
 	return c.open(ctx, sql, columns, func(r *Rows) error {
 		if err := r.prepare(); err != nil {
 			return err
