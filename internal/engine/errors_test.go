@@ -98,3 +98,20 @@ func TestBadFilesAreNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestAHoleInAColumnThatIsNotReadIsNoDamage(t *testing.T) {
+	dir := t.TempDir()
+	c := acquire(t, open(t, Config{AllowedDirs: []string{dir}}))
+	sparse, damaged := filepath.Join(dir, "sparse.parquet"), filepath.Join(dir, "damaged.parquet")
+	for path, columns := range map[string]string{sparse: `i AS other, i AS "i}'"`, damaged: `i AS "i}'", i AS other`} {
+		_, err := c.Exec(t.Context(), "COPY (SELECT "+columns+" FROM range(1000) t(i)) TO "+quote(path))
+		require.NoError(t, err)
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		clear(data[4:1000]) // of the first column
+		require.NoError(t, os.WriteFile(path, data, 0o600))
+	}
+	_, err := query(t.Context(), c, "SELECT f FROM read_parquet(["+quote(sparse)+", "+quote(damaged)+
+		"], schema = MAP {'i}''': {name: 'f', type: 'BIGINT', default_value: NULL}}, hive_partitioning = false)", bigint)
+	assert.Contains(t, requireCode(t, err, sqlerr.DataCorrupted).Message, damaged)
+}

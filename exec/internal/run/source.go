@@ -139,7 +139,7 @@ func (s *Statement) choose(ctx context.Context, source *Source, condition plan.E
 
 // open makes the chosen files readable for the engine.
 func (s *Statement) open(ctx context.Context, source *Source) error {
-	if grew := source.fetched.add(source.Scan); source.opened && !(grew && source.isRemote()) {
+	if grew := source.fetched.add(source.Scan); source.opened && (!grew || !source.isRemote()) {
 		return nil
 	}
 	paths, err := s.fetchAll(ctx, source)
