@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -233,6 +234,10 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 	var paths []string
 	for _, add := range p.StagedFiles() {
 		paths = append(paths, add.Path)
+		if !objectstore.IsLocal(p.Location) {
+			// The file cache knows a copy by the time that the log gives it. Without that it is only fetched again.
+			_ = os.Chtimes(p.local[add.Path], time.Time{}, time.UnixMilli(add.ModificationTime))
+		}
 	}
 	for _, action := range p.commit.Actions {
 		if cdc, ok := action.(*deltalog.CDC); ok {
