@@ -84,13 +84,13 @@ func TestOptimizeKeepsTheRowsOfTinyFiles(t *testing.T) {
 	server := harness.Start(t, harness.Options{})
 	conn, dir := server.Connect(t), server.External+"/t"
 	harness.Exec(t, conn, "CREATE TABLE t (id BIGINT, s STRING, d DECIMAL(20, 0), p INT) PARTITIONED BY (p) LOCATION '"+dir+"'")
-	for i := range 60 {
+	for i := range 90 {
 		switch {
-		case i < 20:
+		case i < 40:
 			harness.Exec(t, conn, fmt.Sprintf("INSERT INTO t VALUES (%d, '', -%[1]d, 1), (NULL, NULL, NULL, 1)", i))
-		case i == 30:
+		case i == 50:
 			harness.Exec(t, conn, "INSERT INTO t SELECT id, md5(id::text), id, 1 FROM range(5000)", "ALTER TABLE t ADD COLUMN a ARRAY<STRUCT<x: INT>>")
-		case i < 45:
+		case i < 65:
 			harness.Exec(t, conn, fmt.Sprintf("INSERT INTO t (id, s, p) SELECT id + %d, 'same', id %% 2 FROM range(50)", i))
 		default:
 			harness.Exec(t, conn, fmt.Sprintf("INSERT INTO t (a, p) SELECT array(named_struct('x', %d), NULL), 1", i))
@@ -104,7 +104,7 @@ func TestOptimizeKeepsTheRowsOfTinyFiles(t *testing.T) {
 
 	old, err := filepath.Glob(dir + "/p=1/*")
 	require.NoError(t, err)
-	harness.Exec(t, conn, "RESTORE t TO VERSION AS OF 50")
+	harness.Exec(t, conn, "RESTORE t TO VERSION AS OF 45")
 	for _, path := range old {
 		require.NoError(t, os.Truncate(path, 100))
 	}

@@ -29,6 +29,21 @@ const (
 // Concatenate replaces runs of tiny files that are alike with scratch files that have all their row groups. Nothing is
 // decoded. It is for a scan that does not care which file a row is in. Files that it cannot follow are left to the engine.
 func Concatenate(ctx context.Context, files []plan.ScanFile, scratchPath func() (string, error)) (joined []plan.ScanFile, _ error) {
+	for len(files) > 0 {
+		n := 1
+		for n < len(files) && reflect.DeepEqual(files[n].Partition, files[0].Partition) {
+			n++
+		}
+		partition, err := concatenatePartition(ctx, files[:n], scratchPath)
+		if err != nil {
+			return nil, err
+		}
+		joined, files = append(joined, partition...), files[n:]
+	}
+	return joined, nil
+}
+
+func concatenatePartition(ctx context.Context, files []plan.ScanFile, scratchPath func() (string, error)) (joined []plan.ScanFile, _ error) {
 	if len(files) < fewFiles {
 		return files, nil
 	}
@@ -39,7 +54,7 @@ func Concatenate(ctx context.Context, files []plan.ScanFile, scratchPath func() 
 			return nil, err
 		}
 		part, ok := readTiny(file.Path)
-		if current != nil && (!ok || !current.takes(part) || !reflect.DeepEqual(file.Partition, joined[len(joined)-1].Partition)) {
+		if current != nil && (!ok || !current.takes(part)) {
 			err := current.finish()
 			if current = nil; err != nil {
 				return nil, err
