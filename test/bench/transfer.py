@@ -30,8 +30,8 @@ def rows_out(run: Run) -> Iterator[Figure]:
         peer.sql("CHECKPOINT")
         for form, target in (pq.Format.TEXT, 1), (pq.Format.BINARY, 2):
             name = form.name.lower()
-            require(_digest(_select(server, form)) == _digest(_select(peer, form)), f"the rows in {name} differ")
-            ours, theirs = (run.median(partial(_select, side, form)) for side in (server, peer))
+            require(_digest(server, form) == _digest(peer, form), f"the rows in {name} differ")
+            ours, theirs = (run.median(partial(_count, side, form)) for side in (server, peer))
             yield Figure(f"1.5M rows out by SELECT, {name}", "s", ours, "PostgreSQL", theirs, at_least=target)
 
             files = run.work / "ours", run.work / "theirs"
@@ -52,13 +52,24 @@ def _empty(server: Server) -> None:
     server.sql(ORDERS)
 
 
-def _select(server: Server, form: pq.Format) -> pq.abc.PGresult:
-    result = server.connection.pgconn.exec_params(b"SELECT * FROM orders", [], result_format=form)
-    require(result.status == pq.ExecStatus.TUPLES_OK, result.error_message.decode())
-    return result
+def _select(server: Server, form: pq.Format) -> Iterator[pq.abc.PGresult]:
+    """Yields orders in pieces: gathering one result would cost libpq more than sending it costs deltad."""
+    connection = server.connection.pgconn
+    connection.send_query_params(b"SELECT * FROM orders", [], result_format=form)
+    connection.set_chunked_rows_mode(500)
+    while result := connection.get_result():
+        require(result.status != pq.ExecStatus.FATAL_ERROR, result.error_message.decode())
+        yield result
 
 
-def _digest(result: pq.abc.PGresult) -> int:
+def _count(server: Server, form: pq.Format) -> int:
+    return sum(result.ntuples for result in _select(server, form))
+
+
+def _digest(server: Server, form: pq.Format) -> int:
     """Hashes every byte of every value, whatever the order of the rows."""
-    columns = range(result.nfields)
-    return sum(hash(tuple([result.get_value(row, column) for column in columns])) for row in range(result.ntuples))
+    total = 0
+    for result in _select(server, form):
+        columns = range(result.nfields)
+        total += sum(hash(tuple([result.get_value(row, i) for i in columns])) for row in range(result.ntuples))
+    return total
