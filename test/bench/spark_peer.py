@@ -11,6 +11,7 @@ def main() -> None:
     # The JVM inherits standard output, and must not write among the replies.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     cores = str(os.cpu_count())
     settings = {
         "spark.master": f"local[{cores}]",
