@@ -19,7 +19,7 @@ const groupRows, groupSize = 60 * engine.ChunkRows, 16 << 20
 // through a table of the engine.
 type flatFile struct {
 	file       *os.File
-	writer     *parquet.Writer
+	writer     *parquet.GenericWriter[any]
 	values     []parquet.Value
 	wide       []byte
 	rows, size int
@@ -53,7 +53,7 @@ func newFlatFile(path string, schema *parquet.Schema) (*flatFile, error) {
 	for _, path := range schema.Columns() {
 		options = append(options, parquet.SkipPageBounds(path...))
 	}
-	return &flatFile{file: file, writer: parquet.NewWriter(file, options...), values: make([]parquet.Value, engine.ChunkRows)}, nil
+	return &flatFile{file: file, writer: parquet.NewGenericWriter[any](file, options...), values: make([]parquet.Value, engine.ChunkRows)}, nil
 }
 
 func (f *flatFile) add(chunk *engine.Chunk, fields []plan.ScanField, b block) error {

@@ -102,7 +102,7 @@ func (p *BufferedPartition) Encode(fields []plan.ScanField) ([]byte, error) {
 		root.fields = append(root.fields, parquet.Group{f.Name: node}.Fields()...)
 	}
 	var file bytes.Buffer
-	w := parquet.NewWriter(&file, append(options, parquet.NewSchema("schema", root))...)
+	w := parquet.NewGenericWriter[any](&file, append(options, parquet.NewSchema("schema", root))...)
 	if _, err := w.WriteRows(p.rows); err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (p *BufferedPartition) Encode(fields []plan.ScanField) ([]byte, error) {
 
 // CloseWithoutIndex ends a file that was written to out with parquet.SkipPageBounds. The library indexes such pages as
 // if all their values were zero, and readers skip them by that. So a second footer follows, which names no index.
-func CloseWithoutIndex(w *parquet.Writer, out io.Writer) error {
+func CloseWithoutIndex(w *parquet.GenericWriter[any], out io.Writer) error {
 	if err := w.Close(); err != nil {
 		return err
 	}
