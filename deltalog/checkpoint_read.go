@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -86,10 +88,46 @@ func decodeCheckpoint(ctx context.Context, data []byte) (file *logFile, err erro
 		file.removes, file.others = append(file.removes, part.removes...), append(file.others, part.others...)
 		file.sidecars = append(file.sidecars, part.sidecars...)
 	}
+	presort(file.others)
 	if want, ok := f.Lookup(actionCountKey); ok && want != strconv.Itoa(len(file.removes)+len(file.others)) {
 		return nil, errors.New("it holds another number of actions than were written")
 	}
 	return file, nil
+}
+
+// presort puts the files among some actions nearly in the order of their paths, in which a snapshot takes them several
+// times as fast. It goes by the eight bytes after those that all paths share.
+func presort(actions []Action) {
+	type ranked struct {
+		rank  uint64
+		place int
+		add   *Add
+	}
+	adds, places := make([]ranked, 0, len(actions)), make([]int, 0, len(actions))
+	shared := math.MaxInt
+	for i, action := range actions {
+		if add, ok := action.(*Add); ok {
+			adds, places = append(adds, ranked{place: i, add: add}), append(places, i)
+			first := adds[0].add.Path
+			for shared = min(shared, len(add.Path)); add.Path[:shared] != first[:shared]; {
+				shared--
+			}
+		}
+	}
+	for i := range adds {
+		var head [8]byte
+		copy(head[:], adds[i].add.Path[shared:])
+		adds[i].rank = binary.BigEndian.Uint64(head[:])
+	}
+	slices.SortFunc(adds, func(a, b ranked) int {
+		if a.rank == b.rank {
+			return a.place - b.place
+		}
+		return cmp.Compare(a.rank, b.rank)
+	})
+	for i, place := range places {
+		actions[place] = adds[i].add
+	}
 }
 
 func openParquet(r io.ReaderAt, size int64) (*parquet.File, error) {
@@ -112,10 +150,20 @@ func (g *checkpointGroup) read(file *logFile) error {
 }
 
 func (g *checkpointGroup) adds(emit func(logLine)) {
+	// The statistics are most of the bytes, and some writers make one row group of a whole table.
+	var stats cells[string]
+	var reader errgroup.Group
+	aside := *g
+	reader.Go(func() (err error) {
+		defer recoverInto(&err)
+		stats = aside.texts("add.stats")
+		return aside.err
+	})
 	paths, partitions, sizes := g.texts("add.path"), g.textMaps("add.partitionValues"), g.numbers("add.size")
-	times, changes, stats := g.numbers("add.modificationTime"), g.flags("add.dataChange"), g.texts("add.stats")
+	times, changes := g.numbers("add.modificationTime"), g.flags("add.dataChange")
 	tags, vectors, providers := g.textMaps("add.tags"), g.vectors("add.deletionVector."), g.texts("add.clusteringProvider")
 	rowIDs, versions := g.optionals("add.baseRowId"), g.optionals("add.defaultRowCommitVersion")
+	g.err = cmp.Or(g.err, reader.Wait())
 	parsed := g.parsedStats(func(row int) bool { return stats.at(row) == "" })
 	for row := range max(len(paths), len(sizes)) {
 		if paths.at(row) == "" && sizes.at(row) == 0 {

@@ -34,6 +34,7 @@ type checkpointEntry struct {
 	Checkpoint *checkpointMetadata `parquet:"checkpointMetadata,optional"`
 }
 
+// checkpointAdd gives the schema alone; writeAdds fills it.
 type checkpointAdd struct {
 	Path                    string             `parquet:"path"`
 	PartitionValues         map[string]*string `parquet:"partitionValues"`
@@ -114,10 +115,12 @@ func (s *Snapshot) checkUpkeep() error {
 }
 
 func (s *Snapshot) encodeCheckpoint(ctx context.Context) (data []byte, rows int64, err error) {
+	const usualRowSize = 100
 	var out bytes.Buffer
+	out.Grow(s.NumFiles() * usualRowSize)
 	w := parquet.NewGenericWriter[checkpointEntry](&out,
 		parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
-		parquet.MaxRowsPerRowGroup(checkpointRowGroupSize), parquet.PageBufferSize(64<<10))
+		parquet.MaxRowsPerRowGroup(checkpointRowGroupSize), parquet.PageBufferSize(64<<10), parquet.SkipPageBounds("add", "stats"))
 	actions := 0
 	batch := make([]checkpointEntry, 0, 256)
 	for entry := range s.checkpointEntries() {
@@ -135,6 +138,10 @@ func (s *Snapshot) encodeCheckpoint(ctx context.Context) (data []byte, rows int6
 	if _, err := w.Write(batch); err != nil {
 		return nil, 0, err
 	}
+	if err := writeAdds(ctx, w, s.Files()); err != nil {
+		return nil, 0, err
+	}
+	rows, actions = rows+int64(s.NumFiles()), actions+s.NumFiles()
 	w.SetKeyValueMetadata(actionCountKey, strconv.Itoa(actions))
 	if err := w.Close(); err != nil {
 		return nil, 0, err
@@ -142,6 +149,7 @@ func (s *Snapshot) encodeCheckpoint(ctx context.Context) (data []byte, rows int6
 	return out.Bytes(), rows, nil
 }
 
+// checkpointEntries yields all but the live files.
 func (s *Snapshot) checkpointEntries() iter.Seq[checkpointEntry] {
 	p := &checkpointProtocol{MinReaderVersion: int32(s.protocol.MinReaderVersion), MinWriterVersion: int32(s.protocol.MinWriterVersion)}
 	if p.MinReaderVersion >= featureReaderVersion {
@@ -165,15 +173,6 @@ func (s *Snapshot) checkpointEntries() iter.Seq[checkpointEntry] {
 		}
 		for domain := range values(s.domains) {
 			if !yield(checkpointEntry{DomainMetadata: domain}) {
-				return
-			}
-		}
-		for a := range s.Files() {
-			if !yield(checkpointEntry{Add: &checkpointAdd{
-				Path: a.Path, PartitionValues: a.PartitionValues.nullable(), Size: a.Size, ModificationTime: a.ModificationTime,
-				Stats: a.Stats, Tags: a.Tags, DeletionVector: a.DeletionVector,
-				BaseRowID: a.BaseRowID, DefaultRowCommitVersion: a.DefaultRowCommitVersion, ClusteringProvider: a.ClusteringProvider,
-			}}) {
 				return
 			}
 		}

@@ -112,7 +112,7 @@ func (s *Snapshot) matchingAmong(blocks []*fileBlock, matches func(*Add) bool) [
 }
 
 // search returns the blocks in which a column's values may pass a test.
-func (x *fileIndex) search(key string, rangeOf func(*Add) *valueRange, may func(*valueRange) bool) []*fileBlock {
+func (x *fileIndex) search(key string, rangeOf func(*Add) valueRange, may func(*valueRange) bool) []*fileBlock {
 	x.mu.Lock()
 	build := x.columns[key]
 	if build == nil {
@@ -130,7 +130,7 @@ func (x *fileIndex) search(key string, rangeOf func(*Add) *valueRange, may func(
 }
 
 // blocksOf shares the work among the cores. Their blocks overlap, which costs a search one more block for each.
-func blocksOf(files []*Add, rangeOf func(*Add) *valueRange) []fileBlock {
+func blocksOf(files []*Add, rangeOf func(*Add) valueRange) []fileBlock {
 	const maxWorkers, minBlocks = 8, 16
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers, len(files)/(minBlocks*blockFiles)+1)
 	parts := make([][]fileBlock, workers)
@@ -143,7 +143,7 @@ func blocksOf(files []*Add, rangeOf func(*Add) *valueRange) []fileBlock {
 }
 
 // sortedBlocks orders files by their lowest value. Those that lack a bound go apart, or they would widen every block.
-func sortedBlocks(files []*Add, rangeOf func(*Add) *valueRange) []fileBlock {
+func sortedBlocks(files []*Add, rangeOf func(*Add) valueRange) []fileBlock {
 	type entry struct {
 		class int
 		// integer repeats the bound of the kinds that have one, so that sorting them stays in the processor's cache.
@@ -152,9 +152,10 @@ func sortedBlocks(files []*Add, rangeOf func(*Add) *valueRange) []fileBlock {
 		file    *Add
 	}
 	const allNull, noLow, noHigh, bounded = 0, 1, 2, 3
-	entries := make([]entry, len(files))
+	entries, ranges := make([]entry, len(files)), make([]valueRange, len(files))
 	for i, file := range files {
-		r, class := rangeOf(file), bounded
+		ranges[i] = rangeOf(file)
+		r, class := &ranges[i], bounded
 		switch {
 		case r.allNull:
 			class = allNull
@@ -166,10 +167,12 @@ func sortedBlocks(files []*Add, rangeOf func(*Add) *valueRange) []fileBlock {
 		entries[i] = entry{class, r.low.i, r, file}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
-		order := cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.integer, b.integer))
-		if order == 0 {
-			order, _ = a.values.low.compare(&b.values.low)
+		if a.class != b.class {
+			return a.class - b.class
+		} else if a.integer != b.integer {
+			return cmp.Compare(a.integer, b.integer)
 		}
+		order, _ := a.values.low.compare(&b.values.low)
 		return order
 	})
 	var blocks []fileBlock

@@ -1,9 +1,13 @@
 package deltalog
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -71,6 +75,57 @@ func TestIndexFindsWhatTestingEveryFileFinds(t *testing.T) {
 	}
 	require.Greater(t, len(indexes), 1, "an index is replaced in time")
 	require.Less(t, len(indexes), 10, "snapshots share an index")
+}
+
+func TestCheckpointKeepsEveryFieldOfManyFiles(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 0))
+	var actions []Action
+	for i := range checkpointRowGroupSize + 700 {
+		a := numberedFile(random, i, i)
+		a.DataChange, a.Stats, a.ClusteringProvider = false, pick(random, "", "{}"), pick(random, "", "liquid")
+		a.PartitionValues = pick(random, nil, PartitionValues{"p": ""}, PartitionValues{"p": "1", "q": "", "r": "x"})
+		a.Tags = pick(random, nil, map[string]string{"a": "", "b": "c"})
+		a.BaseRowID, a.DefaultRowCommitVersion = pick(random, nil, new(int64(0))), pick(random, nil, new(int64(i)))
+		a.DeletionVector = pick(random, nil, &DeletionVector{"i", "abc", nil, 3, 1}, &DeletionVector{"u", "def", new(int32(0)), 4, 2})
+		actions = append(actions, a)
+	}
+	s, err := numberedTable(t).Apply(actions)
+	require.NoError(t, err)
+	data, _, err := s.encodeCheckpoint(t.Context())
+	require.NoError(t, err)
+	file, err := decodeCheckpoint(t.Context(), data)
+	require.NoError(t, err)
+	read := s.table.Empty()
+	read.applyFile(file)
+	require.True(t, reflect.DeepEqual(slices.Collect(s.Files()), slices.Collect(read.Files())))
+}
+
+func TestMembersAgreeWithAJSONParser(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 0))
+	var value func(depth int) string
+	space := func() string { return pick(random, "", "", " ", "\n\t") }
+	value = func(depth int) string {
+		if depth < 3 && random.IntN(2) == 0 || depth == 0 {
+			return pick(random, "1", "-1.5e3", "null", "true", `""`, `"a\\"`, `"\"},["`, `"é\u00e9"`)
+		}
+		var entries, elements []string
+		for i := range random.IntN(4) {
+			v := space() + value(depth-1) + space()
+			entries, elements = append(entries, fmt.Sprintf(`%s"%d%s"%s:%s`, space(), i, pick(random, "", `\"`, "}", `\u0041`), space(), v)), append(elements, v)
+		}
+		return pick(random, "{"+strings.Join(entries, ",")+space()+"}", "["+strings.Join(elements, ",")+"]")
+	}
+	for range 2000 {
+		text := space() + value(3) + space()
+		require.True(t, json.Valid([]byte(text)), text)
+		var parsed map[string]json.RawMessage
+		_ = json.Unmarshal([]byte(text), &parsed) // an array has no members
+		want := map[string]string{}
+		for name, raw := range parsed {
+			want[name] = string(raw)
+		}
+		require.Equal(t, want, maps.Collect(members(text)), text)
+	}
 }
 
 func BenchmarkLargeTable(b *testing.B) {

@@ -151,8 +151,8 @@ func (s *Snapshot) onColumn(path []string, may func(*valueRange) bool) fileFilte
 	column.partition = len(path) == 1 && s.isPartitionColumn(field.Name)
 	column.key = fmt.Sprintf("%q %s %d %t", column.path, field.Type.Kind, field.Type.Precision, column.partition)
 	return fileFilter{
-		matches: func(a *Add) bool { return may(column.rangeOf(a)) },
-		narrow:  func(x *fileIndex) []*fileBlock { return x.search(column.key, column.rangeOf, may) },
+		matches: func(a *Add) bool { return may(column.cached(a)) },
+		narrow:  func(x *fileIndex) []*fileBlock { return x.search(column.key, column.read, may) },
 	}
 }
 
@@ -188,25 +188,36 @@ type cachedRange struct {
 	next *cachedRange
 }
 
-func (c *statsColumn) rangeOf(a *Add) *valueRange {
-	text, parse := a.Stats, c.parse
+// text returns what the log says of the column in a file.
+func (c *statsColumn) text(a *Add) string {
+	if !c.partition {
+		return a.Stats
+	}
+	if text, ok := a.PartitionValues[c.path[0]]; ok {
+		return text
+	}
+	return nullPartition
+}
+
+func (c *statsColumn) read(a *Add) valueRange {
 	if c.partition {
-		var ok bool
-		if text, ok = a.PartitionValues[c.path[0]]; !ok {
-			text = nullPartition
-		}
-		parse = c.parsePartition
+		return c.parsePartition(c.text(a))
 	}
+	return c.parse(a.Stats)
+}
+
+func (c *statsColumn) cached(a *Add) *valueRange {
 	if a.parsed == nil {
-		return new(parse(text))
+		return new(c.read(a))
 	}
+	text := c.text(a)
 	head := a.parsed.head.Load()
 	for known := head; known != nil; known = known.next {
 		if known.key == c.key && known.text == text {
 			return &known.valueRange
 		}
 	}
-	known := &cachedRange{c.key, text, parse(text), head}
+	known := &cachedRange{c.key, text, c.read(a), head}
 	a.parsed.head.CompareAndSwap(head, known)
 	return &known.valueRange
 }
@@ -218,8 +229,8 @@ func (c *statsColumn) parse(stats string) valueRange {
 		return r
 	}
 	rows, nulls := int64(-1), int64(-1)
-	gjson.Parse(stats).ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
+	for name, value := range members(stats) {
+		switch name {
 		case numRecords:
 			rows = count(value)
 		case nullCount:
@@ -229,17 +240,15 @@ func (c *statsColumn) parse(stats string) valueRange {
 		case maxValues:
 			r.high = c.bound(member(value, c.path), 1)
 		}
-		return true
-	})
+	}
 	r.noNulls, r.allNull = nulls == 0, nulls >= 0 && nulls == rows
 	return r
 }
 
 // bound reads a minimum (direction -1) or a maximum (1), and moves it outwards by as much as any writer is known to be off.
-func (c *statsColumn) bound(stored gjson.Result, direction int64) Value {
-	text := stored.Raw
-	if stored.Type == gjson.String {
-		text = stored.Str
+func (c *statsColumn) bound(text string, direction int64) Value {
+	if strings.HasPrefix(text, `"`) {
+		text = unquote(text)
 	} else if c.typ.Kind == String {
 		return Value{}
 	}
@@ -275,25 +284,9 @@ func loosenFloat(v Value, direction int64) Value {
 	return FloatValue(v.f + float64(direction)*(math.Abs(v.f)*1e-6+2*math.SmallestNonzeroFloat32))
 }
 
-func member(object gjson.Result, path []string) gjson.Result {
-	for _, name := range path {
-		var found gjson.Result
-		if object.IsObject() {
-			object.ForEach(func(key, value gjson.Result) bool {
-				if key.Str == name {
-					found = value
-				}
-				return key.Str != name
-			})
-		}
-		object = found
-	}
-	return object
-}
-
 // count returns a negative number for anything but a count.
-func count(value gjson.Result) int64 {
-	n, err := strconv.ParseInt(value.Raw, 10, 64)
+func count(text string) int64 {
+	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
 		return -1
 	}
@@ -302,7 +295,7 @@ func count(value gjson.Result) int64 {
 
 // NumRecords returns the number of rows in the data file, if the statistics give it.
 func (a *Add) NumRecords() (int64, bool) {
-	n := count(gjson.Get(a.Stats, numRecords))
+	n := count(gjson.Get(a.Stats, numRecords).Raw)
 	return max(n, 0), n >= 0
 }
 

@@ -151,7 +151,7 @@ func (s *Snapshot) apply(action Action) {
 	case *Add:
 		a.parsed = new(statsCache)
 		key := s.fileKey(a.Path, a.DeletionVector)
-		if old, ok := s.files.Set(key, a); ok {
+		if old, ok := s.files.Load(key, a); ok { // as Set, but quick on keys that come in order
 			s.size -= old.Size
 		}
 		s.size += a.Size
