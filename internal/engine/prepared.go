@@ -39,7 +39,7 @@ func (c *Conn) QueryPrepared(ctx context.Context, sql string, params []types.Val
 	return c.open(ctx, sql, columns, func(r *Rows) error {
 		statement, ok := c.prepared[sql]
 		if !ok {
-			if err := r.prepare(); err != nil {
+			if err := r.prepare(sql); err != nil {
 				return err
 			}
 			if c.prepared == nil || len(c.prepared) == maxPrepared {

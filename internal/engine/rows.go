@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
@@ -68,17 +69,33 @@ func (c *Conn) QueryWhole(ctx context.Context, sql string, columns []types.Type)
 func (c *Conn) query(ctx context.Context, sql string, columns []types.Type, execute executeFunc) (*Rows, error) {
 	c.engine.work.Add(1)
 	return c.open(ctx, sql, columns, func(r *Rows) error {
-		if err := r.prepare(); err != nil {
+		if err := r.prepareOnce(); err != nil {
 			return err
 		}
 		return r.execute(r.statement, execute)
 	})
 }
 
+// prepareOnce prepares SQL for one run. DuckDB plans a query over files when it is prepared and again when it is run,
+// and only prepared statements stream. So such a query is passed as a parameter, which is not looked at until the run.
+func (r *Rows) prepareOnce() error {
+	isQuery := strings.HasPrefix(r.sql, "SELECT ") || strings.HasPrefix(r.sql, "WITH ")
+	if !isQuery || !strings.Contains(r.sql, "read_parquet(") {
+		return r.prepare(r.sql)
+	}
+	if err := r.prepare("FROM query($1)"); err != nil {
+		return err
+	}
+	if duckdb.BindVarchar(r.statement, 1, r.sql) == duckdb.StateError {
+		return failure("cannot bind the text of a query")
+	}
+	return nil
+}
+
 type executeFunc func(duckdb.PreparedStatement, *duckdb.Result) duckdb.State
 
-func (r *Rows) prepare() error {
-	if duckdb.Prepare(r.conn.handle, r.sql, &r.statement) == duckdb.StateError {
+func (r *Rows) prepare(sql string) error {
+	if duckdb.Prepare(r.conn.handle, sql, &r.statement) == duckdb.StateError {
 		return failure(duckdb.PrepareError(r.statement))
 	}
 	return nil

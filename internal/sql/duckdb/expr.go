@@ -255,7 +255,11 @@ func (p *printer) call(e *plan.Call) string {
 
 func (p *printer) subquery(e *plan.Subquery) string {
 	if e.Kind == plan.ExistsSubquery {
-		return "(EXISTS (" + p.print(p.block(e.Query), e.Query.Columns()) + "))"
+		query := e.Query
+		if all, ok := query.(*plan.Project); ok && !slices.ContainsFunc(plan.Exprs(all), isComputed) {
+			query = &plan.Project{Input: all.Input} // SELECT * would name every column
+		}
+		return "(EXISTS (" + p.print(p.block(query), query.Columns()) + "))"
 	}
 	query := "(" + p.query(e.Query) + ")"
 	switch e.Kind {
@@ -266,6 +270,11 @@ func (p *printer) subquery(e *plan.Subquery) string {
 	default:
 		return "((" + p.exprs(e.Operands) + ") " + string(e.Op) + " ANY " + query + ")"
 	}
+}
+
+func isComputed(e plan.Expr) bool {
+	_, isRef := e.(*plan.Ref)
+	return !isRef
 }
 
 func (p *printer) sortKeys(keys []plan.SortKey) string { return sortKeys(keys, p.ordered) }
