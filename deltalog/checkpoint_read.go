@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
-	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -88,46 +86,10 @@ func decodeCheckpoint(ctx context.Context, data []byte) (file *logFile, err erro
 		file.removes, file.others = append(file.removes, part.removes...), append(file.others, part.others...)
 		file.sidecars = append(file.sidecars, part.sidecars...)
 	}
-	presort(file.others)
 	if want, ok := f.Lookup(actionCountKey); ok && want != strconv.Itoa(len(file.removes)+len(file.others)) {
 		return nil, errors.New("it holds another number of actions than were written")
 	}
 	return file, nil
-}
-
-// presort puts the files among some actions nearly in the order of their paths, in which a snapshot takes them several
-// times as fast. It goes by the eight bytes after those that all paths share.
-func presort(actions []Action) {
-	type ranked struct {
-		rank  uint64
-		place int
-		add   *Add
-	}
-	adds, places := make([]ranked, 0, len(actions)), make([]int, 0, len(actions))
-	shared := math.MaxInt
-	for i, action := range actions {
-		if add, ok := action.(*Add); ok {
-			adds, places = append(adds, ranked{place: i, add: add}), append(places, i)
-			first := adds[0].add.Path
-			for shared = min(shared, len(add.Path)); add.Path[:shared] != first[:shared]; {
-				shared--
-			}
-		}
-	}
-	for i := range adds {
-		var head [8]byte
-		copy(head[:], adds[i].add.Path[shared:])
-		adds[i].rank = binary.BigEndian.Uint64(head[:])
-	}
-	slices.SortFunc(adds, func(a, b ranked) int {
-		if a.rank == b.rank {
-			return a.place - b.place
-		}
-		return cmp.Compare(a.rank, b.rank)
-	})
-	for i, place := range places {
-		actions[place] = adds[i].add
-	}
 }
 
 func openParquet(r io.ReaderAt, size int64) (*parquet.File, error) {
