@@ -118,9 +118,10 @@ func (c *Catalog) write(ctx context.Context, s *State, changes []Change) (*State
 	if _, err := s.Apply(changes); err != nil {
 		return nil, err
 	}
-	r := record{Format: formatVersion, ID: uuid.NewString()}
+	r := record{Format: firstFormat, ID: uuid.NewString()}
 	for _, change := range changes {
 		r.Changes = append(r.Changes, change.stored().mapLocations(s.relative))
+		r.Format = max(r.Format, change.stored().format())
 	}
 	data, err := json.Marshal(r)
 	if err != nil {

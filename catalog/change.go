@@ -8,7 +8,7 @@ import (
 	"deltad/objectstore"
 )
 
-// Change is one step of a transaction: a Create, Alter, Rename, Drop, Collected, Decide or ForgetDecision value.
+// Change is one step of a transaction: a value such as Create, Alter, Drop, Grant or CreateRole.
 type Change interface {
 	apply(s *State) error
 	stored() storedChange
@@ -72,6 +72,11 @@ func (c Create) apply(s *State) error {
 	if err := s.checkName(o); err != nil {
 		return err
 	}
+	if o.View != nil { // it reads with its owner's rights
+		if err := s.checkOwner(o.Owner); err != nil {
+			return err
+		}
+	}
 	if o.Table != nil && !o.Table.Temporary {
 		if err := s.checkLocation(o.Table); err != nil {
 			return err
@@ -97,6 +102,9 @@ func (c Alter) apply(s *State) error {
 		o.Comment = *c.Comment
 	}
 	if c.Owner != nil {
+		if err := s.checkOwner(*c.Owner); err != nil {
+			return err
+		}
 		o.Owner = *c.Owner
 	}
 	if c.Properties != nil {
@@ -185,6 +193,14 @@ func (c Decide) apply(s *State) error {
 func (c ForgetDecision) apply(s *State) error {
 	delete(s.decisions, c.ID)
 	return nil
+}
+
+// checkOwner accepts the empty name, which stands for the admins, and before there are roles any name.
+func (s *State) checkOwner(name string) error {
+	if name == "" || !s.HasRoles() {
+		return nil
+	}
+	return s.checkRoles(name)
 }
 
 func (s *State) existing(id ID) (*Object, error) {

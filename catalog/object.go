@@ -1,4 +1,4 @@
-// Package catalog keeps the names of a warehouse: catalogs, schemas, tables and views.
+// Package catalog keeps the names of a warehouse: catalogs, schemas, tables and views, and the roles with their rights.
 //
 // It is a checkpointed log of numbered records, written with put-if-absent, so several servers can share it.
 // A table's columns and properties are not here but in its Delta log. Everything is safe for concurrent use.
@@ -42,8 +42,10 @@ type Object struct {
 	Owner      string            `json:"owner,omitempty"`
 	Created    time.Time         `json:"created"`
 	Properties map[string]string `json:"properties,omitempty"`
-	Table      *Table            `json:"table,omitempty"`
-	View       *View             `json:"view,omitempty"`
+	// Grants is read through Granted, and changed by Grant.
+	Grants map[string]Privileges `json:"grants,omitempty"`
+	Table  *Table                `json:"table,omitempty"`
+	View   *View                 `json:"view,omitempty"`
 }
 
 // Table says where a table is.
@@ -91,6 +93,10 @@ const (
 	// ErrOverlap refuses a table's location that holds, or lies in, another table's.
 	ErrOverlap ErrorKind = "locations overlap"
 	ErrInvalid ErrorKind = "invalid change"
+	// ErrOwns refuses to drop a role that owns something.
+	ErrOwns ErrorKind = "owns objects"
+	// ErrNoAdmin refuses a change after which there are roles, but no admin who can log in.
+	ErrNoAdmin ErrorKind = "no admin"
 	// ErrDecided refuses a second decision on one transaction.
 	ErrDecided     ErrorKind = "already decided"
 	ErrCorrupt     ErrorKind = "damaged catalog"

@@ -7,8 +7,12 @@ import (
 	"deltad/objectstore"
 )
 
-// formatVersion rises when an older deltad could misread what a newer one writes.
-const formatVersion = 1
+// The format rises when an older deltad could misread what a newer one writes. A file gets the lowest that serves it.
+const (
+	firstFormat = 1
+	// formatVersion adds roles and grants.
+	formatVersion = 2
+)
 
 // record is the stored form of one commit.
 type record struct {
@@ -25,6 +29,7 @@ type checkpoint struct {
 	Objects   []Object `json:"objects"`
 	Garbage   []string `json:"garbage,omitempty"`
 	Decisions []Decide `json:"decisions,omitempty"`
+	Roles     []*Role  `json:"roles,omitempty"`
 }
 
 // storedChange has exactly one field set, which points to a copy of the change.
@@ -36,6 +41,17 @@ type storedChange struct {
 	Collected      *Collected      `json:"collected,omitempty"`
 	Decide         *Decide         `json:"decide,omitempty"`
 	ForgetDecision *ForgetDecision `json:"forgetDecision,omitempty"`
+	CreateRole     *CreateRole     `json:"createRole,omitempty"`
+	AlterRole      *AlterRole      `json:"alterRole,omitempty"`
+	DropRole       *DropRole       `json:"dropRole,omitempty"`
+	Grant          *Grant          `json:"grant,omitempty"`
+}
+
+func (c storedChange) format() int {
+	if c.CreateRole != nil || c.AlterRole != nil || c.DropRole != nil || c.Grant != nil {
+		return formatVersion
+	}
+	return firstFormat
 }
 
 func (c Create) stored() storedChange         { return storedChange{Create: &c} }
@@ -45,6 +61,10 @@ func (c Drop) stored() storedChange           { return storedChange{Drop: &c} }
 func (c Collected) stored() storedChange      { return storedChange{Collected: &c} }
 func (c Decide) stored() storedChange         { return storedChange{Decide: &c} }
 func (c ForgetDecision) stored() storedChange { return storedChange{ForgetDecision: &c} }
+func (c CreateRole) stored() storedChange     { return storedChange{CreateRole: &c} }
+func (c AlterRole) stored() storedChange      { return storedChange{AlterRole: &c} }
+func (c DropRole) stored() storedChange       { return storedChange{DropRole: &c} }
+func (c Grant) stored() storedChange          { return storedChange{Grant: &c} }
 
 func (c storedChange) change() Change {
 	switch {
@@ -62,6 +82,14 @@ func (c storedChange) change() Change {
 		return *c.Decide
 	case c.ForgetDecision != nil:
 		return *c.ForgetDecision
+	case c.CreateRole != nil:
+		return *c.CreateRole
+	case c.AlterRole != nil:
+		return *c.AlterRole
+	case c.DropRole != nil:
+		return *c.DropRole
+	case c.Grant != nil:
+		return *c.Grant
 	}
 	return nil
 }
@@ -123,9 +151,9 @@ func decode[T record | checkpoint](location string, data []byte) (T, error) {
 		return out, damaged(location, err.Error())
 	}
 	if header.Format > formatVersion {
-		return out, newError(ErrNewerFormat, "", "catalog file %s has format %d, and this deltad knows only format %d: upgrade it", location, header.Format, formatVersion)
+		return out, newError(ErrNewerFormat, "", "catalog file %s has format %d, and this deltad knows formats up to %d: upgrade it", location, header.Format, formatVersion)
 	}
-	if header.Format < 1 {
+	if header.Format < firstFormat {
 		return out, damaged(location, "it has no format version")
 	}
 	if err := json.Unmarshal(data, &out); err != nil {
@@ -159,8 +187,11 @@ func (s *State) replay(location string, data []byte) (*State, error) {
 }
 
 func (s *State) checkpoint() checkpoint {
-	c := checkpoint{Format: formatVersion, Version: s.version, Decisions: s.Decisions()}
+	c := checkpoint{Format: firstFormat, Version: s.version, Decisions: s.Decisions(), Roles: s.Roles()}
 	for o := range s.Objects() {
+		if s.HasRoles() || len(o.Grants) > 0 {
+			c.Format = formatVersion
+		}
 		stored := *o
 		stored.Table = o.Table.mapLocations(s.relative)
 		c.Objects = append(c.Objects, stored)
@@ -177,7 +208,13 @@ func readCheckpoint(warehouse, location string, data []byte) (*State, error) {
 		return nil, err
 	}
 	s := emptyState(warehouse)
-	s.version = c.Version
+	s.version, s.roles = c.Version, map[string]*Role{}
+	for _, role := range c.Roles {
+		if role == nil {
+			return nil, damaged(location, "it holds an empty role")
+		}
+		s.roles[role.Name] = role
+	}
 	for _, o := range c.Objects {
 		if o.Table = o.Table.mapLocations(s.whole); o.Table != nil && o.Table.Managed && !s.mayManage(o.Table.Location) {
 			return nil, damaged(location, "a managed table lies outside the warehouse")

@@ -28,6 +28,7 @@ type State struct {
 	names     *btree.Map[string, *Object]
 	garbage   []string
 	decisions map[int64]Decide
+	roles     map[string]*Role // replaced, never changed
 }
 
 func emptyState(warehouse string) *State {
@@ -118,7 +119,7 @@ func (s *State) Apply(changes []Change) (*State, error) {
 	s.copying.Lock()
 	next := &State{
 		warehouse: s.warehouse, version: s.version, objects: s.objects.Copy(), names: s.names.Copy(),
-		garbage: slices.Clone(s.garbage), decisions: maps.Clone(s.decisions),
+		garbage: slices.Clone(s.garbage), decisions: maps.Clone(s.decisions), roles: s.roles,
 	}
 	s.copying.Unlock()
 	for _, change := range changes {

@@ -18,7 +18,7 @@ func (db *Database) compact(ctx context.Context, ref txn.Ref, also map[string]bo
 	defer db.compacting.Unlock()
 	tx := db.manager.Begin(new(txn.Session))
 	defer tx.Rollback(ctx)
-	st := &run.Statement{Server: db.server, Txn: tx, Settings: settings.New(), Params: &bind.Params{}, Notify: func(sqlerr.Notice) {}}
+	st := &run.Statement{Server: db.server, Txn: tx, Settings: settings.New(), Params: &bind.Params{}, Trusted: true, Notify: func(sqlerr.Notice) {}}
 	st.System = pgcatalog.New(ctx, st, nil)
 	defer st.Close(ctx)
 	if err := tx.StartStatement(ctx, txn.Options{}); err != nil {

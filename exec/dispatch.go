@@ -4,10 +4,12 @@ import (
 	"context"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/exec/internal/ddl"
 	"deltad/exec/internal/dml"
 	"deltad/exec/internal/load"
 	"deltad/exec/internal/report"
+	"deltad/exec/internal/rights"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/upkeep"
@@ -29,6 +31,11 @@ func (c *conn) prepareLocking(ctx context.Context, st *run.Statement, stmt ast.S
 		for _, tb := range st.ForUpdate {
 			if err := c.checkWritable(); err != nil {
 				return nil, err
+			}
+			if o := st.Txn.Catalog().Get(tb.ID); o != nil {
+				if err := st.Authorize(o, catalog.MayUpdate); err != nil {
+					return nil, err
+				}
 			}
 			waited = waited || !tb.IsHeld()
 			if err = tb.LockToWrite(ctx); err == nil {
@@ -70,7 +77,8 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 	case *ast.Fulfilled:
 		return run.Command(stmt.Tag, func(context.Context) error { return nil }), nil
 	}
-	access := accessOf(stmt)
+	access, needs := accessOf(stmt)
+	st.Needs = needs
 	if err := c.checkWritable(); err != nil && access != reads && !st.Describing {
 		return nil, err
 	}
@@ -154,33 +162,26 @@ func prepareDefinition(ctx context.Context, st *run.Statement, stmt ast.Statemen
 	case *ast.Comment:
 		return run.Command("COMMENT", func(ctx context.Context) error { return ddl.Comment(ctx, st, stmt) }), nil
 	}
-	return nil, sqlerr.Unsupported("this statement")
+	return prepareRights(st, stmt)
 }
 
-// access is what a statement may do to tables and the catalog.
-type access int
-
-const (
-	reads access = iota
-	writes
-	// writesUnrecorded changes rows without recording an application's version, so a retry would change them again.
-	writesUnrecorded
-)
-
-func accessOf(stmt ast.Statement) access {
+func prepareRights(st *run.Statement, stmt ast.Statement) (*run.Prepared, error) {
+	verb := map[bool]string{false: "GRANT", true: "REVOKE"}
 	switch stmt := stmt.(type) {
-	case *ast.CopyFrom, *ast.CopyInto, *ast.Truncate, *ast.Restore:
-		return writesUnrecorded
-	case *ast.CreateTable:
-		if stmt.OrReplace || stmt.MustExist {
-			return writesUnrecorded
-		}
-		return writes
-	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge, *ast.Optimize, *ast.Vacuum, *ast.Repair, *ast.Convert,
-		*ast.CreateIndex, *ast.CreateNamespace, *ast.CreateView, *ast.AlterTable, *ast.Rename, *ast.Drop, *ast.Comment:
-		return writes
+	case *ast.CreateRole:
+		return run.Command("CREATE ROLE", func(context.Context) error { return rights.CreateRole(st, stmt) }), nil
+	case *ast.AlterRole:
+		return run.Command("ALTER ROLE", func(context.Context) error { return rights.AlterRole(st, stmt) }), nil
+	case *ast.DropRole:
+		return run.Command("DROP ROLE", func(context.Context) error { return rights.DropRole(st, stmt) }), nil
+	case *ast.GrantRole:
+		return run.Command(verb[stmt.Revoke]+" ROLE", func(context.Context) error { return rights.GrantRole(st, stmt) }), nil
+	case *ast.Grant:
+		return run.Command(verb[stmt.Revoke], func(context.Context) error { return rights.Grant(st, stmt) }), nil
+	case *ast.SetOwner:
+		return run.Command("ALTER "+strings.ToUpper(stmt.Kind.String()), func(context.Context) error { return rights.SetOwner(st, stmt) }), nil
 	}
-	return reads
+	return nil, sqlerr.Unsupported("this statement")
 }
 
 func (c *conn) prepareQuery(ctx context.Context, st *run.Statement, query *ast.Query) (*run.Prepared, error) {
@@ -213,7 +214,7 @@ func selection(node plan.Node, tag string) *run.Prepared {
 }
 
 func (c *conn) prepareExplain(ctx context.Context, st *run.Statement, stmt *ast.Explain) (*run.Prepared, error) {
-	if stmt.Analyze && accessOf(c.unwrap(stmt.Statement)) != reads {
+	if stmt.Analyze && !onlyReads(c.unwrap(stmt.Statement)) {
 		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a statement that writes")
 	}
 	inner, err := c.prepare(ctx, st, stmt.Statement)

@@ -94,7 +94,7 @@ func (c *conn) effect(ctx context.Context, st *run.Statement, name string, args 
 	}
 	switch name {
 	case "pg_cancel_backend", "pg_terminate_backend":
-		return types.BoolValue(c.client.Signal(int32(args[0].Int), name == "pg_terminate_backend")), nil //nolint:gosec // it is an INT
+		return c.signal(st, int32(args[0].Int), name == "pg_terminate_backend") //nolint:gosec // it is an INT
 	case "pg_sleep":
 		select {
 		case <-time.After(time.Duration(min(args[0].Float, 1e9) * float64(time.Second))):
@@ -107,6 +107,20 @@ func (c *conn) effect(ctx context.Context, st *run.Statement, name string, args 
 		return nothing, nil
 	}
 	return c.advisory(ctx, name, args)
+}
+
+// signal cancels or ends a session. Users may do so to those of the roles that they belong to, except admins'.
+func (c *conn) signal(st *run.Statement, pid int32, terminate bool) (types.Value, error) {
+	user, found := c.db.sessions.User(pid)
+	if !found {
+		return types.BoolValue(false), nil
+	}
+	if !st.Actor().IsMember(user) || st.Txn.Catalog().Actor(user).Admin {
+		if err := st.NeedAdmin("signal another user's session"); err != nil {
+			return types.Value{}, err
+		}
+	}
+	return types.BoolValue(c.client.Signal(pid, terminate)), nil
 }
 
 // advisory takes or frees an advisory lock. They share the table of locks, so deadlocks with tables are seen too.

@@ -33,6 +33,8 @@ var codes = []struct {
 	{catalog.ErrExists, sqlerr.DuplicateTable},
 	{catalog.ErrNotFound, sqlerr.UndefinedObject},
 	{catalog.ErrNotEmpty, sqlerr.DependentObjectsStillExist},
+	{catalog.ErrOwns, sqlerr.DependentObjectsStillExist},
+	{catalog.ErrNoAdmin, sqlerr.ObjectNotInPrerequisiteState},
 	{catalog.ErrHasClones, sqlerr.DependentObjectsStillExist},
 	{catalog.ErrOverlap, sqlerr.InvalidParameterValue},
 	{catalog.ErrInvalid, sqlerr.InvalidObjectDefinition},
@@ -48,7 +50,7 @@ var codes = []struct {
 }
 
 var duplicateCodes = map[catalog.Kind]sqlerr.Code{
-	catalog.KindCatalog: sqlerr.DuplicateDatabase, catalog.KindSchema: sqlerr.DuplicateSchema,
+	catalog.KindCatalog: sqlerr.DuplicateDatabase, catalog.KindSchema: sqlerr.DuplicateSchema, catalog.KindRole: sqlerr.DuplicateObject,
 }
 
 // classify returns an error as the client sees it.
@@ -74,6 +76,10 @@ func classify(ctx context.Context, err error) error {
 		e.Code = duplicateCodes[refused.Object]
 	case errors.Is(err, objectstore.ErrCacheFull):
 		e.Hint = "All the files that a statement reads must fit in it. Raise --cache-size, or filter on partition columns."
+	case errors.Is(err, catalog.ErrNoAdmin):
+		e.Hint = "The first user must be one: start the server with --admin-user, or CREATE USER name SUPERUSER PASSWORD 'text'."
+	case errors.Is(err, catalog.ErrOwns):
+		e.Hint = "Drop that, or give it away with ALTER ... OWNER TO."
 	case errors.Is(err, catalog.ErrNotEmpty):
 		e.Hint = "Use DROP ... CASCADE to drop what it contains too."
 	}

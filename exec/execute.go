@@ -105,7 +105,7 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 		return nil, err
 	}
 	// A write is durable before any of its result leaves. A query may still fail as it streams, so it waits for Sync.
-	if last && accessOf(c.unwrap(stmt.Statement)) != reads && !c.tx.explicit {
+	if last && !onlyReads(c.unwrap(stmt.Statement)) && !c.tx.explicit {
 		st.Rest()
 		if err := c.commit(ctx); err != nil {
 			return nil, err
@@ -134,7 +134,7 @@ func (c *conn) newStatement(ctx context.Context, params *bind.Params) *run.State
 	if c.tx == nil {
 		c.begin()
 	}
-	st := &run.Statement{Server: c.db.server, Txn: c.tx.Txn, Settings: c.settings, Params: params, Notify: c.notify}
+	st := &run.Statement{Server: c.db.server, Txn: c.tx.Txn, Settings: c.settings, Params: params, Notify: c.notify, Trusted: c.trusted}
 	st.System = pgcatalog.New(ctx, st, c.activity)
 	return st
 }

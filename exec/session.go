@@ -21,6 +21,8 @@ type conn struct {
 	client   session.Client
 	shared   txn.Session
 	activity *pgcatalog.Activity
+	// trusted is set for a session that began before there were roles. It stays an admin.
+	trusted bool
 
 	settings settings.Values
 	// reported is what the client was last told of each setting that it follows.
@@ -42,14 +44,17 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 		return nil, classify(ctx, err)
 	}
 	current := run.LookupCatalog(state, login.Database, login.User)
-	if current == nil {
-		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", login.Database)
+	if err := admitLogin(state, login, current); err != nil {
+		return nil, err
 	}
 	c := &conn{
-		db: db, client: login.Client, reported: map[*settings.Setting]string{},
+		db: db, client: login.Client, trusted: !state.HasRoles(), reported: map[*settings.Setting]string{},
 		database: current.Name, prepared: map[string]preparedStatement{}, cursors: map[string]*cursor{},
 	}
 	c.settings = settings.New().With(settings.User, login.User, false).With(settings.Catalog, current.Name, false)
+	if !c.trusted && !state.Actor(login.User).Admin {
+		c.settings = c.settings.With(settings.IsAdmin, "off", false)
+	}
 	given := map[string]string{}
 	if db.options.Dialect != "" {
 		given[settings.Dialect.Name] = db.options.Dialect

@@ -86,6 +86,9 @@ func (c *conn) use(st *run.Statement, stmt *ast.Use) error {
 		find = st.FindHolder
 	}
 	o, err := find(stmt.Name)
+	if err == nil {
+		err = st.Authorize(o, catalog.MayUse)
+	}
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"deltad/catalog"
 	"deltad/exec/internal/ddl"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
@@ -249,6 +250,7 @@ func (c *conn) lockTables(ctx context.Context, st *run.Statement, stmt *ast.Lock
 		return err
 	}
 	open := st.LockedTable
+	st.Needs = catalog.MayUpdate
 	if stmt.ReadOnly {
 		open = st.Table
 	}

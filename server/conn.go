@@ -24,6 +24,7 @@ type conn struct {
 	out         outbox
 	log         *zap.Logger
 	pid, secret int32
+	proven      bool            // the client knows the password
 	session     session.Session // nil until the login has succeeded
 
 	statements map[string]*statement

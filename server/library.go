@@ -51,7 +51,7 @@ func (s *server) newLibrary() (*wire.Server, error) {
 	)
 }
 
-// takeOver trusts every login. It is the one hook that is handed the connection's reader and writer.
+// takeOver checks the password. It is the one hook that is handed the connection's reader and writer.
 func (s *server) takeOver(ctx context.Context, writer *buffer.Writer, reader *buffer.Reader) (context.Context, error) {
 	client, ok := writer.Writer.(*socket)
 	if !ok {
@@ -63,6 +63,10 @@ func (s *server) takeOver(ctx context.Context, writer *buffer.Writer, reader *bu
 	writer.ErrorSanitizer = func(err error) error {
 		l.fail(err)
 		return err
+	}
+	if err := l.protect(func() error { return l.authenticate(wire.ClientParameters(ctx)[wire.ParamUsername]) }); err != nil {
+		l.end(err)
+		return ctx, err
 	}
 	l.out.send(&pgproto3.AuthenticationOk{})
 	return context.WithValue(ctx, linkKey{}, l), nil

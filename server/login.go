@@ -27,7 +27,7 @@ func (c *conn) login(parameters map[string]string) error {
 	if user == "" {
 		return sqlerr.New(sqlerr.InvalidAuthorizationSpecification, "no user name specified in startup packet")
 	}
-	login := session.Login{User: user, Database: cmp.Or(parameters["database"], user), Settings: settings, PID: c.pid, Client: c}
+	login := session.Login{User: user, Database: cmp.Or(parameters["database"], user), Settings: settings, Proven: c.proven, PID: c.pid, Client: c}
 	ctx, cancel := context.WithTimeout(c.server.stopping, c.server.LoginTimeout)
 	defer cancel()
 	opened, err := c.server.db.Connect(ctx, login)

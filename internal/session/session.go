@@ -18,8 +18,23 @@ type Login struct {
 	User, Database string
 	// Settings holds the other start-up parameters, with the -c pairs of "options" expanded.
 	Settings map[string]string
-	PID      int32
-	Client   Client
+	// Proven is set once the client has shown that it knows the password.
+	Proven bool
+	PID    int32
+	Client Client
+}
+
+// Credentials tells how a user must prove who they are.
+type Credentials struct {
+	// Trusted is set while there are no roles: every login is then an admin, and needs no password.
+	Trusted bool
+	// Verifier is a decoy for a user who does not exist or may not log in.
+	Verifier string
+}
+
+// WrongPassword is the one answer to a login that fails, so that it does not tell which users exist.
+func WrongPassword(user string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidPassword, "password authentication failed for user %q", user)
 }
 
 // Client is the way back to the client. It may be used only during a call on the Session or its Rows.

@@ -51,6 +51,7 @@ const (
 	IdleInTransactionSessionTimeout   Code = "25P03"
 	InvalidSQLStatementName           Code = "26000"
 	InvalidAuthorizationSpecification Code = "28000"
+	InvalidGrantOperation             Code = "0LP01"
 	InvalidPassword                   Code = "28P01"
 	DependentObjectsStillExist        Code = "2BP01"
 	InvalidCursorName                 Code = "34000"

@@ -5,6 +5,7 @@ package harness
 import (
 	"context"
 	"net"
+	"net/url"
 	"sync"
 	"testing"
 
@@ -87,7 +88,23 @@ func (s *Server) URL() string { return "postgres://test@" + s.Address + "/worksp
 // Connect opens a connection that the end of the test closes.
 func (s *Server) Connect(t testing.TB) *pgx.Conn {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), s.URL())
+	return connect(t, s.URL())
+}
+
+// URLAs is URL for a user.
+func (s *Server) URLAs(user, password string) string {
+	return "postgres://" + url.UserPassword(user, password).String() + "@" + s.Address + "/workspace?sslmode=disable"
+}
+
+// ConnectAs is Connect for a user.
+func (s *Server) ConnectAs(t testing.TB, user, password string) *pgx.Conn {
+	t.Helper()
+	return connect(t, s.URLAs(user, password))
+}
+
+func connect(t testing.TB, url string) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), url)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close(context.WithoutCancel(t.Context())) })
 	return conn

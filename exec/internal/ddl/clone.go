@@ -97,5 +97,5 @@ func recordSources(st *run.Statement, clone *txn.Table, source *deltalog.Snapsho
 	if slices.Equal(entry.ClonedFrom, o.Table.ClonedFrom) {
 		return nil
 	}
-	return st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &entry})
+	return st.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &entry})
 }

@@ -31,7 +31,7 @@ func Comment(ctx context.Context, st *run.Statement, stmt *ast.Comment) error {
 	case err != nil:
 		return err
 	case stmt.Kind != ast.ColumnObject:
-		return st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Comment: &stmt.Text})
+		return st.ChangeCatalog(catalog.Alter{ID: o.ID, Comment: &stmt.Text})
 	}
 	view, column := *o.View, stmt.Name.Last()
 	view.Columns = slices.Clone(view.Columns)
@@ -40,5 +40,5 @@ func Comment(ctx context.Context, st *run.Statement, stmt *ast.Comment) error {
 		return sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", column.Name, o.Name).At(column.Position())
 	}
 	view.Columns[i].Comment = stmt.Text
-	return st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, View: &view})
+	return st.ChangeCatalog(catalog.Alter{ID: o.ID, View: &view})
 }

@@ -17,7 +17,7 @@ const noIndexes = "Delta tables have no indexes, and skip files by their statist
 // CreateIndex runs CREATE INDEX. A unique one becomes a key; any other is not kept.
 func CreateIndex(ctx context.Context, st *run.Statement, stmt *ast.CreateIndex) error {
 	if !stmt.Unique {
-		tb, err := st.Table(ctx, stmt.Table)
+		tb, err := st.TableToAppend(ctx, stmt.Table)
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ const maxNameLength = 255
 
 // newObject returns an object that does not exist yet.
 func newObject(st *run.Statement, kind catalog.Kind, parent catalog.ID, name ast.Ident) (catalog.Object, error) {
-	o := catalog.Object{ID: st.Txn.Catalog().NewID(), Parent: parent, Kind: kind, Name: name.Name, Owner: st.User(), Created: time.Now().UTC()}
+	o := catalog.Object{ID: st.Txn.Catalog().NewID(), Parent: parent, Kind: kind, Name: name.Name, Owner: st.Owner(), Created: time.Now().UTC()}
 	return o, checkName(name)
 }
 
@@ -61,7 +61,7 @@ func CreateNamespace(st *run.Statement, stmt *ast.CreateNamespace) error {
 	if stmt.IfNotExists && kind == catalog.KindSchema && run.LookupSchema(st.Txn.Catalog(), parent, name.Name) != nil {
 		err = catalog.ErrExists
 	} else {
-		err = st.Txn.ChangeCatalog(catalog.Create{Object: o})
+		err = st.ChangeCatalog(catalog.Create{Object: o})
 	}
 	if stmt.IfNotExists && errors.Is(err, catalog.ErrExists) {
 		st.Notice("%s %q already exists, skipping", kind, name.Name)

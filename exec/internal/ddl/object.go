@@ -60,7 +60,7 @@ func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
 		if o.Table != nil && len(o.Table.ClonedFrom) > 0 {
 			entry := *o.Table
 			entry.ClonedFrom = nil
-			if err := st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &entry}); err != nil {
+			if err := st.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &entry}); err != nil {
 				return err
 			}
 		}
@@ -76,10 +76,13 @@ func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
 	return nil
 }
 
-// findLocked finds an object once no transaction is changing a table in it.
+// findLocked finds an object of the user's once no transaction is changing a table in it.
 func findLocked(ctx context.Context, st *run.Statement, kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
 	for locked := catalog.Root; ; {
 		o, err := st.Find(kind, name)
+		if err == nil {
+			err = st.Authorize(o, catalog.Owns)
+		}
 		if err != nil || o.ID == locked {
 			return o, err
 		}
@@ -109,7 +112,8 @@ func within(state *catalog.State, o *catalog.Object) []*catalog.Object {
 	return all
 }
 
-// drop removes an object. As in Spark, views that read it stay unless CASCADE is given.
+// drop removes an object that the user owns. As in Spark, views that read it stay unless CASCADE is given; then they go,
+// as in PostgreSQL, whoever owns them.
 func drop(st *run.Statement, o *catalog.Object, cascade bool) error {
 	gone := within(st.Txn.Catalog(), o)
 	if err := st.Txn.ChangeCatalog(catalog.Drop{ID: o.ID, Cascade: cascade}); err != nil || !cascade {
@@ -160,5 +164,5 @@ func Rename(ctx context.Context, st *run.Statement, stmt *ast.Rename) error {
 	if err := cmp.Or(checkName(stmt.To.Last()), checkNotReserved(o.Kind, stmt.To.Last())); err != nil {
 		return err
 	}
-	return st.Txn.ChangeCatalog(change)
+	return st.ChangeCatalog(change)
 }

@@ -60,12 +60,12 @@ func findPlace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (p
 	}
 	o.Table = &catalog.Table{Location: st.NewLocation(o), Managed: true, Temporary: st.Txn.IsTemporary(&o)}
 	if stmt.Location != nil {
-		if o.Table.Location, err = st.Locations.Resolve(*stmt.Location); err != nil {
+		if o.Table.Location, err = st.ResolveLocation(*stmt.Location); err != nil {
 			return place{}, err
 		}
 		o.Table.Managed = false
 	}
-	if err := st.Txn.ChangeCatalog(catalog.Create{Object: o}); err != nil {
+	if err := st.ChangeCatalog(catalog.Create{Object: o}); err != nil {
 		return place{}, err
 	}
 	ref, err := st.RefOf(&o)
@@ -93,7 +93,7 @@ func openToReplace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable
 		return place{}, err
 	}
 	if stmt.Location != nil {
-		location, err := st.Locations.Resolve(*stmt.Location)
+		location, err := st.ResolveLocation(*stmt.Location)
 		if err != nil {
 			return place{}, err
 		}

@@ -23,7 +23,7 @@ func isTemporary(st *run.Statement, tb *txn.Table) bool {
 func setOnCommit(st *run.Statement, tb *txn.Table, choice ast.OnCommit) error {
 	switch {
 	case isTemporary(st, tb):
-		return st.Txn.ChangeCatalog(catalog.Alter{ID: tb.ID, Properties: map[string]string{onCommitProperty: onCommitNames[choice]}})
+		return st.ChangeCatalog(catalog.Alter{ID: tb.ID, Properties: map[string]string{onCommitProperty: onCommitNames[choice]}})
 	case choice != ast.PreserveRows:
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
 	}

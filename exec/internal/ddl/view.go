@@ -51,16 +51,22 @@ func CreateView(ctx context.Context, st *run.Statement, stmt *ast.CreateView) er
 			return err
 		}
 		o.View, o.Comment, o.Properties = view, stmt.Comment, properties
-		return st.Txn.ChangeCatalog(catalog.Create{Object: o})
+		if st.Txn.IsTemporary(schema) {
+			o.Owner = "" // it reads with the session's rights, and must not depend on the roles
+		}
+		return st.ChangeCatalog(catalog.Create{Object: o})
 	}
 	if err := checkKind(old, ast.ViewObject); err != nil {
 		return err
 	}
 	change := catalog.Alter{ID: old.ID, View: view}
+	if !st.Txn.IsTemporary(old) && !st.Actor().IsMember(old.Owner) { // the owner of its schema must not borrow another's rights
+		change.Owner = new(st.Owner())
+	}
 	if !stmt.MustExist {
 		change.Comment, change.Properties = &stmt.Comment, properties
 	}
-	if err := st.Txn.ChangeCatalog(change); err != nil {
+	if err := st.ChangeCatalog(change); err != nil {
 		return err
 	}
 	_, err = st.View(ctx, st.Txn.Catalog().Get(old.ID)) // it may now refer to itself

@@ -29,6 +29,9 @@ type copyInto struct {
 
 // CopyInto prepares COPY INTO.
 func CopyInto(st *run.Statement, stmt *ast.CopyInto) (*run.Prepared, error) {
+	if err := st.NeedAdmin("name a location"); err != nil {
+		return nil, err
+	}
 	s, err := newSource(st, stmt.Format)
 	if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ type copyIn struct {
 
 // CopyFrom prepares COPY FROM STDIN. The table is locked, if it has to be, only once all the data is here.
 func CopyFrom(ctx context.Context, st *run.Statement, stmt *ast.CopyFrom, client session.Client) (*run.Prepared, error) {
-	tb, err := st.Table(ctx, stmt.Table)
+	tb, err := st.TableToAppend(ctx, stmt.Table)
 	if err != nil {
 		return nil, err
 	}

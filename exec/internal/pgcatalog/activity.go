@@ -42,6 +42,16 @@ func (s *Sessions) list() []Activity {
 	return copies
 }
 
+// User returns who has the session with a process id, if there is one.
+func (s *Sessions) User(pid int32) (string, bool) {
+	for _, a := range s.list() {
+		if a.pid == pid {
+			return a.settings.Get(settings.User), true
+		}
+	}
+	return "", false
+}
+
 // Begin notes that the session starts a statement.
 func (a *Activity) Begin(query string) {
 	a.all.mu.Lock()
@@ -72,6 +82,12 @@ func activities(s *system) (rows []row) {
 			"application_name": text(a.settings.Get(settings.ApplicationName)), "state": text(a.state), "query": text(a.query),
 			"backend_start": instant(a.connected), "query_start": instant(a.queryStart), "state_change": instant(a.changed),
 			"backend_type": text("client backend"),
+		}
+		if !s.st.Actor().IsMember(user) {
+			cells = record{
+				"pid": cells["pid"], "datname": cells["datname"], "usename": cells["usename"], "usesysid": cells["usesysid"],
+				"application_name": cells["application_name"], "query": text("<insufficient privilege>"),
+			}
 		}
 		if o := s.findDatabase(database); o != nil {
 			cells["datid"] = number(o.ID)

@@ -198,23 +198,6 @@ func (s *system) schemaName(in *schema) string {
 	return in.name
 }
 
-// roles lists who owns something, or is connected.
-func (s *system) roles() []string {
-	if s.roleNames != nil {
-		return s.roleNames
-	}
-	names := []string{bootstrapName, s.st.User()}
-	for o := range s.st.Txn.Catalog().Objects() {
-		names = append(names, ownerName(o.Owner))
-	}
-	for _, other := range s.session.all.list() {
-		names = append(names, other.settings.Get(settings.User))
-	}
-	slices.Sort(names)
-	s.roleNames = slices.Compact(names)
-	return s.roleNames
-}
-
 var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 
 func quote(name string) string {

@@ -55,7 +55,7 @@ func init() {
 		"pg_table_size": total(relationSize), "pg_relation_size": total(relationSize), "pg_database_size": databaseSize, "pg_size_pretty": prettySize,
 		"has_table_privilege": privilege(regClass, false), "has_schema_privilege": privilege(regNamespace, true),
 		"has_function_privilege": privilege(regProcedure, false), "has_type_privilege": privilege(regDataType, false),
-		"pg_has_role": privilege(regRole, true), "has_database_privilege": databasePrivilege, "has_column_privilege": columnPrivilege,
+		"pg_has_role": hasRole, "has_database_privilege": databasePrivilege, "has_column_privilege": columnPrivilege,
 	}
 	for name, t := range map[string]regType{
 		"regclass": regClass, "regnamespace": regNamespace, "regrole": regRole, "regtype": regDataType, "regproc": regProc, "regprocedure": regProcedure,
@@ -251,38 +251,4 @@ func prettySize(_ *system, args []string) (cell, error) {
 		}
 	}
 	return text(size.Round(0).String() + " " + unit), nil
-}
-
-var privileges = strings.Fields("select insert update delete truncate references trigger create connect temporary temp execute usage member")
-
-// checkPrivileges reads the last argument of a function that asks about privileges.
-func checkPrivileges(args []string) error {
-	for word := range strings.SplitSeq(args[len(args)-1], ",") {
-		if name, _, _ := strings.Cut(strings.TrimSpace(lower(word)), " with "); !slices.Contains(privileges, name) {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized privilege type: %q", strings.TrimSpace(word))
-		}
-	}
-	return nil
-}
-
-// privilege answers for an object that exists. With bare, a name is given as it is and not as SQL spells it.
-func privilege(t regType, bare bool) function {
-	return func(s *system, args []string) (cell, error) {
-		object := args[len(args)-2]
-		if bare && oidOf(object) == 0 && !strings.HasPrefix(object, `"`) {
-			object = quote(object)
-		}
-		id, err := t.resolve(s, object)
-		return when(t.name(s, id) != "", flag(true)), cmp.Or(err, checkPrivileges(args))
-	}
-}
-
-func databasePrivilege(s *system, args []string) (cell, error) {
-	o, err := s.database(args[len(args)-2])
-	return when(o != nil, flag(true)), cmp.Or(err, checkPrivileges(args))
-}
-
-func columnPrivilege(s *system, args []string) (cell, error) {
-	c, err := s.column(args[len(args)-3], args[len(args)-2])
-	return when(c != nil, flag(true)), cmp.Or(err, checkPrivileges(args))
 }

@@ -12,7 +12,7 @@ import (
 func standardSources() map[string]source {
 	byTable := keys{"table_name": relationName, "table_schema": schemaLabel}
 	byConstraint := keys{"constraint_schema": schemaLabel}
-	return map[string]source{
+	views := map[string]source{
 		"schemata":                {rows: namespaces},
 		"character_sets":          {rows: characterSets},
 		"tables":                  {ofRelation: one(func(*relation) bool { return true }, standardTableCell), keys: byTable},
@@ -25,6 +25,13 @@ func standardSources() map[string]source {
 		"referential_constraints": {ofRelation: referentialConstraints, keys: byConstraint},
 		"constraint_column_usage": {ofRelation: constraintColumns, keys: byConstraint},
 	}
+	for name, view := range views {
+		if view.ofRelation != nil {
+			view.ofRelation = visibleOnly(view.ofRelation)
+			views[name] = view
+		}
+	}
+	return views
 }
 
 func characterSets(s *system) []row {
@@ -135,16 +142,6 @@ func standardTypeCell(t types.Type, name string) cell {
 		return when(t.Kind >= types.Time && t.Kind <= types.Interval, number(microsecondDigits))
 	}
 	return null
-}
-
-func tablePrivileges(r *relation) (rows []row) {
-	for _, privilege := range []string{"INSERT", "SELECT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER"} {
-		rows = append(rows, placed(r, record{
-			"grantor": text(r.owner()), "grantee": text(r.owner()), "privilege_type": text(privilege),
-			"is_grantable": yesNo(true), "with_hierarchy": yesNo(privilege == "SELECT"),
-		}))
-	}
-	return rows
 }
 
 func notNullColumns(r *relation) []*column {

@@ -59,6 +59,8 @@ func classCell(r *relation, name string) cell {
 		return text(r.name)
 	case "relnamespace":
 		return number(r.schema.oid)
+	case "relacl":
+		return accessList(r.object)
 	case "relowner":
 		return number(roleOID(r.owner()))
 	case "relam":

@@ -28,8 +28,9 @@ func serverSources() map[string]source {
 		"pg_proc":           {rows: func(*system) []row { return builtinFunctions().rows }, keys: notRelation},
 		"pg_database":       {rows: databases, keys: notRelation},
 		"pg_shdescription":  {rows: databaseDescriptions},
-		"pg_roles":          {rows: roles},
-		"pg_user":           {rows: roles},
+		"pg_roles":          {rows: roleRows(false)},
+		"pg_user":           {rows: roleRows(true)},
+		"pg_auth_members":   {rows: memberships},
 		"pg_settings":       {rows: settingRows},
 		"pg_stat_activity":  {rows: activities},
 		"pg_timezone_names": {rows: timeZones},
@@ -51,6 +52,8 @@ func namespaces(s *system) []row {
 			return text(s.schemaName(in))
 		case "nspowner":
 			return number(roleOID(in.owner))
+		case "nspacl":
+			return accessList(s.st.Txn.Catalog().Get(catalog.ID(in.oid)))
 		case "schema_owner":
 			return text(ownerName(in.owner))
 		case "catalog_name":
@@ -65,7 +68,7 @@ func databases(s *system) (rows []row) {
 		rows = append(rows, record{
 			"oid": number(o.ID), "datname": text(o.Name), "datdba": number(roleOID(o.Owner)), "encoding": number(utf8Encoding),
 			"datlocprovider": text("c"), "datallowconn": flag(true), "datconnlimit": number(-1), "dattablespace": number(defaultTablespace),
-			"datcollate": text("C"), "datctype": text("C.UTF-8"),
+			"datacl": accessList(o), "datcollate": text("C"), "datctype": text("C.UTF-8"),
 		}.row)
 	}
 	return rows
@@ -76,26 +79,6 @@ func databaseDescriptions(s *system) (rows []row) {
 		rows = append(rows, description(classOfDatabases, oid(o.ID), 0, o.Comment)...)
 	}
 	return rows
-}
-
-func roles(s *system) []row {
-	return each(s.roles(), func(role, name string) cell {
-		switch name {
-		case "oid", "usesysid":
-			return number(roleOID(role))
-		case "rolname", "usename":
-			return text(role)
-		case "rolsuper", "rolinherit", "rolcreaterole", "rolcreatedb", "rolcanlogin", "usesuper", "usecreatedb":
-			return flag(true)
-		case "rolreplication", "rolbypassrls", "userepl", "usebypassrls":
-			return flag(false)
-		case "rolconnlimit":
-			return number(-1)
-		case "rolpassword", "passwd":
-			return text("********")
-		}
-		return null
-	})
 }
 
 func settingRows(s *system) []row {

@@ -110,8 +110,14 @@ func (r *relation) read() *tableLog {
 	if !r.isTable() {
 		return r.log
 	}
-	tb, err := r.s.st.Table(r.s.ctx, r.s.st.NameOf(r.object))
+	// As in PostgreSQL, definitions are no secret.
+	ref, err := r.s.st.RefOf(r.object)
 	if err != nil {
+		r.skip(err)
+		return r.log
+	}
+	tb := r.s.st.Txn.Table(ref)
+	if err := tb.Load(r.s.ctx); err != nil {
 		r.skip(err)
 		return r.log
 	}

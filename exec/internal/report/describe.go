@@ -25,6 +25,9 @@ type relation struct {
 
 func findRelation(ctx context.Context, st *run.Statement, name ast.Name) (relation, error) {
 	if o, err := st.FindRelation(name); err == nil && o.View != nil {
+		if err := st.Authorize(o, catalog.MaySelect); err != nil {
+			return relation{}, err
+		}
 		node, err := st.View(ctx, o)
 		if err != nil {
 			return relation{}, err
@@ -159,6 +162,9 @@ func describeColumn(r relation, name ast.Name) (*run.Result, error) {
 
 func describeNamespace(st *run.Statement, stmt *ast.Describe) (*run.Result, error) {
 	o, err := st.Find(stmt.Kind, stmt.Name)
+	if err == nil {
+		err = st.Authorize(o, catalog.MayUse)
+	}
 	if err != nil {
 		return nil, err
 	}

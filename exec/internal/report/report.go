@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"deltad/catalog"
+	"deltad/exec/internal/rights"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/internal/sql/ast"
@@ -30,6 +31,11 @@ func compute(ctx context.Context, st *run.Statement, r ast.Report) (*run.Result,
 		return showObjects(st, r)
 	case *ast.ShowSetting:
 		return showSetting(st, r)
+	case *ast.ShowGrants:
+		result := textResult("Principal", "ActionType", "ObjectType", "ObjectKey")
+		return result, rights.ShowGrants(st, r, result)
+	case *ast.ShowRoles:
+		return showRoles(st, r), nil
 	case *ast.ShowColumns:
 		return showColumns(ctx, st, r)
 	case *ast.ShowPartitions:
@@ -89,7 +95,7 @@ func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
 	}
 	for _, o := range objects {
 		switch temporary := st.Txn.IsTemporary(o); {
-		case !matches.MatchString(o.Name) || r.Kind == ast.ViewObject && o.View == nil:
+		case !matches.MatchString(o.Name) || !st.Sees(o) || r.Kind == ast.ViewObject && o.View == nil:
 		case relations && temporary:
 			result.Add(types.TextValue(""), types.TextValue(o.Name), types.BoolValue(true))
 		case relations:
@@ -99,6 +105,17 @@ func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
 		}
 	}
 	return result, nil
+}
+
+func showRoles(st *run.Statement, r *ast.ShowRoles) *run.Result {
+	result := run.NewResult(run.Col("name", types.Text), run.Col("login", types.Bool), run.Col("admin", types.Bool),
+		&plan.Column{Name: "memberOf", Type: run.TextArrayType})
+	for _, role := range st.Txn.Catalog().Roles() {
+		if role.Login || !r.UsersOnly {
+			result.Add(types.TextValue(role.Name), types.BoolValue(role.Login), types.BoolValue(role.Admin), run.TextArray(role.MemberOf))
+		}
+	}
+	return result
 }
 
 // likePattern reads Spark's patterns, in which * is any text and | separates choices. SQL's % works too.

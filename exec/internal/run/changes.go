@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
@@ -25,7 +26,7 @@ func (n *names) changes(ctx context.Context, name string, bounds []plan.Expr) (p
 	if err != nil || !ok {
 		return nil, sqlerr.New(sqlerr.InvalidName, "%q is not the name of a table", name)
 	}
-	tb, err := n.findTable(ref.Name)
+	tb, err := n.findTable(ref.Name, catalog.MaySelect)
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
 		e.Position = 0
 	} else if err == nil {

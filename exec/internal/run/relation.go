@@ -38,6 +38,9 @@ func (n *names) Relation(ctx context.Context, name *ast.TableName) (bind.Relatio
 			if name.AsOf != nil {
 				return bind.Relation{}, sqlerr.Unsupported("time travel on view %s", name.Name).At(name.Name[0].Position())
 			}
+			if err := n.authorize(object, catalog.MaySelect); err != nil {
+				return bind.Relation{}, err
+			}
 			node, err := n.view(ctx, object)
 			if err != nil {
 				return bind.Relation{}, err
@@ -46,7 +49,7 @@ func (n *names) Relation(ctx context.Context, name *ast.TableName) (bind.Relatio
 			return bind.Relation{Node: node, Name: n.asWritten(object.ID, name.Name), Columns: node.Columns()}, nil
 		}
 	}
-	tb, err := n.findTable(name.Name)
+	tb, err := n.findTable(name.Name, catalog.MaySelect)
 	if err == nil {
 		err = tb.Load(ctx)
 	}
@@ -71,13 +74,20 @@ func markOrigin(id catalog.ID, columns []*plan.Column) {
 	}
 }
 
+func (n *names) files(ctx context.Context, location string, options []ast.Option) (plan.Node, error) {
+	if err := n.needAdmin(nameLocation); err != nil {
+		return nil, err
+	}
+	return n.Files(ctx, n.Statement, location, options)
+}
+
 // filesAt reads the likes of csv.`path`. As in Spark, such a CSV file has no header and no types.
 func (n *names) filesAt(ctx context.Context, format, path string) (bind.Relation, error) {
 	options := []ast.Option{{Key: "format", Value: format}}
 	if format == "csv" {
 		options = append(options, ast.Option{Key: "header", Value: "false"}, ast.Option{Key: "inferSchema", Value: "false"})
 	}
-	node, err := n.Files(ctx, n.Statement, path, options)
+	node, err := n.files(ctx, path, options)
 	if err != nil {
 		return bind.Relation{}, err
 	}
@@ -132,7 +142,7 @@ func (n *names) Report(ctx context.Context, r ast.Report) (plan.Node, error) {
 	return n.Server.Report(ctx, n.Statement, r)
 }
 
-// View binds the query of a view.
+// View binds the query of a view, to describe it. The caller checks that the user may know of it.
 func (s *Statement) View(ctx context.Context, view *catalog.Object) (plan.Node, error) {
 	return s.names().view(ctx, view)
 }

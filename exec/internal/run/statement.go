@@ -37,6 +37,10 @@ type Statement struct {
 	Txn      *txn.Txn
 	Settings settings.Values
 	Params   *bind.Params
+	// Trusted makes the user an admin, whatever the catalog says.
+	Trusted bool
+	// Needs is the privileges that it takes to change the statement's target. None means ownership.
+	Needs catalog.Privileges
 	// Describing is set when only the types of parameters and results are wanted: nothing is locked or run.
 	Describing bool
 	System     System
@@ -142,7 +146,7 @@ func (s *Statement) env(n *names, params *bind.Params) bind.Env {
 		Catalog: n, Changes: n.changes, System: s.System, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
 		User: s.User(), Database: s.Settings.Get(settings.Catalog),
 		Files: func(ctx context.Context, location string, options []ast.Option) (plan.Node, error) {
-			return s.Files(ctx, s, location, options)
+			return n.files(ctx, location, options)
 		},
 		ForUpdate: func(query plan.Node) {
 			plan.Walk(query, func(n plan.Node) {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -28,20 +29,25 @@ func (s *Statement) RefOf(o *catalog.Object) (txn.Ref, error) {
 }
 
 // RefAt returns the reference to the table in a folder, under its name in the catalog if it has one.
-func (s *Statement) RefAt(path string) (txn.Ref, error) {
-	location, err := s.Locations.Resolve(path)
+func (s *Statement) RefAt(path string) (txn.Ref, error) { return s.names().refAt(path) }
+
+func (n *names) refAt(path string) (txn.Ref, error) {
+	if err := n.needAdmin(nameLocation); err != nil {
+		return txn.Ref{}, err
+	}
+	location, err := n.Locations.Resolve(path)
 	if err != nil {
 		return txn.Ref{}, err
 	}
-	for o := range s.Txn.Catalog().Objects() {
+	for o := range n.Txn.Catalog().Objects() {
 		if o.Table != nil && o.Table.Location == location {
-			return s.RefOf(o)
+			return n.RefOf(o)
 		}
 	}
 	return txn.Ref{Location: location, Name: "delta.`" + location + "`"}, nil
 }
 
-func (n *names) findTable(name ast.Name) (*txn.Table, error) {
+func (n *names) findTable(name ast.Name, need catalog.Privileges) (*txn.Table, error) {
 	var ref txn.Ref
 	format, path, byPath := PathName(name)
 	object, err := n.findRelation(name)
@@ -51,9 +57,11 @@ func (n *names) findTable(name ast.Name) (*txn.Table, error) {
 	case byPath && format != "delta":
 		err = sqlerr.Unsupported("using %s files as a table", format).At(name[0].Position())
 	case byPath:
-		ref, err = n.RefAt(path)
+		ref, err = n.refAt(path)
 	case err == nil:
-		ref, err = n.RefOf(object)
+		if err = n.authorize(object, need); err == nil {
+			ref, err = n.RefOf(object)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -61,9 +69,11 @@ func (n *names) findTable(name ast.Name) (*txn.Table, error) {
 	return n.Txn.Table(ref), nil
 }
 
-// Table returns a table as the statement sees it.
+func (s *Statement) needs() catalog.Privileges { return cmp.Or(s.Needs, catalog.Owns) }
+
+// Table returns a table that the statement reads.
 func (s *Statement) Table(ctx context.Context, name ast.Name) (*txn.Table, error) {
-	tb, err := s.names().findTable(name)
+	tb, err := s.names().findTable(name, catalog.MaySelect)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +82,7 @@ func (s *Statement) Table(ctx context.Context, name ast.Name) (*txn.Table, error
 
 // TableToAppend is Table for a statement that needs only the definition.
 func (s *Statement) TableToAppend(ctx context.Context, name ast.Name) (*txn.Table, error) {
-	tb, err := s.names().findTable(name)
+	tb, err := s.names().findTable(name, s.needs())
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +93,7 @@ func (s *Statement) TableToAppend(ctx context.Context, name ast.Name) (*txn.Tabl
 // Call it before anything else is read, since the statement's view starts when the wait is over.
 func (s *Statement) LockedTable(ctx context.Context, name ast.Name) (*txn.Table, error) {
 	for locked := (*txn.Table)(nil); ; {
-		tb, err := s.names().findTable(name)
+		tb, err := s.names().findTable(name, s.needs())
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +141,7 @@ func (s *Statement) Version(ctx context.Context, tb *txn.Table, asOf *ast.AsOf) 
 // StillTable returns a table that no other session changes or vacuums until the transaction ends.
 // Unlike LockedTable it needs no right to write to the table's folder.
 func (s *Statement) StillTable(ctx context.Context, name ast.Name) (*txn.Table, error) {
-	tb, err := s.names().findTable(name)
+	tb, err := s.names().findTable(name, catalog.MaySelect)
 	if err != nil {
 		return nil, err
 	}

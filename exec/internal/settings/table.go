@@ -53,7 +53,8 @@ var (
 	SearchPath = define("search_path", `"$user", "default"`, schemaList, "The schemas in which names are looked up.")
 	TimeZone   = define("TimeZone", "UTC", zoneBy(types.LoadZone), "The zone in which instants are read and shown.",
 		sparkTimeZone).reported()
-	User = define("session_authorization", "", nil, "The user who logged in.").reported()
+	IsAdmin = define("is_superuser", on, nil, "Whether the user was an admin at login.").reported()
+	User    = define("session_authorization", "", nil, "The user who logged in.").reported()
 
 	ApplicationName = define("application_name", "", anyText, "The client's name for itself.").reported()
 
@@ -102,7 +103,6 @@ var _ = []*Setting{
 	define("IntervalStyle", "postgres", onlyDefault("postgres"), "How intervals are shown.").reported(),
 	define("integer_datetimes", on, nil, "Times are integers on the wire.").reported(),
 	define("standard_conforming_strings", on, onlyDefault(on, "true"), "Backslashes in strings are plain text.").reported(),
-	define("is_superuser", on, nil, "Whether the user is an admin.").reported(),
 	define("in_hot_standby", off, nil, "Whether the server is a standby.").reported(),
 	define("bytea_output", "hex", onlyDefault("hex"), "How binary values are shown."),
 	define("extra_float_digits", "1", integer(1, 3), "Floats are always shown in their shortest exact form."),

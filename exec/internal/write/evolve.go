@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/plan"
@@ -20,6 +21,11 @@ func (t *Target) Evolve(ctx context.Context, incoming []*plan.Column) error {
 	}
 	if err := e.growFields(ctx, &e.m.Schema.Fields, nil, fields); err != nil || !e.grew {
 		return err
+	}
+	if o := t.st.Txn.Catalog().Get(t.Table.ID); o != nil {
+		if err := t.st.Authorize(o, catalog.Owns); err != nil {
+			return err
+		}
 	}
 	return t.Define(e.m)
 }

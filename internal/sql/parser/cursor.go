@@ -31,6 +31,8 @@ type parser struct {
 	// secondDigits is the precision of the time type last read, if it is below microseconds.
 	secondDigits *int
 	into         selectInto
+	// secrets are the passwords in the statement that is being read.
+	secrets []*token
 }
 
 func (p *parser) ahead(n int) *token {

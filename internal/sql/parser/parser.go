@@ -34,8 +34,9 @@ const (
 // Parsed is one statement. Positions in it are offsets in the whole text, not in Text.
 type Parsed struct {
 	Statement ast.Statement
-	Text      string
-	Params    int // the highest $n
+	// Text is for showing: passwords are hidden in it.
+	Text   string
+	Params int // the highest $n
 }
 
 // Parse parses the statements in text, of which there may be none. Errors are of type *sqlerr.Error.
@@ -48,7 +49,7 @@ func Parse(text string, dialect ast.Dialect) ([]Parsed, error) {
 			first := p.peek()
 			p.params = 0
 			statement := p.oneStatement()
-			all = append(all, Parsed{Statement: statement, Text: p.textFrom(first), Params: p.params})
+			all = append(all, Parsed{Statement: statement, Text: p.withoutSecrets(first), Params: p.params})
 		}
 		return all
 	})

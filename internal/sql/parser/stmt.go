@@ -15,8 +15,8 @@ var (
 var lackingStatements = []string{
 	"add jar", "add file", "apply changes", "call", "checkpoint",
 	"cluster", "deny", "do",
-	"generate", "grant", "import foreign schema", "list", "listen", "load",
-	"msck repair", "notify", "reassign owned", "reindex", "repair table", "revoke",
+	"generate", "import foreign schema", "list", "listen", "load",
+	"msck repair", "notify", "reassign owned", "reindex", "repair table",
 	"security label", "sync", "undrop",
 }
 
@@ -98,6 +98,8 @@ func (p *parser) statement() ast.Statement {
 		return p.comment()
 	case "show", "describe", "desc":
 		return p.report()
+	case "grant", "revoke":
+		return p.grant()
 	case "explain":
 		return p.explain()
 	case "optimize":

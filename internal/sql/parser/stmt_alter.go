@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
 )
 
 // objectKind reads the kind of object that a statement is about.
@@ -22,8 +23,10 @@ func (p *parser) objectKind(statement string) ast.ObjectKind {
 	return kind
 }
 
-func (p *parser) drop() *ast.Drop {
-	p.expect("drop")
+func (p *parser) drop() ast.Statement {
+	if p.expect("drop"); p.atRoleKind() {
+		return p.dropRole()
+	}
 	p.acceptAny("temporary", "temp")
 	s := &ast.Drop{Kind: ast.IndexObject}
 	if p.accept("index") {
@@ -64,11 +67,18 @@ var lackingAlterations = []string{
 }
 
 func (p *parser) alter() ast.Statement {
-	p.expect("alter")
+	if p.expect("alter"); p.atRoleKind() {
+		return p.alterRole()
+	}
+	if p.is("default", "privileges") {
+		fail(p.pos(), sqlerr.Unsupported("ALTER DEFAULT PRIVILEGES").WithHint("GRANT ... ON SCHEMA covers a schema's future tables."))
+	}
 	kind := p.objectKind("ALTER")
 	ifExists := p.ifExists()
 	name := p.tableName()
 	switch {
+	case p.accept("owner", "to"), p.accept("set", "owner", "to"):
+		return &ast.SetOwner{Kind: kind, Name: name, IfExists: ifExists, Owner: p.role()}
 	case p.accept("rename", "to"):
 		return &ast.Rename{Kind: kind, Name: name, To: p.objectName(), IfExists: ifExists}
 	case (kind == ast.TableObject || kind == ast.ViewObject) && p.accept("set", "schema"):

@@ -32,6 +32,9 @@ func (p *parser) create() ast.Statement {
 	if p.is("index") || p.is("unique", "index") {
 		return p.createIndex()
 	}
+	if p.atRoleKind() {
+		return p.createRole()
+	}
 	p.accept("unlogged") // it only gives up durability for speed
 	p.refuse("CREATE ", "or refresh", "external location", "external volume")
 	orReplace := p.accept("or", "replace")

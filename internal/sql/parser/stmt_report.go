@@ -15,14 +15,20 @@ var shownKinds = map[string]ast.ObjectKind{
 }
 
 func (p *parser) show() ast.Report {
-	p.refuse("SHOW ", "all functions", "connections", "credentials", "current", "external locations", "functions", "grant",
-		"grants", "groups", "providers", "recipients", "shares", "storage credentials", "system functions", "table extended",
-		"tables dropped", "user functions", "users", "volumes")
+	p.refuse("SHOW ", "all functions", "connections", "credentials", "current", "external locations", "functions",
+		"providers", "recipients", "shares", "storage credentials", "system functions", "table extended",
+		"tables dropped", "user functions", "volumes")
 	if kind, ok := shownKinds[p.peek().key]; ok {
 		p.at++
 		return p.showObjects(kind)
 	}
 	switch {
+	case p.acceptAny("grants", "grant"):
+		return p.showGrants()
+	case p.accept("users"):
+		return &ast.ShowRoles{UsersOnly: true}
+	case p.acceptAny("roles", "groups"):
+		return &ast.ShowRoles{}
 	case p.accept("columns"):
 		p.expectAny("from", "in")
 		table := p.objectName()

@@ -1,0 +1,173 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Privileges is a set of rights on an object. The values are stored.
+type Privileges uint8
+
+// The privileges. The first four, granted on a schema or catalog, hold for all that is in it.
+const (
+	MaySelect Privileges = 1 << iota
+	MayInsert
+	MayUpdate
+	MayDelete
+	MayCreate
+	MayUse
+	// Owns is not granted: it belongs to the owner of the object or of one that holds it, and brings all the others.
+	Owns
+
+	MayModify = MayInsert | MayUpdate | MayDelete
+	OnData    = MaySelect | MayModify
+	all       = OnData | MayCreate | MayUse | Owns
+)
+
+var privilegeNames = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "USAGE", "OWN"}
+
+// Names returns the privileges as SQL spells them.
+func (p Privileges) Names() (names []string) {
+	for i, name := range privilegeNames {
+		if p&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (p Privileges) String() string { return strings.Join(p.Names(), ", ") }
+
+// Grantable returns the privileges that can be granted on an object.
+func (o *Object) Grantable() Privileges {
+	if o.Kind == KindTable || o.Kind == KindView {
+		return OnData
+	}
+	return OnData | MayCreate | MayUse
+}
+
+// startsOpen is true for catalogs and the schemas that they come with. As in PostgreSQL, everyone may use those.
+func (o *Object) startsOpen() bool {
+	return o.Kind == KindCatalog || o.Kind == KindSchema && o.ID == o.Parent+1
+}
+
+// Granted returns what has been granted on the object itself to a role, or to Public.
+func (o *Object) Granted(role string) Privileges {
+	p, set := o.Grants[role]
+	if !set && role == Public && o.startsOpen() {
+		return MayUse
+	}
+	return p
+}
+
+// Grantees returns, in order, those to whom something has been granted on the object itself.
+func (o *Object) Grantees() []string {
+	names := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq([]string{Public}, maps.Keys(o.Grants)))))
+	return slices.DeleteFunc(names, func(name string) bool { return o.Granted(name) == 0 })
+}
+
+func (o *Object) withGrant(role string, p Privileges) *Object {
+	next := *o
+	next.Grants = map[string]Privileges{}
+	maps.Copy(next.Grants, o.Grants)
+	if next.Grants[role] = p; p == 0 && (role != Public || !o.startsOpen()) {
+		delete(next.Grants, role)
+	}
+	return &next
+}
+
+// Grant gives privileges on an object to a role or to Public or, with Revoke, takes them away.
+type Grant struct {
+	ID         ID         `json:"id"`
+	Role       string     `json:"role"`
+	Privileges Privileges `json:"privileges"`
+	Revoke     bool       `json:"revoke,omitempty"`
+}
+
+func (c Grant) apply(s *State) error {
+	o, err := s.existing(c.ID)
+	if err == nil && c.Role != Public {
+		err = s.checkRoles(c.Role)
+	}
+	if err != nil {
+		return err
+	}
+	if extra := c.Privileges &^ o.Grantable(); extra != 0 {
+		return newError(ErrInvalid, o.Kind, "invalid privilege type %s for %s %q", extra, o.Kind, s.fullName(o))
+	}
+	p := o.Granted(c.Role) | c.Privileges
+	if c.Revoke {
+		p &^= c.Privileges
+	}
+	s.put(o.withGrant(c.Role, p))
+	return nil
+}
+
+// Actor is someone whose rights are judged by one State. Its zero value has none.
+type Actor struct {
+	Admin bool
+	state *State
+	// roles are its own, those that it is a member of, and Public.
+	roles []string
+}
+
+// Actor returns the actor for a role or for Public. One that does not exist has no rights.
+func (s *State) Actor(name string) Actor {
+	a := Actor{state: s}
+	if role := s.roles[name]; role != nil {
+		a.Admin, a.roles = role.Admin, append(s.memberships(name), Public)
+	} else if name == Public {
+		a.roles = []string{Public}
+	}
+	return a
+}
+
+// IsMember reports whether the actor has the rights of a role.
+func (a Actor) IsMember(role string) bool {
+	return a.Admin || role != Public && slices.Contains(a.roles, role)
+}
+
+// Holds returns the actor's privileges on an object, whether or not it may use the schema and catalog around it.
+func (a Actor) Holds(o *Object) (p Privileges) {
+	if a.Admin {
+		return all
+	}
+	for holder := o; holder != nil && a.state != nil; holder = a.state.Get(holder.Parent) {
+		if a.IsMember(holder.Owner) {
+			return all
+		}
+		var granted Privileges
+		for _, role := range a.roles {
+			granted |= holder.Granted(role)
+		}
+		switch {
+		case holder == o:
+			p = granted
+		case granted&OnData != 0 && o.Kind == KindSchema: // a grant on all the tables of a catalog must reach them
+			p |= granted&OnData | MayUse
+		default:
+			p |= granted & OnData
+		}
+	}
+	return p
+}
+
+// Lacks returns the outermost object on which the actor misses something in order to have the given privileges on o,
+// and what that is. It returns nil if nothing is missing.
+func (a Actor) Lacks(o *Object, need Privileges) (*Object, Privileges) {
+	if a.Admin {
+		return nil, 0
+	}
+	if a.state != nil {
+		if parent := a.state.Get(o.Parent); parent != nil {
+			if outer, missing := a.Lacks(parent, MayUse); outer != nil {
+				return outer, missing
+			}
+		}
+	}
+	if missing := need &^ a.Holds(o); missing != 0 {
+		return o, missing
+	}
+	return nil, 0
+}

@@ -1,0 +1,145 @@
+package rights
+
+import (
+	"slices"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// privileges has PostgreSQL's and Databricks' names.
+var privileges = map[string]catalog.Privileges{
+	"select": catalog.MaySelect, "insert": catalog.MayInsert, "update": catalog.MayUpdate, "delete": catalog.MayDelete,
+	"truncate": catalog.MayDelete, "modify": catalog.MayModify,
+	"create": catalog.MayCreate, "create table": catalog.MayCreate, "create schema": catalog.MayCreate,
+	"usage": catalog.MayUse, "connect": catalog.MayUse, "use catalog": catalog.MayUse, "use schema": catalog.MayUse,
+}
+
+// Named returns the privileges that a name in lower case stands for, or none.
+func Named(name string) catalog.Privileges { return privileges[name] }
+
+// find returns an object that can have an owner and grants.
+func find(st *run.Statement, kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
+	if _, _, byPath := run.PathName(name); byPath {
+		return nil, sqlerr.Unsupported("rights on a table that is named by its path").WithHint("Give it a name with CREATE TABLE ... LOCATION.")
+	}
+	o, err := st.Find(kind, name)
+	if err == nil && st.Txn.IsTemporary(o) {
+		return nil, sqlerr.Unsupported("rights on a temporary %s", o.Kind)
+	}
+	return o, err
+}
+
+// Grant runs GRANT and REVOKE of privileges.
+func Grant(st *run.Statement, stmt *ast.Grant) error {
+	var asked catalog.Privileges
+	for _, name := range stmt.Privileges {
+		if Named(name.Name) == 0 {
+			return sqlerr.Unsupported("the privilege %s", strings.ToUpper(name.Name)).At(name.Position()).
+				WithHint("The privileges are SELECT, INSERT, UPDATE, DELETE, MODIFY, CREATE and USAGE.")
+		}
+		asked |= Named(name.Name)
+	}
+	for _, name := range stmt.Objects {
+		o, err := find(st, stmt.Kind, name)
+		if err != nil {
+			return err
+		}
+		objects := []*catalog.Object{o}
+		if stmt.AllTables {
+			objects = st.Txn.Catalog().Children(o.ID)
+		}
+		for _, role := range namesOf(st, stmt.Roles) {
+			if role != catalog.Public && st.Txn.Catalog().Role(role) == nil {
+				return noRole(role)
+			}
+			for _, o := range objects {
+				if err := change(st, o, role, asked, stmt.Revoke); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func noRole(name string) error {
+	return sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", name)
+}
+
+// change grants or revokes some privileges, or with none all.
+func change(st *run.Statement, o *catalog.Object, role string, asked catalog.Privileges, revoke bool) error {
+	if asked == 0 {
+		asked = o.Grantable()
+	} else if extra := asked &^ o.Grantable(); extra != 0 {
+		return sqlerr.New(sqlerr.InvalidGrantOperation, "invalid privilege type %s for %s %s", extra, o.Kind, o.Name)
+	}
+	actor := st.Txn.Catalog().Actor(role)
+	if !revoke && asked&catalog.MayUse == 0 && o.Grantable()&^actor.Holds(o)&catalog.MayUse != 0 {
+		st.Notice("also granting USAGE on %s %s to %s, without which the grant would have no effect", o.Kind, o.Name, role)
+		asked |= catalog.MayUse
+	}
+	if err := st.ChangeCatalog(catalog.Grant{ID: o.ID, Role: role, Privileges: asked, Revoke: revoke}); err != nil {
+		return err
+	}
+	o, actor = st.Txn.Catalog().Get(o.ID), st.Txn.Catalog().Actor(role)
+	if kept := actor.Holds(o) & asked; revoke && kept != 0 {
+		st.Warn("%s still has %s on %s %s: as an owner or admin, through a role, or by a grant on what holds it", role, kept, o.Kind, o.Name)
+	}
+	return nil
+}
+
+// SetOwner runs ALTER ... OWNER TO.
+func SetOwner(st *run.Statement, stmt *ast.SetOwner) error {
+	o, err := find(st, stmt.Kind, stmt.Name)
+	if stmt.IfExists && run.IsMissing(err) {
+		st.Notice("%s %q does not exist, skipping", stmt.Kind, stmt.Name.String())
+		return nil
+	} else if err != nil {
+		return err
+	}
+	owner, state := nameOf(st, stmt.Owner), st.Txn.Catalog()
+	if state.HasRoles() && state.Role(owner) == nil {
+		return noRole(owner)
+	}
+	return st.ChangeCatalog(catalog.Alter{ID: o.ID, Owner: &owner})
+}
+
+// ShowGrants adds a row for each grant, with those that an object inherits. Users see those on what they own, and their own.
+func ShowGrants(st *run.Statement, stmt *ast.ShowGrants, result *run.Result) error {
+	state, viewer := st.Txn.Catalog(), st.Actor()
+	objects := slices.DeleteFunc(slices.Collect(state.Objects()), st.Txn.IsTemporary)
+	slices.SortFunc(objects, func(a, b *catalog.Object) int { return slices.Compare(state.Path(a.ID), state.Path(b.ID)) })
+	var target *catalog.Object
+	if stmt.On != nil {
+		var err error
+		if target, err = find(st, stmt.Kind, stmt.On); err != nil {
+			return err
+		}
+		objects = nil
+		for o := target; o != nil; o = state.Get(o.Parent) {
+			objects = append(objects, o)
+		}
+	}
+	for _, o := range objects {
+		add := func(role string, p catalog.Privileges) {
+			visible := viewer.Holds(o)&catalog.Owns != 0 || target != nil && viewer.Holds(target)&catalog.Owns != 0 || role == catalog.Public || viewer.IsMember(role)
+			if !visible || stmt.Role != nil && role != nameOf(st, *stmt.Role) {
+				return
+			}
+			if target != nil && o != target {
+				p &= catalog.OnData
+			}
+			for _, name := range p.Names() {
+				result.AddText(role, name, strings.ToUpper(string(o.Kind)), st.FullName(o))
+			}
+		}
+		for _, role := range o.Grantees() {
+			add(role, o.Granted(role))
+		}
+	}
+	return nil
+}

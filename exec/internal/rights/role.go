@@ -1,0 +1,100 @@
+// Package rights runs the statements that manage roles, owners and grants. Package run enforces them.
+package rights
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/internal/password"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// maxRoleName is PostgreSQL's limit, to which clients may cut the name that they log in with.
+const maxRoleName = 63
+
+// nameOf resolves CURRENT_USER.
+func nameOf(st *run.Statement, role ast.Ident) string { return cmp.Or(role.Name, st.User()) }
+
+func namesOf(st *run.Statement, roles []ast.Ident) (names []string) {
+	for _, role := range roles {
+		names = append(names, nameOf(st, role))
+	}
+	return names
+}
+
+var md5Hash = regexp.MustCompile(`^md5[0-9a-f]{32}$`)
+
+// verifierOf returns nil for no change, and the empty text for no password.
+func verifierOf(o ast.RoleOptions) (*string, error) {
+	switch {
+	case o.Password == nil || *o.Password == "":
+		return o.Password, nil
+	case md5Hash.MatchString(*o.Password):
+		return nil, sqlerr.Unsupported("a password hashed with MD5").WithHint("Give the password itself, or a SCRAM-SHA-256 verifier.")
+	}
+	return new(password.Verifier(*o.Password)), nil
+}
+
+// CreateRole runs CREATE ROLE.
+func CreateRole(st *run.Statement, stmt *ast.CreateRole) error {
+	if len(stmt.Name.Name) > maxRoleName {
+		return sqlerr.New(sqlerr.NameTooLong, "the name of a role may have at most %d bytes", maxRoleName).At(stmt.Name.Position())
+	}
+	verifier, err := verifierOf(stmt.RoleOptions)
+	if err != nil {
+		return err
+	}
+	role := catalog.Role{Name: stmt.Name.Name, Login: *stmt.Login, Admin: stmt.Admin != nil && *stmt.Admin, MemberOf: namesOf(st, stmt.InRoles)}
+	if verifier != nil {
+		role.Verifier = *verifier
+	}
+	err = st.ChangeCatalog(catalog.CreateRole{Role: role})
+	if stmt.IfNotExists && errors.Is(err, catalog.ErrExists) {
+		st.Notice("role %q already exists, skipping", role.Name)
+		return nil
+	}
+	return err
+}
+
+// AlterRole runs ALTER ROLE.
+func AlterRole(st *run.Statement, stmt *ast.AlterRole) error {
+	verifier, err := verifierOf(stmt.RoleOptions)
+	if err != nil {
+		return err
+	}
+	return st.ChangeCatalog(catalog.AlterRole{Name: nameOf(st, stmt.Name), Login: stmt.Login, Admin: stmt.Admin, Verifier: verifier})
+}
+
+// DropRole runs DROP ROLE.
+func DropRole(st *run.Statement, stmt *ast.DropRole) error {
+	for _, name := range namesOf(st, stmt.Names) {
+		if name == st.User() && !st.Trusted {
+			return sqlerr.New(sqlerr.ObjectInUse, "current user cannot be dropped")
+		}
+		err := st.ChangeCatalog(catalog.DropRole{Name: name})
+		if stmt.IfExists && errors.Is(err, catalog.ErrNotFound) {
+			st.Notice("role %q does not exist, skipping", name)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// GrantRole runs GRANT and REVOKE of memberships.
+func GrantRole(st *run.Statement, stmt *ast.GrantRole) error {
+	for _, member := range namesOf(st, stmt.Members) {
+		change := catalog.AlterRole{Name: member, Join: namesOf(st, stmt.Roles)}
+		if stmt.Revoke {
+			change.Join, change.Leave = nil, change.Join
+		}
+		if err := st.ChangeCatalog(change); err != nil {
+			return err
+		}
+	}
+	return nil
+}

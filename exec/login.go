@@ -1,0 +1,54 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"deltad/catalog"
+	"deltad/internal/password"
+	"deltad/internal/session"
+	"deltad/internal/sqlerr"
+)
+
+// Credentials tells how a user must prove who they are.
+func (db *Database) Credentials(ctx context.Context, user string) (session.Credentials, error) {
+	state, err := db.manager.Catalog.Latest(ctx)
+	if err != nil {
+		return session.Credentials{}, classify(ctx, err)
+	}
+	roles := state.Roles()
+	i := slices.IndexFunc(roles, func(r *catalog.Role) bool { return r.Admin && r.Verifier != "" })
+	if i < 0 {
+		return session.Credentials{Trusted: !state.HasRoles()}, nil
+	}
+	c := session.Credentials{Verifier: password.Decoy(roles[i].Verifier, user)}
+	if role := state.Role(user); role != nil && role.Login && role.Verifier != "" {
+		c.Verifier = role.Verifier
+	}
+	return c, nil
+}
+
+// EnsureAdmin creates an admin, unless a role of that name exists. It reports whether it did.
+func (db *Database) EnsureAdmin(ctx context.Context, name, secret string) (bool, error) {
+	role := catalog.Role{Name: name, Login: true, Admin: true, Verifier: password.Verifier(secret)}
+	_, err := db.manager.Catalog.Commit(ctx, []catalog.Change{catalog.CreateRole{Role: role}})
+	if errors.Is(err, catalog.ErrExists) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// admitLogin checks again what Credentials told, since the roles may have changed while the client answered.
+func admitLogin(state *catalog.State, login session.Login, database *catalog.Object) error {
+	if role := state.Role(login.User); state.HasRoles() && (!login.Proven || role == nil || !role.Login) {
+		return session.WrongPassword(login.User)
+	}
+	if database == nil {
+		return sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", login.Database)
+	}
+	if lacking, _ := state.Actor(login.User).Lacks(database, catalog.MayUse); state.HasRoles() && lacking != nil {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for database %q", database.Name).WithDetail("It takes USAGE on the catalog.")
+	}
+	return nil
+}

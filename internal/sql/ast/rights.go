@@ -1,0 +1,76 @@
+package ast
+
+// RoleOptions are what CREATE ROLE and ALTER ROLE say. What they leave out is nil.
+type RoleOptions struct {
+	Login, Admin *bool
+	// Password is empty for PASSWORD NULL.
+	Password *string
+}
+
+// CreateRole is CREATE ROLE, USER or GROUP.
+type CreateRole struct {
+	RoleOptions
+	Name        Ident
+	IfNotExists bool
+	InRoles     []Ident
+}
+
+// AlterRole is ALTER ROLE or USER. Here and below, a role without a Name is CURRENT_USER.
+type AlterRole struct {
+	RoleOptions
+	Name Ident
+}
+
+// DropRole is DROP ROLE, USER or GROUP.
+type DropRole struct {
+	Names    []Ident
+	IfExists bool
+}
+
+// GrantRole is GRANT or REVOKE of memberships.
+type GrantRole struct {
+	Revoke         bool
+	Roles, Members []Ident
+}
+
+// Grant is GRANT or REVOKE of privileges.
+type Grant struct {
+	Revoke bool
+	// Privileges are in lower case, with a blank between words. There are none for ALL.
+	Privileges []Ident
+	Kind       ObjectKind
+	// AllTables makes Objects the schemas of ON ALL TABLES IN SCHEMA.
+	AllTables bool
+	Objects   []Name
+	Roles     []Ident
+}
+
+// SetOwner is ALTER ... OWNER TO.
+type SetOwner struct {
+	Kind     ObjectKind
+	Name     Name
+	IfExists bool
+	Owner    Ident
+}
+
+// ShowGrants is SHOW GRANTS, of one role or of all, on one object or on all.
+type ShowGrants struct {
+	Role *Ident
+	Kind ObjectKind
+	On   Name
+}
+
+// ShowRoles is SHOW ROLES, or SHOW USERS for those that may log in.
+type ShowRoles struct{ UsersOnly bool }
+
+func (*CreateRole) statement() {}
+func (*AlterRole) statement()  {}
+func (*DropRole) statement()   {}
+func (*GrantRole) statement()  {}
+func (*Grant) statement()      {}
+func (*SetOwner) statement()   {}
+func (*ShowGrants) statement() {}
+func (*ShowRoles) statement()  {}
+
+func (*ShowGrants) report() {}
+func (*ShowRoles) report()  {}
