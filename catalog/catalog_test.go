@@ -153,7 +153,7 @@ func TestUnreadableCatalog(t *testing.T) {
 		`{"format":1,"chan`:                          catalog.ErrCorrupt,
 		`{"format":1,"changes":[{"what":{}}]}`:       catalog.ErrCorrupt,
 		`{"format":1,"changes":[{"drop":{"id":1}}]}`: catalog.ErrCorrupt,
-		`{"format":2,"changes":"anything"}`:          catalog.ErrNewerFormat,
+		`{"format":3,"changes":"anything"}`:          catalog.ErrNewerFormat,
 		"missing":                                    catalog.ErrCorrupt,
 	} {
 		warehouse := t.TempDir()

@@ -56,7 +56,7 @@ func catalogFunctions() []*entry {
 		"has_table_privilege has_any_column_privilege has_sequence_privilege", "has_schema_privilege", "has_database_privilege",
 		"has_function_privilege", "has_type_privilege", "pg_has_role",
 	} {
-		entries = append(entries, asks(name, "str, text -> bool", "True if the object, a name or OID, exists: every user is an admin. A user may come first."),
+		entries = append(entries, asks(name, "str, text -> bool", "Whether the user has one of some privileges on an object, given by name or OID. Another user may come first."),
 			asks(name, "str, str, text -> bool", ""))
 	}
 	return append(entries, asks("has_column_privilege", "str, str, text -> bool", "The same for a table and a column."),

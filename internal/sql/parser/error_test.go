@@ -48,9 +48,9 @@ func TestErrors(t *testing.T) {
 		create table t (a int default 1 ‸generated always as identity) ==> 42601 column "a" can have only one of a default, a generation expression and an identity
 		merge into t using s on a when not matched then ‸delete ==> 42601 syntax error at or near "delete"
 		merge into t using s on a when matched then delete ‸when matched then delete ==> 42601 unreachable WHEN clause specified after unconditional WHEN clause
-		‸grant select on t to u ==> 0A000 GRANT is not supported
+		grant select on t to u ‸with grant option ==> 0A000 GRANT ... WITH GRANT OPTION is not supported
 		create or replace ‸function f() ==> 0A000 CREATE FUNCTION is not supported
-		alter table t ‸owner to u ==> 0A000 ALTER TABLE ... OWNER TO is not supported
+		alter user u ‸rename to v ==> 0A000 ALTER ROLE ... RENAME is not supported
 		select * from t unpivot (‸(a, b) for c in ((d, e))) ==> 0A000 UNPIVOT into several value columns is not supported
 		select * from t x ‸tablesample (1 percent) ==> 0A000 TABLESAMPLE is not supported
 		with c as ‸(delete from t) select 1 ==> 0A000 a data-modifying statement in WITH is not supported`,
