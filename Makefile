@@ -38,11 +38,15 @@ MINIO := $(CACHE)/minio-$(MINIO_VERSION)/bin/minio
 AZURITE_VERSION := 3.35.0
 AZURITE := $(CACHE)/azurite-$(AZURITE_VERSION)/node_modules/.bin/azurite-blob
 KILLS ?= 6
+SOAK ?= 10m
+
+FUZZTIME ?= 10m
+FUZZ ?= internal/sql/parser/FuzzLex internal/sql/parser/FuzzParse internal/copyformat/FuzzReader internal/datafile/FuzzReaders
 
 # These packages share state between goroutines, and are tested with the race detector.
 CONCURRENT := ^deltad/(server|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
-.PHONY: bench build run test test-interop test-postgres test-clients test-spark test-stores test-superset lint
+.PHONY: bench build fuzz run test test-interop test-postgres test-clients test-soak test-spark test-stores test-superset lint
 
 build:
 	go build -o bin/deltad ./cmd/deltad
@@ -60,7 +64,16 @@ test-interop: $(INTEROP_VENV)/installed
 
 test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(PGJDBC) $(NODE_MODULES)/pg
 	DELTAD_TEST_VENV=$(CLIENTS_VENV) DELTAD_TEST_PROGRAMS=$(CLIENT_PROGRAMS) DELTAD_TEST_JDBC=$(PGJDBC) \
-	DELTAD_TEST_NODE_MODULES=$(NODE_MODULES) go test -count 1 -tags clients -skip Superset ./$(CLIENTS)
+	DELTAD_TEST_NODE_MODULES=$(NODE_MODULES) go test -count 1 -tags clients -skip Superset ./$(CLIENTS) $(ARGS)
+
+test-soak:
+	go test -count 1 -timeout 0 -v -tags soak ./test/soak -duration $(SOAK)
+
+# One target, briefly: make fuzz FUZZ=internal/sql/parser/FuzzLex FUZZTIME=20s
+fuzz:
+	for target in $(FUZZ); do \
+		go test -run '^$$' -fuzz "^$${target##*/}\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x ./$${target%/*} || exit; \
+	done
 
 test-superset: $(SUPERSET_VENV)/installed
 	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags clients -run Superset ./$(CLIENTS)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -37,6 +36,8 @@ type Config struct {
 	Dialect        string
 	MemoryLimit    int64 // in bytes; zero leaves it to the engine
 	LogLevel       zapcore.Level
+	Access         Access
+	Limits         Limits
 }
 
 // written holds the settings as the user wrote them.
@@ -65,7 +66,9 @@ const (
 // Flags returns a flag, with its default, for each setting. A setting has the same name in the file.
 func Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	flags.String("listen", "127.0.0.1:5433", "loopback `address` to listen on; port 0 picks a free one")
+	flags.String("listen", "127.0.0.1:5433", "`address` to listen on, loopback until there are users; port 0 picks a free one")
+	accessFlags(flags)
+	limitFlags(flags)
 	flags.String("warehouse", "./warehouse", "`folder` or URL of the catalog and the managed tables")
 	flags.StringArray("allow-location", nil, "`folder` or URL under which external tables may lie; may be repeated")
 	flags.String("scratch", "", "local `folder` for uncommitted files, spills and the file cache (default in a local warehouse, else in the user's cache)")
@@ -104,17 +107,22 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 	if err := errors.Join(k.Load(variables, nil), k.Load(posflag.Provider(flags, ".", k), nil), k.Unmarshal("", &w)); err != nil {
 		return Config{}, fmt.Errorf("settings: %w", err)
 	}
+	if err := w.refuseCredentials(); err != nil {
+		return Config{}, err
+	}
 	c, err := w.validate()
-	var storesErr error
+	var accessErr, limitsErr, storesErr error
+	c.Access, accessErr = readAccess(k)
+	c.Limits, limitsErr = readLimits(k)
 	c.Stores, storesErr = w.stores(k)
-	return c, errors.Join(err, storesErr)
+	return c, errors.Join(err, accessErr, limitsErr, storesErr)
 }
 
 func loadFile(k *koanf.Koanf, path string, flags *pflag.FlagSet) error {
 	if err := k.Load(file.Provider(path), yaml.Parser()); err != nil {
-		return err
+		return withoutContent(err)
 	}
-	names := []string{storesKey}
+	names := []string{storesKey, passwordKey}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Name != fileFlag {
 			names = append(names, flag.Name)
@@ -122,7 +130,7 @@ func loadFile(k *koanf.Koanf, path string, flags *pflag.FlagSet) error {
 	})
 	for _, key := range k.Keys() {
 		if !slices.Contains(names, key) {
-			return fmt.Errorf("unknown setting %q: the settings are %s", key, strings.Join(names, ", "))
+			return unknownSetting(key, names)
 		}
 	}
 	return nil
@@ -140,10 +148,9 @@ func (w written) validate() (Config, error) {
 	}
 	c := Config{Listen: w.Listen, Warehouse: w.Warehouse, AllowLocations: w.AllowLocations, Scratch: w.Scratch, Dialect: w.Dialect}
 
-	host, port, _ := net.SplitHostPort(w.Listen)
+	_, port, _ := net.SplitHostPort(w.Listen)
 	_, err := strconv.ParseUint(port, 10, 16)
 	check(err == nil, "listen", w.Listen, "use HOST:PORT, such as 127.0.0.1:5433")
-	check(err != nil || isLoopback(host), "listen", w.Listen, "every login is trusted, so only a loopback address is allowed: 127.0.0.1, [::1] or localhost")
 	check(w.Warehouse != "", "warehouse", w.Warehouse, "name a folder")
 	check(!slices.Contains(w.AllowLocations, ""), "allow-location", "", "name a folder")
 	oneOf("dialect", w.Dialect, "postgres", "spark")
@@ -159,9 +166,4 @@ func (w written) validate() (Config, error) {
 		c.MemoryLimit = int64(size)
 	}
 	return c, errors.Join(problems...)
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }

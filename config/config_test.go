@@ -54,8 +54,6 @@ func TestFlagsBeatVariablesBeatTheFile(t *testing.T) {
 
 func TestWrongSettingNamesItself(t *testing.T) {
 	for arg, want := range map[string]string{
-		"--listen=0.0.0.0:5433":        "only a loopback address",
-		"--listen=:5433":               "only a loopback address",
 		"--listen=5433":                `invalid listen "5433": use HOST:PORT`,
 		"--listen=localhost:70000":     "use HOST:PORT",
 		"--warehouse=":                 "invalid warehouse",
@@ -70,7 +68,7 @@ func TestWrongSettingNamesItself(t *testing.T) {
 		"--config=" + write(t, "stores: [{bucket: 's3://b/k'}]"):       "entry 1 of stores: bucket must be",
 		"--config=" + write(t, "stores: [{bucket: 's3://b', key: x}]"): `unknown setting "key"`,
 		"--config=absent.yaml":                         "absent.yaml",
-		"--config=" + write(t, "warehose: x"):          `unknown setting "warehose": the settings are stores, allow-location`,
+		"--config=" + write(t, "warehose: x"):          `unknown setting "warehose": the settings are stores, admin-password,`,
 		"--config=" + write(t, "listen: [a"):           "deltad.yaml",
 		"--config=" + write(t, "dialect: [a, b]"):      "dialect",
 		"--config=" + write(t, "allow-location: ['']"): "invalid allow-location",

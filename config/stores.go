@@ -80,7 +80,7 @@ func readStore(entry *koanf.Koanf) (s store, err error) {
 	}
 	for _, key := range entry.Keys() {
 		if !slices.Contains(names, key) {
-			return s, fmt.Errorf("unknown setting %q: the settings are %s", key, strings.Join(names, ", "))
+			return s, unknownSetting(key, names)
 		}
 	}
 	if entry.Unmarshal("", &s) != nil {

@@ -90,7 +90,7 @@ func (c *conn) prepareDeclare(ctx context.Context, st *run.Statement, stmt *ast.
 		if stmt.Scroll || stmt.Hold {
 			var numbered plan.Node
 			numbered, cur.number = plan.NumberRows(query)
-			cur.stored, cur.total, err = st.Store(ctx, numbered)
+			cur.stored, cur.total, err = st.StoreResult(ctx, numbered)
 			st.ReleaseFiles(ctx)
 		} else {
 			cur.rows, err = st.Query(ctx, query)

@@ -38,14 +38,23 @@ type Options struct {
 	Dialect string
 	// MemoryLimit is the engine's share of memory in bytes. Zero leaves it to the engine.
 	MemoryLimit int64
-	Logger      *zap.Logger
+	// MaxNesting bounds the levels of nesting in a client's statement. Zero is 1000, which is also the most.
+	MaxNesting int
+	// MaxSpoolSize bounds the bytes of rows that one cursor, RETURNING or load stores. Zero is 100 GiB.
+	MaxSpoolSize int64
+	// MaxSpillSize bounds the bytes that the engine spills to disk. Zero is 90% of the free space.
+	MaxSpillSize int64
+	Logger       *zap.Logger
 
 	// These are for tests.
 	wrapStore func(objectstore.Store) objectstore.Store
 	leases    objectstore.LeaseOptions
 }
 
-const defaultCacheSize = 20 << 30
+const (
+	defaultCacheSize = 20 << 30
+	defaultSpoolSize = 100 << 30
+)
 
 // Database is an open warehouse. It is safe for concurrent use.
 type Database struct {
@@ -69,6 +78,7 @@ func Open(ctx context.Context, options Options) (*Database, error) {
 		return nil, err
 	}
 	db := &Database{options: options, server: &run.Server{Locations: locations, Report: report.Rows, Files: load.ReadFiles}}
+	db.server.MaxSpoolSize = cmp.Or(options.MaxSpoolSize, defaultSpoolSize)
 	if db.scratch, err = claimScratch(locations.Scratch); err != nil {
 		return nil, err
 	}
@@ -93,7 +103,7 @@ func (db *Database) start(ctx context.Context) error {
 	}
 	readable := append([]string{locations.Warehouse, db.scratch.cache}, locations.Allowed...)
 	db.server.Engine, err = engine.Open(ctx, engine.Config{
-		ScratchDir: db.scratch.dir, MemoryLimit: options.MemoryLimit,
+		ScratchDir: db.scratch.dir, MemoryLimit: options.MemoryLimit, MaxSpillSize: options.MaxSpillSize,
 		AllowedDirs: slices.DeleteFunc(readable, func(location string) bool { return !objectstore.IsLocal(location) }),
 	})
 	if err != nil {

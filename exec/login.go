@@ -24,9 +24,15 @@ func (db *Database) Credentials(ctx context.Context, user string) (session.Crede
 	}
 	c := session.Credentials{Verifier: password.Decoy(roles[i].Verifier, user)}
 	if role := state.Role(user); role != nil && role.Login && role.Verifier != "" {
-		c.Verifier = role.Verifier
+		c.Verifier, c.Admin = role.Verifier, role.Admin
 	}
 	return c, nil
+}
+
+// HasUsers reports whether logins need a password.
+func (db *Database) HasUsers(ctx context.Context) (bool, error) {
+	state, err := db.manager.Catalog.Latest(ctx)
+	return err == nil && state.HasRoles(), err
 }
 
 // EnsureAdmin creates an admin, unless a role of that name exists. It reports whether it did.

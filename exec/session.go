@@ -96,7 +96,7 @@ type statement struct{ parser.Parsed }
 func (s *statement) Text() string { return s.Parsed.Text }
 
 func (c *conn) Parse(text string) ([]session.Statement, error) {
-	parsed, err := parser.Parse(text, c.settings.SQLDialect())
+	parsed, err := parser.ParseWithin(text, c.settings.SQLDialect(), c.db.options.MaxNesting)
 	statements := make([]session.Statement, len(parsed))
 	for i, p := range parsed {
 		statements[i] = &statement{p}

@@ -1,12 +1,15 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/xdg-go/scram"
+	"go.uber.org/zap"
 
 	"deltad/internal/password"
 	"deltad/internal/session"
@@ -14,8 +17,9 @@ import (
 )
 
 const (
-	mechanism   = "SCRAM-SHA-256"
-	msgPassword = 'p'
+	mechanism      = "SCRAM-SHA-256"
+	boundMechanism = mechanism + "-PLUS"
+	msgPassword    = 'p'
 	// maxAnswerSize bounds a message from a client that has not logged in.
 	maxAnswerSize = 4096
 )
@@ -27,29 +31,37 @@ type guarded interface {
 
 // authenticate has the client prove that it knows the user's password, unless the database trusts every login.
 func (c *conn) authenticate(user string) error {
-	db, ok := c.server.db.(guarded)
-	if !ok {
-		return nil
+	if c.server.TLSRequired && !c.socket.encrypted() {
+		return errTLSRequired()
 	}
-	ctx, cancel := context.WithTimeout(c.server.stopping, c.server.LoginTimeout)
-	defer cancel()
-	credentials, err := db.Credentials(ctx, user)
-	if err != nil || credentials.Trusted {
-		return err
+	credentials := session.Credentials{Trusted: true}
+	if db, ok := c.server.db.(guarded); ok {
+		var err error
+		if credentials, err = db.Credentials(c.socket.login, user); err != nil {
+			return err
+		}
+	}
+	if c.admin = credentials.Trusted || credentials.Admin; credentials.Trusted {
+		return nil
 	}
 	stored, _ := password.Parse(credentials.Verifier) // one that is damaged matches no password
 	verifier, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return stored, nil })
 	if err != nil {
 		return err
 	}
-	conversation := verifier.NewConversation()
+	mechanisms, binding := []string{mechanism}, scram.ChannelBinding{}
+	if c.socket.encrypted() && c.server.binding.IsSupported() {
+		mechanisms, binding = []string{boundMechanism, mechanism}, c.server.binding
+	}
+	conversation := verifier.NewConversationWithChannelBinding(binding)
 
 	var first pgproto3.SASLInitialResponse
-	if err := c.ask(&pgproto3.AuthenticationSASL{AuthMechanisms: []string{mechanism}}, &first); err != nil {
+	if err := c.ask(&pgproto3.AuthenticationSASL{AuthMechanisms: mechanisms}, &first); err != nil {
 		return err
 	}
 	challenge, err := conversation.Step(string(first.Data))
-	if err != nil || first.AuthMechanism != mechanism {
+	binds := bytes.HasPrefix(first.Data, []byte("p="))
+	if err != nil || !slices.Contains(mechanisms, first.AuthMechanism) || binds != (first.AuthMechanism == boundMechanism) {
 		return errMalformedAnswer()
 	}
 	var proof pgproto3.SASLResponse
@@ -58,6 +70,7 @@ func (c *conn) authenticate(user string) error {
 	}
 	signature, err := conversation.Step(string(proof.Data))
 	if err != nil || !conversation.Valid() {
+		c.log.Warn("password authentication failed", zap.Stringer("from", c.socket.RemoteAddr())) // not the name, where a password is often typed
 		return session.WrongPassword(user)
 	}
 	c.proven = true
@@ -69,7 +82,7 @@ func errMalformedAnswer() error {
 	return sqlerr.New(sqlerr.ProtocolViolation, "malformed SCRAM message")
 }
 
-// ask sends a step of the exchange and reads the answer. The socket closes itself when the time to log in is over.
+// ask sends a step of the exchange and reads the answer. The read fails when the time to log in is over.
 func (c *conn) ask(question pgproto3.BackendMessage, answer pgproto3.FrontendMessage) error {
 	c.out.send(question)
 	if err := c.out.flush(); err != nil {
@@ -77,7 +90,7 @@ func (c *conn) ask(question pgproto3.BackendMessage, answer pgproto3.FrontendMes
 	}
 	var header [headerSize]byte
 	if _, err := io.ReadFull(c.in.reader, header[:]); err != nil {
-		return errConnectionLost()
+		return c.socket.whyLost()
 	}
 	length := binary.BigEndian.Uint32(header[1:])
 	if header[0] != msgPassword || length < headerSize || length > maxAnswerSize {
@@ -85,7 +98,7 @@ func (c *conn) ask(question pgproto3.BackendMessage, answer pgproto3.FrontendMes
 	}
 	body := make([]byte, length-(headerSize-1))
 	if _, err := io.ReadFull(c.in.reader, body); err != nil {
-		return errConnectionLost()
+		return c.socket.whyLost()
 	}
 	if answer.Decode(body) != nil {
 		return errMalformedAnswer()

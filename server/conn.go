@@ -25,6 +25,7 @@ type conn struct {
 	log         *zap.Logger
 	pid, secret int32
 	proven      bool            // the client knows the password
+	admin       bool            // or trusted as one
 	session     session.Session // nil until the login has succeeded
 
 	statements map[string]*statement
@@ -63,6 +64,7 @@ func (c *conn) close() {
 	if c.session != nil {
 		c.closePortals()
 		c.cleanUp(c.session.Close)
+		c.server.seats.release()
 		c.log.Debug("disconnected")
 	}
 	if c.out.flush() == nil && c.ended {

@@ -19,6 +19,7 @@ const (
 	headerSize = 5 // a message's type and length
 	// readBufferSize also bounds the messages of a login.
 	readBufferSize = 32 << 10
+	// maxMessageSize bounds a piece of COPY data, and by default every other message.
 	maxMessageSize = 256 << 20
 	// syncWait is how long an Execute waits for a Sync that was sent in another packet.
 	syncWait = 5 * time.Millisecond
@@ -45,6 +46,8 @@ type inbox struct {
 	socket  net.Conn
 	reader  *bufio.Reader
 	message bytes.Buffer
+	// limit bounds every message but COPY data.
+	limit int64
 	// kind and decoded are the type and the content of the last message.
 	kind    byte
 	decoded pgproto3.FrontendMessage
@@ -90,7 +93,10 @@ func (in *inbox) read() error {
 		return sqlerr.New(sqlerr.ProtocolViolation, "invalid frontend message type %d", in.kind)
 	case length < headerSize-1:
 		return sqlerr.New(sqlerr.ProtocolViolation, "invalid message length")
-	case length > maxMessageSize:
+	case in.kind != msgCopyData && length > in.limit:
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a message of %d bytes exceeds the limit of %d", length, in.limit).
+			WithHint("Send smaller statements, use COPY, or raise max-statement-size.")
+	case in.kind == msgCopyData && length > maxMessageSize:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a message of %d bytes exceeds the limit of %d", length, maxMessageSize)
 	}
 	// The buffer grows with what arrives, not with what the header claims.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	wire "github.com/jeroenrinzema/psql-wire"
@@ -57,8 +58,8 @@ func (s *server) takeOver(ctx context.Context, writer *buffer.Writer, reader *bu
 	if !ok {
 		return ctx, errors.New("the connection did not come from the server's listener")
 	}
-	l := &link{conn: s.newConn(client, inbox{socket: client, reader: bufio.NewReader(reader.Buffer)}), writer: writer}
-	reader.Buffer, reader.MaxMessageSize = l, maxMessageSize
+	l := &link{conn: s.newConn(client, inbox{socket: client, reader: bufio.NewReader(reader.Buffer), limit: s.MaxStatementSize}), writer: writer}
+	reader.Buffer, reader.MaxMessageSize = l, math.MaxInt32 // the inbox has the limits
 	writer.Writer = l
 	writer.ErrorSanitizer = func(err error) error {
 		l.fail(err)

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"strings"
 	"unicode"
 
@@ -28,14 +27,24 @@ func (c *conn) login(parameters map[string]string) error {
 		return sqlerr.New(sqlerr.InvalidAuthorizationSpecification, "no user name specified in startup packet")
 	}
 	login := session.Login{User: user, Database: cmp.Or(parameters["database"], user), Settings: settings, Proven: c.proven, PID: c.pid, Client: c}
-	ctx, cancel := context.WithTimeout(c.server.stopping, c.server.LoginTimeout)
-	defer cancel()
-	opened, err := c.server.db.Connect(ctx, login)
-	if err != nil {
+	if err := c.server.seats.take(c.admin); err != nil {
+		c.log.Warn("refused a login: max-connections is reached", zap.String("user", user))
 		return err
 	}
-	c.session = opened
-	c.socket.loggedIn()
+	err = c.protect(func() error {
+		opened, err := c.server.db.Connect(c.socket.login, login)
+		if err == nil {
+			c.session = opened
+		}
+		return err
+	})
+	if err != nil {
+		c.server.seats.release()
+		return err
+	}
+	if !c.socket.endLogin() {
+		return c.socket.whyLost()
+	}
 	c.log.Debug("connected", zap.String("user", user), zap.String("database", login.Database), zap.Stringer("from", c.socket.RemoteAddr()))
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"crypto/tls"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -16,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xdg-go/scram"
 	"go.uber.org/zap"
 
 	"deltad/internal/session"
@@ -30,6 +32,13 @@ type Database interface {
 // Options tune a server. The zero value is usable.
 type Options struct {
 	Logger *zap.Logger
+	// TLS is offered to clients unless it is nil. With TLSRequired, a login without it is refused.
+	TLS         *tls.Config
+	TLSRequired bool
+	// MaxConnections bounds the sessions. The default is 500.
+	MaxConnections int
+	// MaxStatementSize bounds the bytes of a statement's text, and of its parameters. The default is 256 MiB.
+	MaxStatementSize int64
 	// LoginTimeout is how long a client may take to log in. The default is a minute.
 	LoginTimeout time.Duration
 	// ShutdownGrace is how long running statements may go on once the server stops. The default is five seconds.
@@ -38,7 +47,9 @@ type Options struct {
 
 type server struct {
 	Options
-	db Database
+	db      Database
+	seats   seats
+	binding scram.ChannelBinding
 	// stopping ends when the server stops waiting for clients, and aborting when it cancels their statements.
 	stopping, aborting context.Context
 
@@ -55,6 +66,8 @@ func errShutdown() error {
 // get the grace period and are then canceled. Serve returns once every session is closed, so no commit is cut short.
 func Serve(ctx context.Context, listener net.Listener, db Database, options Options) error {
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
+	options.MaxConnections = cmp.Or(options.MaxConnections, 500)
+	options.MaxStatementSize = cmp.Or(options.MaxStatementSize, maxMessageSize)
 	options.LoginTimeout = cmp.Or(options.LoginTimeout, time.Minute)
 	options.ShutdownGrace = cmp.Or(options.ShutdownGrace, 5*time.Second)
 	stopping, stop := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -62,6 +75,7 @@ func Serve(ctx context.Context, listener net.Listener, db Database, options Opti
 	aborting, abort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer abort(nil)
 	s := &server{Options: options, db: db, stopping: stopping, aborting: aborting, conns: map[int32]*conn{}}
+	s.seats.limit, s.binding = options.MaxConnections, channelBinding(options.TLS)
 
 	library, err := s.newLibrary()
 	if err != nil {

@@ -2,14 +2,18 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"io"
 	"net"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
 	wiretypes "github.com/jeroenrinzema/psql-wire/pkg/types"
 	"go.uber.org/zap"
+
+	"deltad/internal/sqlerr"
 )
 
 // acceptor outlasts errors such as running out of file descriptors, any of which would end the library's loop.
@@ -34,28 +38,56 @@ func (a *acceptor) Accept() (net.Conn, error) {
 
 // socket is a client's network connection.
 type socket struct {
-	net.Conn
+	net.Conn   // raw, or TLS over it
+	raw        net.Conn
+	tls        *tls.Config
 	negotiated bool
 	header     []byte // the start of the first message, read while negotiating and not yet passed on
-	// loggedIn lifts the limits that hold during login.
-	loggedIn func()
+	// login ends when the client has taken too long or is turned away, and reads then fail.
+	login context.Context
+	// endLogin lifts the limits that hold during login, and reports whether that was in time.
+	endLogin func() bool
 	// onClose runs when the library is done with the connection, however far the login got.
 	onClose func()
 }
 
 func (s *server) newSocket(accepted net.Conn) *socket {
-	ctx, cancel := context.WithTimeout(s.stopping, s.LoginTimeout)
-	stop := context.AfterFunc(ctx, func() { _ = accepted.Close() })
-	return &socket{Conn: accepted, onClose: func() {}, loggedIn: func() {
-		stop()
-		cancel()
+	ctx, turnAway := context.WithCancelCause(s.stopping)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.LoginTimeout, sqlerr.New(sqlerr.QueryCanceled, "canceling authentication due to timeout"))
+	leave := s.seats.wait(turnAway)
+	stop := context.AfterFunc(ctx, func() {
+		_ = accepted.SetReadDeadline(time.Unix(1, 0))
+		_ = accepted.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
+	})
+	client := &socket{Conn: accepted, raw: accepted, tls: s.TLS, login: ctx, endLogin: func() bool {
+		defer turnAway(nil)
+		defer cancel()
+		leave()
+		return stop()
 	}}
+	client.onClose = func() { // until there is a conn to speak for it
+		if e, ok := errors.AsType[*sqlerr.Error](context.Cause(ctx)); ok && e.Code == sqlerr.TooManyConnections {
+			message, _ := (&pgproto3.ErrorResponse{Severity: "FATAL", SeverityUnlocalized: "FATAL", Code: string(e.Code), Message: e.Message, Detail: e.Detail}).Encode(nil)
+			_, _ = client.Write(message)
+		}
+	}
+	return client
 }
+
+// whyLost explains a read that failed during login.
+func (s *socket) whyLost() error {
+	if e, ok := errors.AsType[*sqlerr.Error](context.Cause(s.login)); ok {
+		return e
+	}
+	return errConnectionLost()
+}
+
+func (s *socket) encrypted() bool { return s.Conn != s.raw }
 
 func (s *socket) Read(p []byte) (int, error) {
 	if !s.negotiated {
 		s.negotiated = true
-		if err := s.declineEncryption(); err != nil {
+		if err := s.negotiate(); err != nil {
 			return 0, err
 		}
 	}
@@ -67,27 +99,33 @@ func (s *socket) Read(p []byte) (int, error) {
 	return s.Conn.Read(p)
 }
 
-// declineEncryption answers requests for TLS and GSSAPI here, because the library drops a cancel request that follows
-// its own refusal.
-func (s *socket) declineEncryption() error {
+// negotiate answers requests for TLS and GSSAPI here, because the library drops a cancel request that follows its own
+// refusal. Nothing is read ahead, so no plain bytes can pass for encrypted ones.
+func (s *socket) negotiate() error {
 	header := make([]byte, 8)
 	for range 3 { // one request of each kind, then the real message
 		if _, err := io.ReadFull(s.Conn, header); err != nil {
 			return err
 		}
-		if code := wiretypes.Version(binary.BigEndian.Uint32(header[4:])); code != wiretypes.VersionSSLRequest && code != wiretypes.VersionGSSENC {
+		code := wiretypes.Version(binary.BigEndian.Uint32(header[4:]))
+		if code != wiretypes.VersionSSLRequest && code != wiretypes.VersionGSSENC {
 			s.header = header
 			return nil
 		}
-		if _, err := s.Write([]byte{'N'}); err != nil {
+		next, answer := s.Conn, byte('N')
+		if code == wiretypes.VersionSSLRequest && s.tls != nil && !s.encrypted() {
+			next, answer = tls.Server(s.raw, s.tls), 'S'
+		}
+		if _, err := s.Write([]byte{answer}); err != nil {
 			return err
 		}
+		s.Conn = next
 	}
 	return errors.New("too many requests for encryption")
 }
 
 func (s *socket) Close() error {
-	s.loggedIn()
+	s.endLogin()
 	onClose := s.onClose
 	s.onClose = func() {}
 	onClose()
@@ -96,7 +134,8 @@ func (s *socket) Close() error {
 
 // linger lets the client read a last error: closing with unread input resets the connection, which can discard it.
 func (s *socket) linger() {
-	if tcp, ok := s.Conn.(*net.TCPConn); ok && tcp.CloseWrite() == nil && tcp.SetReadDeadline(time.Now().Add(200*time.Millisecond)) == nil {
-		_, _ = io.Copy(io.Discard, tcp)
+	half, ok := s.Conn.(interface{ CloseWrite() error })
+	if ok && half.CloseWrite() == nil && s.raw.SetReadDeadline(time.Now().Add(200*time.Millisecond)) == nil {
+		_, _ = io.Copy(io.Discard, s.raw)
 	}
 }

@@ -46,10 +46,6 @@ func serve(ctx context.Context, settings config.Config) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
-	if err != nil {
-		return fmt.Errorf("%w (choose another address with --listen)", err)
-	}
 	db, err := exec.Open(ctx, exec.Options{
 		Warehouse:      settings.Warehouse,
 		AllowLocations: settings.AllowLocations,
@@ -58,16 +54,33 @@ func serve(ctx context.Context, settings config.Config) error {
 		CacheSize:      settings.CacheSize,
 		Dialect:        settings.Dialect,
 		MemoryLimit:    settings.MemoryLimit,
+		MaxNesting:     settings.Limits.NestingDepth,
+		MaxSpoolSize:   settings.Limits.SpoolSize,
+		MaxSpillSize:   settings.Limits.SpillSize,
 		Logger:         log,
 	})
 	if err != nil {
-		return errors.Join(fmt.Errorf("cannot open the warehouse: %w", err), listener.Close())
+		return fmt.Errorf("cannot open the warehouse: %w", err)
+	}
+	if err := admit(ctx, db, settings, log); err != nil {
+		return errors.Join(err, db.Close(context.WithoutCancel(ctx)))
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
+	if err != nil {
+		return errors.Join(fmt.Errorf("%w (choose another address with --listen)", err), db.Close(context.WithoutCancel(ctx)))
 	}
 	log.Info("serving", zap.Stringer("address", listener.Addr()), zap.String("warehouse", settings.Warehouse), zap.String("version", version()))
 	host, port, _ := net.SplitHostPort(listener.Addr().String())
 	fmt.Printf("deltad is listening on %s. Connect with:\n\n    psql -h %s -p %s -d workspace\n\n", listener.Addr(), host, port)
 
-	err = server.Serve(ctx, listener, db, server.Options{Logger: log})
+	err = server.Serve(ctx, listener, db, server.Options{
+		Logger:           log,
+		TLS:              settings.Access.TLS,
+		TLSRequired:      settings.Access.TLSRequired,
+		MaxConnections:   settings.Limits.Connections,
+		LoginTimeout:     settings.Limits.LoginTimeout,
+		MaxStatementSize: settings.Limits.StatementSize,
+	})
 	err = errors.Join(err, db.Close(context.WithoutCancel(ctx)))
 	log.Info("stopped")
 	return err

@@ -29,6 +29,8 @@ type Config struct {
 	// MemoryLimit is in bytes. Zero leaves it and Threads to DuckDB.
 	MemoryLimit int64
 	Threads     int
+	// MaxSpillSize is in bytes. Zero leaves it to DuckDB.
+	MaxSpillSize int64
 }
 
 // Engine is a sandboxed DuckDB with a pool of connections. It is safe for concurrent use.
@@ -67,6 +69,9 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	}}
 	if config.MemoryLimit > 0 {
 		e.settings = append(e.settings, fmt.Sprintf("memory_limit = '%dB'", config.MemoryLimit))
+	}
+	if config.MaxSpillSize > 0 {
+		e.settings = append(e.settings, fmt.Sprintf("max_temp_directory_size = '%dB'", config.MaxSpillSize))
 	}
 	if config.Threads > 0 {
 		e.settings = append(e.settings, fmt.Sprintf("threads = %d", config.Threads))

@@ -105,6 +105,8 @@ var rules = []rule{
 		"could not write a file: $1"),
 	on("IO", ``, sqlerr.IOError, ""),
 	on("Data Corruption", ``, sqlerr.DataCorrupted, ""),
+	on("Out of Memory", `failed to offload data block.*\((.* used)\)`, sqlerr.ConfigurationLimitExceeded,
+		"temporary files exceed max-spill-size ($1)"),
 	on("Out of Memory", `[^\n]*`, sqlerr.OutOfMemory, "out of memory: $0"),
 	on("Permission", ``, sqlerr.InsufficientPrivilege, ""),
 	on("Binder", `LIMIT/OFFSET cannot be negative`, sqlerr.InvalidRowCountInLimit, "LIMIT and OFFSET must not be negative"),

@@ -30,6 +30,8 @@ type Credentials struct {
 	Trusted bool
 	// Verifier is a decoy for a user who does not exist or may not log in.
 	Verifier string
+	// Admin lets the user take one of the connections that are reserved.
+	Admin bool
 }
 
 // WrongPassword is the one answer to a login that fails, so that it does not tell which users exist.

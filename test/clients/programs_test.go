@@ -77,6 +77,12 @@ func TestPgbench(t *testing.T) {
 	assert.NotContains(t, c.shell("-t", "1"), "error")
 }
 
+func (c *client) registerODBC() {
+	lib := filepath.Join(c.installed("PROGRAMS"), "lib")
+	c.write("odbcinst.ini", "[PostgreSQL Unicode]\nDriver="+filepath.Join(lib, "psqlodbcw.so")+"\n")
+	c.env = []string{"ODBCSYSINI=" + c.dir, "LD_LIBRARY_PATH=" + lib}
+}
+
 func TestPython(t *testing.T) {
 	for _, name := range []string{"psycopg", "psycopg2", "asyncpg", "SQLAlchemy", "ODBC"} {
 		t.Run(name, func(t *testing.T) {
@@ -84,9 +90,7 @@ func TestPython(t *testing.T) {
 			c.copy("python")
 			c.write("recipe.py", c.recipe)
 			if name == "ODBC" {
-				lib := filepath.Join(c.installed("PROGRAMS"), "lib")
-				c.write("odbcinst.ini", "[PostgreSQL Unicode]\nDriver="+filepath.Join(lib, "psqlodbcw.so")+"\n")
-				c.env = []string{"ODBCSYSINI=" + c.dir, "LD_LIBRARY_PATH=" + lib}
+				c.registerODBC()
 			}
 			c.run(filepath.Join(c.installed("VENV"), "bin", "python"), "-m", "unittest", "test_"+strings.ToLower(name))
 		})

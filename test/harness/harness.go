@@ -29,6 +29,8 @@ type Options struct {
 	// Stores says how to reach the buckets of a Warehouse or External in a cloud store.
 	Stores  []objectstore.Access
 	Scratch string
+	// Settings is more lines for the configuration file of a Process.
+	Settings string
 }
 
 func (o Options) complete(t testing.TB) Options {

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"deltad/internal/testdata"
-	"deltad/objectstore"
 )
 
 // Linking takes many seconds, and Go skips it when bin/deltad is up to date.
@@ -48,9 +47,9 @@ type Process struct {
 
 var listening = regexp.MustCompile(`listening on (\S+)\. `)
 
-func configFile(t testing.TB, stores []objectstore.Access) string {
-	text := "stores:\n"
-	for _, s := range stores {
+func configFile(t testing.TB, options Options) string {
+	text := options.Settings + "\nstores:\n"
+	for _, s := range options.Stores {
 		text += fmt.Sprintf("  - {bucket: %q, endpoint: %q, access-key-id: %q, secret-access-key: %q, account: %q, account-key: %q}\n",
 			s.Bucket, s.Endpoint, s.AccessKeyID, s.SecretAccessKey, s.Account, s.AccountKey)
 	}
@@ -65,7 +64,7 @@ func StartProcess(t testing.TB, options Options) *Process {
 	options = options.complete(t)
 	command := exec.Command(Binary(t), "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", //nolint:noctx // Stop ends it
 		"--warehouse", options.Warehouse, "--allow-location", options.External, "--dialect", options.Dialect,
-		"--scratch", options.Scratch, "--config", configFile(t, options.Stores))
+		"--scratch", options.Scratch, "--config", configFile(t, options))
 	command.Dir, command.Stderr = t.TempDir(), t.Output()
 	stdout, err := command.StdoutPipe()
 	require.NoError(t, err)

@@ -110,7 +110,7 @@ func (e *edit) storeReturning(ctx context.Context, rows plan.Node) (plan.Node, e
 		return nil, nil
 	}
 	e.returned.Input = rows
-	stored, _, err := e.st.Store(ctx, e.with(e.returning))
+	stored, _, err := e.st.StoreResult(ctx, e.with(e.returning))
 	return stored, err
 }
 

@@ -66,6 +66,9 @@ type job struct {
 }
 
 func (q *queue) start(ctx context.Context, b block) (err error) {
+	if err := q.st.Spool(b.size); err != nil {
+		return err
+	}
 	j := job{block: b, done: make(chan error, 1)}
 	if len(q.jobs) > min(runtime.GOMAXPROCS(0), maxDecoders) {
 		j.chunk, err = q.finishOldest(ctx)

@@ -60,6 +60,9 @@ func (s *Statement) Query(ctx context.Context, n plan.Node) (*engine.Rows, error
 	if onlyStreams(n) {
 		s.SkipQueue()
 	}
+	if s.System.CallsBack() { // the result is computed whole
+		sql = s.bounded(sql, n)
+	}
 	return s.QuerySQL(ctx, sql, typesOf(n)...)
 }
 
@@ -166,6 +169,10 @@ func (s *Statement) Store(ctx context.Context, n plan.Node) (*plan.Stored, int64
 	if err != nil {
 		return nil, 0, err
 	}
+	return s.store(ctx, sql, n)
+}
+
+func (s *Statement) store(ctx context.Context, sql string, n plan.Node) (*plan.Stored, int64, error) {
 	conn, err := s.Conn(ctx)
 	if err != nil {
 		return nil, 0, err

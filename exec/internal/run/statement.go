@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"deltad/catalog"
@@ -23,6 +24,8 @@ import (
 type Server struct {
 	Engine    *engine.Engine
 	Locations Locations
+	// MaxSpoolSize bounds the bytes of a result or of input that one statement stores.
+	MaxSpoolSize int64
 	// Files returns the rows of the CSV, JSON or Parquet files at a location.
 	Files func(context.Context, *Statement, string, []ast.Option) (plan.Node, error)
 	// Report computes the rows of a SHOW or DESCRIBE statement.
@@ -52,6 +55,7 @@ type Statement struct {
 
 	conn     *engine.Conn
 	sources  map[*plan.Scan]*Source
+	spooled  atomic.Int64
 	releases []func(context.Context)
 }
 

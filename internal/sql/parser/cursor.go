@@ -20,6 +20,7 @@ type frame struct {
 
 // parser is a keyword cursor over tokens. Its methods report errors by calling fail.
 type parser struct {
+	maxNesting int
 	frame
 	text    string
 	dialect ast.Dialect
@@ -131,8 +132,8 @@ func (p *parser) refuse(prefix string, phrases ...string) {
 
 // descend counts a level of recursion until ascend is called.
 func (p *parser) descend() {
-	if p.nesting++; p.nesting > maxNesting {
-		failTooComplex(p.pos())
+	if p.nesting++; p.nesting > p.maxNesting {
+		failTooComplex(p.pos(), p.maxNesting)
 	}
 }
 
@@ -221,7 +222,7 @@ func (p *parser) objectName() ast.Name {
 		p.unsupported("IDENTIFIER of anything but a string")
 	}
 	text := argument[0].text
-	name, err := run(text, p.dialect, (*parser).name)
+	name, err := run(text, p.dialect, MaxNesting, (*parser).name)
 	if err != nil {
 		fail(pos, sqlerr.New(sqlerr.InvalidName, "%q is not a name", text))
 	}

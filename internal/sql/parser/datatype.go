@@ -57,8 +57,8 @@ func (p *parser) dataType(use typeUse) types.Type {
 		return types.ArrayOf(t)
 	}
 	for dimensions := 0; p.is("["); dimensions++ {
-		if p.nesting+dimensions > maxNesting {
-			failTooComplex(p.pos())
+		if p.nesting+dimensions > p.maxNesting {
+			failTooComplex(p.pos(), p.maxNesting)
 		}
 		p.inside("[", func() {
 			if !p.done() {

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -44,7 +45,7 @@ type lexer struct {
 }
 
 // lex returns the tokens of text, with each pair of brackets as one token.
-func lex(text string, dialect ast.Dialect) []token {
+func lex(text string, dialect ast.Dialect, maxNesting int) []token {
 	l := lexer{text: text, dialect: dialect}
 	checkEncoding(text, 0)
 	tokens := make([]token, 0, min(len(text)/4+1, 256))
@@ -61,7 +62,7 @@ func lex(text string, dialect ast.Dialect) []token {
 		switch last := len(open) - 1; {
 		case t.kind == groupToken:
 			if open = append(open, len(tokens)); len(open) > maxNesting {
-				failTooComplex(t.pos())
+				failTooComplex(t.pos(), maxNesting)
 			}
 		case last >= 0 && (t.key == ")" || t.key == "]" || t.key == ";"):
 			group := &tokens[open[last]]
@@ -126,8 +127,14 @@ func checkEncoding(text string, pos ast.Pos) {
 	}
 }
 
+// setsPassword matches text that an error must not quote.
+var setsPassword = regexp.MustCompile(`(?is)\b(create|alter)\s+(user|role|group)\b.*\bpassword\b`)
+
 func (l *lexer) fail(start int, problem string) {
 	err := sqlerr.New(sqlerr.SyntaxError, `%s at or near "%s"`, problem, shorten(l.text[start:]))
+	if setsPassword.MatchString(l.text) {
+		err = sqlerr.New(sqlerr.SyntaxError, "%s", problem)
+	}
 	if l.dialect == ast.Postgres && strings.Contains(l.text, `\'`) {
 		err.Hint = `Write a quote inside a string as '', or SET deltad.dialect = 'spark' to use \'.`
 	}

@@ -128,7 +128,7 @@ func (l *lowerer) chain(lower func() (links int)) {
 	l.height = 0
 	links := lower()
 	if l.height += links + 1; l.height > maxHeight {
-		failTooComplex(pos)
+		failTooComplex(pos, l.maxNesting)
 	}
 	l.height = max(l.height, siblings)
 	l.ascend()

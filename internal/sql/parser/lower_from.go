@@ -24,8 +24,8 @@ func (l *lowerer) from() {
 func (l *lowerer) joined() (top ast.TableExpr) {
 	l.chain(func() (links int) {
 		for top = l.tableFactor(); ; links++ {
-			if links > maxNesting {
-				failTooComplex(l.pos())
+			if links > MaxNesting {
+				failTooComplex(l.pos(), MaxNesting)
 			}
 			l.refuse("", "tablesample")
 			join := l.join()

@@ -4,7 +4,7 @@ import "deltad/internal/sql/ast"
 
 // SplitName returns the parts of a dotted name, in which even a reserved word needs no quotes.
 func SplitName(text string) (parts []string, ok bool) {
-	parts, err := run(text, ast.Postgres, func(p *parser) (parts []string) {
+	parts, err := run(text, ast.Postgres, MaxNesting, func(p *parser) (parts []string) {
 		for more := true; more; more = p.accept(".") {
 			t := p.next()
 			if !t.isName() {
@@ -34,6 +34,6 @@ func Names(text string) []string {
 			collect(t.inner)
 		}
 	}
-	_, _ = run(text, ast.Spark, func(*parser) bool { collect(lex(text, ast.Spark)); return true }) // what cannot be read names nothing
+	_, _ = run(text, ast.Spark, MaxNesting, func(*parser) bool { collect(lex(text, ast.Spark, MaxNesting)); return true }) // what cannot be read names nothing
 	return names
 }

@@ -13,15 +13,17 @@
 package parser
 
 import (
+	"cmp"
+
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
 const (
-	// maxNesting bounds brackets and everything else that the parser reads by recursion. A subquery takes up to three
+	// MaxNesting bounds brackets and everything else that the parser reads by recursion. A subquery takes up to three
 	// levels.
-	maxNesting = 1000
+	MaxNesting = 1000
 	// maxHeight bounds the height of a tree, which chains of operators, joins and set operations add to, so that
 	// those who walk it may recurse.
 	maxHeight = 20000
@@ -41,7 +43,12 @@ type Parsed struct {
 
 // Parse parses the statements in text, of which there may be none. Errors are of type *sqlerr.Error.
 func Parse(text string, dialect ast.Dialect) ([]Parsed, error) {
-	return run(text, dialect, func(p *parser) (all []Parsed) {
+	return ParseWithin(text, dialect, MaxNesting)
+}
+
+// ParseWithin is Parse with a lower limit on nesting, unless that is zero.
+func ParseWithin(text string, dialect ast.Dialect, nesting int) ([]Parsed, error) {
+	return run(text, dialect, min(cmp.Or(nesting, MaxNesting), MaxNesting), func(p *parser) (all []Parsed) {
 		for !p.done() {
 			if p.accept(";") {
 				continue
@@ -57,12 +64,12 @@ func Parse(text string, dialect ast.Dialect) ([]Parsed, error) {
 
 // ParseExpr parses one expression, such as a stored CHECK.
 func ParseExpr(text string, dialect ast.Dialect) (ast.Expr, error) {
-	return run(text, dialect, (*parser).parseExpr)
+	return run(text, dialect, MaxNesting, (*parser).parseExpr)
 }
 
 // ParseType parses a type as a column definition gives it.
 func ParseType(text string, dialect ast.Dialect) (types.Type, error) {
-	return run(text, dialect, func(p *parser) types.Type { return p.dataType(inColumn) })
+	return run(text, dialect, MaxNesting, func(p *parser) types.Type { return p.dataType(inColumn) })
 }
 
 // failure carries an error from the depths of the parser to run, as a panic that never leaves the package.
@@ -70,12 +77,12 @@ type failure struct{ err *sqlerr.Error }
 
 func fail(pos ast.Pos, err *sqlerr.Error) { panic(failure{err.At(pos.Position())}) }
 
-func failTooComplex(pos ast.Pos) {
+func failTooComplex(pos ast.Pos, maxNesting int) {
 	fail(pos, sqlerr.New(sqlerr.StatementTooComplex, "statement is too complex").
 		WithDetail("The limits are %d levels of nesting and %d operators in a chain.", maxNesting, maxHeight))
 }
 
-func run[T any](text string, dialect ast.Dialect, read func(*parser) T) (result T, err error) {
+func run[T any](text string, dialect ast.Dialect, maxNesting int, read func(*parser) T) (result T, err error) {
 	defer func() {
 		switch caught := recover().(type) {
 		case nil:
@@ -85,8 +92,8 @@ func run[T any](text string, dialect ast.Dialect, read func(*parser) T) (result 
 			panic(caught)
 		}
 	}()
-	p := &parser{text: text, dialect: dialect}
-	p.frame = frame{tokens: lex(text, dialect), closer: &token{start: len(text), end: len(text)}}
+	p := &parser{text: text, dialect: dialect, maxNesting: maxNesting}
+	p.frame = frame{tokens: lex(text, dialect, maxNesting), closer: &token{start: len(text), end: len(text)}}
 	value := read(p)
 	p.expectEnd()
 	return value, nil

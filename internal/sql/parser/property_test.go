@@ -116,6 +116,9 @@ var seedStatements = []string{
 	`merge into t x using values ( 1 ) s on a = any ( b ) when matched then update set a = 1 when not matched then insert ( a ) values ( 1 )`,
 	`insert into t ( a ) select 1 on conflict ( a ) do update set ( a , b ) = ( 1 , 2 ) returning * ; set a . b = c ; vacuum t retain 1 hours`,
 	`alter table t add columns ( a int first ) , alter column b set default 1 ; explain update t set a = 1 from u ; show tables in s`,
+	`create user if not exists u with login superuser password 'p' in role a , b ; alter role u nologin password null ; drop user if exists u , v ; show users`,
+	`grant select , modify on table a . b , c to u , public ; revoke all on all tables in schema s from u ; grant usage on catalog c to u ; grant a to b`,
+	`revoke a from b ; show grants u on schema s ; alter table t owner to u`,
 }
 
 // checkTotal demands a tree without holes, or an error of the user's that points into the text.

@@ -1,0 +1,34 @@
+package duckdb
+
+import (
+	"fmt"
+	"strings"
+
+	"deltad/internal/sql/types"
+)
+
+// Bounded returns a query with the same rows in the same order, which evaluates failure once they exceed limit bytes.
+// The engine computes a running sum as the rows stream by, so it stops there.
+func Bounded(query string, columns []types.Type, limit int64, failure string) string {
+	const cellSize = 8
+	sizes := []string{fmt.Sprintf("%d::BIGINT", cellSize*max(len(columns), 1))}
+	for i, t := range columns {
+		switch t.Kind {
+		case types.Binary:
+			sizes = append(sizes, fmt.Sprintf("coalesce(octet_length(#%d), 0)", i+1))
+		case types.Text, types.Varchar, types.Char, types.JSON, types.JSONB, types.Variant, types.Array, types.Map, types.Struct:
+			sizes = append(sizes, fmt.Sprintf("coalesce(strlen(#%d::VARCHAR), 0)", i+1))
+		default:
+		}
+	}
+	return fmt.Sprintf("SELECT * FROM (%s) QUALIFY CASE WHEN sum(%s) OVER (ROWS UNBOUNDED PRECEDING) > %d THEN %s ELSE true END",
+		query, sumOf(sizes), limit, failure)
+}
+
+// sumOf nests by halves, since the engine limits the depth of an expression.
+func sumOf(terms []string) string {
+	if len(terms) <= 2 {
+		return strings.Join(terms, " + ")
+	}
+	return "(" + sumOf(terms[:len(terms)/2]) + ") + (" + sumOf(terms[len(terms)/2:]) + ")"
+}
