@@ -27,9 +27,9 @@ func await(t *testing.T, conn *pgx.Conn, sql, want string) {
 	}
 }
 
-// queued runs each script up to its COMMIT while another session holds the table, then sends the COMMITs, lets that
-// session run its last statements, and returns how the COMMITs ended.
-func queued(t *testing.T, server *harness.Server, scripts []string, last ...string) []error {
+// queued runs each script up to its COMMIT while another session holds the table, then sends the COMMITs, frees the
+// table, and returns how they ended.
+func queued(t *testing.T, server *harness.Server, scripts []string) []error {
 	holder, watcher := server.Connect(t), server.Connect(t)
 	harness.Exec(t, holder, "BEGIN", "LOCK TABLE t")
 	errs := make([]error, len(scripts))
@@ -40,7 +40,7 @@ func queued(t *testing.T, server *harness.Server, scripts []string, last ...stri
 		group.Go(func() { _, errs[i] = conn.Exec(t.Context(), "COMMIT") })
 	}
 	await(t, watcher, "SELECT count(*) FROM pg_stat_activity WHERE query = 'COMMIT' AND state = 'active'", strconv.Itoa(len(scripts)))
-	harness.Exec(t, holder, append(last, "COMMIT")...)
+	harness.Exec(t, holder, "COMMIT")
 	group.Wait()
 	return errs
 }
@@ -49,7 +49,7 @@ func TestWaitingInsertsShareACommit(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Options{})
 	conn := server.Connect(t)
-	harness.Exec(t, conn, "CREATE TABLE t (id BIGINT GENERATED ALWAYS AS IDENTITY, n INT CHECK (n > 0), p INT) PARTITIONED BY (p)")
+	harness.Exec(t, conn, "CREATE TABLE t (id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, n INT CHECK (n > 0), p INT) PARTITIONED BY (p)")
 	var scripts []string
 	for n := range 12 {
 		scripts = append(scripts, fmt.Sprintf("INSERT INTO t (n, p) VALUES (%d, %d); INSERT INTO t (n, p) VALUES (100, 0)", n+1, n%2))

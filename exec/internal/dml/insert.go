@@ -28,7 +28,7 @@ func Insert(ctx context.Context, st *run.Statement, stmt *ast.Insert) (*run.Prep
 	}
 	replaces := stmt.Overwrite || stmt.ReplaceWhere != nil
 	open := write.OpenToAppend
-	if replaces || evolves(st, stmt.SchemaEvolution) {
+	if replaces || stmt.OnConflict != nil || evolves(st, stmt.SchemaEvolution) {
 		open = write.Open
 	}
 	e, err := start(ctx, st, stmt.Table, stmt.With, open)

@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"deltad/exec/internal/run"
@@ -13,7 +14,17 @@ import (
 )
 
 // HasKeys reports whether rows must be stored, so that CheckKeys can see them.
-func (t *Target) HasKeys() bool { return len(t.enforcedKeys()) > 0 }
+func (t *Target) HasKeys() bool { return len(t.breakableKeys()) > 0 }
+
+// breakableKeys leaves out the keys with a column that only the table fills, each time with a new value.
+func (t *Target) breakableKeys() []table.Key {
+	return slices.DeleteFunc(t.enforcedKeys(), func(key table.Key) bool {
+		return slices.ContainsFunc(key.Columns, func(name string) bool {
+			id, ok := t.Snapshot.Schema().Find(name).Identity()
+			return ok && !id.AllowExplicit
+		})
+	})
+}
 
 // KeyColumns returns the columns of a key from among those of the table.
 func (t *Target) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Column {
@@ -27,7 +38,7 @@ func (t *Target) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Column {
 // CheckKeys fails if one of the rows that the statement wrote has the key of another row. It is called once the change
 // is staged, with the stored rows. Duplicates among other rows, which other engines may have written, do not count.
 func (t *Target) CheckKeys(ctx context.Context, written plan.Node) error {
-	for _, key := range t.enforcedKeys() {
+	for _, key := range t.breakableKeys() {
 		newKeys := t.KeyColumns(key, written.Columns())
 		source := t.Read()
 		source.Exclusive = true
