@@ -55,7 +55,22 @@ func measure(t *testing.T) usage {
 	var size, resident, shared int64
 	_, err = fmt.Sscan(string(statm), &size, &resident, &shared)
 	require.NoError(t, err)
-	return usage{runtime.NumGoroutine(), len(descriptors), int64(stats.HeapAlloc), (resident - shared) * int64(os.Getpagesize())}
+	return usage{goroutines(), len(descriptors), int64(stats.HeapAlloc), (resident - shared) * int64(os.Getpagesize())}
+}
+
+// goroutines leaves out those without a stack: the runtime keeps one for each thread of the engine that has called Go.
+func goroutines() (n int) {
+	records := make([]runtime.StackRecord, 2*runtime.NumGoroutine()+100)
+	count, ok := runtime.GoroutineProfile(records)
+	if !ok {
+		return count
+	}
+	for _, record := range records[:count] {
+		if len(record.Stack()) > 1 {
+			n++
+		}
+	}
+	return n
 }
 
 func TestSoak(t *testing.T) {

@@ -102,6 +102,7 @@ var _ = []*Setting{
 	define("DateStyle", "ISO, MDY", onlyDefault("iso", "mdy", "us"), "How dates are read and shown.").reported(),
 	define("IntervalStyle", "postgres", onlyDefault("postgres"), "How intervals are shown.").reported(),
 	define("integer_datetimes", on, nil, "Times are integers on the wire.").reported(),
+	define("password_encryption", "scram-sha-256", onlyDefault("scram-sha-256"), "How passwords are stored."),
 	define("standard_conforming_strings", on, onlyDefault(on, "true"), "Backslashes in strings are plain text.").reported(),
 	define("in_hot_standby", off, nil, "Whether the server is a standby.").reported(),
 	define("bytea_output", "hex", onlyDefault("hex"), "How binary values are shown."),
