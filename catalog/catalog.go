@@ -32,19 +32,37 @@ type Catalog struct {
 
 // Open reads the catalog of a warehouse, and starts one if there is none.
 func Open(ctx context.Context, store objectstore.Store, warehouse string) (*Catalog, error) {
+	c := at(store, warehouse)
+	s, err := c.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.version < 0 {
+		first := Create{Object{ID: firstID, Kind: KindCatalog, Name: DefaultCatalog, Created: time.Now().UTC()}}
+		if _, err := c.write(ctx, s, []Change{first}); err != nil && !errors.Is(err, objectstore.ErrExists) {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func at(store objectstore.Store, warehouse string) *Catalog {
 	records := objectstore.Join(warehouse, ownFolder, "catalog")
-	c := &Catalog{store: store, warehouse: warehouse, records: records, checkpoints: objectstore.Join(records, "checkpoints"), turn: make(chan struct{}, 1)}
+	return &Catalog{store: store, warehouse: warehouse, records: records, checkpoints: objectstore.Join(records, "checkpoints"), turn: make(chan struct{}, 1)}
+}
+
+func (c *Catalog) load(ctx context.Context) (*State, error) {
 	s, err := c.loadCheckpoint(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c.state.Store(s)
 	newest := ""
-	for object, err := range store.List(ctx, records, objectstore.ListOptions{After: fileName(s.version)}) {
+	for object, err := range c.store.List(ctx, c.records, objectstore.ListOptions{After: fileName(s.version)}) {
 		if err != nil {
 			return nil, err
 		}
-		if isNumbered(records, object.Location) {
+		if isNumbered(c.records, object.Location) {
 			newest = object.Location
 		}
 	}
@@ -54,13 +72,7 @@ func Open(ctx context.Context, store objectstore.Store, warehouse string) (*Cata
 	if next := c.recordLocation(s.version + 1); next <= newest {
 		return nil, newError(ErrCorrupt, "", "catalog file %s is missing", next)
 	}
-	if s.version < 0 {
-		first := Create{Object{ID: firstID, Kind: KindCatalog, Name: DefaultCatalog, Created: time.Now().UTC()}}
-		if _, err := c.write(ctx, s, []Change{first}); err != nil && !errors.Is(err, objectstore.ErrExists) {
-			return nil, err
-		}
-	}
-	return c, nil
+	return s, nil
 }
 
 // NewTableLocation returns a fresh folder for a managed table. Its name starts with the table's, as a help to people.

@@ -37,6 +37,12 @@ type Rename struct {
 	Name   string `json:"name"`
 }
 
+// Relocate points an external table at another folder.
+type Relocate struct {
+	ID       ID     `json:"id"`
+	Location string `json:"location"`
+}
+
 // Drop removes an object, and with Cascade all that it contains. An empty default schema does not keep its catalog.
 // The folders of managed tables become State.Garbage.
 type Drop struct {
@@ -138,6 +144,24 @@ func (c Rename) apply(s *State) error {
 	o.Parent, o.Name = c.Parent, c.Name
 	s.remove(old)
 	if err := s.checkName(&o); err != nil {
+		return err
+	}
+	s.put(&o)
+	return nil
+}
+
+func (c Relocate) apply(s *State) error {
+	old, err := s.existing(c.ID)
+	if err != nil {
+		return err
+	}
+	if old.Table == nil || old.Table.Managed {
+		return newError(ErrInvalid, old.Kind, "%q is not an external table", s.fullName(old))
+	}
+	o := *old
+	o.Table = &Table{Location: c.Location, ClonedFrom: old.Table.ClonedFrom}
+	s.remove(old)
+	if err := s.checkLocation(o.Table); err != nil {
 		return err
 	}
 	s.put(&o)

@@ -10,7 +10,7 @@ import (
 // The format rises when an older deltad could misread what a newer one writes. A file gets the lowest that serves it.
 const (
 	firstFormat = 1
-	// formatVersion adds roles and grants.
+	// formatVersion adds roles, grants, Relocate and the mark of an unfinished copy.
 	formatVersion = 2
 )
 
@@ -30,6 +30,8 @@ type checkpoint struct {
 	Garbage   []string `json:"garbage,omitempty"`
 	Decisions []Decide `json:"decisions,omitempty"`
 	Roles     []*Role  `json:"roles,omitempty"`
+	// Unfinished marks a Copy.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // storedChange has exactly one field set, which points to a copy of the change.
@@ -45,10 +47,11 @@ type storedChange struct {
 	AlterRole      *AlterRole      `json:"alterRole,omitempty"`
 	DropRole       *DropRole       `json:"dropRole,omitempty"`
 	Grant          *Grant          `json:"grant,omitempty"`
+	Relocate       *Relocate       `json:"relocate,omitempty"`
 }
 
 func (c storedChange) format() int {
-	if c.CreateRole != nil || c.AlterRole != nil || c.DropRole != nil || c.Grant != nil {
+	if c.CreateRole != nil || c.AlterRole != nil || c.DropRole != nil || c.Grant != nil || c.Relocate != nil {
 		return formatVersion
 	}
 	return firstFormat
@@ -65,6 +68,7 @@ func (c CreateRole) stored() storedChange     { return storedChange{CreateRole: 
 func (c AlterRole) stored() storedChange      { return storedChange{AlterRole: &c} }
 func (c DropRole) stored() storedChange       { return storedChange{DropRole: &c} }
 func (c Grant) stored() storedChange          { return storedChange{Grant: &c} }
+func (c Relocate) stored() storedChange       { return storedChange{Relocate: &c} }
 
 func (c storedChange) change() Change {
 	switch {
@@ -90,6 +94,8 @@ func (c storedChange) change() Change {
 		return *c.DropRole
 	case c.Grant != nil:
 		return *c.Grant
+	case c.Relocate != nil:
+		return *c.Relocate
 	}
 	return nil
 }
@@ -206,6 +212,9 @@ func readCheckpoint(warehouse, location string, data []byte) (*State, error) {
 	c, err := decode[checkpoint](location, data)
 	if err != nil {
 		return nil, err
+	}
+	if c.Unfinished {
+		return nil, newError(ErrCorrupt, "", "%s is a backup that is not finished: it is still running, or it failed", warehouse)
 	}
 	s := emptyState(warehouse)
 	s.version, s.roles = c.Version, map[string]*Role{}

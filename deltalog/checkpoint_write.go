@@ -90,7 +90,7 @@ func (t *Table) Checkpoint(ctx context.Context, s *Snapshot) error {
 	if ok, err := s.anchored(ctx); !ok {
 		return err
 	}
-	_, err = t.store.PutIfAbsent(ctx, fmt.Sprintf("%s/%020d.checkpoint.parquet", t.log, s.version), data)
+	_, err = t.store.PutIfAbsent(ctx, t.checkpointLocation(s.version), data)
 	if errors.Is(err, objectstore.ErrExists) {
 		return nil // the hint is its writer's to set, since it must match that file
 	} else if err != nil || t.checkpointHint(ctx) > s.version {
@@ -101,6 +101,10 @@ func (t *Table) Checkpoint(ctx context.Context, s *Snapshot) error {
 		return err
 	}
 	return t.store.Put(ctx, t.hintLocation(), bytes.NewReader(hint))
+}
+
+func (t *Table) checkpointLocation(version int64) string {
+	return fmt.Sprintf("%s/%020d.checkpoint.parquet", t.log, version)
 }
 
 // checkUpkeep guards the work that takes a snapshot for the committed truth.

@@ -3,7 +3,6 @@ package deltalog
 import (
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	"github.com/google/uuid"
@@ -114,12 +113,8 @@ func (c *cloner) copyFiles(ctx context.Context, file *Add) error {
 }
 
 func (c *cloner) copyFile(ctx context.Context, from, name string) error {
-	r, err := c.source.table.store.Open(ctx, from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = r.Close() }()
 	to := objectstore.Join(c.target.location, name)
 	c.copied = append(c.copied, to)
-	return c.target.store.Put(ctx, to, io.NewSectionReader(r, 0, r.Size()))
+	_, err := copyObject(ctx, c.source.table.store, from, c.target.store, to)
+	return err
 }

@@ -35,7 +35,10 @@ func (t *Table) timeline(ctx context.Context) (*timeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	line := &timeline{listing: log, times: log.fileTimes(), stampedFrom: math.MaxInt64}
+	line := &timeline{listing: log, stampedFrom: math.MaxInt64}
+	if line.times, err = t.fileTimes(ctx, log); err != nil {
+		return nil, err
+	}
 	if s.usesInCommitTimestamps() {
 		from, _ := s.metadata.Property(propTimestampsFromVersion)
 		line.stampedFrom, _ = strconv.ParseInt(from, 10, 64) // absent if they were on from the start

@@ -121,17 +121,6 @@ func (l *listing) checkpointFor(version int64) (checkpointFiles, bool) {
 	return checkpointFiles{}, false
 }
 
-// fileTimes returns the time of each commit by its file, forced to rise by at least a millisecond, as Spark has it.
-func (l *listing) fileTimes() []int64 {
-	times := make([]int64, len(l.commits))
-	for i, commit := range l.commits {
-		if times[i] = commit.ModTime.UnixMilli(); i > 0 {
-			times[i] = max(times[i], times[i-1]+1)
-		}
-	}
-	return times
-}
-
 // lastCheckpoint is the content of _last_checkpoint.
 type lastCheckpoint struct {
 	Version       int64 `json:"version"`

@@ -101,6 +101,7 @@ func (db *Database) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	store = locations.Confine(store)
 	readable := append([]string{locations.Warehouse, db.scratch.cache}, locations.Allowed...)
 	db.server.Engine, err = engine.Open(ctx, engine.Config{
 		ScratchDir: db.scratch.dir, MemoryLimit: options.MemoryLimit, MaxSpillSize: options.MaxSpillSize,

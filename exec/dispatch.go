@@ -155,6 +155,8 @@ func prepareDefinition(ctx context.Context, st *run.Statement, stmt ast.Statemen
 		return run.Command("CREATE INDEX", func(ctx context.Context) error { return ddl.CreateIndex(ctx, st, stmt) }), nil
 	case *ast.AlterTable:
 		return run.Command("ALTER TABLE", func(ctx context.Context) error { return ddl.AlterTable(ctx, st, stmt) }), nil
+	case *ast.SetLocation:
+		return run.Command("ALTER TABLE", func(ctx context.Context) error { return ddl.SetLocation(ctx, st, stmt) }), nil
 	case *ast.Rename:
 		return run.Command(tag("ALTER", stmt.Kind), func(ctx context.Context) error { return ddl.Rename(ctx, st, stmt) }), nil
 	case *ast.Drop:

@@ -22,8 +22,12 @@ const (
 
 // FetchColumns is Store.Fetch for a reader of some columns of a Parquet file that never changes. From a bucket of Stores
 // it fetches only the top-level columns that wants picks by name and field id, which is 0 if there is none.
-// The other columns may be holes, and must not be read under the path that it returns.
+// The other columns may be holes, and must not be read under the path that it returns. A store that wraps another, and
+// adds nothing to its Fetch, says so with a method Unwrap.
 func FetchColumns(ctx context.Context, store Store, object Object, wants func(name string, id int64) bool) (localPath string, release func(), err error) {
+	if wrapper, ok := store.(interface{ Unwrap() Store }); ok {
+		store = wrapper.Unwrap()
+	}
 	if s, ok := store.(*Stores); ok {
 		if store, err = s.of(ctx, object.Location); err != nil {
 			return "", nil, err

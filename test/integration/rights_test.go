@@ -60,6 +60,7 @@ func TestEveryStatementAsEveryUser(t *testing.T) {
 	path := harness.Rows(t, m.admin, "SELECT location FROM (DESCRIBE DETAIL t)")[0]
 	require.NoError(t, os.WriteFile(m.External+"/a.csv", []byte("id,p\n7,7\n"), 0o600))
 	writeParquet(t, m.External+"/plain/a.parquet", struct{ N int64 }{1})
+	harness.Exec(t, m.admin, "CREATE TABLE outer_t (n INT) LOCATION '"+m.External+"/outer'", "ALTER TABLE outer_t OWNER TO owner")
 	const nobody, reader, writer, owner, admin = 0, 1, 2, 3, 4
 	statements := [...][]string{
 		nobody: {
@@ -97,7 +98,7 @@ func TestEveryStatementAsEveryUser(t *testing.T) {
 			"SELECT * FROM parquet.`$EXT/plain`", "SELECT * FROM csv.`$EXT/a.csv`", "SELECT * FROM read_files('$EXT/a.csv')",
 			"COPY INTO t FROM '$EXT/a.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')", "CONVERT TO DELTA parquet.`$EXT/plain`",
 			"CREATE TABLE w (n INT) LOCATION '$EXT/w'", "CREATE TABLE delta.`$EXT/w` (n INT)", "CREATE TEMP TABLE w CLONE delta.`$PATH`",
-			"CREATE CATALOG c", "COMMENT ON DATABASE workspace IS 'x'", "GRANT CREATE ON SCHEMA default TO nobody", "ALTER TABLE t OWNER TO admin",
+			"ALTER TABLE outer_t SET LOCATION '$EXT/outer'", "CREATE CATALOG c", "COMMENT ON DATABASE workspace IS 'x'", "GRANT CREATE ON SCHEMA default TO nobody", "ALTER TABLE t OWNER TO admin",
 			"CREATE USER x", "ALTER USER CURRENT_USER SUPERUSER", "ALTER USER admin PASSWORD 'x'", "DROP ROLE readers", "GRANT owner TO nobody", "REVOKE readers FROM reader",
 			fmt.Sprintf("SELECT pg_cancel_backend(%d)", m.ConnectAs(t, "admin", "admin").PgConn().PID()),
 		},

@@ -101,6 +101,8 @@ func (s *Statement) mayChange(change catalog.Change) error {
 			return err
 		}
 		return need(c.Parent, catalog.MayCreate|catalog.MayUse)
+	case catalog.Relocate:
+		return s.NeedAdmin(nameLocation)
 	case catalog.Grant:
 		return need(c.ID, catalog.Owns)
 	case catalog.AlterRole:

@@ -191,11 +191,11 @@ func schemaOf(path string) (schema deltalog.Schema) {
 	return schema
 }
 
-// CheckFiles refuses a file, or its deletion vector, that a log places outside the allowed locations.
+// CheckFiles refuses a file, or its deletion vector, that a log or a link places outside the allowed locations.
 func (s *Statement) CheckFiles(tb *txn.Table, snapshot *deltalog.Snapshot, add *deltalog.Add) error {
 	for _, location := range snapshot.Locations(add) {
-		if tb.Managed && objectstore.Within(tb.Location, location) {
-			continue
+		if tb.Managed && objectstore.Within(tb.Location, location) && s.Locations.isPrivate(location) {
+			continue // of a temporary table
 		}
 		if _, err := s.Locations.Resolve(location); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"deltad/catalog"
 	"deltad/internal/sqlerr"
 )
 
@@ -37,25 +38,35 @@ func (tb *Table) hold(ctx context.Context) error {
 	}
 	// Before, since taking a lease would bring a deleted folder back; after, since the table may go during the wait.
 	if !tb.txn.m.leases.Holds(tb.Location) {
-		if err := tb.checkNotDropped(ctx); err != nil {
+		if err := tb.checkInPlace(ctx); err != nil {
 			return err
 		}
 	}
 	if err := tb.lease(ctx); err != nil {
 		return err
 	}
-	return tb.checkNotDropped(ctx)
+	return tb.checkInPlace(ctx)
 }
 
-func (tb *Table) checkNotDropped(ctx context.Context) error {
-	if !tb.Managed || tb.isNew() {
+func (tb *Table) checkInPlace(ctx context.Context) error {
+	if tb.ID == 0 || tb.isNew() {
 		return nil
 	}
 	state, err := tb.txn.m.Catalog.Latest(ctx)
-	if err == nil && state.Get(tb.ID) == nil {
-		return conflict("table %s was dropped", tb.Name)
+	if err != nil {
+		return err
 	}
-	return err
+	relocates := func(c catalogChange) bool {
+		r, ok := c.Change.(catalog.Relocate)
+		return ok && r.ID == tb.ID
+	}
+	switch o := state.Get(tb.ID); {
+	case o == nil && tb.Managed:
+		return conflict("table %s was dropped", tb.Name)
+	case o != nil && o.Table.Location != tb.Location && !slices.ContainsFunc(tb.txn.changes, relocates):
+		return conflict("table %s was given another location", tb.Name)
+	}
+	return nil
 }
 
 // watchForDeadlock ends a wait that has been long, while the transaction holds a lease and this server still waits for

@@ -33,6 +33,11 @@ func Restore(ctx context.Context, st *run.Statement, stmt *ast.Restore) (*run.Pr
 	}
 	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
 		target.AllFiles()
+		for add := range old.Files() {
+			if err := st.CheckFiles(target.Table, old, add); err != nil {
+				return run.Outcome{}, err
+			}
+		}
 		p, err := deltalog.PlanRestore(ctx, target.Snapshot, old)
 		if err == nil && p.Removed.Files > 0 {
 			err = target.Snapshot.CheckRemovable()

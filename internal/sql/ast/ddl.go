@@ -137,6 +137,13 @@ type Drop struct {
 	Cascade  bool
 }
 
+// SetLocation is ALTER TABLE ... SET LOCATION.
+type SetLocation struct {
+	Table    Name
+	IfExists bool
+	Location string
+}
+
 // Rename is ALTER ... RENAME TO.
 type Rename struct {
 	Kind     ObjectKind
@@ -230,6 +237,7 @@ func (*CreateNamespace) statement() {}
 func (*CreateTable) statement()     {}
 func (*CreateView) statement()      {}
 func (*Drop) statement()            {}
+func (*SetLocation) statement()     {}
 func (*Rename) statement()          {}
 func (*Comment) statement()         {}
 func (*AlterTable) statement()      {}

@@ -83,6 +83,8 @@ func (p *parser) alter() ast.Statement {
 		return &ast.Rename{Kind: kind, Name: name, To: p.objectName(), IfExists: ifExists}
 	case (kind == ast.TableObject || kind == ast.ViewObject) && p.accept("set", "schema"):
 		return &ast.Rename{Kind: kind, Name: name, To: append(p.objectName(), name.Last()), IfExists: ifExists}
+	case kind == ast.TableObject && p.accept("set", "location"):
+		return &ast.SetLocation{Table: name, IfExists: ifExists, Location: p.str()}
 	case kind == ast.ViewObject && p.is("as"):
 		return p.viewQuery(&ast.CreateView{Name: name, OrReplace: true, MustExist: true})
 	case kind != ast.TableObject:

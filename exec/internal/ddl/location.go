@@ -1,0 +1,53 @@
+package ddl
+
+import (
+	"context"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// SetLocation runs ALTER TABLE ... SET LOCATION. It moves no file, and does not look at the old folder.
+func SetLocation(ctx context.Context, st *run.Statement, stmt *ast.SetLocation) error {
+	location, err := st.ResolveLocation(stmt.Location)
+	if err != nil {
+		return err
+	}
+	if _, _, byPath := run.PathName(stmt.Table); byPath {
+		return sqlerr.Unsupported("setting the location of a table that is named by its path")
+	}
+	o, err := findLocked(ctx, st, ast.TableObject, stmt.Table)
+	if stmt.IfExists && run.IsMissing(err) {
+		st.Notice("relation %q does not exist, skipping", stmt.Table.String())
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := checkKind(o, ast.TableObject); err != nil {
+		return err
+	}
+	ref := txn.Ref{Location: o.Table.Location, Name: st.FullName(o), ID: o.ID}
+	switch {
+	case o.Table.Managed:
+		return sqlerr.Unsupported("setting the location of managed table %s", ref.Name).WithHint("CREATE TABLE ... DEEP CLONE ... LOCATION makes an external copy.")
+	case st.Txn.Table(ref).Dirty():
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "cannot set the location of table %s while it has uncommitted changes", ref.Name)
+	}
+	if err := st.CheckNewLocation(ctx, location); err != nil {
+		return err
+	}
+	if err := st.ChangeCatalog(catalog.Relocate{ID: o.ID, Location: location}); err != nil {
+		return err
+	}
+	ref.Location = location
+	if err := st.Txn.Table(ref).Load(ctx); err != nil || location == o.Table.Location {
+		return err
+	}
+	for _, clone := range st.Txn.Catalog().Clones(o.Table.Location) {
+		st.Warn("shallow clone %s still reads its files from %s", st.FullName(clone), o.Table.Location)
+	}
+	return nil
+}

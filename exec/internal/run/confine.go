@@ -1,0 +1,92 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+
+	"deltad/objectstore"
+)
+
+// Confine returns a store that reads, lists and writes only where tables may be. A table's folder is checked when it is
+// named, but a link inside it, or a path in its log, can lead anywhere.
+//
+// Stat and Fetch are left to the caller, since they come with every statement and every data file: see CheckFiles.
+// Deleting follows no link but those of the folder that was listed.
+func (l Locations) Confine(store objectstore.Store) objectstore.Store { return confined{store, l} }
+
+type confined struct {
+	objectstore.Store
+	locations Locations
+}
+
+// Unwrap is for objectstore.FetchColumns.
+func (c confined) Unwrap() objectstore.Store { return c.Store }
+
+func (c confined) check(location string) error {
+	if c.locations.isPrivate(location) {
+		return nil // the server's own markers and temporary tables
+	}
+	_, err := c.locations.Resolve(location)
+	return err
+}
+
+func (c confined) checkWrite(location string) error {
+	if err := c.check(location); err != nil {
+		return fmt.Errorf("%w (%w)", err, objectstore.ErrNotWritten)
+	}
+	return nil
+}
+
+func (c confined) Get(ctx context.Context, location string) ([]byte, objectstore.Object, error) {
+	if err := c.check(location); err != nil {
+		return nil, objectstore.Object{}, err
+	}
+	return c.Store.Get(ctx, location)
+}
+
+// Open is given paths from logs, and never one of the catalog's.
+func (c confined) Open(ctx context.Context, location string) (objectstore.Reader, error) {
+	if !objectstore.Within(c.locations.Scratch, location) {
+		if _, err := c.locations.Resolve(location); err != nil {
+			return nil, err
+		}
+	}
+	return c.Store.Open(ctx, location)
+}
+
+func (c confined) List(ctx context.Context, folder string, opts objectstore.ListOptions) iter.Seq2[objectstore.Object, error] {
+	if err := c.check(folder); err != nil {
+		return func(yield func(objectstore.Object, error) bool) { yield(objectstore.Object{}, err) }
+	}
+	return c.Store.List(ctx, folder, opts)
+}
+
+func (c confined) Put(ctx context.Context, location string, body io.Reader) error {
+	if err := c.checkWrite(location); err != nil {
+		return err
+	}
+	return c.Store.Put(ctx, location, body)
+}
+
+func (c confined) PutIfAbsent(ctx context.Context, location string, data []byte) (objectstore.Object, error) {
+	if err := c.checkWrite(location); err != nil {
+		return objectstore.Object{}, err
+	}
+	return c.Store.PutIfAbsent(ctx, location, data)
+}
+
+func (c confined) CompareAndSwap(ctx context.Context, location, version string, data []byte) (objectstore.Object, error) {
+	if err := c.checkWrite(location); err != nil {
+		return objectstore.Object{}, err
+	}
+	return c.Store.CompareAndSwap(ctx, location, version, data)
+}
+
+func (c confined) PutFile(ctx context.Context, location, localPath string) error {
+	if err := c.checkWrite(location); err != nil {
+		return err
+	}
+	return c.Store.PutFile(ctx, location, localPath)
+}

@@ -1,0 +1,124 @@
+package txn
+
+// A cut is the catalog and the managed tables at one moment, found without locks and from any process.
+//
+// The moment is the time of the newest commit that a first look finds. A second look takes all that is no newer. A commit's
+// file is stamped before it is visible, and after all that it rests on is visible, so nothing is taken without its causes.
+// That needs a clock that does not go back. That transactions are whole does not: the catalog's decisions settle it.
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/objectstore"
+)
+
+// bucketTick is longer than the step of the times that buckets give.
+const bucketTick = 1100 * time.Millisecond
+
+// Cut is a warehouse at one moment.
+type Cut struct {
+	Catalog *catalog.State
+	Moment  time.Time
+
+	store    objectstore.Store
+	versions map[catalog.ID]int64
+}
+
+// ManagedTables returns the tables of a state that lie in the warehouse.
+func ManagedTables(state *catalog.State) (tables []*catalog.Object) {
+	for o := range state.Objects() {
+		if o.Table != nil && o.Table.Managed {
+			tables = append(tables, o)
+		}
+	}
+	return tables
+}
+
+// FindCut returns a cut with all that was committed before the call.
+func FindCut(ctx context.Context, store objectstore.Store, names *catalog.Catalog, warehouse string) (*Cut, error) {
+	first, err := names.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cut{store: store, versions: map[catalog.ID]int64{}}
+	if c.Moment, err = names.Written(ctx, first); err != nil {
+		return nil, err
+	}
+	var decided int64
+	for _, o := range ManagedTables(first) {
+		s, err := deltalog.NewTable(store, o.Table.Location).Latest(ctx)
+		if err != nil {
+			if now, nowErr := names.Latest(ctx); nowErr == nil && now.Get(o.ID) == nil {
+				first = now // it was dropped, so the cut lies after that
+				continue
+			}
+			return nil, fmt.Errorf("table %s: %w", o.Name, err)
+		}
+		applied, _ := s.AppVersion(decidedApp)
+		c.versions[o.ID], decided = s.Version(), max(decided, applied)
+		c.notBefore(s.Written())
+	}
+	written, err := names.Written(ctx, first)
+	if err != nil {
+		return nil, err
+	}
+	c.notBefore(written)
+	if !objectstore.IsLocal(warehouse) {
+		select {
+		case <-time.After(bucketTick):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	c.Catalog, err = names.Advance(ctx, first, func(version int64, written time.Time) bool { return version <= decided || !written.After(c.Moment) })
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range ManagedTables(c.Catalog) {
+		if err := c.advance(ctx, o); err != nil {
+			return nil, fmt.Errorf("table %s: %w", o.Name, err)
+		}
+	}
+	return c, nil
+}
+
+func (c *Cut) notBefore(t time.Time) {
+	if t.After(c.Moment) {
+		c.Moment = t
+	}
+}
+
+// advance moves a table on from the first look, or from its creation if it is newer than that.
+func (c *Cut) advance(ctx context.Context, o *catalog.Object) error {
+	for commit, err := range deltalog.NewTable(c.store, o.Table.Location).Stamps(ctx, c.versions[o.ID]) {
+		applied, applies := commit.Apps[decidedApp]
+		if err != nil || applied > c.Catalog.Version() {
+			return err
+		}
+		decision, _ := c.Catalog.Decision(commit.Apps[preparedApp])
+		if applies || decision.Commit || !commit.Written.After(c.Moment) {
+			c.versions[o.ID] = commit.Version
+		}
+	}
+	return nil
+}
+
+// Table returns a managed table of the cut, and the decided commit that this version still lacks, if any.
+func (c *Cut) Table(ctx context.Context, o *catalog.Object) (*deltalog.Snapshot, *deltalog.Commit, error) {
+	s, err := deltalog.NewTable(c.store, o.Table.Location).At(ctx, c.versions[o.ID])
+	if err != nil {
+		return nil, nil, err
+	}
+	decision, _ := c.Catalog.Decision(preparedFor(s))
+	if !decision.Commit {
+		return s, nil, nil
+	}
+	tb := &Table{Ref: Ref{ID: o.ID, Name: o.Name}, txn: new(Txn)}
+	commit, err := tb.decidedCommit(decision, s)
+	commit.Actions = append(commit.Actions, &deltalog.Txn{AppID: decidedApp, Version: c.Catalog.Version()}, &deltalog.Txn{AppID: preparedApp})
+	return s, &commit, err
+}
