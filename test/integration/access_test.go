@@ -201,3 +201,20 @@ func TestSignalLetsCommitsFinish(t *testing.T) {
 		assert.Equal(t, []string{fmt.Sprint(commits * 1000)}, harness.Rows(t, conn, fmt.Sprint("SELECT count(*) FROM t WHERE writer = ", writer)))
 	}
 }
+
+func TestBoundedResultsKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	conn := harness.Start(t, harness.Options{}).Connect(t)
+	const count = 130_000
+	query := fmt.Sprintf("SELECT g, pg_get_viewdef(g) FROM generate_series(1, %d) g ORDER BY g DESC", count)
+	harness.Exec(t, conn, "DECLARE c CURSOR WITH HOLD FOR "+query)
+	for _, sql := range []string{query, "FETCH ALL FROM c"} {
+		rows := harness.Rows(t, conn, sql)
+		require.Len(t, rows, count)
+		for i, row := range rows {
+			if !strings.HasPrefix(row, fmt.Sprint(count-i, "|")) {
+				t.Fatalf("row %d of %s is %s", i, sql, row)
+			}
+		}
+	}
+}

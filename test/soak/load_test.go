@@ -110,7 +110,8 @@ func run(t *testing.T, url string, duration time.Duration) *load {
 				if !assert.NoError(t, err) {
 					return
 				}
-				for time.Now().Before(end) && l.step(t, conn, r, choices[r.IntN(len(choices))]) {
+				for usable := true; usable && time.Now().Before(end); {
+					usable = l.step(t, conn, r, choices[r.IntN(len(choices))])
 				}
 				_ = conn.PgConn().Conn().Close()
 				_ = conn.Close(t.Context())
