@@ -105,6 +105,15 @@ func (c *Catalog) Latest(ctx context.Context) (*State, error) {
 	}
 }
 
+// Check fails unless the latest record is in the store. Latest alone would take a lost warehouse for an unchanged one.
+func (c *Catalog) Check(ctx context.Context) error {
+	s, err := c.Latest(ctx)
+	if err == nil {
+		_, err = c.store.Stat(ctx, c.recordLocation(s.version))
+	}
+	return err
+}
+
 // Commit checks the changes against the latest state and makes them durable, all or none.
 // After objectstore.ErrOutcomeUnknown they may have been committed; after any other error they have not.
 func (c *Catalog) Commit(ctx context.Context, changes []Change) (*State, error) {

@@ -26,6 +26,8 @@ type VacuumOptions struct {
 type VacuumPlan struct {
 	// Delete lists the files to give to Store.Delete. All lie in the table's folder.
 	Delete []objectstore.Object
+	// Later lists the files that only the retention saves.
+	Later []objectstore.Object
 	// Kept counts the files that only VacuumOptions.Keep saved.
 	Kept int
 }
@@ -52,9 +54,12 @@ func PlanVacuum(ctx context.Context, latest *Snapshot, opts VacuumOptions) (Vacu
 	}
 	for _, object := range unused {
 		since := max(retired[object.Location], retired[path.Base(object.Location)])
-		switch {
+		switch kept := opts.Keep != nil && opts.Keep(object.Location); {
 		case since > cutoff, since == 0 && object.ModTime.UnixMilli() > orphanCutoff:
-		case opts.Keep != nil && opts.Keep(object.Location):
+			if !kept {
+				plan.Later = append(plan.Later, object)
+			}
+		case kept:
 			plan.Kept++
 		default:
 			plan.Delete = append(plan.Delete, object)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -44,7 +45,9 @@ type Options struct {
 	MaxSpoolSize int64
 	// MaxSpillSize bounds the bytes that the engine spills to disk. Zero is 90% of the free space.
 	MaxSpillSize int64
-	Logger       *zap.Logger
+	// SlowStatement, unless zero, is the duration from which statements are logged.
+	SlowStatement time.Duration
+	Logger        *zap.Logger
 
 	// These are for tests.
 	wrapStore func(objectstore.Store) objectstore.Store
@@ -64,6 +67,7 @@ type Database struct {
 	leases   *objectstore.Leases
 	scratch  *scratch
 	sessions pgcatalog.Sessions
+	metrics  *metrics
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -73,6 +77,7 @@ type Database struct {
 // Open opens a warehouse.
 func Open(ctx context.Context, options Options) (*Database, error) {
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
+	options.CacheSize = cmp.Or(options.CacheSize, defaultCacheSize)
 	locations, err := resolveLocations(options)
 	if err != nil {
 		return nil, err
@@ -90,7 +95,7 @@ func Open(ctx context.Context, options Options) (*Database, error) {
 
 func (db *Database) start(ctx context.Context) error {
 	options, locations := db.options, db.server.Locations
-	if err := locations.Stores.UseCache(db.scratch.cache, cmp.Or(options.CacheSize, defaultCacheSize)); err != nil {
+	if err := locations.Stores.UseCache(db.scratch.cache, options.CacheSize); err != nil {
 		return err
 	}
 	var store objectstore.Store = locations.Stores
@@ -113,6 +118,7 @@ func (db *Database) start(ctx context.Context) error {
 	db.leases = objectstore.NewLeases(store, db.scratch.owner, options.leases)
 	db.manager = txn.NewManager(store, names, db.leases, locations.Warehouse, db.scratch.dir, options.Logger)
 	db.manager.Compact = db.compact
+	db.metrics = db.newMetrics()
 	ctx, db.stop = context.WithCancel(context.WithoutCancel(ctx))
 	db.background.Go(func() { db.manager.KeepHouse(ctx) })
 	db.background.Go(func() { db.giveMemoryBack(ctx) })

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"deltad/exec/internal/pgcatalog"
+	"deltad/exec/internal/progress"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
@@ -24,8 +25,14 @@ import (
 const maxAttempts = 50
 
 func (c *conn) Describe(ctx context.Context, s session.Statement, declared []types.Type) (d session.Description, err error) {
-	defer c.finish(ctx, &err)
 	stmt := s.(*statement)
+	seen := c.observe(stmt)
+	defer func() {
+		if err != nil { // it will not be executed
+			seen.end(err)
+		}
+	}()
+	defer c.finish(ctx, &err)
 	d.Params, d.Columns, err = c.describe(ctx, stmt.Statement, stmt.Params, declared)
 	return d, err
 }
@@ -51,9 +58,10 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	deadline := c.deadline()
 	ctx, cancel := deadline.apply(ctx)
 	defer cancel()
-	defer c.finish(ctx, &err)
 	stmt := s.(*statement)
-	c.activity.Begin(stmt.Text())
+	seen := c.observe(stmt)
+	defer func() { seen.executed(result, err) }()
+	defer c.finish(ctx, &err)
 	if stmt.Params > len(values) {
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", stmt.Params)
 	}
@@ -69,6 +77,7 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 			return result, err
 		}
 		c.rollback(ctx)
+		c.db.metrics.retries.Inc()
 		select {
 		case <-time.After(rand.N(time.Duration(attempt) * time.Millisecond)): //nolint:gosec // jitter
 		case <-ctx.Done():
@@ -87,6 +96,8 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 	}
 	st := c.newStatement(ctx, params)
 	st.Notify, c.tx.alone, c.tx.ran = notify, last && !c.tx.ran, true
+	st.Progress = c.newProgress(stmt.Statement)
+	c.tx.progress = st.Progress
 	streaming := false
 	defer func() {
 		if !streaming {
@@ -150,12 +161,18 @@ func (c *conn) txnOptions() txn.Options {
 // finish ends a call from the wire. It turns a panic into an error of this statement, and gives an error its SQLSTATE.
 func (c *conn) finish(ctx context.Context, err *error) {
 	if p := recover(); p != nil {
-		c.db.options.Logger.Error("statement panicked", zap.Any("panic", p), zap.ByteString("stack", debug.Stack()))
+		stack := debug.Stack()
+		if step, ok := p.(progress.Panic); ok {
+			p, stack = step.Value, step.Stack
+		}
+		c.db.options.Logger.Error("statement panicked", zap.Any("panic", p), zap.ByteString("stack", stack))
 		*err = sqlerr.New(sqlerr.InternalError, "internal error: %v", p)
 	}
 	if *err = classify(ctx, *err); *err != nil {
 		c.Fail(ctx)
 	}
+	if sqlerr.Is(*err, sqlerr.SerializationFailure) || sqlerr.Is(*err, sqlerr.DeadlockDetected) {
+		c.db.metrics.conflicts.Inc()
+	}
 	c.reportSettings()
-	c.activity.Rest(c.tx != nil && c.tx.explicit, c.settings)
 }

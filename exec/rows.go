@@ -36,10 +36,24 @@ type rows struct {
 	next     run.Stream
 	deadline deadline
 	// paused is when the client was last handed a batch: the time that it takes to ask again is not the statement's.
-	paused time.Time
+	paused      time.Time
+	observation *observation
+	// counted is set unless the statement's tag has told the number of rows.
+	counted bool
 }
 
 func (r *rows) Next(ctx context.Context) (*engine.Batch, error) {
+	r.c.activity.Resume(r.observation.text, r.observation.began)
+	batch, err := r.read(ctx)
+	if batch == nil {
+		r.observation.end(err)
+	} else if r.counted {
+		r.observation.rows += int64(batch.Len() - batch.Start())
+	}
+	return batch, err
+}
+
+func (r *rows) read(ctx context.Context) (*engine.Batch, error) {
 	if r.tx == nil {
 		return r.next(context.WithoutCancel(ctx))
 	}
@@ -56,4 +70,7 @@ func (r *rows) Next(ctx context.Context) (*engine.Batch, error) {
 	return batch, classify(ctx, err)
 }
 
-func (r *rows) Close() { r.st.Close(context.Background()) }
+func (r *rows) Close() {
+	r.st.Close(context.Background())
+	r.observation.end(nil)
+}

@@ -66,7 +66,8 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 		}
 	}
 	c.settings = c.settings.AsInitial()
-	c.activity = db.sessions.Add(login.PID, c.settings)
+	c.activity = db.sessions.Add(login, c.settings, func() string { return db.manager.Awaited(&c.shared) })
+	db.metrics.logins.Inc()
 	c.reportSettings()
 	return c, nil
 }
@@ -97,6 +98,9 @@ func (s *statement) Text() string { return s.Parsed.Text }
 
 func (c *conn) Parse(text string) ([]session.Statement, error) {
 	parsed, err := parser.ParseWithin(text, c.settings.SQLDialect(), c.db.options.MaxNesting)
+	if err != nil {
+		c.db.metrics.statements.WithLabelValues(kindOther, outcomeOf(err)).Inc()
+	}
 	statements := make([]session.Statement, len(parsed))
 	for i, p := range parsed {
 		statements[i] = &statement{p}

@@ -6,6 +6,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/ddl"
+	"deltad/exec/internal/progress"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
@@ -27,6 +28,8 @@ type transaction struct {
 	before         settings.Values
 	savepoints     []savepoint
 	savepointsMade int
+	// progress is that of the latest statement.
+	progress *progress.Reporter
 }
 
 type savepoint struct {
@@ -39,6 +42,7 @@ type savepoint struct {
 func (c *conn) begin() {
 	c.tx = &transaction{Txn: c.db.manager.Begin(&c.shared), before: c.settings}
 	c.settings = c.settings.StartTransaction()
+	c.activity.BeginTransaction(c.tx.Started)
 }
 
 // admit refuses all but the way out of a failed transaction.
@@ -60,7 +64,9 @@ func (c *conn) commit(ctx context.Context) error {
 	}
 	c.closeCursors(func(cur *cursor) bool { return !cur.declare.Hold })
 	err := c.coalesce(ctx)
-	if err == nil {
+	if err == nil && c.tx.progress.Used() { // moving its files into a bucket takes time too
+		err = c.tx.progress.During("committing", func() error { return c.tx.Commit(ctx) })
+	} else if err == nil {
 		err = c.tx.Commit(ctx)
 	}
 	if err != nil {
@@ -108,6 +114,8 @@ func (c *conn) rollback(ctx context.Context) {
 }
 
 func (c *conn) Sync(ctx context.Context) (err error) {
+	// As in PostgreSQL, a session is active until it tells its client that it is ready.
+	defer func() { c.activity.Rest(c.Status(), c.settings) }()
 	defer c.finish(ctx, &err)
 	if c.tx != nil && !c.tx.explicit {
 		return c.commit(ctx)

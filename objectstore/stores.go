@@ -72,6 +72,9 @@ func (s *Stores) Resolve(text string) (string, error) {
 	return a.String(), nil
 }
 
+// CacheSize returns the bytes in the cache of UseCache.
+func (s *Stores) CacheSize() int64 { return s.cache.Size() }
+
 // BucketOf returns the location of the bucket that holds a resolved cloud location.
 func BucketOf(location string) string {
 	a, _ := parseAddress(location, "")

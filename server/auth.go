@@ -71,6 +71,9 @@ func (c *conn) authenticate(user string) error {
 	signature, err := conversation.Step(string(proof.Data))
 	if err != nil || !conversation.Valid() {
 		c.log.Warn("password authentication failed", zap.Stringer("from", c.socket.RemoteAddr())) // not the name, where a password is often typed
+		if c.server.LoginFailed != nil {
+			c.server.LoginFailed()
+		}
 		return session.WrongPassword(user)
 	}
 	c.proven = true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -25,6 +26,8 @@ const (
 type queue struct {
 	turns *semaphore.Weighted
 	grace time.Duration
+
+	running, waiting atomic.Int64
 }
 
 // newQueue has few turns, since one statement can keep every thread busy.
@@ -35,6 +38,12 @@ func newQueue(config Config) *queue {
 	}
 	return &queue{turns: semaphore.NewWeighted(turns), grace: readerGrace}
 }
+
+// Running returns the number of statements that have a turn.
+func (e *Engine) Running() int64 { return e.queue.running.Load() }
+
+// Waiting returns the number of statements that wait for one.
+func (e *Engine) Waiting() int64 { return e.queue.waiting.Load() }
 
 // SetHeavy says whether the next statement must wait for a turn.
 func (c *Conn) SetHeavy(heavy bool) { c.heavy = heavy }
@@ -57,10 +66,16 @@ func (c *Conn) awaitTurn(ctx context.Context) (*turn, error) {
 }
 
 func (t *turn) take(ctx context.Context) error {
+	t.queue.waiting.Add(1)
+	defer t.queue.waiting.Add(-1)
 	if t.queue.turns.Acquire(ctx, 1) != nil {
 		return sqlerr.Canceled(ctx)
 	}
-	t.release = sync.OnceFunc(func() { t.queue.turns.Release(1) })
+	t.queue.running.Add(1)
+	t.release = sync.OnceFunc(func() {
+		t.queue.running.Add(-1)
+		t.queue.turns.Release(1)
+	})
 	return nil
 }
 

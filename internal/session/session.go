@@ -21,7 +21,9 @@ type Login struct {
 	// Proven is set once the client has shown that it knows the password.
 	Proven bool
 	PID    int32
-	Client Client
+	// Address is the client's HOST:PORT.
+	Address string
+	Client  Client
 }
 
 // Credentials tells how a user must prove who they are.

@@ -58,7 +58,11 @@ func CopyInto(st *run.Statement, stmt *ast.CopyInto) (*run.Prepared, error) {
 	result := run.NewResult(run.Col("num_affected_rows", types.BigInt), run.Col("num_inserted_rows", types.BigInt),
 		run.Col("num_skipped_corrupt_files", types.BigInt))
 	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
-		count, err := c.run(ctx)
+		var count int64
+		err := st.Progress.During("loading files", func() (err error) {
+			count, err = c.run(ctx)
+			return err
+		})
 		result.Add(types.BigIntValue(count), types.BigIntValue(count), types.BigIntValue(0))
 		return run.Outcome{Tag: "COPY " + strconv.FormatInt(count, 10), Rows: result.Node()}, err
 	}}, nil

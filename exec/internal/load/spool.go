@@ -34,12 +34,15 @@ func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next fun
 	q := &queue{segments: stored}
 	defer q.close()
 	var end error
+	var rows int64
 	for end == nil {
 		var b block
 		if b, end = next(); b.rows > 0 {
 			if err := q.start(ctx, b); err != nil {
 				return nil, err
 			}
+			rows += int64(b.rows)
+			st.Progress.Done("read %d rows", rows)
 		}
 	}
 	for len(q.jobs) > 0 { // first, since the earliest error is the one to report

@@ -16,6 +16,7 @@ type Owner struct {
 }
 
 type state struct {
+	name   string
 	holder *Owner
 	depth  int
 	queue  []*Owner
@@ -63,6 +64,16 @@ func (t *Table) Acquire(ctx context.Context, owner *Owner, name string) error {
 	return context.Cause(ctx)
 }
 
+// Awaited returns the name of the lock that an owner waits for, if any.
+func (t *Table) Awaited(owner *Owner) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if owner.waitsFor == nil {
+		return ""
+	}
+	return owner.waitsFor.name
+}
+
 // TryAcquire takes a lock if that needs no wait.
 func (t *Table) TryAcquire(owner *Owner, name string) bool {
 	t.mu.Lock()
@@ -76,7 +87,7 @@ func (t *Table) take(owner *Owner, name string) bool {
 		if t.locks == nil {
 			t.locks = map[string]*state{}
 		}
-		s = &state{holder: owner}
+		s = &state{name: name, holder: owner}
 		t.locks[name] = s
 	}
 	if s.holder != owner {

@@ -1,11 +1,13 @@
 package pgcatalog
 
 import (
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
 	"deltad/exec/internal/settings"
+	"deltad/internal/session"
 )
 
 // Sessions is what pg_stat_activity shows. Its zero value is empty, and it is safe for concurrent use.
@@ -16,20 +18,40 @@ type Sessions struct {
 
 // Activity is what one session is doing.
 type Activity struct {
-	all                            *Sessions
-	pid                            int32
-	settings                       settings.Values
-	state, query                   string
-	connected, queryStart, changed time.Time
+	all    *Sessions
+	pid    int32
+	client netip.AddrPort
+	// awaited returns the kind of lock that the session waits for, if any.
+	awaited                                   func() string
+	settings                                  settings.Values
+	state, query                              string
+	connected, xactStart, queryStart, changed time.Time
+}
+
+const active = "active"
+
+var restingStates = map[session.Status]string{
+	session.Idle: "idle", session.InTransaction: "idle in transaction", session.Failed: "idle in transaction (aborted)",
 }
 
 // Add notes a new session.
-func (s *Sessions) Add(pid int32, values settings.Values) *Activity {
-	a := &Activity{all: s, pid: pid, settings: values, state: "idle", connected: time.Now(), changed: time.Now()}
+func (s *Sessions) Add(login session.Login, values settings.Values, awaited func() string) *Activity {
+	a := &Activity{all: s, pid: login.PID, awaited: awaited, settings: values, state: "idle", connected: time.Now(), changed: time.Now()}
+	a.client, _ = netip.ParseAddrPort(login.Address) // without one, NULL is shown
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open = append(s.open, a)
 	return a
+}
+
+// Count returns the number of sessions in some states.
+func (s *Sessions) Count(states ...string) int64 {
+	return int64(len(slices.DeleteFunc(s.list(), func(a Activity) bool { return !slices.Contains(states, a.state) })))
+}
+
+// Waiting returns the number of sessions that wait for a lock.
+func (s *Sessions) Waiting() int64 {
+	return int64(len(slices.DeleteFunc(s.list(), func(a Activity) bool { return a.awaited() == "" })))
 }
 
 func (s *Sessions) list() []Activity {
@@ -52,19 +74,43 @@ func (s *Sessions) User(pid int32) (string, bool) {
 	return "", false
 }
 
+// PID returns the session's process id.
+func (a *Activity) PID() int32 { return a.pid }
+
 // Begin notes that the session starts a statement.
-func (a *Activity) Begin(query string) {
+func (a *Activity) Begin(query string, values settings.Values) {
 	a.all.mu.Lock()
 	defer a.all.mu.Unlock()
-	a.state, a.query, a.queryStart = "active", query, time.Now()
+	a.state, a.query, a.settings, a.queryStart = active, query, values, time.Now()
 	a.changed = a.queryStart
 }
 
-// Rest notes that the session waits for its client.
-func (a *Activity) Rest(inTransaction bool, values settings.Values) {
+// Resume notes that the session reads on in the result of a statement.
+func (a *Activity) Resume(query string, began time.Time) {
 	a.all.mu.Lock()
 	defer a.all.mu.Unlock()
-	a.state, a.settings, a.changed = either(inTransaction, "idle in transaction", "idle").text, values, time.Now()
+	if a.state != active {
+		a.state, a.query, a.queryStart, a.changed = active, query, began, time.Now()
+	}
+}
+
+// BeginTransaction notes the start of a transaction, which is no later than that of its first statement.
+func (a *Activity) BeginTransaction(at time.Time) {
+	a.all.mu.Lock()
+	defer a.all.mu.Unlock()
+	if a.xactStart = at; a.state == active {
+		a.xactStart = a.queryStart
+	}
+}
+
+// Rest notes that the session waits for its client.
+func (a *Activity) Rest(status session.Status, values settings.Values) {
+	a.all.mu.Lock()
+	defer a.all.mu.Unlock()
+	a.state, a.settings, a.changed = restingStates[status], values, time.Now()
+	if status != session.InTransaction {
+		a.xactStart = time.Time{}
+	}
 }
 
 // End forgets the session.
@@ -81,7 +127,15 @@ func activities(s *system) (rows []row) {
 			"pid": number(a.pid), "datname": text(database), "usename": text(user), "usesysid": number(roleOID(user)),
 			"application_name": text(a.settings.Get(settings.ApplicationName)), "state": text(a.state), "query": text(a.query),
 			"backend_start": instant(a.connected), "query_start": instant(a.queryStart), "state_change": instant(a.changed),
-			"backend_type": text("client backend"),
+			"backend_type": text("client backend"), "xact_start": instant(a.xactStart),
+		}
+		if a.client.IsValid() {
+			cells["client_addr"], cells["client_port"] = text(a.client.Addr().Unmap().String()), number(int(a.client.Port()))
+		}
+		if lock := a.awaited(); lock != "" {
+			cells["wait_event_type"], cells["wait_event"] = text("Lock"), text(lock)
+		} else if a.state != active {
+			cells["wait_event_type"], cells["wait_event"] = text("Client"), text("ClientRead")
 		}
 		if !s.st.Actor().IsMember(user) {
 			cells = record{

@@ -10,6 +10,7 @@ import (
 	"deltad/exec/internal/rights"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
+	"deltad/exec/internal/upkeep"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -50,6 +51,8 @@ func compute(ctx context.Context, st *run.Statement, r ast.Report) (*run.Result,
 		return describeQuery(ctx, st, r)
 	case *ast.DescribeDetail:
 		return describeDetail(ctx, st, r)
+	case *ast.DescribeFiles:
+		return upkeep.DescribeFiles(ctx, st, r)
 	case *ast.DescribeHistory:
 		return describeHistory(ctx, st, r)
 	}

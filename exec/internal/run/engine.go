@@ -164,7 +164,15 @@ func (s *Statement) Count(ctx context.Context, n plan.Node) (int64, error) {
 }
 
 // Store runs a plan once and keeps its rows, under the same columns, until the statement is closed.
-func (s *Statement) Store(ctx context.Context, n plan.Node) (*plan.Stored, int64, error) {
+func (s *Statement) Store(ctx context.Context, n plan.Node) (stored *plan.Stored, rows int64, err error) {
+	err = s.Progress.During("computing rows", func() (err error) {
+		stored, rows, err = s.store(ctx, n)
+		return err
+	})
+	return stored, rows, err
+}
+
+func (s *Statement) store(ctx context.Context, n plan.Node) (*plan.Stored, int64, error) {
 	sql, err := s.Print(ctx, n)
 	if err != nil {
 		return nil, 0, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"deltad/catalog"
+	"deltad/exec/internal/progress"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/internal/copyformat"
@@ -48,6 +49,8 @@ type Statement struct {
 	Describing bool
 	System     System
 	Notify     func(sqlerr.Notice)
+	// Progress is nil unless the statement writes for a client.
+	Progress *progress.Reporter
 	// ForUpdate lists the tables that a query of the statement reads with a locking clause.
 	ForUpdate []*txn.Table
 	// Loading is the files that the query of a COPY INTO reads.

@@ -82,6 +82,7 @@ var (
 		"The isolation level of this transaction.")
 	ReadOnly = define("transaction_read_only", off, onOff, "Whether this transaction is read-only.")
 
+	ProgressInterval  = define("deltad.progress_interval", "5s", duration, "How often a long write reports its progress.")
 	StatementTimeout  = define("statement_timeout", "0", duration, "The longest that a statement may run.")
 	LockTimeout       = define("lock_timeout", "0", duration, "The longest that a statement waits for a lock.")
 	IdleInTransaction = define("idle_in_transaction_session_timeout", "0", duration,

@@ -37,12 +37,17 @@ func (t *Txn) Written() []*Table {
 }
 
 // Commit makes the changes durable, all or none, and ends the transaction.
-func (t *Txn) Commit(ctx context.Context) error {
+func (t *Txn) Commit(ctx context.Context) (err error) {
 	defer t.Rollback(ctx)
 	written := t.Written()
 	if len(written) == 0 && len(t.changes) == 0 {
 		return nil
 	}
+	defer func() {
+		if err == nil {
+			t.m.commits.Add(1)
+		}
+	}()
 	if !t.canShare(written) {
 		return t.commit(ctx, written, nil)
 	}

@@ -119,7 +119,9 @@ func (tb *Table) lease(ctx context.Context) error {
 		acquire = tb.txn.m.leases.Join // the present users may be waiting for the lock
 	}
 	tb.handle.awaitingLease.Add(1)
+	tb.txn.session.awaitsLease.Store(true)
 	lease, err := acquire(ctx, tb.Location)
+	tb.txn.session.awaitsLease.Store(false)
 	tb.handle.awaitingLease.Add(-1)
 	if err != nil {
 		if ctx.Err() != nil {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,8 +37,9 @@ type Manager struct {
 	log           *zap.Logger
 
 	// paths counts the names given out in scratch.
-	paths  atomic.Int64
-	tidied atomic.Pointer[catalog.State]
+	paths   atomic.Int64
+	commits atomic.Int64
+	tidied  atomic.Pointer[catalog.State]
 	// open ends with Close.
 	open   context.Context //nolint:containedctx // the lifetime of the chores
 	close  context.CancelFunc
@@ -89,6 +91,22 @@ func NewManager(store objectstore.Store, c *catalog.Catalog, leases *objectstore
 		Store: store, Catalog: c, leases: leases, warehouse: warehouse, scratch: scratch, deadlockAfter: 2 * leases.TTL(), log: log,
 		handles: map[string]*handle{}, readers: map[*Txn]reader{},
 	}
+}
+
+// Commits counts the transactions that have committed a change.
+func (m *Manager) Commits() int64 { return m.commits.Load() }
+
+// Awaited returns what a session waits for: "relation", "advisory", "lease" or nothing. Any goroutine may ask.
+func (m *Manager) Awaited(s *Session) string {
+	switch name := m.Locks.Awaited(&s.Owner); {
+	case s.awaitsLease.Load():
+		return "lease"
+	case strings.Contains(name, "/"): // tables are locked by their location
+		return "relation"
+	case name != "":
+		return "advisory"
+	}
+	return ""
 }
 
 func (m *Manager) handle(location string) *handle {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"sync/atomic"
 
 	"deltad/catalog"
 	"deltad/exec/internal/lock"
@@ -21,6 +22,8 @@ const TempSchemaName = "pg_temp"
 // These are laid over the catalog for each of its statements, and never reach the catalog's log.
 type Session struct {
 	Owner lock.Owner
+
+	awaitsLease atomic.Bool
 
 	schema  *catalog.Object
 	objects []*catalog.Object

@@ -107,10 +107,7 @@ func (o *optimization) run(ctx context.Context) error {
 		}
 	}
 	o.considered = len(files)
-	size, ok := t.Snapshot.Metadata().TargetFileSize()
-	if !ok {
-		size, _ = strconv.ParseInt(o.st.Settings.Get(settings.OptimizeFileSize), 10, 64) // checked when it was set
-	}
+	size := targetSize(o.st, t.Snapshot)
 	change := txn.Change{Operation: "OPTIMIZE", Parameters: deltalog.TextMap{"predicate": run.PredicateText(o.where)}}
 	match := func(add *deltalog.Add) bool { return files[add] != nil }
 	var bins [][]*deltalog.Add
@@ -126,7 +123,8 @@ func (o *optimization) run(ctx context.Context) error {
 	case len(o.order) == 0:
 		bins = deltalog.PlanCompaction(t.Snapshot, match, size)
 	default:
-		for _, p := range partitions {
+		for i, p := range partitions {
+			o.st.Progress.Done("ordered %d of %d partitions", i, len(partitions))
 			added, rewritten, err := o.reorder(ctx, p, size)
 			if err != nil {
 				return err
@@ -136,7 +134,9 @@ func (o *optimization) run(ctx context.Context) error {
 			}
 		}
 	}
+	total := len(slices.Concat(bins...))
 	for _, bin := range bins {
+		o.st.Progress.Done("rewrote %d of %d files", len(o.edit.Removed), total)
 		// Twice the size: a bin that grows a little in the rewrite must not leave a new small file.
 		added, err := t.FilesOfSize(ctx, t.Copies(bin).Scan, 2*size)
 		if err != nil {
@@ -144,12 +144,21 @@ func (o *optimization) run(ctx context.Context) error {
 		}
 		o.note(files[bin[0]], bin, added)
 	}
+	o.st.Progress.Done("rewrote %d files as %d", len(o.edit.Removed), len(o.edit.Added))
 	if !o.purge {
 		change.Parameters["auto"], change.Parameters["zOrderBy"] = "false", run.JSONList(o.orderNames())
 	}
 	change.Actions = o.edit.Actions(false)
 	change.Metrics = rewriteMetrics(o.edit)
 	return t.Stage(change)
+}
+
+func targetSize(st *run.Statement, s *deltalog.Snapshot) int64 {
+	size, ok := s.Metadata().TargetFileSize()
+	if !ok {
+		size, _ = strconv.ParseInt(st.Settings.Get(settings.OptimizeFileSize), 10, 64) // checked when it was set
+	}
+	return size
 }
 
 func rewriteMetrics(edit write.Edit) txn.Metrics {

@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -15,6 +16,9 @@ import (
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
+
+// deleteBatch is the most files that S3 deletes in one request.
+const deleteBatch = 1000
 
 // Vacuum prepares VACUUM.
 func Vacuum(st *run.Statement, stmt *ast.Vacuum) (*run.Prepared, error) {
@@ -50,11 +54,7 @@ func vacuum(ctx context.Context, st *run.Statement, stmt *ast.Vacuum, result *ru
 	if err != nil {
 		return err
 	}
-	needed, err := neededElsewhere(ctx, st, tb)
-	if err != nil {
-		return err
-	}
-	p, err := deltalog.PlanVacuum(ctx, latest, deltalog.VacuumOptions{Retention: retention, Keep: func(location string) bool { return needed[location] }})
+	p, err := planVacuum(ctx, st, tb, latest, retention)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,26 @@ func vacuum(ctx context.Context, st *run.Statement, stmt *ast.Vacuum, result *ru
 		return nil
 	}
 	result.AddText(tb.Location)
-	return st.Txn.Manager().Store.Delete(ctx, tb.Location, locations...)
+	return st.Progress.During("deleting files", func() error {
+		var failures []error
+		for done := 0; done < len(locations) && ctx.Err() == nil; done += deleteBatch {
+			st.Progress.Done("deleted %d of %d files", done, len(locations))
+			failures = append(failures, st.Txn.Manager().Store.Delete(ctx, tb.Location, locations[done:min(done+deleteBatch, len(locations))]...))
+		}
+		return errors.Join(append(failures, ctx.Err())...)
+	})
+}
+
+func planVacuum(ctx context.Context, st *run.Statement, tb *txn.Table, latest *deltalog.Snapshot, retention time.Duration) (p deltalog.VacuumPlan, err error) {
+	needed, err := neededElsewhere(ctx, st, tb)
+	if err != nil {
+		return p, err
+	}
+	err = st.Progress.During("looking for unused files", func() (err error) {
+		p, err = deltalog.PlanVacuum(ctx, latest, deltalog.VacuumOptions{Retention: retention, Keep: func(location string) bool { return needed[location] }})
+		return err
+	})
+	return p, err
 }
 
 func retention(st *run.Statement, stmt *ast.Vacuum, m *deltalog.Metadata) (time.Duration, error) {

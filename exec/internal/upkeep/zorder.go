@@ -52,12 +52,20 @@ func (o *optimization) orderNames() []string {
 	return names
 }
 
+func (o *optimization) tagPrefix() string { return strings.ToLower(run.JSONList(o.orderNames())) }
+
+// isOrdered reports whether a partition is just as one run left it.
+func (o *optimization) isOrdered(p *table.Partition) bool {
+	tag := p.Files[0].Tags[orderTag]
+	return strings.HasPrefix(tag, o.tagPrefix()) && !slices.ContainsFunc(p.Files, func(add *deltalog.Add) bool {
+		return add.Tags[orderTag] != tag || add.DeletionVector != nil
+	})
+}
+
 // reorder rewrites a partition along a Z-order curve, into files that each cover a small range of every column.
 func (o *optimization) reorder(ctx context.Context, p *table.Partition, size int64) ([]*deltalog.Add, bool, error) {
-	t, columns := o.target, strings.ToLower(run.JSONList(o.orderNames()))
-	if tag := p.Files[0].Tags[orderTag]; strings.HasPrefix(tag, columns) && !slices.ContainsFunc(p.Files, func(add *deltalog.Add) bool {
-		return add.Tags[orderTag] != tag || add.DeletionVector != nil
-	}) {
+	t := o.target
+	if o.isOrdered(p) {
 		return nil, false, nil
 	}
 	source := t.Copies(p.Files)
@@ -75,7 +83,7 @@ func (o *optimization) reorder(ctx context.Context, p *table.Partition, size int
 	}
 	defer o.st.Unstore(ctx, stored)
 	var added []*deltalog.Add
-	tag := columns + uuid.NewString()
+	tag := o.tagPrefix() + uuid.NewString()
 	for n := range int(max(count, 1)) {
 		rows := &plan.Sort{Input: &plan.Filter{Input: stored, Condition: run.Is(file.Column, n+1)}, Keys: along}
 		files, err := t.FilesOfSize(ctx, run.Pick(rows, source.Scan.Columns()...), 2*size)

@@ -2,11 +2,15 @@ package write
 
 import (
 	"context"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
@@ -107,10 +111,6 @@ func (t *Target) Copies(files []*deltalog.Add) *run.Source {
 }
 
 func (t *Target) writeFiles(ctx context.Context, rows plan.Node, fields []plan.ScanField, folder string, size int64) (adds []*deltalog.Add, err error) {
-	query, err := t.st.Print(ctx, rows)
-	if err != nil {
-		return nil, err
-	}
 	out := duckdb.Copy{Fields: fields, FileSize: size}
 	if out.Dir, err = t.st.Txn.ScratchPath(); err != nil {
 		return nil, err
@@ -120,6 +120,29 @@ func (t *Target) writeFiles(ctx context.Context, rows plan.Node, fields []plan.S
 			_ = os.RemoveAll(out.Dir) // the transaction's end tries again
 		}
 	}()
+	err = t.st.Progress.Watch(func() string { return "writing files, " + humanize.IBytes(folderSize(out.Dir)) + " so far" }, func() (err error) {
+		adds, err = t.copyRows(ctx, rows, out, folder)
+		return err
+	})
+	return adds, err
+}
+
+// folderSize adds up the files that are in a folder just now.
+func folderSize(dir string) (size uint64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			size += uint64(info.Size())
+		}
+		return nil
+	})
+	return size
+}
+
+func (t *Target) copyRows(ctx context.Context, rows plan.Node, out duckdb.Copy, folder string) (adds []*deltalog.Add, err error) {
+	query, err := t.st.Print(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
 	result, err := t.st.QuerySQL(ctx, out.SQL(query), duckdb.CopyColumns...)
 	if err != nil {
 		return nil, err
@@ -133,7 +156,7 @@ func (t *Target) writeFiles(ctx context.Context, rows plan.Node, fields []plan.S
 		if err != nil {
 			return nil, err
 		}
-		if variants := table.Variants(fields); variants != nil {
+		if variants := table.Variants(out.Fields); variants != nil {
 			if err := variant.Require(file[duckdb.CopyPath].Text, variants); err != nil {
 				return nil, err
 			}

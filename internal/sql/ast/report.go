@@ -46,6 +46,9 @@ type DescribeQuery struct{ Query *Query }
 // DescribeDetail is DESCRIBE DETAIL. Here, as in VACUUM and OPTIMIZE, a quoted 'path' is the name delta.`path`.
 type DescribeDetail struct{ Table Name }
 
+// DescribeFiles is DESCRIBE FILE SIZES.
+type DescribeFiles struct{ Table Name }
+
 // DescribeHistory is DESCRIBE HISTORY.
 type DescribeHistory struct {
 	Table Name
@@ -61,6 +64,7 @@ func (*ShowSetting) statement()     {}
 func (*Describe) statement()        {}
 func (*DescribeQuery) statement()   {}
 func (*DescribeDetail) statement()  {}
+func (*DescribeFiles) statement()   {}
 func (*DescribeHistory) statement() {}
 
 func (*ShowObjects) report()     {}
@@ -72,4 +76,5 @@ func (*ShowSetting) report()     {}
 func (*Describe) report()        {}
 func (*DescribeQuery) report()   {}
 func (*DescribeDetail) report()  {}
+func (*DescribeFiles) report()   {}
 func (*DescribeHistory) report() {}

@@ -77,6 +77,9 @@ func (p *parser) describe() ast.Report {
 	switch {
 	case keyword("detail"):
 		return &ast.DescribeDetail{Table: p.tableOrPath()}
+	case p.is("file") && p.ahead(1).key == "sizes" && (p.ahead(2).isName() || p.ahead(2).kind == stringToken):
+		p.at += 2
+		return &ast.DescribeFiles{Table: p.tableOrPath()}
 	case keyword("history"):
 		s := &ast.DescribeHistory{Table: p.tableOrPath()}
 		if p.accept("limit") {

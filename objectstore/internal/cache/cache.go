@@ -87,6 +87,13 @@ func Open(dir string, limit int64) (*Cache, error) {
 	return c, nil
 }
 
+// Size returns the bytes that the copies take.
+func (c *Cache) Size() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.size
+}
+
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])

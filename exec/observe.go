@@ -1,0 +1,99 @@
+package exec
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"go.uber.org/zap"
+
+	"deltad/exec/internal/progress"
+	"deltad/exec/internal/settings"
+	"deltad/internal/redact"
+	"deltad/internal/session"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// maxLoggedText is how many bytes of a statement the log shows.
+const maxLoggedText = 2000
+
+// observation follows a statement to its last row, for the metrics and the slow-statement log.
+type observation struct {
+	c          *conn
+	kind, text string
+	began      time.Time
+	rows       int64
+	ended      bool
+}
+
+func (c *conn) observe(stmt *statement) *observation {
+	c.activity.Begin(stmt.Text(), c.settings)
+	return &observation{c: c, kind: kindOf(c.unwrap(stmt.Statement)), text: stmt.Text(), began: time.Now()}
+}
+
+// executed ends the observation, or leaves that to the result's rows.
+func (o *observation) executed(result *session.Result, err error) {
+	if err == nil {
+		if r, ok := result.Rows.(*rows); ok {
+			r.observation = o
+		}
+		if n, err := strconv.ParseInt(result.Tag[strings.LastIndexByte(result.Tag, ' ')+1:], 10, 64); err == nil {
+			o.rows = n
+		} else if r, ok := result.Rows.(*rows); ok {
+			r.counted = true
+		}
+	}
+	if err != nil || result.Rows == nil {
+		o.end(err)
+	}
+}
+
+func (o *observation) end(err error) {
+	if o.ended {
+		return
+	}
+	o.ended = true
+	db, took := o.c.db, time.Since(o.began)
+	db.metrics.statements.WithLabelValues(o.kind, outcomeOf(err)).Inc()
+	db.metrics.durations.WithLabelValues(o.kind).Observe(took.Seconds())
+	if err == nil {
+		db.metrics.rows.WithLabelValues(o.kind).Add(float64(o.rows))
+	}
+	if limit := db.options.SlowStatement; limit == 0 || took < limit {
+		return
+	}
+	db.metrics.slow.Inc()
+	code := sqlerr.Success
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		code = e.Code
+	}
+	db.options.Logger.Warn("slow statement", zap.Int32("pid", o.c.activity.PID()), zap.String("user", loggable(o.c.settings.Get(settings.User))),
+		zap.Duration("duration", took), zap.Int64("rows", o.rows), zap.String("sqlstate", string(code)), zap.String("statement", loggable(o.text)))
+}
+
+// loggable cuts a text, and takes out secrets and the control characters that the log would not escape.
+func loggable(text string) string {
+	more := ""
+	if len(text) > maxLoggedText {
+		text, more = strings.ToValidUTF8(text[:maxLoggedText], ""), "…"
+	}
+	return strings.Map(func(r rune) rune {
+		if r >= ' ' && !unicode.IsGraphic(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, redact.Text(text)) + more
+}
+
+// newProgress is nil for a statement that only reads. Unlike other notices, those of progress leave at once.
+func (c *conn) newProgress(stmt ast.Statement) *progress.Reporter {
+	if onlyReads(c.unwrap(stmt)) {
+		return nil
+	}
+	return progress.New(c.settings.Duration(settings.ProgressInterval), func(message string) {
+		c.notify(sqlerr.Notice{Severity: sqlerr.SeverityNotice, Code: sqlerr.Success, Message: message})
+	})
+}
