@@ -38,13 +38,16 @@ MINIO := $(CACHE)/minio-$(MINIO_VERSION)/bin/minio
 AZURITE_VERSION := 3.35.0
 AZURITE := $(CACHE)/azurite-$(AZURITE_VERSION)/node_modules/.bin/azurite-blob
 KILLS ?= 6
+
+# go.mod pins its driver. Debian keeps only the latest build of the browser, so that cannot be pinned.
+CHROMIUM ?= chromium
 SOAK ?= 10m
 
 FUZZTIME ?= 10m
 FUZZ ?= internal/sql/parser/FuzzLex internal/sql/parser/FuzzParse internal/copyformat/FuzzReader internal/datafile/FuzzReaders
 
 # These packages share state between goroutines, and are tested with the race detector.
-CONCURRENT := ^deltad/(server|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
+CONCURRENT := ^deltad/(server|web|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
 .PHONY: bench build fuzz run test test-interop test-postgres test-clients test-soak test-spark test-stores test-superset lint
 
@@ -74,6 +77,11 @@ fuzz:
 	for target in $(FUZZ); do \
 		go test -run '^$$' -fuzz "^$${target##*/}\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x ./$${target%/*} || exit; \
 	done
+
+# The pages are kept as pictures with: make test-console SCREENSHOTS=/some/folder
+test-console:
+	command -v $(CHROMIUM) || { apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium fonts-liberation; }
+	DELTAD_TEST_CHROMIUM=$(CHROMIUM) DELTAD_TEST_SCREENSHOTS=$(SCREENSHOTS) go test -count 1 -tags console -run Browser ./web
 
 test-superset: $(SUPERSET_VENV)/installed
 	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags clients -run Superset ./$(CLIENTS)

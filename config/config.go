@@ -38,6 +38,7 @@ type Config struct {
 	LogLevel       zapcore.Level
 	Access         Access
 	Limits         Limits
+	Monitoring     Monitoring
 }
 
 // written holds the settings as the user wrote them.
@@ -69,6 +70,7 @@ func Flags() *pflag.FlagSet {
 	flags.String("listen", "127.0.0.1:5433", "`address` to listen on, loopback until there are users; port 0 picks a free one")
 	accessFlags(flags)
 	limitFlags(flags)
+	monitoringFlags(flags)
 	flags.String("warehouse", "./warehouse", "`folder` or URL of the catalog and the managed tables")
 	flags.StringArray("allow-location", nil, "`folder` or URL under which external tables may lie; may be repeated")
 	flags.String("scratch", "", "local `folder` for uncommitted files, spills and the file cache (default in a local warehouse, else in the user's cache)")
@@ -111,11 +113,12 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 		return Config{}, err
 	}
 	c, err := w.validate()
-	var accessErr, limitsErr, storesErr error
+	var accessErr, limitsErr, monitoringErr, storesErr error
 	c.Access, accessErr = readAccess(k)
 	c.Limits, limitsErr = readLimits(k)
+	c.Monitoring, monitoringErr = readMonitoring(k)
 	c.Stores, storesErr = w.stores(k)
-	return c, errors.Join(err, accessErr, limitsErr, storesErr)
+	return c, errors.Join(err, accessErr, limitsErr, monitoringErr, storesErr)
 }
 
 func loadFile(k *koanf.Koanf, path string, flags *pflag.FlagSet) error {

@@ -17,6 +17,7 @@ import (
 	"deltad/config"
 	"deltad/exec"
 	"deltad/server"
+	"deltad/web"
 )
 
 func serveCommand() *cobra.Command {
@@ -57,6 +58,7 @@ func serve(ctx context.Context, settings config.Config) error {
 		MaxNesting:     settings.Limits.NestingDepth,
 		MaxSpoolSize:   settings.Limits.SpoolSize,
 		MaxSpillSize:   settings.Limits.SpillSize,
+		SlowStatement:  settings.Monitoring.SlowStatement,
 		Logger:         log,
 	})
 	if err != nil {
@@ -69,18 +71,31 @@ func serve(ctx context.Context, settings config.Config) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("%w (choose another address with --listen)", err), db.Close(context.WithoutCancel(ctx)))
 	}
+	var site *web.Server
+	if address := settings.Monitoring.HTTP; address != "" {
+		if site, err = web.Start(ctx, db, web.Options{Address: address, TLS: settings.Access.TLS, Version: version(), Logger: log}); err != nil {
+			return errors.Join(err, listener.Close(), db.Close(context.WithoutCancel(ctx)))
+		}
+	}
 	log.Info("serving", zap.Stringer("address", listener.Addr()), zap.String("warehouse", settings.Warehouse), zap.String("version", version()))
 	host, port, _ := net.SplitHostPort(listener.Addr().String())
 	fmt.Printf("deltad is listening on %s. Connect with:\n\n    psql -h %s -p %s -d workspace\n\n", listener.Addr(), host, port)
+	if site != nil {
+		fmt.Printf("The console is at %s/\n\n", site.URL())
+	}
 
 	err = server.Serve(ctx, listener, db, server.Options{
 		Logger:           log,
+		LoginFailed:      db.NoteFailedLogin,
 		TLS:              settings.Access.TLS,
 		TLSRequired:      settings.Access.TLSRequired,
 		MaxConnections:   settings.Limits.Connections,
 		LoginTimeout:     settings.Limits.LoginTimeout,
 		MaxStatementSize: settings.Limits.StatementSize,
 	})
+	if site != nil { // last, so that it can be seen to be stopping
+		site.Close()
+	}
 	err = errors.Join(err, db.Close(context.WithoutCancel(ctx)))
 	log.Info("stopped")
 	return err

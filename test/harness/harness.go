@@ -3,11 +3,13 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/url"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
@@ -31,6 +33,9 @@ type Options struct {
 	Scratch string
 	// Settings is more lines for the configuration file of a Process.
 	Settings string
+	// SlowStatement and Logger are for Start.
+	SlowStatement time.Duration
+	Logger        *zap.Logger
 }
 
 func (o Options) complete(t testing.TB) Options {
@@ -54,6 +59,8 @@ func (o Options) complete(t testing.TB) Options {
 type Server struct {
 	Options
 	Address string
+	// DB is nil for a Process.
+	DB *exec.Database
 	// Stop shuts the server down cleanly and waits for it. The end of the test does so too.
 	Stop func()
 }
@@ -62,11 +69,11 @@ type Server struct {
 func Start(t testing.TB, options Options) *Server {
 	t.Helper()
 	options = options.complete(t)
-	log := zaptest.NewLogger(t, zaptest.Level(zap.WarnLevel))
+	log := cmp.Or(options.Logger, zaptest.NewLogger(t, zaptest.Level(zap.WarnLevel)))
 	background := context.WithoutCancel(t.Context())
 	db, err := exec.Open(background, exec.Options{
 		Warehouse: options.Warehouse, AllowLocations: []string{options.External}, Dialect: options.Dialect, Logger: log,
-		Stores: options.Stores, Scratch: options.Scratch,
+		Stores: options.Stores, Scratch: options.Scratch, SlowStatement: options.SlowStatement,
 		MemoryLimit: 2 << 30, // so that a bad plan cannot take the machine with it
 	})
 	require.NoError(t, err)
@@ -74,8 +81,10 @@ func Start(t testing.TB, options Options) *Server {
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(background)
 	served := make(chan error)
-	go func() { served <- server.Serve(ctx, listener, db, server.Options{Logger: log}) }()
-	s := &Server{Options: options, Address: listener.Addr().String(), Stop: sync.OnceFunc(func() {
+	go func() {
+		served <- server.Serve(ctx, listener, db, server.Options{Logger: log, LoginFailed: db.NoteFailedLogin})
+	}()
+	s := &Server{Options: options, DB: db, Address: listener.Addr().String(), Stop: sync.OnceFunc(func() {
 		cancel()
 		assert.NoError(t, <-served)
 		assert.NoError(t, db.Close(background))

@@ -85,6 +85,7 @@ func (s *Statement) Stream(ctx context.Context, n plan.Node) (Stream, error) {
 			}, nil
 		}
 	}
+	s.chooseForLimit(ctx, n)
 	rows, err := s.Query(ctx, n)
 	if err != nil {
 		return nil, err

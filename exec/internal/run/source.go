@@ -100,6 +100,39 @@ func (s *Statement) Sources(ctx context.Context, root plan.Node) []*Source {
 	return sources
 }
 
+// chooseForLimit gives a query for the first rows of a table only the files that hold them, so that a look at a large
+// table in a bucket does not fetch it all.
+func (s *Statement) chooseForLimit(ctx context.Context, root plan.Node) {
+	limit, ok := belowProjections(root).(*plan.Limit)
+	if !ok || limit.Offset != nil {
+		return
+	}
+	count, ok := limit.Count.(*plan.Const)
+	scan, _ := belowProjections(limit.Input).(*plan.Scan)
+	source := s.sources[scan]
+	if !ok || count.Value.Null || !count.Value.Type.IsInteger() || source == nil || source.chosen || source.Guards {
+		return
+	}
+	s.choose(ctx, source, &plan.And{})
+	var rows int64
+	for i, add := range source.Files {
+		if n, known := add.LiveRecords(); known {
+			rows += n
+		}
+		if rows >= count.Value.Int {
+			source.Files = source.Files[: i+1 : i+1]
+			return
+		}
+	}
+}
+
+func belowProjections(n plan.Node) plan.Node {
+	if project, ok := n.(*plan.Project); ok {
+		return belowProjections(project.Input)
+	}
+	return n
+}
+
 // Narrow drops from the chosen files of a source, which nothing has read yet, those in which no row satisfies a condition.
 func (s *Statement) Narrow(ctx context.Context, source *Source, condition plan.Expr) {
 	matches := source.Snapshot.Matcher(s.predicate(ctx, source, condition))

@@ -1,0 +1,95 @@
+package web_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"deltad/test/harness"
+	"deltad/web"
+)
+
+func TestProbes(t *testing.T) {
+	s := start(t)
+	assert.Equal(t, 200, s.get("/readyz").status)
+
+	require.NoError(t, os.Rename(s.Warehouse, s.Warehouse+".away"))
+	lost := s.get("/readyz")
+	assert.Equal(t, 503, lost.status)
+	assert.NotContains(t, lost.body, s.Warehouse)
+	assert.Equal(t, 200, s.get("/healthz").status)
+	require.NoError(t, os.Rename(s.Warehouse+".away", s.Warehouse))
+	assert.Equal(t, 200, s.get("/readyz").status)
+
+	s.beginStop()
+	assert.Equal(t, 503, s.get("/readyz").status)
+	assert.Equal(t, 200, s.get("/healthz").status)
+}
+
+func TestOnlyLoopbackWithoutUsers(t *testing.T) {
+	s := start(t)
+	// No socket can have this port, so nothing listens even if the check is broken.
+	_, err := web.Start(t.Context(), s.DB, web.Options{Address: "0.0.0.0:99999", Logger: zap.NewNop()})
+	require.ErrorContains(t, err, "only a loopback address")
+
+	host := func(name string) func(*http.Request) { return func(r *http.Request) { r.Host = name } }
+	for _, path := range []string{"/", "/metrics", "/healthz"} {
+		for name, status := range map[string]int{"localhost": 200, "[::1]": 200, "127.0.0.1:9": 200, "db.example": 403, "localhost.example:80": 403} {
+			assert.Equal(t, status, s.get(path, host(name)).status, name+path)
+		}
+	}
+	s.exec("CREATE USER boss SUPERUSER PASSWORD 'pw'")
+	assert.Equal(t, 200, s.get("/healthz", host("db.example")).status)
+	assert.Equal(t, 401, s.get("/", host("db.example")).status)
+}
+
+func TestMetrics(t *testing.T) {
+	s := start(t, "CREATE TABLE payroll (n INT)", "INSERT INTO payroll VALUES (1), (2), (3)", "SELECT * FROM payroll",
+		"CREATE USER boss SUPERUSER PASSWORD 'pw'", "BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT * FROM payroll")
+	harness.Exec(t, s.ConnectAs(t, "boss", "pw"), "DELETE FROM payroll WHERE n = 1")
+	_, err := s.conn.Exec(t.Context(), "UPDATE payroll SET n = 5")
+	require.ErrorContains(t, err, "40001")
+	_, err = pgx.Connect(t.Context(), s.URLAs("boss", "wrong"))
+	require.Error(t, err)
+	s.get("/", as("nobody", "wrong"))
+
+	body := s.get("/metrics").body
+	lines := strings.Split(strings.TrimSpace(body), "\n")
+	assert.Subset(t, lines, []string{
+		`deltad_statements_total{kind="query",outcome="ok"} 2`, `deltad_statements_total{kind="update",outcome="error"} 1`,
+		`deltad_rows_total{kind="query"} 6`, `deltad_rows_total{kind="insert"} 3`, `deltad_statement_duration_seconds_count{kind="delete"} 1`,
+		`deltad_commits_total 4`, `deltad_conflicts_total 1`, `deltad_logins_total 2`, `deltad_logins_failed_total 2`,
+		`deltad_connections{state="idle"} 1`, `deltad_connections{state="idle_in_transaction"} 1`, `deltad_queue_waiting 0`,
+	})
+	for _, line := range lines {
+		assert.Regexp(t, `^(# (HELP|TYPE) )?deltad_`, line)
+	}
+	assert.Contains(t, body, "deltad_go_goroutines ")
+	assert.NotRegexp(t, "payroll|boss|nobody", body)
+}
+
+func TestTheBinaryServesHTTPS(t *testing.T) {
+	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	address, certificate := free.Addr().String(), harness.NewCertificate(t)
+	require.NoError(t, free.Close())
+	harness.StartProcess(t, harness.Options{Settings: certificate.Settings() + "admin-password: pw\nslow-statement: 1h\nhttp: " + address})
+
+	pem, err := os.ReadFile(certificate.CertFile)
+	require.NoError(t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(pem)
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	assert.Equal(t, 200, fetch(t, client, "https://"+address+"/", as("admin", "pw")).status)
+	assert.Equal(t, 401, fetch(t, client, "https://"+address+"/").status)
+	assert.Equal(t, 400, fetch(t, client, "http://"+address+"/healthz").status)
+}
