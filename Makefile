@@ -49,7 +49,7 @@ FUZZ ?= internal/sql/parser/FuzzLex internal/sql/parser/FuzzParse internal/copyf
 # These packages share state between goroutines, and are tested with the race detector.
 CONCURRENT := ^deltad/(server|web|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
-.PHONY: bench build fuzz run test test-interop test-postgres test-clients test-soak test-spark test-stores test-superset lint
+.PHONY: bench build fuzz run test test-interop test-postgres test-clients test-console test-soak test-spark test-stores test-superset lint
 
 build:
 	go build -o bin/deltad ./cmd/deltad

@@ -166,19 +166,14 @@ func (s *Statement) Count(ctx context.Context, n plan.Node) (int64, error) {
 
 // Store runs a plan once and keeps its rows, under the same columns, until the statement is closed.
 func (s *Statement) Store(ctx context.Context, n plan.Node) (stored *plan.Stored, rows int64, err error) {
-	err = s.Progress.During("computing rows", func() (err error) {
-		stored, rows, err = s.store(ctx, n)
+	err = s.Progress.During("computing rows", func() error {
+		sql, err := s.Print(ctx, n)
+		if err == nil {
+			stored, rows, err = s.store(ctx, sql, n)
+		}
 		return err
 	})
 	return stored, rows, err
-}
-
-func (s *Statement) store(ctx context.Context, n plan.Node) (*plan.Stored, int64, error) {
-	sql, err := s.Print(ctx, n)
-	if err != nil {
-		return nil, 0, err
-	}
-	return s.store(ctx, sql, n)
 }
 
 func (s *Statement) store(ctx context.Context, sql string, n plan.Node) (*plan.Stored, int64, error) {
