@@ -56,7 +56,7 @@ func TestMetrics(t *testing.T) {
 	s := start(t, "CREATE TABLE payroll (n INT)", "INSERT INTO payroll VALUES (1), (2), (3)", "SELECT * FROM payroll",
 		"CREATE USER boss SUPERUSER PASSWORD 'pw'", "BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT * FROM payroll")
 	harness.Exec(t, s.ConnectAs(t, "boss", "pw"), "DELETE FROM payroll WHERE n = 1")
-	_, err := s.conn.Exec(t.Context(), "UPDATE payroll SET n = 5")
+	_, err := s.conn.Exec(t.Context(), "UPDATE payroll SET n = 5; COMMIT")
 	require.ErrorContains(t, err, "40001")
 	_, err = pgx.Connect(t.Context(), s.URLAs("boss", "wrong"))
 	require.Error(t, err)
@@ -65,10 +65,10 @@ func TestMetrics(t *testing.T) {
 	body := s.get("/metrics").body
 	lines := strings.Split(strings.TrimSpace(body), "\n")
 	assert.Subset(t, lines, []string{
-		`deltad_statements_total{kind="query",outcome="ok"} 2`, `deltad_statements_total{kind="update",outcome="error"} 1`,
+		`deltad_statements_total{kind="query",outcome="ok"} 2`, `deltad_statements_total{kind="transaction",outcome="error"} 1`,
 		`deltad_rows_total{kind="query"} 6`, `deltad_rows_total{kind="insert"} 3`, `deltad_statement_duration_seconds_count{kind="delete"} 1`,
 		`deltad_commits_total 4`, `deltad_conflicts_total 1`, `deltad_logins_total 2`, `deltad_logins_failed_total 2`,
-		`deltad_connections{state="idle"} 1`, `deltad_connections{state="idle_in_transaction"} 1`, `deltad_queue_waiting 0`,
+		`deltad_connections{state="idle"} 2`, `deltad_connections{state="active"} 0`, `deltad_queue_waiting 0`,
 	})
 	for _, line := range lines {
 		assert.Regexp(t, `^(# (HELP|TYPE) )?deltad_`, line)
