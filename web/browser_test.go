@@ -116,8 +116,8 @@ func TestBrowserShowsTables(t *testing.T) {
 			SELECT 'C-' || upper(substr(md5(i::text), 1, 8)), (ARRAY['paid', 'shipped', 'returned'])[1 + i %% 3], 5 + i::bigint * 7919 %% 40000 / 100.0,
 			TIMESTAMP '2025-03-01 08:00' + i * INTERVAL '17 seconds' FROM generate_series(%d, %d) AS i`, first, first+rows-1)
 	}
-	s := start(t, "CREATE USER maria SUPERUSER PASSWORD 'pw'")
-	s.conn = s.ConnectAs(t, "maria", "pw")
+	s := start(t, "CREATE USER etl SUPERUSER PASSWORD 'pw'")
+	s.conn = s.ConnectAs(t, "etl", "pw")
 	s.exec("CREATE SCHEMA sales", `CREATE TABLE sales.orders (id BIGINT GENERATED ALWAYS AS IDENTITY COMMENT 'The number on the invoice',
 		customer STRING NOT NULL COMMENT 'The account in the shop', status STRING DEFAULT 'paid', amount DECIMAL(10, 2) CHECK (amount > 0) COMMENT 'In euros, with tax',
 		placed_at TIMESTAMP, PRIMARY KEY (id)) COMMENT 'One row for each order in the web shop'`, load(1, 120000), load(120001, 90000), "OPTIMIZE sales.orders")
@@ -133,9 +133,9 @@ func TestBrowserShowsTables(t *testing.T) {
 	s.addDamaged()
 
 	b := newBrowser(t)
-	home := strings.Replace(s.url, "://", "://maria:pw@", 1)
+	home := strings.Replace(s.url, "://", "://etl:pw@", 1)
 	b.do(chromedp.Navigate(home))
-	assert.Contains(t, b.text("header"), "maria")
+	assert.Contains(t, b.text("header"), "etl")
 	b.inspect("list")
 	b.do(chromedp.SendKeys(chromedp.CSS("[name=q]"), "ORD"))
 	b.follow("button")

@@ -12,7 +12,7 @@ const secretWord = `(?:secret|passw(?:or)?d|passphrase|pwd|token|credential|sign
 var (
 	secretName = regexp.MustCompile(`(?i)` + secretWord + `|[._-](?:key|sas|pass)$`)
 	// A name, then its value as SQL, JSON, a URL or a connection string has it. The text may have been cut in the value.
-	assignment = regexp.MustCompile(`(?is)((?:` + secretWord + `[\w.-]*|[._-](?:key|sas|pass))(?:["'` + "`" + `]?\s*[=:]\s*|["']\s+))` +
+	assignment = regexp.MustCompile(`(?is)((?:` + secretWord + `[\w.-]*(?:["'\x60]?\s*[=:]|["']\s)|[._-](?:key|sas|pass)["']\s*[=:\s])\s*)` +
 		`(?:'(?:[^'\\]|''|\\.)*'?|"(?:[^"\\]|\\.)*"?|[^\s&;,'")]+)`)
 	urlPassword = regexp.MustCompile(`(://[^\s/:@'"]*:)[^\s@'"]+@`)
 )

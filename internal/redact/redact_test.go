@@ -11,6 +11,7 @@ func TestSecretsAreHidden(t *testing.T) {
 		`SET TBLPROPERTIES ('fs.s3a.secret.key' = 'it''s hunter2', 'a' = 'kept')`,
 		`TBLPROPERTIES ('password' 'hunter2', 'a' 'kept')`,
 		`{"a":"kept","fs.azure.account.key.x.dfs.core.windows.net":"a\"hunter2"}`,
+		`('service.key' = 'hunter2', 'other.key' 'hunter2', 'a' = 'kept')`,
 		`s3://AKIA:hun/hunter2@kept/path`,
 		`https://host/c?sv=1&sig=hunter2&se=kept`,
 		`AccountName=kept;AccountKey=hunter2==;`,
@@ -24,7 +25,7 @@ func TestSecretsAreHidden(t *testing.T) {
 }
 
 func TestOtherTextStays(t *testing.T) {
-	for _, text := range []string{"abfss://data@account.dfs.core.windows.net/t", "http://127.0.0.1:9000/b", "SELECT token FROM t WHERE design = 1"} {
+	for _, text := range []string{"abfss://data@account.dfs.core.windows.net/t", "http://127.0.0.1:9000/b", "SELECT token FROM t WHERE design = 1 AND t.order_key = 2"} {
 		assert.Equal(t, text, Value("delta.appendOnly", text))
 	}
 }
