@@ -49,10 +49,30 @@ FUZZ ?= internal/sql/parser/FuzzLex internal/sql/parser/FuzzParse internal/copyf
 # These packages share state between goroutines, and are tested with the race detector.
 CONCURRENT := ^deltad/(server|web|exec|catalog|deltalog|objectstore|internal/engine|test/integration)(/|$$)
 
-.PHONY: bench build fuzz run test test-interop test-postgres test-clients test-console test-soak test-spark test-stores test-superset lint
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+DIST = deltad-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+# A static binary runs on any Linux. The tags keep it from the parts of the C library that load others at run time.
+STATIC = $(if $(filter linux,$(shell go env GOOS)),-linkmode external -extldflags -static)
+
+.PHONY: bench build dist release test-dist fuzz run test test-interop test-postgres test-clients test-console test-soak test-spark test-stores test-superset lint
 
 build:
 	go build -o bin/deltad ./cmd/deltad
+
+release:
+	go build -trimpath -tags netgo,osusergo -ldflags '-s -w $(STATIC) -X main.release=$(VERSION)' -o dist/deltad ./cmd/deltad
+
+dist: release
+	rm -rf dist/$(DIST)
+	mkdir -p dist/$(DIST)/deploy
+	cp -R dist/deltad README.md docs dist/$(DIST)
+	cp deploy/Dockerfile deploy/compose.yaml deploy/deltad.service deploy/deltad.yaml dist/$(DIST)/deploy
+	tar -czf dist/$(DIST).tar.gz -C dist $(DIST)
+	rm -rf dist/$(DIST)
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST).tar.gz > $(DIST).tar.gz.sha256
+
+test-dist: dist
+	DELTAD_TEST_ARCHIVE=$(CURDIR)/dist/$(DIST).tar.gz go test -count 1 -tags dist ./test/dist
 
 # More flags: make run ARGS='--allow-location /data'
 run: build

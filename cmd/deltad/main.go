@@ -17,7 +17,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(), backupCommand(), &cobra.Command{
+	root.AddCommand(serveCommand(), backupCommand(), demoCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
@@ -28,8 +28,14 @@ func main() {
 	}
 }
 
-// version is what the Go tool stamped into the binary: a tag, or the commit.
+// release is set by the linker in a release build.
+var release string
+
+// version is the release, or else what the Go tool stamped into the binary: a tag, or the commit.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return info.Main.Version
 	}

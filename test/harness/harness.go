@@ -31,6 +31,8 @@ type Options struct {
 	// Stores says how to reach the buckets of a Warehouse or External in a cloud store.
 	Stores  []objectstore.Access
 	Scratch string
+	// Binary is what StartProcess runs, if not a fresh build.
+	Binary string
 	// Settings is more lines for the configuration file of a Process.
 	Settings string
 	// SlowStatement and Logger are for Start.

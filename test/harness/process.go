@@ -62,7 +62,10 @@ func configFile(t testing.TB, options Options) string {
 func StartProcess(t testing.TB, options Options) *Process {
 	t.Helper()
 	options = options.complete(t)
-	command := exec.Command(Binary(t), "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", //nolint:noctx // Stop ends it
+	if options.Binary == "" {
+		options.Binary = Binary(t)
+	}
+	command := exec.Command(options.Binary, "serve", "--listen", "127.0.0.1:0", "--log-level", "warn", //nolint:noctx // Stop ends it
 		"--warehouse", options.Warehouse, "--allow-location", options.External, "--dialect", options.Dialect,
 		"--scratch", options.Scratch, "--config", configFile(t, options))
 	command.Dir, command.Stderr = t.TempDir(), t.Output()
