@@ -51,6 +51,14 @@ func Backup(ctx context.Context, options Options, destination string) (BackupRep
 	if err != nil {
 		return BackupReport{}, err
 	}
+	cache, err := cacheForBackup(options, locations)
+	if err != nil {
+		return BackupReport{}, fmt.Errorf("scratch folder: %w", err)
+	}
+	defer os.RemoveAll(cache) //nolint:errcheck // only copies are left behind
+	if err := locations.Stores.UseCache(cache, cmp.Or(options.CacheSize, defaultCacheSize)); err != nil {
+		return BackupReport{}, err
+	}
 	b := &backup{from: locations.Warehouse, target: locations.Stores, begun: map[string]bool{}}
 	if options.wrapStore != nil {
 		b.target = options.wrapStore(b.target)
@@ -63,14 +71,6 @@ func Backup(ctx context.Context, options Options, destination string) (BackupRep
 		return BackupReport{}, err
 	}
 	if err := b.checkDestination(ctx); err != nil {
-		return BackupReport{}, err
-	}
-	cache, err := cacheForBackup(options, locations)
-	if err != nil {
-		return BackupReport{}, fmt.Errorf("scratch folder: %w", err)
-	}
-	defer os.RemoveAll(cache) //nolint:errcheck // only copies are left behind
-	if err := locations.Stores.UseCache(cache, cmp.Or(options.CacheSize, defaultCacheSize)); err != nil {
 		return BackupReport{}, err
 	}
 	if b.copy, err = catalog.StartCopy(ctx, b.target, b.to); err != nil {
