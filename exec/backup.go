@@ -55,7 +55,7 @@ func Backup(ctx context.Context, options Options, destination string) (BackupRep
 	if err != nil {
 		return BackupReport{}, fmt.Errorf("scratch folder: %w", err)
 	}
-	defer os.RemoveAll(cache) //nolint:errcheck // only copies are left behind
+	defer os.RemoveAll(cache)
 	if err := locations.Stores.UseCache(cache, cmp.Or(options.CacheSize, defaultCacheSize)); err != nil {
 		return BackupReport{}, err
 	}
