@@ -61,7 +61,7 @@ func (r *Reporter) Watch(step func() string, work func() error) (err error) {
 		return work()
 	}
 	outer := r.swap(step)
-	defer r.swap(outer)
+	defer func() { r.swap(outer) }()
 	if outer != nil {
 		return work()
 	}
