@@ -2,9 +2,11 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"os"
 
 	"deltad/objectstore"
 )
@@ -40,10 +42,21 @@ func (c confined) checkWrite(location string) error {
 }
 
 func (c confined) Get(ctx context.Context, location string) ([]byte, objectstore.Object, error) {
-	if err := c.check(location); err != nil {
-		return nil, objectstore.Object{}, err
+	// Every statement asks for a commit that is not there yet, and following a path's links takes a call for each part.
+	if !isAbsentLocally(location) {
+		if err := c.check(location); err != nil {
+			return nil, objectstore.Object{}, err
+		}
 	}
 	return c.Store.Get(ctx, location)
+}
+
+func isAbsentLocally(location string) bool {
+	if !objectstore.IsLocal(location) {
+		return false
+	}
+	_, err := os.Lstat(location)
+	return errors.Is(err, objectstore.ErrNotExist)
 }
 
 // Open is given paths from logs, and never one of the catalog's.
