@@ -128,6 +128,11 @@ func (a Actor) IsMember(role string) bool {
 	return a.Admin || role != Public && slices.Contains(a.roles, role)
 }
 
+// StandsFor reports whether the actor may do all that a role may. The members of an admin do not.
+func (a Actor) StandsFor(role string) bool {
+	return a.Admin || a.IsMember(role) && !a.state.Actor(role).Admin
+}
+
 // Holds returns the actor's privileges on an object, whether or not it may use the schema and catalog around it.
 func (a Actor) Holds(o *Object) (p Privileges) {
 	if a.Admin {

@@ -33,9 +33,12 @@ func (c *conn) prepareLocking(ctx context.Context, st *run.Statement, stmt ast.S
 				return nil, err
 			}
 			if o := st.Txn.Catalog().Get(tb.ID); o != nil {
-				if err := st.Authorize(o, catalog.MayUpdate); err != nil {
-					return nil, err
-				}
+				err = st.Authorize(o, catalog.MayUpdate)
+			} else { // a view may name it by its path
+				err = st.NeedAdmin("lock a table that has only a path")
+			}
+			if err != nil {
+				return nil, err
 			}
 			waited = waited || !tb.IsHeld()
 			if err = tb.LockToWrite(ctx); err == nil {

@@ -115,7 +115,7 @@ func (c *conn) signal(st *run.Statement, pid int32, terminate bool) (types.Value
 	if !found {
 		return types.BoolValue(false), nil
 	}
-	if !st.Actor().IsMember(user) || st.Txn.Catalog().Actor(user).Admin {
+	if !st.Actor().StandsFor(user) {
 		if err := st.NeedAdmin("signal another user's session"); err != nil {
 			return types.Value{}, err
 		}

@@ -244,6 +244,12 @@ func TestADecidedCommitWhoseFileAnotherEngineRemovedIsReported(t *testing.T) {
 		_, err = n.run(sql)
 		assert.True(t, sqlerr.Is(err, sqlerr.DataCorrupted), err)
 	}
+	n.must("CREATE USER test SUPERUSER PASSWORD 'x'; CREATE USER reader PASSWORD 'x'; GRANT SELECT ON a TO reader")
+	s, err := n.db.Connect(t.Context(), session.Login{User: "reader", Proven: true, Client: quiet{}})
+	require.NoError(t, err)
+	_, err = (&node{t, n.db, s}).run("SET deltad.force_decided_commit = on; SELECT * FROM a")
+	s.Close(t.Context())
+	assert.True(t, sqlerr.Is(err, sqlerr.DataCorrupted), "a reader cannot force it: %v", err)
 	n.must("SET deltad.force_decided_commit = on; UPDATE a SET n = n + 1; RESET ALL")
 	assert.Equal(t, "a(2) b(1)", n.contents())
 }

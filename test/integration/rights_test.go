@@ -172,6 +172,33 @@ func TestGrantsReachWhatTheySay(t *testing.T) {
 	assert.Equal(t, denied, codeOf(err))
 }
 
+func TestAReaderCannotHoldUpWriters(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	path := "delta.`" + m.External + "/bare`"
+	harness.Exec(t, m.admin, "CREATE TABLE "+path+" AS SELECT 1 AS id", "CREATE VIEW bare AS SELECT * FROM "+path, "GRANT SELECT ON bare TO reader", "SET lock_timeout = '5s'")
+	harness.Exec(t, m.reader, "BEGIN", "SAVEPOINT s") // locks outlast a rollback to it
+	for sql, want := range map[string]string{
+		"CREATE TEMP TABLE c SHALLOW CLONE t": "42P16", "CREATE TABLE c SHALLOW CLONE t": denied, "SELECT * FROM v FOR UPDATE": denied, "SELECT * FROM bare FOR UPDATE": denied,
+	} {
+		assert.Equal(t, want, try(t, m.reader, sql), sql)
+		harness.Exec(t, m.reader, "ROLLBACK TO s")
+	}
+	harness.Exec(t, m.admin, "DELETE FROM t", "SELECT * FROM bare FOR UPDATE", "DELETE FROM "+path)
+}
+
+func TestAMemberOfAnAdminCannotReadAsOneThroughAView(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	harness.Exec(t, m.admin, "CREATE ROLE boss SUPERUSER", "GRANT boss TO owner", "CREATE TABLE secret (n INT)", "CREATE VIEW theirs AS SELECT 1 AS n", "ALTER VIEW theirs OWNER TO boss")
+	// Once the decoy is dropped, its name means the admin's table.
+	harness.Exec(t, m.owner, "SET search_path = s, public", "CREATE TABLE secret (n INT)", "CREATE VIEW mine AS TABLE secret",
+		"CREATE OR REPLACE VIEW public.theirs AS TABLE secret", "ALTER TABLE secret OWNER TO boss", "DROP TABLE s.secret")
+	for _, sql := range []string{"ALTER VIEW mine OWNER TO boss", "ALTER TABLE mine OWNER TO boss", "TABLE mine", "TABLE theirs"} {
+		assert.Equal(t, denied, try(t, m.owner, sql), sql)
+	}
+}
+
 func TestTheCatalogTellsTheTruthAboutRights(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
@@ -239,6 +266,8 @@ func TestRolesKeepTheirRules(t *testing.T) {
 		"CREATE USER IF NOT EXISTS reader": "", "DROP ROLE IF EXISTS ghost": "", "DROP ROLE ghost": "42704", "GRANT SELECT ON t TO ghost": "42704",
 		"GRANT reader TO readers": "42P17", "CREATE ROLE public": "42P17", "GRANT CREATE ON t TO reader": "0LP01", "GRANT SELECT (id) ON t TO reader": "0A000",
 		"GRANT SELECT ON t TO reader WITH GRANT OPTION": "0A000", "CREATE USER x CREATEDB": "0A000", "ALTER TABLE t OWNER TO ghost": "42704",
+		"CREATE ROLE free WITH LOGIN CONNECTION LIMIT -1 VALID UNTIL 'infinity' PASSWORD 'x'": "", "CREATE USER x CONNECTION LIMIT 1": "0A000",
+		"CREATE USER x VALID UNTIL '2030-01-01'": "0A000",
 	} {
 		assert.Equal(t, want, try(t, m.admin, sql), sql)
 	}

@@ -21,6 +21,9 @@ func clone(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target
 	// A shallow clone holds the lock, so that no VACUUM takes the files before the catalog knows of the clone.
 	open := st.Table
 	if stmt.Clone.Shallow {
+		if isTemporary(st, target.Table) { // before the lock, since anyone may create a temporary table
+			return temporaryShallowClone()
+		}
 		open = st.StillTable
 	}
 	source, err := open(ctx, stmt.Clone.Source.Name)
@@ -30,8 +33,8 @@ func clone(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target
 	switch {
 	case source == target.Table:
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot clone table %s onto itself", source.Name).WithHint("RESTORE brings back an older version.")
-	case stmt.Clone.Shallow && (isTemporary(st, source) || isTemporary(st, target.Table)):
-		return sqlerr.New(sqlerr.InvalidTableDefinition, "a shallow clone and its source cannot be temporary tables").WithHint("Use DEEP CLONE.")
+	case stmt.Clone.Shallow && isTemporary(st, source):
+		return temporaryShallowClone()
 	case source.Dirty() && stmt.Clone.Source.AsOf == nil:
 		return sqlerr.Unsupported("cloning table %s while it has uncommitted changes", source.Name).WithHint("COMMIT first.")
 	}
@@ -74,6 +77,10 @@ func clone(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target
 	return target.Stage(txn.Change{Operation: "CLONE", Afresh: true, Actions: p.Actions, Metrics: metrics, Parameters: deltalog.TextMap{
 		"source": source.Name, "sourceVersion": strconv.FormatInt(snapshot.Version(), 10), "isShallow": strconv.FormatBool(stmt.Clone.Shallow),
 	}})
+}
+
+func temporaryShallowClone() error {
+	return sqlerr.New(sqlerr.InvalidTableDefinition, "a shallow clone and its source cannot be temporary tables").WithHint("Use DEEP CLONE.")
 }
 
 // recordSources tells the catalog whose files a shallow clone reads: its source's, and those that the source reads.

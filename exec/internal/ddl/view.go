@@ -60,7 +60,7 @@ func CreateView(ctx context.Context, st *run.Statement, stmt *ast.CreateView) er
 		return err
 	}
 	change := catalog.Alter{ID: old.ID, View: view}
-	if !st.Txn.IsTemporary(old) && !st.Actor().IsMember(old.Owner) { // the owner of its schema must not borrow another's rights
+	if !st.Txn.IsTemporary(old) && !st.Actor().StandsFor(old.Owner) { // nobody may borrow rights beyond their own
 		change.Owner = new(st.Owner())
 	}
 	if !stmt.MustExist {

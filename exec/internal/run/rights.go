@@ -95,6 +95,9 @@ func (s *Statement) mayChange(change catalog.Change) error {
 		if c.Owner != nil && !s.Actor().IsMember(*c.Owner) {
 			return sqlerr.New(sqlerr.InsufficientPrivilege, "must be member of role %q", *c.Owner)
 		}
+		if o := state.Get(c.ID); c.Owner != nil && o != nil && o.View != nil && !s.Actor().StandsFor(*c.Owner) {
+			return s.NeedAdmin("give a view to an admin") // it would read as one
+		}
 		return need(c.ID, catalog.Owns)
 	case catalog.Rename:
 		if err := need(c.ID, catalog.Owns); err != nil {

@@ -101,16 +101,26 @@ func (tb *Table) decidedCommit(d catalog.Decide, s *deltalog.Snapshot) (c deltal
 		case w.Add != nil:
 			added[w.Add.Path] = true
 		case w.Remove == nil || added[w.Remove.Path] || s.Holds(w.Remove):
-		case tb.txn.options.ForceDecided:
+		case tb.forcesDecided():
 			continue
 		default:
 			return c, sqlerr.New(sqlerr.DataCorrupted, "table %s has a committed transaction that cannot be applied: another engine has since removed %s",
-				tb.Name, s.Locate(w.Remove.Path)).WithHint("SET deltad.force_decided_commit = on lets the next write apply the rest of it. " +
+				tb.Name, s.Locate(w.Remove.Path)).WithHint("With MODIFY on it, SET deltad.force_decided_commit = on lets the next write apply the rest of it. " +
 				"The rows of that file may then be there twice: look at DESCRIBE HISTORY, and use DELETE or RESTORE.")
 		}
 		c.Actions = append(c.Actions, w.action())
 	}
 	return c, nil
+}
+
+// forcesDecided takes the right to change rows, since forcing may double some, and a reader's lock can apply a decision too.
+func (tb *Table) forcesDecided() bool {
+	t := tb.txn
+	if !t.options.ForceDecided || !t.state.HasRoles() {
+		return t.options.ForceDecided
+	}
+	o := t.state.Get(tb.ID)
+	return o != nil && t.state.Actor(t.options.User).Holds(o)&catalog.MayModify == catalog.MayModify
 }
 
 func preparedFor(s *deltalog.Snapshot) int64 {

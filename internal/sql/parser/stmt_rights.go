@@ -61,6 +61,10 @@ func (p *parser) roleOptions(inRoles *[]ast.Ident) (o ast.RoleOptions) {
 		case inRoles != nil && (p.accept("in", "role") || p.accept("in", "group")):
 			*inRoles = listOf(p, p.role)
 		case p.acceptAny("inherit", "nocreatedb", "nocreaterole", "noreplication", "nobypassrls"): // true of every role
+		case p.is("connection", "limit", "-") && p.ahead(3).text == "1": // no limit, as pgAdmin writes for every role
+			p.at += 4
+		case p.is("valid", "until") && p.ahead(2).kind == stringToken && strings.EqualFold(p.ahead(2).text, "infinity"):
+			p.at += 3
 		default:
 			p.refuse("the role option ", "createdb", "createrole", "noinherit", "replication", "bypassrls", "connection limit",
 				"valid until", "role", "admin", "user", "sysid", "unencrypted")
