@@ -52,7 +52,7 @@ func TestFaultSweep(t *testing.T) {
 				victim.stop()
 				store.Inject(nil)
 
-				other := startNode(t, warehouse, objectstore.NewLocal())
+				other := startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
 				defer other.stop()
 				found := other.contents()
 				switch {
