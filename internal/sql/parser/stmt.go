@@ -27,7 +27,7 @@ var lackingObjects = []string{
 	"group", "index", "language", "large object", "live", "location", "materialized view", "operator", "owned", "policy",
 	"procedure", "provider", "publication", "recipient", "recursive view", "role", "routine", "rule", "sequence", "server",
 	"share", "statistics", "storage credential", "streaming", "subscription", "system", "tablespace", "text search",
-	"transform", "trigger", "type", "unique index", "user", "variable", "volume", "widget",
+	"transform", "trigger", "type", "unique index", "user mapping", "user", "variable", "volume", "widget",
 }
 
 // oneStatement reads the tokens up to the next semicolon as a statement.

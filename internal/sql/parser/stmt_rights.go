@@ -102,7 +102,7 @@ func (p *parser) grant() ast.Statement {
 			}
 			return p.role()
 		})
-		p.refuse(verb+" ... ", "with grant option", "with admin option", "granted by")
+		p.refuse(verb+" ... ", "with grant option", "with admin", "with inherit", "with set", "granted by")
 		if revoke {
 			p.acceptAny("cascade", "restrict") // nobody can have passed a privilege on
 		}
@@ -117,6 +117,9 @@ func (p *parser) grant() ast.Statement {
 	s := &ast.Grant{Revoke: revoke}
 	if !p.accept("all", "privileges") && !p.accept("all") {
 		s.Privileges = listOf(p, p.privilege)
+	}
+	if p.is("(") {
+		p.unsupported("a privilege on columns")
 	}
 	p.expect("on")
 	if s.AllTables = p.accept("all", "tables", "in", "schema"); s.AllTables {
@@ -135,8 +138,6 @@ func (p *parser) privilege() ast.Ident {
 	}
 	if id.Name == "" {
 		p.unexpected()
-	} else if p.is("(") {
-		p.unsupported("a privilege on columns")
 	}
 	return id
 }
@@ -146,7 +147,7 @@ func (p *parser) securable(statement string) ast.ObjectKind {
 	if next := p.ahead(1); !next.isName() || next.key == "to" || next.key == "from" {
 		return ast.TableObject
 	}
-	p.refuse(statement+" ", "all sequences", "all functions", "all procedures", "all routines")
+	p.refuse(statement+" ", "all sequences", "all functions", "all procedures", "all routines", "any file")
 	return p.objectKind(statement)
 }
 
