@@ -13,7 +13,7 @@ import (
 )
 
 // compact runs a compaction in the background, one table at a time and in no session.
-func (db *Database) compact(ctx context.Context, ref txn.Ref, also map[string]bool) ([]string, error) {
+func (db *Database) compact(ctx context.Context, ref txn.Ref, sooner map[string]int) ([]string, error) {
 	db.compacting.Lock()
 	defer db.compacting.Unlock()
 	tx := db.manager.Begin(new(txn.Session))
@@ -24,7 +24,7 @@ func (db *Database) compact(ctx context.Context, ref txn.Ref, also map[string]bo
 	if err := tx.StartStatement(ctx, txn.Options{}); err != nil {
 		return nil, err
 	}
-	crowded, err := upkeep.Compact(ctx, st, ref, also)
+	crowded, err := upkeep.Compact(ctx, st, ref, sooner)
 	if sqlerr.Is(classify(ctx, err), sqlerr.SerializationFailure) {
 		return nil, nil // the table was dropped, or another engine came first
 	}

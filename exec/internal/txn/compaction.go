@@ -2,7 +2,6 @@ package txn
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,13 +12,15 @@ import (
 const (
 	// CrowdedAt is how many small files a partition has when it is compacted.
 	CrowdedAt = 256
+	// A partition that has been crowded is compacted sooner while the writes go on, and once more when they stop.
+	busyAt, quietAt = 48, 8
 	// quietAfter is how long a table that was crowded must go without a write for the rest of its small files to be compacted.
 	quietAfter = time.Second
 )
 
-// Compactor rewrites the small files of the partitions that are crowded or whose keys are in also, and returns the keys
-// of those that were crowded.
-type Compactor func(ctx context.Context, ref Ref, also map[string]bool) (crowded []string, err error)
+// Compactor rewrites the small files of the partitions that are crowded, and returns their keys. It also takes those
+// that have as many small files as sooner gives for their key.
+type Compactor func(ctx context.Context, ref Ref, sooner map[string]int) (crowded []string, err error)
 
 // crowding is what a table's compactions remember. Manager.mu guards it.
 type crowding struct {
@@ -49,8 +50,9 @@ func (m *Manager) noteGrowth(p *tableCommit) {
 	if quiet := p.handle.crowding.quiet; quiet != nil {
 		quiet.Reset(quietAfter)
 	}
+	busy := len(p.handle.crowding.partitions) > 0
 	m.mu.Unlock()
-	if p.result.NumFiles() >= CrowdedAt {
+	if files := p.result.NumFiles(); files >= CrowdedAt || busy && files >= busyAt {
 		m.requestCompaction(p.handle, p.Ref, false)
 	}
 }
@@ -58,12 +60,16 @@ func (m *Manager) noteGrowth(p *tableCommit) {
 func (m *Manager) requestCompaction(h *handle, ref Ref, quiet bool) {
 	m.request(h, &h.compactions, func(ctx context.Context) error {
 		c := &h.crowding
-		var also map[string]bool
-		if m.mu.Lock(); quiet {
-			also = maps.Clone(c.partitions)
+		sooner, least := map[string]int{}, busyAt
+		if quiet {
+			least = quietAt
+		}
+		m.mu.Lock()
+		for key := range c.partitions {
+			sooner[key] = least
 		}
 		m.mu.Unlock()
-		crowded, err := m.Compact(ctx, ref, also)
+		crowded, err := m.Compact(ctx, ref, sooner)
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if c.partitions == nil || quiet {

@@ -12,16 +12,12 @@ import (
 	"deltad/exec/internal/write"
 )
 
-const (
-	// compactedSize is the size that compaction in the background aims for. A file is small up to half of it.
-	compactedSize = 32 << 20
-	// leftovers is how many small files make a partition that was crowded worth a last pass.
-	leftovers = 8
-)
+// compactedSize is the size that compaction in the background aims for. A file is small up to half of it.
+const compactedSize = 32 << 20
 
 // Compact is a txn.Compactor that runs as a statement of its own transaction, and commits it. Writers wait only for the
 // commit: if one changes what was rewritten meanwhile, it is the compaction that gives way.
-func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, also map[string]bool) (crowded []string, err error) {
+func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, sooner map[string]int) (crowded []string, err error) {
 	tb := st.Txn.Table(ref)
 	if err := tb.Load(ctx); err != nil {
 		return nil, err
@@ -34,7 +30,7 @@ func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, also map[strin
 	if target, ok := before.Metadata().TargetFileSize(); ok {
 		size = min(size, target)
 	}
-	crowded, bins, err := planCompaction(before, size, also)
+	crowded, bins, err := planCompaction(before, size, sooner)
 	if err != nil || len(bins) == 0 || st.Txn.Manager().KeepsSnapshots() {
 		return crowded, err
 	}
@@ -68,14 +64,14 @@ func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, also map[strin
 	return crowded, st.Txn.CommitUnnoticed(ctx)
 }
 
-func planCompaction(s *deltalog.Snapshot, size int64, also map[string]bool) (crowded []string, bins [][]*deltalog.Add, err error) {
+func planCompaction(s *deltalog.Snapshot, size int64, sooner map[string]int) (crowded []string, bins [][]*deltalog.Add, err error) {
 	var small []*deltalog.Add
 	for add := range s.Files() {
 		if add.Size < size/2 && !isOrdered(add) {
 			small = append(small, add)
 		}
 	}
-	if len(small) < txn.CrowdedAt && len(also) == 0 {
+	if len(small) < txn.CrowdedAt && len(sooner) == 0 {
 		return nil, nil, nil
 	}
 	partitions, err := table.Partitions(s, slices.Values(small))
@@ -86,7 +82,7 @@ func planCompaction(s *deltalog.Snapshot, size int64, also map[string]bool) (cro
 	for _, p := range partitions {
 		if len(p.Files) >= txn.CrowdedAt {
 			crowded = append(crowded, p.Key)
-		} else if !also[p.Key] || len(p.Files) < leftovers {
+		} else if least, ok := sooner[p.Key]; !ok || len(p.Files) < least {
 			continue
 		}
 		for _, add := range withoutLargest(p.Files) {
