@@ -2,14 +2,15 @@ package table
 
 import (
 	"io"
-	"time"
+	"io/fs"
 
 	"deltad/deltalog"
 )
 
 // NewFile returns the log's entry for a finished Parquet file, with a new name under a folder of the table.
-func NewFile(s *deltalog.Snapshot, file io.ReaderAt, size int64, folder string, values deltalog.PartitionValues) (*deltalog.Add, error) {
-	stats, err := deltalog.FileStats(file, size, s)
+// It has the file's own time, by which the file cache knows the copy that a commit leaves there.
+func NewFile(s *deltalog.Snapshot, file io.ReaderAt, info fs.FileInfo, folder string, values deltalog.PartitionValues) (*deltalog.Add, error) {
+	stats, err := deltalog.FileStats(file, info.Size(), s)
 	if err != nil {
 		return nil, err
 	}
@@ -19,6 +20,6 @@ func NewFile(s *deltalog.Snapshot, file io.ReaderAt, size int64, folder string, 
 	}
 	return &deltalog.Add{
 		Path: deltalog.EncodePath(folder + deltalog.NewDataFile(folders, values)), PartitionValues: values,
-		Size: size, ModificationTime: time.Now().UnixMilli(), Stats: stats,
+		Size: info.Size(), ModificationTime: info.ModTime().UnixMilli(), Stats: stats,
 	}, nil
 }

@@ -39,15 +39,19 @@ func (tb *Table) Flush() error {
 		if err != nil {
 			return err
 		}
-		add, err := table.NewFile(tb.view, bytes.NewReader(data), int64(len(data)), "", p.Values)
-		if err != nil {
-			return err
-		}
 		path, err := tb.txn.ScratchPath()
 		if err != nil {
 			return err
 		}
 		if err := os.WriteFile(path, data, 0o666); err != nil { //nolint:gosec // it becomes a data file, which other engines read
+			return err
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		add, err := table.NewFile(tb.view, bytes.NewReader(data), info, "", p.Values)
+		if err != nil {
 			return err
 		}
 		tb.Keep(add, path)

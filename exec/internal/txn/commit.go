@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -239,10 +238,6 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 	var paths []string
 	for _, add := range p.StagedFiles() {
 		paths = append(paths, add.Path)
-		if !objectstore.IsLocal(p.Location) {
-			// The file cache knows a copy by the time that the log gives it. Without that it is only fetched again.
-			_ = os.Chtimes(p.local[add.Path], time.Time{}, time.UnixMilli(add.ModificationTime))
-		}
 	}
 	for _, action := range p.commit.Actions {
 		if cdc, ok := action.(*deltalog.CDC); ok {

@@ -221,5 +221,5 @@ func (t *Target) describe(path, folder string, values deltalog.PartitionValues) 
 	if err != nil {
 		return nil, err
 	}
-	return table.NewFile(t.Snapshot, f, info.Size(), folder, values)
+	return table.NewFile(t.Snapshot, f, info, folder, values)
 }
