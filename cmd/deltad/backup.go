@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -15,30 +16,24 @@ import (
 )
 
 func backupCommand() *cobra.Command {
-	flags := config.Flags()
-	command := &cobra.Command{
+	return withSettings(&cobra.Command{
 		Use:   "backup DEST",
 		Short: "Copy the warehouse, while it is in use, to an empty folder or URL that can then be served",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			settings, err := config.Load(flags)
-			if err != nil {
-				return err
-			}
-			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			report, err := exec.Backup(ctx, exec.Options{
-				Warehouse: settings.Warehouse, AllowLocations: settings.AllowLocations, Stores: settings.Stores,
-				Scratch: settings.Scratch, CacheSize: settings.CacheSize, Logger: newLogger(settings.LogLevel),
-			}, args[0])
-			if err == nil {
-				printBackup(report)
-			}
-			return err
-		},
+	}, backup)
+}
+
+func backup(ctx context.Context, settings config.Config, args []string) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	report, err := exec.Backup(ctx, exec.Options{
+		Warehouse: settings.Warehouse, AllowLocations: settings.AllowLocations, Stores: settings.Stores,
+		Scratch: settings.Scratch, CacheSize: settings.CacheSize, Logger: newLogger(settings.LogLevel),
+	}, args[0])
+	if err == nil {
+		printBackup(report)
 	}
-	command.Flags().AddFlagSet(flags)
-	return command
+	return err
 }
 
 func printBackup(report exec.BackupReport) {

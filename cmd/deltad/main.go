@@ -2,12 +2,15 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"runtime/debug"
 	_ "time/tzdata" // sessions name time zones, whatever the machine has installed
 
 	"github.com/spf13/cobra"
+
+	"deltad/config"
 )
 
 func main() {
@@ -26,6 +29,20 @@ func main() {
 	if root.Execute() != nil {
 		os.Exit(1)
 	}
+}
+
+// withSettings gives a command the server's flags, and runs it with the settings once they are valid.
+func withSettings(command *cobra.Command, run func(context.Context, config.Config, []string) error) *cobra.Command {
+	flags := config.Flags()
+	command.Flags().AddFlagSet(flags)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		settings, err := config.Load(flags)
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), settings, args)
+	}
+	return command
 }
 
 // release is set by the linker in a release build.

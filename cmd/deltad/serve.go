@@ -21,21 +21,11 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	flags := config.Flags()
-	command := &cobra.Command{
+	return withSettings(&cobra.Command{
 		Use:   "serve",
 		Short: "Serve a warehouse of Delta tables to PostgreSQL clients",
 		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			settings, err := config.Load(flags)
-			if err != nil {
-				return err
-			}
-			return serve(command.Context(), settings)
-		},
-	}
-	command.Flags().AddFlagSet(flags)
-	return command
+	}, func(ctx context.Context, settings config.Config, _ []string) error { return serve(ctx, settings) })
 }
 
 func serve(ctx context.Context, settings config.Config) error {

@@ -45,11 +45,9 @@ func (e *edit) probe(ctx context.Context, k joinKey) (plan.Expr, error) {
 		Input:     &plan.Project{Input: k.rows, Outputs: []plan.Output{key}},
 		Condition: &plan.IsNull{Operand: run.Ref(key.Column), Not: true},
 	}
-	summary := &plan.Aggregate{Input: keys, Measures: []*plan.Measure{plan.Counter("count", nil)}}
-	for _, name := range []string{"min", "max"} {
-		call := &plan.Call{Name: name, Args: []plan.Expr{run.Ref(key.Column)}, Result: key.Column.Type, DuckDB: name + "{$1}"}
-		summary.Measures = append(summary.Measures, &plan.Measure{Column: &plan.Column{Name: name, Type: call.Result}, Call: call})
-	}
+	summary := &plan.Aggregate{Input: keys, Measures: []*plan.Measure{
+		plan.Counter("count", nil), write.Extreme("min", key.Column), write.Extreme("max", key.Column),
+	}}
 	rows, err := e.st.All(ctx, e.with(summary))
 	if err != nil {
 		return nil, err

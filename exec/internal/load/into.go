@@ -29,7 +29,7 @@ type copyInto struct {
 
 // CopyInto prepares COPY INTO.
 func CopyInto(st *run.Statement, stmt *ast.CopyInto) (*run.Prepared, error) {
-	if err := st.NeedAdmin("name a location"); err != nil {
+	if err := st.NeedAdmin(run.NameLocation); err != nil {
 		return nil, err
 	}
 	s, err := newSource(st, stmt.Format)

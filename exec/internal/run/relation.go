@@ -75,7 +75,7 @@ func markOrigin(id catalog.ID, columns []*plan.Column) {
 }
 
 func (n *names) files(ctx context.Context, location string, options []ast.Option) (plan.Node, error) {
-	if err := n.needAdmin(nameLocation); err != nil {
+	if err := n.needAdmin(NameLocation); err != nil {
 		return nil, err
 	}
 	return n.Files(ctx, n.Statement, location, options)

@@ -54,11 +54,12 @@ func (n *names) needAdmin(what string) error {
 	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s", what).WithDetail("Only an admin may do that.")
 }
 
-const nameLocation = "name a location"
+// NameLocation is what NeedAdmin is told wherever a user writes a path or URL.
+const NameLocation = "name a location"
 
 // ResolveLocation is Locations.Resolve for a location that the user wrote.
 func (s *Statement) ResolveLocation(text string) (string, error) {
-	if err := s.NeedAdmin(nameLocation); err != nil {
+	if err := s.NeedAdmin(NameLocation); err != nil {
 		return "", err
 	}
 	return s.Locations.Resolve(text)
@@ -105,7 +106,7 @@ func (s *Statement) mayChange(change catalog.Change) error {
 		}
 		return need(c.Parent, catalog.MayCreate|catalog.MayUse)
 	case catalog.Relocate:
-		return s.NeedAdmin(nameLocation)
+		return s.NeedAdmin(NameLocation)
 	case catalog.Grant:
 		return need(c.ID, catalog.Owns)
 	case catalog.AlterRole:

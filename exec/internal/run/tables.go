@@ -32,7 +32,7 @@ func (s *Statement) RefOf(o *catalog.Object) (txn.Ref, error) {
 func (s *Statement) RefAt(path string) (txn.Ref, error) { return s.names().refAt(path) }
 
 func (n *names) refAt(path string) (txn.Ref, error) {
-	if err := n.needAdmin(nameLocation); err != nil {
+	if err := n.needAdmin(NameLocation); err != nil {
 		return txn.Ref{}, err
 	}
 	location, err := n.Locations.Resolve(path)
