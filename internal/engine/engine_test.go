@@ -213,6 +213,30 @@ func TestCancel(t *testing.T) {
 	requireCode(t, err, sqlerr.AdminShutdown)
 }
 
+func TestClosingRowsStopsTheirWork(t *testing.T) {
+	c := acquire(t, open(t, Config{Threads: 2}))
+	abandon := func() {
+		rows, err := c.Query(t.Context(), endless, []types.Type{bigint})
+		require.NoError(t, err)
+		time.Sleep(20 * time.Millisecond) // for a thread of the engine to take it up
+		rows.Close()
+	}
+	for range 2 { // the second finds its plan prepared
+		abandon()
+		rows, err := c.QueryPrepared(t.Context(), "SELECT count(*) FROM range(100000)", nil, []types.Type{bigint})
+		require.NoError(t, err)
+		all, err := rows.All(t.Context())
+		require.NoError(t, err)
+		assert.EqualValues(t, 100000, all[0][0].Int)
+	}
+	abandon()
+	assert.EqualValues(t, 100000, scalar(t, c, "count(*) FROM range(100000)", bigint).Int)
+	abandon()
+	_, n, err := c.Store(t.Context(), "SELECT * FROM range(100000)")
+	require.NoError(t, err)
+	assert.EqualValues(t, 100000, n)
+}
+
 func TestFatalErrorReplacesTheInstance(t *testing.T) {
 	e := open(t, Config{})
 	old := acquire(t, e)

@@ -20,6 +20,7 @@ type Rows struct {
 	batch     Batch
 	step      int // counts the calls of Next
 	turn      *turn
+	finished  bool // the engine has no more work on it
 	closed    bool
 	end       error // what Next returns once closed
 }
@@ -163,6 +164,7 @@ func (r *Rows) Next(ctx context.Context) (*Batch, error) {
 	err := r.conn.interruptibly(ctx, func() error {
 		// No chunk means either the end or an error.
 		if r.chunk = duckdb.FetchChunk(r.result); r.chunk.Ptr == nil {
+			r.finished = true
 			if message := duckdb.ResultError(&r.result); message != "" {
 				return failure(message)
 			}
@@ -189,6 +191,10 @@ func (r *Rows) Close() {
 	r.closed, r.end = true, errClosedEarly()
 	r.conn.rows = nil
 	clear(r.batch.columns) // a late reader panics instead of reading freed memory
+	if !r.finished {
+		// The engine's threads work ahead of the reader, and destroying a result waits for them without stopping them.
+		duckdb.Interrupt(r.conn.handle)
+	}
 	duckdb.DestroyDataChunk(&r.chunk)
 	duckdb.DestroyResult(&r.result)
 	duckdb.DestroyPrepare(&r.statement)
