@@ -70,7 +70,7 @@ func (a *alteration) fillColumn(ctx context.Context, column int) error {
 	if edit.Added, err = t.Write(ctx, write.Rows{Input: old.Scan, ID: old.Track(), Variants: []write.Variant{variant}, Only: []int{column}}); err != nil {
 		return err
 	}
-	return t.Stage(txn.Change{Actions: edit.Actions(true), Metrics: write.OutputMetrics(edit.Added)})
+	return t.Stage(txn.Change{Actions: edit.Actions(true), Metrics: table.OutputMetrics(edit.Added)})
 }
 
 func (a *alteration) place(fields []deltalog.Field, field deltalog.Field, at ast.Placement) ([]deltalog.Field, error) {

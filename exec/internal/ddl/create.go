@@ -109,7 +109,7 @@ func fill(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target 
 	if err != nil {
 		return "", err
 	}
-	rows, _ := write.RowCount(added)
+	rows, _ := table.RowCount(added)
 	return fmt.Sprintf("SELECT %d", rows), nil
 }
 
@@ -126,7 +126,7 @@ func insertAll(ctx context.Context, target *write.Target, query plan.Node) ([]*d
 	if err != nil {
 		return nil, err
 	}
-	if err := target.Stage(txn.Change{Actions: write.Edit{Added: added}.Actions(true), Metrics: write.OutputMetrics(added)}); err != nil {
+	if err := target.Stage(txn.Change{Actions: write.Edit{Added: added}.Actions(true), Metrics: table.OutputMetrics(added)}); err != nil {
 		return nil, err
 	}
 	return added, target.ValidateKeys(ctx)

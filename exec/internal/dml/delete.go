@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -33,7 +34,7 @@ func Delete(ctx context.Context, st *run.Statement, stmt *ast.Delete) (*run.Prep
 	return e.prepared("DELETE", e.with(m.rows), func(ctx context.Context) (int64, plan.Node, error) {
 		if m.rows == plan.Node(source.Scan) && stmt.Returning == nil {
 			all := write.Replaced{Edit: write.Edit{Removed: e.target.AllFiles()}}
-			if count, known := write.RowCount(all.Removed); known {
+			if count, known := table.RowCount(all.Removed); known {
 				return count, nil, e.target.Stage(rewrite("DELETE", nil, all, "numDeletedRows", count))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -129,9 +130,9 @@ func (ins *insert) run(ctx context.Context, over *overwrite) (int64, plan.Node, 
 	if err != nil {
 		return 0, nil, err
 	}
-	change.Actions, change.Metrics = edit.Actions(true), write.OutputMetrics(edit.Added)
+	change.Actions, change.Metrics = edit.Actions(true), table.OutputMetrics(edit.Added)
 	if count < 0 {
-		count, _ = write.RowCount(edit.Added)
+		count, _ = table.RowCount(edit.Added)
 	}
 	if err := t.Stage(change); err != nil {
 		return 0, nil, err

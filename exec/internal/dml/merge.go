@@ -6,6 +6,7 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -233,8 +234,8 @@ func mergeMetrics(r write.Replaced, inserted, updated, deleted int64) txn.Metric
 	return txn.Metrics{
 		"numTargetRowsInserted": inserted, "numTargetRowsUpdated": updated, "numTargetRowsDeleted": deleted,
 		"numTargetRowsCopied": r.Copied, "numOutputRows": inserted + updated + r.Copied,
-		"numTargetFilesAdded": int64(len(r.Added)), "numTargetBytesAdded": write.Bytes(r.Added),
-		"numTargetFilesRemoved": int64(len(r.Removed) - len(r.Marked)), "numTargetBytesRemoved": write.Bytes(r.Removed) - write.Bytes(r.Marked),
+		"numTargetFilesAdded": int64(len(r.Added)), "numTargetBytesAdded": table.Bytes(r.Added),
+		"numTargetFilesRemoved": int64(len(r.Removed) - len(r.Marked)), "numTargetBytesRemoved": table.Bytes(r.Removed) - table.Bytes(r.Marked),
 		"numTargetDeletionVectorsAdded": int64(len(r.Marked)),
 	}
 }

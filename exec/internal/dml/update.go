@@ -5,6 +5,7 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -85,8 +86,8 @@ func rewrite(operation string, condition plan.Expr, r write.Replaced, counted st
 		Operation: operation, Parameters: deltalog.TextMap{"predicate": run.PredicateText(condition)}, Actions: r.Actions(true),
 		Metrics: txn.Metrics{
 			counted: count, "numCopiedRows": r.Copied, "numDeletionVectorsAdded": int64(len(r.Marked)),
-			"numAddedFiles": int64(len(r.Added)), "numAddedBytes": write.Bytes(r.Added),
-			"numRemovedFiles": int64(len(r.Removed) - len(r.Marked)), "numRemovedBytes": write.Bytes(r.Removed) - write.Bytes(r.Marked),
+			"numAddedFiles": int64(len(r.Added)), "numAddedBytes": table.Bytes(r.Added),
+			"numRemovedFiles": int64(len(r.Removed) - len(r.Marked)), "numRemovedBytes": table.Bytes(r.Removed) - table.Bytes(r.Marked),
 		},
 	}
 }

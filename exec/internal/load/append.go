@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -51,10 +52,10 @@ func appendRows(ctx context.Context, st *run.Statement, t *write.Target, pipelin
 	if err != nil {
 		return 0, err
 	}
-	change.Actions, change.Metrics = append(change.Actions, write.Edit{Added: added}.Actions(true)...), write.OutputMetrics(added)
+	change.Actions, change.Metrics = append(change.Actions, write.Edit{Added: added}.Actions(true)...), table.OutputMetrics(added)
 	if err := t.Stage(change); err != nil {
 		return 0, err
 	}
-	count, _ := write.RowCount(added)
+	count, _ := table.RowCount(added)
 	return count, t.CheckKeys(ctx, checked)
 }

@@ -23,3 +23,29 @@ func NewFile(s *deltalog.Snapshot, file io.ReaderAt, info fs.FileInfo, folder st
 		Size: info.Size(), ModificationTime: info.ModTime().UnixMilli(), Stats: stats,
 	}, nil
 }
+
+// Bytes returns the size of some files.
+func Bytes(files []*deltalog.Add) (total int64) {
+	for _, add := range files {
+		total += add.Size
+	}
+	return total
+}
+
+// RowCount returns the number of rows in some files, and whether the log tells it for all of them.
+func RowCount(files []*deltalog.Add) (total int64, known bool) {
+	for _, add := range files {
+		n, ok := add.LiveRecords()
+		if !ok {
+			return 0, false
+		}
+		total += n
+	}
+	return total, true
+}
+
+// OutputMetrics returns the metrics of an operation that writes files.
+func OutputMetrics(added []*deltalog.Add) map[string]int64 {
+	rows, _ := RowCount(added)
+	return map[string]int64{"numFiles": int64(len(added)), "numOutputRows": rows, "numOutputBytes": Bytes(added)}
+}

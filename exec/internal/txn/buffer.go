@@ -33,7 +33,8 @@ func (tb *Table) Flush() error {
 	if tb.buffer == nil {
 		return nil
 	}
-	change, fields := Change{Operation: "WRITE", Parameters: tb.bufferParameters, Metrics: Metrics{}}, table.NewScan(tb.view).Fields
+	change, fields := Change{Operation: "WRITE", Parameters: tb.bufferParameters}, table.NewScan(tb.view).Fields
+	var added []*deltalog.Add
 	for _, p := range tb.buffer.Partitions {
 		data, err := p.Encode(fields)
 		if err != nil {
@@ -56,12 +57,9 @@ func (tb *Table) Flush() error {
 		}
 		tb.Keep(add, path)
 		add.DataChange = true
-		rows, _ := add.NumRecords()
-		change.Actions = append(change.Actions, add)
-		change.Metrics["numFiles"]++
-		change.Metrics["numOutputRows"] += rows
-		change.Metrics["numOutputBytes"] += add.Size
+		added, change.Actions = append(added, add), append(change.Actions, add)
 	}
+	change.Metrics = table.OutputMetrics(added)
 	err := tb.stage(change)
 	if err == nil {
 		tb.buffer = nil

@@ -99,7 +99,7 @@ func planCompaction(s *deltalog.Snapshot, size int64, sooner map[string]int) (cr
 // logarithmic number of times, instead of at every pass.
 func withoutLargest(files []*deltalog.Add) []*deltalog.Add {
 	slices.SortFunc(files, func(a, b *deltalog.Add) int { return cmp.Compare(b.Size, a.Size) })
-	for rest := write.Bytes(files); len(files) > 0; files = files[1:] {
+	for rest := table.Bytes(files); len(files) > 0; files = files[1:] {
 		if rest -= files[0].Size; files[0].Size <= rest {
 			break
 		}

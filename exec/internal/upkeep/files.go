@@ -10,7 +10,6 @@ import (
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
-	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
 )
@@ -80,7 +79,7 @@ func foreseeOptimize(s *deltalog.Snapshot, size int64, projected histogram) (map
 	partitions, err := table.Partitions(s, s.Files())
 	for _, p := range partitions {
 		if !o.isOrdered(p) {
-			rewrite(p.Files, (write.Bytes(p.Files)+size-1)/size)
+			rewrite(p.Files, (table.Bytes(p.Files)+size-1)/size)
 		}
 	}
 	return chosen, err

@@ -163,8 +163,8 @@ func targetSize(st *run.Statement, s *deltalog.Snapshot) int64 {
 
 func rewriteMetrics(edit write.Edit) txn.Metrics {
 	return txn.Metrics{
-		"numAddedFiles": int64(len(edit.Added)), "numAddedBytes": write.Bytes(edit.Added),
-		"numRemovedFiles": int64(len(edit.Removed)), "numRemovedBytes": write.Bytes(edit.Removed),
+		"numAddedFiles": int64(len(edit.Added)), "numAddedBytes": table.Bytes(edit.Added),
+		"numRemovedFiles": int64(len(edit.Removed)), "numRemovedBytes": table.Bytes(edit.Removed),
 	}
 }
 
@@ -198,14 +198,14 @@ func fileSizes(files []*deltalog.Add) types.Value {
 	if len(files) > 0 {
 		bySize := func(a, b *deltalog.Add) int { return cmp.Compare(a.Size, b.Size) }
 		smallest, largest = types.BigIntValue(slices.MinFunc(files, bySize).Size), types.BigIntValue(slices.MaxFunc(files, bySize).Size)
-		average.Float = float64(write.Bytes(files)) / float64(len(files))
+		average.Float = float64(table.Bytes(files)) / float64(len(files))
 	}
 	var r record
 	r.add("min", smallest)
 	r.add("max", largest)
 	r.add("avg", average)
 	r.count("totalFiles", len(files))
-	r.add("totalSize", types.BigIntValue(write.Bytes(files)))
+	r.add("totalSize", types.BigIntValue(table.Bytes(files)))
 	return r.Value
 }
 

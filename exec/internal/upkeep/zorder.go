@@ -11,7 +11,6 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
-	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -73,7 +72,7 @@ func (o *optimization) reorder(ctx context.Context, p *table.Partition, size int
 	if err != nil {
 		return nil, false, err
 	}
-	count := (write.Bytes(p.Files) + size - 1) / size
+	count := (table.Bytes(p.Files) + size - 1) / size
 	along := []plan.SortKey{{Expr: run.Ref(z)}}
 	file := plan.Counter("ntile", &plan.Over{OrderBy: along})
 	file.Call.Args, file.Call.DuckDB = []plan.Expr{run.Const(types.BigIntValue(max(count, 1)))}, "ntile{$1}"

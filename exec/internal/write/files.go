@@ -15,7 +15,6 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
-	"deltad/exec/internal/txn"
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -46,32 +45,6 @@ func (e Edit) Actions(dataChange bool) []deltalog.Action {
 		actions = append(actions, add)
 	}
 	return append(actions, e.Changes...)
-}
-
-// Bytes returns the size of some files.
-func Bytes(files []*deltalog.Add) (total int64) {
-	for _, add := range files {
-		total += add.Size
-	}
-	return total
-}
-
-// RowCount returns the number of rows in some files, and whether the log tells it for all of them.
-func RowCount(files []*deltalog.Add) (total int64, known bool) {
-	for _, add := range files {
-		n, ok := add.LiveRecords()
-		if !ok {
-			return 0, false
-		}
-		total += n
-	}
-	return total, true
-}
-
-// OutputMetrics returns the metrics of an operation that writes files.
-func OutputMetrics(added []*deltalog.Add) txn.Metrics {
-	rows, _ := RowCount(added)
-	return txn.Metrics{"numFiles": int64(len(added)), "numOutputRows": rows, "numOutputBytes": Bytes(added)}
 }
 
 // Files writes rows that have the table's columns as data files, which stay in scratch until the commit.

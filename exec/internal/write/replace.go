@@ -126,6 +126,6 @@ func (t *Target) Coalesce(ctx context.Context) error {
 	if edit.Added, err = t.Files(ctx, t.Copies(edit.Removed).Scan); err != nil {
 		return err
 	}
-	more := txn.Metrics{"numFiles": int64(len(edit.Added) - len(edit.Removed)), "numOutputBytes": Bytes(edit.Added) - Bytes(edit.Removed)}
+	more := txn.Metrics{"numFiles": int64(len(edit.Added) - len(edit.Removed)), "numOutputBytes": table.Bytes(edit.Added) - table.Bytes(edit.Removed)}
 	return t.Stage(txn.Change{Actions: edit.Actions(true), Metrics: more})
 }
