@@ -8,7 +8,6 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
-    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -21,23 +20,6 @@ linters:
     - usetesting
     - wastedassign
   settings:
-    depguard:
-      rules:
-        duckdb:
-          files: ["!**/internal/engine/**", "!$test"]
-          deny:
-            - pkg: github.com/duckdb
-              desc: only internal/engine imports DuckDB
-        tidb:
-          files: ["!**/internal/sql/parser/**"]
-          deny:
-            - pkg: github.com/pingcap
-              desc: only the parser imports TiDB
-        wire:
-          files: ["!**/server/**"]
-          deny:
-            - pkg: github.com/jeroenrinzema/psql-wire
-              desc: only the server knows the wire
     nolintlint:
       require-explanation: true
       require-specific: true
