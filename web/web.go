@@ -59,18 +59,9 @@ type Server struct {
 }
 
 // Start listens and serves until Close. Once ctx ends, it only says that it is no longer ready.
+// A warehouse without users trusts every request, so the caller must then give a loopback address.
 func Start(ctx context.Context, db *exec.Database, options Options) (*Server, error) {
 	s := &Server{db: db, log: options.Logger, stopping: ctx.Done(), console: console.New(db, options.Version, options.Logger)}
-	if !config.IsLoopback(options.Address) {
-		if guarded, err := s.hasUsers(ctx); err != nil {
-			return nil, err
-		} else if !guarded {
-			return nil, fmt.Errorf("invalid http %q: the warehouse has no users and trusts every login, so only a loopback address is allowed: "+
-				"127.0.0.1, [::1] or localhost", options.Address)
-		} else if options.TLS == nil {
-			s.log.Warn("the console is served beyond loopback without TLS, so its passwords can be read on the network: set tls-cert and tls-key")
-		}
-	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Address)
 	if err != nil {
 		return nil, fmt.Errorf("%w (choose another address with --http)", err)

@@ -3,7 +3,6 @@ package web_test
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -12,10 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 
 	"deltad/test/harness"
-	"deltad/web"
 )
 
 func TestProbes(t *testing.T) {
@@ -35,12 +32,8 @@ func TestProbes(t *testing.T) {
 	assert.Equal(t, 200, s.get("/healthz").status)
 }
 
-func TestOnlyLoopbackWithoutUsers(t *testing.T) {
+func TestOnlyLoopbackHostsWithoutUsers(t *testing.T) {
 	s := start(t)
-	// No socket can have this port, so nothing listens even if the check is broken.
-	_, err := web.Start(t.Context(), s.DB, web.Options{Address: "0.0.0.0:99999", Logger: zap.NewNop()})
-	require.ErrorContains(t, err, "only a loopback address")
-
 	host := func(name string) func(*http.Request) { return func(r *http.Request) { r.Host = name } }
 	for _, path := range []string{"/", "/metrics", "/healthz"} {
 		for name, status := range map[string]int{"localhost": 200, "[::1]": 200, "127.0.0.1:9": 200, "db.example": 403, "localhost.example:80": 403} {
@@ -78,11 +71,10 @@ func TestMetrics(t *testing.T) {
 }
 
 func TestTheBinaryServesHTTPS(t *testing.T) {
-	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	address, certificate := free.Addr().String(), harness.NewCertificate(t)
-	require.NoError(t, free.Close())
-	harness.StartProcess(t, harness.Options{Settings: certificate.Settings() + "admin-password: pw\nslow-statement: 1h\nhttp: " + address})
+	certificate := harness.NewCertificate(t)
+	console := harness.StartProcess(t, harness.Options{Settings: certificate.Settings() + "admin-password: pw\nslow-statement: 1h\nhttp: 127.0.0.1:0"}).Console()
+	address, secure := strings.CutPrefix(console, "https://")
+	require.True(t, secure, console)
 
 	pem, err := os.ReadFile(certificate.CertFile)
 	require.NoError(t, err)

@@ -24,7 +24,16 @@ func admit(ctx context.Context, db *exec.Database, settings config.Config, log *
 			log.Info("admin-user exists already, and keeps its password", zap.String("user", access.AdminUser))
 		}
 	}
-	if config.IsLoopback(settings.Listen) {
+	err := mayListen(ctx, db, "listen", settings.Listen, access, log)
+	if err == nil && settings.Monitoring.HTTP != "" {
+		err = mayListen(ctx, db, "http", settings.Monitoring.HTTP, access, log)
+	}
+	return err
+}
+
+// mayListen keeps a warehouse without users on loopback. The address is the value of a setting.
+func mayListen(ctx context.Context, db *exec.Database, setting, address string, access config.Access, log *zap.Logger) error {
+	if config.IsLoopback(address) {
 		return nil
 	}
 	hasUsers, err := db.HasUsers(ctx)
@@ -32,10 +41,11 @@ func admit(ctx context.Context, db *exec.Database, settings config.Config, log *
 	case err != nil:
 		return err
 	case !hasUsers:
-		return fmt.Errorf("invalid listen %q: the warehouse has no users and trusts every login, so only a loopback address is allowed: "+
-			"127.0.0.1, [::1] or localhost. Set DELTAD_ADMIN_PASSWORD to create the first admin", settings.Listen)
+		return fmt.Errorf("invalid %s %q: the warehouse has no users and trusts every login, so only a loopback address is allowed: "+
+			"127.0.0.1, [::1] or localhost. Set DELTAD_ADMIN_PASSWORD to create the first admin", setting, address)
 	case access.TLS == nil:
-		log.Warn("listening beyond loopback without TLS, so statements and results can be read on the network: set tls-cert and tls-key")
+		log.Warn("listening beyond loopback without TLS, so statements, results and the console's passwords can be read on the network: "+
+			"set tls-cert and tls-key", zap.String(setting, address))
 	}
 	return nil
 }

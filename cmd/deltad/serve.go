@@ -28,7 +28,7 @@ func serveCommand() *cobra.Command {
 	}, func(ctx context.Context, settings config.Config, _ []string) error { return serve(ctx, settings) })
 }
 
-func serve(ctx context.Context, settings config.Config) error {
+func serve(ctx context.Context, settings config.Config) (err error) {
 	// The heap is small, and the collector runs each time that it doubles: under load, hundreds of times a second.
 	// These bytes count as heap but are never touched, so they take no memory.
 	defer runtime.KeepAlive(make([]byte, 24<<20))
@@ -54,18 +54,24 @@ func serve(ctx context.Context, settings config.Config) error {
 	if err != nil {
 		return fmt.Errorf("cannot open the warehouse: %w", err)
 	}
+	defer func() {
+		if err = errors.Join(err, db.Close(context.WithoutCancel(ctx))); err == nil {
+			log.Info("stopped")
+		}
+	}()
 	if err := admit(ctx, db, settings, log); err != nil {
-		return errors.Join(err, db.Close(context.WithoutCancel(ctx)))
+		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
 	if err != nil {
-		return errors.Join(fmt.Errorf("%w (choose another address with --listen)", err), db.Close(context.WithoutCancel(ctx)))
+		return fmt.Errorf("%w (choose another address with --listen)", err)
 	}
 	var site *web.Server
 	if address := settings.Monitoring.HTTP; address != "" {
 		if site, err = web.Start(ctx, db, web.Options{Address: address, TLS: settings.Access.TLS, Version: version(), Logger: log}); err != nil {
-			return errors.Join(err, listener.Close(), db.Close(context.WithoutCancel(ctx)))
+			return errors.Join(err, listener.Close())
 		}
+		defer site.Close() // after the sessions, so that it can be seen to be stopping
 	}
 	log.Info("serving", zap.Stringer("address", listener.Addr()), zap.String("warehouse", settings.Warehouse), zap.String("version", version()))
 	host, port, _ := net.SplitHostPort(listener.Addr().String())
@@ -74,7 +80,7 @@ func serve(ctx context.Context, settings config.Config) error {
 		fmt.Printf("The console is at %s/\n\n", site.URL())
 	}
 
-	err = server.Serve(ctx, listener, db, server.Options{
+	return server.Serve(ctx, listener, db, server.Options{
 		Logger:           log,
 		LoginFailed:      db.NoteFailedLogin,
 		TLS:              settings.Access.TLS,
@@ -83,12 +89,6 @@ func serve(ctx context.Context, settings config.Config) error {
 		LoginTimeout:     settings.Limits.LoginTimeout,
 		MaxStatementSize: settings.Limits.StatementSize,
 	})
-	if site != nil { // last, so that it can be seen to be stopping
-		site.Close()
-	}
-	err = errors.Join(err, db.Close(context.WithoutCancel(ctx)))
-	log.Info("stopped")
-	return err
 }
 
 func newLogger(level zapcore.Level) *zap.Logger {

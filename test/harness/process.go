@@ -2,15 +2,18 @@ package harness
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -20,6 +23,12 @@ import (
 // Linking takes many seconds, and Go skips it when bin/deltad is up to date.
 var build = sync.OnceValues(func() (string, error) {
 	binary := filepath.Join(testdata.Root(), "bin", "deltad")
+	// The tests of several packages run at once, and one must not replace the file that another is about to run.
+	lock := flock.New(binary + ".lock")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(binary), 0o750), lock.Lock()); err != nil {
+		return "", err
+	}
+	defer lock.Close()
 	command := exec.Command("go", "build", "-o", binary, "./cmd/deltad") // no context: it serves every test, not the first
 	command.Dir = testdata.Root()
 	if output, err := command.CombinedOutput(); err != nil {
@@ -43,6 +52,18 @@ type Process struct {
 	Kill func()
 	// Signal sends any other signal.
 	Signal func(os.Signal) error
+
+	stdout *bufio.Scanner
+}
+
+// Console returns the URL of the console of a process whose Settings name an address for it. It may be called once.
+func (p *Process) Console() string {
+	for p.stdout.Scan() {
+		if url, ok := strings.CutPrefix(p.stdout.Text(), "The console is at "); ok {
+			return strings.TrimSuffix(url, "/")
+		}
+	}
+	return ""
 }
 
 var listening = regexp.MustCompile(`listening on (\S+)\. `)
@@ -85,11 +106,12 @@ func StartProcess(t testing.TB, options Options) *Process {
 		Server: Server{Options: options, Stop: func() { assert.NoError(t, end(syscall.SIGTERM)) }},
 		Signal: command.Process.Signal,
 		Kill:   func() { _ = end(os.Kill) },
+		stdout: bufio.NewScanner(stdout),
 	}
 	t.Cleanup(p.Stop)
-	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	address := listening.FindStringSubmatch(line)
-	require.NotNil(t, address, "the server printed %q", line)
+	p.stdout.Scan()
+	address := listening.FindStringSubmatch(p.stdout.Text())
+	require.NotNil(t, address, "the server printed %q", p.stdout.Text())
 	p.Address = address[1]
 	return p
 }
