@@ -37,26 +37,31 @@ type conn struct {
 
 	cancel  atomic.Pointer[context.CancelCauseFunc]
 	unwatch func()
-	// stopping is the server's, and also ends when another session terminates this one.
-	stopping  context.Context
-	terminate context.CancelCauseFunc
+	// stopping and aborting are the server's, and also end when another session terminates this one.
+	stopping, aborting context.Context
+	stop, abort        context.CancelCauseFunc
 }
 
 func (s *server) newConn(socket *socket, in inbox) *conn {
-	c := &conn{
-		server: s, socket: socket, in: in, out: outbox{socket: socket, aborting: s.aborting},
-		statements: map[string]*statement{}, portals: map[string]*portal{},
-	}
-	c.stopping, c.terminate = context.WithCancelCause(s.stopping)
+	c := &conn{server: s, socket: socket, in: in, statements: map[string]*statement{}, portals: map[string]*portal{}}
+	c.stopping, c.stop = context.WithCancelCause(s.stopping)
+	c.aborting, c.abort = context.WithCancelCause(s.aborting)
+	c.out = outbox{socket: socket, aborting: c.aborting}
 	s.register(c)
 	c.log = s.Logger.With(zap.Int32("pid", c.pid))
-	stop := context.AfterFunc(s.aborting, c.out.limitWrites)
+	stop := context.AfterFunc(c.aborting, c.out.limitWrites)
 	socket.onClose = func() {
+		c.close()
 		stop()
 		c.terminate(nil)
-		c.close()
 	}
 	return c
+}
+
+// terminate ends whatever the connection is doing, even a write to a client that does not read.
+func (c *conn) terminate(cause error) {
+	c.abort(cause)
+	c.stop(cause)
 }
 
 func (c *conn) close() {
@@ -99,7 +104,7 @@ func (c *conn) receive(ctx context.Context) ([]byte, error) {
 
 // run does work that a cancel request, a disconnect or the server's shutdown can interrupt.
 func (c *conn) run(work func(ctx context.Context) error) error {
-	ctx, cancel := context.WithCancelCause(c.server.aborting)
+	ctx, cancel := context.WithCancelCause(c.aborting)
 	defer cancel(nil)
 	c.cancel.Store(&cancel)
 	c.watch(ctx, cancel)
@@ -144,13 +149,10 @@ func (c *conn) Signal(pid int32, terminate bool) bool {
 	if other == nil {
 		return false
 	}
-	var cause error
 	if terminate {
-		cause = errShutdown()
-		other.terminate(cause)
-	}
-	if cancel := other.cancel.Load(); cancel != nil {
-		(*cancel)(cause)
+		other.terminate(errShutdown())
+	} else {
+		other.cancelStatement()
 	}
 	return true
 }
@@ -169,7 +171,7 @@ func (c *conn) protect(work func() error) (err error) {
 // cleanUp does work that nothing may interrupt and that has no one to report to.
 func (c *conn) cleanUp(work func(ctx context.Context)) {
 	_ = c.protect(func() error {
-		work(context.WithoutCancel(c.server.aborting))
+		work(context.WithoutCancel(c.aborting))
 		return nil
 	})
 }

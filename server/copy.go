@@ -49,7 +49,7 @@ func (r *copyReader) next() ([]byte, error) {
 	if err := c.in.await(r.ctx, 1); err != nil && r.ctx.Err() != nil {
 		return nil, sqlerr.Canceled(r.ctx)
 	}
-	message, err := c.receive(c.server.aborting)
+	message, err := c.receive(c.aborting)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -141,7 +142,7 @@ func (s *fakeSession) Execute(ctx context.Context, statement session.Statement, 
 		}
 		return s.rows(ctx, columns, sql, text)
 	}
-	switch verb, _, _ := strings.Cut(text, " "); verb {
+	switch verb, rest, _ := strings.Cut(text, " "); verb {
 	case "begin":
 		s.status = session.InTransaction
 	case "commit":
@@ -152,6 +153,13 @@ func (s *fakeSession) Execute(ctx context.Context, statement session.Statement, 
 		panic(text)
 	case "warn":
 		s.login.Client.Notice(sqlerr.Notice{Severity: sqlerr.SeverityWarning, Message: "mind"})
+	case "shout": // more than a socket holds
+		for range 64 {
+			s.login.Client.Notice(sqlerr.Notice{Message: strings.Repeat("x", 1<<20)})
+		}
+	case "terminate":
+		pid, _ := strconv.ParseInt(rest, 10, 32)
+		s.login.Client.Signal(int32(pid), true)
 	case "violate":
 		return nil, &sqlerr.Error{Code: sqlerr.CheckViolation, Message: "bad\x00\xff", Detail: "d", Hint: "h", Table: "t", Column: "c", Constraint: "k",
 			Position: strings.Index(text, "here") + 1}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/url"
@@ -115,6 +116,21 @@ func TestShutdownCancelsAfterTheGrace(t *testing.T) {
 	f.stop()
 	assert.Equal(t, "FATAL 57P01, EOF", busy.answer())
 	f.wait()
+}
+
+// Such a session may hold locks, and nothing else would end it.
+func TestTerminateEndsASessionWhoseClientIsStuck(t *testing.T) {
+	f := start(t, Options{})
+	admin, deaf, halting := f.login(), f.login(), f.login()
+	deaf.send(query("shout"))
+	f.await(t, "execute shout")
+	require.Equal(t, "CopyInResponse", halting.ask(query("copy")))
+	_, err := halting.Write([]byte{msgCopyData, 0})
+	require.NoError(t, err)
+	for _, stuck := range []*client{deaf, halting} {
+		assert.Contains(t, admin.ask(query(fmt.Sprint("terminate ", stuck.key.ProcessID))), "TERMINATE")
+		f.await(t, "close")
+	}
 }
 
 // flakyListener fails its first calls, and counts the writes to its connections.
