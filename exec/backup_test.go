@@ -22,7 +22,7 @@ func backUp(t *testing.T, warehouse string, store objectstore.Store) (string, er
 }
 
 func contentsOf(t *testing.T, warehouse string) string {
-	n := startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
+	n := startNode(t, warehouse, objectstore.NewLocal())
 	defer n.stop()
 	return n.contents()
 }
@@ -46,7 +46,7 @@ func TestABackupIsOneMomentWhateverRunsBesideIt(t *testing.T) {
 			t.Parallel()
 			for target, reached := 1, true; reached; target++ {
 				warehouse, store, count := t.TempDir(), storetest.NewFaulty(objectstore.NewLocal()), 0
-				n := startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
+				n := startNode(t, warehouse, objectstore.NewLocal())
 				n.must(twoTables)
 				moments := []string{"a(1) b(1)"}
 				store.Inject(func(_, location string) storetest.Fault {
@@ -96,7 +96,7 @@ func TestABackupFinishesADecidedCommit(t *testing.T) {
 // With one table's clock far ahead, the times say nothing.
 func TestWholeTransactionsDoNotRestOnTheClock(t *testing.T) {
 	warehouse, store := t.TempDir(), storetest.NewFaulty(objectstore.NewLocal())
-	n := startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
+	n := startNode(t, warehouse, objectstore.NewLocal())
 	defer n.stop()
 	n.must(twoTables)
 	commits, err := filepath.Glob(warehouse + "/tables/a-*/_delta_log/*.json")

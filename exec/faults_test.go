@@ -32,18 +32,13 @@ type node struct {
 	session.Session
 }
 
-// startNode starts a server whose leases are short, so that a test need not wait long to take one over.
+// leaseTTL is short enough to wait for, and longer than a busy machine takes to renew a lease.
+const leaseTTL = 3 * time.Second
+
 func startNode(t *testing.T, warehouse string, store objectstore.Store) *node {
-	return startNodeWith(t, warehouse, store, 60*time.Millisecond)
-}
-
-// steady is a time to live that a busy machine does not outlast by accident.
-const steady = 3 * time.Second
-
-func startNodeWith(t *testing.T, warehouse string, store objectstore.Store, ttl time.Duration) *node {
 	db, err := Open(t.Context(), Options{
 		Warehouse: warehouse, wrapStore: func(objectstore.Store) objectstore.Store { return store },
-		leases: objectstore.LeaseOptions{TTL: ttl, Poll: 20 * time.Millisecond},
+		leases: objectstore.LeaseOptions{TTL: leaseTTL, Poll: 20 * time.Millisecond},
 	})
 	require.NoError(t, err)
 	// The tests do the housekeeping themselves, so that every run makes the same requests.
@@ -141,6 +136,44 @@ func TestTheFolderOfACreateThatDiedIsDeletedInTime(t *testing.T) {
 	assert.Equal(t, "kept(1)", other.contents())
 }
 
+// slowToDelete is a store in which a folder takes for ever to delete.
+type slowToDelete struct {
+	objectstore.Store
+	begun func()
+}
+
+func (s slowToDelete) DeleteAll(ctx context.Context, _ string) error {
+	s.begun()
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestAServerThatStopsLeavesADroppedTableToTheNext(t *testing.T) {
+	warehouse, store := t.TempDir(), storetest.NewFaulty(objectstore.NewLocal())
+	n := startNode(t, warehouse, store)
+	n.must("CREATE TABLE a AS SELECT 1 AS n")
+	store.Inject(func(op, _ string) storetest.Fault {
+		if op == "DeleteAll" {
+			return storetest.Before
+		}
+		return storetest.None
+	})
+	n.must("DROP TABLE a")
+	n.stop()
+
+	deleting, begun := context.WithCancel(t.Context())
+	db, err := Open(t.Context(), Options{Warehouse: warehouse, wrapStore: func(s objectstore.Store) objectstore.Store { return slowToDelete{s, begun} }})
+	require.NoError(t, err)
+	<-deleting.Done()
+	require.NoError(t, db.Close(t.Context()))
+	require.Equal(t, 1, dataFiles(t, warehouse))
+
+	n = startNode(t, warehouse, objectstore.NewLocal())
+	defer n.stop()
+	require.NoError(t, n.db.manager.Tidy(t.Context()))
+	assert.Zero(t, dataFiles(t, warehouse))
+}
+
 // fullDisk is a store that has no room for data files.
 type fullDisk struct{ objectstore.Store }
 
@@ -160,10 +193,24 @@ func TestAFullDiskFailsTheStatement(t *testing.T) {
 	assert.Equal(t, "a(1)", n.contents())
 }
 
+// panicky is a store with a bug.
+type panicky struct{ objectstore.Store }
+
+func (panicky) PutFile(context.Context, string, string) error { panic("a bug") }
+
+func TestAPanicInOneOfSeveralTransfersFailsTheStatement(t *testing.T) {
+	n := startNode(t, t.TempDir(), panicky{objectstore.NewLocal()})
+	defer n.stop()
+	n.must("CREATE TABLE a (n INT, p INT) PARTITIONED BY (p)")
+	_, err := n.run("INSERT INTO a VALUES (1, 1), (2, 2)")
+	assert.True(t, sqlerr.Is(err, sqlerr.InternalError), err)
+	assert.Empty(t, n.must("SELECT n FROM a"))
+}
+
 // holdingOneTableEach starts two servers with open transactions: x has changed a, and y has changed b.
 func holdingOneTableEach(t *testing.T) (x, y *node) {
 	warehouse := t.TempDir()
-	x, y = startNodeWith(t, warehouse, objectstore.NewLocal(), steady), startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
+	x, y = startNode(t, warehouse, objectstore.NewLocal()), startNode(t, warehouse, objectstore.NewLocal())
 	x.must("CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b AS SELECT 1 AS n")
 	x.must("BEGIN; UPDATE a SET n = 2")
 	y.must("BEGIN; UPDATE b SET n = 3")
@@ -211,6 +258,7 @@ func stopAtStep3(t *testing.T, warehouse, sql string) {
 }
 
 func TestAServerThatOutlivedItsLeaseDoesNotCommitOverAPreparedTable(t *testing.T) {
+	t.Parallel()
 	warehouse := t.TempDir()
 	leases := storetest.NewFaulty(objectstore.NewLocal())
 	store := &paused{Store: leases}
@@ -261,12 +309,14 @@ func TestADeadlockThroughTheQueuesOfTwoServersEnds(t *testing.T) {
 	defer y.stop()
 	s, err := x.db.Connect(t.Context(), session.Login{User: "test", Client: quiet{}})
 	require.NoError(t, err)
+	defer s.Close(t.Context())
 	queued := make(chan error)
 	go func() {
 		_, err := (&node{t, x.db, s}).run("UPDATE b SET n = n + 10")
 		queued <- err
 	}()
-	time.Sleep(50 * time.Millisecond) // mostly it then holds the lock of b; if not, the wait below is for the lease
+	require.Eventually(t, func() bool { return x.db.manager.Awaited(&s.(*conn).shared) == "lease" }, time.Minute, time.Millisecond,
+		"it holds the lock of b while it waits")
 	_, err = x.run("UPDATE b SET n = 2")
 	assert.True(t, sqlerr.Is(err, sqlerr.DeadlockDetected), err)
 	y.must("COMMIT")

@@ -52,7 +52,7 @@ func TestFaultSweep(t *testing.T) {
 				victim.stop()
 				store.Inject(nil)
 
-				other := startNodeWith(t, warehouse, objectstore.NewLocal(), steady)
+				other := startNode(t, warehouse, objectstore.NewLocal())
 				defer other.stop()
 				found := other.contents()
 				switch {

@@ -175,8 +175,10 @@ func (l *Leases) Forget(table string) {
 	}
 }
 
-// Close gives up every lease, so that other servers need not wait for them to expire.
+// Close gives up every lease, so that other servers need not wait for them to expire. It tries no longer than that would take.
 func (l *Leases) Close(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, l.opts.TTL)
+	defer cancel()
 	l.mu.Lock()
 	tables := l.tables
 	l.tables, l.closed = nil, true

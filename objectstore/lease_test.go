@@ -178,3 +178,31 @@ func TestBusyServersTakeTurns(t *testing.T) {
 		}
 	})
 }
+
+// silent is a store that stops answering.
+type silent struct {
+	objectstore.Store
+	since atomic.Bool
+}
+
+func (s *silent) Get(ctx context.Context, location string) ([]byte, objectstore.Object, error) {
+	if s.since.Load() {
+		<-ctx.Done()
+	}
+	return s.Store.Get(ctx, location)
+}
+
+func TestCloseDoesNotWaitLongForASilentStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := &silent{Store: objectstore.NewLocal()}
+		leases := objectstore.NewLeases(store, "a", objectstore.LeaseOptions{})
+		for range 3 {
+			_, err := leases.Acquire(t.Context(), t.TempDir())
+			require.NoError(t, err)
+		}
+		store.since.Store(true)
+		start := time.Now()
+		require.ErrorIs(t, leases.Close(t.Context()), context.DeadlineExceeded)
+		assert.Equal(t, leases.TTL(), time.Since(start))
+	})
+}

@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"deltad/internal/sqlerr"
 )
 
 // transfers is how many files one statement sends or fetches at once.
@@ -18,7 +20,12 @@ func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error)
 	var next atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(n, transfers) {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer func() { // nothing above this goroutine would keep a panic from ending the server
+				if p := recover(); p != nil {
+					err = sqlerr.New(sqlerr.InternalError, "internal error: %v", p)
+				}
+			}()
 			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 				if err := do(ctx, i); err != nil {
 					return err

@@ -12,10 +12,14 @@ import (
 // collectGarbage deletes those of some folders whose tables are dropped and no longer read. The drop is committed already,
 // so a failure is only logged: the catalog keeps the folder listed for the next attempt.
 func (m *Manager) collectGarbage(ctx context.Context, locations ...string) {
-	ctx = context.WithoutCancel(ctx)
+	warn := func(message string, fields ...zap.Field) {
+		if ctx.Err() == nil {
+			m.log.Warn(message, fields...)
+		}
+	}
 	state, err := m.Catalog.Latest(ctx)
 	if err != nil {
-		m.log.Warn("cannot list dropped tables", zap.Error(err))
+		warn("cannot list dropped tables", zap.Error(err))
 		return
 	}
 	var collected []catalog.Change
@@ -25,7 +29,7 @@ func (m *Manager) collectGarbage(ctx context.Context, locations ...string) {
 		}
 		m.leases.Forget(location)
 		if err := m.Store.DeleteAll(ctx, location); err != nil {
-			m.log.Warn("cannot delete a dropped table", zap.String("location", location), zap.Error(err))
+			warn("cannot delete a dropped table", zap.String("location", location), zap.Error(err))
 			continue
 		}
 		collected = append(collected, catalog.Collected{Location: location})
@@ -34,7 +38,7 @@ func (m *Manager) collectGarbage(ctx context.Context, locations ...string) {
 		return
 	}
 	if _, err := m.Catalog.Commit(ctx, collected); err != nil {
-		m.log.Warn("cannot record that dropped tables are deleted", zap.Error(err))
+		warn("cannot record that dropped tables are deleted", zap.Error(err))
 	}
 }
 

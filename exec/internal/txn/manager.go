@@ -190,7 +190,7 @@ func (m *Manager) Pin(s *deltalog.Snapshot) (release func(context.Context)) {
 		lastUser := h.dropped && len(h.pins) == 0
 		m.mu.Unlock()
 		if lastUser {
-			m.collectGarbage(ctx, h.log.Location())
+			m.collectGarbage(context.WithoutCancel(ctx), h.log.Location())
 		}
 	}
 }
