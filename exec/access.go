@@ -2,6 +2,8 @@ package exec
 
 import (
 	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
 	"deltad/internal/sql/ast"
 )
 
@@ -73,4 +75,15 @@ func when(condition bool, p catalog.Privileges) catalog.Privileges {
 		return p
 	}
 	return 0
+}
+
+// forceDecided takes the right to change rows, since forcing may double some, and a reader's lock can apply a decision too.
+func forceDecided(st *run.Statement) func(catalog.ID) bool {
+	if !st.Settings.Bool(settings.ForceDecided) {
+		return nil
+	}
+	return func(id catalog.ID) bool {
+		o := st.Txn.Catalog().Get(id)
+		return o != nil && st.Authorize(o, catalog.MayModify) == nil
+	}
 }

@@ -88,7 +88,7 @@ func (c *conn) prepare(ctx context.Context, st *run.Statement, stmt ast.Statemen
 	if access == writesUnrecorded && c.settings.Get(settings.TxnAppID) != "" {
 		return nil, sqlerr.Unsupported("this statement while %s is set", settings.TxnAppID.Name)
 	}
-	if err := st.Txn.StartStatement(ctx, c.txnOptions()); err != nil {
+	if err := st.Txn.StartStatement(ctx, c.txnOptions(st)); err != nil {
 		return nil, err
 	}
 	switch stmt := stmt.(type) {

@@ -150,10 +150,10 @@ func (c *conn) newStatement(ctx context.Context, params *bind.Params) *run.State
 	return st
 }
 
-func (c *conn) txnOptions() txn.Options {
+func (c *conn) txnOptions(st *run.Statement) txn.Options {
 	return txn.Options{
 		Isolation: c.settings.IsolationLevel(settings.Isolation), LockTimeout: c.settings.Duration(settings.LockTimeout),
-		ForceDecided: c.settings.Bool(settings.ForceDecided),
+		ForceDecided: forceDecided(st),
 		User:         c.settings.Get(settings.User), UserMetadata: c.settings.Get(settings.UserMetadata),
 	}
 }

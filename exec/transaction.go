@@ -254,7 +254,7 @@ func (c *conn) lockTables(ctx context.Context, st *run.Statement, stmt *ast.Lock
 	if !c.tx.HasRead() {
 		defer c.tx.ForgetReads() // as in PostgreSQL, the snapshot comes after the wait
 	}
-	if err := c.tx.StartStatement(ctx, c.txnOptions()); err != nil {
+	if err := c.tx.StartStatement(ctx, c.txnOptions(st)); err != nil {
 		return err
 	}
 	open := st.LockedTable

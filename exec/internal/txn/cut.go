@@ -117,8 +117,7 @@ func (c *Cut) Table(ctx context.Context, o *catalog.Object) (*deltalog.Snapshot,
 	if !decision.Commit {
 		return s, nil, nil
 	}
-	tb := &Table{Ref: Ref{ID: o.ID, Name: o.Name}, txn: new(Txn)}
-	commit, err := tb.decidedCommit(decision, s)
+	commit, err := decidedCommit(decision, Ref{ID: o.ID, Name: o.Name}, s, false)
 	commit.Actions = append(commit.Actions, &deltalog.Txn{AppID: decidedApp, Version: c.Catalog.Version()}, &deltalog.Txn{AppID: preparedApp})
 	return s, &commit, err
 }

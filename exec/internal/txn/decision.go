@@ -87,10 +87,11 @@ func decidedParts(d catalog.Decide) (parts []decidedPart, err error) {
 	return parts, nil
 }
 
-// decidedCommit returns the table's share of a decision, to follow the given version.
-func (tb *Table) decidedCommit(d catalog.Decide, s *deltalog.Snapshot) (c deltalog.Commit, _ error) {
+// decidedCommit returns a table's share of a decision, to follow the given version. Force leaves out the removal of
+// files that are gone already.
+func decidedCommit(d catalog.Decide, table Ref, s *deltalog.Snapshot, force bool) (c deltalog.Commit, _ error) {
 	parts, err := decidedParts(d)
-	i := slices.IndexFunc(parts, func(part decidedPart) bool { return part.Table == tb.ID })
+	i := slices.IndexFunc(parts, func(part decidedPart) bool { return part.Table == table.ID })
 	if i < 0 {
 		return c, err
 	}
@@ -101,11 +102,11 @@ func (tb *Table) decidedCommit(d catalog.Decide, s *deltalog.Snapshot) (c deltal
 		case w.Add != nil:
 			added[w.Add.Path] = true
 		case w.Remove == nil || added[w.Remove.Path] || s.Holds(w.Remove):
-		case tb.forcesDecided():
+		case force:
 			continue
 		default:
 			return c, sqlerr.New(sqlerr.DataCorrupted, "table %s has a committed transaction that cannot be applied: another engine has since removed %s",
-				tb.Name, s.Locate(w.Remove.Path)).WithHint("With MODIFY on it, SET deltad.force_decided_commit = on lets the next write apply the rest of it. " +
+				table.Name, s.Locate(w.Remove.Path)).WithHint("With MODIFY on it, SET deltad.force_decided_commit = on lets the next write apply the rest of it. " +
 				"The rows of that file may then be there twice: look at DESCRIBE HISTORY, and use DELETE or RESTORE.")
 		}
 		c.Actions = append(c.Actions, w.action())
@@ -113,14 +114,9 @@ func (tb *Table) decidedCommit(d catalog.Decide, s *deltalog.Snapshot) (c deltal
 	return c, nil
 }
 
-// forcesDecided takes the right to change rows, since forcing may double some, and a reader's lock can apply a decision too.
 func (tb *Table) forcesDecided() bool {
-	t := tb.txn
-	if !t.options.ForceDecided || !t.state.HasRoles() {
-		return t.options.ForceDecided
-	}
-	o := t.state.Get(tb.ID)
-	return o != nil && t.state.Actor(t.options.User).Holds(o)&catalog.MayModify == catalog.MayModify
+	force := tb.txn.options.ForceDecided
+	return force != nil && force(tb.ID)
 }
 
 func preparedFor(s *deltalog.Snapshot) int64 {
@@ -217,7 +213,7 @@ func (m *Manager) settle(ctx context.Context, tb *Table) (*deltalog.Snapshot, er
 		}
 		c := deltalog.Commit{Info: tb.txn.plainInfo("ROLLBACK PREPARED")}
 		if decision.Commit {
-			if c, err = tb.decidedCommit(decision, latest); err != nil {
+			if c, err = decidedCommit(decision, tb.Ref, latest, tb.forcesDecided()); err != nil {
 				return nil, err
 			}
 			c.Actions = append(c.Actions, &deltalog.Txn{AppID: decidedApp, Version: state.Version()})
@@ -247,7 +243,7 @@ func (tb *Table) asDecided(ctx context.Context, s *deltalog.Snapshot) (base, roo
 	if !ok || !d.Commit {
 		return s, s, nil
 	}
-	c, err := tb.decidedCommit(d, s)
+	c, err := decidedCommit(d, tb.Ref, s, tb.forcesDecided())
 	if err != nil {
 		return nil, nil, err
 	}

@@ -21,8 +21,9 @@ type Options struct {
 	Isolation          ast.Isolation
 	LockTimeout        time.Duration
 	User, UserMetadata string
-	// ForceDecided applies a decided commit even if another engine has removed a file that it removes.
-	ForceDecided bool
+	// ForceDecided, if set, picks the tables on which a decided commit is applied even if another engine has removed a
+	// file that it removes.
+	ForceDecided func(table catalog.ID) bool
 }
 
 // Txn is a transaction. It belongs to one session and is not safe for concurrent use.
