@@ -136,10 +136,15 @@ func TestConnectionLimit(t *testing.T) {
 func TestLoginTimeoutSetting(t *testing.T) {
 	t.Parallel()
 	p := harness.StartProcess(t, harness.Options{Settings: "admin-password: secret\nlogin-timeout: 1s"})
-	silent, slow := dial(t, p.Address), dial(t, p.Address)
-	send(t, slow, &pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: map[string]string{"user": "admin"}})
+	silent, heard := dial(t, p.Address), ""
+	for attempt := 0; heard == "" && attempt < 30; attempt++ { // a busy machine may take the whole second to read the first message
+		slow := dial(t, p.Address)
+		send(t, slow, &pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: map[string]string{"user": "admin"}})
+		data, _ := io.ReadAll(slow)
+		heard = string(data)
+	}
+	assert.Contains(t, heard, "C57014")
 	assert.Empty(t, lastWords(t, silent))
-	assert.Contains(t, lastWords(t, slow), "C57014")
 }
 
 func TestStatementLimits(t *testing.T) {

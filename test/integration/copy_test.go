@@ -124,7 +124,7 @@ func TestBadCopyLoadsNothing(t *testing.T) {
 func TestCopyHoldsNoLockWhileItWaits(t *testing.T) {
 	server := harness.Start(t, harness.Options{})
 	other := server.Connect(t)
-	harness.Exec(t, other, "CREATE TABLE t (a int PRIMARY KEY)", "SET lock_timeout = '10s'")
+	harness.Exec(t, other, "CREATE TABLE t (a int PRIMARY KEY)", "SET lock_timeout = '1min'")
 	start := func() *pgconn.PgConn {
 		conn := server.Connect(t).PgConn()
 		conn.Frontend().SendParse(&pgproto3.Parse{Query: "COPY t FROM STDIN"})

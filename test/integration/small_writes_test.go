@@ -39,7 +39,7 @@ func queued(t *testing.T, server *harness.Server, scripts []string) []error {
 		harness.Exec(t, conn, "BEGIN", script)
 		group.Go(func() { _, errs[i] = conn.Exec(t.Context(), "COMMIT") })
 	}
-	await(t, watcher, "SELECT count(*) FROM pg_stat_activity WHERE query = 'COMMIT' AND state = 'active'", strconv.Itoa(len(scripts)))
+	await(t, watcher, "SELECT count(*) FROM pg_stat_activity WHERE query = 'COMMIT' AND wait_event_type = 'Lock'", strconv.Itoa(len(scripts)))
 	harness.Exec(t, holder, "COMMIT")
 	group.Wait()
 	return errs
@@ -86,7 +86,7 @@ func TestNoRowSlipsPastANewRuleInASharedCommit(t *testing.T) {
 				assert.NoError(t, err)
 			}
 		})
-		await(t, watcher, "SELECT count(*) FROM pg_stat_activity WHERE query = 'COMMIT' AND state = 'active'", strconv.Itoa(i+1))
+		await(t, watcher, "SELECT count(*) FROM pg_stat_activity WHERE query = 'COMMIT' AND wait_event_type = 'Lock'", strconv.Itoa(i+1))
 	}
 	harness.Exec(t, conn, "COMMIT")
 	group.Wait()
