@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"strconv"
 	"strings"
+
+	"deltad/internal/sqlerr"
 )
 
 // Field is a field of a record, free of quotes and escapes.
@@ -19,9 +21,9 @@ func (f *Format) Split(record string, fields []Field) ([]Field, error) {
 	case err != nil:
 		return nil, err
 	case len(fields) > len(f.Columns):
-		return nil, malformed("extra data after last expected column")
+		return nil, f.ragged(malformed("extra data after last expected column"))
 	case len(fields) < len(f.Columns):
-		return nil, malformed(`missing data for column "%s"`, f.Columns[len(fields)])
+		return nil, f.ragged(malformed(`missing data for column "%s"`, f.Columns[len(fields)]))
 	case f.Kind == CSV:
 		for i := range fields {
 			if field := &fields[i]; f.forceNotNull[i] && field.Null {
@@ -34,9 +36,23 @@ func (f *Format) Split(record string, fields []Field) ([]Field, error) {
 	return fields, nil
 }
 
+func (f *Format) ragged(err *sqlerr.Error) error {
+	if f.Kind == Binary {
+		return err
+	}
+	return err.WithHint("Fields are read as separated by %q; FORMAT csv and DELIMITER change that. "+
+		"COPY INTO finds the separator itself, and skips titles and empty rows.", f.delimiter)
+}
+
 func (f *Format) split(record string, fields []Field) ([]Field, error) {
 	if f.Kind == Binary {
 		return splitTuple(record, fields), nil
+	}
+	if f.charset != nil {
+		var err error
+		if record, err = f.toUTF8(record); err != nil {
+			return nil, err
+		}
 	}
 	special, decode := byte('\\'), f.unescape
 	if f.Kind == CSV {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/charmap"
+
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -28,10 +30,14 @@ type Format struct {
 	Kind Kind
 	// Columns names the fields of a record.
 	Columns []string
+	// SkipBadValues asks to pass over the rows with a value that its column's type cannot read.
+	SkipBadValues bool
 
 	header, matchHeader      bool
 	delimiter, quote, escape byte
 	null                     string
+	// charset is nil for UTF-8.
+	charset *charmap.Charmap
 	// These have an entry for each column.
 	forceQuote, forceNotNull, forceNull []bool
 }
@@ -110,9 +116,9 @@ func (f *Format) set(o ast.CopyOption, reads bool) (err *sqlerr.Error) {
 	case "force_null":
 		f.forceNull, err = f.columnsOf(o)
 	case "encoding":
-		err = only(o, "utf8", "utf-8", "utf_8", "unicode")
+		err = f.setEncoding(o, reads)
 	case "on_error":
-		err = only(o, "stop")
+		err = f.setOnError(o, reads)
 	case "default", "log_verbosity", "reject_limit":
 		err = sqlerr.Unsupported("the COPY option %s", strings.ToUpper(o.Name))
 	default:
@@ -132,6 +138,19 @@ func (f *Format) setHeader(o ast.CopyOption, reads bool) (err *sqlerr.Error) {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot specify HEADER in BINARY mode")
 	}
 	return err
+}
+
+func (f *Format) setOnError(o ast.CopyOption, reads bool) *sqlerr.Error {
+	value, err := valueOf(o)
+	switch f.SkipBadValues = strings.EqualFold(value, "ignore"); {
+	case err != nil, strings.EqualFold(value, "stop"):
+		return err
+	case !f.SkipBadValues:
+		return sqlerr.New(sqlerr.InvalidParameterValue, `COPY ON_ERROR "%s" not recognized`, value)
+	case !reads || f.Kind == Binary:
+		return sqlerr.Unsupported("ON_ERROR ignore in COPY TO or in BINARY mode")
+	}
+	return nil
 }
 
 func (f *Format) check() error {
@@ -157,14 +176,6 @@ func valueOf(o ast.CopyOption) (string, *sqlerr.Error) {
 		return "", sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", o.Name)
 	}
 	return *o.Value, nil
-}
-
-func only(o ast.CopyOption, supported ...string) *sqlerr.Error {
-	value, err := valueOf(o)
-	if err == nil && !slices.Contains(supported, strings.ToLower(value)) {
-		return sqlerr.Unsupported("COPY with %s %q", strings.ToUpper(o.Name), value)
-	}
-	return err
 }
 
 func boolOf(o ast.CopyOption) (bool, *sqlerr.Error) {

@@ -10,7 +10,10 @@ import (
 	"strings"
 )
 
-const layoutHint = "Check the quotes in that line. The options sep, skipRows and comment say how the file is laid out."
+const (
+	layoutHint = "Check the quotes in that line. The options sep, skipRows and comment say how the file is laid out."
+	modeHint   = "To skip such rows, give the option mode as 'DROPMALFORMED'."
+)
 
 type csvReader struct {
 	in       *bufio.Reader
@@ -46,7 +49,7 @@ func (r *csvReader) Remarks() (remarks []string) {
 		remarks = append(remarks, fmt.Sprintf("the table starts on line %d, and the text above it was skipped", r.layout.line))
 	}
 	if r.emptyRows > 0 {
-		remarks = append(remarks, fmt.Sprintf("%d rows with only separators were skipped", r.emptyRows))
+		remarks = append(remarks, fmt.Sprintf("rows with only separators were skipped: %d", r.emptyRows))
 	}
 	return remarks
 }
@@ -111,13 +114,15 @@ func (r *csvReader) appendRow(cells []Cell, fields []string) ([]Cell, error) {
 		}
 		r.width = len(fields)
 	}
-	if len(fields) < r.width || filled(fields[r.width:]) > 0 {
-		return cells, malformed("the row has %d fields, but line %d has %d", len(fields), r.layout.line, r.width).WithHint(layoutHint)
-	}
-	for i, field := range fields[:r.width] {
+	for i, field := range fields[:min(len(fields), r.width)] {
 		if field != "" && field != r.options.null {
 			cells = append(cells, Cell{Column: i, Text: field})
 		}
+	}
+	if len(fields) < r.width || filled(fields[r.width:]) > 0 {
+		err := malformed("the row has %d fields, but line %d has %d", len(fields), r.layout.line, r.width).WithHint("%s %s", layoutHint, modeHint)
+		err.Cause = ErrRagged
+		return cells, err
 	}
 	return cells, nil
 }

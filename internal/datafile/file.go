@@ -19,6 +19,9 @@ import (
 
 const bufferSize = 256 << 10
 
+// ErrRagged is the cause of an error about a row that has too few or too many fields.
+var ErrRagged = errors.New("ragged row")
+
 // Cell is a value as a file has it.
 type Cell struct {
 	// Column is its position among the reader's names.
@@ -30,7 +33,8 @@ type Cell struct {
 
 // Reader reads the rows of one file.
 type Reader interface {
-	// Append appends the cells of the next row that are not NULL, or returns io.EOF.
+	// Append appends the cells of the next row that are not NULL, or returns io.EOF. After ErrRagged it has appended
+	// those that fit, and reading can go on.
 	Append(cells []Cell) ([]Cell, error)
 	// Names returns the columns that are known so far: JSON brings more with each row.
 	Names() []string

@@ -90,7 +90,7 @@ func tryLayout(start []byte, o *Options, separator string, expected []string) la
 }
 
 // headerRow looks past a title: rows that are all narrower than a header which has the expected names or, if there is
-// sure to be a header, which follows an empty row.
+// sure to be a header, which follows an empty row or stands over a column of numbers.
 func headerRow(rows []sampleRow, sure bool) int {
 	widest := 0
 	for i, row := range rows {
@@ -101,7 +101,28 @@ func headerRow(rows []sampleRow, sure bool) int {
 		if sure && row.afterGap && row.filled > widest && (2*widest <= row.filled || len(rows[0].fields) < len(row.fields)) {
 			return i
 		}
+		if sure && widest == 1 && row.filled > 2 && headsNumbers(rows[i:]) {
+			return i
+		}
 		widest = max(widest, row.filled)
 	}
 	return 0
+}
+
+// headsNumbers reports whether the first row is all words, and a column below it is all numbers or dates.
+func headsNumbers(rows []sampleRow) bool {
+	isNumber := func(field string) bool {
+		field = strings.TrimLeft(field, " +-")
+		return field != "" && field[0] >= '0' && field[0] <= '9'
+	}
+	header, below := rows[0], rows[1:]
+	if len(below) == 0 || header.filled < len(header.fields) || slices.ContainsFunc(header.fields, isNumber) {
+		return false
+	}
+	for i := range header.fields {
+		if !slices.ContainsFunc(below, func(row sampleRow) bool { return i >= len(row.fields) || !isNumber(row.fields[i]) }) {
+			return true
+		}
+	}
+	return false
 }

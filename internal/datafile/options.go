@@ -3,6 +3,7 @@
 package datafile
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,12 +27,28 @@ const (
 	Parquet Format = "parquet"
 )
 
+// Mode says what becomes of a row that has too few or too many fields, or a value that cannot be read.
+type Mode uint8
+
+// The modes, under Spark's names.
+const (
+	FailFast   Mode = iota
+	Permissive      // what is missing or unreadable is NULL, and further fields are left out
+	DropMalformed
+)
+
+var modes = map[string]Mode{"failfast": FailFast, "permissive": Permissive, "dropmalformed": DropMalformed}
+
+// lackingOptions exist in Databricks, but not here.
+var lackingOptions = []string{"badrecordspath", "columnnameofcorruptrecord", "ignorecorruptfiles", "ignoremissingfiles", "rescueddatacolumn"}
+
 // Options say how to read a file.
 type Options struct {
 	Format Format
 	// Header says whether a CSV file names its columns. If it is nil, it does when a row has the expected names.
 	Header *bool
 	Zone   *time.Location
+	Mode   Mode
 
 	encoding                    encoding.Encoding
 	separator, comment, null    string
@@ -53,6 +70,9 @@ func NewOptions(format string, zone *time.Location) (*Options, error) {
 
 // Set takes an option under the name that Databricks gives it, in any case.
 func (o *Options) Set(key, value string) (err error) {
+	if slices.Contains(lackingOptions, strings.ToLower(key)) {
+		return sqlerr.Unsupported("the option %s", key).WithHint("The option mode says what becomes of bad rows in CSV and JSON files.")
+	}
 	known := false
 	if o.Format == CSV {
 		known, err = o.setCSV(key, value)
@@ -108,8 +128,8 @@ func (o *Options) setText(key, value string) (known bool, err error) {
 	case "multiline": // a value may always span lines
 		_, err = Bool(key, value)
 	case "mode":
-		if !strings.EqualFold(value, "failfast") {
-			err = sqlerr.Unsupported("mode %s", value).WithHint("A bad row always fails the load, as with FAILFAST.")
+		if o.Mode, known = modes[strings.ToLower(value)]; !known {
+			err = invalidOption(key, value, "FAILFAST, DROPMALFORMED or PERMISSIVE")
 		}
 	case "dateformat":
 		o.dateLayout, err = layoutOf(value)

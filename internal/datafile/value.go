@@ -37,6 +37,11 @@ func ambiguous(code sqlerr.Code, format string, args ...any) error {
 	return err
 }
 
+// IsBadValue reports whether an error of Parse is the fault of that value alone, and not of an option that the file needs.
+func IsBadValue(err error) bool {
+	return !errors.Is(err, errAmbiguous) && !sqlerr.Is(err, sqlerr.CharacterNotInRepertoire)
+}
+
 func checkText(text string) error {
 	err := codec.CheckText(text)
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
@@ -82,10 +87,13 @@ func (n Notation) Parse(cell Cell, t *types.Type) (types.Value, error) {
 	return n.parse(text, t)
 }
 
+const valueHint = "If it stands for a missing value, give the option nullValue. " +
+	"The options locale, dateFormat and timestampFormat say how values are written. " + modeHint
+
 func (n Notation) parse(text string, t *types.Type) (types.Value, error) {
 	v, err := types.Parse(text, *t, n.options.Zone)
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Hint == "" && n.options.Format == CSV {
-		e.Hint = "If it stands for a missing value, give the option nullValue. The options locale, dateFormat and timestampFormat say how values are written."
+		e.Hint = valueHint
 	}
 	return v, err
 }
@@ -146,6 +154,9 @@ func (n Notation) parseMoment(text string, t *types.Type) (types.Value, error) {
 	}
 	if len(text) >= len(time.DateOnly) && text[4] == '-' && text[7] == '-' || strings.HasSuffix(text, "infinity") {
 		return n.parse(text, t)
+	}
+	if !strings.ContainsAny(text, "123456789") {
+		return types.Value{}, sqlerr.New(sqlerr.InvalidDatetimeFormat, `"%s" is no date`, text).WithHint("%s", valueHint)
 	}
 	if !fullYear.MatchString(text) {
 		return types.Value{}, sqlerr.New(sqlerr.InvalidDatetimeFormat, `"%s" is no date with a year of four digits: give the option %s`, text, option)

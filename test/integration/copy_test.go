@@ -77,6 +77,10 @@ func TestCopyOptions(t *testing.T) {
 		{`t FROM STDIN WITH DELIMITER AS ';' NULL 'NA' CSV HEADER QUOTE '''' ESCAPE '\'`, "x\n1;'a\\';\nb'\nNA;'NA'\n", "1|a';\nb NULL|NA"},
 		{"t FROM STDIN CSV FORCE NOT NULL b", "1,\n", "1|"},
 		{"t FROM STDIN (FORMAT csv, FORCE_NULL (a, b))", `"",""`, "NULL|NULL"},
+		{"t FROM STDIN (FORMAT csv, ENCODING 'WIN1252')", "1,\x80\xfc", "1|€ü"},
+		{"t FROM STDIN ENCODING 'latin1'", "1\t\xe9", "1|é"},
+		{"t FROM STDIN (FORMAT csv, ON_ERROR ignore)", "x,\n1,a\n1e99,\n2,b\n", "1|a 2|b"},
+		{"t FROM STDIN (FORMAT csv, ON_ERROR ignore)", "x,\n", ""},
 		{"t FROM STDIN", "", ""},
 	} {
 		harness.Exec(t, conn, "TRUNCATE t")
@@ -107,6 +111,9 @@ func TestBadCopyLoadsNothing(t *testing.T) {
 		{"", "1\tx\n2\ty\r\n", "22P04", "COPY t, line 2"},
 		{"(HEADER MATCH)", "b\ta\n", "22P04", "COPY t, line 1"},
 		{"BINARY", "1\tx\n", "22P04", "COPY t"},
+		{"(FORMAT csv, ON_ERROR ignore)", "x,y\n1\n", "22P04", `COPY t, line 2: "1"`},
+		{"(FORMAT csv, ON_ERROR ignore)", ",long\n,x\n", "23502", "COPY t, line 2, column a"},
+		{"CSV ENCODING 'WIN1252'", "1,\x81\n", "22P05", "COPY t, line 1: \"1,\ufffd\""},
 		{"CSV", "1,x\n1,y\n", "23505", ""},
 		{"CSV", "1,x\n-1,y\n", "23514", ""},
 	} {

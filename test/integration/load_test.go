@@ -60,6 +60,7 @@ func TestLoadingFiles(t *testing.T) {
 		"bad/1.csv":      "id,name\n8,ok\n",
 		"bad/2.csv":      "id,name\n9,\"two\nlines\"\nx9,no\n",
 		"cut.csv.gz":     gzipped(t, "id\n1\n2\n3\n")[:24],
+		"ragged.csv":     "id,name,born\n1,a,2001-02-03\n2,b\nx,c,2001-02-03\n4,d,2001-02-03,extra\n5,e,soon\n6,f,\n",
 		"dates.csv":      "id,born\n10,01/02/2024\n",
 		"amounts.csv":    "code;amount\n007;1.234\n008;2,5\n",
 		"it's [1]*.csv":  "id,extra\n11,1.5\n",

@@ -127,12 +127,13 @@ func (c *copyInto) listed(ctx context.Context) (files []file, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if isFile, _, err := exists(ctx, c.st, location); err != nil {
+		object, _, err := exists(ctx, c.st, location)
+		if err != nil {
 			return nil, err
-		} else if !isFile {
+		} else if object == nil {
 			return nil, sqlerr.New(sqlerr.UndefinedFile, "file %s does not exist", location)
 		}
-		files = append(files, file{location, name})
+		files = append(files, file{location: location, name: name, object: *object})
 	}
 	if files != nil {
 		return files, nil
@@ -151,7 +152,9 @@ func (c *copyInto) expectColumns(ctx context.Context) ([]types.Field, error) {
 	for _, column := range c.target.Columns {
 		field := types.Field{Name: column.Name}
 		if c.stmt.Query == nil {
-			field.Type = column.SQL
+			if field.Type = column.SQL; !column.Nullable {
+				c.table, c.required = c.target.ShortName(), append(c.required, column.Name)
+			}
 		}
 		c.known = append(c.known, field)
 	}
@@ -171,20 +174,23 @@ func (c *copyInto) expectColumns(ctx context.Context) ([]types.Field, error) {
 
 // input returns the rows to load, under the names of their columns in the table.
 func (c *copyInto) input(ctx context.Context, fields []types.Field) (plan.Node, error) {
-	if c.stmt.Query != nil && c.options.Format != datafile.Parquet {
+	if c.stmt.Query == nil {
+		return c.rows(ctx, columnsOf(fields))
+	}
+	if c.options.Format != datafile.Parquet {
 		if err := c.typePassedColumns(ctx, fields); err != nil {
 			return nil, err
 		}
 	}
-	rows, err := c.rows(ctx, fields)
-	if err != nil || c.stmt.Query == nil {
-		return rows, err
+	files, err := c.relation(ctx, fields, c.rows)
+	if err != nil {
+		return nil, err
 	}
-	return c.selectFrom(ctx, rows)
+	return c.selectFrom(ctx, files)
 }
 
-func (c *copyInto) selectFrom(ctx context.Context, rows plan.Node) (plan.Node, error) {
-	c.st.Loading = bind.Relation{Node: rows, Columns: rows.Columns()}
+func (c *copyInto) selectFrom(ctx context.Context, files bind.Relation) (plan.Node, error) {
+	c.st.Loading = files
 	query, err := c.st.Binder().Query(ctx, c.stmt.Query)
 	if err != nil || c.stmt.Columns == nil {
 		return query, err
@@ -201,15 +207,18 @@ func (c *copyInto) selectFrom(ctx context.Context, rows plan.Node) (plan.Node, e
 // typePassedColumns gives the table's type to each column that the query only passes on. So its values are read as
 // they would be without a query, and a bad one has a line.
 func (c *copyInto) typePassedColumns(ctx context.Context, fields []types.Field) error {
-	files := &plan.Values{Cols: columnsOf(fields)}
-	query, err := c.selectFrom(ctx, files)
-	project, ok := query.(*plan.Project)
-	if err != nil || !ok || project.Input != plan.Node(files) {
+	files, err := c.relation(ctx, fields, noRows)
+	if err != nil {
 		return err
 	}
-	for i, column := range files.Cols {
+	query, err := c.selectFrom(ctx, files)
+	project, ok := query.(*plan.Project)
+	if err != nil || !ok || project.Input != files.Node {
+		return err
+	}
+	for i, column := range files.Columns {
 		users := slices.DeleteFunc(slices.Clone(project.Outputs), func(o plan.Output) bool {
-			return o.Column != column && (o.Expr == nil || len(write.Uses(o.Expr, files.Cols[i:i+1])) == 0)
+			return o.Column != column && (o.Expr == nil || len(write.Uses(o.Expr, files.Columns[i:i+1])) == 0)
 		})
 		if len(users) != 1 {
 			continue

@@ -20,6 +20,9 @@ import (
 type file struct {
 	// location is resolved and allowed. name is the path below the folder that was asked for.
 	location, name string
+	object         objectstore.Object
+	// number counts the files of a source from 1.
+	number int64
 }
 
 // folderValue is the meaning of a folder named column=value. Its text is empty for NULL.
@@ -43,20 +46,20 @@ func (f file) folderValues() (values []folderValue) {
 	return values
 }
 
-// exists reports whether a location is a file, or a folder on disk. A bucket has no folders.
-func exists(ctx context.Context, st *run.Statement, location string) (isFile, isFolder bool, _ error) {
+// exists returns the file at a location, or else whether it is a folder on disk. A bucket has no folders.
+func exists(ctx context.Context, st *run.Statement, location string) (_ *objectstore.Object, isFolder bool, _ error) {
 	if objectstore.Scheme(location) == "" {
 		if info, err := os.Stat(location); err == nil && info.IsDir() {
-			return false, true, nil
+			return nil, true, nil
 		}
 	} else if location == objectstore.BucketOf(location) {
-		return false, true, nil
+		return nil, true, nil
 	}
-	_, err := st.Txn.Manager().Store.Stat(ctx, location)
+	object, err := st.Txn.Manager().Store.Stat(ctx, location)
 	if errors.Is(err, objectstore.ErrNotExist) {
-		return false, false, nil
+		return nil, false, nil
 	}
-	return err == nil, false, err
+	return &object, false, err
 }
 
 // listFiles returns the file at a location, or those below a folder, or those that a glob matches.
@@ -65,11 +68,11 @@ func listFiles(ctx context.Context, st *run.Statement, text string) ([]file, err
 	if err != nil {
 		return nil, err
 	}
-	isFile, isFolder, err := exists(ctx, st, location)
+	object, isFolder, err := exists(ctx, st, location)
 	if err != nil {
 		return nil, err
-	} else if isFile {
-		return []file{{location, path.Base(location)}}, nil
+	} else if object != nil {
+		return []file{{location: location, name: path.Base(location), object: *object}}, nil
 	}
 	folder, glob := location, "**"
 	if i := strings.IndexAny(text, "*?[{"); i >= 0 && !isFolder {
@@ -112,7 +115,7 @@ func listFolder(ctx context.Context, st *run.Statement, folder, glob string) (fi
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file{location, name})
+		files = append(files, file{location: location, name: name, object: object})
 	}
 	return files, nil
 }

@@ -68,7 +68,7 @@ func (s *source) parquetRows(ctx context.Context, cols []*plan.Column) (plan.Nod
 	var constant []*plan.Column
 	for _, c := range cols {
 		field := plan.ScanField{Column: new(*c), Name: c.Name, Stored: c.Type}
-		if i := indexOf(s.inParquet, c.Name); i >= 0 {
+		if i := indexOf(s.inParquet, c.Name); i >= 0 && c != s.fileNumber {
 			field.Name, field.Stored, field.Column.Type = s.inParquet[i].Name, s.inParquet[i].Type, s.inParquet[i].Type
 		} else {
 			field.Partition, constant = true, append(constant, c)

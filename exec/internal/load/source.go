@@ -9,6 +9,7 @@ import (
 	"deltad/exec/internal/run"
 	"deltad/internal/datafile"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -24,6 +25,11 @@ type source struct {
 	known []types.Field
 	// positional lists the columns of a CSV file that has no header.
 	positional []string
+	// required lists the columns of the table that is loaded in which a NULL is sure to fail.
+	required []string
+	table    string
+	// fileNumber, if it is among the columns to read, gets the number of each row's file.
+	fileNumber *plan.Column
 	// infer asks for the types of CSV values; without it they are text. JSON and Parquet have types of their own.
 	infer, ignoreFolders bool
 	nameGlob             string
@@ -44,6 +50,10 @@ func (s *source) set(o ast.Option) (err error) {
 		s.infer, err = datafile.Bool(o.Key, o.Value)
 	case "mergeschema": // the columns of all files are always read
 		_, err = datafile.Bool(o.Key, o.Value)
+	case "schemaevolutionmode": // none turns off _rescued_data, which there never is
+		if !strings.EqualFold(o.Value, "none") {
+			err = sqlerr.Unsupported("schemaEvolutionMode %s", o.Value)
+		}
 	case "recursivefilelookup":
 		s.ignoreFolders, err = datafile.Bool(o.Key, o.Value)
 	case "pathglobfilter", "filenamepattern":
@@ -110,15 +120,19 @@ func (s *source) columns(ctx context.Context) (fields []types.Field, err error) 
 }
 
 // rows returns the plan of the files' rows.
-func (s *source) rows(ctx context.Context, fields []types.Field) (plan.Node, error) {
-	switch cols := columnsOf(fields); {
+func (s *source) rows(ctx context.Context, cols []*plan.Column) (plan.Node, error) {
+	switch {
 	case s.st.Describing:
-		return &plan.Values{Cols: cols}, nil
+		return noRows(ctx, cols)
 	case s.options.Format == datafile.Parquet:
 		return s.parquetRows(ctx, cols)
 	default:
 		return s.textRows(ctx, cols)
 	}
+}
+
+func noRows(_ context.Context, cols []*plan.Column) (plan.Node, error) {
+	return &plan.Values{Cols: cols}, nil
 }
 
 func columnsOf(fields []types.Field) []*plan.Column {
@@ -130,14 +144,14 @@ func columnsOf(fields []types.Field) []*plan.Column {
 }
 
 // ReadFiles returns the rows of read_files(location, options).
-func ReadFiles(ctx context.Context, st *run.Statement, location string, options []ast.Option) (plan.Node, error) {
+func ReadFiles(ctx context.Context, st *run.Statement, location string, options []ast.Option) (bind.Relation, error) {
 	files, err := listFiles(ctx, st, location)
 	if err != nil {
-		return nil, err
+		return bind.Relation{}, err
 	}
 	s, err := newSource(st, formatOf(files, options))
 	if err != nil {
-		return nil, err
+		return bind.Relation{}, err
 	}
 	s.infer, s.options.Header = true, new(true)
 	var schema []types.Field
@@ -154,11 +168,11 @@ func ReadFiles(ctx context.Context, st *run.Statement, location string, options 
 			err = s.set(o)
 		}
 		if s.known = append(s.known, given...); err != nil {
-			return nil, err
+			return bind.Relation{}, err
 		}
 	}
 	if s.choose(files); len(s.files) == 0 && schema == nil {
-		return nil, sqlerr.New(sqlerr.UndefinedFile, "there are no files at %s", location)
+		return bind.Relation{}, sqlerr.New(sqlerr.UndefinedFile, "there are no files at %s", location)
 	}
 	for _, f := range schema {
 		s.positional = append(s.positional, f.Name)
@@ -166,10 +180,10 @@ func ReadFiles(ctx context.Context, st *run.Statement, location string, options 
 	return s.read(ctx, location, schema)
 }
 
-func (s *source) read(ctx context.Context, location string, schema []types.Field) (plan.Node, error) {
+func (s *source) read(ctx context.Context, location string, schema []types.Field) (bind.Relation, error) {
 	fields, err := s.columns(ctx)
 	if err != nil {
-		return nil, err
+		return bind.Relation{}, err
 	}
 	for i, f := range fields {
 		if known := s.knownType(f.Name); known.Kind != types.Unknown {
@@ -178,16 +192,16 @@ func (s *source) read(ctx context.Context, location string, schema []types.Field
 	}
 	if schema != nil {
 		if len(fields) > 0 && !slices.ContainsFunc(fields, func(f types.Field) bool { return indexOf(schema, f.Name) >= 0 }) {
-			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the files at %s have none of the schema's columns: their first is %q", location, fields[0].Name).
+			return bind.Relation{}, sqlerr.New(sqlerr.UndefinedColumn, "the files at %s have none of the schema's columns: their first is %q", location, fields[0].Name).
 				WithHint("For CSV files without a header, give header => false.")
 		}
 		fields = schema
 	}
 	if len(fields) == 0 {
-		return nil, sqlerr.New(sqlerr.BadCopyFileFormat, "the files at %s are empty, so their columns are not known", location).
+		return bind.Relation{}, sqlerr.New(sqlerr.BadCopyFileFormat, "the files at %s are empty, so their columns are not known", location).
 			WithHint("Give the option schema.")
 	}
-	return s.rows(ctx, fields)
+	return s.relation(ctx, fields, s.rows)
 }
 
 // formatOf returns the format that is asked for, or else the one that the first file's name suggests.

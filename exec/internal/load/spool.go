@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,7 +22,26 @@ const (
 // block is some rows of the input, cut out but not decoded.
 type block struct {
 	rows, size int
-	decode     func(*engine.Chunk) error
+	// decode fills a chunk, and notes the bad rows that it went past.
+	decode func(*engine.Chunk, *badRows) error
+}
+
+// badRows counts the rows that a load was told to skip, or to mend with NULLs, instead of failing.
+type badRows struct {
+	skipped, mended int
+	first           error
+}
+
+func (b *badRows) add(more badRows) {
+	b.skipped, b.mended, b.first = b.skipped+more.skipped, b.mended+more.mended, cmp.Or(b.first, more.first)
+}
+
+func (b *badRows) warn(st *run.Statement) {
+	if b.skipped > 0 {
+		st.Warn("malformed rows were skipped: %d. The first: %v", b.skipped, b.first)
+	} else if b.mended > 0 {
+		st.Warn("malformed rows were read in part: %d. The first: %v", b.mended, b.first)
+	}
 }
 
 // spool decodes blocks side by side, and stores their rows in order.
@@ -53,6 +73,7 @@ func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next fun
 	if !errors.Is(end, io.EOF) {
 		return nil, end
 	}
+	q.bad.warn(st)
 	return stored.finish(ctx)
 }
 
@@ -60,11 +81,13 @@ func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next fun
 type queue struct {
 	*segments
 	jobs []job
+	bad  badRows
 }
 
 type job struct {
 	chunk *engine.Chunk
 	block
+	bad  *badRows
 	done chan error
 }
 
@@ -72,7 +95,7 @@ func (q *queue) start(ctx context.Context, b block) (err error) {
 	if err := q.st.Spool(b.size); err != nil {
 		return err
 	}
-	j := job{block: b, done: make(chan error, 1)}
+	j := job{block: b, bad: &badRows{}, done: make(chan error, 1)}
 	if len(q.jobs) > min(runtime.GOMAXPROCS(0), maxDecoders) {
 		j.chunk, err = q.finishOldest(ctx)
 	} else {
@@ -88,7 +111,7 @@ func (q *queue) start(ctx context.Context, b block) (err error) {
 				j.done <- sqlerr.New(sqlerr.InternalError, "internal error: %v", p)
 			}
 		}()
-		j.done <- b.decode(j.chunk)
+		j.done <- b.decode(j.chunk, j.bad)
 	}()
 	return nil
 }
@@ -99,6 +122,8 @@ func (q *queue) finishOldest(ctx context.Context) (*engine.Chunk, error) {
 	if err := <-j.done; err != nil {
 		return nil, err
 	}
+	q.bad.add(*j.bad)
+	j.rows -= j.bad.skipped
 	return j.chunk, q.add(ctx, j.chunk, j.block)
 }
 

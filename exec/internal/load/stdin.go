@@ -102,11 +102,12 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 		for data = data[:0]; err == nil && len(records) < engine.ChunkRows && len(data) < blockSize; {
 			start := len(data)
 			if data, err = reader.Append(data); err == nil {
-				records = append(records, record{start, len(data), reader.Line})
+				records = append(records, record{start: start, end: len(data), line: reader.Line})
 			}
 		}
 		text := string(data)
-		return block{len(records), len(text), func(chunk *engine.Chunk) error { return in.decode(text, records, chunk) }}, in.at(reader.Line).blame(err)
+		decode := func(chunk *engine.Chunk, bad *badRows) error { return in.decode(text, records, chunk, bad) }
+		return block{len(records), len(text), decode}, in.at(reader.Line).blame(err)
 	})
 	if err != nil {
 		return 0, err
@@ -127,43 +128,70 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 type record struct {
 	start, end int
 	line       int64
+	// ragged is the error of a file's row that has too few or too many fields, if the load goes on.
+	ragged error
 }
 
 func (in *copyIn) at(line int64) place { return place{source: "COPY " + in.table, line: line} }
 
-func (in *copyIn) decode(text string, records []record, chunk *engine.Chunk) (err error) {
+func (in *copyIn) decode(text string, records []record, chunk *engine.Chunk, bad *badRows) (err error) {
 	var fields []copyformat.Field
-	binary := in.format.Kind == copyformat.Binary
-	for row, r := range records {
-		at := in.at(r.line)
+	for n, r := range records {
 		if fields, err = in.format.Split(text[r.start:r.end], fields); err != nil {
+			at := in.at(r.line)
 			at.text = new(text[r.start:r.end])
 			return at.blame(err)
 		}
+		if err := in.reasonToSkip(r, fields); err != nil {
+			bad.add(badRows{skipped: 1, first: err})
+			continue
+		}
 		for i, field := range fields {
-			if err := in.set(chunk, i, row, field); err != nil {
-				if at.column = in.cols[i].Name; !binary && !field.Null {
-					at.text = new(field.Text)
-				}
-				return at.blame(err)
+			if err := in.set(chunk, i, n-bad.skipped, field); err != nil {
+				return in.blame(err, r, i, field)
 			}
 		}
 	}
 	return nil
 }
 
-func (in *copyIn) set(chunk *engine.Chunk, column, row int, field copyformat.Field) (err error) {
-	t := &in.cols[column].Type
-	if !field.Null && in.format.Kind != copyformat.Binary && setPlain(chunk, column, row, field.Text, t) {
+// reasonToSkip returns the error of a row that ON_ERROR ignore passes over. As in PostgreSQL, bad bytes still fail the load.
+func (in *copyIn) reasonToSkip(r record, fields []copyformat.Field) error {
+	for i := 0; in.format.SkipBadValues && i < len(fields); i++ {
+		if _, err := in.parse(i, fields[i]); err != nil && !sqlerr.Is(err, sqlerr.CharacterNotInRepertoire) {
+			return in.blame(err, r, i, fields[i])
+		}
+	}
+	return nil
+}
+
+func (in *copyIn) blame(err error, r record, column int, field copyformat.Field) error {
+	at := in.at(r.line)
+	if at.column = in.cols[column].Name; in.format.Kind != copyformat.Binary && !field.Null {
+		at.text = new(field.Text)
+	}
+	return at.blame(err)
+}
+
+func (in *copyIn) set(chunk *engine.Chunk, column, row int, field copyformat.Field) error {
+	if field.Null && in.required[column] {
+		return nullViolation(in.table, in.cols[column].Name)
+	}
+	if !field.Null && in.format.Kind != copyformat.Binary && setPlain(chunk, column, row, field.Text, &in.cols[column].Type) {
 		return nil
 	}
-	value := types.Value{Null: true}
+	value, err := in.parse(column, field)
+	if err == nil {
+		chunk.Set(column, row, &value)
+	}
+	return err
+}
+
+func (in *copyIn) parse(column int, field copyformat.Field) (value types.Value, err error) {
+	t := &in.cols[column].Type
 	switch {
-	case field.Null && in.required[column]:
-		e := sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", in.cols[column].Name, in.table)
-		e.Table = in.table
-		return e
 	case field.Null:
+		return types.Value{Null: true}, nil
 	case in.format.Kind == copyformat.Binary:
 		value, err = codec.Param{OID: t.OID(), Type: *t}.Decode([]byte(field.Text), true, in.zone)
 	default:
@@ -172,10 +200,9 @@ func (in *copyIn) set(chunk *engine.Chunk, column, row int, field copyformat.Fie
 		}
 	}
 	if err != nil {
-		return err
+		return value, err
 	}
-	chunk.Set(column, row, &value)
-	return checkLength(value.Text, t)
+	return value, checkLength(value.Text, t)
 }
 
 func (in *copyIn) bind(ctx context.Context, t *write.Target, input plan.Node) (*write.Pipeline, error) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"deltad/internal/datafile"
-	"deltad/internal/engine"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -34,6 +33,11 @@ func (s *source) open(ctx context.Context, f file) (*textFile, error) {
 }
 
 func (f file) at(line int64) place { return place{source: "file " + f.location, line: line} }
+
+// tolerates reports whether reading goes on after an error of Append.
+func (s *source) tolerates(err error) bool {
+	return s.options.Mode != datafile.FailFast && errors.Is(err, datafile.ErrRagged)
+}
 
 // names returns the columns of a file so far.
 func (s *source) names(t *textFile) ([]string, error) {
@@ -85,7 +89,11 @@ func (s *source) addColumns(ctx context.Context, fields []types.Field, f file) (
 		if ctx.Err() != nil {
 			return nil, sqlerr.Canceled(ctx)
 		}
-		if cells, err = t.Append(cells[:0]); err != nil && !errors.Is(err, io.EOF) {
+		if cells, err = t.Append(cells[:0]); s.tolerates(err) {
+			if err = nil; s.options.Mode == datafile.DropMalformed {
+				cells = cells[:0]
+			}
+		} else if err != nil && !errors.Is(err, io.EOF) {
 			return nil, t.at(t.Line()).blame(err)
 		}
 		if more = err == nil; len(t.Names()) > len(inferred) {
@@ -142,94 +150,4 @@ func (s *source) textRows(ctx context.Context, cols []*plan.Column) (plan.Node, 
 		}
 		return b, err
 	})
-}
-
-// textBlock is some rows of one file.
-type textBlock struct {
-	file
-	notation datafile.Notation
-	cols     []*plan.Column
-	// targets has the position in cols of each of the file's columns, or -1.
-	targets []int
-	// absent has the value of each column in a row that gives none: NULL, or what a folder says.
-	absent  []types.Value
-	cells   []datafile.Cell
-	records []record
-}
-
-func (s *source) readBlock(t *textFile, cols []*plan.Column) (block, error) {
-	b := &textBlock{file: t.file, cols: cols}
-	var end error
-	size := 0
-	for end == nil && len(b.records) < engine.ChunkRows && size < blockSize {
-		start := len(b.cells)
-		if b.cells, end = t.Append(b.cells); end == nil {
-			b.records = append(b.records, record{start, len(b.cells), t.Line()})
-		}
-		for _, cell := range b.cells[start:] {
-			size += len(cell.Text) + 1
-		}
-	}
-	names, err := s.names(t)
-	if err != nil {
-		return block{}, err
-	}
-	for _, name := range names {
-		b.targets = append(b.targets, slices.IndexFunc(cols, func(c *plan.Column) bool { return sameName(c.Name, name) }))
-	}
-	b.notation = t.Notation()
-	if b.absent, err = s.fromFolders(t.file, cols); err != nil {
-		return block{}, err
-	}
-	return block{len(b.records), size, b.decode}, t.at(t.Line()).blame(end)
-}
-
-// fromFolders returns the value that the folders of a file give each column, or NULL.
-func (s *source) fromFolders(f file, cols []*plan.Column) ([]types.Value, error) {
-	values, given := make([]types.Value, len(cols)), s.folderValues(f)
-	for i, c := range cols {
-		values[i] = types.NullOf(c.Type)
-		for _, v := range given {
-			if sameName(v.column, c.Name) && v.text != "" {
-				var err error
-				if values[i], err = s.options.Notation().Parse(datafile.Cell{Text: v.text}, &c.Type); err != nil {
-					return nil, place{source: "a folder of " + f.location, column: c.Name, text: new(v.text)}.blame(err)
-				}
-				values[i].Type = c.Type
-			}
-		}
-	}
-	return values, nil
-}
-
-func (b *textBlock) decode(chunk *engine.Chunk) error {
-	given, plain := make([]bool, len(b.cols)), b.notation.IsPlain()
-	for row, r := range b.records {
-		clear(given)
-		for _, cell := range b.cells[r.start:r.end] {
-			i := b.targets[cell.Column]
-			if i < 0 {
-				continue
-			}
-			if given[i] = true; plain && setPlain(chunk, i, row, cell.Text, &b.cols[i].Type) {
-				continue
-			}
-			value, err := b.notation.Parse(cell, &b.cols[i].Type)
-			if err == nil {
-				err = checkLength(value.Text, &b.cols[i].Type)
-			}
-			if err != nil {
-				at := b.at(r.line)
-				at.column, at.text = b.cols[i].Name, new(cell.Text)
-				return at.blame(err)
-			}
-			chunk.Set(i, row, &value)
-		}
-		for i := range given {
-			if !given[i] {
-				chunk.Set(i, row, &b.absent[i])
-			}
-		}
-	}
-	return nil
 }

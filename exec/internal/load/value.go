@@ -18,6 +18,13 @@ func checkLength(text string, t *types.Type) error {
 	return nil
 }
 
+// nullViolation stands in for the write pipeline's error, for the same reason.
+func nullViolation(table, column string) error {
+	e := sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", column, table)
+	e.Table, e.Detail = table, "[DELTA_NOT_NULL_CONSTRAINT_VIOLATED] NOT NULL constraint violated for column "+column
+	return e
+}
+
 // place is where in its input a load failed.
 type place struct {
 	source string

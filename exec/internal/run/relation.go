@@ -74,9 +74,9 @@ func markOrigin(id catalog.ID, columns []*plan.Column) {
 	}
 }
 
-func (n *names) files(ctx context.Context, location string, options []ast.Option) (plan.Node, error) {
+func (n *names) files(ctx context.Context, location string, options []ast.Option) (bind.Relation, error) {
 	if err := n.needAdmin(NameLocation); err != nil {
-		return nil, err
+		return bind.Relation{}, err
 	}
 	return n.Files(ctx, n.Statement, location, options)
 }
@@ -87,11 +87,9 @@ func (n *names) filesAt(ctx context.Context, format, path string) (bind.Relation
 	if format == "csv" {
 		options = append(options, ast.Option{Key: "header", Value: "false"}, ast.Option{Key: "inferSchema", Value: "false"})
 	}
-	node, err := n.files(ctx, path, options)
-	if err != nil {
-		return bind.Relation{}, err
-	}
-	return bind.Relation{Node: node, Name: []string{format, path}, Columns: node.Columns()}, nil
+	r, err := n.files(ctx, path, options)
+	r.Name = []string{format, path}
+	return r, err
 }
 
 // RelationOf presents a source to the binder under the name that the user wrote.

@@ -28,7 +28,7 @@ type Server struct {
 	// MaxSpoolSize bounds the bytes of a result or of input that one statement stores.
 	MaxSpoolSize int64
 	// Files returns the rows of the CSV, JSON or Parquet files at a location.
-	Files func(context.Context, *Statement, string, []ast.Option) (plan.Node, error)
+	Files func(context.Context, *Statement, string, []ast.Option) (bind.Relation, error)
 	// Report computes the rows of a SHOW or DESCRIBE statement.
 	Report func(context.Context, *Statement, ast.Report) (plan.Node, error)
 
@@ -152,7 +152,7 @@ func (s *Statement) env(n *names, params *bind.Params) bind.Env {
 	env := bind.Env{
 		Catalog: n, Changes: n.changes, System: s.System, Dialect: n.dialect, Zone: s.Settings.Zone(), Now: s.Txn.Started, Params: params,
 		User: s.User(), Database: s.Settings.Get(settings.Catalog),
-		Files: func(ctx context.Context, location string, options []ast.Option) (plan.Node, error) {
+		Files: func(ctx context.Context, location string, options []ast.Option) (bind.Relation, error) {
 			return n.files(ctx, location, options)
 		},
 		ForUpdate: func(query plan.Node) {

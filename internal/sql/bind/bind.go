@@ -18,7 +18,7 @@ import (
 // Env is what a statement is bound in.
 type Env struct {
 	// Files returns the rows of read_files.
-	Files   func(ctx context.Context, location string, options []ast.Option) (plan.Node, error)
+	Files   func(ctx context.Context, location string, options []ast.Option) (Relation, error)
 	Catalog Catalog
 	// Changes returns the rows of table_changes.
 	Changes func(ctx context.Context, table string, bounds []plan.Expr) (plan.Node, error)

@@ -19,6 +19,9 @@ func (s *site) readFiles(t *ast.TableFunction) (plan.Node, *Scope, error) {
 	var options []ast.Option
 	for i, arg := range t.Call.Args {
 		literal, ok := arg.Value.(*ast.Literal)
+		if ref, isName := arg.Value.(*ast.ColumnRef); isName && len(ref.Name) == 1 && ref.Name[0].Quoted { // "csv" can only be Spark's string
+			literal, ok = &ast.Literal{Pos: ref.Pos, Kind: ast.StringLiteral, Text: ref.Name[0].Raw}, true
+		}
 		if !ok || literal.Kind == ast.NullLiteral || (i == 0) != (arg.Name == nil) {
 			return nil, nil, usage
 		}
@@ -34,8 +37,12 @@ func (s *site) readFiles(t *ast.TableFunction) (plan.Node, *Scope, error) {
 	if options == nil {
 		return nil, nil, usage
 	}
-	node, err := s.env.Files(s.ctx, options[0].Value, options[1:])
-	return derived(node, t.Alias, err)
+	files, err := s.env.Files(s.ctx, options[0].Value, options[1:])
+	if err != nil {
+		return nil, nil, err
+	}
+	scope, err := aliased(files, t.Alias)
+	return files.Node, scope, err
 }
 
 func isReadFiles(t *ast.TableFunction) bool { return functionName(t.Call) == "read_files" }
