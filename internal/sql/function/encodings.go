@@ -11,8 +11,6 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-var hashInGo = duckdb.InGo(routine.Hash)
-
 func encodings() []*entry {
 	sha2, crc32 := inGo(routine.SHA2), inGo(routine.CRC32)("hex($1)")
 	notText := duckdb.Fail(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`)
@@ -38,7 +36,8 @@ func encodings() []*entry {
 		fn("sha256", "binary -> binary", "unhex(sha256($1))", "unhex(sha2($1, 256))", "SHA-2 digest."),
 		fn("crc32", "text -> bigint", crc32, same, "CRC-32 checksum."),
 		fn("crc32", "binary -> bigint", crc32, same, ""),
-		fn("hash", "any... -> int", "", same, "Spark's Murmur3 hash of integers, booleans, times, texts and bytes.").with(hash),
+		fn("hash", "any... -> int", "", same, "Spark's Murmur3 hash of numbers, booleans, times, texts and bytes.").with(hash(duckdb.InGo(routine.Hash))),
+		fn("xxhash64", "any... -> bigint", "", same, "Spark's 64-bit hash of the same.").with(hash(duckdb.InGo(routine.XXHash64))),
 	}
 	for _, bits := range []string{"224", "384", "512"} {
 		list = append(list, fn("sha"+bits, "binary -> binary", "unhex("+sha2("hex($1)", bits)+")", "unhex(sha2($1, "+bits+"))", "SHA-2 digest."))
@@ -70,7 +69,11 @@ func encodeText(c *call) error {
 	return c.becomes("encode", bytes, c.Args[1])
 }
 
-func hash(c *call) error {
+func hash(write func(...string) string) rule {
+	return func(c *call) error { return hashWith(c, write("$*")) }
+}
+
+func hashWith(c *call, template string) error {
 	parts := make([]plan.Expr, len(c.Args))
 	for i, arg := range c.Args {
 		var text string
@@ -79,6 +82,10 @@ func hash(c *call) error {
 			text = "'l' || $1"
 		case t.IsInteger(), t.Kind == types.Bool, t.Kind == types.Void:
 			text = "'i' || CAST($1 AS INTEGER)"
+		case t.Kind == types.Real:
+			text = "'f' || CAST($1 AS DOUBLE)"
+		case t.Kind == types.Double:
+			text = "'d' || $1"
 		case t.Kind == types.Date:
 			text = "'i' || ($1 - DATE '1970-01-01')"
 		case t.Kind == types.Timestamp, t.Kind == types.TimestampTZ:
@@ -88,10 +95,10 @@ func hash(c *call) error {
 		case t.IsString(), t.Kind == types.Binary:
 			text = "'b' || hex($1)"
 		default:
-			return sqlerr.Unsupported("hash of type %s", t.Name())
+			return sqlerr.Unsupported("%s of type %s", c.Name, t.Name())
 		}
 		parts[i] = textCall("coalesce("+text+", '')", arg)
 	}
-	c.Expr = step(hashInGo("$*"), c.Result, parts...)
+	c.Expr = step(template, c.Result, parts...)
 	return nil
 }

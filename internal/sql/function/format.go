@@ -35,7 +35,7 @@ func formatting() []*entry {
 		}),
 		fn("format_number", "N, int -> text", inGo(routine.FormatNumber)("$1", "$2"), same, "Writes a number with commas and so many decimals."),
 		fn("to_number", "text, text -> numeric", inGo(routine.ReadNumber)("$1", "$2"), "", "Reads a number by a pattern such as 9,999.99.").with(patternScale),
-		fn("try_to_number", "text, text -> numeric", inGo(routine.TryReadNumber)("$1", "$2"), same, "The same, or NULL if the text does not fit.").with(patternScale),
+		fn("try_to_number", "text, text -> numeric", inGo(routine.TryReadNumber)("$1", "$2"), same, "The same by a pattern of Spark's, or NULL if the text does not fit. A sign needs S, MI or PR.").with(patternScale),
 		fn("from_unixtime", "bigint, text="+standard+" -> text", "", same, "Writes seconds since 1970 as a time.").with(writeSparkTime),
 		fn("to_date", "any -> date", "", same, "A cast.").with(castTo),
 		fn("to_date", "text, text -> date", "", same, "Reads a date by a pattern of the dialect; Spark's must be constant. PostgreSQL's dialect also takes a pattern that only Spark could mean.").with(readTime),

@@ -71,8 +71,11 @@ func undefined(name string, args []plan.Expr, operator bool) error {
 	for i, arg := range args {
 		names[i] = arg.Type().Name()
 	}
-	return sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(names, ", ")).
-		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+	err := sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(names, ", "))
+	if table[ast.Postgres][name] == nil && table[ast.Spark][name] == nil {
+		return err.WithHint("No function has that name. The manual's page Functions lists them all.")
+	}
+	return err.WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
 }
 
 func (env *Env) apply(e *entry, name string, given []plan.Expr) (*call, error) {

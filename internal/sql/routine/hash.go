@@ -2,9 +2,12 @@ package routine
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"strconv"
 	"sync"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // murmur is the 32-bit Murmur3 hash as Spark computes it: each byte after the last whole word counts as a word.
@@ -24,21 +27,52 @@ func murmur(data []byte, seed uint32) uint32 {
 	return h ^ h>>16
 }
 
-// Hash is Spark's hash. Each value follows a letter: i for 32 bits, l for 64, and b for bytes; NULL is empty.
+// Hash is Spark's hash. Each value follows a letter: i and l for integers of 32 and 64 bits, f and d for such floats,
+// and b for bytes. NULL is empty.
 func Hash(args []string) (string, bool, error) {
-	h := uint32(42)
+	h := uint32(hashSeed)
 	for _, arg := range args {
-		switch {
-		case arg == "":
-		case arg[0] == 'b':
-			h = murmur(bytesOf(arg[1:]), h)
-		case arg[0] == 'i':
-			h = murmur(binary.LittleEndian.AppendUint32(nil, uint32(whole(arg[1:]))), h)
-		default:
-			h = murmur(binary.LittleEndian.AppendUint64(nil, uint64(whole(arg[1:]))), h)
+		if arg != "" {
+			h = murmur(hashedBytes(arg), h)
 		}
 	}
 	return itoa(int64(int32(h))), true, nil
+}
+
+// XXHash64 is Spark's xxhash64, of values as Hash takes them.
+func XXHash64(args []string) (string, bool, error) {
+	h := uint64(hashSeed)
+	for _, arg := range args {
+		if arg != "" {
+			digest := xxhash.NewWithSeed(h)
+			_, _ = digest.Write(hashedBytes(arg)) // it cannot fail
+			h = digest.Sum64()
+		}
+	}
+	return itoa(int64(h)), true, nil
+}
+
+const hashSeed = 42
+
+func hashedBytes(arg string) []byte {
+	switch arg[0] {
+	case 'b':
+		return bytesOf(arg[1:])
+	case 'i':
+		return binary.LittleEndian.AppendUint32(nil, uint32(whole(arg[1:])))
+	case 'l':
+		return binary.LittleEndian.AppendUint64(nil, uint64(whole(arg[1:])))
+	}
+	f, err := strconv.ParseFloat(arg[1:], 64)
+	if err != nil || math.IsNaN(f) { // Java has one NaN, and Spark one zero
+		f = math.Float64frombits(0x7ff8 << 48)
+	} else if f == 0 {
+		f = 0
+	}
+	if arg[0] == 'f' {
+		return binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(f)))
+	}
+	return binary.LittleEndian.AppendUint64(nil, math.Float64bits(f))
 }
 
 // generator is the xorshift generator of Spark's rand.

@@ -342,7 +342,8 @@ func WalkSparkPattern(pattern string, plain func(string), field func(letters str
 		case isLetter(c), c == '[', c == ']':
 			letters := rest[:len(rest)-len(strings.TrimLeft(rest, rest[:1]))]
 			if !field(letters) {
-				return sqlerr.Unsupported("%q in the time pattern %q", letters, pattern)
+				return sqlerr.Unsupported("%q in the time pattern %q", letters, pattern).
+					WithHint("This takes Spark's patterns, such as yyyy-MM-dd HH:mm:ss.")
 			}
 			rest = rest[len(letters):]
 		default:
