@@ -172,7 +172,8 @@ func checkType(t *Type, existing map[string]Kind, mapped bool) error {
 		kind, exists := existing[f.Name]
 		if !exists && (f.Name == "" || !mapped && strings.ContainsAny(f.Name, " ,;{}()\n\t=")) {
 			return newError(ErrInvalidSchema, "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES",
-				"invalid column name %q: without column mapping, a name cannot be empty or contain any of \" ,;{}()\\n\\t=\"", f.Name)
+				"invalid column name %q: without column mapping, a name cannot be empty or contain any of \" ,;{}()\\n\\t=\". "+
+					"Rename it, or give the table the property 'delta.columnMapping.mode' = 'name'", f.Name)
 		}
 		if kind != f.Type.Kind && (f.Type.Kind == Void || f.Type.Element != nil && f.Type.Element.Kind == Void) {
 			return newError(ErrInvalidSchema, "", "column %q has no type: cast its NULL to one", f.Name)

@@ -77,7 +77,7 @@ func classify(ctx context.Context, err error) error {
 	case errors.Is(err, objectstore.ErrCacheFull):
 		e.Hint = "All the files that a statement reads must fit in it. Raise --cache-size, or filter on partition columns."
 	case errors.Is(err, catalog.ErrNoAdmin):
-		e.Hint = "The first user must be one: start the server with --admin-user, or CREATE USER name SUPERUSER PASSWORD 'text'."
+		e.Hint = "The first user must be one: start the server with --admin-password-file, or CREATE USER name SUPERUSER PASSWORD 'text'."
 	case errors.Is(err, catalog.ErrOwns):
 		e.Hint = "Drop that, or give it away with ALTER ... OWNER TO."
 	case errors.Is(err, catalog.ErrNotEmpty):

@@ -41,6 +41,9 @@ func (s *site) call(e *ast.Call) (plan.Expr, error) {
 // plainCall binds a call that takes none of the clauses of aggregates, with more arguments after its own.
 func (s *site) plainCall(e *ast.Call, more ...plan.Expr) (function.Bound, error) {
 	name := functionName(e)
+	if err := lackingFunction(name); err != nil {
+		return function.Bound{}, locate(err, e)
+	}
 	args, err := s.arguments(e)
 	if err != nil {
 		return function.Bound{}, err

@@ -188,7 +188,7 @@ func (s *site) lookUp(e *ast.ColumnRef) (found plan.Expr, name string, fields as
 		case c != nil:
 			return level.ref(c, e.Pos), c.Name, fields, nil
 		case qualified:
-			return nil, "", nil, sqlerr.New(sqlerr.UndefinedColumn, "column %s does not exist", e.Name)
+			return nil, "", nil, s.unknownColumn(e.Name)
 		}
 	}
 	if s.allowed&aliases != 0 {
@@ -202,11 +202,15 @@ func (s *site) lookUp(e *ast.ColumnRef) (found plan.Expr, name string, fields as
 	if row, err := s.wholeRow(e.Name, e.Pos); row != nil || err != nil {
 		return row, first, nil, err
 	}
-	return nil, "", nil, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, first)
+	return nil, "", nil, s.unknownColumn(e.Name)
 }
 
 func missingTable(name ast.Name) error {
-	return errorAt(name[0], sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name.Last().Name)
+	err := sqlerr.New(sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name.Last().Name).At(name[0].Position())
+	if strings.EqualFold(name.Last().Name, MetadataColumn) {
+		err.Hint = "Only read_files, the files of COPY INTO and tables with row tracking have the column _metadata."
+	}
+	return err
 }
 
 // field reads a field of a struct, of each struct in an array, or the value of a key in a map.

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,8 +88,10 @@ func (p *parser) acceptAny(keys ...string) bool {
 }
 
 func (p *parser) expect(keys ...string) {
-	for _, key := range keys {
-		p.expectAny(key)
+	for i, key := range keys {
+		if !p.accept(key) {
+			fail(p.pos(), p.errorAt(p.peek()).WithHint("Expected %s.", strings.ToUpper(strings.Join(keys[i:], " "))))
+		}
 	}
 }
 
@@ -107,15 +110,18 @@ func (p *parser) expectEnd() {
 
 func (p *parser) unexpected() { p.failAt(p.peek()) }
 
-func (p *parser) failAt(t *token) {
+func (p *parser) failAt(t *token) { fail(t.pos(), p.errorAt(t)) }
+
+func (p *parser) errorAt(t *token) *sqlerr.Error {
 	if t.kind == groupToken {
-		failNear(t.pos(), t.key)
+		return errorNear(t.key)
 	}
-	failNear(t.pos(), p.text[t.start:t.end])
+	return errorNear(p.text[t.start:t.end])
 }
 
 func (p *parser) unsupported(format string, args ...any) {
-	fail(p.pos(), sqlerr.Unsupported(format, args...))
+	what := fmt.Sprintf(format, args...)
+	fail(p.pos(), sqlerr.Unsupported("%s", what).WithHint("%s", alternatives[what]))
 }
 
 // refuse fails with 0A000 if the next tokens spell one of the phrases, which it names after a prefix.

@@ -53,6 +53,12 @@ func TestErrors(t *testing.T) {
 		alter user u ‸rename to v ==> 0A000 ALTER ROLE ... RENAME is not supported
 		select * from t unpivot (‸(a, b) for c in ((d, e))) ==> 0A000 UNPIVOT into several value columns is not supported
 		select * from t x ‸tablesample (1 percent) ==> 0A000 TABLESAMPLE is not supported
+		select * from ‸${env}.t ==> 0A000 the variable ${env} is not supported
+		select * from t_‸${my.env} ==> 0A000 the variable ${my.env} is not supported
+		use catalog ‸${c} ==> 0A000 the variable ${c} is not supported
+		select 1 where a = ‸{{ day }} ==> 0A000 the variable {{ day }} is not supported
+		select ‸:day ==> 42601 syntax error at or near ":"
+		declare d ‸int default 1 ==> 0A000 DECLARE VARIABLE is not supported
 		with c as ‸(delete from t) select 1 ==> 0A000 a data-modifying statement in WITH is not supported`,
 		func(text string) string {
 			before, after, _ := strings.Cut(text, "‸")

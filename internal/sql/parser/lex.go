@@ -105,11 +105,13 @@ func startsQuery(tokens []token) bool {
 	return tokens[0].isQuery
 }
 
-func failNear(pos ast.Pos, near string) {
+func failNear(pos ast.Pos, near string) { fail(pos, errorNear(near)) }
+
+func errorNear(near string) *sqlerr.Error {
 	if near == "" {
-		fail(pos, sqlerr.New(sqlerr.SyntaxError, "syntax error at end of input"))
+		return sqlerr.New(sqlerr.SyntaxError, "syntax error at end of input")
 	}
-	fail(pos, sqlerr.New(sqlerr.SyntaxError, `syntax error at or near "%s"`, shorten(near)))
+	return sqlerr.New(sqlerr.SyntaxError, `syntax error at or near "%s"`, shorten(near))
 }
 
 // shorten keeps a huge token out of an error message.

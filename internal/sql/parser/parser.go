@@ -87,7 +87,7 @@ func run[T any](text string, dialect ast.Dialect, maxNesting int, read func(*par
 		switch caught := recover().(type) {
 		case nil:
 		case failure:
-			err = caught.err
+			err = explainPlaceholder(caught.err, text, dialect)
 		default:
 			panic(caught)
 		}

@@ -2,6 +2,7 @@ package parser
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"deltad/internal/sql/ast"
@@ -63,6 +64,9 @@ func (p *parser) declare() *ast.Declare {
 		p.refuse("DECLARE ", "variable", "or replace")
 	}
 	s := &ast.Declare{Name: p.ident()}
+	if !slices.ContainsFunc(p.tokens[p.at:], func(t token) bool { return t.key == "cursor" || t.key == "for" }) && !p.done() {
+		p.unsupported("DECLARE VARIABLE")
+	}
 	for !p.accept("cursor") {
 		switch {
 		case p.accept("binary"):
