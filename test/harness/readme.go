@@ -10,7 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// RunReadme runs the SQL of a README. The comments after a statement are its rows.
+// RunReadme runs the SQL of a README or a guide. The comments after a statement, if it has any, are its rows, or
+// "ERROR: " and a part of its message.
 func RunReadme(t testing.TB, conn *pgx.Conn, path string) {
 	t.Helper()
 	readme, err := os.ReadFile(path)
@@ -20,7 +21,13 @@ func RunReadme(t testing.TB, conn *pgx.Conn, path string) {
 		for example := range strings.SplitSeq(strings.TrimSpace(block[1]), "\n\n") {
 			sql, comments, _ := strings.Cut(example, "\n-- ")
 			results, err := conn.PgConn().Exec(t.Context(), sql).ReadAll()
-			require.NoError(t, err, sql)
+			if message, fails := strings.CutPrefix(comments, "ERROR: "); fails {
+				require.ErrorContains(t, err, message, sql)
+				continue
+			}
+			if require.NoError(t, err, sql); comments == "" {
+				continue
+			}
 			var rows []string
 			for _, row := range results[len(results)-1].Rows {
 				var cells []string
