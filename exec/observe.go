@@ -76,16 +76,18 @@ func (o *observation) end(err error) {
 
 // loggable cuts a text, and takes out secrets and the control characters that the log would not escape.
 func loggable(text string) string {
-	more := ""
-	if len(text) > maxLoggedText {
-		text, more = strings.ToValidUTF8(text[:maxLoggedText], ""), "…"
+	// A password in a URL is known by what follows it, so the search for secrets reads past the cut.
+	searched := text[:min(len(text), 2*maxLoggedText)]
+	shown, more := redact.Text(searched), ""
+	if len(shown) > maxLoggedText || len(searched) < len(text) {
+		shown, more = strings.ToValidUTF8(shown[:min(len(shown), maxLoggedText)], ""), "…"
 	}
 	return strings.Map(func(r rune) rune {
 		if r >= ' ' && !unicode.IsGraphic(r) {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, redact.Text(text)) + more
+	}, shown) + more
 }
 
 // newProgress is nil for a statement that only reads. Unlike other notices, those of progress leave at once.

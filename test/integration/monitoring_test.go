@@ -120,6 +120,7 @@ func TestSlowStatementLog(t *testing.T) {
 	assert.Equal(t, int64(2), logged("INSERT INTO t VALUES (1), (2) RETURNING n")["rows"])
 	assert.Equal(t, "22012", logged("SELECT 1 / (n - 2) FROM t")["sqlstate"])
 	assert.Equal(t, "SELECT '\uFFFD"+strings.Repeat("é", 995)+"…", logged("SELECT '\u009b" + strings.Repeat("é", 5000) + "'")["statement"])
+	logged("SELECT '" + strings.Repeat(" ", 1970) + "postgres://etl:hunter2@db/x'") // which is cut before the @
 	logged("CREATE USER boss SUPERUSER PASSWORD 'hunter2'")
 }
 
