@@ -27,12 +27,14 @@ type proxy struct {
 	mu     sync.Mutex
 	counts map[string]int
 	tamper func(w http.ResponseWriter, r *http.Request, store http.Handler)
+	// tidied is told of the last request of a round of housekeeping, which a server makes as it starts.
+	tidied chan struct{}
 }
 
 func throughProxy(t *testing.T, options *harness.Options) *proxy {
 	target, err := url.Parse(options.Stores[0].Endpoint)
 	require.NoError(t, err)
-	p, store := &proxy{counts: map[string]int{}}, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: target.Scheme, Host: target.Host})
+	p, store := &proxy{counts: map[string]int{}, tidied: make(chan struct{}, 1)}, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: target.Scheme, Host: target.Host})
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.mu.Lock()
 		tamper := p.tamper
@@ -40,6 +42,12 @@ func throughProxy(t *testing.T, options *harness.Options) *proxy {
 			p.counts[r.Method+" "+kind]++
 		}
 		p.mu.Unlock()
+		if strings.Contains(r.URL.Query().Get("prefix"), "_deltad/pending") {
+			select {
+			case p.tidied <- struct{}{}:
+			default:
+			}
+		}
 		if tamper == nil {
 			store.ServeHTTP(w, r)
 		} else {
@@ -89,7 +97,12 @@ func TestRequestCounts(t *testing.T) {
 	onEachCloud(t, func(t *testing.T, c *cloud) {
 		options := c.options(t)
 		p := throughProxy(t, &options)
-		server := harness.Start(t, options)
+		start := func(options harness.Options) *harness.Server {
+			server := harness.Start(t, options)
+			<-p.tidied
+			return server
+		}
+		server := start(options)
 		conn := server.Connect(t)
 		run := func(sql string) map[string]int { return p.count(func() { harness.Exec(t, conn, sql) }) }
 		harness.Exec(t, conn, "CREATE TABLE t (n INT)", "INSERT INTO t VALUES (1)")
@@ -98,12 +111,12 @@ func TestRequestCounts(t *testing.T) {
 		assert.Equal(t, warm, run("SELECT sum(n) FROM t"), "files that the server wrote are in its cache")
 
 		server.Stop()
-		server = harness.Start(t, options)
+		server = start(options)
 		conn = server.Connect(t)
 		assert.Equal(t, 2, run("SELECT sum(n) FROM t")["GET data"])
 		assert.Equal(t, warm, run("SELECT sum(n) FROM t"))
 		server.Stop()
-		conn = harness.Start(t, server.Options).Connect(t)
+		conn = start(server.Options).Connect(t)
 		assert.Zero(t, run("SELECT sum(n) FROM t")["GET data"], "the cache outlives the server")
 	})
 }
