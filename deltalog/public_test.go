@@ -23,14 +23,6 @@ type publicCase struct {
 	OlderRows  map[int64]int64 `json:"older_version_row_counts"`
 }
 
-var publicRefusals = map[string]string{
-	"refuse-catalog-managed":        "catalogManaged",
-	"refuse-missing-version":        "00000000000000000001.json",
-	"refuse-no-metadata":            "metaData",
-	"refuse-reader-version":         "99",
-	"refuse-unknown-reader-feature": "geospatial",
-}
-
 // liveRows counts by the files' footers and deletion vectors, and checks the log's statistics against them.
 func liveRows(t *testing.T, s *Snapshot) (total int64) {
 	t.Helper()
@@ -66,7 +58,7 @@ func TestPublicTables(t *testing.T) {
 			require.NoError(t, json.Unmarshal(data, &want))
 			table := NewTable(objectstore.NewLocal(), filepath.Dir(path)+"/delta")
 			s, err := table.Latest(t.Context())
-			if reason := publicRefusals[name]; reason != "" || want.Refuse != "" {
+			if reason := testdata.Refusals[name]; reason != "" || want.Refuse != "" {
 				require.ErrorContains(t, err, reason)
 				return
 			}

@@ -7,6 +7,7 @@ import (
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/parser"
 	"deltad/internal/sqlerr"
 )
 
@@ -93,6 +94,6 @@ func (c *conn) use(st *run.Statement, stmt *ast.Use) error {
 		return err
 	}
 	path := append(st.Txn.Catalog().Path(o.ID), catalog.DefaultSchema)
-	c.settings = c.settings.With(settings.Catalog, path[0], false).With(settings.SearchPath, settings.QuoteSchema(path[1]), false)
+	c.settings = c.settings.With(settings.Catalog, path[0], false).With(settings.SearchPath, parser.Quote(path[1], `"`), false)
 	return nil
 }

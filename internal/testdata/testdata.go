@@ -42,3 +42,12 @@ func DeltaTables(t testing.TB) string {
 	}
 	return filepath.Join(dir, "tables")
 }
+
+// Refusals lists every one of the DeltaTables that is not read, with words of the reason.
+var Refusals = map[string]string{
+	"refuse-catalog-managed":        "catalogManaged",
+	"refuse-missing-version":        "00000000000000000001.json",
+	"refuse-no-metadata":            "metaData",
+	"refuse-reader-version":         "99",
+	"refuse-unknown-reader-feature": "geospatial",
+}

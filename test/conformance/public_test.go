@@ -25,15 +25,6 @@ import (
 	"deltad/test/harness"
 )
 
-// refusals lists every public table that is not read, with words of the reason.
-var refusals = map[string]string{
-	"refuse-catalog-managed":        "catalogManaged",
-	"refuse-missing-version":        "00000000000000000001.json",
-	"refuse-no-metadata":            "metaData",
-	"refuse-reader-version":         "99",
-	"refuse-unknown-reader-feature": "geospatial",
-}
-
 type publicCase struct {
 	Refuse    string
 	Columns   [][]string
@@ -56,7 +47,7 @@ func TestPublicTables(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, json.Unmarshal(data, &want))
 			table := "delta.`" + folder + "/delta`"
-			if reason, refused := refusals[filepath.Base(folder)]; refused {
+			if reason, refused := testdata.Refusals[filepath.Base(folder)]; refused {
 				_, err := served(t, conn, "SELECT * FROM "+table)
 				require.Error(t, err)
 				require.Contains(t, strings.ReplaceAll(err.Error(), folder, ""), reason)

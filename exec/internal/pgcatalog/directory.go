@@ -2,7 +2,6 @@ package pgcatalog
 
 import (
 	"hash/fnv"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -198,14 +197,7 @@ func (s *system) schemaName(in *schema) string {
 	return in.name
 }
 
-var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
-
-func quote(name string) string {
-	if plainName.MatchString(name) && !parser.IsReserved(name) {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-}
+func quote(name string) string { return parser.Quote(name, `"`) }
 
 func quoteAll(names []string) string {
 	quoted := make([]string, len(names))

@@ -9,10 +9,7 @@ import (
 	"deltad/internal/sql/parser"
 )
 
-var (
-	listItem  = regexp.MustCompile(`"(?:[^"]|"")*"|[^\s,"]+`)
-	plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
-)
+var listItem = regexp.MustCompile(`"(?:[^"]|"")*"|[^\s,"]+`)
 
 // Schemas returns the names in the search path, which the caller must not change.
 func (v Values) Schemas() []string {
@@ -32,18 +29,10 @@ func splitSchemas(list string) []string {
 	return names
 }
 
-// QuoteSchema spells one name as an item of the search path.
-func QuoteSchema(name string) string {
-	if plainName.MatchString(name) && !parser.IsReserved(name) {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-}
-
 func schemaList(_ *Setting, value string) (string, error) {
 	names := splitSchemas(value)
 	for i, name := range names {
-		names[i] = QuoteSchema(name)
+		names[i] = parser.Quote(name, `"`)
 	}
 	return strings.Join(names, ", "), nil
 }

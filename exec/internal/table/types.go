@@ -217,16 +217,7 @@ func toDelta(column string, t types.Type) (deltalog.Type, error) {
 }
 
 // QuoteName writes a name so that both dialects read it back.
-func QuoteName(name string) string {
-	plain := name != "" && !parser.IsReserved(name)
-	for i, r := range name {
-		plain = plain && (r == '_' || r >= 'a' && r <= 'z' || i > 0 && r >= '0' && r <= '9')
-	}
-	if plain {
-		return name
-	}
-	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
-}
+func QuoteName(name string) string { return parser.Quote(name, "`") }
 
 // QuoteNames joins names that QuoteName wrote.
 func QuoteNames(names []string, separator string) string {

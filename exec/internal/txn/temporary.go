@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
-	"sync/atomic"
 
 	"deltad/catalog"
 	"deltad/exec/internal/lock"

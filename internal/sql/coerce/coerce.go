@@ -161,14 +161,6 @@ func (r Rules) convert(c plan.Cast) (plan.Expr, error) {
 	return &c, nil
 }
 
-func isMoment(t types.Type) bool {
-	return t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampTZ
-}
-
-func isDocument(t types.Type) bool {
-	return t.Kind == types.JSON || t.Kind == types.JSONB || t.Kind == types.Variant
-}
-
 // Untyped reports whether t is that of a literal or NULL that fits any context.
 func Untyped(t types.Type) bool { return t.Kind == types.Unknown || t.Kind == types.Void }
 
@@ -181,7 +173,7 @@ func (r Rules) castable(from, to types.Type, assign bool) bool {
 		return namesObject(from) && namesObject(to)
 	case from.IsNested() && from.Kind == to.Kind:
 		return r.partsCastable(from, to, assign)
-	case from.Kind == to.Kind, from.IsNumeric() && to.IsNumeric(), isMoment(from) && isMoment(to), isDocument(from) && isDocument(to):
+	case from.Kind == to.Kind, from.IsNumeric() && to.IsNumeric(), from.IsMoment() && to.IsMoment(), from.IsDocument() && to.IsDocument():
 		return true
 	case from.IsString():
 		if to.IsNested() {
@@ -197,9 +189,9 @@ func (r Rules) castable(from, to types.Type, assign bool) bool {
 	case from.IsNumeric():
 		return to.Kind == types.Bool || to.Kind == types.TimestampTZ || to.Kind == types.Variant
 	case to.IsNumeric():
-		return from.Kind == types.Bool || from.Kind == types.TimestampTZ || isDocument(from)
+		return from.Kind == types.Bool || from.Kind == types.TimestampTZ || from.IsDocument()
 	}
-	return isDocument(from) && to.Kind == types.Bool || from.IsNested() && isDocument(to) || to.Kind == types.Variant
+	return from.IsDocument() && to.Kind == types.Bool || from.IsNested() && to.IsDocument() || to.Kind == types.Variant
 }
 
 func (r Rules) partsCastable(from, to types.Type, assign bool) bool {

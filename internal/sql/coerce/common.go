@@ -39,11 +39,11 @@ func (r Rules) Common(a, b types.Type) (types.Type, bool) {
 			return types.Of(types.Varchar), true
 		}
 		return types.Of(types.Text), true
-	case isMoment(a) && isMoment(b), a.Kind == types.JSON && b.Kind == types.JSONB:
+	case a.IsMoment() && b.IsMoment(), a.Kind == types.JSON && b.Kind == types.JSONB:
 		return b, true
 	case a.IsNested() && a.Kind == b.Kind:
 		return r.commonNested(a, b)
-	case a.IsString() && (isMoment(b) || b.Kind == types.UUID):
+	case a.IsString() && (b.IsMoment() || b.Kind == types.UUID):
 		return b, true
 	case r.Dialect == ast.Spark && b.IsString():
 		return sparkPromotion(a)
@@ -155,7 +155,7 @@ func (r Rules) Cost(from, to types.Type, operator bool) (cost int, ok bool) {
 		return 0, true
 	case isReg(to) && namesObject(from), isReg(from) && to.Alias == types.Oid:
 		return 1, true
-	case from.IsString() && to.IsString(), isDocument(from) && isDocument(to):
+	case from.IsString() && to.IsString(), from.IsDocument() && to.IsDocument():
 		return 1, true
 	case from.IsInteger() && to.IsInteger() && from.Kind < to.Kind:
 		return int(to.Kind - from.Kind), true
@@ -163,11 +163,11 @@ func (r Rules) Cost(from, to types.Type, operator bool) (cost int, ok bool) {
 		return 10, true
 	case from.IsInteger() && to.Kind == types.Decimal:
 		return 5, true
-	case from.Kind == types.Date && isMoment(to), from.Kind == types.Timestamp && to.Kind == types.TimestampTZ:
+	case from.Kind == types.Date && to.IsMoment(), from.Kind == types.Timestamp && to.Kind == types.TimestampTZ:
 		return int(to.Kind - from.Kind), true
-	case from.IsInteger() && to.IsInteger(), isMoment(from) && isMoment(to) && !operator:
+	case from.IsInteger() && to.IsInteger(), from.IsMoment() && to.IsMoment() && !operator:
 		return lenient/2 + int(from.Kind-to.Kind), true
-	case from.IsNumeric() && to.IsInteger(), from.IsString() && (isMoment(to) || isDocument(to)):
+	case from.IsNumeric() && to.IsInteger(), from.IsString() && (to.IsMoment() || to.IsDocument()):
 		return lenient, !operator || to.Kind == types.JSON
 	case from.IsString() && to.Kind == types.Double, to.IsString() && !from.IsNested():
 		return lenient, r.Dialect == ast.Spark

@@ -42,12 +42,12 @@ func fold(v types.Value, to types.Type, c *plan.Cast) (result types.Value, folde
 		return v, true, nil
 	case to.IsString() && (from.IsString() || from.Kind == types.Unknown):
 		result, folded = foldText(v, to, c)
-	case from.IsString() && !isDocument(to) && !to.IsNested():
+	case from.IsString() && !to.IsDocument() && !to.IsNested():
 		result, err = parse(v.Text, to, c)
 		folded = err == nil
 	case from.IsNumeric() && to.IsNumeric():
 		result, folded = foldNumber(v, keepScale(from, to), c)
-	case isMoment(from) && isMoment(to):
+	case from.IsMoment() && to.IsMoment():
 		result, folded = foldMoment(v, to, c.Zone)
 	case from.Kind == types.Array && to.Kind == types.Array:
 		result, folded = foldArray(v, fixScale(keepScale(from, to)), c)
@@ -62,7 +62,7 @@ func parse(text string, to types.Type, c *plan.Cast) (types.Value, error) {
 		}
 		// Spark reads a year, or a year and a month, as their first day.
 		for layout, rest := range map[string]string{"2006": "-01-01", "2006-1": "-01"} {
-			if _, err := time.Parse(layout, text); err == nil && isMoment(to) {
+			if _, err := time.Parse(layout, text); err == nil && to.IsMoment() {
 				text += rest
 			}
 		}

@@ -52,13 +52,9 @@ func orElse(attempt, x, failure string) string {
 
 func tryCast(x string, t types.Type) string { return "TRY_CAST(" + x + " AS " + TypeName(t) + ")" }
 
-func isJSON(t types.Type) bool {
-	return t.Kind == types.JSON || t.Kind == types.JSONB || t.Kind == types.Variant
-}
-
 func (c converter) convert(x string, from, to types.Type) string {
 	switch {
-	case from.Equal(to), isJSON(from) && isJSON(to) && to.Kind != types.JSONB:
+	case from.Equal(to), from.IsDocument() && to.IsDocument() && to.Kind != types.JSONB:
 		return x
 	case from.Kind == types.Void:
 		return cast(x, to)
@@ -68,11 +64,11 @@ func (c converter) convert(x string, from, to types.Type) string {
 		return c.parse(x, to)
 	case to.Kind == types.JSONB:
 		return c.parse(c.json(x, from), to)
-	case isJSON(to):
+	case to.IsDocument():
 		return c.json(x, from)
 	case from.Kind == types.JSONB:
 		return c.fromJSONB(x, to)
-	case isJSON(from):
+	case from.IsDocument():
 		return c.parse("json_extract_string("+x+", '$')", to)
 	case from.IsNested():
 		return c.nested(x, from, to)

@@ -81,3 +81,15 @@ func (p *parser) atClause() bool {
 	}
 	return false
 }
+
+// Quote writes a name between two marks, double quotes or backticks, unless it is read back the same without them.
+func Quote(name, mark string) string {
+	plain := name != "" && !IsReserved(name)
+	for i, r := range name {
+		plain = plain && (r == '_' || r >= 'a' && r <= 'z' || i > 0 && r >= '0' && r <= '9')
+	}
+	if plain {
+		return name
+	}
+	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
+}

@@ -91,6 +91,12 @@ func (t Type) IsNumeric() bool { return t.Kind >= TinyInt && t.Kind <= Decimal }
 // IsString reports whether t is TEXT, VARCHAR or CHAR.
 func (t Type) IsString() bool { return t.Kind >= Text && t.Kind <= Char }
 
+// IsMoment reports whether t is DATE, TIMESTAMP or TIMESTAMPTZ.
+func (t Type) IsMoment() bool { return t.Kind == Date || t.Kind == Timestamp || t.Kind == TimestampTZ }
+
+// IsDocument reports whether t is JSON, JSONB or VARIANT.
+func (t Type) IsDocument() bool { return t.Kind == JSON || t.Kind == JSONB || t.Kind == Variant }
+
 // IsNested reports whether t is an array, struct or map.
 func (t Type) IsNested() bool { return t.Kind >= Array && t.Kind <= Map }
 
