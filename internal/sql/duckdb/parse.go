@@ -1,8 +1,6 @@
 package duckdb
 
 import (
-	"fmt"
-
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -11,8 +9,6 @@ const (
 	integerPattern = `'\s*[+-]?\d+\s*'`
 	decimalPattern = `'\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*'`
 	specialFloats  = `'(?i)\s*[+-]?(nan|inf|infinity)\s*'`
-	// offsetPattern finds a zone after the clock of a timestamp.
-	offsetPattern = `':\d\d(\.\d*)?\s*([+-]\d|[A-Za-z])'`
 )
 
 // parse reads text as a value of another type.
@@ -53,36 +49,6 @@ func (c converter) parse(x string, to types.Type) string {
 		attempt = tryCast(x, to)
 	}
 	return orElse(attempt, x, invalid(sqlerr.InvalidTextRepresentation))
-}
-
-// readInterval respells an interval, as the engine knows few of PostgreSQL's forms.
-var readInterval = InGo(func(args []string) (string, bool, error) {
-	v, err := types.Parse(args[0], types.Of(types.Interval), nil)
-	return fmt.Sprintf("%d months %d days %d microseconds", v.Months, v.Days, v.Int), err == nil, nil
-})
-
-func (c converter) parseMoment(x string, to types.Type) string {
-	if to.Kind == types.Interval {
-		return tryCast(readInterval(x), to)
-	}
-	if to.Kind == types.Time {
-		return tryCast(x, to)
-	}
-	formats := `['%Y%m%d', '%m/%d/%Y', '%m/%d/%Y %H:%M:%S', '%b %d %Y', '%b %d, %Y', '%B %d %Y', '%B %d, %Y', '%d %b %Y', '%d %B %Y']`
-	if c.spark() {
-		formats = `['%Y-%m', '%Y']`
-	}
-	// The engine would take 01/02/03 for a day of the year 1.
-	yearFirst := with(`CASE WHEN NOT regexp_matches($1, '^\s*\d{1,2}[-/ ]') THEN $1 END`, x)
-	other := "try_strptime(" + x + ", " + formats + ")"
-	if to.Kind == types.Date {
-		return "coalesce(" + tryCast(yearFirst, to) + ", " + cast(other, to) + ")"
-	}
-	wall := "coalesce(TRY_CAST(" + yearFirst + " AS TIMESTAMP), " + other + ")"
-	if to.Kind == types.Timestamp {
-		return wall
-	}
-	return "CASE WHEN regexp_matches(" + x + ", " + offsetPattern + ") THEN " + tryCast(yearFirst, to) + " ELSE " + Instant(wall, c.Zone) + " END"
 }
 
 // parseArray reads PostgreSQL's {a,"b c",NULL} of one dimension.
