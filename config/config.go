@@ -72,7 +72,7 @@ func Flags() *pflag.FlagSet {
 	limitFlags(flags)
 	monitoringFlags(flags)
 	flags.String("warehouse", "./warehouse", "`folder` or URL of the catalog and the managed tables")
-	flags.StringArray("allow-location", nil, "`folder` or URL under which external tables may lie; may be repeated")
+	flags.StringArray("allow-location", nil, "`folder` or URL under which external tables and files to load may lie; may be repeated")
 	flags.String("scratch", "", "local `folder` for uncommitted files, spills and the file cache (default in a local warehouse, else in the user's cache)")
 	flags.String("cache-size", "20GiB", "`size` of the local copies of files in S3 and Azure")
 	flags.String("s3-endpoint", "", "`URL` of an S3-compatible store")

@@ -19,7 +19,7 @@ func TestErrorsSayWhatToDoInstead(t *testing.T) {
 		`SELECT "Order Date" FROM t`:                     `column "t.order_date"`,
 		`SELECT 1 FROM t WHERE order_date = "today"`:     "single quotes",
 		`SELECT _metadata.file_name FROM t`:              "read_files",
-		`SELECT lenght('a')`:                             "No function has that name",
+		`SELECT size_of('a')`:                            "No function has that name",
 		`SELECT length(1, 2, 3)`:                         "argument types",
 		`SELECT try_to_date('01.12.2026', 'DD.MM.YYYY')`: "Spark's patterns",
 		`SELECT :day`:                                    "$1",

@@ -88,7 +88,7 @@ var (
 	IdleInTransaction = define("idle_in_transaction_session_timeout", "0", duration,
 		"Ends a session that stays silent for so long inside a transaction.")
 	IdleWithLock = define("deltad.idle_lock_timeout", "5min", duration,
-		"The same, for a transaction that keeps other writers waiting.")
+		"Ends a session that stays silent for so long while it holds a table's lock.")
 	MinMessages = define("client_min_messages", "notice",
 		oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"),
 		"The lowest severity of message that the client receives.")
@@ -99,7 +99,7 @@ var _ = []*Setting{
 	define("client_encoding", "UTF8", onlyDefault("utf8", "utf-8", "unicode", "sql_ascii"), "The client's encoding.").reported(),
 	define("server_encoding", "UTF8", nil, "The server's encoding.").reported(),
 	define("server_version", "15.0", nil, "The PostgreSQL release that deltad behaves like.").reported(),
-	define("server_version_num", "150000", nil, "The same, as a number."),
+	define("server_version_num", "150000", nil, "server_version as a number."),
 	define("DateStyle", "ISO, MDY", onlyDefault("iso", "mdy", "us"), "How dates are read and shown.").reported(),
 	define("IntervalStyle", "postgres", onlyDefault("postgres"), "How intervals are shown.").reported(),
 	define("integer_datetimes", on, nil, "Times are integers on the wire.").reported(),

@@ -9,13 +9,13 @@ const introduction = `# Functions and operators
 
 <!-- Generated from internal/sql/function: run "go test ./internal/sql/function -update". -->
 
-A function that is not listed here does not exist. Both dialects have every function, except where the Dialect column
+A function that is not listed here fails with 42883, or with 0A000 if it is a known one of Databricks.
+Both dialects have every function, except where the Dialect column
 names one. Stored tells whether it may appear in a CHECK, a default or a generated column, which are kept as Spark SQL.
 
 In a signature ` + "`T`" + ` and ` + "`K`" + ` are any type, the same throughout the call; ` + "`I`" + ` is an integer type and ` + "`N`" + ` a
 numeric one; ` + "`any`" + ` is any type; ` + "`str`" + ` is anything, converted to text; ` + "`=x`" + ` gives a default; ` + "`...`" + ` repeats a
-parameter. Regular expressions are RE2's: no back-references or look-around. [Expressions](expressions.md) has the rules
-for types and casts.
+parameter. [Expressions](expressions.md) has the rules for types and casts, and the limits of regular expressions.
 `
 
 // Reference returns the manual's page on functions.
