@@ -53,8 +53,7 @@ func checkText(text string) error {
 // Parse reads a cell as a value of a type.
 func (n Notation) Parse(cell Cell, t *types.Type) (types.Value, error) {
 	text := cell.Text
-	isDocument := t.Kind == types.JSON || t.Kind == types.JSONB || t.Kind == types.Variant
-	if cell.IsJSON && text[0] == '"' && !isDocument {
+	if cell.IsJSON && text[0] == '"' && !t.IsDocument() {
 		var unquoted string
 		if err := json.Unmarshal([]byte(text), &unquoted); err != nil {
 			return types.Value{}, err
@@ -75,7 +74,7 @@ func (n Notation) Parse(cell Cell, t *types.Type) (types.Value, error) {
 		return types.Value{Null: true}, nil
 	case t.IsNumeric():
 		return n.parseNumber(text, t)
-	case t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampTZ:
+	case t.IsMoment():
 		return n.parseMoment(text, t)
 	case t.Kind == types.Binary && cell.IsJSON: // base64, as in an array of them
 		v, err := types.Parse(`{"v":`+cell.Text+`}`, types.StructOf(types.Field{Name: "v", Type: *t}), nil)
