@@ -45,9 +45,13 @@ func (k *keeper) run(ctx context.Context) {
 	ticker := time.NewTicker(k.opts.Poll)
 	defer ticker.Stop()
 	for {
-		stepCtx, cancel := context.WithTimeout(ctx, k.opts.TTL)
+		deadline := time.Now().Add(k.opts.TTL)
+		stepCtx, cancel := context.WithDeadline(ctx, deadline)
 		err := k.step(stepCtx)
 		cancel()
+		if time.Since(deadline) > graceFactor*k.opts.Poll { // this process stood still, which is no fault of the store
+			err = nil
+		}
 		if ctx.Err() != nil || !k.report(err) {
 			return
 		}

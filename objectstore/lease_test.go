@@ -55,6 +55,22 @@ func TestHeldLeaseCostsNoRequest(t *testing.T) {
 	})
 }
 
+func TestPauseInMidRequestFailsNoWaiter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, a := t.TempDir(), startServer(t, "a")
+		var paused atomic.Bool
+		a.store.Inject(func(string, string) (fault storetest.Fault) {
+			if !paused.Swap(true) {
+				time.Sleep(13 * time.Second)
+				fault = storetest.Before
+			}
+			return fault
+		})
+		_, took := a.take(t, table)
+		assert.Less(t, took, 14*time.Second)
+	})
+}
+
 func TestLeaseIsRenewedWhileUsedAndPassedOnRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		table, a, b := t.TempDir(), startServer(t, "a"), startServer(t, "b")
