@@ -38,7 +38,7 @@ func Offer(f Callback) (call string, withdraw func()) {
 	return callbackName + "('" + id + "'", func() { callbacks.Delete(id) }
 }
 
-func registerCallback(conn duckdb.Connection) error {
+func registerCallback(conn duckdb.Connection, instance uint64) error {
 	f, text := duckdb.CreateScalarFunction(), duckdb.CreateLogicalType(duckdb.TypeVarchar)
 	defer duckdb.DestroyScalarFunction(&f)
 	defer duckdb.DestroyLogicalType(&text)
@@ -47,6 +47,7 @@ func registerCallback(conn duckdb.Connection) error {
 	duckdb.ScalarFunctionSetReturnType(f, text)
 	duckdb.ScalarFunctionSetSpecialHandling(f)
 	duckdb.ScalarFunctionSetFunction(f, C.deltadCallback)
+	trackCallers(f, instance)
 	if duckdb.RegisterScalarFunction(conn, f) == duckdb.StateError {
 		return errors.New("could not register " + callbackName)
 	}
@@ -55,7 +56,11 @@ func registerCallback(conn duckdb.Connection) error {
 
 //export deltadCallback
 func deltadCallback(info, input, output unsafe.Pointer) {
-	err := callBack(duckdb.DataChunk{Ptr: input}, duckdb.Vector{Ptr: output})
+	var from caller
+	if bound := (*caller)(duckdb.ScalarFunctionGetBindData(duckdb.FunctionInfo{Ptr: info})); bound != nil {
+		from = *bound
+	}
+	err := callBack(from, duckdb.DataChunk{Ptr: input}, duckdb.Vector{Ptr: output})
 	if err == nil {
 		return
 	}
@@ -66,7 +71,7 @@ func deltadCallback(info, input, output unsafe.Pointer) {
 	duckdb.ScalarFunctionSetError(duckdb.FunctionInfo{Ptr: info}, e.Tag())
 }
 
-func callBack(input duckdb.DataChunk, output duckdb.Vector) (err error) {
+func callBack(from caller, input duckdb.DataChunk, output duckdb.Vector) (err error) {
 	defer func() { // a panic must not unwind through the engine
 		if p := recover(); p != nil {
 			err = fmt.Errorf("internal error: %v", p)
@@ -90,6 +95,9 @@ func callBack(input duckdb.DataChunk, output duckdb.Vector) (err error) {
 	validity := duckdb.VectorGetValidity(output)
 	args := make([]string, len(columns)-1)
 	for row := range rows {
+		if from.isInterrupted() {
+			return errors.New("interrupted") // whoever did that knows why
+		}
 		result, ok := "", true
 		for i := range args {
 			if ok = ok && !columns[i+1].IsNull(row); ok {

@@ -98,12 +98,13 @@ func (c *Conn) interruptibly(ctx context.Context, call func() error) error {
 	if ctx.Err() != nil {
 		return sqlerr.Canceled(ctx)
 	}
-	returned := make(chan struct{})
+	returned := make(chan func())
 	stop := context.AfterFunc(ctx, func() {
+		resume := c.caller.interrupt()
 		for {
 			duckdb.Interrupt(c.handle)
 			select {
-			case <-returned:
+			case returned <- resume:
 				return
 			case <-time.After(interruptInterval):
 			}
@@ -113,7 +114,8 @@ func (c *Conn) interruptibly(ctx context.Context, call func() error) error {
 	if stop() {
 		return err
 	}
-	returned <- struct{}{}
+	resume := <-returned
+	resume()
 	return sqlerr.Canceled(ctx)
 }
 

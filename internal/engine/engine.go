@@ -42,6 +42,7 @@ type Engine struct {
 
 	mu      sync.Mutex
 	current *duckdb.Database // nil from a fatal error until the next Acquire
+	number  uint64           // of current, among all instances
 	idle    []link
 	held    int // connections that are not released yet
 	closed  bool
@@ -123,6 +124,8 @@ func (e *Engine) Acquire(ctx context.Context) (*Conn, error) {
 		conn.link, e.idle = e.idle[last], e.idle[:last]
 	} else if duckdb.Connect(*e.current, &conn.handle) == duckdb.StateError {
 		return nil, sqlerr.New(sqlerr.InternalError, "could not connect to the query engine")
+	} else {
+		conn.identify(e.number)
 	}
 	e.held++
 	return conn, nil
@@ -154,14 +157,15 @@ func (e *Engine) newInstance() (*duckdb.Database, error) {
 	}
 	// An instance deletes its spill folder when it ends, which may be after its successor has started.
 	spill := filepath.Join(e.scratch, "spill-"+rand.Text())
-	if err := configure(*db, append([]string{"temp_directory = " + quote(spill)}, e.settings...)); err != nil {
+	e.number = lastInstance.Add(1)
+	if err := configure(*db, e.number, append([]string{"temp_directory = " + quote(spill)}, e.settings...)); err != nil {
 		duckdb.Close(db)
 		return nil, err
 	}
 	return db, nil
 }
 
-func configure(db duckdb.Database, settings []string) error {
+func configure(db duckdb.Database, number uint64, settings []string) error {
 	var conn duckdb.Connection
 	if duckdb.Connect(db, &conn) == duckdb.StateError {
 		return errors.New("could not connect")
@@ -172,7 +176,7 @@ func configure(db duckdb.Database, settings []string) error {
 			return err
 		}
 	}
-	return registerCallback(conn)
+	return registerCallback(conn, number)
 }
 
 // retire stops handing out an instance that a fatal error has disabled.

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -211,6 +213,33 @@ func TestCancel(t *testing.T) {
 	time.AfterFunc(time.Millisecond, func() { cancel(sqlerr.New(sqlerr.AdminShutdown, "stopping")) })
 	_, err := acquire(t, e).Exec(ctx, endless)
 	requireCode(t, err, sqlerr.AdminShutdown)
+}
+
+func TestACancelStopsACallbackBetweenRows(t *testing.T) {
+	e := open(t, Config{})
+	c, bystanders := acquire(t, e), []*Conn{acquire(t, e), acquire(t, open(t, Config{}))}
+	ctx, cancel := context.WithCancel(t.Context())
+	var calls atomic.Int64
+	call, withdraw := Offer(func(args []string) (string, bool, error) {
+		if calls.Add(1) == 1 {
+			cancel()
+			for !c.caller.isInterrupted() {
+				runtime.Gosched()
+			}
+		}
+		return args[0], true, nil
+	})
+	defer withdraw()
+	count := "count(" + call + ", i::VARCHAR)) FROM range(1000) t(i)"
+	_, err := query(ctx, c, "SELECT "+count, bigint)
+	requireCode(t, err, sqlerr.QueryCanceled)
+	assert.EqualValues(t, 1, calls.Load())
+	assert.EqualValues(t, 1000, scalar(t, c, count, bigint).Int)
+
+	defer c.caller.interrupt()()
+	for _, other := range bystanders {
+		assert.EqualValues(t, 1000, scalar(t, other, count, bigint).Int)
+	}
 }
 
 func TestClosingRowsStopsTheirWork(t *testing.T) {

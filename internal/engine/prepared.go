@@ -18,6 +18,7 @@ const maxPrepared = 32
 // link is a connection of DuckDB's with the statements that it has prepared.
 type link struct {
 	handle   duckdb.Connection
+	caller   caller
 	prepared map[string]duckdb.PreparedStatement
 }
 

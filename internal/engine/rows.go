@@ -193,6 +193,7 @@ func (r *Rows) Close() {
 	clear(r.batch.columns) // a late reader panics instead of reading freed memory
 	if !r.finished {
 		// The engine's threads work ahead of the reader, and destroying a result waits for them without stopping them.
+		defer r.conn.caller.interrupt()()
 		duckdb.Interrupt(r.conn.handle)
 	}
 	duckdb.DestroyDataChunk(&r.chunk)
