@@ -20,6 +20,7 @@ WITH_CLIENT_PROGRAMS := PATH="$(CLIENT_PROGRAMS)/bin:$$PATH" JAVA_HOME=$(CLIENT_
 # The machine's own Maven comes first, since its Java trusts the machine's certificates.
 MAVEN := $(or $(shell command -v mvn),$(WITH_CLIENT_PROGRAMS) mvn)
 
+SPARK_TESTS ?= ./test/spark/...
 SPARK_REQUIREMENTS := test/spark/requirements.txt
 SPARK_VENV := $(CACHE)/spark-$(firstword $(shell cksum $(SPARK_REQUIREMENTS)))
 SPARK_JARS := $(CACHE)/spark-jars-$(firstword $(shell cksum test/spark/pom.xml))
@@ -106,13 +107,14 @@ test-console:
 test-superset: $(SUPERSET_VENV)/installed
 	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags clients -run Superset ./$(CLIENTS)
 
-test-spark: $(SPARK_VENV)/installed $(SPARK_JARS)/installed
-	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_PYTHON=$(SPARK_VENV)/bin/python DELTAD_TEST_JARS=$(SPARK_JARS) \
-	go test -count 1 -timeout 60m -tags spark ./test/spark $(ARGS)
+# Only Spark as the server's engine: make test-spark SPARK_TESTS=./test/spark/connect
+test-spark: $(SPARK_VENV)/installed $(SPARK_JARS)/installed $(MINIO)
+	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_PYTHON=$(SPARK_VENV)/bin/python DELTAD_TEST_JARS=$(SPARK_JARS) DELTAD_TEST_MINIO=$(MINIO) \
+	go test -count 1 -p 1 -timeout 60m -tags spark $(SPARK_TESTS) $(ARGS)
 
 $(SPARK_JARS)/installed: | $(CLIENT_PROGRAMS)/installed
 	$(MAVEN) -q -B -f test/spark/pom.xml org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
-		-DincludeGroupIds=io.delta,io.unitycatalog -DoutputDirectory=$(@D)
+		-DincludeGroupIds=io.delta,io.unitycatalog,org.apache.hadoop,software.amazon -DoutputDirectory=$(@D)
 	touch $@
 
 test-postgres: $(POSTGRES_BIN)initdb

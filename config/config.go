@@ -22,6 +22,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
 
+	"deltad/internal/cluster"
 	"deltad/objectstore"
 )
 
@@ -34,7 +35,8 @@ type Config struct {
 	Scratch        string
 	CacheSize      int64 // in bytes
 	Dialect        string
-	MemoryLimit    int64 // in bytes; zero leaves it to the engine
+	Spark          string // a connection string, or empty
+	MemoryLimit    int64  // in bytes; zero leaves it to the engine
 	LogLevel       zapcore.Level
 	Access         Access
 	Limits         Limits
@@ -54,6 +56,7 @@ type written struct {
 	AzureAccount   string   `koanf:"azure-account"`
 	AzureEndpoint  string   `koanf:"azure-endpoint"`
 	Dialect        string   `koanf:"dialect"`
+	Spark          string   `koanf:"spark"`
 	MemoryLimit    string   `koanf:"memory-limit"`
 	LogLevel       string   `koanf:"log-level"`
 }
@@ -81,6 +84,7 @@ func Flags() *pflag.FlagSet {
 	flags.String("azure-account", "", "storage `account` that az:// means")
 	flags.String("azure-endpoint", "", "`URL` of that account's Blob service, if it is not Azure's own")
 	flags.String("dialect", "postgres", "whose meaning SQL has where they clash: postgres or spark")
+	flags.String("spark", "", "`URL` of a Spark Connect server, such as sc://host:15002, for sessions that SET deltad.engine = 'spark'")
 	flags.String("memory-limit", "", "`size` of the query engine's memory, such as 2GB (default 80% of the machine's)")
 	flags.String("log-level", "info", "debug, info, warn or error")
 	flags.String(fileFlag, "", "YAML `file` of settings")
@@ -149,7 +153,7 @@ func (w written) validate() (Config, error) {
 	oneOf := func(name, value string, allowed ...string) {
 		check(slices.Contains(allowed, value), name, value, "use one of "+strings.Join(allowed, ", "))
 	}
-	c := Config{Listen: w.Listen, Warehouse: w.Warehouse, AllowLocations: w.AllowLocations, Scratch: w.Scratch, Dialect: w.Dialect}
+	c := Config{Listen: w.Listen, Warehouse: w.Warehouse, AllowLocations: w.AllowLocations, Scratch: w.Scratch, Dialect: w.Dialect, Spark: w.Spark}
 
 	_, port, _ := net.SplitHostPort(w.Listen)
 	_, err := strconv.ParseUint(port, 10, 16)
@@ -167,6 +171,9 @@ func (w written) validate() (Config, error) {
 		size, err := humanize.ParseBytes(w.MemoryLimit)
 		check(err == nil && size >= minMemoryLimit && size <= math.MaxInt64, "memory-limit", w.MemoryLimit, "use a size of at least 64MB, such as 512MiB or 2GB")
 		c.MemoryLimit = int64(size)
+	}
+	if _, err := cluster.ParseRemote(w.Spark); err != nil && w.Spark != "" {
+		problems = append(problems, fmt.Errorf("invalid spark: %w", err)) // not the value, which may hold a token
 	}
 	return c, errors.Join(problems...)
 }

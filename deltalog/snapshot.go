@@ -127,6 +127,9 @@ func (s *Snapshot) Apply(actions []Action) (*Snapshot, error) {
 	return next, next.unreadable
 }
 
+// IsStaged reports whether the snapshot came from Apply, so that no version in the log equals it.
+func (s *Snapshot) IsStaged() bool { return s.staged }
+
 // ownCopy copies the actions that apply writes to.
 func ownCopy(action Action) Action {
 	if add, ok := action.(*Add); ok {

@@ -39,6 +39,8 @@ warehouse: /var/lib/deltad/warehouse
 ## SQL
 # Whose meaning SQL has where they clash: postgres or spark.
 #dialect: postgres
+# A Spark Connect server, for sessions that SET deltad.engine = 'spark'.
+#spark: sc://spark.example.com:15002
 
 ## Limits
 # The query engine's memory, beyond which it spills to disk. The default is 80% of the machine's.

@@ -29,7 +29,7 @@ type cursor struct {
 	position int64
 	total    int64 // -1 until it is known
 
-	rows  *engine.Rows
+	next  run.Stream
 	batch *engine.Batch // the unread rest of one
 
 	stored plan.Node
@@ -55,7 +55,7 @@ func (c *conn) closeCursors(match func(*cursor) bool) {
 		if match(cur) {
 			delete(c.cursors, name)
 			cur.st.Close(context.Background())
-			cur.rows, cur.batch = nil, nil
+			cur.next, cur.batch = nil, nil
 		}
 	}
 }
@@ -79,7 +79,7 @@ func (c *conn) prepareDeclare(ctx context.Context, st *run.Statement, stmt *ast.
 	if err != nil {
 		return nil, err
 	}
-	return &run.Prepared{Plan: query, Run: func(ctx context.Context) (outcome run.Outcome, err error) {
+	return &run.Prepared{Plan: query, Local: stmt.Scroll || stmt.Hold, Run: func(ctx context.Context) (outcome run.Outcome, err error) {
 		if !stmt.Hold && !c.tx.explicit && c.tx.alone {
 			return outcome, c.needBlock("DECLARE CURSOR")
 		}
@@ -93,7 +93,7 @@ func (c *conn) prepareDeclare(ctx context.Context, st *run.Statement, stmt *ast.
 			cur.stored, cur.total, err = st.StoreResult(ctx, numbered)
 			st.ReleaseFiles(ctx)
 		} else {
-			cur.rows, err = st.Query(ctx, query)
+			cur.next, err = st.EngineFor(query).Stream(ctx, query)
 		}
 		if err == nil {
 			c.cursors[stmt.Name.Name] = cur
@@ -196,13 +196,13 @@ func (cur *cursor) fetch(ctx context.Context, f *ast.Fetch) (run.Stream, error) 
 // upTo streams the rows up to the one of a number.
 func (cur *cursor) upTo(last int64) run.Stream {
 	return func(ctx context.Context) (*engine.Batch, error) {
-		if cur.position >= last || cur.rows == nil {
+		if cur.position >= last || cur.next == nil {
 			return nil, nil
 		}
 		if cur.batch == nil {
 			var err error
-			if cur.batch, err = cur.rows.Next(ctx); cur.batch == nil {
-				cur.rows = nil
+			if cur.batch, err = cur.next(ctx); cur.batch == nil {
+				cur.next = nil
 				return nil, err
 			}
 		}

@@ -19,6 +19,7 @@ import (
 	"deltad/exec/internal/report"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/txn"
+	"deltad/internal/cluster"
 	"deltad/internal/engine"
 	"deltad/objectstore"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	CacheSize int64
 	// Dialect is the dialect of new sessions: "postgres", the default, or "spark".
 	Dialect string
+	// Spark is the connection string of a Spark Connect server, such as sc://host:15002, or empty.
+	Spark string
 	// MemoryLimit is the engine's share of memory in bytes. Zero leaves it to the engine.
 	MemoryLimit int64
 	// MaxNesting bounds the levels of nesting in a client's statement. Zero is 1000, which is also the most.
@@ -65,6 +68,7 @@ type Database struct {
 	server   *run.Server
 	manager  *txn.Manager
 	leases   *objectstore.Leases
+	cluster  *cluster.Cluster // or nil
 	scratch  *scratch
 	sessions pgcatalog.Sessions
 	metrics  *metrics
@@ -107,8 +111,11 @@ func (db *Database) start(ctx context.Context) error {
 		return err
 	}
 	store = locations.Confine(store)
+	if err := db.openCluster(); err != nil {
+		return err
+	}
 	readable := append([]string{locations.Warehouse, db.scratch.cache}, locations.Allowed...)
-	db.server.Engine, err = engine.Open(ctx, engine.Config{
+	db.server.DuckDB, err = engine.Open(ctx, engine.Config{
 		ScratchDir: db.scratch.dir, MemoryLimit: options.MemoryLimit, MaxSpillSize: options.MaxSpillSize,
 		AllowedDirs: slices.DeleteFunc(readable, func(location string) bool { return !objectstore.IsLocal(location) }),
 	})
@@ -155,6 +162,9 @@ func (db *Database) Close(ctx context.Context) error {
 	db.background.Wait()
 	db.manager.Close()
 	err := db.leases.Close(ctx)
-	db.server.Engine.Close()
+	db.server.DuckDB.Close()
+	if db.cluster != nil {
+		db.cluster.Close(ctx)
+	}
 	return errors.Join(err, db.scratch.release())
 }

@@ -229,5 +229,5 @@ func (c *conn) prepareExplain(ctx context.Context, st *run.Statement, stmt *ast.
 	if inner.Plan == nil {
 		return nil, sqlerr.Unsupported("EXPLAIN of a statement that runs no query")
 	}
-	return report.Explain(st, inner.Plan, stmt.Analyze), nil
+	return report.Explain(st, inner, stmt.Analyze), nil
 }

@@ -111,6 +111,9 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 	if err != nil {
 		return nil, err
 	}
+	if prepared.Local && st.WantsSpark(prepared.Plan) {
+		st.Notice("this statement runs on this server: Spark takes only queries, INSERT ... SELECT and CREATE TABLE AS")
+	}
 	outcome, err := prepared.Run(ctx)
 	if err != nil {
 		return nil, err
@@ -132,7 +135,7 @@ func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Valu
 		ctx = context.WithoutCancel(ctx)
 	}
 	if r.next == nil {
-		if r.next, err = st.Stream(ctx, outcome.Rows); err != nil {
+		if r.next, err = st.EngineFor(outcome.Rows).Stream(ctx, outcome.Rows); err != nil {
 			return nil, err
 		}
 	}

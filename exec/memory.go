@@ -29,7 +29,7 @@ func (db *Database) giveMemoryBack(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if work := db.server.Engine.Work(); work != seen {
+		if work := db.server.DuckDB.Work(); work != seen {
 			seen = work
 		} else if work != settled && db.shrink(ctx) {
 			settled = work
@@ -45,7 +45,7 @@ func (db *Database) shrink(ctx context.Context) bool {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	outsideGo := privateMemory() - int64(stats.Sys-stats.HeapReleased) //nolint:gosec // far from overflow
-	if outsideGo > restingEngineSize && !db.server.Engine.Renew(ctx) {
+	if outsideGo > restingEngineSize && !db.server.DuckDB.Renew(ctx) {
 		return false
 	}
 	debug.FreeOSMemory()

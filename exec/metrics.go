@@ -107,8 +107,8 @@ func (db *Database) newMetrics() *metrics {
 		gauge("connections", "Open sessions.", prometheus.Labels{"state": state}, func() int64 { return db.sessions.Count(states...) })
 	}
 	gauge("lock_waiters", "Sessions that wait for a lock or a lease.", nil, db.sessions.Waiting)
-	gauge("queue_running", "Heavy statements that have a turn.", nil, db.server.Engine.Running)
-	gauge("queue_waiting", "Heavy statements that wait for a turn.", nil, db.server.Engine.Waiting)
+	gauge("queue_running", "Heavy statements that have a turn.", nil, db.server.DuckDB.Running)
+	gauge("queue_waiting", "Heavy statements that wait for a turn.", nil, db.server.DuckDB.Waiting)
 	gauge("cache_bytes", "Size of the local copies of files in S3 and Azure.", nil, db.server.Locations.Stores.CacheSize)
 	gauge("cache_limit_bytes", "The bound on the file cache.", nil, func() int64 { return db.options.CacheSize })
 	gauge("memory_limit_bytes", "The query engine's memory limit, or 0 if it is the default.", nil, func() int64 { return db.options.MemoryLimit })
@@ -126,7 +126,7 @@ func (db *Database) Ready(ctx context.Context) error {
 	if err := db.manager.Catalog.Check(ctx); err != nil {
 		return err
 	}
-	conn, err := db.server.Engine.Acquire(ctx)
+	conn, err := db.server.DuckDB.Acquire(ctx)
 	if err == nil {
 		conn.Release()
 	}

@@ -65,6 +65,9 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 			return nil, err
 		}
 	}
+	if err := db.checkEngine(c.settings); err != nil {
+		return nil, err
+	}
 	c.settings = c.settings.AsInitial()
 	c.activity = db.sessions.Add(login, c.settings, func() string { return db.manager.Awaited(&c.shared) })
 	db.metrics.logins.Inc()

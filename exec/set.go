@@ -70,6 +70,9 @@ func (c *conn) setModes(modes ast.TransactionModes, isolation, readOnly *setting
 
 // adopt takes on new settings, unless they would change what the transaction has promised so far.
 func (c *conn) adopt(next settings.Values) error {
+	if err := c.db.checkEngine(next); err != nil {
+		return err
+	}
 	switch {
 	case !c.tx.HasRead():
 	case next.Get(settings.Isolation) != c.settings.Get(settings.Isolation):

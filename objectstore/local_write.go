@@ -211,3 +211,16 @@ func syncPath(path string) error {
 func notWritten(location string, cause error) error {
 	return fmt.Errorf("write %s: %w; %w", location, cause, ErrNotWritten)
 }
+
+// Sync makes an object that another program wrote durable, with its folders up to root. In a bucket it is so already.
+func Sync(root, location string) error {
+	for ; IsLocal(location) && Within(root, location); location = filepath.Dir(location) {
+		if err := syncPath(location); err != nil {
+			return err
+		}
+		if location == root {
+			return syncName(root)
+		}
+	}
+	return nil
+}

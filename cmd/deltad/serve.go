@@ -43,6 +43,7 @@ func serve(ctx context.Context, settings config.Config) (err error) {
 		Stores:         settings.Stores,
 		Scratch:        settings.Scratch,
 		CacheSize:      settings.CacheSize,
+		Spark:          settings.Spark,
 		Dialect:        settings.Dialect,
 		MemoryLimit:    settings.MemoryLimit,
 		MaxNesting:     settings.Limits.NestingDepth,

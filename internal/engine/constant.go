@@ -7,34 +7,86 @@ import (
 	"deltad/internal/sql/types"
 )
 
-// ConstantBatch returns at least one row of values as a batch in Go's memory, or nil if they have a type that only the
-// engine lays out.
+// ConstantBatch returns at least one row of values as a batch in Go's memory, or nil if one is not of its column's kind.
 func ConstantBatch(rows [][]types.Value, columns []types.Type) *Batch {
 	textSize := 0
-	for i, t := range columns {
-		if t.IsNested() || physical[t.Kind].id == 0 {
-			return nil
-		}
-		for _, row := range rows {
-			if !row[i].Null && row[i].Type.Kind != t.Kind {
+	for _, row := range rows {
+		for i := range columns {
+			if !measure(&row[i], &columns[i], &textSize) {
 				return nil
 			}
-			textSize += len(row[i].Text)
 		}
 	}
 	// All the texts fit, so the chunk pins nothing, and the batch keeps their one block alive.
-	const widest = 16
 	c := Chunk{columns: make([]Vector, len(columns)), texts: make([]byte, 0, textSize)}
+	values := make([]*types.Value, len(rows))
 	for i, t := range columns {
-		data, validity := make([][widest / 8]uint64, len(rows)), slices.Repeat([]uint64{^uint64(0)}, (len(rows)+63)/64)
-		v := &c.columns[i]
-		*v = Vector{typ: t, width: physical[t.Kind].width, rows: len(rows), data: unsafe.Pointer(&data[0]), validity: unsafe.Pointer(&validity[0])}
-		if t.Kind == types.Decimal {
-			v.width = widest
-		}
 		for row := range rows {
-			c.set(v, row, &rows[row][i])
+			values[row] = &rows[row][i]
 		}
+		c.layOut(&c.columns[i], t, values)
 	}
 	return &Batch{rows: len(rows), columns: c.columns, texts: c.texts}
+}
+
+// measure adds up the texts in a value, and reports whether it has the kinds of a type.
+func measure(v *types.Value, t *types.Type, textSize *int) bool {
+	if v.Null {
+		return true
+	}
+	*textSize += len(v.Text)
+	fits := v.Type.Kind == t.Kind
+	for i := 0; fits && i < len(v.Elems); i++ {
+		fits = measure(&v.Elems[i], partOf(t, i), textSize)
+	}
+	return fits
+}
+
+// partOf returns the type of the ith of a value's Elems.
+func partOf(t *types.Type, i int) *types.Type {
+	switch {
+	case t.Kind == types.Struct:
+		return &t.Fields[i].Type
+	case t.Kind == types.Map && i%2 == 0:
+		return t.Key
+	}
+	return t.Elem
+}
+
+func (c *Chunk) layOut(v *Vector, t types.Type, values []*types.Value) {
+	const widest = 16
+	data, validity := make([][widest / 8]uint64, len(values)), slices.Repeat([]uint64{^uint64(0)}, (len(values)+63)/64)
+	*v = Vector{
+		typ: t, width: physical[t.Kind].width, rows: len(values),
+		data: unsafe.Pointer(unsafe.SliceData(data)), validity: unsafe.Pointer(unsafe.SliceData(validity)),
+	}
+	if t.Kind == types.Decimal {
+		v.width = widest
+	}
+	if !t.IsNested() {
+		for row, value := range values {
+			c.set(v, row, value)
+		}
+		return
+	}
+	parts := make([][]*types.Value, map[types.Kind]int{types.Array: 1, types.Map: 2, types.Struct: len(t.Fields)}[t.Kind])
+	for row, value := range values {
+		elems := value.Elems
+		if value.Null {
+			v.setNull(row)
+			elems = nil
+		}
+		if t.Kind != types.Struct {
+			data[row] = [2]uint64{uint64(len(parts[0])), uint64(len(elems) / len(parts))}
+		} else if value.Null {
+			elems = slices.Repeat([]types.Value{{Null: true}}, len(parts))
+		}
+		for i := range elems {
+			parts[i%len(parts)] = append(parts[i%len(parts)], &elems[i])
+		}
+	}
+	v.children = make([]Vector, len(parts))
+	for i := range parts {
+		c.layOut(&v.children[i], *partOf(&t, i), parts[i])
+	}
 }

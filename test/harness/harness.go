@@ -28,6 +28,8 @@ type Options struct {
 	// External is the folder in which external tables are allowed.
 	External string
 	Dialect  string
+	// Spark is the connection string of a cluster, for Start.
+	Spark string
 	// Stores says how to reach the buckets of a Warehouse or External in a cloud store.
 	Stores  []objectstore.Access
 	Scratch string
@@ -75,7 +77,7 @@ func Start(t testing.TB, options Options) *Server {
 	background := context.WithoutCancel(t.Context())
 	db, err := exec.Open(background, exec.Options{
 		Warehouse: options.Warehouse, AllowLocations: []string{options.External}, Dialect: options.Dialect, Logger: log,
-		Stores: options.Stores, Scratch: options.Scratch, SlowStatement: options.SlowStatement,
+		Stores: options.Stores, Scratch: options.Scratch, SlowStatement: options.SlowStatement, Spark: options.Spark,
 		MemoryLimit: 2 << 30, // so that a bad plan cannot take the machine with it
 	})
 	require.NoError(t, err)

@@ -105,6 +105,7 @@ func fill(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target 
 	if err := target.Stage(change); err != nil || query == nil || stmt.NoData {
 		return createTag, err
 	}
+	target.Engine = st.EngineFor(query)
 	added, err := insertAll(ctx, target, query)
 	if err != nil {
 		return "", err

@@ -116,7 +116,7 @@ func (e *edit) storeReturning(ctx context.Context, rows plan.Node) (plan.Node, e
 
 // prepared finishes a statement whose run reports the number of rows and the stored RETURNING.
 func (e *edit) prepared(tag string, input plan.Node, do func(context.Context) (int64, plan.Node, error)) *run.Prepared {
-	p := &run.Prepared{Plan: input, Run: func(ctx context.Context) (run.Outcome, error) {
+	p := &run.Prepared{Plan: input, Local: true, Run: func(ctx context.Context) (run.Outcome, error) {
 		n, rows, err := e.unlessDone(ctx, tag, do)
 		return run.Outcome{Tag: fmt.Sprintf("%s %d", tag, n), Rows: rows}, err
 	}}

@@ -20,6 +20,8 @@ type insert struct {
 	pipeline *write.Pipeline
 	// static holds the values of PARTITION (a = 1) by column.
 	static map[int]plan.Expr
+	// listed is set if the rows are those of a VALUES list.
+	listed bool
 }
 
 // Insert prepares INSERT.
@@ -68,7 +70,12 @@ func Insert(ctx context.Context, st *run.Statement, stmt *ast.Insert) (*run.Prep
 		}
 	}
 	ins.pipeline.PassVariants(read)
-	return e.prepared("INSERT 0", e.with(rows.Input), func(ctx context.Context) (int64, plan.Node, error) { return ins.run(ctx, over) }), nil
+	prepared := e.prepared("INSERT 0", e.with(rows.Input), func(ctx context.Context) (int64, plan.Node, error) { return ins.run(ctx, over) })
+	// A VALUES list is here already, and an overwrite by a condition changes files as a DELETE does.
+	if prepared.Local = ins.listed || over != nil && over.condition != nil; !prepared.Local {
+		e.target.Engine = st.EngineFor(prepared.Plan)
+	}
+	return prepared, nil
 }
 
 func (ins *insert) bindPartition(ctx context.Context) error {
@@ -110,15 +117,12 @@ func (ins *insert) run(ctx context.Context, over *overwrite) (int64, plan.Node, 
 	if over == nil && ins.pipeline.Small() {
 		return ins.runSmall(ctx, checked, parameters)
 	}
-	count := int64(-1)
-	if ins.returning != nil || t.HasKeys() || over != nil && over.condition != nil {
+	// RETURNING and the keys need the rows again. Those that a cluster made are read back from its files.
+	count, isLocal := int64(-1), t.Engine == ins.st.Local()
+	if isLocal && (ins.returning != nil || t.HasKeys() || over != nil && over.condition != nil) {
 		if checked, count, err = ins.st.Store(ctx, checked); err != nil {
 			return 0, nil, err
 		}
-	}
-	returned, err := ins.storeReturning(ctx, checked)
-	if err != nil {
-		return 0, nil, err
 	}
 	change := txn.Change{Operation: "WRITE", Parameters: parameters}
 	var edit write.Edit
@@ -127,6 +131,13 @@ func (ins *insert) run(ctx context.Context, over *overwrite) (int64, plan.Node, 
 	} else {
 		edit, err = over.run(ctx, checked, change.Parameters)
 	}
+	if err != nil {
+		return 0, nil, err
+	}
+	if !isLocal {
+		checked = t.Written(edit.Added, checked.Columns())
+	}
+	returned, err := ins.storeReturning(ctx, checked)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -46,7 +46,7 @@ func (ins *insert) bindRows(ctx context.Context) (write.Rows, error) {
 	if err != nil {
 		return write.Rows{}, err
 	}
-	if values != nil {
+	if ins.listed = values != nil; ins.listed {
 		return ins.bindValues(ctx, values, positions)
 	}
 	want := make([]types.Type, len(positions))

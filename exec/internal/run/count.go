@@ -13,9 +13,6 @@ import (
 
 // countFromLog changes the aggregates that only count rows, by partition values at most, so that they read no file.
 func (s *Statement) countFromLog(ctx context.Context, root plan.Node) {
-	if len(s.Sources(ctx, root)) == 0 { // this also records the reads, which conflict as those of a scan do
-		return
-	}
 	plan.Walk(root, func(n plan.Node) {
 		if aggregate, ok := n.(*plan.Aggregate); ok {
 			table.CountFromLog(aggregate, func(scan *plan.Scan) ([]*deltalog.Add, bool) {

@@ -2,196 +2,69 @@ package run
 
 import (
 	"context"
-	"os"
 
-	"deltad/internal/engine"
-	"deltad/internal/sql/duckdb"
+	"deltad/deltalog"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/plan"
-	"deltad/internal/sql/types"
 )
 
-// Conn returns the statement's own connection to the engine.
-func (s *Statement) Conn(ctx context.Context) (conn *engine.Conn, err error) {
-	if s.conn == nil {
-		s.conn, err = s.Engine.Acquire(ctx)
-	}
-	return s.conn, err
+// Engine runs the plans of one statement: DuckDB in this process, or a Spark cluster. All else that Statement runs,
+// such as a check of keys or the rewrite of a file, is DuckDB's work.
+type Engine interface {
+	// Stream starts a plan whose rows go to the client.
+	Stream(ctx context.Context, n plan.Node) (Stream, error)
+	// Explain returns lines that name the engine and say how it would run a plan.
+	Explain(ctx context.Context, n plan.Node, analyze bool) ([]string, error)
+	// Number runs a plan once, and keeps its rows until the statement is closed. They are on their way into a table.
+	Number(ctx context.Context, n plan.Node, into *txn.Table) (Numbered, error)
+	// Write makes data files of a plan's rows. They belong to the table only once a commit names them.
+	Write(ctx context.Context, n plan.Node, layout Layout) ([]*deltalog.Add, error)
 }
 
-// ScratchPath returns an unused local path, which is deleted when the statement is closed.
-func (s *Statement) ScratchPath() (string, error) {
-	path, err := s.Txn.ScratchPath()
-	if err == nil {
-		s.Defer(func(context.Context) { _ = os.RemoveAll(path) }) // the transaction's end tries again
-	}
-	return path, err
+// Numbered is stored rows, with a further column that counts them from 1.
+type Numbered struct {
+	Rows   plan.Node
+	Number *plan.Column
+	Count  int64
 }
 
-// Print returns a plan as the engine's SQL, with the files that it reads made ready. If the plan is heavy, the
-// next SQL that the statement runs waits for a turn.
-func (s *Statement) Print(ctx context.Context, n plan.Node) (string, error) {
-	if err := s.System.Prepare(ctx, n); err != nil {
-		return "", err
+// Layout says how rows become files of a table.
+type Layout struct {
+	Table    *txn.Table
+	Snapshot *deltalog.Snapshot
+	// Fields has one entry for each column of the rows.
+	Fields []plan.ScanField
+	// Folder is where in the table the files go, and FileSize the size at which a new one is started. Spark goes by neither.
+	Folder   string
+	FileSize int64
+}
+
+// Local returns the server's own engine.
+func (s *Statement) Local() Engine { return local{s} }
+
+// EngineFor returns the engine that the session has chosen for a plan.
+func (s *Statement) EngineFor(n plan.Node) Engine {
+	if s.WantsSpark(n) {
+		return s.Spark(s)
 	}
-	s.countFromLog(ctx, n)
-	plan.MarkUnread(n)
-	for _, source := range s.Sources(ctx, n) {
-		if err := s.open(ctx, source); err != nil {
-			return "", err
+	return s.Local()
+}
+
+// WantsSpark reports whether the session sends its work to Spark, and a plan has some to spread: a Delta table or a
+// series. So what drivers ask of the catalog and the session is always answered here.
+func (s *Statement) WantsSpark(root plan.Node) (spreads bool) {
+	if s.Settings.Get(settings.Engine) != settings.SparkEngine {
+		return false
+	}
+	plan.Walk(root, func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.Scan:
+			spreads = spreads || s.sources[n] != nil
+		case *plan.Unnest:
+			call, ok := n.Lists[0].Expr.(*plan.Call)
+			spreads = spreads || ok && call.Streams && !s.System.CallsBack()
 		}
-	}
-	conn, err := s.Conn(ctx)
-	if err != nil {
-		return "", err
-	}
-	conn.SetHeavy(isHeavy(n))
-	return duckdb.Query(n)
-}
-
-// Query starts a plan. Its rows end when the statement runs anything else.
-func (s *Statement) Query(ctx context.Context, n plan.Node) (*engine.Rows, error) {
-	if !s.System.CallsBack() && isSmall(n) {
-		return s.queryPrepared(ctx, n)
-	}
-	sql, err := s.Print(ctx, n)
-	if err != nil {
-		return nil, err
-	}
-	if onlyStreams(n) {
-		s.SkipQueue()
-	}
-	if s.System.CallsBack() { // the result is computed whole
-		sql = s.bounded(sql, n)
-	}
-	return s.QuerySQL(ctx, sql, typesOf(n)...)
-}
-
-func typesOf(n plan.Node) []types.Type {
-	cols := n.Columns()
-	columns := make([]types.Type, len(cols))
-	for i, c := range cols {
-		columns[i] = c.Type
-	}
-	return columns
-}
-
-// Stream starts a plan whose rows go to the client.
-func (s *Statement) Stream(ctx context.Context, n plan.Node) (Stream, error) {
-	if values, ok := constantRows(n); ok && len(values) > 0 {
-		if batch := engine.ConstantBatch(values, typesOf(n)); batch != nil {
-			return func(context.Context) (next *engine.Batch, _ error) {
-				next, batch = batch, nil
-				return next, nil
-			}, nil
-		}
-	}
-	s.chooseForLimit(ctx, n)
-	rows, err := s.Query(ctx, n)
-	if err != nil {
-		return nil, err
-	}
-	return rows.Next, nil
-}
-
-// Rest gives the engine connection back before a wait, unless it holds something. The next statement then finds it,
-// with the plans that it has kept.
-func (s *Statement) Rest() {
-	if s.conn != nil && !s.conn.Holds() {
-		s.conn.Release()
-		s.conn = nil
-	}
-}
-
-// Constants runs a plan that has few rows, and returns them as a plan under the same columns.
-func (s *Statement) Constants(ctx context.Context, n plan.Node) (plan.Node, error) {
-	rows, ok := constantRows(n)
-	var err error
-	if !ok {
-		rows, err = s.All(ctx, n)
-	}
-	result := NewResult(n.Columns()...)
-	for _, row := range rows {
-		result.Add(row...)
-	}
-	return result.Node(), err
-}
-
-// QuerySQL starts SQL that a printer wrote.
-func (s *Statement) QuerySQL(ctx context.Context, sql string, columns ...types.Type) (*engine.Rows, error) {
-	conn, err := s.Conn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if s.System.CallsBack() {
-		return conn.QueryWhole(ctx, sql, columns)
-	}
-	return conn.Query(ctx, sql, columns)
-}
-
-// All returns the rows of a plan that has few.
-func (s *Statement) All(ctx context.Context, n plan.Node) ([][]types.Value, error) {
-	if !s.System.CallsBack() && isSmall(n) {
-		if row := s.inCompany(ctx, n); row != nil {
-			return [][]types.Value{row}, nil
-		}
-	}
-	rows, err := s.Query(ctx, n)
-	if err != nil {
-		return nil, err
-	}
-	return rows.All(ctx)
-}
-
-// Evaluate computes an expression that reads no row.
-func (s *Statement) Evaluate(ctx context.Context, e plan.Expr) (types.Value, error) {
-	if c, ok := e.(*plan.Const); ok {
-		return c.Value, nil
-	}
-	rows, err := s.All(ctx, &plan.Project{Input: plan.OneRow(), Outputs: []plan.Output{Computed("value", e)}})
-	if err != nil {
-		return types.Value{}, err
-	}
-	return rows[0][0], nil
-}
-
-// Count returns the number of rows of a plan.
-func (s *Statement) Count(ctx context.Context, n plan.Node) (int64, error) {
-	counted, _ := plan.CountRows(n)
-	rows, err := s.All(ctx, counted)
-	if err != nil {
-		return 0, err
-	}
-	return rows[0][0].Int, nil
-}
-
-// Store runs a plan once and keeps its rows, under the same columns, until the statement is closed.
-func (s *Statement) Store(ctx context.Context, n plan.Node) (stored *plan.Stored, rows int64, err error) {
-	err = s.Progress.During("computing rows", func() error {
-		sql, err := s.Print(ctx, n)
-		if err == nil {
-			stored, rows, err = s.store(ctx, sql, n)
-		}
-		return err
 	})
-	return stored, rows, err
+	return spreads
 }
-
-func (s *Statement) store(ctx context.Context, sql string, n plan.Node) (*plan.Stored, int64, error) {
-	conn, err := s.Conn(ctx)
-	if err != nil {
-		return nil, 0, err
-	}
-	name, rows, err := conn.Store(ctx, sql)
-	return &plan.Stored{Name: name, Cols: n.Columns(), Rows: rows}, rows, err
-}
-
-func hasParam(e plan.Expr) (found bool) {
-	plan.WalkAll(e, func(e plan.Expr) {
-		_, ok := e.(*plan.Param)
-		found = found || ok
-	})
-	return found
-}
-
-// Unstore frees stored rows before the statement ends.
-func (s *Statement) Unstore(ctx context.Context, stored *plan.Stored) { s.conn.Drop(ctx, stored.Name) }

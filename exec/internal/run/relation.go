@@ -65,7 +65,7 @@ func (n *names) Relation(ctx context.Context, name *ast.TableName) (bind.Relatio
 	if _, _, byPath := PathName(name.Name); !byPath && !source.Past {
 		markOrigin(tb.ID, source.Columns())
 	}
-	return n.RelationOf(source, name.Name), nil
+	return n.relationOf(source, name.Name), nil
 }
 
 func markOrigin(id catalog.ID, columns []*plan.Column) {
@@ -92,8 +92,8 @@ func (n *names) filesAt(ctx context.Context, format, path string) (bind.Relation
 	return r, err
 }
 
-// RelationOf presents a source to the binder under the name that the user wrote.
-func (s *Statement) RelationOf(source *Source, name ast.Name) bind.Relation {
+// relationOf presents a source to the binder under the name that the user wrote.
+func (s *Statement) relationOf(source *Source, name ast.Name) bind.Relation {
 	r := bind.Relation{Node: source.Scan, Name: s.TablePath(source.Table, name), Columns: source.Columns()}
 	if _, tracked := source.Snapshot.Metadata().RowTracking(); tracked {
 		r.Node, r.Metadata = withMetadata(source)

@@ -43,7 +43,7 @@ func (s *Statement) runPrepared(ctx context.Context, sql string, params []types.
 	if err != nil {
 		return nil, err
 	}
-	return conn.QueryPrepared(ctx, sql, params, typesOf(n))
+	return conn.QueryPrepared(ctx, sql, params, TypesOf(n))
 }
 
 // constantRows returns the rows of a plan that only picks from constants, which needs no engine.
@@ -121,7 +121,7 @@ func (s *Statement) inCompany(ctx context.Context, n plan.Node) []types.Value {
 	if err != nil || params == nil {
 		return nil
 	}
-	c, place := s.companies.join(sql, typesOf(n), input.Outputs)
+	c, place := s.companies.join(sql, TypesOf(n), input.Outputs)
 	if place == 0 {
 		defer close(c.done)
 		s.companies.gather(sql, c)

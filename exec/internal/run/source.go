@@ -45,6 +45,9 @@ type Source struct {
 // Columns returns the table's columns, without the places of rows.
 func (src *Source) Columns() []*plan.Column { return src.Scan.Columns()[:len(src.Scan.Fields)] }
 
+// IsPartial reports whether the source reads given files, and not a version of its table.
+func (src *Source) IsPartial() bool { return src.copied }
+
 // Track makes the scan also yield the ids and commit versions of rows, if the table keeps them. It returns the column
 // of the ids, or nil.
 func (src *Source) Track() *plan.Column {

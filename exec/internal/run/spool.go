@@ -32,5 +32,5 @@ func (s *Statement) StoreResult(ctx context.Context, n plan.Node) (*plan.Stored,
 }
 
 func (s *Statement) bounded(sql string, n plan.Node) string {
-	return duckdb.Bounded(sql, typesOf(n), s.MaxSpoolSize, duckdb.Fail(sqlerr.ConfigurationLimitExceeded, s.spoolFull()))
+	return duckdb.Bounded(sql, TypesOf(n), s.MaxSpoolSize, duckdb.Fail(sqlerr.ConfigurationLimitExceeded, s.spoolFull()))
 }

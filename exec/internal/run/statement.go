@@ -1,5 +1,5 @@
 // Package run is what every family of statements stands on: it resolves names, binds queries against the
-// transaction's view, chooses the files to read, and runs plans on the engine.
+// transaction's view, chooses the files to read, and runs plans on an engine.
 package run
 
 import (
@@ -23,7 +23,9 @@ import (
 
 // Server is what all statements share.
 type Server struct {
-	Engine    *engine.Engine
+	DuckDB *engine.Engine
+	// Spark returns the cluster as the engine of a statement. It is nil if the server has none.
+	Spark     func(*Statement) Engine
 	Locations Locations
 	// MaxSpoolSize bounds the bytes of a result or of input that one statement stores.
 	MaxSpoolSize int64
@@ -68,7 +70,9 @@ type Prepared struct {
 	Columns []*plan.Column
 	// Plan is what EXPLAIN shows, if the statement has one.
 	Plan plan.Node
-	Run  func(context.Context) (Outcome, error)
+	// Local is set if Plan runs on the server's own engine, whichever the session has chosen.
+	Local bool
+	Run   func(context.Context) (Outcome, error)
 }
 
 // Outcome is what a statement that ran has to say.

@@ -41,10 +41,15 @@ func (s *Setting) reported() *Setting {
 // sparkTimeZone counts offsets eastwards, and PostgreSQL's name for the same setting westwards.
 const sparkTimeZone = "spark.sql.session.timeZone"
 
+// SparkEngine is the value of Engine that sends work to a cluster.
+const SparkEngine = "spark"
+
 // The settings that the server acts on.
 var (
 	Dialect = define("deltad.dialect", "postgres", oneOf("postgres", "spark"),
 		"Which meaning wins where PostgreSQL and Spark SQL clash.")
+	Engine = define("deltad.engine", "duckdb", oneOf("duckdb", SparkEngine),
+		"Where queries run: in this server, or on its Spark cluster.")
 	ValidateConstraints = define("deltad.validate_constraints", off, onOff,
 		"Makes ADD CONSTRAINT fail when existing rows violate it.")
 	ForceDecided = define("deltad.force_decided_commit", off, onOff,

@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"deltad/deltalog"
+	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -115,4 +117,25 @@ func Partitions(s *deltalog.Snapshot, files iter.Seq[*deltalog.Add]) ([]*Partiti
 		byKey[p.Key].Files = append(byKey[p.Key].Files, add)
 	}
 	return slices.SortedFunc(maps.Values(byKey), func(a, b *Partition) int { return strings.Compare(a.Key, b.Key) }), nil
+}
+
+// WrittenPartition turns an engine's text of a partition value into the log's.
+func WrittenPartition(f plan.ScanField, v types.Value) (text string, err error) {
+	if !v.Null {
+		if !fitsLog(v.Text, f.Stored) {
+			return "", sqlerr.New(sqlerr.DatetimeFieldOverflow, "a value of partition column %s is outside the years 1 to 9999: %s", f.Column.Name, v.Text)
+		}
+		if v, err = types.Parse(v.Text, f.Stored, time.UTC); err != nil {
+			return "", err
+		}
+	}
+	if text = PartitionText(v); !utf8.ValidString(text) {
+		return "", sqlerr.New(sqlerr.CharacterNotInRepertoire, "a value of partition column %s is not valid UTF-8, which the log needs", f.Column.Name)
+	}
+	return text, nil
+}
+
+// fitsLog is false for an engine's text of a date or time whose year the protocol's partition values cannot spell.
+func fitsLog(text string, t types.Type) bool {
+	return !t.IsMoment() || strings.Index(text, "-") == len("yyyy") && !strings.Contains(text, "BC")
 }

@@ -92,6 +92,9 @@ func (tb *Table) Dirty() bool {
 	return tb.buffer != nil || slices.ContainsFunc(tb.changes, func(c Change) bool { return c.Operation != "" })
 }
 
+// IsTemporary reports whether the table is in the server's scratch folder, for one session.
+func (tb *Table) IsTemporary() bool { return tb.temporary }
+
 func (tb *Table) isNew() bool { return tb.base != nil && tb.base.Version() < 0 }
 
 // Load makes Snapshot what the current statement should see.

@@ -45,7 +45,7 @@ func (t *Target) Buffer(ctx context.Context, checked plan.Node) (*table.Buffer, 
 		for i, f := range fields {
 			if !f.Partition {
 				values = append(values, row[places[i]])
-			} else if partition[f.Name], err = partitionText(f, row[places[i]]); err != nil {
+			} else if partition[f.Name], err = table.WrittenPartition(f, row[places[i]]); err != nil {
 				return nil, nil, err
 			}
 		}

@@ -102,7 +102,7 @@ func (c *checker) field(ctx context.Context, f deltalog.Field, path string, valu
 		return err
 	}
 	if invariant != "" {
-		e, err := c.t.Rule(ctx, "the invariant of column "+path, invariant, c.cols, types.Of(types.Bool))
+		e, err := c.t.rule(ctx, "the invariant of column "+path, invariant, c.cols, types.Of(types.Bool))
 		if err != nil {
 			return err
 		}

@@ -241,22 +241,25 @@ func (p *Pipeline) generate(ctx context.Context) (plan.Node, []*plan.Column, err
 // Run hands out identity values and returns the plan of the checked rows. Its columns are Columns, then Carry, ID and Written.
 func (p *Pipeline) Run(ctx context.Context) (plan.Node, error) {
 	var input plan.Node = p.filled
+	var all run.Numbered
 	for i, c := range p.cells {
 		id, ok := p.t.Columns[i].Identity()
 		if !ok || c.omitted == nil {
 			continue
 		}
 		var err error
-		count := p.rowCount
-		if count < 0 || !c.always {
-			if input == plan.Node(p.filled) {
-				if input, _, err = p.t.st.Store(ctx, input); err != nil {
-					return nil, err
-				}
+		if all.Rows == nil && (p.rowCount < 0 || !c.always) {
+			if all, err = p.t.Engine.Number(ctx, input, p.t.Table); err != nil {
+				return nil, err
 			}
+			input = all.Rows
+		}
+		count, position := max(p.rowCount, all.Count), all.Number
+		if !c.always {
 			if count, err = p.t.st.Count(ctx, &plan.Filter{Input: input, Condition: run.Ref(c.omitted)}); err != nil {
 				return nil, err
 			}
+			position = nil
 		}
 		if count == 0 {
 			continue
@@ -265,7 +268,7 @@ func (p *Pipeline) Run(ctx context.Context) (plan.Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if input, err = p.number(input, c, first, id.Step); err != nil {
+		if input, err = p.number(input, c, position, first, id.Step); err != nil {
 			return nil, err
 		}
 	}
@@ -274,21 +277,20 @@ func (p *Pipeline) Run(ctx context.Context) (plan.Node, error) {
 }
 
 // number gives the rows that omit an identity column the values first, first+step and so on, in their order.
-func (p *Pipeline) number(input plan.Node, c cell, first, step int64) (plan.Node, error) {
+// position counts those rows from 1, or is nil if input has no such column yet.
+func (p *Pipeline) number(input plan.Node, c cell, position *plan.Column, first, step int64) (plan.Node, error) {
 	others := slices.DeleteFunc(slices.Clone(input.Columns()), func(col *plan.Column) bool { return col == c.value })
 	// The first value is a column, so that the text of a small insert's query stays the same.
 	start := run.Computed("first", run.Const(types.BigIntValue(first)))
 	if c.always && p.rowCount == 1 {
 		return &plan.Project{Input: run.Pick(input, others...), Outputs: append(plan.Keep(others), plan.Output{Column: c.value, Expr: start.Expr})}, nil
 	}
-	counter := plan.Counter("row_number", &plan.Over{})
-	if !c.always {
-		counter = plan.Counter("count", &plan.Over{Frame: &plan.Frame{
-			Unit: ast.FrameRows, Start: plan.Bound{Kind: ast.UnboundedPreceding}, End: plan.Bound{Kind: ast.CurrentRow},
-		}})
-		counter.Filter = run.Ref(c.omitted)
+	input = plan.Extend(input, start)
+	if position == nil {
+		counter := c.counter()
+		input, position = &plan.Window{Input: input, Measures: []*plan.Measure{counter}}, counter.Column
 	}
-	value := run.Ref(counter.Column)
+	value := run.Ref(position)
 	for _, op := range []struct {
 		name    string
 		operand plan.Expr
@@ -300,11 +302,22 @@ func (p *Pipeline) number(input plan.Node, c cell, first, step int64) (plan.Node
 	}
 	// Two projections, so that the new value can go on under the column that the later stages were bound to.
 	numbered := run.Computed(c.value.Name, c.or(value))
-	window := &plan.Window{Input: plan.Extend(input, start), Measures: []*plan.Measure{counter}}
 	return &plan.Project{
-		Input:   &plan.Project{Input: window, Outputs: append(plan.Keep(others), numbered)},
+		Input:   &plan.Project{Input: input, Outputs: append(plan.Keep(others), numbered)},
 		Outputs: append(plan.Keep(others), plan.Output{Column: c.value, Expr: run.Ref(numbered.Column)}),
 	}, nil
+}
+
+// counter counts the rows so far that omit the cell.
+func (c cell) counter() *plan.Measure {
+	if c.always {
+		return plan.Counter("row_number", &plan.Over{})
+	}
+	counter := plan.Counter("count", &plan.Over{Frame: &plan.Frame{
+		Unit: ast.FrameRows, Start: plan.Bound{Kind: ast.UnboundedPreceding}, End: plan.Bound{Kind: ast.CurrentRow},
+	}})
+	counter.Filter = run.Ref(c.omitted)
+	return counter
 }
 
 // Live returns the table's columns of those checked rows that are to be written.

@@ -15,9 +15,9 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// Rule binds a stored expression over the given columns, which may be none, as a value of type t.
+// rule binds a stored expression over the given columns, which may be none, as a value of type t.
 // It has Spark's meaning in UTC, since other engines evaluate it too.
-func (t *Target) Rule(ctx context.Context, what, text string, cols []*plan.Column, as types.Type) (plan.Expr, error) {
+func (t *Target) rule(ctx context.Context, what, text string, cols []*plan.Column, as types.Type) (plan.Expr, error) {
 	e, err := t.bindRule(ctx, what, text, cols, as)
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot write to table %s: cannot evaluate %s (%s): %v", t.Table.Name, what, text, err)
@@ -45,13 +45,13 @@ func (t *Target) bindRule(ctx context.Context, what, text string, cols []*plan.C
 
 // Constraint binds a CHECK constraint.
 func (t *Target) Constraint(ctx context.Context, c deltalog.Constraint, cols []*plan.Column) (plan.Expr, error) {
-	return t.Rule(ctx, "CHECK constraint "+c.Name, c.Expression, cols, types.Of(types.Bool))
+	return t.rule(ctx, "CHECK constraint "+c.Name, c.Expression, cols, types.Of(types.Bool))
 }
 
 // Generated binds the expression of a generated column.
 func (t *Target) Generated(ctx context.Context, column int, cols []*plan.Column) (plan.Expr, error) {
 	c := t.Columns[column]
-	return t.Rule(ctx, "generated column "+c.Name, c.Generation(), cols, c.SQL)
+	return t.rule(ctx, "generated column "+c.Name, c.Generation(), cols, c.SQL)
 }
 
 // defaultOf returns what a column holds when a row leaves it out and nothing is generated for it.
@@ -59,7 +59,7 @@ func (t *Target) defaultOf(ctx context.Context, c table.Column) (plan.Expr, erro
 	if c.Default() == "" {
 		return run.Const(types.NullOf(c.SQL)), nil
 	}
-	return t.Rule(ctx, "the default of column "+c.Name, c.Default(), nil, c.SQL)
+	return t.rule(ctx, "the default of column "+c.Name, c.Default(), nil, c.SQL)
 }
 
 // Violates returns the condition on which a CHECK fails: unlike PostgreSQL's, also when it is NULL.

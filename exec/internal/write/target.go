@@ -28,6 +28,8 @@ type Target struct {
 	Snapshot *deltalog.Snapshot
 	Columns  []table.Column
 	Keys     []table.Key
+	// Engine runs the pipeline. It is the server's own unless the statement chooses another.
+	Engine run.Engine
 
 	st *run.Statement
 	// definition holds the actions that change the definition.
@@ -59,7 +61,7 @@ func OpenToAppend(ctx context.Context, st *run.Statement, name ast.Name) (*Targe
 
 // NewTarget returns the target for a table that is loaded, or that starts empty and is to be defined.
 func NewTarget(st *run.Statement, tb *txn.Table) (*Target, error) {
-	t := &Target{Table: tb, Snapshot: tb.Snapshot(), st: st}
+	t := &Target{Engine: st.Local(), Table: tb, Snapshot: tb.Snapshot(), st: st}
 	if t.Snapshot.Metadata() == nil {
 		return t, nil
 	}

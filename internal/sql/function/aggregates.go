@@ -1,6 +1,7 @@
 package function
 
 import (
+	"fmt"
 	"slices"
 
 	"deltad/internal/sql/coerce"
@@ -17,68 +18,73 @@ func aggregates() []*entry {
 		// Whole part and remainder apart, since a sum of bigints leaves no room for 16 more digits.
 		meanOfIntegers = "CAST(sum{$1} // count{$1} AS DECIMAL(35,16)) + " +
 			"decimal_division(CAST(sum{$1} % count{$1} AS DECIMAL(19,0)), CAST(count{$1} AS DECIMAL(19,0)), 16)"
-		collected = "coalesce(list_filter(list{$1}, lambda x: x IS NOT NULL), [])"
+		// Spark's quotient of decimals would be rounded twice, so the digits come from one of integers.
+		total                 = "sum{CAST($1 AS DECIMAL(19,0))}"
+		meanOfIntegersOnSpark = "CAST(" + total + " div count{$1} AS DECIMAL(19,0)) + 0.0000000000000001 * CAST((" + total + " % count{$1} * " +
+			"20000000000000000 + if(" + total + " < 0, -1, 1) * count{$1}) div (2 * count{$1}) AS DECIMAL(17,0))"
+		withNullsOnSpark = "if(count{1} = 0, NULL, transform(collect_list{named_struct('v', $1)}, x -> x.v))"
+		collected        = "coalesce(list_filter(list{$1}, lambda x: x IS NOT NULL), [])"
 	)
 	return []*entry{
-		fn("count", "-> bigint", same, "", "Number of rows: count(*)."),
-		fn("count", "any -> bigint", same, "", "Number of values that are not NULL."),
-		fn("count", "any, any... -> bigint", "", "", "Number of rows in which none is NULL.").with(countComplete),
-		fn("count_if", "bool -> bigint", "count{CASE WHEN $1 THEN 1 END}", "", "Number of true values."),
-		fn("approx_count_distinct", "any, double=0.05 -> bigint", "count{DISTINCT $1}", "", "The number of distinct values; it is exact.").with(noDistinct),
-		fn("sum", "I -> bigint", same, "", "Sum. In PostgreSQL's dialect that of bigints is numeric.").with(sumType),
-		fn("sum", "numeric -> numeric", same, "", "").with(sumType),
-		fn("sum", "real -> real", same, "", "").postgres(),
-		fn("sum", "double -> double", same, "", ""),
+		fn("count", "-> bigint", same, "count{1}", "Number of rows: count(*)."),
+		fn("count", "any -> bigint", same, same, "Number of values that are not NULL."),
+		fn("count", "any, any... -> bigint", "", same, "Number of rows in which none is NULL.").with(countComplete),
+		fn("count_if", "bool -> bigint", "count{CASE WHEN $1 THEN 1 END}", same, "Number of true values."),
+		fn("approx_count_distinct", "any, double=0.05 -> bigint", "count{DISTINCT $1}", "count{DISTINCT $1}", "The number of distinct values; it is exact.").with(noDistinct),
+		fn("sum", "I -> bigint", same, same, "Sum. In PostgreSQL's dialect that of bigints is numeric.").with(sumType),
+		fn("sum", "numeric -> numeric", same, same, "").with(sumType),
+		fn("sum", "real -> real", same, same, "").postgres(),
+		fn("sum", "double -> double", same, same, ""),
 		fn("sum", "interval -> interval", sumOfIntervals, "", "").with(noDistinct),
-		fn("avg mean", "I -> numeric", meanOfIntegers, "", "Mean, with 16 decimals.").postgres().with(integerMeanType),
-		fn("avg mean", "I -> double", same, "", "Mean.").sparkOnly(),
-		fn("avg mean", "numeric -> numeric", "", "", "Mean, with 4 more decimals.").with(decimalMean),
-		fn("avg mean", "double -> double", same, "", ""),
+		fn("avg mean", "I -> numeric", meanOfIntegers, meanOfIntegersOnSpark, "Mean, with 16 decimals.").postgres().with(integerMeanType),
+		fn("avg mean", "I -> double", same, same, "Mean.").sparkOnly(),
+		fn("avg mean", "numeric -> numeric", "", same, "Mean, with 4 more decimals.").with(decimalMean),
+		fn("avg mean", "double -> double", same, same, ""),
 		fn("avg mean", "interval -> interval", same, "", ""),
-		fn("min", "T -> T", same, "", "The smallest value.").with(asText),
-		fn("max", "T -> T", same, "", "The largest value.").with(asText),
-		fn("min_by", "T, any -> T", "arg_min_null{$*}", "", "The first argument where the second is smallest."),
-		fn("max_by", "T, any -> T", "arg_max_null{$*}", "", "The first argument where the second is largest."),
-		fn("first first_value", "T, bool=false -> T", "first{$1}", "", "The first value; with true, the first that is not NULL.").with(nullsArgument),
-		fn("last last_value", "T, bool=false -> T", "last{$1}", "", "The last value; with true, the last that is not NULL.").with(nullsArgument),
-		fn("any_value", "T, bool=true -> T", "any_value{$1}", "", "Some value that is not NULL."),
-		fn("bool_and every", "bool -> bool", same, "", "Whether all values are true."),
-		fn("bool_or some any", "bool -> bool", same, "", "Whether any value is true."),
-		fn("bit_and", "I -> I", same, "", "Bitwise and."),
-		fn("bit_or", "I -> I", same, "", "Bitwise or."),
-		fn("bit_xor", "I -> I", same, "", "Bitwise exclusive or."),
-		fn("string_agg listagg", "text, text='' -> text", same, "", "Joins the values with a separator.").with(separatorArgument),
-		fn("array_agg", "T -> T[]", "list{$1}", "", "The values as an array, NULLs too.").postgres(),
-		fn("array_agg", "T -> T[]", collected, "", "As collect_list.").sparkOnly(),
-		fn("collect_list", "T -> T[]", collected, "", "The values that are not NULL, as an array."),
-		fn("collect_set", "T -> T[]", "coalesce(list_distinct(list{$1}), [])", "", "The distinct values that are not NULL, as an array."),
-		fn("stddev_samp stddev std", "double -> double", same, "", "Standard deviation of a sample.").with(spread),
-		fn("stddev_pop", "double -> double", same, "", "Standard deviation of a population.").with(spread),
-		fn("var_samp variance", "double -> double", same, "", "Variance of a sample.").with(spread),
-		fn("var_pop", "double -> double", same, "", "Variance of a population.").with(spread),
-		fn("covar_samp", "double, double -> double", same, "", "Covariance of a sample."),
-		fn("covar_pop", "double, double -> double", same, "", "Covariance of a population."),
-		fn("corr", "double, double -> double", "CASE WHEN NOT isnan(corr{$*}) THEN corr{$*} END", "", "Correlation."),
-		fn("regr_count", "double, double -> bigint", same, "", "Linear regression of the first argument on the second."),
-		fn("regr_slope", "double, double -> double", "CASE WHEN NOT isnan(regr_slope{$*}) THEN regr_slope{$*} END", "", "Linear regression."),
-		fn("regr_intercept", "double, double -> double", same, "", "Linear regression."),
-		fn("regr_r2", "double, double -> double", same, "", "Linear regression."),
-		fn("regr_avgx", "double, double -> double", same, "", "Linear regression."),
-		fn("regr_avgy", "double, double -> double", same, "", "Linear regression."),
-		fn("regr_sxx", "double, double -> double", same, "", "Linear regression."),
-		fn("regr_syy", "double, double -> double", same, "", "Linear regression."),
-		fn("regr_sxy", "double, double -> double", same, "", "Linear regression."),
-		fn("skewness", "double -> double", "CASE WHEN var_pop{$1} > 0 THEN coalesce(skewness{$1} * (count{$1} - 2) / sqrt(count{$1} * (count{$1} - 1)), 0) END", "", "Skewness of a population."),
-		fn("kurtosis", "double -> double", "kurtosis_pop{$1}", "", "Excess kurtosis of a population."),
-		fn("try_sum", "I -> bigint", "TRY_CAST(sum{$1} AS BIGINT)", "", "Sum; NULL if that of integers overflows."),
-		fn("try_sum", "numeric -> numeric", "sum{$1}", "", "").with(sumType),
-		fn("try_sum", "double -> double", "sum{$1}", "", ""),
-		fn("try_avg", "I -> double", "avg{$1}", "", "Mean."),
-		fn("try_avg", "numeric -> numeric", "", "", "").with(decimalMean),
-		fn("try_avg", "double -> double", "avg{$1}", "", ""),
-		fn("median", "double -> double", same, "", "Median."),
-		fn("percentile", "double, double -> double", "quantile_cont{$*}", "", "The value at a constant fraction, interpolated.").with(fractions(1)),
-		fn("percentile", "double, double[] -> double[]", "quantile_cont{$*}", "", "").with(fractions(1)),
+		fn("min", "T -> T", same, same, "The smallest value.").with(asText),
+		fn("max", "T -> T", same, same, "The largest value.").with(asText),
+		fn("min_by", "T, any -> T", "arg_min_null{$*}", same, "The first argument where the second is smallest."),
+		fn("max_by", "T, any -> T", "arg_max_null{$*}", same, "The first argument where the second is largest."),
+		fn("first first_value", "T, bool=false -> T", "first{$1}", "first{$1}", "The first value; with true, the first that is not NULL.").with(nullsArgument),
+		fn("last last_value", "T, bool=false -> T", "last{$1}", "last{$1}", "The last value; with true, the last that is not NULL.").with(nullsArgument),
+		fn("any_value", "T, bool=true -> T", "any_value{$1}", "any_value{$1, true}", "Some value that is not NULL."),
+		fn("bool_and every", "bool -> bool", same, same, "Whether all values are true."),
+		fn("bool_or some any", "bool -> bool", same, same, "Whether any value is true."),
+		fn("bit_and", "I -> I", same, same, "Bitwise and."),
+		fn("bit_or", "I -> I", same, same, "Bitwise or."),
+		fn("bit_xor", "I -> I", same, same, "Bitwise exclusive or."),
+		fn("string_agg listagg", "text, text='' -> text", same, "listagg{$1, $2}", "Joins the values with a separator.").with(separatorArgument),
+		fn("array_agg", "T -> T[]", "list{$1}", withNullsOnSpark, "The values as an array, NULLs too.").postgres(),
+		fn("array_agg", "T -> T[]", collected, "collect_list{$1}", "As collect_list.").sparkOnly(),
+		fn("collect_list", "T -> T[]", collected, same, "The values that are not NULL, as an array."),
+		fn("collect_set", "T -> T[]", "coalesce(list_distinct(list{$1}), [])", same, "The distinct values that are not NULL, as an array."),
+		fn("stddev_samp stddev std", "double -> double", same, same, "Standard deviation of a sample.").with(spread),
+		fn("stddev_pop", "double -> double", same, same, "Standard deviation of a population.").with(spread),
+		fn("var_samp variance", "double -> double", same, same, "Variance of a sample.").with(spread),
+		fn("var_pop", "double -> double", same, same, "Variance of a population.").with(spread),
+		fn("covar_samp", "double, double -> double", same, same, "Covariance of a sample."),
+		fn("covar_pop", "double, double -> double", same, same, "Covariance of a population."),
+		fn("corr", "double, double -> double", "CASE WHEN NOT isnan(corr{$*}) THEN corr{$*} END", "try_divide(regr_sxy{$*}, sqrt(regr_sxx{$*} * regr_syy{$*}))", "Correlation."),
+		fn("regr_count", "double, double -> bigint", same, same, "Linear regression of the first argument on the second."),
+		fn("regr_slope", "double, double -> double", "CASE WHEN NOT isnan(regr_slope{$*}) THEN regr_slope{$*} END", same, "Linear regression."),
+		fn("regr_intercept", "double, double -> double", same, same, "Linear regression."),
+		fn("regr_r2", "double, double -> double", same, same, "Linear regression."),
+		fn("regr_avgx", "double, double -> double", same, same, "Linear regression."),
+		fn("regr_avgy", "double, double -> double", same, same, "Linear regression."),
+		fn("regr_sxx", "double, double -> double", same, same, "Linear regression."),
+		fn("regr_syy", "double, double -> double", same, same, "Linear regression."),
+		fn("regr_sxy", "double, double -> double", same, same, "Linear regression."),
+		fn("skewness", "double -> double", "CASE WHEN var_pop{$1} > 0 THEN coalesce(skewness{$1} * (count{$1} - 2) / sqrt(count{$1} * (count{$1} - 1)), 0) END", same, "Skewness of a population."),
+		fn("kurtosis", "double -> double", "kurtosis_pop{$1}", same, "Excess kurtosis of a population."),
+		fn("try_sum", "I -> bigint", "TRY_CAST(sum{$1} AS BIGINT)", same, "Sum; NULL if that of integers overflows."),
+		fn("try_sum", "numeric -> numeric", "sum{$1}", same, "").with(sumType),
+		fn("try_sum", "double -> double", "sum{$1}", same, ""),
+		fn("try_avg", "I -> double", "avg{$1}", same, "Mean."),
+		fn("try_avg", "numeric -> numeric", "", same, "").with(decimalMean),
+		fn("try_avg", "double -> double", "avg{$1}", same, ""),
+		fn("median", "double -> double", same, same, "Median."),
+		fn("percentile", "double, double -> double", "quantile_cont{$*}", same, "The value at a constant fraction, interpolated.").with(fractions(1)),
+		fn("percentile", "double, double[] -> double[]", "quantile_cont{$*}", same, "").with(fractions(1)),
 		fn("percentile_approx approx_percentile", "N, double, int=10000 -> N", "quantile_disc{$1, $2}", "", "The value at a constant fraction; it is exact.").with(fractions(1)),
 		fn("percentile_approx approx_percentile", "N, double[], int=10000 -> N[]", "quantile_disc{$1, $2}", "", "").with(fractions(1)),
 	}
@@ -86,7 +92,7 @@ func aggregates() []*entry {
 
 func orderedSets() []*entry {
 	return []*entry{
-		fn("percentile_cont", "double, double -> double", "percentile_cont($1) WITHIN GROUP {}", "",
+		fn("percentile_cont", "double, double -> double", "percentile_cont($1) WITHIN GROUP {}", "percentile_cont($1) WITHIN GROUP {}",
 			"percentile_cont(fraction) WITHIN GROUP (ORDER BY x): the value at a constant fraction, interpolated.").with(fractions(0)),
 		fn("percentile_disc", "double, T -> T", "percentile_disc($1) WITHIN GROUP {}", "", "The first value at or past the fraction.").with(fractions(0)),
 		fn("percentile_cont", "double, interval -> interval", "", "", "Of intervals, in days and hours.").with(intervalPercentile),
@@ -150,6 +156,9 @@ func sumType(c *call) error {
 	if t := c.arg(0); t.Kind == types.Decimal || t.Kind == types.BigInt && !c.spark() {
 		t = coerce.AsDecimal(t)
 		c.Result = types.DecimalOf(min(t.Precision+10, maxDigits), t.Scale)
+		if c.arg(0).IsInteger() {
+			c.Spark = "sum{CAST($1 AS DECIMAL(19,0))}"
+		}
 	}
 	return nil
 }
@@ -170,6 +179,8 @@ func decimalMean(c *call) error {
 	c.Result = types.DecimalOf(min(t.Precision+4, maxDigits), min(t.Scale+4, maxDigits))
 	sum, count := types.DecimalOf(min(t.Precision+10, maxDigits), t.Scale), types.DecimalOf(19, 0)
 	c.DuckDB = divide("sum{$1}", "CAST(count{$1} AS "+duckdb.TypeName(count)+")", sum, count, c.Result.Scale)
+	// Spark takes the mean of fewer digits through a double.
+	c.Spark = fmt.Sprintf("%s{CAST($1 AS DECIMAL(%d,%d))}", c.Name, max(t.Precision, 12), t.Scale)
 	return nil
 }
 
@@ -181,7 +192,7 @@ func nullsArgument(c *call) error {
 
 func separatorArgument(c *call) error {
 	if c.computed(1) { // each value but the first follows its own separator
-		c.NoDistinct = true
+		c.NoDistinct, c.Spark = true, ""
 		c.DuckDB = "substr(string_agg{coalesce($2, '') || $1, ''}, 1 + any_value{CASE WHEN $1 IS NOT NULL THEN length(coalesce($2, '')) END})"
 		return nil
 	}
@@ -197,16 +208,16 @@ func windowFunctions() []*entry {
 	for _, f := range [][2]string{
 		{"row_number", "Number of the row in its partition."}, {"rank", "Rank, with gaps."}, {"dense_rank", "Rank, without gaps."},
 	} {
-		list = append(list, fn(f[0], "-> bigint", same, "", f[1]).postgres(), fn(f[0], "-> int", same, "", "").sparkOnly())
+		list = append(list, fn(f[0], "-> bigint", same, same, f[1]).postgres(), fn(f[0], "-> int", same, same, "").sparkOnly())
 	}
 	return append(list,
-		fn("percent_rank", "-> double", same, "", "Rank, from 0 to 1."),
-		fn("cume_dist", "-> double", same, "", "Share of the rows up to this one and its peers."),
-		fn("ntile", "int -> int", same, "", "Number of the row's bucket, of so many.").with(positive(0, sqlerr.InvalidArgumentForNtile)),
-		fn("lag", "T, int=1, T=null -> T", same, "", "The value so many rows before, or a default."),
-		fn("lead", "T, int=1, T=null -> T", same, "", "The value so many rows after, or a default."),
-		fn("first_value first", "T, bool=false -> T", "first_value{$1}", "", "The first value of the frame.").with(nullsArgument),
-		fn("last_value last", "T, bool=false -> T", "last_value{$1}", "", "The last value of the frame.").with(nullsArgument),
-		fn("nth_value", "T, int -> T", same, "", "The nth value of the frame.").with(positive(1, sqlerr.InvalidArgumentForNthValue)),
+		fn("percent_rank", "-> double", same, same, "Rank, from 0 to 1."),
+		fn("cume_dist", "-> double", same, same, "Share of the rows up to this one and its peers."),
+		fn("ntile", "int -> int", same, same, "Number of the row's bucket, of so many.").with(positive(0, sqlerr.InvalidArgumentForNtile)),
+		fn("lag", "T, int=1, T=null -> T", same, same, "The value so many rows before, or a default."),
+		fn("lead", "T, int=1, T=null -> T", same, same, "The value so many rows after, or a default."),
+		fn("first_value first", "T, bool=false -> T", "first_value{$1}", "first_value{$1}", "The first value of the frame.").with(nullsArgument),
+		fn("last_value last", "T, bool=false -> T", "last_value{$1}", "last_value{$1}", "The last value of the frame.").with(nullsArgument),
+		fn("nth_value", "T, int -> T", same, same, "The nth value of the frame.").with(positive(1, sqlerr.InvalidArgumentForNthValue)),
 	)
 }

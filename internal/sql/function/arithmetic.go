@@ -35,7 +35,7 @@ func arithmetic() []*entry {
 		fn("% mod", "double, double -> double", "$1 % $2", "$1 % $2", ""),
 		fn("- negative", "N -> N", "-$1", "-$1", "Negation."),
 		fn("+ positive", "N -> N", "$1", "$1", "The number itself."),
-		fn("^", "double, double -> double", power, "power($1, $2)", "Power. In Spark's dialect ^ is #.").with(exactPower),
+		fn("^", "double, double -> double", power, "power($1, $2)", "Power. In Spark's dialect ^ is #.").inQuery(powerOnSpark).with(exactPower),
 		fn("try_add", "any, any -> number", "", same, "Spark's +, with NULL for an overflow.").with(attempt("+")),
 		fn("try_subtract", "any, any -> number", "", same, "The same for -.").with(attempt("-")),
 		fn("try_multiply", "any, any -> number", "", same, "The same for *.").with(attempt("*")),

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/routine"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -19,6 +21,9 @@ var (
 	roundInGo, spreadInGo = inGo(routine.Round), inGo(routine.Spread)
 	randomInGo            = inGo(routine.Random)
 )
+
+// ofExactNumbers is where Spark has only the digits of a double.
+const ofExactNumbers = "of exact numbers, unless they are cast to double precision,"
 
 // exactly is the rule of a function of doubles that PostgreSQL also has for decimals, where it is exact to a scale.
 func exactly(template string, scale int, others ...rule) rule {
@@ -37,6 +42,7 @@ func exactly(template string, scale int, others ...rule) rule {
 			c.Args[i], err = c.env.Implicit(c.given[i], types.BareDecimal())
 		}
 		c.DuckDB, c.Result = template, types.DecimalOf(maxDigits, scale)
+		c.SparkQuery, c.NotOnSpark = "", ofExactNumbers
 		if c.Spark != "" {
 			c.Spark = "CAST(" + c.Spark + " AS DECIMAL(38," + strconv.Itoa(scale) + "))"
 		}
@@ -47,8 +53,10 @@ func exactly(template string, scale int, others ...rule) rule {
 // finite is the rule that only an infinite argument may give an infinite result.
 func finite(c *call) error {
 	if !c.spark() {
-		c.DuckDB = guard("isinf("+c.DuckDB+") AND isfinite(greatest(abs($1), abs("+place(len(c.Args)-1)+")))",
-			duckdb.Fail(sqlerr.NumericValueOutOfRange, "value out of range: overflow"), c.DuckDB)
+		const overflow = "value out of range: overflow"
+		largest, onSpark := "greatest(abs($1), abs("+place(len(c.Args)-1)+"))", cmp.Or(c.SparkQuery, c.Spark)
+		c.DuckDB = guard("isinf("+c.DuckDB+") AND isfinite("+largest+")", duckdb.Fail(sqlerr.NumericValueOutOfRange, overflow), c.DuckDB)
+		c.SparkQuery = guard("abs("+onSpark+") = double('inf') AND "+largest+" < double('inf')", spark.Fail(sqlerr.NumericValueOutOfRange, overflow), onSpark)
 	}
 	return nil
 }
@@ -78,7 +86,7 @@ func spread(c *call) error {
 		return nil
 	}
 	const front, longest, usual = "CAST(trunc($1) AS HUGEINT)", 14, 16
-	t, c.Args[0], c.NoDistinct = coerce.AsDecimal(t), c.given[0], true
+	t, c.Args[0], c.NoDistinct, c.NotOnSpark = coerce.AsDecimal(t), c.given[0], true, ofExactNumbers
 	parts := []string{"'" + c.Name + "'", "count{$1}", "sum{$1}", "sum{" + front + " * " + front + "}"}
 	if t.Scale > 0 {
 		back := digits("$1 - trunc($1)", maxDigits, min(t.Scale, longest))
@@ -114,6 +122,10 @@ func attempt(operator string) rule {
 	}
 }
 
+// bucketOnSpark fails where Spark's own function would give NULL.
+var bucketOnSpark = guard("$4 <= 0 OR $2 = $3",
+	spark.Fail(sqlerr.InvalidArgumentForWidthBucket, "count must be greater than zero, and the bounds must differ"), "width_bucket($*)")
+
 func bucketOf(whole string) string {
 	return guard("$4 <= 0", duckdb.Fail(sqlerr.InvalidArgumentForWidthBucket, "count must be greater than zero"), guard("$2 = $3", duckdb.Fail(sqlerr.InvalidArgumentForWidthBucket, "lower bound cannot equal upper bound"),
 		"CASE WHEN $1 + $2 + $3 + $4 IS NULL THEN NULL WHEN CASE WHEN $2 < $3 THEN $1 < $2 ELSE $1 > $2 END THEN 0 "+
@@ -126,6 +138,7 @@ func decimalBucket(c *call) error {
 	units := func(x string) string {
 		return "CAST(replace(CAST(" + digits(x, maxDigits, scale) + " AS VARCHAR), '.', '') AS HUGEINT)"
 	}
+	c.NotOnSpark = ofExactNumbers
 	c.DuckDB = bucketOf("(" + units("$1") + " - " + units("$2") + ") * $4 // (" + units("$3") + " - " + units("$2") + ")")
 	return nil
 }

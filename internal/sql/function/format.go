@@ -6,6 +6,7 @@ import (
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/routine"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -94,7 +95,37 @@ func writeTime(c *call) error {
 	pattern, known := c.known(1)
 	simple, ok := routine.Strftime(pattern.Text)
 	c.write(writeTimeInGo, simple, simple, known && ok)
+	if java, ok := asJava(simple); ok && known && simple != "" {
+		c.SparkQuery = "date_format(" + c.wallOnSpark() + ", " + c.add(types.TextValue(java)) + ")"
+	}
 	return nil
+}
+
+// asJava turns a pattern of the engine's strftime into Spark's.
+func asJava(pattern string) (java string, ok bool) {
+	ok = true
+	return strftimeParts.ReplaceAllStringFunc(pattern, func(part string) string {
+		for _, letters := range strings.Fields("yyyy MM dd HH hh mm ss SSS SSSSSS MMM EEE a") {
+			if javaFields[letters] == part {
+				return letters + "[]" // so that two fields never run together
+			}
+		}
+		ok = ok && !strings.ContainsAny(part, "%'")
+		return "'" + part + "'"
+	}), ok
+}
+
+var strftimeParts = regexp.MustCompile(`%.|[^%]+`)
+
+// wallOnSpark is the wall clock that a call writes.
+func (c *call) wallOnSpark() string {
+	switch {
+	case c.arg(0).Kind == types.Timestamp:
+		return "$1"
+	case c.arg(0).IsInteger():
+		return spark.WallClock("timestamp_seconds($1)", c.zone())
+	}
+	return spark.WallClock("$1", c.zone())
 }
 
 func writeSparkTime(c *call) error {
@@ -108,6 +139,9 @@ func writeSparkTime(c *call) error {
 		far = strings.NewReplacer("%%", "%%", "%Y", "+%Y").Replace(simple)
 	}
 	c.write(writeSparkTimeInGo, simple, far, known && err == nil)
+	if known && err == nil { // the pattern shows no zone
+		c.sparkInZone("date_format(" + c.wallOnSpark() + ", $2)")
+	}
 	return nil
 }
 
@@ -117,13 +151,10 @@ func (c *call) write(slow func(...string) string, simple, far string, isSimple b
 	if c.arg(0).IsInteger() {
 		instant = "make_timestamptz($1 * 1000000)"
 	}
-	wall, zone := duckdb.WallClock(instant, c.env.Zone), "UTC"
-	if c.env.Zone != nil {
-		zone = c.env.Zone.String()
-	}
+	wall, zone := duckdb.WallClock(instant, c.zone()), c.zone().String()
 	if c.arg(0).Kind == types.Timestamp {
 		if wall = "$1"; c.Name == "date_format" || c.spark() || c.given[0].Type().Kind == types.Date {
-			instant = duckdb.Instant("$1", c.env.Zone)
+			instant = duckdb.Instant("$1", c.zone())
 		} else {
 			zone = ""
 		}
@@ -150,7 +181,7 @@ func readTime(c *call) error {
 	wall, offset := "CAST(split_part(r, ' ', 1) AS BIGINT)", "TRY_CAST(split_part(r, ' ', 2) AS BIGINT)"
 	result := "make_timestamp(" + wall + ")"
 	if c.Result.Kind != types.Date {
-		result = "coalesce(make_timestamptz(" + wall + " - " + offset + "), " + duckdb.Instant(result, c.env.Zone) + ")"
+		result = "coalesce(make_timestamptz(" + wall + " - " + offset + "), " + duckdb.Instant(result, c.zone()) + ")"
 	}
 	c.Expr = step("invoke(lambda r: "+result+", $1)", c.Result, step(readTimeInGo("$1", "$2"), types.Of(types.Text), c.Args...))
 	return nil
@@ -177,9 +208,12 @@ func readSparkTime(c *call) error {
 	}
 	switch hasOffset, wall := strings.Contains(pattern, "%z"), c.Result.Kind == types.Date || c.Result.Kind == types.Timestamp; {
 	case wall && hasOffset:
-		c.DuckDB = duckdb.WallClock(c.DuckDB, c.env.Zone)
+		c.DuckDB = duckdb.WallClock(c.DuckDB, c.zone())
 	case !wall && !hasOffset:
-		c.DuckDB = duckdb.Instant(c.DuckDB, c.env.Zone)
+		c.DuckDB = duckdb.Instant(c.DuckDB, c.zone())
+		if c.Name == "to_timestamp" || c.Name == "try_to_timestamp" {
+			c.sparkInZone(spark.Instant(c.Name+"($1, $2)", c.zone()))
+		}
 	}
 	c.Spark = c.Name + "($1, $2)"
 	return nil

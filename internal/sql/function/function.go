@@ -38,6 +38,7 @@ type entry struct {
 	names         []string
 	signature     string
 	duckdb, spark string
+	sparkQuery    string
 	doc           string
 	kind          Kind
 	dialects      []ast.Dialect // nil for both
@@ -57,7 +58,8 @@ type rule func(*call) error
 const same = "="
 
 // fn makes an entry from its names, signature (see parseSignature), templates (see plan.Expand) and one line of
-// documentation, which an overload may leave empty. An empty Spark template keeps it out of stored expressions.
+// documentation, which an overload may leave empty. An empty Spark template keeps it out of stored expressions
+// and off a cluster.
 func fn(names, signature, duckdb, spark, doc string) *entry {
 	e := &entry{names: strings.Fields(names), signature: signature, duckdb: duckdb, spark: spark, doc: doc}
 	e.parseSignature()
@@ -67,6 +69,9 @@ func fn(names, signature, duckdb, spark, doc string) *entry {
 func (e *entry) postgres() *entry { e.dialects = []ast.Dialect{ast.Postgres}; return e }
 
 func (e *entry) sparkOnly() *entry { e.dialects = []ast.Dialect{ast.Spark}; return e }
+
+// inQuery gives the template for queries on Spark, where there is none that could also be stored.
+func (e *entry) inQuery(template string) *entry { e.sparkQuery = template; return e }
 
 func (e *entry) volatile() *entry { e.isVolatile = true; return e }
 

@@ -1,33 +1,54 @@
 package function
 
 import (
+	"cmp"
 	"slices"
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/routine"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
-var power = guard("$1 = 0 AND $2 < 0", duckdb.Fail(sqlerr.InvalidArgumentForPower, "zero raised to a negative power is undefined"),
-	guard("$1 < 0 AND $2 <> floor($2)",
-		duckdb.Fail(sqlerr.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result"), "pow($1, $2)"))
+// failure prints an error for one of the engines.
+type failure func(code sqlerr.Code, message string) string
+
+func failInDuckDB(code sqlerr.Code, message string) string { return duckdb.Fail(code, message) }
+
+var power, powerOnSpark = checkedPower(failInDuckDB), checkedPower(spark.Fail)
+
+func checkedPower(fail failure) string {
+	return guard("$1 = 0 AND $2 < 0", fail(sqlerr.InvalidArgumentForPower, "zero raised to a negative power is undefined"),
+		guard("$1 < 0 AND $2 <> floor($2)",
+			fail(sqlerr.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result"), "pow($1, $2)"))
+}
+
+func checkedRoot(fail failure) string {
+	return guard("$1 < 0", fail(sqlerr.InvalidArgumentForPower, "cannot take square root of a negative number"), "sqrt($1)")
+}
+
+// failsIf makes a call an error under a condition, which both engines must be able to read. A stored expression has
+// Spark's meaning there.
+func (c *call) failsIf(condition string, code sqlerr.Code, message string) {
+	c.DuckDB = guard(condition, duckdb.Fail(code, message), c.DuckDB)
+	c.SparkQuery = guard(condition, spark.Fail(code, message), cmp.Or(c.SparkQuery, c.Spark))
+}
 
 var exactPower = exactly(powerInGo("$1", "$2"), 16, finite)
 
 // logarithm is the rule for an argument that is not positive: an error in PostgreSQL, NULL in Spark.
 func logarithm(c *call) error {
-	failure := "NULL"
-	if !c.spark() {
-		failure = duckdb.Fail(sqlerr.InvalidArgumentForLogarithm, "cannot take logarithm of zero or a negative number")
+	if c.spark() {
+		c.DuckDB = guard("least($*) <= 0", "NULL", c.DuckDB)
+	} else {
+		c.failsIf("least($*, 1) <= 0", sqlerr.InvalidArgumentForLogarithm, "cannot take logarithm of zero or a negative number")
 	}
-	c.DuckDB = guard("least($*) <= 0", failure, c.DuckDB)
 	return nil
 }
 
 func mathematics() []*entry {
-	negativeRoot := duckdb.Fail(sqlerr.InvalidArgumentForPower, "cannot take square root of a negative number")
 	const halfToEven = "CASE WHEN abs($1 - trunc($1)) = 0.5 THEN round($1 / 2) * 2 ELSE round($1) END"
 	// Spark rounds a double by its decimal digits, so that 1.005 goes up.
 	const roundDigits = "CASE WHEN abs($1) < 1e15 AND $2 < 20 THEN CAST(round(CAST(CAST($1 AS VARCHAR) AS DECIMAL(38,22)), $2) AS DOUBLE) ELSE round($1, $2) END"
@@ -49,15 +70,16 @@ func mathematics() []*entry {
 	for _, f := range []struct{ names, spark, doc string }{{"floor", "floor", "Rounds down."}, {"ceil ceiling", "ceil", "Rounds up."}} {
 		list = append(list,
 			fn(f.names, "numeric -> numeric", f.spark+"($1)", same, f.doc).with(roundDecimal),
-			fn(f.names, "double -> double", same, "CAST("+f.spark+"($1) AS DOUBLE)", "").postgres(),
+			fn(f.names, "double -> double", same, "CAST("+f.spark+"($1) AS DOUBLE)", "").postgres().
+				inQuery("if(abs($1) < 1e18, "+f.spark+"($1), $1)"), // Spark's gives a bigint
 			fn(f.names, "I -> bigint", "$1", same, "").sparkOnly(),
 			fn(f.names, "double -> bigint", same, same, "").sparkOnly())
 	}
 	list = append(list,
 		fn("pmod", "I, I -> I", "CASE WHEN $1 % $2 < 0 THEN ($1 % $2 + $2) % $2 ELSE $1 % $2 END", same, "Remainder that is not negative."),
-		fn("power pow", "double, double -> double", power, same, "Power.").postgres().with(exactPower),
+		fn("power pow", "double, double -> double", power, same, "Power.").postgres().inQuery(powerOnSpark).with(exactPower),
 		fn("power pow", "double, double -> double", guard("$1 = 0 AND $2 < 0", "CAST('inf' AS DOUBLE)", "pow($1, $2)"), same, "").sparkOnly(),
-		fn("sqrt |/", "double -> double", guard("$1 < 0", negativeRoot, "sqrt($1)"), same, "Square root.").postgres().with(exactly(inGo(routine.Sqrt)("$1"), 15)),
+		fn("sqrt |/", "double -> double", checkedRoot(failInDuckDB), same, "Square root.").postgres().inQuery(checkedRoot(spark.Fail)).with(exactly(inGo(routine.Sqrt)("$1"), 15)),
 		fn("sqrt", "double -> double", guard("$1 < 0", "CAST('nan' AS DOUBLE)", "sqrt($1)"), same, "").sparkOnly(),
 		fn("cbrt ||/", "double -> double", same, same, "Cube root."),
 		fn("exp", "double -> double", same, same, "e to a power.").with(exactly(inGo(routine.Exp)("$1"), 16, finite)),
@@ -81,7 +103,7 @@ func mathematics() []*entry {
 		fn("factorial", "int -> bigint", "CASE WHEN $1 BETWEEN 0 AND 20 THEN factorial($1) END", same, "").sparkOnly(),
 		fn("bit_count", "bigint -> int", same, same, "Number of bits that are set."),
 		fn("width_bucket", "numeric, numeric, numeric, int -> int", "", same, "The number of a value's bucket, of so many equal ones between two bounds.").with(decimalBucket),
-		fn("width_bucket", "double, double, double, int -> int", bucketOf("floor($4 * ($1 - $2) / ($3 - $2))"), same, ""),
+		fn("width_bucket", "double, double, double, int -> int", bucketOf("floor($4 * ($1 - $2) / ($3 - $2))"), same, "").inQuery(bucketOnSpark),
 		fn("width_bucket", "T, T[] -> int", "CASE WHEN $1 IS NOT NULL THEN len(list_filter($2, lambda x: x <= $1)) END", "", "The same, by a sorted array of lower bounds."),
 		fn("scale", "numeric -> int", "length(split_part(CAST($1 AS VARCHAR), '.', 2)) + 0 * sign($1)", "", "Number of decimals."),
 		fn("min_scale", "numeric -> int", "length(rtrim(split_part(CAST($1 AS VARCHAR), '.', 2), '0')) + 0 * sign($1)", "", "Number of decimals, without zeros at the end."),
@@ -102,12 +124,13 @@ func mathematics() []*entry {
 
 // inverse is the rule for the sine or cosine that no angle has.
 func inverse(c *call) error {
-	failure := duckdb.Fail(sqlerr.NumericValueOutOfRange, "input is out of range")
-	if c.spark() {
-		failure = "CAST('nan' AS DOUBLE)"
-	}
-	if c.Name == "asin" || c.Name == "acos" {
-		c.DuckDB = guard("abs($1) > 1 AND NOT isnan($1)", failure, c.DuckDB)
+	const outside = "abs($1) > 1 AND NOT isnan($1)"
+	switch {
+	case c.Name != "asin" && c.Name != "acos":
+	case c.spark():
+		c.DuckDB = guard(outside, "CAST('nan' AS DOUBLE)", c.DuckDB)
+	default:
+		c.failsIf(outside, sqlerr.NumericValueOutOfRange, "input is out of range")
 	}
 	return nil
 }

@@ -14,8 +14,9 @@ import (
 func arrays() []*entry {
 	outside := duckdb.Fail(sqlerr.ArraySubscriptError, "array index ", "$2", "' is out of bounds for '", "len($1)", "' elements'")
 	const (
-		distinct = "list_filter($1, lambda x, i: list_position($1, x) = i)"
-		nullable = "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN list_concat($1, $2) END"
+		holdsAllOnSpark = "if($1 IS NULL, NULL, forall($2, x -> array_contains($1, x) IS TRUE))"
+		distinct        = "list_filter($1, lambda x, i: list_position($1, x) = i)"
+		nullable        = "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN list_concat($1, $2) END"
 		// some is whether any of a list of booleans is true, in three-valued logic.
 		some = "CASE WHEN list_contains($1, true) THEN true WHEN list_count($1) = len($1) THEN false END"
 	)
@@ -34,12 +35,13 @@ func arrays() []*entry {
 		fn("array_length array_upper", "T[], int -> int", "", "if($2 = 1, nullif(cardinality($1), 0), NULL)", "Length of a dimension; NULL if empty.").with(dimensions),
 		fn("array_lower", "T[], int -> int", "", "", "1; NULL if empty.").with(dimensions),
 		fn("array_contains", "T[], T -> bool", "CASE WHEN list_contains($1, $2) THEN true WHEN $2 IS NOT NULL AND list_count($1) = len($1) THEN false END", same, "Whether an array holds a value."),
-		fn("array_position", "T[], T -> int", "list_position($1, $2)", "", "Position of a value, or NULL.").postgres(),
+		fn("array_position", "T[], T -> int", "list_position($1, $2)", "", "Position of a value, or NULL.").postgres().
+			inQuery("nullif(array_position(transform($1, x -> x <=> $2), true), 0)"),
 		fn("array_position", "T[], T -> bigint", "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN coalesce(list_position($1, $2), 0) END", same, "Position of a value, or 0.").sparkOnly(),
 		fn("|| array_cat", "T[], T[] -> T[]", "CASE WHEN $1 IS NOT NULL OR $2 IS NOT NULL THEN list_concat($1, $2) END", "coalesce(concat($1, $2), $1, $2)", "Joins arrays.").postgres(),
 		fn("||", "T[], T[] -> T[]", nullable, "$1 || $2", "").sparkOnly(),
 		fn("concat", "T[], T[] -> T[]", nullable, same, "Joins arrays; NULL if either is."),
-		fn("array_append ||", "T[], T -> T[]", "list_append($1, $2)", "", "Adds an element at the end.").postgres(),
+		fn("array_append ||", "T[], T -> T[]", "list_append($1, $2)", "", "Adds an element at the end.").postgres().inQuery("concat(coalesce($1, array()), array($2))"),
 		fn("array_append", "T[], T -> T[]", "CASE WHEN $1 IS NOT NULL THEN list_append($1, $2) END", same, "").sparkOnly(),
 		fn("array_prepend ||", "T, T[] -> T[]", "list_prepend($1, $2)", "", "Adds an element at the start.").postgres(),
 		fn("array_remove", "T[], T -> T[]", "list_filter($1, lambda x: x IS DISTINCT FROM $2)", "", "Without the elements equal to a value.").postgres().with(removesValue),
@@ -54,7 +56,8 @@ func arrays() []*entry {
 		fn("array_max", "T[] -> T", "list_max($1)", same, "The largest element."),
 		fn("reverse", "T[] -> T[]", "list_reverse($1)", same, "The elements backwards."),
 		fn("array_join array_to_string", "T[], text -> text", joinArray("$1", "$2"), same, "Joins the elements that are not NULL with a separator.").with(inTurn(overLeaves, elementsAsText)),
-		fn("@>", "T[], T[] -> bool", "list_has_all($1, $2) AND list_count($2) = len($2)", "", "Whether the first array holds all of the second."),
+		fn("@>", "T[], T[] -> bool", "list_has_all($1, $2) AND list_count($2) = len($2)", "", "Whether the first array holds all of the second.").
+			inQuery(holdsAllOnSpark),
 		fn("<@", "T[], T[] -> bool", "list_has_all($2, $1) AND list_count($1) = len($1)", "", "Whether the second array holds all of the first."),
 		fn("&&", "T[], T[] -> bool", "list_has_any($1, $2)", "", "Whether arrays share an element."),
 		fn("sequence", "I, I -> T[]", "generate_series($1, $2, CASE WHEN $1 <= $2 THEN 1 ELSE -1 END)", same, "The numbers from one to another."),

@@ -12,6 +12,7 @@ const introduction = `# Functions and operators
 A function that is not listed here fails with 42883, or with 0A000 if it is a known one of Databricks.
 Both dialects have every function, except where the Dialect column
 names one. Stored tells whether it may appear in a CHECK, a default or a generated column, which are kept as Spark SQL.
+Spark tells whether it runs on a [cluster](scaling.md); some arguments, or a time zone other than UTC, may still be refused.
 
 In a signature ` + "`T`" + ` and ` + "`K`" + ` are any type, the same throughout the call; ` + "`I`" + ` is an integer type and ` + "`N`" + ` a
 numeric one; ` + "`any`" + ` is any type; ` + "`str`" + ` is anything, converted to text; ` + "`=x`" + ` gives a default; ` + "`...`" + ` repeats a
@@ -24,20 +25,18 @@ func Reference() string {
 	page.WriteString(introduction)
 	code := func(s string) string { return "`" + strings.ReplaceAll(s, "|", `\|`) + "`" }
 	for _, s := range sections() {
-		fmt.Fprintf(&page, "\n## %s\n\n| Name | Signature | Dialect | Stored | Description |\n|---|---|---|---|---|\n", s.title)
+		fmt.Fprintf(&page, "\n## %s\n\n| Name | Signature | Dialect | Stored | Spark | Description |\n|---|---|---|---|---|---|\n", s.title)
 		for _, e := range s.entries {
 			names := make([]string, len(e.names))
 			for i, name := range e.names {
 				names[i] = code(name)
 			}
-			dialect, stored := "", "no"
+			dialect, word := "", map[bool]string{false: "no", true: "yes"}
 			if e.dialects != nil {
 				dialect = e.dialects[0].String()
 			}
-			if e.spark != "" {
-				stored = "yes"
-			}
-			fmt.Fprintf(&page, "| %s | %s | %s | %s | %s |\n", strings.Join(names, ", "), code(e.signature), dialect, stored,
+			stored, onSpark := word[e.spark != "" && s.kind == Scalar], word[e.spark != "" || e.sparkQuery != ""]
+			fmt.Fprintf(&page, "| %s | %s | %s | %s | %s | %s |\n", strings.Join(names, ", "), code(e.signature), dialect, stored, onSpark,
 				strings.ReplaceAll(e.doc, "|", `\|`))
 		}
 	}

@@ -4,11 +4,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/coerce"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -22,6 +24,8 @@ type call struct {
 	given []plan.Expr
 	// null tells that an argument which had to be constant is NULL, and so is the result.
 	null bool
+	// zoned tells that the result depends on the session's time zone.
+	zoned bool
 }
 
 // Call resolves a scalar function or operator.
@@ -54,6 +58,10 @@ func (env *Env) Resolve(name string, args []plan.Expr, over bool) (Bound, error)
 		return Bound{}, err
 	}
 	countFromZero(c, name)
+	c.nameSteps()
+	if c.zoned && !spark.IsUTC(env.Zone) {
+		c.NotOnSpark = "in a time zone other than UTC"
+	}
 	if c.null && best.kind == Scalar {
 		c.Expr = &plan.Const{Value: types.NullOf(c.Expr.Type())}
 	}
@@ -84,7 +92,7 @@ func (env *Env) apply(e *entry, name string, given []plan.Expr) (*call, error) {
 		return nil, err
 	}
 	c := &call{env: env, given: given, Call: &plan.Call{
-		Name: e.names[0], Result: v.typeOf(e.result), Volatile: e.isVolatile, DuckDB: e.duckdb, Spark: e.spark,
+		Name: e.names[0], Result: v.typeOf(e.result), Volatile: e.isVolatile, DuckDB: e.duckdb, Spark: e.spark, SparkQuery: e.sparkQuery,
 	}}
 	c.Expr, c.Column = c.Call, name
 	for i := range max(len(given), len(e.params)) {
@@ -105,7 +113,9 @@ func (env *Env) apply(e *entry, name string, given []plan.Expr) (*call, error) {
 	} else if c.DuckDB == same {
 		c.DuckDB = c.Name + "($*)"
 	}
-	if c.Spark == same {
+	if c.Spark == same && e.kind != Scalar && e.kind != Set {
+		c.Spark = c.Name + "{$*}"
+	} else if c.Spark == same {
 		c.Spark = c.Name + "(" + places(len(given), ", ", len(c.Args)) + ")"
 	}
 	return c, nil
@@ -141,6 +151,19 @@ func (env *Env) convert(arg plan.Expr, p param, v *variables) (plan.Expr, error)
 }
 
 func (c *call) spark() bool { return c.env.Dialect == ast.Spark }
+
+// zone returns the session's time zone. A rule that asks for it spells it out in SparkQuery, or works on Spark only in UTC.
+func (c *call) zone() *time.Location {
+	c.zoned = true
+	return c.env.Zone
+}
+
+// sparkInZone sets the template for a time zone other than UTC.
+func (c *call) sparkInZone(template string) {
+	if !spark.IsUTC(c.env.Zone) {
+		c.SparkQuery = template
+	}
+}
 
 func (c *call) arg(i int) types.Type { return c.Args[i].Type() }
 

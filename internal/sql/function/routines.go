@@ -1,6 +1,7 @@
 package function
 
 import (
+	"slices"
 	"strconv"
 
 	"deltad/internal/engine"
@@ -23,9 +24,19 @@ func inGo(f engine.Callback) func(args ...string) string {
 	}
 }
 
-// step is a part of a rule's result. The template also names it, so that different steps never match.
+// step is a part of a rule's result, which only the server's own engine can run.
 func step(template string, result types.Type, args ...plan.Expr) plan.Expr {
-	return &plan.Call{Name: template, Args: args, Result: result, DuckDB: template}
+	return &plan.Call{Args: args, Result: result, DuckDB: template}
+}
+
+// nameSteps gives the steps of a rule the name of their function, for messages.
+func (c *call) nameSteps() {
+	plan.WalkExpr(c.Expr, func(e plan.Expr) bool {
+		if part, ok := e.(*plan.Call); ok && part.Name == "" {
+			part.Name = c.Name
+		}
+		return !slices.Contains(c.given, e)
+	})
 }
 
 func place(i int) string { return "$" + strconv.Itoa(i+1) }

@@ -58,19 +58,25 @@ func now(c *call) error {
 			return err
 		}
 	}
-	c.DuckDB = c.add(v)
+	c.yields(v)
 	return nil
+}
+
+// yields makes a call a constant of this statement, on either engine.
+func (c *call) yields(v types.Value) {
+	c.DuckDB = c.add(v)
+	c.SparkQuery = c.DuckDB
 }
 
 func fact(read func(*Env) string) rule {
 	return func(c *call) error {
-		c.DuckDB = c.add(types.TextValue(read(c.env)))
+		c.yields(types.TextValue(read(c.env)))
 		return nil
 	}
 }
 
 func setting(c *call) error {
-	c.DuckDB = "NULL"
+	c.DuckDB, c.SparkQuery = "NULL", "CAST(NULL AS STRING)"
 	if _, err := c.constant(0, types.Value{}); err != nil {
 		return err
 	}
@@ -80,7 +86,7 @@ func setting(c *call) error {
 	}
 	if c.env.Setting != nil {
 		if value, ok := c.env.Setting(name.Text); ok {
-			c.DuckDB = c.add(types.TextValue(value))
+			c.yields(types.TextValue(value))
 			return nil
 		}
 	}
@@ -101,7 +107,7 @@ func typeName(name func(types.Type) string) rule {
 		if c.Result.Kind == types.Reg {
 			text = types.RegText(t.OID(), text)
 		}
-		c.DuckDB = c.add(types.TextValue(text))
+		c.yields(types.TextValue(text))
 		return nil
 	}
 }

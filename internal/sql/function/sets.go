@@ -15,23 +15,23 @@ func setFunctions() []*entry {
 		entries  = "list_transform(map_entries($1), lambda x, i: struct_pack(pos := CAST(i - 1 AS INTEGER), key := x.key, value := x.value))"
 	)
 	return []*entry{
-		fn("range", "bigint -> bigint[]", same, "", "The numbers from 0, or a start, up to but not including an end, in the column id.").with(series),
-		fn("range", "bigint, bigint, bigint=1 -> bigint[]", same, "", "").with(series),
-		fn("generate_series", "I, I, I=1 -> T[]", same, "", "The values from a start to an end, by a step.").with(series),
+		fn("range", "bigint -> bigint[]", same, "if($1 > 0, sequence(0L, $1 - 1), NULL)", "The numbers from 0, or a start, up to but not including an end, in the column id.").with(series),
+		fn("range", "bigint, bigint, bigint=1 -> bigint[]", same, "if($3 > 0 AND $1 < $2 OR $3 < 0 AND $1 > $2, sequence($1, $2 - if($3 > 0, 1, -1), $3), NULL)", "").with(series),
+		fn("generate_series", "I, I, I=1 -> T[]", same, "if($3 > 0 AND $1 <= $2 OR $3 < 0 AND $1 >= $2, sequence($*), NULL)", "The values from a start to an end, by a step.").with(series),
 		fn("generate_series", "timestamptz, timestamptz, interval -> timestamptz[]", "", "", "").with(instantSeries),
 		fn("generate_series", "date, date, interval -> timestamptz[]", "", "", "").with(instantSeries),
 		fn("generate_series", "timestamp, timestamp, interval -> timestamp[]", same, "", "").with(series),
 		fn("generate_subscripts", "T[], int -> int[]", "CASE WHEN $2 = 1 THEN generate_series(1, len($1)) END", "", "The positions of an array's elements."),
-		fn("unnest", "T[] -> T[]", "$1", "", "The elements of an array. In FROM it takes several arrays.").with(overLeaves),
-		fn("explode", "T[] -> T[]", "$1", "", "The elements of an array, in the column col.").with(exploded),
-		fn("explode_outer", "T[] -> T[]", "$1", "", "The same, with one NULL for none.").with(exploded),
-		fn("explode", "map<K,T> -> rows", "map_entries($1)", "", "The entries of a map, as key and value.").with(exploded),
-		fn("explode_outer", "map<K,T> -> rows", "map_entries($1)", "", "").with(exploded),
-		fn("posexplode", "T[] -> rows", numbered, "", "As explode, after the column pos, which counts from 0.").with(exploded),
+		fn("unnest", "T[] -> T[]", "$1", "$1", "The elements of an array. In FROM it takes several arrays.").with(overLeaves),
+		fn("explode", "T[] -> T[]", "$1", "$1", "The elements of an array, in the column col.").with(exploded),
+		fn("explode_outer", "T[] -> T[]", "$1", "$1", "The same, with one NULL for none.").with(exploded),
+		fn("explode", "map<K,T> -> rows", "map_entries($1)", "map_entries($1)", "The entries of a map, as key and value.").with(exploded),
+		fn("explode_outer", "map<K,T> -> rows", "map_entries($1)", "map_entries($1)", "").with(exploded),
+		fn("posexplode", "T[] -> rows", numbered, "transform($1, (x, i) -> struct(i, x))", "As explode, after the column pos, which counts from 0.").with(exploded),
 		fn("posexplode", "map<K,T> -> rows", entries, "", "").with(exploded),
-		fn("posexplode_outer", "T[] -> rows", numbered, "", "").with(exploded),
+		fn("posexplode_outer", "T[] -> rows", numbered, "transform($1, (x, i) -> struct(i, x))", "").with(exploded),
 		fn("posexplode_outer", "map<K,T> -> rows", entries, "", "").with(exploded),
-		fn("inline", "T[] -> rows", "$1", "", "An array of structs, as a column for each field.").with(inline),
+		fn("inline", "T[] -> rows", "$1", "$1", "An array of structs, as a column for each field.").with(inline),
 		fn("inline_outer", "T[] -> rows", "CASE WHEN len($1) > 0 THEN $1 ELSE [NULL] END", "", "").with(inline),
 		fn("stack", "int, any... -> rows", "", "", "The values dealt into so many rows, in the columns col0, col1 and so on.").with(stack),
 	}
@@ -54,7 +54,7 @@ func instantSeries(c *call) (err error) {
 	for i := 0; i < 2 && err == nil; i++ {
 		c.Args[i], err = c.env.Implicit(c.Args[i], types.Of(types.TimestampTZ))
 	}
-	zone := c.env.Zone
+	zone := c.zone()
 	if step, ok := c.known(2); ok && step.Months == 0 && step.Days == 0 {
 		zone = time.UTC
 	}
@@ -79,6 +79,9 @@ func exploded(c *call) error {
 	}
 	if strings.HasSuffix(c.Name, "_outer") {
 		c.DuckDB = "CASE WHEN len(" + c.DuckDB + ") > 0 THEN " + c.DuckDB + " ELSE [NULL] END"
+		if c.Spark != "" {
+			c.Spark = "if(size(" + c.Spark + ") > 0, " + c.Spark + ", array(NULL))"
+		}
 	}
 	return nil
 }

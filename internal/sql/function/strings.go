@@ -6,9 +6,12 @@ import (
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/routine"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
+
+const negativeLength = "negative substring length not allowed"
 
 func stringFunctions() []*entry {
 	const (
@@ -18,8 +21,9 @@ func stringFunctions() []*entry {
 		// A word starts after anything but a letter or digit in PostgreSQL, and after a blank in Spark.
 		words = "CASE WHEN $1 IS NOT NULL THEN coalesce(list_aggr(list_transform(regexp_extract_all($1, '%s'), " +
 			"lambda w: upper(left(w, 1)) || lower(substr(w, 2))), 'string_agg', ''), '') END"
+		sparkPart = "substring($1, greatest($2, 1), $3 + least($2 - 1, 0) + 0 * $2)"
 	)
-	negative := duckdb.Fail(sqlerr.SubstringError, "negative substring length not allowed")
+	negative := duckdb.Fail(sqlerr.SubstringError, negativeLength)
 	return []*entry{
 		fn("||", "str, str -> text", "$1 || $2", "$1 || $2", "Joins strings; NULL if either is."),
 		fn("||", "binary, binary -> binary", "$1 || $2", "$1 || $2", ""),
@@ -38,7 +42,8 @@ func stringFunctions() []*entry {
 		fn("substring substr", "str, int -> text", "substr($1, CASE WHEN $2 < 1 THEN 1 ELSE $2 END)", "substring($1, greatest($2, 1) + 0 * $2)",
 			"The characters from a position on; the first is 1.").postgres().with(plainSubstring),
 		fn("substring substr", "str, int, int -> text", guard("$3 < 0", negative, clipped("$2")),
-			"substring($1, greatest($2, 1), $3 + least($2 - 1, 0) + 0 * $2)", "So many characters from a position.").postgres().with(plainSubstring),
+			sparkPart, "So many characters from a position.").postgres().
+			inQuery(guard("$3 < 0", spark.Fail(sqlerr.SubstringError, negativeLength), sparkPart)).with(plainSubstring),
 		fn("substring substr", "str, int, int=2147483647 -> text", clipped(start), same, "A negative position counts from the end.").sparkOnly().with(plainSubstring),
 		fn("left", "str, int -> text", same, "left($1, if($2 < 0, length($1) + $2, $2))", "The first n characters, or all but the last -n.").postgres().with(plainCount),
 		fn("right", "str, int -> text", same, "right($1, if($2 < 0, length($1) + $2, $2))", "The last n characters, or all but the first -n.").postgres().with(plainCount),
@@ -123,7 +128,7 @@ func plainSubstring(c *call) error {
 			return nil
 		}
 	}
-	c.DuckDB, c.Spark = "substr($*)", "substring("+places(len(c.given), ", ", len(c.Args))+")"
+	c.DuckDB, c.SparkQuery, c.Spark = "substr($*)", "", "substring("+places(len(c.given), ", ", len(c.Args))+")"
 	return nil
 }
 

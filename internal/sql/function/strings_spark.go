@@ -11,7 +11,9 @@ import (
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
 )
 
 var upperInGo, lowerInGo = caseInGo(cases.Upper), caseInGo(cases.Lower)
@@ -60,6 +62,10 @@ func joinedParts(c *call) (err error) {
 // sparkOverlay follows Spark for a position before the first, and takes a negative length for that of the new text.
 func sparkOverlay(c *call) error {
 	if !c.spark() {
+		c.SparkQuery = guard("$3 < 1", spark.Fail(sqlerr.SubstringError, negativeLength), c.Spark)
+		if len(c.Args) == 4 { // Spark takes a negative count for none
+			c.SparkQuery = guard("$4 < 0", spark.Fail(sqlerr.FeatureNotSupported, "overlay with a negative count is not supported on Spark"), c.SparkQuery)
+		}
 		return nil
 	}
 	rest := "$3 + length($2)"

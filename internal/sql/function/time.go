@@ -7,6 +7,7 @@ import (
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -50,10 +51,10 @@ func timeFunctions() []*entry {
 		fn("months_between", "timestamp, timestamp -> double", monthsBetween, same, "Months from the second time to the first."),
 		fn("last_day", "date -> date", same, same, "The last day of the month."),
 		fn("age", "timestamp, timestamp -> interval", same, "", "Time between, in years, months and days."),
-		fn("isfinite", "timestamp -> bool", same, "", "Whether a time is not infinity."),
+		fn("isfinite", "timestamp -> bool", same, "", "Whether a time is not infinity.").inQuery("if($1 IS NULL, NULL, true)"),
 		fn("make_date", "int, int, int -> date", same, same, "A date from year, month and day.").named("year month day"),
 		fn("make_time", "int, int, double -> time", same, "", "A time from hour, minute and second."),
-		fn("make_timestamp", "int, int, int, int, int, double -> timestamp", same, "", "A timestamp from its fields.").postgres(),
+		fn("make_timestamp", "int, int, int, int, int, double -> timestamp", same, "", "A timestamp from its fields.").postgres().inQuery("make_timestamp_ntz($*)"),
 		fn("make_timestamp", "int, int, int, int, int, double -> timestamptz", "make_timestamp($*)", same, "").sparkOnly().with(inZone),
 		fn("make_interval", "int=0, int=0, int=0, int=0, int=0, int=0, double=0 -> interval",
 			"to_months($1 * 12 + $2) + to_days($3 * 7 + $4) + to_hours($5) + to_minutes($6) + to_microseconds(CAST($7 * 1000000 AS BIGINT))", same,
@@ -80,7 +81,7 @@ func floorDivide(x, y string) string {
 
 // inZone is the rule of a template that yields a wall clock where the result is an instant.
 func inZone(c *call) error {
-	c.DuckDB = duckdb.Instant(c.DuckDB, c.env.Zone)
+	c.DuckDB = duckdb.Instant(c.DuckDB, c.zone())
 	return nil
 }
 
@@ -176,7 +177,7 @@ func extract(c *call) error {
 	}
 	switch name := u.name(); {
 	case u.ofZone():
-		c.DuckDB = "(epoch_us(" + duckdb.WallClock("$2", c.env.Zone) + ") - epoch_us($2)) // " +
+		c.DuckDB = "(epoch_us(" + duckdb.WallClock("$2", c.zone()) + ") - epoch_us($2)) // " +
 			map[string]string{"timezone": "1000000", "timezone_hour": "3600000000", "timezone_minute": "60000000 % 60"}[name]
 	case name == "epoch" && kind == types.Interval:
 		c.DuckDB = of("(year($1) * 31557600 + month($1) * 2592000 + day($1) * 86400) + "+intervalMicros+" * 0.000001", "$2")
@@ -226,14 +227,21 @@ func truncate(c *call) error {
 	if !u.hasLength() {
 		c.Spark = ""
 	}
-	wall := duckdb.WallClock("$2", c.env.Zone)
-	switch _, fixed := duckdb.FixedOffset(c.env.Zone); {
-	case c.arg(1).Kind == types.Timestamp:
+	if c.arg(1).Kind == types.Timestamp {
 		c.DuckDB = startOf(u, "$2")
-	case u.clock && !fixed: // keeps the offset, which tells the two passes of a repeated hour apart
+		return nil
+	}
+	zone := c.zone()
+	wall, sparkWall := duckdb.WallClock("$2", zone), "CAST("+spark.WallClock("$2", zone)+" AS TIMESTAMP)"
+	onSpark := "date_trunc('" + u.name() + "', " + sparkWall + ")"
+	if _, fixed := duckdb.FixedOffset(zone); u.clock && !fixed { // keeps the offset, which tells the two passes of a repeated hour apart
+		onSpark = "$2 - (" + sparkWall + " - " + onSpark + ")"
 		c.DuckDB = guard("isinf($2)", "$2", "make_timestamptz(epoch_us($2) - epoch_us("+wall+") + epoch_us("+startOf(u, wall)+"))")
-	default:
-		c.DuckDB = duckdb.Instant(startOf(u, wall), c.env.Zone)
+	} else {
+		c.DuckDB, onSpark = duckdb.Instant(startOf(u, wall), zone), spark.Instant(onSpark, zone)
+	}
+	if u.hasLength() {
+		c.sparkInZone(onSpark)
 	}
 	return nil
 }
@@ -289,10 +297,10 @@ func atZone(c *call) error {
 		return err
 	}
 	if c.arg(1).Kind == types.Timestamp {
-		c.DuckDB = duckdb.Instant("$2", zone)
+		c.DuckDB, c.SparkQuery = duckdb.Instant("$2", zone), spark.Instant("$2", zone)
 		return nil
 	}
-	c.DuckDB = duckdb.WallClock("$2", zone)
+	c.DuckDB, c.SparkQuery = duckdb.WallClock("$2", zone), spark.WallClock("$2", zone)
 	c.Args[1], err = c.env.Implicit(c.Args[1], types.Of(types.TimestampTZ))
 	return err
 }

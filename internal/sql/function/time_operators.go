@@ -5,6 +5,7 @@ import (
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/routine"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
 )
 
@@ -69,7 +70,12 @@ func shiftDate(c *call) error {
 
 // shiftInstant moves the wall clock by the months and days, and then the instant by the rest.
 func shiftInstant(c *call) error {
-	op, zone := " "+c.Name+" ", c.env.Zone
+	op, zone := " "+c.Name+" ", c.zone()
+	if by, known := c.known(1); known && by.Months == 0 && by.Days == 0 {
+		c.sparkInZone(c.Spark)
+	} else if known && by.Int == 0 {
+		c.sparkInZone(spark.Instant(spark.WallClock("$1", zone)+op+"$2", zone))
+	}
 	if _, fixed := duckdb.FixedOffset(zone); fixed {
 		c.DuckDB = duckdb.Instant("("+duckdb.WallClock("$1", zone)+op+"$2)", zone)
 		return nil

@@ -21,6 +21,11 @@ type Call struct {
 	Volatile bool
 	// DuckDB and Spark are templates, see Expand. Spark is empty when Spark cannot say the same.
 	DuckDB, Spark string
+	// SparkQuery, if set, replaces Spark within a query. It need not do for a stored expression, so it may spell out
+	// what is true only of this session.
+	SparkQuery string
+	// NotOnSpark, if set, says under which circumstance the call is made that Spark has no equal for.
+	NotOnSpark string
 	// Streams tells that the DuckDB text of this array is also a table function that yields its elements.
 	Streams bool
 	// Server marks a call that acts on the session. The server runs it, and no printer takes it.

@@ -38,6 +38,21 @@ type Stored struct {
 	Rows int64
 }
 
+// Staged reads the files that a cluster has written to Folder, whose columns are Cols in order. Number counts their
+// rows from 1.
+type Staged struct {
+	Folder string
+	Files  []StagedFile
+	Cols   []*Column
+	Number *Column
+}
+
+// StagedFile is a file of a Staged.
+type StagedFile struct {
+	Name string
+	Rows int64
+}
+
 // Output is a column of a Project. Without Expr it passes on that column of the input.
 type Output struct {
 	Column *Column
@@ -82,6 +97,9 @@ func (n *Values) Columns() []*Column { return n.Cols }
 
 // Columns implements Node.
 func (n *Stored) Columns() []*Column { return n.Cols }
+
+// Columns implements Node.
+func (n *Staged) Columns() []*Column { return append(slices.Clip(n.Cols), n.Number) }
 
 // Columns implements Node.
 func (n *Project) Columns() []*Column {

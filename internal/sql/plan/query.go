@@ -176,5 +176,9 @@ func NumberRows(input Node, partitionBy ...*Column) (Node, *Column) {
 // Counter returns a call of count, row_number or rank.
 func Counter(name string, over *Over) *Measure {
 	t := types.Of(types.BigInt)
-	return &Measure{Column: &Column{Name: name, Type: t}, Call: &Call{Name: name, Result: t, DuckDB: name + "{}"}, Over: over}
+	call := &Call{Name: name, Result: t, DuckDB: name + "{}", Spark: name + "{}"}
+	if name == "count" {
+		call.Spark = "count{1}"
+	}
+	return &Measure{Column: &Column{Name: name, Type: t}, Call: call, Over: over}
 }

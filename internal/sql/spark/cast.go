@@ -23,7 +23,12 @@ func (p *printer) typeName(t types.Type) string {
 		return "STRUCT<" + strings.Join(fields, ", ") + ">"
 	case types.Varchar, types.Char:
 		return "STRING"
-	case types.Time, types.Interval, types.UUID, types.JSON, types.JSONB:
+	case types.UUID, types.JSON, types.JSONB, types.Unknown:
+		if p.query != nil {
+			return "STRING"
+		}
+		return p.refuse("a cast to %s", t.Name()).sql
+	case types.Time, types.Interval, types.Reg:
 		return p.refuse("a cast to %s", t.Name()).sql
 	default:
 		return strings.ToUpper(t.Spark())
@@ -41,10 +46,6 @@ func unwrap(e plan.Expr) plan.Expr {
 	}
 }
 
-func isMoment(t types.Type) bool {
-	return t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampTZ
-}
-
 // storedAsText reports whether Delta has the type as a string.
 func storedAsText(t types.Type) bool {
 	return t.Kind == types.UUID || t.Kind == types.JSON || t.Kind == types.JSONB
@@ -59,7 +60,7 @@ func automatic(from, to types.Type, c *plan.Cast) bool {
 	case from.IsNumeric() && to.IsNumeric():
 		return to.Kind == types.Double || from.IsInteger() && from.Kind < to.Kind ||
 			from.Kind == types.Decimal && to.Kind == types.Decimal && from.Scale <= to.Scale
-	case isMoment(from) && isMoment(to):
+	case from.IsMoment() && to.IsMoment():
 		return !c.Assign
 	case from.Kind == types.Array && to.Kind == types.Array:
 		return automatic(*from.Elem, *to.Elem, c)
@@ -68,6 +69,9 @@ func automatic(from, to types.Type, c *plan.Cast) bool {
 }
 
 func (p *printer) cast(c *plan.Cast) text {
+	if p.query != nil {
+		return p.exactCast(c)
+	}
 	if inner := unwrap(c); inner != plan.Expr(c) {
 		return p.expr(inner)
 	}

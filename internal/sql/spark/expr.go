@@ -1,8 +1,10 @@
-// Package spark prints a bound expression as Spark SQL, the form in which Delta stores constraints, defaults and
-// generated columns. The text means in Spark what the expression means in the dialect that it was bound in.
+// Package spark prints bound trees as Spark SQL: expressions, the form in which Delta stores constraints, defaults and
+// generated columns, and queries for a cluster. The text means in Spark what the tree means in the dialect that it was
+// bound in.
 package spark
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,6 +12,7 @@ import (
 
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -61,13 +64,18 @@ func (t text) at(level precedence) string {
 }
 
 type printer struct {
-	bound map[*plan.Column]text // by a Let or Lambda
+	bound map[*plan.Column]text // by a Let or Lambda; in a query, every column
 	taken []*plan.Column
+	query *query // nil for a stored expression
 	err   error
 }
 
 func (p *printer) refuse(format string, args ...any) text {
-	if p.err == nil {
+	switch {
+	case p.err != nil:
+	case p.query != nil:
+		p.err = Refusal(format, args...)
+	default:
 		err := sqlerr.Unsupported(format, args...)
 		err.Message += " in a stored expression"
 		p.err = err.WithHint("Constraints, defaults and generated columns are stored as Spark SQL, for other engines to enforce.")
@@ -100,25 +108,30 @@ func (p *printer) expr(e plan.Expr) text {
 	case *plan.Ref:
 		if t, ok := p.bound[e.Column]; ok {
 			return t
+		} else if p.query != nil {
+			return text{p.name(e.Column), atom}
 		}
 		return text{Name(e.Column.Name), atom}
 	case *plan.Field:
 		return text{p.expr(e.Operand).at(atom) + "." + Name(e.Operand.Type().Fields[e.Index].Name), atom}
 	case *plan.Compare:
+		if t := e.Left.Type(); t.Kind == types.JSONB || !slices.Contains(equalities, e.Op) {
+			p.checkOrdered(t)
+		}
 		return text{p.operand(e.Left) + " " + string(e.Op) + " " + p.operand(e.Right), predicateLevel}
 	case *plan.And:
 		if t, ok := p.between(e, false); ok {
 			return t
 		}
-		return text{p.list(e.Terms, " AND ", andLevel), andLevel}
+		return text{cmp.Or(p.list(e.Terms, " AND ", andLevel), "true"), andLevel}
 	case *plan.Or:
-		return text{p.list(e.Terms, " OR ", orLevel), orLevel}
+		return text{cmp.Or(p.list(e.Terms, " OR ", orLevel), "false"), orLevel}
 	case *plan.Not:
 		return p.not(e.Operand)
 	case *plan.IsNull:
 		return text{p.operand(e.Operand) + " IS" + not(e.Not) + " NULL", predicateLevel}
 	case *plan.InList:
-		return text{p.operand(e.Operand) + not(e.Not) + " IN (" + p.list(e.List, ", ", orLevel) + ")", predicateLevel}
+		return p.inList(e)
 	case *plan.Case:
 		return p.caseExpr(e)
 	case *plan.MakeStruct:
@@ -126,7 +139,11 @@ func (p *printer) expr(e plan.Expr) text {
 	case *plan.Cast:
 		return p.cast(e)
 	case *plan.Call:
-		return p.call(e)
+		return p.typed(p.call(e), e.Result)
+	case *plan.Raise:
+		if p.query != nil {
+			return text{p.as(p.raise(e.Error, mapped(e.Values, p.shown)...), e.As), atom}
+		}
 	case *plan.Lambda:
 		return p.lambda(e)
 	case *plan.Let:
@@ -135,6 +152,9 @@ func (p *printer) expr(e plan.Expr) text {
 		}
 		return p.expr(e.Body)
 	case *plan.Subquery:
+		if p.query != nil {
+			return p.subquery(e)
+		}
 		return p.refuse("a subquery")
 	case *plan.Param:
 		return p.refuse("a parameter")
@@ -142,12 +162,14 @@ func (p *printer) expr(e plan.Expr) text {
 	return p.refuse("this expression")
 }
 
+var equalities = []plan.CompareOp{plan.Equal, plan.NotEqual, plan.Distinct, plan.NotDistinct}
+
 // maxRepeated bounds text that is written more than once, so that nesting cannot make it grow exponentially.
 const maxRepeated = 10_000
 
 // between recognises the two comparisons that BETWEEN became by the operand that they share.
 func (p *printer) between(e *plan.And, negated bool) (text, bool) {
-	if len(e.Terms) != 2 {
+	if len(e.Terms) != 2 || p.query != nil {
 		return text{}, false
 	}
 	low, isLow := e.Terms[0].(*plan.Compare)
@@ -158,6 +180,29 @@ func (p *printer) between(e *plan.And, negated bool) (text, bool) {
 	return text{p.operand(low.Left) + not(negated) + " BETWEEN " + p.operand(low.Right) + " AND " + p.operand(high.Right), predicateLevel}, true
 }
 
+func (p *printer) inList(e *plan.InList) text {
+	list := e.List
+	if p.query != nil { // no value in Spark is infinite
+		list = slices.DeleteFunc(slices.Clone(list), isInfinite)
+	}
+	switch {
+	case len(e.List) == 0:
+		return text{strconv.FormatBool(e.Not), atom}
+	case len(list) == 0:
+		return text{"if(" + p.operand(e.Operand) + " IS NULL, NULL, " + strconv.FormatBool(e.Not) + ")", atom}
+	}
+	return text{p.operand(e.Operand) + not(e.Not) + " IN (" + p.list(list, ", ", orLevel) + ")", predicateLevel}
+}
+
+func isInfinite(e plan.Expr) bool {
+	c, ok := e.(*plan.Const)
+	if !ok || !c.Type().IsMoment() {
+		return false
+	}
+	n := max(c.Value.Int, -c.Value.Int)
+	return n == types.InfiniteTimestamp || n == types.InfiniteDate && c.Type().Kind == types.Date
+}
+
 func (p *printer) not(operand plan.Expr) text {
 	switch e := operand.(type) {
 	case *plan.And:
@@ -165,7 +210,7 @@ func (p *printer) not(operand plan.Expr) text {
 			return t
 		}
 	case *plan.Call:
-		if words := strings.Fields(e.Spark); len(words) > 2 && strings.HasSuffix(words[1], "LIKE") {
+		if words := strings.Fields(e.Spark); p.query == nil && len(words) > 2 && strings.HasSuffix(words[1], "LIKE") {
 			negated := *e
 			negated.Spark = strings.Replace(e.Spark, " ", " NOT ", 1)
 			return p.call(&negated)
@@ -175,6 +220,9 @@ func (p *printer) not(operand plan.Expr) text {
 }
 
 func (p *printer) caseExpr(e *plan.Case) text {
+	if len(e.Whens) == 0 {
+		return p.expr(e.Else)
+	}
 	sql := "CASE"
 	for _, w := range e.Whens {
 		sql += " WHEN " + p.expr(w.Condition).sql + " THEN " + p.expr(w.Result).sql
@@ -189,6 +237,9 @@ func (p *printer) lambda(e *plan.Lambda) text {
 	names := make([]string, len(e.Params))
 	for i, param := range e.Params {
 		name := param.Name
+		if p.query != nil {
+			name = p.fresh("x")
+		}
 		for n := 1; slices.ContainsFunc(p.taken, func(c *plan.Column) bool {
 			return c != param && (strings.EqualFold(c.Name, name) || p.bound[c].sql == Name(name))
 		}); n++ {
@@ -204,13 +255,27 @@ func (p *printer) lambda(e *plan.Lambda) text {
 	return text{params + " -> " + p.expr(e.Body).sql, orLevel}
 }
 
+// template returns the translation of a call, or refuses it.
+func (p *printer) template(e *plan.Call) string {
+	switch {
+	case p.query != nil && e.SparkQuery != "":
+		return e.SparkQuery
+	case p.query != nil && e.NotOnSpark != "":
+		p.refuse("%s %s", e.Name, e.NotOnSpark)
+	case e.Spark == "":
+		p.refuse("%s with these arguments", e.Name)
+	}
+	return e.Spark
+}
+
 // call fills in a template. What stands beside an argument there tells whether it needs brackets.
 func (p *printer) call(e *plan.Call) text {
-	if e.Spark == "" {
-		return p.refuse("%s with these arguments", e.Name)
+	template := p.template(e)
+	if template == "" {
+		return text{level: atom}
 	}
 	args := make([]*text, len(e.Args))
-	pieces := plan.Expand(e.Spark, len(e.Args))
+	pieces := plan.Expand(template, len(e.Args))
 	var sql strings.Builder
 	for i, piece := range pieces {
 		if piece.Arg < 0 {
@@ -224,12 +289,16 @@ func (p *printer) call(e *plan.Call) text {
 		} else if plan.Volatile(e.Args[piece.Arg]) || len(arg.sql) > maxRepeated {
 			return p.refuse("%s of a volatile or very long expression", e.Name)
 		}
-		if e.Spark == "$1" {
+		if template == "$1" {
 			return *arg
+		}
+		if _, isLambda := e.Args[piece.Arg].(*plan.Lambda); p.query != nil && !isLambda {
+			sql.WriteString(arg.at(atom))
+			continue
 		}
 		sql.WriteString(arg.at(needed(pieces[i-1].Text, pieces[i+1].Text, arg.level, e.Args[piece.Arg], e.Name)))
 	}
-	return text{sql.String(), levelOf(e.Spark)}
+	return text{sql.String(), levelOf(template)}
 }
 
 // needed returns the level that an argument of the function name must have between two texts of a template.

@@ -21,10 +21,12 @@ func (p *printer) literal(v types.Value, adapted bool) text {
 	switch t := v.Type; {
 	case v.Null && t.IsNested():
 		return text{"CAST(NULL AS " + p.typeName(t) + ")", atom}
+	case v.Null && p.query != nil:
+		return text{p.as("NULL", t), atom}
 	case v.Null:
 		return text{"NULL", atom}
 	case t.IsNumeric():
-		sql := p.number(v, adapted)
+		sql := p.number(v, adapted && p.query == nil)
 		if sql[0] == '-' {
 			return text{sql, signLevel}
 		}
@@ -33,7 +35,7 @@ func (p *printer) literal(v types.Value, adapted bool) text {
 		return text{strconv.FormatBool(v.Int != 0), atom}
 	case t.Kind == types.Binary:
 		return text{fmt.Sprintf("X'%X'", v.Text), atom}
-	case isMoment(t):
+	case t.IsMoment():
 		return p.moment(v)
 	case t.Kind == types.Interval:
 		return text{interval(v), atom}
@@ -45,10 +47,10 @@ func (p *printer) literal(v types.Value, adapted bool) text {
 			elems[i] = p.literal(elem, adapted).sql
 		}
 		if t.Kind == types.Map {
-			return text{"map(" + strings.Join(elems, ", ") + ")", atom}
+			return p.typed(text{"map(" + strings.Join(elems, ", ") + ")", atom}, t)
 		}
-		return text{"array(" + strings.Join(elems, ", ") + ")", atom}
-	case t.Kind == types.Time, t.Kind == types.Variant:
+		return p.typed(text{"array(" + strings.Join(elems, ", ") + ")", atom}, t)
+	case t.Kind == types.Time, t.Kind == types.Variant, t.Kind == types.Reg && p.query != nil:
 		return p.refuse("a constant of type %s", t.Name())
 	}
 	return text{quote(v.Text), atom}

@@ -1,0 +1,98 @@
+// Package distribute is Spark as the engine of a statement. Spark reads committed versions of tables and writes plain
+// Parquet files. It never writes a log: the server checks its files, and commits them as it does its own.
+package distribute
+
+import (
+	"context"
+
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/internal/cluster"
+	"deltad/internal/engine"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/spark"
+	"deltad/internal/sqlerr"
+)
+
+// On returns what makes a cluster the engine of a statement.
+func On(c *cluster.Cluster) func(*run.Statement) run.Engine {
+	return func(st *run.Statement) run.Engine { return &sparkEngine{cluster: c, st: st} }
+}
+
+type sparkEngine struct {
+	cluster *cluster.Cluster
+	st      *run.Statement
+}
+
+// tables pins each scan of a plan to the version that the statement sees. The user's rights to them were checked when
+// the plan was bound.
+func (e *sparkEngine) tables(ctx context.Context, n plan.Node) (spark.Tables, error) {
+	if e.st.System.CallsBack() {
+		return nil, spark.Refusal("using the system catalogs beside a table")
+	}
+	plan.MarkUnread(n)
+	tables := spark.Tables{}
+	for _, source := range e.st.Sources(ctx, n) {
+		tb := source.Table
+		if err := checkReachable(tb); err != nil {
+			return nil, err
+		}
+		switch {
+		case source.IsPartial():
+			return nil, spark.Refusal("table_changes")
+		case source.Snapshot.IsStaged() && tb.Dirty():
+			return nil, spark.Refusal("reading table %s, which has uncommitted changes,", tb.Name).
+				WithHint("COMMIT first, or RESET deltad.engine to run the statement on this server.")
+		case source.Snapshot.IsStaged(): // a commit over several tables is decided, and about to reach this one
+			return nil, sqlerr.New(sqlerr.SerializationFailure, "Spark cannot see the latest commit to table %s yet", tb.Name).
+				WithHint("Run the transaction again.")
+		}
+		for add := range source.Snapshot.Files() { // all of them, since Spark decides which to skip
+			if err := e.st.CheckFiles(tb, source.Snapshot, add); err != nil {
+				return nil, err
+			}
+		}
+		tables[source.Scan] = spark.Table{Location: tb.Location, Version: source.Snapshot.Version()}
+	}
+	return tables, nil
+}
+
+func checkReachable(tb *txn.Table) error {
+	if tb.IsTemporary() {
+		return spark.Refusal("temporary table %s", tb.Name)
+	}
+	return nil
+}
+
+func (e *sparkEngine) print(ctx context.Context, n plan.Node) (spark.Printed, error) {
+	tables, err := e.tables(ctx, n)
+	if err != nil {
+		return spark.Printed{}, err
+	}
+	return spark.Query(n, tables)
+}
+
+func (e *sparkEngine) Stream(ctx context.Context, n plan.Node) (run.Stream, error) {
+	query, err := e.print(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := e.cluster.Query(ctx, query.SQL, run.TypesOf(n))
+	if err != nil {
+		return nil, err
+	}
+	e.st.Defer(func(context.Context) { rows.Close() })
+	return func(ctx context.Context) (*engine.Batch, error) {
+		batch, err := rows.Next(ctx)
+		return batch, query.Explain(err)
+	}, nil
+}
+
+// Explain asks nothing of the cluster, so it also helps when that is down.
+func (e *sparkEngine) Explain(ctx context.Context, n plan.Node, analyze bool) ([]string, error) {
+	if analyze {
+		return nil, spark.Refusal("EXPLAIN ANALYZE").WithHint("Spark's own pages show what each stage of a query took.")
+	}
+	query, err := e.print(ctx, n)
+	return []string{"Engine: Spark at " + e.cluster.Address(), query.SQL}, err
+}

@@ -1,0 +1,164 @@
+package run
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/internal/engine"
+	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/variant"
+)
+
+// local is DuckDB as an Engine.
+type local struct{ st *Statement }
+
+func (l local) Stream(ctx context.Context, n plan.Node) (Stream, error) {
+	if values, ok := constantRows(n); ok && len(values) > 0 {
+		if batch := engine.ConstantBatch(values, TypesOf(n)); batch != nil {
+			return func(context.Context) (next *engine.Batch, _ error) {
+				next, batch = batch, nil
+				return next, nil
+			}, nil
+		}
+	}
+	l.st.chooseForLimit(ctx, n)
+	rows, err := l.st.Query(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	return rows.Next, nil
+}
+
+func (l local) Explain(ctx context.Context, n plan.Node, analyze bool) ([]string, error) {
+	sql, err := l.st.Print(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	if !analyze {
+		l.st.SkipQueue()
+	}
+	rows, err := l.st.QuerySQL(ctx, duckdb.Explain(sql, analyze), types.Of(types.Text), types.Of(types.Text))
+	if err != nil {
+		return nil, err
+	}
+	plans, err := rows.All(ctx)
+	lines := []string{"Engine: DuckDB, in this server"}
+	for _, row := range plans {
+		for line := range strings.Lines(row[1].Text) {
+			lines = append(lines, strings.TrimRight(line, " \n"))
+		}
+	}
+	return lines, err
+}
+
+func (l local) Number(ctx context.Context, n plan.Node, _ *txn.Table) (Numbered, error) {
+	stored, count, err := l.st.Store(ctx, n)
+	if err != nil {
+		return Numbered{}, err
+	}
+	rows, number := plan.NumberRows(stored)
+	return Numbered{Rows: rows, Number: number, Count: count}, nil
+}
+
+// Write leaves the files in scratch, from where the commit moves them.
+func (l local) Write(ctx context.Context, n plan.Node, layout Layout) (adds []*deltalog.Add, err error) {
+	out := duckdb.Copy{Fields: layout.Fields, FileSize: layout.FileSize}
+	if out.Dir, err = l.st.Txn.ScratchPath(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.RemoveAll(out.Dir) // the transaction's end tries again
+		}
+	}()
+	err = l.st.Progress.Watch(func() string { return "writing files, " + humanize.IBytes(folderSize(out.Dir)) + " so far" }, func() (err error) {
+		adds, err = l.copyRows(ctx, n, out, layout)
+		return err
+	})
+	return adds, err
+}
+
+// folderSize adds up the files that are in a folder just now.
+func folderSize(dir string) (size uint64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			size += uint64(info.Size())
+		}
+		return nil
+	})
+	return size
+}
+
+func (l local) copyRows(ctx context.Context, rows plan.Node, out duckdb.Copy, layout Layout) (adds []*deltalog.Add, err error) {
+	query, err := l.st.Print(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	result, err := l.st.QuerySQL(ctx, out.SQL(query), duckdb.CopyColumns...)
+	if err != nil {
+		return nil, err
+	}
+	files, err := result.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		values, err := partitionValues(out.Fields, file[duckdb.CopyPartition])
+		if err != nil {
+			return nil, err
+		}
+		if variants := table.Variants(out.Fields); variants != nil {
+			if err := variant.Require(file[duckdb.CopyPath].Text, variants); err != nil {
+				return nil, err
+			}
+		}
+		add, err := describe(file[duckdb.CopyPath].Text, layout, values)
+		if err != nil {
+			return nil, err
+		}
+		if n, _ := add.NumRecords(); n > 0 {
+			adds = append(adds, add)
+			layout.Table.Keep(add, file[duckdb.CopyPath].Text)
+		}
+	}
+	return adds, nil
+}
+
+func partitionValues(fields []plan.ScanField, written types.Value) (deltalog.PartitionValues, error) {
+	values := deltalog.PartitionValues{}
+	for _, f := range fields {
+		for i := 0; f.Partition && i < len(written.Elems); i += 2 {
+			if written.Elems[i].Text != f.Name {
+				continue
+			}
+			var err error
+			if values[f.Name], err = table.WrittenPartition(f, written.Elems[i+1]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return values, nil
+}
+
+func describe(path string, layout Layout, values deltalog.PartitionValues) (*deltalog.Add, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return table.NewFile(layout.Snapshot, f, info, layout.Folder, values)
+}

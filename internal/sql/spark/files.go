@@ -1,0 +1,115 @@
+package spark
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// Table is a version of a Delta table.
+type Table struct {
+	Location string
+	Version  int64
+}
+
+// Tables says what each scan of a plan reads.
+type Tables map[*plan.Scan]Table
+
+// Path returns a location as Spark knows it. Its connector for S3 has a scheme of its own.
+func Path(location string) string {
+	if key, ok := strings.CutPrefix(location, "s3://"); ok {
+		return "s3a://" + key
+	}
+	if strings.HasPrefix(location, "/") { // a bare path would mean the cluster's default file system
+		return "file:" + location
+	}
+	return location
+}
+
+func pathName(format, location string) string {
+	return format + ".`" + strings.ReplaceAll(Path(location), "`", "``") + "`"
+}
+
+func (p *printer) scan(n *plan.Scan) string {
+	table, ok := p.query.tables[n]
+	if !ok {
+		return p.refuse("reading files that are not a Delta table").sql
+	}
+	list := mapped(n.Fields, func(f plan.ScanField) string {
+		value := "NULL"
+		if !f.Unread && f.Column.Type.Kind != types.Void {
+			p.checkResult(f.Column.Type)
+			value = p.padded(Name(f.Column.Name), f.Column.Type, f.Column.Type)
+		}
+		return value + " AS " + p.name(f.Column)
+	})
+	return selection(list, pathName("delta", table.Location)+" VERSION AS OF "+strconv.FormatInt(table.Version, 10))
+}
+
+// padded gives CHAR values the blanks that files lack. To Spark they are then plain strings, for which it has no rules.
+func (p *printer) padded(x string, t, _ types.Type) string {
+	switch {
+	case !holds(t, func(t types.Type) bool { return t.Kind == types.Char && t.Length > 0 }):
+		return x
+	case t.IsNested():
+		return p.mapParts(x, t, t, false, p.padded)
+	}
+	return fmt.Sprintf("rpad(%s, greatest(length(%[1]s), %d), ' ')", x, t.Length)
+}
+
+// Stage prints the rows of a plan as those of a plan.Staged.
+func Stage(n plan.Node, tables Tables) (Printed, error) {
+	p := newQueryPrinter(tables)
+	return p.root(n, func(i int, c *plan.Column) string {
+		if p.checkResult(c.Type); c.Type.Kind == types.Void { // Parquet has no such type
+			return ""
+		}
+		return p.name(c) + " AS " + OutputName(i)
+	})
+}
+
+// globMarks are what Spark takes for a pattern in the path of plain files.
+var globMarks = regexp.MustCompile(`[\\*?[\]{}]`)
+
+// staged numbers each row from its file's first and its own place there, so that no executor waits for another.
+func (p *printer) staged(n *plan.Staged) string {
+	list := make([]string, len(n.Cols))
+	for i, c := range n.Cols {
+		if list[i] = OutputName(i); c.Type.Kind == types.Void {
+			list[i] = "NULL"
+		}
+		list[i] += " AS " + p.name(c)
+	}
+	list = append(list, "first + _metadata.row_index AS "+p.name(n.Number))
+	first := int64(1)
+	files := commas(n.Files, func(f plan.StagedFile) string {
+		first += f.Rows
+		return fmt.Sprintf("(%s, %dL)", quote(f.Name), first-f.Rows)
+	})
+	folder := pathName("parquet", globMarks.ReplaceAllString(n.Folder, `\$0`))
+	return selection(list, folder+" JOIN VALUES "+files+" AS files(name, first) ON _metadata.file_name = name")
+}
+
+// Files prints a plan with a column for each field as the rows of a table's data files. Their partition values come
+// under the returned names, as text that types.Parse reads, in hexadecimal: Spark hands them back only as names of folders.
+func Files(n plan.Node, fields []plan.ScanField, tables Tables) (q Printed, partitionBy []string, err error) {
+	p := newQueryPrinter(tables)
+	q, err = p.root(n, func(i int, c *plan.Column) string {
+		f, value := fields[i], p.name(c)
+		switch p.checkResult(c.Type); {
+		case f.Stored.Kind == types.Void:
+			return ""
+		case !f.Partition:
+			return p.as(value, f.Stored) + " AS " + Name(f.Name)
+		case f.Stored.Kind == types.Binary:
+			value = `'\\x' || hex(` + value + ")"
+		}
+		partitionBy = append(partitionBy, "deltad_partition_"+strconv.Itoa(len(partitionBy)))
+		return "hex(CAST(" + value + " AS STRING)) AS " + partitionBy[len(partitionBy)-1]
+	})
+	return q, partitionBy, err
+}

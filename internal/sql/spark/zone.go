@@ -1,0 +1,54 @@
+package spark
+
+import (
+	"time"
+)
+
+// A query's session is always in UTC, where stored expressions are evaluated. Any other zone is spelled out.
+
+func fixedOffset(zone *time.Location) (seconds int, fixed bool) {
+	if zone == nil {
+		return 0, true
+	}
+	t := time.Unix(0, 0).In(zone)
+	start, end := t.ZoneBounds()
+	_, seconds = t.Zone()
+	return seconds, start.IsZero() && end.IsZero()
+}
+
+// IsUTC reports whether a zone's clocks always show UTC.
+func IsUTC(zone *time.Location) bool {
+	seconds, fixed := fixedOffset(zone)
+	return fixed && seconds == 0
+}
+
+func zoneName(zone *time.Location) string {
+	if _, fixed := fixedOffset(zone); fixed {
+		return quote(time.Unix(0, 0).In(zone).Format("-07:00:00"))
+	}
+	return quote(zone.String())
+}
+
+// WallClock returns SQL for the timestamp that a clock in zone shows at the instant x.
+func WallClock(x string, zone *time.Location) string {
+	if !IsUTC(zone) {
+		x = "from_utc_timestamp(" + x + ", " + zoneName(zone) + ")"
+	}
+	return "CAST(" + x + " AS TIMESTAMP_NTZ)"
+}
+
+// Instant is the reverse of WallClock. It may repeat x.
+func Instant(x string, zone *time.Location) string {
+	x = "CAST(" + x + " AS TIMESTAMP)"
+	if IsUTC(zone) {
+		return x
+	}
+	name := zoneName(zone)
+	earlier := "to_utc_timestamp(" + x + ", " + name + ")"
+	if _, fixed := fixedOffset(zone); fixed {
+		return earlier
+	}
+	// Of an hour that clocks pass twice Spark takes the first pass, and PostgreSQL the second, which has the next day's offset.
+	later := "to_utc_timestamp(" + x + " + INTERVAL '24' HOUR, " + name + ") - INTERVAL '24' HOUR"
+	return "if(from_utc_timestamp(" + later + ", " + name + ") = " + x + ", " + later + ", " + earlier + ")"
+}
