@@ -103,3 +103,15 @@ func TestCopyIntoLoadsEachFileOnce(t *testing.T) {
 	assert.Equal(t, []string{"1|1|0"}, harness.Rows(t, conn, load))
 	assert.Equal(t, []string{"1", "2", "3"}, harness.Rows(t, conn, "SELECT a FROM t ORDER BY a"))
 }
+
+func TestCopyIntoLeavesEmptyFilesForLater(t *testing.T) {
+	server := harness.Start(t, harness.Options{})
+	conn := server.Connect(t)
+	harness.Exec(t, conn, "CREATE TABLE t (a int)")
+	load := "COPY INTO t FROM '" + server.External + "' FILEFORMAT = CSV"
+	writeFiles(t, server.External, map[string]string{"a.csv": "1\n", "b.csv": ""})
+	harness.Exec(t, conn, load)
+	writeFiles(t, server.External, map[string]string{"b.csv": "2\n"})
+	harness.Exec(t, conn, load)
+	assert.Equal(t, []string{"1", "2"}, harness.Rows(t, conn, "SELECT a FROM t ORDER BY a"))
+}

@@ -77,7 +77,7 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 		return 0, err
 	}
 	fields, err := c.expectColumns(ctx)
-	if err != nil || len(fields) == 0 { // empty files are not recorded: they may still be being written
+	if err != nil || len(fields) == 0 {
 		return 0, err
 	}
 	input, err := c.input(ctx, fields)
@@ -105,6 +105,8 @@ func (c *copyInto) chooseFiles(ctx context.Context) error {
 		return err
 	}
 	c.choose(files)
+	// An empty file may still be being written, so it must not be recorded as loaded.
+	c.files = slices.DeleteFunc(c.files, func(f file) bool { return f.object.Size == 0 })
 	seen, skipped := map[string]bool{}, 0
 	c.files = slices.DeleteFunc(c.files, func(f file) bool {
 		skip := seen[f.location] || !c.force && c.target.HasLoaded(f.location)
