@@ -105,11 +105,16 @@ func (c *Catalog) Latest(ctx context.Context) (*State, error) {
 	}
 }
 
-// Check fails unless the latest record is in the store. Latest alone would take a lost warehouse for an unchanged one.
+// Check fails unless the latest version is in the store. Latest alone would take a lost warehouse for an unchanged one.
 func (c *Catalog) Check(ctx context.Context) error {
 	s, err := c.Latest(ctx)
-	if err == nil {
-		_, err = c.store.Stat(ctx, c.recordLocation(s.version))
+	if err != nil {
+		return err
+	}
+	if _, err = c.store.Stat(ctx, c.recordLocation(s.version)); errors.Is(err, objectstore.ErrNotExist) {
+		if _, missing := c.store.Stat(ctx, c.checkpointLocation(s.version)); missing == nil { // all that a fresh copy has
+			return nil
+		}
 	}
 	return err
 }
@@ -169,7 +174,7 @@ func (c *Catalog) writeCheckpoint(ctx context.Context, s *State) error {
 	if err != nil {
 		return err
 	}
-	if err := c.store.Put(ctx, objectstore.Join(c.checkpoints, fileName(s.version)), bytes.NewReader(data)); err != nil {
+	if err := c.store.Put(ctx, c.checkpointLocation(s.version), bytes.NewReader(data)); err != nil {
 		return err
 	}
 	all, err := c.listCheckpoints(ctx)
@@ -207,6 +212,10 @@ func (c *Catalog) listCheckpoints(ctx context.Context) ([]string, error) {
 }
 
 func (c *Catalog) recordLocation(version int64) string { return c.records + "/" + fileName(version) }
+
+func (c *Catalog) checkpointLocation(version int64) string {
+	return c.checkpoints + "/" + fileName(version)
+}
 
 func fileName(version int64) string { return fmt.Sprintf("%020d.json", version) }
 

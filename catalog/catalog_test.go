@@ -120,6 +120,18 @@ func TestWarehouseCanMove(t *testing.T) {
 	}
 }
 
+func TestFreshCopyPassesCheck(t *testing.T) {
+	_, s := open(t, t.TempDir())
+	folder := t.TempDir() + "/copy"
+	started, err := catalog.StartCopy(t.Context(), objectstore.NewLocal(), folder)
+	require.NoError(t, err)
+	require.NoError(t, started.Finish(t.Context(), s))
+	copied, _ := open(t, folder)
+	require.NoError(t, copied.Check(t.Context()))
+	require.NoError(t, os.RemoveAll(folder))
+	require.ErrorIs(t, copied.Check(t.Context()), objectstore.ErrNotExist)
+}
+
 func TestServersRace(t *testing.T) {
 	warehouse := t.TempDir()
 	var named, decided atomic.Int32
