@@ -42,10 +42,20 @@ func (a *alteration) addColumn(ctx context.Context, action *ast.AddColumn) error
 			return err
 		}
 	}
-	if err := a.commit("ADD COLUMNS", deltalog.TextMap{"columns": run.JSONText(a.added)}); err != nil || !filled {
+	if err := a.commit("ADD COLUMNS", deltalog.TextMap{"columns": run.JSONText(a.added)}); err != nil {
 		return err
 	}
-	return a.fillColumn(ctx, a.m.Schema.Index(field.Name))
+	if filled {
+		if err := a.fillColumn(ctx, a.m.Schema.Index(field.Name)); err != nil {
+			return err
+		}
+	}
+	for _, c := range action.Constraints {
+		if err := a.constrain(ctx, c, false); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func hasNotNull(t types.Type) bool {

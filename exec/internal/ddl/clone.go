@@ -74,9 +74,25 @@ func clone(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target
 	if options.Deep {
 		metrics["numCopiedFiles"], metrics["copiedFilesSize"] = p.Added.Files, p.Added.Bytes
 	}
-	return target.Stage(txn.Change{Operation: "CLONE", Afresh: true, Actions: p.Actions, Metrics: metrics, Parameters: deltalog.TextMap{
+	err = target.Stage(txn.Change{Operation: "CLONE", Afresh: true, Actions: p.Actions, Metrics: metrics, Parameters: deltalog.TextMap{
 		"source": source.Name, "sourceVersion": strconv.FormatInt(snapshot.Version(), 10), "isShallow": strconv.FormatBool(stmt.Clone.Shallow),
 	}})
+	if err != nil || !slices.ContainsFunc(stmt.Properties, func(p ast.Option) bool { return isConstraintProperty(p.Key) }) {
+		return err
+	}
+	return checkClone(ctx, st, target.Table)
+}
+
+// checkClone checks the constraints of a clone that was given some which its source may not have.
+func checkClone(ctx context.Context, st *run.Statement, tb *txn.Table) error {
+	cloned, err := write.NewTarget(st, tb)
+	if err != nil {
+		return err
+	}
+	if err := cloned.CheckRules(ctx); err != nil {
+		return err
+	}
+	return cloned.ValidateKeys(ctx)
 }
 
 func temporaryShallowClone() error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
@@ -42,11 +43,11 @@ func CreateIndex(ctx context.Context, st *run.Statement, stmt *ast.CreateIndex) 
 
 // dropIndex removes a unique index. Any other name may be that of an index which was never kept.
 func dropIndex(ctx context.Context, st *run.Statement, name ast.Name) error {
-	schema, err := st.FindSchema(name[:len(name)-1])
+	objects, err := searchedObjects(st, name[:len(name)-1])
 	if err != nil {
 		return err
 	}
-	for _, o := range st.Txn.Catalog().Children(schema.ID) {
+	for _, o := range objects {
 		if o.Table == nil {
 			continue
 		}
@@ -64,4 +65,26 @@ func dropIndex(ctx context.Context, st *run.Statement, name ast.Name) error {
 	}
 	st.Notice("DROP INDEX does nothing for %q: %s", name.String(), noIndexes)
 	return nil
+}
+
+// searchedObjects returns what is in a schema or, if none is named, in all those that a bare name is looked up in.
+func searchedObjects(st *run.Statement, qualifier ast.Name) (objects []*catalog.Object, _ error) {
+	names := []ast.Name{qualifier}
+	if len(qualifier) == 0 {
+		names = nil
+		for _, name := range st.SearchPath() {
+			names = append(names, ast.Name{{Name: name}})
+		}
+		if temp := st.Txn.TempSchema(); temp != nil {
+			objects = st.Txn.Catalog().Children(temp.ID)
+		}
+	}
+	for _, name := range names {
+		schema, err := st.FindSchema(name)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, st.Txn.Catalog().Children(schema.ID)...)
+	}
+	return objects, nil
 }

@@ -180,6 +180,8 @@ type AddColumn struct {
 	Column      ColumnDef
 	Placement   Placement
 	IfNotExists bool
+	// Constraints are those written on the column. IfNotExists skips them with it.
+	Constraints []Constraint
 }
 
 // DropColumn is DROP COLUMN.

@@ -164,8 +164,8 @@ func (p *parser) columnActions(s *ast.AlterTable, guard func() bool, read func(*
 
 func (p *parser) addColumn(s *ast.AlterTable, ifNotExists bool) {
 	path := p.name()
-	var constraints []ast.Constraint
-	add := &ast.AddColumn{Column: p.columnDef(path.Last(), &constraints), IfNotExists: ifNotExists}
+	add := &ast.AddColumn{IfNotExists: ifNotExists}
+	add.Column = p.columnDef(path.Last(), &add.Constraints)
 	if len(path) > 1 {
 		add.Parent = path[:len(path)-1]
 	}
@@ -173,9 +173,6 @@ func (p *parser) addColumn(s *ast.AlterTable, ifNotExists bool) {
 		add.Placement = *placement
 	}
 	s.Actions = append(s.Actions, add)
-	for _, constraint := range constraints {
-		s.Actions = append(s.Actions, &ast.AddConstraint{Constraint: constraint})
-	}
 }
 
 func (p *parser) dropColumn(s *ast.AlterTable, ifExists bool) {

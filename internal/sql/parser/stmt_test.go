@@ -43,7 +43,7 @@ func TestDefinitions(t *testing.T) {
 		comment on column t.a is null ==> Comment{Kind:column Name:t.a}
 		alter view if exists v rename to w ==> Rename{Kind:view Name:v To:w IfExists}
 		alter table t add columns (s.a int first, b int after a) ==> AlterTable{Table:t Actions:[AddColumn{Parent:s Column:{Name:a Type:int} Placement:{First}}, AddColumn{Column:{Name:b Type:int} Placement:{After:a}}]}
-		alter table t add if not exists a int, b int unique, drop column c, d ==> AlterTable{Table:t Actions:[AddColumn{Column:{Name:a Type:int} IfNotExists}, AddColumn{Column:{Name:b Type:int} IfNotExists}, AddConstraint{Constraint:{Kind:2 Columns:[b]}}, DropColumn{Column:c}, DropColumn{Column:d}]}
+		alter table t add if not exists a int, b int unique, drop column c, d ==> AlterTable{Table:t Actions:[AddColumn{Column:{Name:a Type:int} IfNotExists}, AddColumn{Column:{Name:b Type:int} IfNotExists Constraints:[{Kind:2 Columns:[b]}]}, DropColumn{Column:c}, DropColumn{Column:d}]}
 		alter table t alter a type bigint, alter column b drop not null, c set default 1 ==> AlterTable{Table:t Actions:[AlterColumn{Column:a Type:bigint}, AlterColumn{Column:b NotNull:false}, AlterColumn{Column:c SetDefault:1}]}
 		alter table t change column a b string comment 'x' ==> AlterTable{Table:t Actions:[AlterColumn{Column:a Type:string Comment:'x'}, RenameColumn{Column:a To:b}]}
 		alter table t change comment comment varchar(3) first ==> AlterTable{Table:t Actions:[AlterColumn{Column:comment Type:varchar(3) Placement:{First}}]}
