@@ -2,6 +2,7 @@ package coerce
 
 import (
 	"errors"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -94,8 +95,11 @@ func foldNumber(v types.Value, to types.Type, c *plan.Cast) (types.Value, bool) 
 		return types.Value{Type: to, Float: v.Float}, true
 	case v.Type.IsFloat() && to.Kind == types.Real:
 		return types.Value{Type: to, Float: float64(float32(v.Float))}, float64(float32(v.Float)) == v.Float
+	case v.Type.IsFloat() && to.IsInteger(): // the shortest digits of a large one are another integer
+		result, err := types.Parse(strconv.FormatFloat(v.Float, 'f', 0, 64), to, nil)
+		return result, err == nil && v.Float == math.Trunc(v.Float)
 	case v.Type.IsFloat():
-		text = strconv.FormatFloat(v.Float, 'f', -1, int(v.Type.Size())*8) // no integer if it has a fraction
+		text = strconv.FormatFloat(v.Float, 'f', -1, int(v.Type.Size())*8)
 	case v.Type.IsInteger():
 		text = strconv.FormatInt(v.Int, 10)
 	case !to.IsInteger():

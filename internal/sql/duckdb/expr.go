@@ -268,7 +268,10 @@ func (p *printer) subquery(e *plan.Subquery) string {
 	case plan.ArraySubquery:
 		return "ARRAY" + query
 	default:
-		return "((" + p.exprs(e.Operands) + ") " + string(e.Op) + " ANY " + query + ")"
+		if slices.ContainsFunc(e.Operands, func(e plan.Expr) bool { return e.Type().Kind == types.JSONB }) {
+			query = "(SELECT " + join(plan.Refs(e.Query.Columns()), ", ", p.ordered) + " FROM " + query + ")"
+		}
+		return "((" + join(e.Operands, ", ", p.ordered) + ") " + string(e.Op) + " ANY " + query + ")"
 	}
 }
 

@@ -1,6 +1,8 @@
 package duckdb
 
 import (
+	"encoding/hex"
+
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -9,7 +11,17 @@ const (
 	integerPattern = `'\s*[+-]?\d+\s*'`
 	decimalPattern = `'\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*'`
 	specialFloats  = `'(?i)\s*[+-]?(nan|inf|infinity)\s*'`
+
+	// arrayElement is in quotes, or has no blank at either end. A backslash takes the next character as it is.
+	arrayElement = `"(?:[^"\\]|\\.)*"|(?:[^,{}"\\\s]|\\.)(?:\s*(?:[^,{}"\\\s]|\\.))*`
+	arrayPattern = `'(?s)\s*\{\s*(?:(?:` + arrayElement + `)\s*(?:,\s*(?:` + arrayElement + `)\s*)*)?\}\s*'`
 )
+
+// readBinary respells the rarer forms of bytea in plain hexadecimal.
+var readBinary = InGo(func(args []string) (string, bool, error) {
+	v, err := types.Parse(args[0], types.Of(types.Binary), nil)
+	return hex.EncodeToString([]byte(v.Text)), err == nil, nil
+})
 
 // parse reads text as a value of another type.
 func (c converter) parse(x string, to types.Type) string {
@@ -36,7 +48,8 @@ func (c converter) parse(x string, to types.Type) string {
 		if c.spark() {
 			return "encode(" + x + ")"
 		}
-		attempt = with(`CASE WHEN starts_with($1, '\x') THEN try(unhex(substr($1, 3))) ELSE encode(replace($1, '\\', '\')) END`, x)
+		attempt = with(`CASE WHEN NOT contains($1, '\') THEN encode($1) WHEN regexp_full_match($1, '\\x([[:xdigit:]]{2})*') THEN unhex(substr($1, 3)) `+
+			`ELSE unhex(`+readBinary("$1")+`) END`, x)
 	case types.JSON:
 		attempt = ValidJSON(x)
 	case types.JSONB:
@@ -44,7 +57,7 @@ func (c converter) parse(x string, to types.Type) string {
 	case types.Variant:
 		return jsonString(x)
 	case types.Array:
-		attempt = when(matches(`'(?s)\s*\{.*\}\s*'`), c.parseArray(x, *to.Elem))
+		attempt = when(matches(arrayPattern), c.parseArray(x, *to.Elem))
 	default:
 		attempt = tryCast(x, to)
 	}
@@ -53,10 +66,10 @@ func (c converter) parse(x string, to types.Type) string {
 
 // parseArray reads PostgreSQL's {a,"b c",NULL} of one dimension.
 func (c converter) parseArray(x string, elem types.Type) string {
-	items := "regexp_extract_all(" + x + `, '(?s)"(?:[^"\\]|\\.)*"|[^,{}"\s](?:[^,{}"]*[^,{}"\s])?')`
+	items := "regexp_extract_all(" + x + ", '(?s)" + arrayElement + "')"
 	texts := c.each(items, func(e string) string {
 		return with(`CASE WHEN starts_with($1, '"') THEN regexp_replace(substr($1, 2, length($1) - 2), '(?s)\\(.)', '\1', 'g') `+
-			`WHEN upper($1) <> 'NULL' THEN $1 END`, e)
+			`WHEN contains($1, '\') THEN regexp_replace($1, '(?s)\\(.)', '\1', 'g') WHEN upper($1) <> 'NULL' THEN $1 END`, e)
 	})
 	return c.each(texts, func(e string) string { return c.convert(e, types.Of(types.Text), elem) })
 }
