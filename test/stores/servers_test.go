@@ -58,19 +58,37 @@ func freePort(t *testing.T) string {
 	return port
 }
 
-// launch runs a program until the test's own servers have stopped, and waits until ready succeeds.
-func launch(t *testing.T, variable string, args, env []string, ready func() error) {
+// launch runs a program until the test's own servers have stopped, and returns its port once ready succeeds. A free port
+// may be taken before the program listens on it, so one that exits is tried again on another.
+func launch(t *testing.T, variable string, args func(port string) []string, env []string, ready func(port string) error) string {
 	program := os.Getenv(variable)
 	require.NotEmpty(t, program, "run make test-stores, or set %s", variable)
-	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
-	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Env = t.TempDir(), append(os.Environ(), env...)
-	require.NoError(t, command.Start())
-	t.Cleanup(func() {
-		stop()
-		_ = command.Wait() // it was killed
-	})
-	require.EventuallyWithT(t, func(c *assert.CollectT) { assert.NoError(c, ready()) }, 2*time.Minute, 100*time.Millisecond)
+	for attempt := 1; ; attempt++ {
+		port := freePort(t)
+		ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
+		command := exec.CommandContext(ctx, program, args(port)...)
+		command.Dir, command.Env = t.TempDir(), append(os.Environ(), env...)
+		require.NoError(t, command.Start())
+		exited := make(chan struct{})
+		go func() {
+			_ = command.Wait() // its state says how it ended
+			stop()
+			close(exited)
+		}()
+		t.Cleanup(func() {
+			stop()
+			<-exited
+		})
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			if ctx.Err() == nil {
+				assert.NoError(c, ready(port))
+			}
+		}, 2*time.Minute, 100*time.Millisecond)
+		if ctx.Err() == nil {
+			return port
+		}
+		require.Less(t, attempt, 3, "%s ended with %s", program, command.ProcessState)
+	}
 }
 
 func s3Client(endpoint string) *s3.Client {
@@ -81,14 +99,16 @@ func s3Client(endpoint string) *s3.Client {
 }
 
 func startMinIO(t *testing.T) *cloud {
-	address := "127.0.0.1:" + freePort(t)
-	endpoint := "http://" + address
-	launch(t, "DELTAD_TEST_MINIO", []string{"server", "--quiet", "--certs-dir", "certs", "--address", address, "data"},
+	port := launch(t, "DELTAD_TEST_MINIO",
+		func(port string) []string {
+			return []string{"server", "--quiet", "--certs-dir", "certs", "--address", "127.0.0.1:" + port, "data"}
+		},
 		[]string{"MINIO_ROOT_USER=" + user, "MINIO_ROOT_PASSWORD=" + secret, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=on"},
-		func() error {
-			_, err := s3Client(endpoint).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new(bucket)})
+		func(port string) error {
+			_, err := s3Client("http://127.0.0.1:"+port).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new(bucket)})
 			return err
 		})
+	endpoint := "http://127.0.0.1:" + port
 	return &cloud{
 		root:   "s3://" + bucket,
 		access: objectstore.Access{Bucket: "s3://", Endpoint: endpoint, AccessKeyID: user, SecretAccessKey: secret},
@@ -100,26 +120,30 @@ func startMinIO(t *testing.T) *cloud {
 }
 
 func startAzurite(t *testing.T) *cloud {
-	port, key := freePort(t), base64.StdEncoding.EncodeToString([]byte(secret))
-	endpoint := "http://127.0.0.1:" + port + "/" + user
+	key := base64.StdEncoding.EncodeToString([]byte(secret))
+	endpointAt := func(port string) string { return "http://127.0.0.1:" + port + "/" + user }
 	credential, err := azblob.NewSharedKeyCredential(user, key)
 	require.NoError(t, err)
-	client, err := azblob.NewClientWithSharedKeyCredential(endpoint, credential, nil)
-	require.NoError(t, err)
-	launch(t, "DELTAD_TEST_AZURITE",
-		[]string{"--silent", "--inMemoryPersistence", "--skipApiVersionCheck", "--disableTelemetry", "--blobHost", "127.0.0.1", "--blobPort", port},
+	port := launch(t, "DELTAD_TEST_AZURITE",
+		func(port string) []string {
+			return []string{"--silent", "--inMemoryPersistence", "--skipApiVersionCheck", "--disableTelemetry", "--blobHost", "127.0.0.1", "--blobPort", port}
+		},
 		[]string{"AZURITE_ACCOUNTS=" + user + ":" + key},
-		func() error {
+		func(port string) error {
 			conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", "127.0.0.1:"+port)
+			if err != nil {
+				return err
+			}
+			_ = conn.Close()
+			client, err := azblob.NewClientWithSharedKeyCredential(endpointAt(port), credential, nil)
 			if err == nil {
-				_ = conn.Close()
 				_, err = client.CreateContainer(t.Context(), bucket, nil)
 			}
 			return err
 		})
 	return &cloud{
 		root:   "abfss://" + bucket + "@" + user + ".dfs.core.windows.net",
-		access: objectstore.Access{Bucket: "az://", Endpoint: endpoint, Account: user, AccountKey: key},
+		access: objectstore.Access{Bucket: "az://", Endpoint: endpointAt(port), Account: user, AccountKey: key},
 		variables: []string{
 			// Only as an emulator does delta-rs allow for a listing that ignores startFrom.
 			"AZURE_STORAGE_USE_EMULATOR=true", "AZURITE_BLOB_STORAGE_URL=http://127.0.0.1:" + port,
