@@ -64,7 +64,7 @@ func (s *Snapshot) Changes(ctx context.Context, from int64) ([]ChangeFile, error
 	var files []ChangeFile
 	m := first.metadata
 	for version := from; version <= s.version; version++ {
-		i, found := slices.BinarySearchFunc(line.commits, version, func(e logEntry, v int64) int { return int(e.version - v) })
+		i, found := line.commitIndex(version)
 		if !found {
 			return nil, newError(ErrVersionNotFound, "DELTA_VERSION_NOT_FOUND", "the log %s no longer has the commit of version %d", t.log, version)
 		}

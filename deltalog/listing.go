@@ -103,8 +103,12 @@ func (l *listing) earliest() int64 {
 	return l.checkpoints[0].version
 }
 
+func (l *listing) commitIndex(version int64) (int, bool) {
+	return slices.BinarySearchFunc(l.commits, version, func(e logEntry, v int64) int { return cmp.Compare(e.version, v) })
+}
+
 func (l *listing) commit(version int64) (logEntry, bool) {
-	i, ok := slices.BinarySearchFunc(l.commits, version, func(e logEntry, v int64) int { return cmp.Compare(e.version, v) })
+	i, ok := l.commitIndex(version)
 	if !ok {
 		return logEntry{}, false
 	}

@@ -58,8 +58,8 @@ func (s *Snapshot) HasDroppedColumns() bool {
 	return s.ColumnMapping() != MappingNone && s.metadata.number(propMaxColumnID, 0, 0) > fields
 }
 
-// NamesForStats reports whether delta.dataSkippingStatsColumns names a column or something in it.
-func (m *Metadata) NamesForStats(path []string) bool {
+// namesForStats reports whether delta.dataSkippingStatsColumns names a column or something in it.
+func (m *Metadata) namesForStats(path []string) bool {
 	named, _ := m.statsColumns()
 	return slices.ContainsFunc(named, func(other []string) bool { return isWithin(other, path) })
 }
@@ -70,7 +70,7 @@ func isWithin(path, outer []string) bool {
 
 // RenameForStats makes delta.dataSkippingStatsColumns follow a column to a new name, or without one leave it out.
 func (m *Metadata) RenameForStats(path []string, name string) {
-	if !m.NamesForStats(path) {
+	if !m.namesForStats(path) {
 		return
 	}
 	named, _ := m.statsColumns()

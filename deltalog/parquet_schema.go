@@ -20,8 +20,8 @@ func FileSchema(r io.ReaderAt, size int64) (s Schema, err error) {
 	return Schema{Fields: root.Fields}, err
 }
 
-func logicalType(c *parquet.Column) format.LogicalTypeValue {
-	if annotation := c.Type().LogicalType(); annotation != nil {
+func logicalType(t parquet.Type) format.LogicalTypeValue {
+	if annotation := t.LogicalType(); annotation != nil {
 		return annotation.Value
 	}
 	return nil
@@ -32,8 +32,8 @@ func parquetType(c *parquet.Column) (t Type, err error) {
 	if inner := c.Columns(); len(inner) == 1 && inner[0].Repeated() {
 		entry = inner[0].Columns()
 	}
-	_, isList := logicalType(c).(*format.ListType)
-	_, isMap := logicalType(c).(*format.MapType)
+	_, isList := logicalType(c.Type()).(*format.ListType)
+	_, isMap := logicalType(c.Type()).(*format.MapType)
 	switch {
 	case c.Repeated() && c.Depth() > 0: // the forms of lists that Parquet has given up
 	case c.Leaf():
@@ -48,7 +48,7 @@ func parquetType(c *parquet.Column) (t Type, err error) {
 		}
 		value, err := parquetType(entry[1])
 		return Type{Kind: Map, Key: &key, Element: &value, ContainsNull: true}, err
-	case logicalType(c) == nil:
+	case logicalType(c.Type()) == nil:
 		t.Kind = Struct
 		for _, member := range c.Columns() {
 			f := Field{Name: member.Name(), Nullable: true}
@@ -74,7 +74,7 @@ var (
 
 // parquetLeaf returns no kind for a type that Delta lacks.
 func parquetLeaf(c *parquet.Column) (t Type) {
-	switch l := logicalType(c).(type) {
+	switch l := logicalType(c.Type()).(type) {
 	case nil:
 		t.Kind = physicalKinds[c.Type().Kind()]
 	case *format.StringType:

@@ -38,15 +38,8 @@ func (k Kind) valueKind() Kind {
 
 // parquetValue returns an unknown Value for a type that statistics do not cover.
 func parquetValue(t parquet.Type, v parquet.Value) Value {
-	integer := v.Int64()
-	if v.Kind() == parquet.Int32 {
-		integer = int64(v.Int32())
-	}
-	var logical format.LogicalTypeValue
-	if annotation := t.LogicalType(); annotation != nil {
-		logical = annotation.Value
-	}
-	switch l := logical.(type) {
+	integer := valueNumber(v)
+	switch l := logicalType(t).(type) {
 	case *format.StringType:
 		return StringValue(string(v.ByteArray()))
 	case *format.DateType:
@@ -102,11 +95,8 @@ func timestampInUnit(count int64, unit time.Duration) Value {
 }
 
 func isLocalTime(t parquet.Type) bool {
-	if annotation := t.LogicalType(); annotation != nil {
-		timestamp, ok := annotation.Value.(*format.TimestampType)
-		return ok && !timestamp.IsAdjustedToUTC
-	}
-	return false
+	timestamp, ok := logicalType(t).(*format.TimestampType)
+	return ok && !timestamp.IsAdjustedToUTC
 }
 
 func twosComplement(data []byte) *big.Int {

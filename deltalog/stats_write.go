@@ -79,9 +79,7 @@ func (s *Snapshot) indexedColumns() []indexedColumn {
 		for _, member := range f.Type.Fields {
 			visit(member, logical, physical)
 		}
-		isNamed := slices.ContainsFunc(named, func(path []string) bool {
-			return len(path) <= len(logical) && slices.EqualFunc(path, logical[:len(path)], strings.EqualFold)
-		})
+		isNamed := slices.ContainsFunc(named, func(path []string) bool { return isWithin(logical, path) })
 		if f.Type.Kind != Struct && (isNamed || !byName) {
 			columns = append(columns, indexedColumn{physical, f.Type.Kind})
 		}

@@ -8,12 +8,10 @@ import (
 )
 
 const (
-	secondsPerDay   = 24 * 60 * 60
 	microsPerSecond = 1_000_000
-	microsPerDay    = secondsPerDay * microsPerSecond
 	// The binary formats count from 2000, and deltad from 1970.
 	epochDays   = 10957
-	epochMicros = epochDays * microsPerDay
+	epochMicros = epochDays * types.MicrosPerDay
 )
 
 func appendInfinity(out []byte, sign int64) []byte {
@@ -40,7 +38,7 @@ func appendDate(out []byte, days int64) []byte {
 	if days >= types.InfiniteDate || days <= -types.InfiniteDate {
 		return appendInfinity(out, days)
 	}
-	out, era := appendDay(out, time.Unix(days*secondsPerDay, 0).UTC())
+	out, era := appendDay(out, time.Unix(days*types.SecondsPerDay, 0).UTC())
 	return append(out, era...)
 }
 
@@ -72,7 +70,7 @@ func appendTimestamp(out []byte, micros int64, zone *time.Location, forJSON bool
 	if forJSON {
 		separator = 'T'
 	}
-	second := (t.Unix()%secondsPerDay + secondsPerDay) % secondsPerDay
+	second := (t.Unix()%types.SecondsPerDay + types.SecondsPerDay) % types.SecondsPerDay
 	out = appendClock(append(out, separator), uint64(second*microsPerSecond)+uint64(t.Nanosecond()/1000))
 	if zone != nil {
 		out = appendOffset(out, offset, forJSON)

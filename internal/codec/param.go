@@ -119,7 +119,7 @@ func decodeFixed(v types.Value, data []byte) (_ types.Value, err error) {
 	case types.Double:
 		v.Float = math.Float64frombits(network.Uint64(data))
 	case types.Time:
-		if v.Int = int64(network.Uint64(data)); v.Int < 0 || v.Int > microsPerDay {
+		if v.Int = int64(network.Uint64(data)); v.Int < 0 || v.Int > types.MicrosPerDay {
 			err = sqlerr.New(sqlerr.DatetimeFieldOverflow, "time out of range")
 		}
 	case types.Date:

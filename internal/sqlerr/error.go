@@ -5,6 +5,7 @@ package sqlerr
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Error is a failure with a SQLSTATE.
@@ -78,4 +79,20 @@ type Notice struct {
 	Code     Code
 	Message  string
 	Hint     string
+}
+
+// Locate gives err a position, if it is an Error that has none.
+func Locate(err error, position int) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.At(position)
+	}
+	return err
+}
+
+// Shorten cuts a text to at most so many bytes and marks the cut, to keep a huge value out of a message.
+func Shorten(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "..."
 }

@@ -2,7 +2,6 @@ package dml
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -24,10 +23,7 @@ func (e *edit) value(ctx context.Context, scope *bind.Scope, value ast.Expr, con
 		return nil, err
 	}
 	bound, err = convert(bound)
-	if failed, ok := errors.AsType[*sqlerr.Error](err); ok {
-		return nil, failed.At(value.Position())
-	}
-	return bound, err
+	return bound, sqlerr.Locate(err, value.Position())
 }
 
 // unchanged returns the variant of an update that sets nothing: only generated columns are computed again.

@@ -58,10 +58,10 @@ func plainDate(text string) (int64, bool) {
 		}
 		n = n*10 + int(text[i]-'0')
 	}
-	const secondsPerDay, daysOfEveryMonth = 86400, 28
+	const daysOfEveryMonth = 28
 	year, month, day := n/10000, n/100%100, n%100
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date.Unix() / secondsPerDay, year > 0 && month >= 1 && month <= 12 && day >= 1 && (day <= daysOfEveryMonth || date.Day() == day)
+	return date.Unix() / types.SecondsPerDay, year > 0 && month >= 1 && month <= 12 && day >= 1 && (day <= daysOfEveryMonth || date.Day() == day)
 }
 
 // plainNumber reads at most so many digits before and after the point.

@@ -83,8 +83,7 @@ func (s *segments) add(ctx context.Context, chunk *engine.Chunk, b block) error 
 
 // hasInterval is true for the types that Parquet cannot keep exactly.
 func hasInterval(t types.Type) bool {
-	return t.Kind == types.Interval || t.Key != nil && hasInterval(*t.Key) || t.Elem != nil && hasInterval(*t.Elem) ||
-		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return hasInterval(f.Type) })
+	return t.Holds(func(t types.Type) bool { return t.Kind == types.Interval })
 }
 
 func (s *segments) setAside(ctx context.Context) error {

@@ -49,15 +49,8 @@ func (p place) blame(err error) error {
 		e.Where, e.Column = e.Where+", column "+p.column, p.column
 	}
 	if p.text != nil {
-		e.Where += `: "` + shorten(*p.text, 100) + `"`
+		e.Where += `: "` + sqlerr.Shorten(*p.text, 100) + `"`
 	}
-	e.Message = shorten(e.Message, 400) + " (" + e.Where + ")"
+	e.Message = sqlerr.Shorten(e.Message, 400) + " (" + e.Where + ")"
 	return &e
-}
-
-func shorten(text string, most int) string {
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "..."
-	}
-	return text
 }

@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"embed"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -52,9 +53,7 @@ var sources map[string]source
 func init() {
 	sources = map[string]source{}
 	for _, group := range []map[string]source{relationSources(), constraintSources(), serverSources(), standardSources()} {
-		for name, s := range group {
-			sources[name] = s
-		}
+		maps.Copy(sources, group)
 	}
 }
 

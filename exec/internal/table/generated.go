@@ -10,8 +10,6 @@ import (
 	"deltad/internal/sql/types"
 )
 
-const microsPerDay = secondsPerDay * 1_000_000
-
 // Rising is a generated partition column that never falls as the column that it is computed from rises.
 type Rising struct {
 	Partition, Source string
@@ -73,7 +71,7 @@ func hasPlainYear(v types.Value) bool {
 	case types.Date:
 		return v.Int >= firstDay && v.Int <= lastDay
 	case types.Timestamp, types.TimestampTZ:
-		return v.Int >= firstDay*microsPerDay && v.Int <= lastDay*microsPerDay
+		return v.Int >= firstDay*types.MicrosPerDay && v.Int <= lastDay*types.MicrosPerDay
 	}
 	return false
 }
@@ -160,7 +158,7 @@ func (t translator) bound(r *Rising, s side, v types.Value) deltalog.Predicate {
 func shifted(v types.Value, days int64) types.Value {
 	const farFromOverflow = 1 << 62
 	if v.Type.Kind == types.TimestampTZ && v.Int > -farFromOverflow && v.Int < farFromOverflow {
-		v.Int += days * microsPerDay
+		v.Int += days * types.MicrosPerDay
 	}
 	return v
 }

@@ -17,8 +17,6 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-const secondsPerDay = 24 * 60 * 60
-
 // PartitionColumns returns the partition columns in the order of the table's folders.
 func PartitionColumns(m *deltalog.Metadata) []Column {
 	all := Columns(m)
@@ -66,7 +64,7 @@ func PartitionText(v types.Value) string {
 	case types.Decimal:
 		return v.Decimal.StringFixed(int32(v.Type.Scale))
 	case types.Date:
-		return time.Unix(v.Int*secondsPerDay, 0).UTC().Format(time.DateOnly)
+		return time.Unix(v.Int*types.SecondsPerDay, 0).UTC().Format(time.DateOnly)
 	case types.Timestamp:
 		return time.UnixMicro(v.Int).UTC().Format("2006-01-02 15:04:05.000000")
 	case types.TimestampTZ:

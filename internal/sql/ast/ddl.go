@@ -71,7 +71,6 @@ type Clone struct {
 type ColumnDef struct {
 	Name      Ident
 	Type      types.Type
-	Serial    bool // the type was SERIAL or one of its kin; Identity is set too
 	NotNull   bool
 	Comment   *string
 	Default   Expr

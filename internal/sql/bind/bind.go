@@ -4,7 +4,6 @@ package bind
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"deltad/internal/sql/ast"
@@ -222,9 +221,4 @@ func errorAt(where positioned, code sqlerr.Code, format string, args ...any) *sq
 }
 
 // locate gives err a position unless it has one.
-func locate(err error, where positioned) error {
-	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
-		return e.At(where.Position())
-	}
-	return err
-}
+func locate(err error, where positioned) error { return sqlerr.Locate(err, where.Position()) }

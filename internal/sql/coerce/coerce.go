@@ -144,7 +144,7 @@ func (r Rules) convert(c plan.Cast) (plan.Expr, error) {
 		}
 		v, folded, err := fold(e.Value, c.To, &c)
 		if err != nil {
-			return nil, at(err, e.Position)
+			return nil, sqlerr.Locate(err, e.Position)
 		}
 		if folded {
 			changed := e.Type().IsNumeric() && !v.Type.Equal(e.Type())

@@ -1,7 +1,6 @@
 package coerce
 
 import (
-	"errors"
 	"math"
 	"reflect"
 	"strconv"
@@ -14,17 +13,7 @@ import (
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
-	"deltad/internal/sqlerr"
 )
-
-const microsPerDay = 86_400_000_000
-
-func at(err error, position int) error {
-	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
-		return e.At(position)
-	}
-	return err
-}
 
 // fold casts a constant now, so that pruning sees plain constants. Only an untyped literal can fail here: any other
 // cast that fails is left to the engine, since it may stand in a branch that is never taken.
@@ -114,13 +103,13 @@ func foldNumber(v types.Value, to types.Type, c *plan.Cast) (types.Value, bool) 
 }
 
 func foldMoment(v types.Value, to types.Type, zone *time.Location) (types.Value, bool) {
-	if v.Type.Kind == types.Date && max(v.Int, -v.Int) >= types.InfiniteTimestamp/microsPerDay {
+	if v.Type.Kind == types.Date && max(v.Int, -v.Int) >= types.InfiniteTimestamp/types.MicrosPerDay {
 		return v, false
 	}
 	wall := time.UnixMicro(v.Int).UTC()
 	switch v.Type.Kind {
 	case types.Date:
-		wall = time.UnixMicro(v.Int * microsPerDay).UTC()
+		wall = time.UnixMicro(v.Int * types.MicrosPerDay).UTC()
 	case types.TimestampTZ:
 		wall = wall.In(zone)
 	default:

@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -168,6 +167,5 @@ func (p *printer) restate(sql string, from, to types.Type, form plan.VariantForm
 }
 
 func hasPadding(t types.Type) bool {
-	return t.Kind == types.Char && t.Length > 0 || t.Key != nil && hasPadding(*t.Key) || t.Elem != nil && hasPadding(*t.Elem) ||
-		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return hasPadding(f.Type) })
+	return t.Holds(func(t types.Type) bool { return t.Kind == types.Char && t.Length > 0 })
 }

@@ -51,6 +51,6 @@ func explainPlaceholder(err *sqlerr.Error, text string, dialect ast.Dialect) *sq
 	case found[0] == ':' && dialect == ast.Postgres: // PostgreSQL calls this a syntax error
 		return err.WithHint(variableAdvice)
 	default:
-		return sqlerr.Unsupported("the variable %s", shorten(found)).WithHint(variableAdvice).At(at + 1)
+		return sqlerr.Unsupported("the variable %s", sqlerr.Shorten(found, maxQuoted)).WithHint(variableAdvice).At(at + 1)
 	}
 }

@@ -275,7 +275,7 @@ func (p *parser) integer() int64 {
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
-		fail(pos, sqlerr.New(sqlerr.NumericValueOutOfRange, `value "%s" is out of range for type bigint`, shorten(text)))
+		fail(pos, sqlerr.New(sqlerr.NumericValueOutOfRange, `value "%s" is out of range for type bigint`, sqlerr.Shorten(text, maxQuoted)))
 	}
 	return n
 }

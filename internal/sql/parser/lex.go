@@ -105,22 +105,16 @@ func startsQuery(tokens []token) bool {
 	return tokens[0].isQuery
 }
 
+// maxQuoted is the most bytes of a token that an error repeats.
+const maxQuoted = 200
+
 func failNear(pos ast.Pos, near string) { fail(pos, errorNear(near)) }
 
 func errorNear(near string) *sqlerr.Error {
 	if near == "" {
 		return sqlerr.New(sqlerr.SyntaxError, "syntax error at end of input")
 	}
-	return sqlerr.New(sqlerr.SyntaxError, `syntax error at or near "%s"`, shorten(near))
-}
-
-// shorten keeps a huge token out of an error message.
-func shorten(text string) string {
-	const limit = 200
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
+	return sqlerr.New(sqlerr.SyntaxError, `syntax error at or near "%s"`, sqlerr.Shorten(near, maxQuoted))
 }
 
 func checkEncoding(text string, pos ast.Pos) {
@@ -133,7 +127,7 @@ func checkEncoding(text string, pos ast.Pos) {
 var setsPassword = regexp.MustCompile(`(?is)\b(create|alter)\s+(user|role|group)\b.*\bpassword\b`)
 
 func (l *lexer) fail(start int, problem string) {
-	err := sqlerr.New(sqlerr.SyntaxError, `%s at or near "%s"`, problem, shorten(l.text[start:]))
+	err := sqlerr.New(sqlerr.SyntaxError, `%s at or near "%s"`, problem, sqlerr.Shorten(l.text[start:], maxQuoted))
 	if setsPassword.MatchString(l.text) {
 		err = sqlerr.New(sqlerr.SyntaxError, "%s", problem)
 	}

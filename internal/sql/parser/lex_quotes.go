@@ -48,7 +48,7 @@ func (l *lexer) prefixedString(prefix byte) (token, bool) {
 		digits := l.delimited(1, nil)
 		raw, err := hex.DecodeString(strings.Repeat("0", len(digits)%2) + digits)
 		if err != nil {
-			fail(pos, sqlerr.New(sqlerr.InvalidTextRepresentation, `"%s" is not a hexadecimal value`, shorten(digits)))
+			fail(pos, sqlerr.New(sqlerr.InvalidTextRepresentation, `"%s" is not a hexadecimal value`, sqlerr.Shorten(digits, maxQuoted)))
 		}
 		return token{kind: binaryToken, text: string(raw)}, true
 	case 'b':

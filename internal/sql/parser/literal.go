@@ -91,7 +91,7 @@ func (p *parser) param() ast.Expr {
 	t := p.next()
 	index, err := strconv.Atoi(t.text)
 	if err != nil || index < 1 || index > maxParams {
-		fail(t.pos(), sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%s", shorten(t.text)))
+		fail(t.pos(), sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%s", sqlerr.Shorten(t.text, maxQuoted)))
 	}
 	p.params = max(p.params, index)
 	return &ast.Param{Pos: t.pos(), Index: index}

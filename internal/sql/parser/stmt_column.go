@@ -27,7 +27,7 @@ func (p *parser) columnDef(name ast.Ident, constraints *[]ast.Constraint) ast.Co
 	c := ast.ColumnDef{Name: name}
 	if kind, ok := serialTypes[p.peek().key]; ok {
 		p.at++
-		c.Type, c.Serial, c.NotNull, c.Identity = types.Of(kind), true, true, &ast.Identity{Start: 1, Step: 1}
+		c.Type, c.NotNull, c.Identity = types.Of(kind), true, &ast.Identity{Start: 1, Step: 1}
 	} else if p.is("generated", "always") {
 		p.unsupported("a generated column without a type")
 	} else {

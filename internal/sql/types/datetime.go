@@ -10,15 +10,19 @@ import (
 	"deltad/internal/sqlerr"
 )
 
+// The length of a day, which in SQL has no leap second.
 const (
-	secondsPerDay   = 86400
+	SecondsPerDay = 86400
+	MicrosPerDay  = SecondsPerDay * microsPerSecond
+)
+
+const (
 	microsPerSecond = 1_000_000
-	microsPerDay    = secondsPerDay * microsPerSecond
 
 	// PostgreSQL's first day and last date, and the last day whose microseconds since 1970 fit in 64 bits.
 	firstDay         = -2440588
 	lastDate         = 2145042905
-	lastTimestampDay = math.MaxInt64/microsPerDay - 2
+	lastTimestampDay = math.MaxInt64/MicrosPerDay - 2
 )
 
 // fault is what is wrong with the text of a date, time or interval.
@@ -72,12 +76,12 @@ func parseDateTime(text string, t Type, zone *time.Location) (Value, error) {
 	case days < firstDay || days > lastTimestampDay:
 		return Value{}, sqlerr.New(sqlerr.DatetimeFieldOverflow, `timestamp out of range: "%s"`, text)
 	}
-	micros := days*microsPerDay + m.clock
+	micros := days*MicrosPerDay + m.clock
 	if t.Kind == TimestampTZ {
 		if m.zone != nil {
 			zone = m.zone
 		}
-		micros -= offsetOfWallClock(days*secondsPerDay+m.clock/microsPerSecond, zone) * microsPerSecond
+		micros -= offsetOfWallClock(days*SecondsPerDay+m.clock/microsPerSecond, zone) * microsPerSecond
 	}
 	return Value{Type: t, Int: micros}, nil
 }
@@ -125,9 +129,9 @@ func momentAt(t time.Time, kind Kind) int64 {
 	wall := t.UnixMicro() + int64(offset)*microsPerSecond
 	switch kind {
 	case Date:
-		return wall / microsPerDay
+		return wall / MicrosPerDay
 	case Time:
-		return wall % microsPerDay
+		return wall % MicrosPerDay
 	case Timestamp:
 		return wall
 	default:
@@ -194,7 +198,7 @@ func (m *moment) setClock(parts []string) fault {
 	if f != noFault {
 		return f
 	}
-	if hours > 24 || hours*3600*microsPerSecond+rest > microsPerDay {
+	if hours > 24 || hours*3600*microsPerSecond+rest > MicrosPerDay {
 		return badField
 	}
 	m.clock, m.hasClock = hours*3600*microsPerSecond+rest, true
@@ -354,5 +358,5 @@ func (m *moment) days() (int64, fault) {
 	if date.Day() != int(day) {
 		return 0, badField
 	}
-	return date.Unix() / secondsPerDay, noFault
+	return date.Unix() / SecondsPerDay, noFault
 }

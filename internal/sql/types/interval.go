@@ -99,7 +99,7 @@ func (s *intervalSum) add(amount string, unit intervalUnit) fault {
 		months = months.RoundBank(0)
 	}
 	days := times(d, unit.days).Add(times(months.Sub(months.Truncate(0)), 30))
-	micros := times(d, unit.micros).Add(times(days.Sub(days.Truncate(0)), microsPerDay))
+	micros := times(d, unit.micros).Add(times(days.Sub(days.Truncate(0)), MicrosPerDay))
 	s.months = s.months.Add(months.Truncate(0))
 	s.days = s.days.Add(days.Truncate(0))
 	s.micros = s.micros.Add(micros.RoundBank(0))

@@ -100,6 +100,12 @@ func (t Type) IsDocument() bool { return t.Kind == JSON || t.Kind == JSONB || t.
 // IsNested reports whether t is an array, struct or map.
 func (t Type) IsNested() bool { return t.Kind >= Array && t.Kind <= Map }
 
+// Holds reports whether t, or a type at any depth in it, satisfies match.
+func (t Type) Holds(match func(Type) bool) bool {
+	return match(t) || t.Key != nil && t.Key.Holds(match) || t.Elem != nil && t.Elem.Holds(match) ||
+		slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.Holds(match) })
+}
+
 // Equal reports whether two types are the same, parameters and field names included.
 func (t Type) Equal(u Type) bool {
 	return t.Kind == u.Kind && t.Alias == u.Alias && t.Precision == u.Precision && t.Scale == u.Scale && t.Length == u.Length &&

@@ -148,8 +148,8 @@ func offsetOfWallClock(wall int64, zone *time.Location) int64 {
 		_, offset := time.Unix(unix, 0).In(zone).Zone()
 		return int64(offset)
 	}
-	if after := at(wall + secondsPerDay); at(wall-after) == after {
+	if after := at(wall + SecondsPerDay); at(wall-after) == after {
 		return after
 	}
-	return at(wall - secondsPerDay)
+	return at(wall - SecondsPerDay)
 }
