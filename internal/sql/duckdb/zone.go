@@ -3,26 +3,17 @@ package duckdb
 import (
 	"fmt"
 	"time"
+
+	"deltad/internal/sql/types"
 )
 
 // The zone is always spelled out, never taken from the engine's setting, because a stored expression is evaluated in
 // UTC within a statement of any session. A zone of one offset is plain arithmetic, many times faster than the
 // engine's calendar; the epoch of an infinite value is NULL, and a cast serves for that.
 
-// FixedOffset returns the microseconds that zone is ahead of UTC, if they never change.
-func FixedOffset(zone *time.Location) (micros int64, fixed bool) {
-	if zone == nil {
-		return 0, true
-	}
-	t := time.Unix(0, 0).In(zone)
-	start, end := t.ZoneBounds()
-	_, seconds := t.Zone()
-	return int64(seconds) * 1_000_000, start.IsZero() && end.IsZero()
-}
-
 // WallClock returns SQL for the timestamp that a clock in zone shows at the instant x. It may repeat x.
 func WallClock(x string, zone *time.Location) string {
-	if offset, fixed := FixedOffset(zone); fixed {
+	if offset, fixed := types.FixedOffset(zone); fixed {
 		return "coalesce(make_timestamp(" + epoch(x, offset) + "), CAST(" + x + " AS TIMESTAMP))"
 	}
 	return "timezone(" + quote(zone.String()) + ", " + x + ")"
@@ -30,7 +21,7 @@ func WallClock(x string, zone *time.Location) string {
 
 // Instant is the reverse of WallClock.
 func Instant(x string, zone *time.Location) string {
-	if offset, fixed := FixedOffset(zone); fixed {
+	if offset, fixed := types.FixedOffset(zone); fixed {
 		return "coalesce(make_timestamptz(" + epoch(x, -offset) + "), CAST(" + x + " AS TIMESTAMPTZ))"
 	}
 	return "timezone(" + quote(zone.String()) + ", " + x + ")"

@@ -234,7 +234,7 @@ func truncate(c *call) error {
 	zone := c.zone()
 	wall, sparkWall := duckdb.WallClock("$2", zone), "CAST("+spark.WallClock("$2", zone)+" AS TIMESTAMP)"
 	onSpark := "date_trunc('" + u.name() + "', " + sparkWall + ")"
-	if _, fixed := duckdb.FixedOffset(zone); u.clock && !fixed { // keeps the offset, which tells the two passes of a repeated hour apart
+	if _, fixed := types.FixedOffset(zone); u.clock && !fixed { // keeps the offset, which tells the two passes of a repeated hour apart
 		onSpark = "$2 - (" + sparkWall + " - " + onSpark + ")"
 		c.DuckDB = guard("isinf($2)", "$2", "make_timestamptz(epoch_us($2) - epoch_us("+wall+") + epoch_us("+startOf(u, wall)+"))")
 	} else {

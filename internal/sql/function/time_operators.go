@@ -76,7 +76,7 @@ func shiftInstant(c *call) error {
 	} else if known && by.Int == 0 {
 		c.sparkInZone(spark.Instant(spark.WallClock("$1", zone)+op+"$2", zone))
 	}
-	if _, fixed := duckdb.FixedOffset(zone); fixed {
+	if _, fixed := types.FixedOffset(zone); fixed {
 		c.DuckDB = duckdb.Instant("("+duckdb.WallClock("$1", zone)+op+"$2)", zone)
 		return nil
 	}

@@ -1,7 +1,6 @@
 package spark
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,15 +26,9 @@ func (p *printer) typed(value text, t types.Type) text {
 	return text{p.as(value.sql, t), atom}
 }
 
-// holds reports whether a type, or one within it, passes a test.
-func holds(t types.Type, test func(types.Type) bool) bool {
-	return test(t) || t.Key != nil && holds(*t.Key, test) || t.Elem != nil && holds(*t.Elem, test) ||
-		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return holds(f.Type, test) })
-}
-
 // checkResult refuses the types whose values would not pass between Spark and the server unchanged.
 func (p *printer) checkResult(t types.Type) {
-	if holds(t, func(t types.Type) bool {
+	if t.Holds(func(t types.Type) bool {
 		return t.Kind == types.Interval || t.Kind == types.Time || t.Kind == types.Variant || t.Kind == types.Reg
 	}) {
 		p.refuse("a column of type %s", t.Name())

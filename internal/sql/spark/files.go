@@ -53,7 +53,7 @@ func (p *printer) scan(n *plan.Scan) string {
 // padded gives CHAR values the blanks that files lack. To Spark they are then plain strings, for which it has no rules.
 func (p *printer) padded(x string, t, _ types.Type) string {
 	switch {
-	case !holds(t, func(t types.Type) bool { return t.Kind == types.Char && t.Length > 0 }):
+	case !t.Holds(func(t types.Type) bool { return t.Kind == types.Char && t.Length > 0 }):
 		return x
 	case t.IsNested():
 		return p.mapParts(x, t, t, false, p.padded)

@@ -2,28 +2,20 @@ package spark
 
 import (
 	"time"
+
+	"deltad/internal/sql/types"
 )
 
 // A query's session is always in UTC, where stored expressions are evaluated. Any other zone is spelled out.
 
-func fixedOffset(zone *time.Location) (seconds int, fixed bool) {
-	if zone == nil {
-		return 0, true
-	}
-	t := time.Unix(0, 0).In(zone)
-	start, end := t.ZoneBounds()
-	_, seconds = t.Zone()
-	return seconds, start.IsZero() && end.IsZero()
-}
-
 // IsUTC reports whether a zone's clocks always show UTC.
 func IsUTC(zone *time.Location) bool {
-	seconds, fixed := fixedOffset(zone)
-	return fixed && seconds == 0
+	offset, fixed := types.FixedOffset(zone)
+	return fixed && offset == 0
 }
 
 func zoneName(zone *time.Location) string {
-	if _, fixed := fixedOffset(zone); fixed {
+	if _, fixed := types.FixedOffset(zone); fixed {
 		return quote(time.Unix(0, 0).In(zone).Format("-07:00:00"))
 	}
 	return quote(zone.String())
@@ -45,7 +37,7 @@ func Instant(x string, zone *time.Location) string {
 	}
 	name := zoneName(zone)
 	earlier := "to_utc_timestamp(" + x + ", " + name + ")"
-	if _, fixed := fixedOffset(zone); fixed {
+	if _, fixed := types.FixedOffset(zone); fixed {
 		return earlier
 	}
 	// Of an hour that clocks pass twice Spark takes the first pass, and PostgreSQL the second, which has the next day's offset.

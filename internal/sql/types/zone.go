@@ -153,3 +153,14 @@ func offsetOfWallClock(wall int64, zone *time.Location) int64 {
 	}
 	return at(wall - SecondsPerDay)
 }
+
+// FixedOffset returns the microseconds that zone is ahead of UTC, if they never change.
+func FixedOffset(zone *time.Location) (micros int64, fixed bool) {
+	if zone == nil {
+		return 0, true
+	}
+	t := time.Unix(0, 0).In(zone)
+	start, end := t.ZoneBounds()
+	_, seconds := t.Zone()
+	return int64(seconds) * 1_000_000, start.IsZero() && end.IsZero()
+}

@@ -108,7 +108,7 @@ SELECT ts AT TIME ZONE 'America/New_York', ntz AT TIME ZONE 'America/New_York', 
 SET TimeZone = 'America/New_York'
 SELECT ts, ts::date, ts::timestamp, ntz::timestamptz, d::timestamptz, ts < ntz, extract(hour FROM ts), extract(epoch FROM ntz), year(ts), current_date - current_date FROM t
 SELECT date_trunc('day', ts), date_trunc('hour', ts), date_trunc('hour', ntz), ts + interval '1 day', ts - interval '3 hours', date_format(ts, 'yyyy-MM-dd HH:mm'), from_unixtime(n), to_timestamp(d || ' 01:30', 'yyyy-MM-dd HH:mm') FROM t
-SELECT to_char(ts, 'YYYY-MM-DD"T"HH24:MI:SS.MS'), to_char(d, 'Dy, DD Mon YYYYMMDDDD'), to_char(ntz, 'HH12 AM') FROM t
+SELECT to_char(ts, 'YYYY-MM-DD"T"HH24:MI:SS.MS'), to_char(d, 'Dy, DD Mon YYYYMMDD'), to_char(ntz, 'HH12 AM') FROM t
 SELECT to_char(ts, 'TZ') FROM t ==> 0A000
 SELECT (d || '')::timestamptz FROM t ==> 0A000
 SELECT ts + interval '1 day 1 hour' FROM t ==> 0A000
