@@ -46,6 +46,7 @@ func Insert(ctx context.Context, st *run.Statement, stmt *ast.Insert) (*run.Prep
 	if err != nil {
 		return nil, err
 	}
+	rows.With = e.with
 	if ins.pipeline, err = e.target.Bind(ctx, rows); err != nil {
 		return nil, err
 	}

@@ -67,6 +67,7 @@ func Merge(ctx context.Context, st *run.Statement, stmt *ast.Merge) (*run.Prepar
 		rows.Variants = append(rows.Variants, variant)
 		m.changesKeys = m.changesKeys || e.changesKey(variant, m.old.Columns())
 	}
+	rows.With = e.with
 	if m.pipeline, err = e.target.Bind(ctx, rows); err != nil {
 		return nil, err
 	}

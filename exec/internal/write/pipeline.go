@@ -24,6 +24,8 @@ type Rows struct {
 	ID *plan.Column
 	// Only, if set, lists the columns that are new in rows that the table has already. The rest is not checked again.
 	Only []int
+	// With, if set, defines the statement's CTEs around a plan. Rows that need identity values are stored through it.
+	With func(plan.Node) plan.Node
 }
 
 // Variant is one way to fill the columns, such as one clause of a MERGE.
@@ -58,8 +60,9 @@ type Pipeline struct {
 	Columns []*plan.Column
 	Written *plan.Column
 
-	t  *Target
-	id *plan.Column
+	t    *Target
+	id   *plan.Column
+	with func(plan.Node) plan.Node
 	// filled has casts and defaults applied. The stages after it read from a stand-in, so that identity values can
 	// be put in between.
 	filled   *plan.Project
@@ -90,7 +93,7 @@ func (t *Target) Bind(ctx context.Context, rows Rows) (*Pipeline, error) {
 	if rows.ID != nil {
 		carry = append(carry, rows.ID)
 	}
-	p := &Pipeline{t: t, id: rows.ID, filled: &plan.Project{Input: rows.Input, Outputs: plan.Keep(carry)}, rowCount: -1}
+	p := &Pipeline{t: t, id: rows.ID, with: rows.With, filled: &plan.Project{Input: rows.Input, Outputs: plan.Keep(carry)}, rowCount: -1}
 	if values, ok := rows.Input.(*plan.Values); ok {
 		p.rowCount = int64(len(values.Rows))
 	}
@@ -249,6 +252,9 @@ func (p *Pipeline) Run(ctx context.Context) (plan.Node, error) {
 		}
 		var err error
 		if all.Rows == nil && (p.rowCount < 0 || !c.always) {
+			if p.with != nil {
+				input = p.with(input)
+			}
 			if all, err = p.t.Engine.Number(ctx, input, p.t.Table); err != nil {
 				return nil, err
 			}
