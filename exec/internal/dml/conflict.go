@@ -150,6 +150,9 @@ func (u *upsert) run(ctx context.Context) (int64, plan.Node, error) {
 		if written, gone, updated, err = u.update(ctx, written); err != nil {
 			return 0, nil, err
 		}
+		if err := u.checkOnce(ctx, written); err != nil {
+			return 0, nil, err
+		}
 	}
 	sorted := &plan.Sort{Input: written, Keys: []plan.SortKey{{Expr: run.Ref(u.order)}}}
 	rows := run.Pick(sorted, u.pipeline.Columns...)
@@ -184,12 +187,7 @@ func (u *upsert) fresh(ctx context.Context) (rows plan.Node, err error) {
 		rows = &plan.Join{Kind: ast.AntiJoin, Left: rows, Right: near, On: u.sameKey(key, source.Columns())}
 	}
 	if u.updates != nil {
-		repeats, err := u.st.Count(ctx, u.after(u.keys[0], ast.SemiJoin, u.proposed, u.proposed))
-		if err == nil && repeats > 0 {
-			err = sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
-				WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
-		}
-		return rows, err
+		return rows, nil
 	}
 	// A row gives way to an earlier one with the same key, but not to one that gave way itself. So each round accepts
 	// the rows that follow no other, and drops those that follow them. With one key, one round settles all.
@@ -213,6 +211,18 @@ func (u *upsert) fresh(ctx context.Context) (rows plan.Node, err error) {
 			return accepted, err
 		}
 	}
+}
+
+// checkOnce fails if a proposed row has the key of an earlier one that was written. One that WHERE skipped does not count.
+func (u *upsert) checkOnce(ctx context.Context, written plan.Node) error {
+	places := &plan.Project{Input: written, Outputs: []plan.Output{run.Computed("place", run.Ref(u.order))}}
+	taken := &plan.Join{Kind: ast.SemiJoin, Left: u.proposed, Right: places, On: run.AllEqual([]*plan.Column{u.order}, places.Columns())}
+	repeats, err := u.st.Count(ctx, u.after(u.keys[0], ast.SemiJoin, u.proposed, taken))
+	if err != nil || repeats == 0 {
+		return err
+	}
+	return sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
+		WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
 }
 
 // notAfter keeps the rows that share no key with an earlier one of others.
