@@ -235,6 +235,9 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 	if err := p.announce(ctx); err != nil {
 		return err
 	}
+	if err := p.checkPlaced(ctx); err != nil {
+		return err
+	}
 	var paths []string
 	for _, add := range p.StagedFiles() {
 		paths = append(paths, add.Path)
@@ -249,6 +252,30 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 	}
 	return Each(ctx, len(paths), func(ctx context.Context, i int) error {
 		return m.Store.PutFile(ctx, p.view.Locate(paths[i]), p.local[paths[i]])
+	})
+}
+
+// checkPlaced fails if a data file that has waited in the table's folder is gone. VACUUM takes it for an orphan after
+// a day, but cannot run from here to the commit.
+func (tb *Table) checkPlaced(ctx context.Context) error {
+	if len(tb.placed) == 0 {
+		return nil
+	}
+	placed := slices.Sorted(slices.Values(tb.placed))
+	var waiting []string
+	for _, action := range tb.actions() {
+		if add, ok := action.(*deltalog.Add); ok {
+			if i, found := slices.BinarySearch(placed, tb.view.Locate(add.Path)); found {
+				waiting = append(waiting, placed[i])
+			}
+		}
+	}
+	return Each(ctx, len(waiting), func(ctx context.Context, i int) error {
+		_, err := tb.txn.m.Store.Stat(ctx, waiting[i])
+		if errors.Is(err, objectstore.ErrNotExist) {
+			return conflict("a new file of table %s was deleted before the commit, by VACUUM or by hand: %s", tb.Name, waiting[i])
+		}
+		return err
 	})
 }
 
