@@ -38,7 +38,10 @@ var settings = []pair{
 	{"spark.sql.parser.escapedStringLiterals", "false"},
 	{"spark.sql.variable.substitute", "false"},                         // or ${env:NAME} in a user's string would read the cluster's environment
 	{"spark.sql.subexpressionElimination.skipForShortcutExpr", "true"}, // or n = 0 OR 1 / n > 1 could fail
+	{"spark.sql.chunkBase64String.enabled", "false"},
 	{"spark.sql.analyzer.maxIterations", "1000"},
+	// Or a table that was at rest for a week could not be read at its pinned version once another writer had committed.
+	{"spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration", "false"},
 	{"spark.sql.files.ignoreMissingFiles", "false"},
 	{"spark.sql.files.ignoreCorruptFiles", "false"},
 	{"spark.sql.execution.arrow.useLargeVarTypes", "false"},

@@ -100,15 +100,17 @@ func TestWhatNeverReachesSpark(t *testing.T) {
 	for _, sql := range []string{"SELECT 1", "SELECT * FROM pg_class", "DELETE FROM t", "INSERT INTO t VALUES ((SELECT max(n) FROM t))"} {
 		assert.Contains(t, explained(sql), "Engine: DuckDB", sql)
 	}
-	harness.Exec(t, conn, "CREATE TEMP TABLE mine (n int)", "ALTER TABLE t SET TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')")
+	harness.Exec(t, conn, "CREATE TEMP TABLE mine (n int)", "ALTER TABLE t SET TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')",
+		"CREATE TABLE tracked (n int) TBLPROPERTIES ('delta.enableRowTracking' = 'true')")
 	for sql, reason := range map[string]string{
-		"SELECT gcd(n, 2) FROM t":             "gcd with these arguments is not supported on Spark",
-		"SELECT n * interval '1 day' FROM t":  "a column of type interval",
-		"SELECT * FROM t, pg_class":           "the system catalogs",
-		"SELECT * FROM table_changes('t', 2)": "table_changes",
-		"SELECT * FROM mine":                  "temporary table",
-		"INSERT INTO mine SELECT * FROM t":    "temporary table",
-		"EXPLAIN ANALYZE SELECT * FROM t":     "EXPLAIN ANALYZE",
+		"SELECT gcd(n, 2) FROM t":              "gcd with these arguments is not supported on Spark",
+		"SELECT n * interval '1 day' FROM t":   "a column of type interval",
+		"SELECT * FROM t, pg_class":            "the system catalogs",
+		"SELECT * FROM table_changes('t', 2)":  "table_changes",
+		"SELECT _metadata.row_id FROM tracked": "_metadata",
+		"SELECT * FROM mine":                   "temporary table",
+		"INSERT INTO mine SELECT * FROM t":     "temporary table",
+		"EXPLAIN ANALYZE SELECT * FROM t":      "EXPLAIN ANALYZE",
 	} {
 		requireFailure(t, conn, sql, "0A000", reason)
 	}

@@ -27,7 +27,7 @@ func (e *sparkEngine) Write(ctx context.Context, n plan.Node, layout run.Layout)
 	if err != nil {
 		return nil, err
 	}
-	query, partitionBy, err := spark.Files(n, layout.Fields, tables)
+	query, partitionBy, err := spark.Files(n, layout.Fields, objectstore.IsLocal(layout.Table.Location), tables)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,9 @@ import (
 
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
 )
 
 func arithmetic() []*entry {
@@ -70,6 +72,9 @@ func shiftLeft(c *call) error {
 	bits := 8 << (c.Result.Kind - types.TinyInt)
 	c.DuckDB = fmt.Sprintf("((CAST($1 AS HUGEINT) * (1::HUGEINT << ($2 & %d)) + (1::HUGEINT << %d)) & ((1::HUGEINT << %d) - 1)) - (1::HUGEINT << %[2]d)",
 		shiftMask(c.Result), bits-1, bits)
+	if bits < 32 { // Spark shifts an int
+		c.SparkQuery = fmt.Sprintf("shiftright(shiftleft(%s, %d), %[2]d)", c.Spark, 32-bits)
+	}
 	return nil
 }
 
@@ -191,6 +196,8 @@ func decimalRemainder(c *call) error {
 func decimalDiv(c *call) error {
 	sql, w, s := remainder(c)
 	c.DuckDB = "decimal_division(" + digits(digits("$1", w, s)+" - "+sql, w, s) + ", $2, 0)"
+	c.SparkQuery = guard("$2 <> 0 AND abs(double($1) / double($2)) >= pow(2, 63)", // Spark's would wrap around
+		spark.Fail(sqlerr.NumericValueOutOfRange, "bigint out of range"), c.Spark)
 	return nil
 }
 

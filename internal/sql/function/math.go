@@ -17,11 +17,11 @@ type failure func(code sqlerr.Code, message string) string
 
 func failInDuckDB(code sqlerr.Code, message string) string { return duckdb.Fail(code, message) }
 
-var power, powerOnSpark = checkedPower(failInDuckDB), checkedPower(spark.Fail)
+var power, powerOnSpark = checkedPower(failInDuckDB, "floor"), checkedPower(spark.Fail, "rint")
 
-func checkedPower(fail failure) string {
+func checkedPower(fail failure, whole string) string {
 	return guard("$1 = 0 AND $2 < 0", fail(sqlerr.InvalidArgumentForPower, "zero raised to a negative power is undefined"),
-		guard("$1 < 0 AND $2 <> floor($2)",
+		guard("$1 < 0 AND $2 <> "+whole+"($2)",
 			fail(sqlerr.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result"), "pow($1, $2)"))
 }
 

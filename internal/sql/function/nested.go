@@ -15,8 +15,10 @@ func arrays() []*entry {
 	outside := duckdb.Fail(sqlerr.ArraySubscriptError, "array index ", "$2", "' is out of bounds for '", "len($1)", "' elements'")
 	const (
 		holdsAllOnSpark = "if($1 IS NULL, NULL, forall($2, x -> array_contains($1, x) IS TRUE))"
-		distinct        = "list_filter($1, lambda x, i: list_position($1, x) = i)"
-		nullable        = "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN list_concat($1, $2) END"
+		// Spark Connect never reports the error for a step that leads away from the end, and its client waits for ever.
+		steppedOnSpark = "CASE WHEN $3 > 0 AND $1 <= $2 OR $3 < 0 AND $1 >= $2 THEN sequence($*) WHEN $1 & $2 & $3 IS NOT NULL THEN array() END"
+		distinct       = "list_filter($1, lambda x, i: list_position($1, x) = i)"
+		nullable       = "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN list_concat($1, $2) END"
 		// some is whether any of a list of booleans is true, in three-valued logic.
 		some = "CASE WHEN list_contains($1, true) THEN true WHEN list_count($1) = len($1) THEN false END"
 	)
@@ -48,7 +50,8 @@ func arrays() []*entry {
 		fn("array_remove", "T[], T -> T[]", "CASE WHEN $2 IS NOT NULL THEN list_filter($1, lambda x: x IS DISTINCT FROM $2) END", same, "NULL if the value is.").sparkOnly(),
 		fn("array_replace", "T[], T, T -> T[]", "list_transform($1, lambda x: CASE WHEN x IS NOT DISTINCT FROM $2 THEN $3 ELSE x END)", "", "With one value in place of another."),
 		fn("array_positions", "T[], T -> int[]", "list_filter(list_transform($1, lambda x, i: CASE WHEN x IS NOT DISTINCT FROM $2 THEN i END), lambda p: p IS NOT NULL)", "", "Every position of a value."),
-		fn("array_to_string array_join", "T[], text, text -> text", joinArray("list_transform($1, lambda x: coalesce(x, $3))", "$2"), "array_join($*)", "Joins the elements, with a text for NULL.").with(inTurn(overLeaves, elementsAsText)),
+		fn("array_to_string array_join", "T[], text, text -> text", joinArray("list_transform($1, lambda x: coalesce(x, $3))", "$2"), "array_join($*)", "Joins the elements, with a text for NULL.").
+			inQuery("if($3 IS NULL, array_join($1, $2), array_join($*))").with(inTurn(overLeaves, elementsAsText)),
 		fn("array_distinct", "T[] -> T[]", distinct, same, "Without repeated elements."),
 		fn("sort_array", "T[], bool=true -> T[]", "CASE WHEN $2 THEN list_sort($1, 'ASC', 'NULLS FIRST') ELSE list_sort($1, 'DESC', 'NULLS LAST') END", same, "Sorted, rising or falling; NULL is smallest."),
 		fn("array_sort", "T[] -> T[]", "list_sort($1, 'ASC', 'NULLS LAST')", same, "Sorted, NULLs last."),
@@ -61,7 +64,7 @@ func arrays() []*entry {
 		fn("<@", "T[], T[] -> bool", "list_has_all($2, $1) AND list_count($1) = len($1)", "", "Whether the second array holds all of the first."),
 		fn("&&", "T[], T[] -> bool", "list_has_any($1, $2)", "", "Whether arrays share an element."),
 		fn("sequence", "I, I -> T[]", "generate_series($1, $2, CASE WHEN $1 <= $2 THEN 1 ELSE -1 END)", same, "The numbers from one to another."),
-		fn("sequence", "I, I, I -> T[]", "generate_series($*)", same, ""),
+		fn("sequence", "I, I, I -> T[]", "generate_series($*)", same, "").inQuery(steppedOnSpark),
 		fn("transform", "T[], lambda -> array", "list_transform($1, $2)", same, "Applies x -> ... or (x, i) -> ... to each element.").with(overElements),
 		fn("filter", "T[], lambda -> T[]", "list_filter($1, $2)", same, "The elements that pass a test.").with(overElements),
 		fn("exists", "T[], lambda -> bool", "invoke(lambda l: "+of(some, "l")+", list_transform($1, $2))", same, "Whether any element passes a test.").with(overElements),

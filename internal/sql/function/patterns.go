@@ -61,7 +61,7 @@ func sparkPattern(flags string) rule {
 			c.DuckDB, c.Spark = matchesAnywhere("'"+flags+"'"), ""
 			return nil
 		}
-		c.widen()
+		c.widen(flags)
 		if known && !strings.Contains(strings.ReplaceAll(pattern.Text, `\.`, ""), ".") {
 			needed = strings.TrimSuffix(flags, "s")
 		}

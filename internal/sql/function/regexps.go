@@ -71,17 +71,28 @@ func unlessPlain(template string, constant ...int) rule {
 		if pattern, _ := c.known(1); !routine.Plain(pattern.Text) || slices.ContainsFunc(constant, c.computed) {
 			c.DuckDB = template
 		} else if c.Name == "regexp_substr" || c.Name == "regexp_count" {
-			c.widen()
+			c.widen("")
 		}
 		return nil
 	}
 }
 
-// widen gives the engine's matcher PostgreSQL's classes of letters.
-func (c *call) widen() {
-	if pattern, known := c.known(1); known && !c.spark() && routine.Widened(pattern.Text) != pattern.Text {
-		c.Spark = strings.ReplaceAll(c.Spark, "$*", places(len(c.Args), ", ", 0))
-		c.DuckDB = strings.ReplaceAll(c.DuckDB, "$2", c.add(types.TextValue(routine.Widened(pattern.Text))))
+// widen gives each engine's matcher PostgreSQL's meaning of a pattern, such as its classes of letters.
+func (c *call) widen(flags string) {
+	pattern, known := c.known(1)
+	if !c.spark() && c.computed(1) {
+		c.NotOnSpark = "with a pattern that is not a constant"
+	}
+	if c.spark() || !known {
+		return
+	}
+	c.Spark = strings.ReplaceAll(c.Spark, "$*", places(len(c.Args), ", ", 0))
+	wide := routine.Widened(pattern.Text)
+	if wide != pattern.Text {
+		c.DuckDB = strings.ReplaceAll(c.DuckDB, "$2", c.add(types.TextValue(wide)))
+	}
+	if c.Spark != "" {
+		c.SparkQuery = strings.ReplaceAll(c.Spark, "$2", c.add(types.TextValue(routine.ForJava(wide, flags))))
 	}
 }
 
@@ -103,7 +114,7 @@ func replaceMatches(c *call) error {
 	if known && strings.Trim(flags.Text, "gi") == "" && err == nil && routine.Plain(pattern.Text) && !c.computed(2) && !compiled.MatchString("") &&
 		plainReplacement(with.Text, compiled.NumSubexp()) {
 		c.DuckDB = "regexp_replace($1, $2, $3, 's" + flags.Text + "')"
-		c.widen()
+		c.widen("")
 	}
 	return nil
 }
@@ -117,7 +128,7 @@ func firstMatch(c *call) error {
 	pattern, known := c.known(1)
 	if compiled, err := regexp.Compile(pattern.Text); known && err == nil && routine.Plain(pattern.Text) && compiled.NumSubexp() == 0 {
 		c.DuckDB = "CASE WHEN regexp_matches($1, $2, 's') THEN regexp_extract($1, $2, 0, 's') END"
-		c.widen()
+		c.widen("")
 	}
 	return nil
 }

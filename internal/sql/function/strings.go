@@ -117,7 +117,7 @@ func pad(name string) string {
 }
 
 func joinArray(array, separator string) string {
-	return "CASE WHEN " + array + " IS NOT NULL THEN list_reduce(list_filter(" + array + ", lambda s: s IS NOT NULL) || " +
+	return "CASE WHEN " + array + " IS NOT NULL AND " + separator + " IS NOT NULL THEN list_reduce(list_filter(" + array + ", lambda s: s IS NOT NULL) || " +
 		"CASE WHEN list_count(" + array + ") = 0 THEN [''] ELSE [] END, lambda s, t: s || " + separator + " || t) END"
 }
 

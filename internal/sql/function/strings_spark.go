@@ -55,7 +55,7 @@ func joinedParts(c *call) (err error) {
 			return err
 		}
 	}
-	c.DuckDB = "CASE WHEN $1 IS NOT NULL THEN " + joinArray("flatten(["+strings.Join(lists, ", ")+"])", "$1") + " END"
+	c.DuckDB = joinArray("flatten(["+strings.Join(lists, ", ")+"])", "$1")
 	return nil
 }
 

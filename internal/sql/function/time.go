@@ -34,7 +34,7 @@ func timeFunctions() []*entry {
 	}
 	const monthsBetween = "round((year($1) - year($2)) * 12 + month($1) - month($2) + CASE WHEN day($1) = day($2) OR " +
 		"CAST($1 AS DATE) = last_day($1) AND CAST($2 AS DATE) = last_day($2) THEN 0 " +
-		"ELSE ((day($1) - day($2)) * 86400 + epoch(CAST($1 AS TIME)) - epoch(CAST($2 AS TIME))) / CAST(2678400 AS DOUBLE) END, 8)"
+		"ELSE ((day($1) - day($2)) * 86400 + floor(epoch(CAST($1 AS TIME))) - floor(epoch(CAST($2 AS TIME)))) / CAST(2678400 AS DOUBLE) END, 8)"
 	return append(list,
 		fn("date_trunc", "text, timestamptz -> timestamptz", "", same, "Cuts to the start of a unit, such as month or hour.").with(anyUnit(0, truncate)),
 		fn("date_trunc", "text, date -> timestamptz", "", same, "").with(anyUnit(0, truncateAsInstant)),
@@ -64,7 +64,8 @@ func timeFunctions() []*entry {
 		fn("timezone", "text, timestamp -> timestamptz", "", "", "The instant of a wall clock in a zone.").with(atZone),
 		fn("from_utc_timestamp", "timestamptz, text -> timestamptz", "", same, "Adds the offset of a zone.").with(shiftByZone),
 		fn("to_utc_timestamp", "timestamptz, text -> timestamptz", "", same, "Takes away the offset of a zone.").with(shiftByZone),
-		fn("to_timestamp timestamp_seconds", "double -> timestamptz", "make_timestamptz(CAST($1 * 1000000 AS BIGINT))", "timestamp_seconds($1)", "The instant so many seconds after 1970."),
+		fn("to_timestamp timestamp_seconds", "double -> timestamptz", "make_timestamptz(CAST($1 * 1000000 AS BIGINT))", "timestamp_seconds($1)", "The instant so many seconds after 1970.").
+			inQuery("timestamp_micros(CAST(rint($1 * 1000000) AS BIGINT))"),
 		fn("timestamp_millis", "bigint -> timestamptz", "make_timestamptz($1 * 1000)", same, "The instant so many milliseconds after 1970."),
 		fn("timestamp_micros", "bigint -> timestamptz", "make_timestamptz($1)", same, "The instant so many microseconds after 1970."),
 		fn("unix_timestamp to_unix_timestamp", "timestamptz -> bigint", "epoch_us($1) // 1000000", same, "Seconds since 1970, rounded towards zero."),
@@ -224,7 +225,7 @@ func truncate(c *call) error {
 	if err != nil {
 		return err
 	}
-	if !u.hasLength() {
+	if c.spellForSpark(0, u); !u.hasLength() {
 		c.Spark = ""
 	}
 	if c.arg(1).Kind == types.Timestamp {
@@ -255,10 +256,21 @@ func truncateAsInstant(c *call) (err error) {
 
 func truncateDate(c *call) error {
 	u, err := c.unit(1, func(u unit) bool { return u.hasLength() && !u.clock })
-	if err == nil {
-		c.DuckDB = startOf(u, "$1")
+	if err != nil {
+		return err
 	}
-	return err
+	if c.spellForSpark(1, u); u.name() == "day" { // for which Spark's gives NULL
+		c.Spark = "$1"
+	}
+	c.DuckDB = startOf(u, "$1")
+	return nil
+}
+
+// spellForSpark replaces a spelling of the unit in argument i at which Spark would cut every time to NULL.
+func (c *call) spellForSpark(i int, u unit) {
+	if word, known := c.known(i); known && !slices.Contains([]string{u.name(), "yyyy", "yy", "mon", "mm", "dd"}, strings.ToLower(word.Text)) {
+		c.Args[i] = textConst(u.name())
+	}
 }
 
 func addUnits(c *call) error {

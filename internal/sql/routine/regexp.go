@@ -37,6 +37,27 @@ func Widened(pattern string) string {
 	})
 }
 
+var (
+	javaPiece = regexp.MustCompile(narrowClass.String() + `|\$`)
+	// Java nests classes, and intersects them with &&.
+	javaMembers = strings.NewReplacer(`\\`, `\\`, `\[`, `\[`, `\&`, `\&`, "[", `\[`, "&", `\&`)
+)
+
+// ForJava gives Java's spelling of a pattern that is Plain and Widened. Its $ would also match before a last newline.
+func ForJava(pattern, flags string) string {
+	return "(?du" + flags + ")" + javaPiece.ReplaceAllStringFunc(pattern, func(piece string) string {
+		switch {
+		case piece == "$" && !multiline.MatchString(pattern):
+			return `\z`
+		case piece[0] == '[':
+			return "[" + javaMembers.Replace(posixClasses.Replace(piece[1:]))
+		}
+		return piece
+	})
+}
+
+var multiline = regexp.MustCompile(`\(\?[a-z]*m`)
+
 var posixClasses = strings.NewReplacer("[:alpha:]", `\p{L}`, "[:digit:]", "0-9", "[:alnum:]", `\p{L}0-9`, "[:upper:]", `\p{Lu}`,
 	"[:lower:]", `\p{Ll}`, "[:space:]", `\s`, "[:blank:]", ` \t`, "[:punct:]", "!-/:-@\\[-`{-~", "[:xdigit:]", "0-9A-Fa-f",
 	"[:word:]", `\w`, "[:cntrl:]", `\p{Cc}`, "[:print:]", `\P{Cc}`, "[:graph:]", `!-~\p{L}`, "[:ascii:]", `\x00-\x7f`)

@@ -38,6 +38,9 @@ func (p *printer) checkResult(t types.Type) {
 // exactCast is cast for a query, in which no conversion is left to Spark's own rules.
 func (p *printer) exactCast(c *plan.Cast) text {
 	value := p.expr(c.Operand)
+	if call, ok := c.Operand.(*plan.Call); ok && call.Name == "uuid" && c.To.Kind == types.UUID { // as a column's default is stored
+		return value
+	}
 	sql := p.convert(value.at(atom), c.Operand.Type(), c.To, c)
 	if uses := strings.Count(sql, value.sql); uses > 1 && (plan.Volatile(c.Operand) || len(value.sql) > maxRepeated) {
 		name := p.fresh("x") // so that it is evaluated once
@@ -66,21 +69,39 @@ func (p *printer) convert(x string, from, to types.Type, c *plan.Cast) string {
 		x = "rint(" + x + ")"
 	case to.IsInteger() && from.Kind == types.Decimal && (postgres || c.Assign):
 		x = "round(" + x + ")"
-	case from.Kind == types.Real && to.Kind == types.Decimal:
-		x = p.as(x, types.Of(types.Text)) // its own shortest digits, not those of a double
+	case from.IsFloat() && to.Kind == types.Decimal:
+		x = p.digitsOf(x, from, to, c)
+	case from.IsFloat() && to.IsMoment():
+		x = p.convert(x, from, types.DecimalOf(30, 6), c) // rounded to a microsecond, where Spark would cut
 	case !castsAlike(from, to, c):
 		return p.refuseCast(from, to, c)
 	case from.IsString() && to.Kind == types.Bool && postgres:
 		x = "decode(lower(trim(" + x + ")), 'on', 'true', 'off', 'false', " + x + ")"
-	case from.IsString() && to.IsMoment() && postgres: // Spark knows fewer spellings, and takes a year alone for a date
-		other := p.raise(sqlerr.New(sqlerr.InvalidDatetimeFormat, "on Spark, text for type %s must start with YYYY-MM-DD: ", to.Name()), "left("+x+", 100)")
-		x = "if(NOT " + x + ` RLIKE '^\\s*\\d{4}-\\d\\d?-\\d', ` + other + ", " + x + ")"
+	case from.IsString() && to.IsMoment() && postgres:
+		other := p.raise(sqlerr.New(sqlerr.InvalidDatetimeFormat, "on Spark, text for type %s must be YYYY-MM-DD, perhaps with a time and an offset: ", to.Name()), "left("+x+", 100)")
+		x = "if(NOT " + x + " RLIKE " + quote(isoMoment) + ", " + other + ", " + x + ")"
 	}
 	if c.Try {
 		return "TRY_" + p.as(x, to)
 	}
 	return p.as(x, to)
 }
+
+// digitsOf readies a float for a cast to a decimal, which in Spark would make NULL of NaN and infinity.
+func (p *printer) digitsOf(x string, from, to types.Type, c *plan.Cast) string {
+	if !c.Try {
+		failure := p.raise(sqlerr.New(sqlerr.NumericValueOutOfRange, "numeric field overflow: %s cannot hold ", to.String()), "string("+x+")")
+		x = "if(isnan(" + x + " - " + x + "), " + failure + ", " + x + ")"
+	}
+	if from.Kind == types.Real {
+		return p.as(x, types.Of(types.Text)) // its own shortest digits, not those of a double
+	}
+	return x
+}
+
+// isoMoment is the text of a date or time that Spark reads as PostgreSQL does. It would take a year alone for a date,
+// pass over what follows a date, and give the names of zones other offsets.
+const isoMoment = `^\s*\d{4}-\d\d?-\d\d?([ T]\d[\d:.]* ?(Z|UTC|[-+][\d:]+)?)?\s*$`
 
 func (p *printer) refuseCast(from, to types.Type, c *plan.Cast) string {
 	if (from.Kind == types.TimestampTZ || to.Kind == types.TimestampTZ) && !IsUTC(c.Zone) {
@@ -113,8 +134,12 @@ func (p *printer) toText(x string, from, to types.Type, c *plan.Cast) string {
 	case from.Kind == types.TimestampTZ && !postgres:
 		return p.as(WallClock(x, c.Zone), to)
 	case from.Kind == types.Decimal, from.IsInteger(), from.Kind == types.Bool, from.Kind == types.Date, from.Kind == types.Timestamp,
-		!postgres && (from.IsFloat() || from.Kind == types.Binary):
+		!postgres && from.IsFloat():
 		return p.as(x, to)
+	case !postgres && from.Kind == types.Binary && c.Try:
+		return "try_validate_utf8(" + p.as(x, to) + ")"
+	case !postgres && from.Kind == types.Binary: // Spark's strings take any bytes, which the server could not read from a file
+		return "validate_utf8(" + p.as(x, to) + ")"
 	}
 	return p.refuseCast(from, to, c)
 }

@@ -115,8 +115,8 @@ func (p *printer) expr(e plan.Expr) text {
 	case *plan.Field:
 		return text{p.expr(e.Operand).at(atom) + "." + Name(e.Operand.Type().Fields[e.Index].Name), atom}
 	case *plan.Compare:
-		if t := e.Left.Type(); t.Kind == types.JSONB || !slices.Contains(equalities, e.Op) {
-			p.checkOrdered(t)
+		if p.checkEquated(e.Left.Type()); !slices.Contains(equalities, e.Op) {
+			p.checkOrdered(e.Left.Type())
 		}
 		return text{p.operand(e.Left) + " " + string(e.Op) + " " + p.operand(e.Right), predicateLevel}
 	case *plan.And:
@@ -181,6 +181,7 @@ func (p *printer) between(e *plan.And, negated bool) (text, bool) {
 }
 
 func (p *printer) inList(e *plan.InList) text {
+	p.checkEquated(e.Operand.Type())
 	list := e.List
 	if p.query != nil { // no value in Spark is infinite
 		list = slices.DeleteFunc(slices.Clone(list), isInfinite)
@@ -257,6 +258,7 @@ func (p *printer) lambda(e *plan.Lambda) text {
 
 // template returns the translation of a call, or refuses it.
 func (p *printer) template(e *plan.Call) string {
+	p.checkCompared(e)
 	switch {
 	case p.query != nil && e.SparkQuery != "":
 		return e.SparkQuery

@@ -8,6 +8,7 @@ import (
 
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
 )
 
 // Table is a version of a Delta table.
@@ -38,6 +39,9 @@ func (p *printer) scan(n *plan.Scan) string {
 	table, ok := p.query.tables[n]
 	if !ok {
 		return p.refuse("reading files that are not a Delta table").sql
+	}
+	if n.Tracking != nil {
+		return p.refuse("the column _metadata").sql
 	}
 	list := mapped(n.Fields, func(f plan.ScanField) string {
 		value := "NULL"
@@ -94,9 +98,12 @@ func (p *printer) staged(n *plan.Staged) string {
 	return selection(list, folder+" JOIN VALUES "+files+" AS files(name, first) ON _metadata.file_name = name")
 }
 
+// maxPartitionOnDisk is how many bytes fit in the name of a folder, in hexadecimal and after that of their column.
+const maxPartitionOnDisk = 116
+
 // Files prints a plan with a column for each field as the rows of a table's data files. Their partition values come
 // under the returned names, as text that types.Parse reads, in hexadecimal: Spark hands them back only as names of folders.
-func Files(n plan.Node, fields []plan.ScanField, tables Tables) (q Printed, partitionBy []string, err error) {
+func Files(n plan.Node, fields []plan.ScanField, onDisk bool, tables Tables) (q Printed, partitionBy []string, err error) {
 	p := newQueryPrinter(tables)
 	q, err = p.root(n, func(i int, c *plan.Column) string {
 		f, value := fields[i], p.name(c)
@@ -109,7 +116,12 @@ func Files(n plan.Node, fields []plan.ScanField, tables Tables) (q Printed, part
 			value = `'\\x' || hex(` + value + ")"
 		}
 		partitionBy = append(partitionBy, "deltad_partition_"+strconv.Itoa(len(partitionBy)))
-		return "hex(CAST(" + value + " AS STRING)) AS " + partitionBy[len(partitionBy)-1]
+		value = "CAST(" + value + " AS STRING)"
+		if onDisk {
+			tooLong := sqlerr.New(sqlerr.ProgramLimitExceeded, "on Spark, a value of partition column %s can have at most %d bytes", f.Column.Name, maxPartitionOnDisk)
+			value = fmt.Sprintf("if(octet_length(%s) > %d, %s, %[1]s)", value, maxPartitionOnDisk, p.raise(tooLong))
+		}
+		return "hex(" + value + ") AS " + partitionBy[len(partitionBy)-1]
 	})
 	return q, partitionBy, err
 }

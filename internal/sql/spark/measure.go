@@ -35,7 +35,9 @@ func (p *printer) measure(m *plan.Measure) string {
 	default:
 		p.refuse("ORDER BY within %s", m.Call.Name)
 	}
-	if m.Filter != nil {
+	if m.Filter != nil && m.Over != nil {
+		p.refuse("FILTER in a window function")
+	} else if m.Filter != nil {
 		closing += " FILTER (WHERE " + p.expr(m.Filter).sql + ")"
 	}
 	if m.IgnoreNulls {
@@ -43,9 +45,6 @@ func (p *printer) measure(m *plan.Measure) string {
 	}
 	if m.Over != nil {
 		closing += " OVER (" + p.over(m.Over, !slices.Contains(frameless, m.Call.Name)) + ")"
-	}
-	if m.Call.Name == "min" || m.Call.Name == "max" {
-		p.checkOrdered(m.Call.Args[0].Type())
 	}
 	braces := strings.NewReplacer("{", opening, "}", closing)
 	var sql strings.Builder
@@ -121,5 +120,26 @@ func (p *printer) sortKeys(keys []plan.SortKey) string {
 func (p *printer) checkOrdered(t types.Type) {
 	if p.query != nil && (t.IsNested() || t.Kind == types.JSONB) {
 		p.refuse("ordering values of type %s", t.Name())
+	}
+}
+
+// checkEquated refuses jsonb, in which 1 equals 1.0.
+func (p *printer) checkEquated(t types.Type) {
+	if p.query != nil && t.Kind == types.JSONB {
+		p.refuse("comparing values of type %s", t.Name())
+	}
+}
+
+// checkCompared is checkOrdered for the functions that put their arguments in order.
+func (p *printer) checkCompared(e *plan.Call) {
+	switch e.Name {
+	case "min", "max", "greatest", "least":
+		p.checkOrdered(e.Args[0].Type())
+	case "min_by", "max_by":
+		p.checkOrdered(e.Args[1].Type())
+	case "array_min", "array_max", "sort_array", "array_sort":
+		if _, byLambda := e.Args[len(e.Args)-1].(*plan.Lambda); !byLambda && e.Args[0].Type().Elem != nil {
+			p.checkOrdered(*e.Args[0].Type().Elem)
+		}
 	}
 }

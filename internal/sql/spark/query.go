@@ -170,7 +170,7 @@ func (p *printer) selectOf(n plan.Node) string {
 	case *plan.Sort:
 		return selection(mapped(n.Columns(), p.name), p.from(n.Input)) + " ORDER BY " + p.sortKeys(n.Keys)
 	case *plan.Limit:
-		return selection(mapped(n.Columns(), p.name), p.from(n.Input)) + p.rowCount(" LIMIT ", n.Count) + p.rowCount(" OFFSET ", n.Offset)
+		return p.limit(n)
 	case *plan.SetOp:
 		return selection(mapped(n.Cols, p.name), "("+p.setOp(n)+")"+p.alias(n.Cols))
 	case *plan.With:
@@ -291,6 +291,21 @@ func (p *printer) series(n *plan.Unnest) (string, bool) {
 		args[1] += " + if(" + args[2] + " > 0, 1, -1)"
 	}
 	return selection([]string{p.as("id", column.Type) + " AS " + p.name(column)}, "range("+strings.Join(args, ", ")+")"), true
+}
+
+// limit goes in one SELECT with the order that it counts in. With a select list between them, Spark drops the order in a
+// correlated subquery.
+func (p *printer) limit(n *plan.Limit) string {
+	var sql string
+	switch input := n.Input.(type) {
+	case *plan.Project:
+		return p.selectOf(&plan.Project{Input: &plan.Limit{Input: input.Input, Count: n.Count, Offset: n.Offset}, Outputs: input.Outputs})
+	case *plan.Sort:
+		sql = p.selectOf(input)
+	default:
+		sql = selection(mapped(n.Columns(), p.name), p.from(input))
+	}
+	return sql + p.rowCount(" LIMIT ", n.Count) + p.rowCount(" OFFSET ", n.Offset)
 }
 
 func (p *printer) rowCount(keyword string, count plan.Expr) string {

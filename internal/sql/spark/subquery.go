@@ -19,6 +19,9 @@ func (p *printer) filter(condition plan.Expr) string {
 		operand, negated = e.Operand, true
 	}
 	if s, ok := operand.(*plan.Subquery); ok && s.Kind == plan.AnySubquery && s.Op == plan.Equal {
+		for _, operand := range s.Operands {
+			p.checkEquated(operand.Type())
+		}
 		return "(" + p.list(s.Operands, ", ", orLevel) + ")" + not(negated) + " IN (" + p.selectOf(s.Query) + ")"
 	}
 	return p.expr(condition).at(andLevel)

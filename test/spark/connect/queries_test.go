@@ -179,7 +179,7 @@ func TestSameMeaning(t *testing.T) {
 
 func TestTablesArePinned(t *testing.T) {
 	p := start(t)
-	harness.Exec(t, p.local, "CREATE TABLE t (n int)", "INSERT INTO t VALUES (1)")
+	harness.Exec(t, p.local, "CREATE TABLE t (n int) TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 hours')", "INSERT INTO t VALUES (1)")
 	harness.Exec(t, p.spark, "BEGIN ISOLATION LEVEL REPEATABLE READ", "SHOW TABLES")
 	harness.Exec(t, p.local, "INSERT INTO t VALUES (2)")
 	assert.Equal(t, []string{"1"}, harness.Rows(t, p.spark, "SELECT sum(n) FROM t"))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,7 +63,7 @@ func TestIdentityIsUniqueAcrossExecutors(t *testing.T) {
 	for id, tasks := range executorTasks() {
 		assert.Greater(t, tasks, before[id], "executor %s took no part", id)
 	}
-	harness.Exec(t, p.spark, "INSERT INTO t (n) SELECT n FROM t WHERE n < -1")
+	harness.Exec(t, p.spark, "WITH c AS (SELECT n FROM t WHERE n < -1) INSERT INTO t (n) SELECT n FROM c")
 	assert.Equal(t, []string{`"300021" "300021" "300021"`}, p.same(t, "SELECT count(*), count(DISTINCT id), count(DISTINCT down) FROM t").rows)
 	assert.Empty(t, p.strays(t, "t"))
 }
@@ -108,6 +109,20 @@ func TestRollbackDeletesWhatSparkWrote(t *testing.T) {
 	assert.Len(t, p.same(t, "SELECT * FROM made").rows, 4)
 }
 
+// VACUUM takes a file that no commit has named for a day.
+func TestVacuumedFilesAreNotCommitted(t *testing.T) {
+	p := start(t)
+	harness.Exec(t, p.spark, "CREATE TABLE t (n bigint) TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 1 hours')",
+		"BEGIN", "INSERT INTO t SELECT id FROM range(10)")
+	require.NoError(t, os.Chtimes(p.strays(t, "t")[0], time.Time{}, time.Now().AddDate(0, 0, -2)))
+	harness.Exec(t, p.local, "VACUUM t")
+	failure := ask(t, p.spark, "COMMIT").err
+	require.NotNil(t, failure)
+	assert.Equal(t, "40001", failure.Code)
+	assert.Empty(t, harness.Rows(t, p.local, "SELECT * FROM t"))
+	assert.Empty(t, p.strays(t, "t"))
+}
+
 // Each engine fills a table of its own, and both must read both alike.
 func TestWritesMatchTheServersOwn(t *testing.T) {
 	p := start(t)
@@ -147,5 +162,8 @@ func TestInsertForms(t *testing.T) {
 	harness.Exec(t, p.spark, "SET spark.sql.sources.partitionOverwriteMode = dynamic", "INSERT OVERWRITE t (n, ts) SELECT n * 10, ts FROM t WHERE n = 2",
 		"INSERT WITH SCHEMA EVOLUTION INTO t BY NAME SELECT 5 AS n, 'x' AS more FROM range(1)",
 		"CREATE OR REPLACE TABLE t AS SELECT n + 1 AS n, more FROM t")
+	harness.Exec(t, p.spark, "CREATE TABLE u (id uuid DEFAULT gen_random_uuid(), s text) PARTITIONED BY (s)", "INSERT INTO u (s) SELECT repeat('x', 116) FROM range(3)")
+	assert.Equal(t, []string{"3"}, harness.Rows(t, p.local, "SELECT count(DISTINCT id) FROM u"))
+	assert.Equal(t, "54000", ask(t, p.spark, "INSERT INTO u (s) SELECT repeat('x', 117) FROM range(1)").err.Code)
 	assert.Equal(t, []string{`"2" NULL`, `"6" "x"`, `"21" NULL`}, p.same(t, "SELECT * FROM t ORDER BY n").rows)
 }

@@ -31,6 +31,20 @@ SELECT (n || '')::int, (x || '')::numeric(6,2), (d || '')::date, try_cast(v AS i
 SELECT now() = current_timestamp, current_user, current_schema, current_setting('TimeZone'), version(), typeof(x) FROM t
 SELECT n = 2 OR 10 / (n - 2) > 1, n <> 2 AND 10 / (n - 2) > 1 FROM t
 SELECT floor(f * 1e20), ceil(r), ln(abs(f)), sqrt(abs(f)), (CASE WHEN b THEN ' On' ELSE 'off' END)::bool, substr(v, n, 3) FROM t
+SELECT (-id)::float8 ^ 1e19::float8, base64(repeat(g, 80)), to_timestamp(id + 0.005::float8), (id + 0.005::float8)::timestamptz FROM t WHERE id = 1
+SELECT n::smallint << 14, array_to_string(a, ',', nullif(g, 'a')), sequence(n, 2, 2), sequence(id, 2, n), sequence(id, 2, id - id), div(x, 0.3) FROM t
+SELECT v ~ '^\w', v ~* 'É', (g || E'\n') ~ 'a$', (g || E'\n') SIMILAR TO 'a', g ~ '[a&&b]', g ~ '[[a$]', v ~ '[[:alpha:]][[:space:][:punct:]]?\$?', regexp_count(v, '\w'), regexp_substr(g || E'\n', '.$') FROM t
+SELECT v ~ NULL FROM t
+SELECT v ~ g FROM t ==> 0A000
+SELECT array_to_string(array(n), nullif(g, 'a')), months_between(ntz, ts::timestamp), try_cast(r AS numeric(5,2)) FROM t
+SELECT r::float8::numeric(5,2) FROM t ==> 22003
+SELECT (d || ' junk')::date FROM t ==> 22007
+SELECT greatest(a, a) FROM t ==> 0A000
+SELECT j = '{"a": 1.0}' FROM t ==> 0A000
+SELECT j IN ('{"a": 1.0}', '[1]') FROM t ==> 0A000
+SELECT id FROM t WHERE j IN (SELECT j FROM t) ==> 0A000
+SELECT sort_array(array(s, s)) FROM t ==> 0A000
+SELECT div(l * 1.0, 0.01) FROM t ==> 22003
 SELECT exp(f) FROM t ==> 22003
 SELECT width_bucket(f, 0, 5, 0) FROM t ==> 2201G
 SELECT overlay(v PLACING 'x' FROM n) FROM t ==> 22011
@@ -68,12 +82,14 @@ SELECT DISTINCT g FROM t
 SELECT DISTINCT ON (g) g, id FROM t ORDER BY g, n
 SELECT array_agg(n ORDER BY id) FROM t ==> 0A000
 SELECT stddev(n) FROM t ==> 0A000
+SELECT min_by(id, a) FROM t ==> 0A000
 
 -- Windows
 SELECT id, row_number() OVER w, rank() OVER (ORDER BY g), dense_rank() OVER (), ntile(2) OVER w, lag(n) OVER w, lead(x, 2, 0) OVER w, sum(n) OVER w, cume_dist() OVER w FROM t WINDOW w AS (ORDER BY id ROWS 1 PRECEDING)
 SELECT id, sum(n) OVER (ORDER BY g), avg(n) OVER (PARTITION BY g), count(*) OVER (), last_value(n) OVER (ORDER BY id), sum(id) OVER (ORDER BY n RANGE BETWEEN 5 PRECEDING AND CURRENT ROW), nth_value(n, 2) OVER (ORDER BY id) FROM t
 SELECT id, last_value(n) IGNORE NULLS OVER (ORDER BY id) FROM t QUALIFY row_number() OVER (ORDER BY id DESC) < 3
 SELECT sum(n) OVER (ORDER BY id GROUPS 1 PRECEDING) FROM t ==> 0A000
+SELECT sum(n) FILTER (WHERE b) OVER () FROM t ==> 0A000
 SELECT count(DISTINCT n) OVER () FROM t ==> 0A000
 
 -- Order, joins, subqueries and sets
@@ -88,6 +104,9 @@ SELECT id, n IN (SELECT -n FROM t), n NOT IN (SELECT n FROM e), n > ALL (SELECT 
 SELECT id FROM t WHERE n NOT IN (SELECT id FROM t) AND (id, g) IN (SELECT id, g FROM t)
 SELECT id FROM t WHERE id NOT IN (SELECT n FROM t) OR (id, 5) NOT IN (SELECT n, id FROM t)
 SELECT id, (SELECT count(*) FROM t o WHERE o.g = t.g AND o.id > t.id), EXISTS (SELECT FROM e WHERE e.id = t.id) FROM t
+SELECT id, (SELECT v FROM t o WHERE o.g = t.g ORDER BY id DESC LIMIT 1), (SELECT -id FROM t o WHERE o.g = t.g ORDER BY id LIMIT 1) FROM t
+SELECT id, (SELECT id FROM t o WHERE o.g = t.g ORDER BY id DESC LIMIT 1 OFFSET 1), (SELECT id FROM t o WHERE o.g = t.g ORDER BY id LIMIT 1 OFFSET 1) FROM t
+SELECT id FROM t WHERE id IN (SELECT id FROM t o WHERE o.g = t.g ORDER BY n LIMIT 1) AND id NOT IN (SELECT id FROM t o WHERE o.g = t.g ORDER BY -n, id LIMIT 1)
 SELECT n FROM t UNION SELECT x FROM t UNION ALL SELECT 7
 SELECT g FROM t EXCEPT ALL SELECT 'a' INTERSECT SELECT g FROM t
 WITH w AS (SELECT id, n FROM t), z AS (SELECT * FROM w WHERE n > 0) SELECT * FROM w JOIN z ON w.n = -z.n
@@ -105,6 +124,7 @@ SELECT ARRAY(SELECT id FROM t) ==> 0A000
 -- Times, in UTC and in a zone that changes its clocks
 SELECT d + 1, d - d, d + interval '1 month', ts + interval '1 day 2 hours', ntz - interval '90 minutes', extract(dow FROM d), extract(epoch FROM ts), date_trunc('week', ts), ts > d FROM t
 SELECT ts AT TIME ZONE 'America/New_York', ntz AT TIME ZONE 'America/New_York', ntz AT TIME ZONE '+05:30' FROM t
+SELECT date_trunc('hours', ts), date_trunc('y', ntz), date_trunc('qtr', d), date_trunc('MM', ts), trunc(d, 'months'), trunc(d, 'day') FROM t
 SET TimeZone = 'America/New_York'
 SELECT ts, ts::date, ts::timestamp, ntz::timestamptz, d::timestamptz, ts < ntz, extract(hour FROM ts), extract(epoch FROM ntz), year(ts), current_date - current_date FROM t
 SELECT date_trunc('day', ts), date_trunc('hour', ts), date_trunc('hour', ntz), ts + interval '1 day', ts - interval '3 hours', date_format(ts, 'yyyy-MM-dd HH:mm'), from_unixtime(n), to_timestamp(d || ' 01:30', 'yyyy-MM-dd HH:mm') FROM t
@@ -119,3 +139,4 @@ SELECT ts::timestamp, ntz::timestamptz, date_trunc('month', ts) FROM t
 SET deltad.dialect = 'spark'
 SELECT n / 2, CAST(x AS INT), CAST(f AS STRING), CAST(ts AS STRING), avg(n) OVER (), concat(g, v), a[0], c, CAST(c AS STRING) FROM t WHERE id < 3
 SELECT id FROM t ORDER BY n
+SELECT try_cast(y AS STRING) FROM t
