@@ -31,9 +31,11 @@ func (c converter) text(x string, from, to types.Type) string {
 			return "decode(" + x + ")"
 		}
 		return `('\x' || lower(hex(` + x + ")))"
+	case types.Date, types.Timestamp:
+		return c.calendarText(x)
 	case types.TimestampTZ:
 		if c.spark() {
-			return "CAST(" + WallClock(x, c.Zone) + " AS VARCHAR)"
+			return c.calendarText(WallClock(x, c.Zone))
 		}
 		return c.instantText(x, `(:00)+$`)
 	case types.Interval:
@@ -53,12 +55,25 @@ func (c converter) text(x string, from, to types.Type) string {
 	return plain
 }
 
+// calendarText writes a date or a wall clock. The dialects and the engine agree only on the years 1 to 9999.
+func (c converter) calendarText(x string) string {
+	const plain = "CAST($1 AS VARCHAR)"
+	rare := eraLast(plain)
+	if c.spark() {
+		rare = `CASE WHEN year($1) = 0 THEN '0000' ELSE printf('%+05d', year($1)) END || regexp_replace(` + plain + `, '^\d+(\S*)( \(BC\))?', '\1')`
+	}
+	return with("(CASE WHEN isfinite($1) AND ($1 < DATE '0001-01-01' OR $1 >= DATE '10000-01-01') THEN "+rare+" ELSE "+plain+" END)", x)
+}
+
+// eraLast moves the engine's mark of a year before 1 to where PostgreSQL has it.
+func eraLast(text string) string { return `regexp_replace(` + text + `, ' \(BC\)(.*)', '\1 BC')` }
+
 // instantText writes the wall clock and its offset as +hh:mm:ss, less what the pattern trim matches.
 func (c converter) instantText(x, trim string) string {
 	wall := WallClock(x, c.Zone)
 	offset := with(`CASE WHEN $1 < 0 THEN '-' ELSE '+' END || regexp_replace(CAST(to_microseconds(abs($1)) AS VARCHAR), '`+trim+`', '')`,
 		"(epoch_us("+wall+") - epoch_us("+x+"))")
-	return "(CAST(" + wall + " AS VARCHAR) || coalesce(" + offset + ", ''))"
+	return eraLast("CAST(" + wall + " AS VARCHAR) || coalesce(" + offset + ", '')")
 }
 
 // floatText rearranges the engine's shortest digits: the dialects differ on when and how to write an exponent.
@@ -129,9 +144,9 @@ func (c converter) json(x string, t types.Type) string {
 	case types.Real, types.Double:
 		return `regexp_replace(` + c.text(x, t, t) + `, '^-?[IN].*', '"\0"')`
 	case types.Timestamp:
-		return jsonString("replace(" + c.text(x, t, t) + ", ' ', 'T')")
+		return jsonString("regexp_replace(" + c.text(x, t, t) + ", ' ', 'T')")
 	case types.TimestampTZ:
-		return jsonString("replace(" + c.instantText(x, `:00$`) + ", ' ', 'T')")
+		return jsonString("regexp_replace(" + c.instantText(x, `:00$`) + ", ' ', 'T')")
 	case types.Array:
 		return c.enclose(x, x, "[]", ",", func(e string) string { return part(e, *t.Elem) })
 	case types.Map:

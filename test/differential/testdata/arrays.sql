@@ -12,7 +12,7 @@ SELECT trim_array(tags, 1) FROM post
 SELECT tags || 'x'::text, 'x'::text || tags, tags || '{y,z}', tags || tags, array_cat(tags, NULL), array_prepend('x', tags), array_append(tags, 'x'), array_prepend(0, scores) FROM post
 SELECT id, tags @> '{sql}', tags <@ ARRAY['sql', 'x'], tags && '{go,x}', tags = '{}', tags <> ARRAY['sql'], scores < '{4}', tags @> '{}' FROM post
 SELECT id, 'sql' = ANY (tags), 3 <> ALL (scores), 2 < ALL (scores), 'sqlite' LIKE ANY (ARRAY['go%', 'sql%']), id = ANY ('{1,2}'::int[]) FROM post
-SELECT array_to_string(scores, ','), array_to_string(scores, ',', '*'), array_to_string(tags, '') FROM post
+SELECT array_to_string(scores, ','), array_to_string(scores, ',', '*'), array_to_string(tags, ''), array_to_string(tags, NULL) FROM post
 SELECT string_to_array('a,,b', ',', ''), string_to_array('1 2', ' ')::int[]
 SELECT * FROM unnest(ARRAY[1, 2, 3], ARRAY['a', 'b']) AS t(n, s)
 SELECT id, t.* FROM post, unnest(tags, scores) WITH ORDINALITY AS t(tag, score, n)

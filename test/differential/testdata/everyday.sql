@@ -32,3 +32,4 @@ SELECT sqrt(total) FROM o
 CREATE TABLE checked (n int CHECK (n > 0))
 INSERT INTO checked VALUES (NULL)
 SELECT 1e308::float8 * 10
+SELECT x * x, x::real, (x || '0')::float8 FROM (VALUES (1e-200::float8)) v(x)

@@ -50,3 +50,5 @@ SELECT generate_series(date '2024-01-31', date '2024-04-30', '1 month')::date
 SELECT id, count(*) OVER (ORDER BY d RANGE BETWEEN interval '30 years' PRECEDING AND CURRENT ROW), d - lag(d) OVER (ORDER BY d) FROM e
 SET TIME ZONE 'America/St_Johns'
 SELECT to_char(z, 'YYYY-MM-DD HH24:MI TZ OF'), to_char(d, 'HH24 TZ'), to_timestamp('2024-07-01 12', 'YYYY-MM-DD HH24'), extract(timezone_minute FROM z), z::date, z + interval '1 day', date_bin('1 day', z, '2020-01-01'), age(z, t) FROM e
+SELECT d::text, t::text, z::text, d || '!', ARRAY[d]::text, to_json(d)::text, to_json(t)::text, to_json(z)::text, d::text::date, t::text::timestamp FROM (SELECT d, d + time '10:00:00.5' t, d::timestamptz z FROM (VALUES (date '0044-03-15 BC'), ('0001-12-31 BC'), ('0001-01-01'), ('9999-12-31'), ('10000-01-01'), (NULL)) v(d)) v
+SELECT d::text, d::timestamp::text, d::timestamptz::text FROM (VALUES (date 'infinity'), ('-infinity')) v(d)
