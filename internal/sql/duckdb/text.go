@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
 )
 
 var textType = types.Of(types.Text)
@@ -28,7 +29,7 @@ func (c converter) text(x string, from, to types.Type) string {
 		return c.floatText(x, from)
 	case types.Binary:
 		if c.spark() {
-			return "decode(" + x + ")"
+			return orElse("try(decode("+x+"))", x, c.reject(sqlerr.InvalidTextRepresentation, "cannot cast to text bytes that are not UTF-8"))
 		}
 		return `('\x' || lower(hex(` + x + ")))"
 	case types.Date, types.Timestamp:
