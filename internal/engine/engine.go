@@ -140,6 +140,7 @@ func (e *Engine) Renew(ctx context.Context) bool {
 	e.mu.Lock()
 	unused := e.held == 0
 	if unused {
+		endIdleThreads() // first, since it is the instance's end that hands free memory to the system
 		e.dropInstance()
 	}
 	e.mu.Unlock()

@@ -266,6 +266,27 @@ func TestClosingRowsStopsTheirWork(t *testing.T) {
 	assert.EqualValues(t, 100000, n)
 }
 
+func TestRenewEndsIdleThreads(t *testing.T) {
+	const burst = 100
+	e := open(t, Config{})
+	var locked, ended sync.WaitGroup
+	locked.Add(burst)
+	for range burst {
+		ended.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		})
+	}
+	ended.Wait()
+	before := threadCount()
+	require.GreaterOrEqual(t, before, burst)
+	require.True(t, e.Renew(t.Context()))
+	assert.Eventually(t, func() bool { return threadCount() < before-burst/2 }, time.Minute, time.Millisecond)
+	assert.EqualValues(t, 100000, scalar(t, acquire(t, e), "count(*) FROM range(100000)", bigint).Int)
+}
+
 func TestFatalErrorReplacesTheInstance(t *testing.T) {
 	e := open(t, Config{})
 	old := acquire(t, e)
