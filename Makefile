@@ -52,16 +52,20 @@ CONCURRENT := ^deltad/(server|web|exec|catalog|deltalog|objectstore|internal/eng
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 DIST = deltad-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
-# A static binary runs on any Linux. The tags keep it from the parts of the C library that load others at run time.
+# A static binary runs on any Linux.
 STATIC = $(if $(filter linux,$(shell go env GOOS)),-linkmode external -extldflags -static)
+# These keep a static binary from the parts of the C library that load others at run time.
+TAGS := netgo,osusergo
+# Every build takes the release's flags, so the tests run what ships and the dependencies compile once.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath -tags=$(TAGS)
 
-.PHONY: bench build dist release test-dist fuzz run test test-interop test-postgres test-clients test-console test-soak test-spark test-stores test-superset lint
+.PHONY: bench build dist release test-dist fuzz run test test-interop test-postgres test-clients test-console test-soak test-spark test-stores test-superset lint tools
 
 build:
 	go build -o bin/deltad ./cmd/deltad
 
 release:
-	go build -trimpath -tags netgo,osusergo -ldflags '-s -w $(STATIC) -X main.release=$(VERSION)' -o dist/deltad ./cmd/deltad
+	go build -ldflags '-s -w $(STATIC) -X main.release=$(VERSION)' -o dist/deltad ./cmd/deltad
 
 dist: release
 	rm -rf dist/$(DIST)
@@ -73,7 +77,7 @@ dist: release
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST).tar.gz > $(DIST).tar.gz.sha256
 
 test-dist: dist
-	DELTAD_TEST_ARCHIVE=$(CURDIR)/dist/$(DIST).tar.gz go test -count 1 -tags dist ./test/dist
+	DELTAD_TEST_ARCHIVE=$(CURDIR)/dist/$(DIST).tar.gz go test -count 1 -tags $(TAGS),dist ./test/dist
 
 # More flags: make run ARGS='--allow-location /data'
 run: build
@@ -84,14 +88,14 @@ test:
 	go test -race -timeout 20m $$(go list ./... | grep -E '$(CONCURRENT)')
 
 test-interop: $(INTEROP_VENV)/installed
-	DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python go test -count 1 -timeout 20m -tags interop ./test/interop/...
+	DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python go test -count 1 -timeout 20m -tags $(TAGS),interop ./test/interop/...
 
 test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(PGJDBC) $(NODE_MODULES)/pg
 	DELTAD_TEST_VENV=$(CLIENTS_VENV) DELTAD_TEST_PROGRAMS=$(CLIENT_PROGRAMS) DELTAD_TEST_JDBC=$(PGJDBC) \
-	DELTAD_TEST_NODE_MODULES=$(NODE_MODULES) go test -count 1 -tags clients -skip Superset ./$(CLIENTS) $(ARGS)
+	DELTAD_TEST_NODE_MODULES=$(NODE_MODULES) go test -count 1 -tags $(TAGS),clients -skip Superset ./$(CLIENTS) $(ARGS)
 
 test-soak:
-	go test -count 1 -timeout 0 -v -tags soak ./test/soak -duration $(SOAK)
+	go test -count 1 -timeout 0 -v -tags $(TAGS),soak ./test/soak -duration $(SOAK)
 
 # One target, briefly: make fuzz FUZZ=internal/sql/parser/FuzzLex FUZZTIME=20s
 fuzz:
@@ -102,15 +106,15 @@ fuzz:
 # The pages are kept as pictures with: make test-console SCREENSHOTS=/some/folder
 test-console:
 	command -v $(CHROMIUM) || { apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium fonts-liberation; }
-	DELTAD_TEST_CHROMIUM=$(CHROMIUM) DELTAD_TEST_SCREENSHOTS=$(SCREENSHOTS) go test -count 1 -tags console -run Browser ./web
+	DELTAD_TEST_CHROMIUM=$(CHROMIUM) DELTAD_TEST_SCREENSHOTS=$(SCREENSHOTS) go test -count 1 -tags $(TAGS),console -run Browser ./web
 
 test-superset: $(SUPERSET_VENV)/installed
-	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags clients -run Superset ./$(CLIENTS)
+	DELTAD_TEST_VENV=$(SUPERSET_VENV) go test -count 1 -tags $(TAGS),clients -run Superset ./$(CLIENTS)
 
 # Only Spark as the server's engine: make test-spark SPARK_TESTS=./test/spark/connect
 test-spark: $(SPARK_VENV)/installed $(SPARK_JARS)/installed $(MINIO)
 	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_PYTHON=$(SPARK_VENV)/bin/python DELTAD_TEST_JARS=$(SPARK_JARS) DELTAD_TEST_MINIO=$(MINIO) \
-	go test -count 1 -p 1 -timeout 60m -tags spark $(SPARK_TESTS) $(ARGS)
+	go test -count 1 -p 1 -timeout 60m -tags $(TAGS),spark $(SPARK_TESTS) $(ARGS)
 
 $(SPARK_JARS)/installed: | $(CLIENT_PROGRAMS)/installed
 	$(MAVEN) -q -B -f test/spark/pom.xml org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
@@ -118,15 +122,15 @@ $(SPARK_JARS)/installed: | $(CLIENT_PROGRAMS)/installed
 	touch $@
 
 test-postgres: $(POSTGRES_BIN)initdb
-	DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) go test -count 1 -tags differential ./test/differential/...
+	DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) go test -count 1 -tags $(TAGS),differential ./test/differential/...
 
 $(POSTGRES_HOME)/bin/initdb:
 	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge postgresql=$(POSTGRES_VERSION)
 
 test-stores: $(MINIO) $(AZURITE) $(INTEROP_VENV)/installed
-	go test -count 1 -tags stores -run FaultSweep ./exec
+	go test -count 1 -tags $(TAGS),stores -run FaultSweep ./exec
 	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_MINIO=$(MINIO) DELTAD_TEST_AZURITE=$(AZURITE) DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python \
-	go test -count 1 -timeout 60m -tags stores ./test/stores -kills $(KILLS)
+	go test -count 1 -timeout 60m -tags $(TAGS),stores ./test/stores -kills $(KILLS)
 
 $(MINIO):
 	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge minio-server=$(MINIO_VERSION)
@@ -143,6 +147,9 @@ lint: $(GOLANGCI) $(RUFF)
 	$(GOLANGCI) run
 	$(RUFF) check --no-cache .
 	$(RUFF) format --no-cache --check .
+
+# Each target installs what it needs. This one lets CI wait for the downloads while it compiles.
+tools: $(RUFF) $(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(PGJDBC) $(NODE_MODULES)/pg $(AZURITE) $(GOLANGCI)
 
 $(GOLANGCI):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -28,10 +27,18 @@ func Path(t testing.TB, name string) string {
 }
 
 // Root returns the folder of the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return root }
+
+// A test starts in its package's folder, and may leave it later. A build with -trimpath does not know its source's path.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	panic("the tests must run inside the checkout")
+}()
 
 // DeltaTables unpacks the public Delta tables and returns the folder that holds one folder for each.
 func DeltaTables(t testing.TB) string {
