@@ -144,18 +144,17 @@ func blocksOf(files []*Add, rangeOf func(*Add) valueRange) []fileBlock {
 
 // sortedBlocks orders files by their lowest value. Those that lack a bound go apart, or they would widen every block.
 func sortedBlocks(files []*Add, rangeOf func(*Add) valueRange) []fileBlock {
+	// It holds no pointers, which would make the garbage collector follow every move of the sort.
 	type entry struct {
-		class int
+		class, file int32
 		// integer repeats the bound of the kinds that have one, so that sorting them stays in the processor's cache.
 		integer int64
-		values  *valueRange
-		file    *Add
 	}
 	const allNull, noLow, noHigh, bounded = 0, 1, 2, 3
 	entries, ranges := make([]entry, len(files)), make([]valueRange, len(files))
 	for i, file := range files {
 		ranges[i] = rangeOf(file)
-		r, class := &ranges[i], bounded
+		r, class := &ranges[i], int32(bounded)
 		switch {
 		case r.allNull:
 			class = allNull
@@ -164,25 +163,26 @@ func sortedBlocks(files []*Add, rangeOf func(*Add) valueRange) []fileBlock {
 		case r.high.kind == "":
 			class = noHigh
 		}
-		entries[i] = entry{class, r.low.i, r, file}
+		entries[i] = entry{class, int32(i), r.low.i}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		if a.class != b.class {
-			return a.class - b.class
+			return int(a.class - b.class)
 		} else if a.integer != b.integer {
 			return cmp.Compare(a.integer, b.integer)
 		}
-		order, _ := a.values.low.compare(&b.values.low)
+		order, _ := ranges[a.file].low.compare(&ranges[b.file].low)
 		return order
 	})
 	var blocks []fileBlock
+	sorted := make([]*Add, len(files))
 	for i, e := range entries {
 		if i == 0 || e.class != entries[i-1].class || len(blocks[len(blocks)-1].files) == blockFiles {
-			blocks = append(blocks, fileBlock{hull: *e.values, files: files[i:i]})
+			blocks = append(blocks, fileBlock{hull: ranges[e.file], files: sorted[i:i]})
 		}
 		block := &blocks[len(blocks)-1]
-		block.hull.widen(e.values)
-		block.files = append(block.files, e.file) // in place, over files
+		block.hull.widen(&ranges[e.file])
+		block.files = append(block.files, files[e.file]) // in place, in sorted
 	}
 	return blocks
 }
