@@ -2,8 +2,8 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/deltad
 PYTHON ?= python3
 
-GOLANGCI_VERSION := v2.15.0
-GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 RUFF_VERSION := 0.17.8
 RUFF := $(CACHE)/ruff-$(RUFF_VERSION)/bin/ruff
 INTEROP_REQUIREMENTS := test/interop/requirements.txt
@@ -59,10 +59,14 @@ TAGS := netgo,osusergo
 # Every build takes the release's flags, so the tests run what ships and the dependencies compile once.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath -tags=$(TAGS)
 
-.PHONY: bench build dist release test-dist fuzz run test test-interop test-postgres test-clients test-console test-soak test-spark test-stores test-superset lint tools
+.PHONY: bench build build-race dist release test-dist fuzz run test test-interop test-postgres test-clients test-console test-soak test-spark test-stores test-superset lint tools
 
 build:
 	go build -o bin/deltad ./cmd/deltad
+
+# Fills the build cache for `make test`, so that CI can compile with settings that the tests must not run with.
+build-race:
+	go build -race ./server ./web
 
 release:
 	go build -ldflags '-s -w $(STATIC) -X main.release=$(VERSION)' -o dist/deltad ./cmd/deltad
@@ -149,10 +153,11 @@ lint: $(GOLANGCI) $(RUFF)
 	$(RUFF) format --no-cache --check .
 
 # Each target installs what it needs. This one lets CI wait for the downloads while it compiles.
-tools: $(RUFF) $(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(PGJDBC) $(NODE_MODULES)/pg $(AZURITE) $(GOLANGCI)
+tools: $(RUFF) $(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(PGJDBC) $(NODE_MODULES)/pg $(AZURITE) $(MINIO) $(GOLANGCI)
 
+# Compiling it would take minutes.
 $(GOLANGCI):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge golangci-lint=$(GOLANGCI_VERSION)
 
 $(RUFF):
 	$(PYTHON) -m venv $(dir $(@D))

@@ -129,7 +129,7 @@ func (q *queue) finishOldest(ctx context.Context) (*engine.Chunk, error) {
 
 func (q *queue) close() {
 	for _, j := range q.jobs {
-		<-j.done //nolint:errcheck // the load has failed already
+		<-j.done // the load has failed already
 	}
 	q.segments.close()
 }
