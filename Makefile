@@ -1,6 +1,7 @@
 # Tools install themselves, pinned, outside the checkout.
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/deltad
 PYTHON ?= python3
+CONDA_INSTALL := micromamba create --yes --quiet --override-channels --channel conda-forge
 
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
@@ -129,7 +130,7 @@ test-postgres: $(POSTGRES_BIN)initdb
 	DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) go test -count 1 -tags $(TAGS),differential ./test/differential/...
 
 $(POSTGRES_HOME)/bin/initdb:
-	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge postgresql=$(POSTGRES_VERSION)
+	$(CONDA_INSTALL) --prefix $(dir $(@D)) postgresql=$(POSTGRES_VERSION)
 
 test-stores: $(MINIO) $(AZURITE) $(INTEROP_VENV)/installed
 	go test -count 1 -tags $(TAGS),stores -run FaultSweep ./exec
@@ -137,7 +138,7 @@ test-stores: $(MINIO) $(AZURITE) $(INTEROP_VENV)/installed
 	go test -count 1 -timeout 60m -tags $(TAGS),stores ./test/stores -kills $(KILLS)
 
 $(MINIO):
-	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge minio-server=$(MINIO_VERSION)
+	$(CONDA_INSTALL) --prefix $(dir $(@D)) minio-server=$(MINIO_VERSION)
 
 $(AZURITE): | $(CLIENT_PROGRAMS)/installed
 	$(WITH_CLIENT_PROGRAMS) npm install --silent --prefix $(CACHE)/azurite-$(AZURITE_VERSION) azurite@$(AZURITE_VERSION)
@@ -157,7 +158,7 @@ tools: $(RUFF) $(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(PGJDBC) $(N
 
 # Compiling it would take minutes.
 $(GOLANGCI):
-	micromamba create --yes --quiet --prefix $(dir $(@D)) --override-channels --channel conda-forge golangci-lint=$(GOLANGCI_VERSION)
+	$(CONDA_INSTALL) --prefix $(dir $(@D)) golangci-lint=$(GOLANGCI_VERSION)
 
 $(RUFF):
 	$(PYTHON) -m venv $(dir $(@D))
@@ -174,7 +175,7 @@ $(BENCH_VENV)/installed $(INTEROP_VENV)/installed $(CLIENTS_VENV)/installed $(SU
 	touch $@
 
 $(CLIENT_PROGRAMS)/installed:
-	micromamba create --quiet --yes --override-channels -c conda-forge -p $(@D) -f $(CLIENTS)/programs.txt
+	$(CONDA_INSTALL) --prefix $(@D) -f $(CLIENTS)/programs.txt
 	touch $@
 
 $(PGJDBC): | $(CLIENT_PROGRAMS)/installed
