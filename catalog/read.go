@@ -25,6 +25,9 @@ func (c *Catalog) Latest(ctx context.Context) (*State, error) {
 	return c.publish(s, next), nil
 }
 
+// Known returns the latest state that has been read or committed. It asks the store nothing.
+func (c *Catalog) Known() *State { return c.state.Load() }
+
 // publish shares next, which was reached from s, and returns it or a state that is no older.
 func (c *Catalog) publish(s, next *State) *State {
 	for {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -28,12 +29,13 @@ type Snapshot struct {
 	anchor objectstore.Object
 	staged bool
 	// epoch is that of the table's guard when the snapshot's oldest commit was read.
-	epoch      int64
-	protocol   *Protocol
-	metadata   *Metadata
-	unreadable error
-	size       int64
-	index      indexView
+	epoch       int64
+	protocol    *Protocol
+	metadata    *Metadata
+	unreadable  error
+	fingerprint atomic.Pointer[fingerprinted]
+	size        int64
+	index       indexView
 
 	copying    sync.Mutex // copying a tree writes to the original's header
 	files      *btree.Map[string, *Add]
@@ -144,11 +146,13 @@ func ownCopy(action Action) Action {
 func (s *Snapshot) fork() *Snapshot {
 	s.copying.Lock()
 	defer s.copying.Unlock()
-	return &Snapshot{
+	next := &Snapshot{
 		table: s.table, version: s.version, timestamp: s.timestamp, anchor: s.anchor, staged: s.staged, epoch: s.epoch,
 		protocol: s.protocol, metadata: s.metadata, unreadable: s.unreadable, size: s.size, index: s.index,
 		files: s.files.Copy(), tombstones: s.tombstones.Copy(), txns: s.txns.Copy(), domains: s.domains.Copy(),
 	}
+	next.fingerprint.Store(s.fingerprint.Load())
+	return next
 }
 
 func (s *Snapshot) apply(action Action) {

@@ -44,6 +44,14 @@ func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
 	return readable(t.refresh(ctx))
 }
 
+// Known returns the latest readable snapshot that has been read or committed, or nil. It asks the store nothing.
+func (t *Table) Known() *Snapshot {
+	if s := t.latest.Load(); s != nil && s.unreadable == nil {
+		return s
+	}
+	return nil
+}
+
 // At returns the table as of a version.
 func (t *Table) At(ctx context.Context, version int64) (*Snapshot, error) {
 	for _, s := range []*Snapshot{t.latest.Load(), t.past.Load()} {

@@ -25,7 +25,7 @@ func clone(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target
 	}
 	shallow := stmt.Clone.Shallow && mayPin(st, stmt.Clone.Source.Name)
 	if shallow { // the lock keeps VACUUM from the files until the catalog knows of the clone
-		if _, err := st.StillTable(ctx, stmt.Clone.Source.Name); err != nil {
+		if _, err := st.ProtectedTable(ctx, stmt.Clone.Source.Name); err != nil {
 			return err
 		}
 	}

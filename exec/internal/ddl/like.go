@@ -14,7 +14,7 @@ func (d *definition) copyFrom(ctx context.Context, name ast.Name) error {
 	if err != nil {
 		return err
 	}
-	like := table.WithoutMarks(source.Snapshot().Metadata())
+	like := source.Snapshot().Metadata().WithoutMarks()
 	d.m.Schema, d.m.PartitionColumns, d.m.Description = like.Schema, like.PartitionColumns, like.Description
 	maps.Copy(d.m.Configuration, like.Configuration)
 	return nil

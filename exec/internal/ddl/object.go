@@ -89,7 +89,7 @@ func findLocked(ctx context.Context, st *run.Statement, kind ast.ObjectKind, nam
 				// Without a look at the log, so that a damaged table can be dropped too.
 				ref := txn.Ref{Location: inner.Table.Location, Name: st.FullName(inner), ID: inner.ID, Managed: inner.Table.Managed}
 				// A conflict means that it was dropped during the wait, which the next look will show.
-				if err := st.Txn.Table(ref).Still(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
+				if err := st.Txn.Table(ref).Protect(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
 					return nil, err
 				}
 			}

@@ -166,14 +166,14 @@ func (s *Statement) Version(ctx context.Context, tb *txn.Table, asOf *ast.AsOf) 
 	return tb.Log().AtTime(ctx, time.UnixMicro(v.Int))
 }
 
-// StillTable returns a table that no other session changes or vacuums until the transaction ends.
+// ProtectedTable returns a table that no other session changes or vacuums until the transaction ends.
 // Unlike LockedTable it needs no right to write to the table's folder.
-func (s *Statement) StillTable(ctx context.Context, name ast.Name) (*txn.Table, error) {
+func (s *Statement) ProtectedTable(ctx context.Context, name ast.Name) (*txn.Table, error) {
 	tb, err := s.names().findTable(name, catalog.MaySelect)
 	if err != nil {
 		return nil, err
 	}
-	if err := tb.Still(ctx); err != nil {
+	if err := tb.Protect(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.Txn.CatchUp(ctx); err != nil {

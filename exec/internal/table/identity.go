@@ -31,21 +31,9 @@ func ValueAfter(id deltalog.Identity, n int64) (int64, bool) {
 	return value.Int64(), value.IsInt64()
 }
 
-// WithoutMarks returns a copy of a definition whose identity columns have generated nothing.
-func WithoutMarks(m *deltalog.Metadata) *deltalog.Metadata {
-	m = m.Clone()
-	for i := range m.Schema.Fields {
-		if id, ok := m.Schema.Fields[i].Identity(); ok {
-			id.HasMark = false
-			m.Schema.Fields[i].SetIdentity(id)
-		}
-	}
-	return m
-}
-
 // SameDefinition reports whether two definitions differ in their identity marks at most.
 func SameDefinition(a, b *deltalog.Metadata) bool {
-	return a == b || reflect.DeepEqual(WithoutMarks(a), WithoutMarks(b))
+	return a == b || reflect.DeepEqual(a.WithoutMarks(), b.WithoutMarks())
 }
 
 // SyncedIdentity returns the identity with its mark moved, if need be, to the first value of its sequence at or beyond

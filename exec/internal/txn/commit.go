@@ -117,7 +117,7 @@ func (t *Txn) holdAll(ctx context.Context, written []*Table) error {
 		case writes[tb]:
 			err = tb.hold(ctx)
 		case validate:
-			err = tb.Still(ctx)
+			err = tb.Protect(ctx)
 		}
 		if err != nil {
 			return err

@@ -147,9 +147,9 @@ func (tb *Table) CheckCurrent(ctx context.Context) error {
 	return tb.explainMissing(ctx, err)
 }
 
-// Still keeps the table from being changed, vacuumed or dropped until the transaction ends, without reading it.
+// Protect keeps the table from being changed, vacuumed or dropped until the transaction ends, without reading it.
 // Of an external table, whose folder may be read-only or gone, that binds only the sessions of this server.
-func (tb *Table) Still(ctx context.Context) error {
+func (tb *Table) Protect(ctx context.Context) error {
 	if !tb.Managed {
 		return tb.lock(ctx)
 	}

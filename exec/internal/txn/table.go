@@ -79,6 +79,19 @@ func (t *Txn) Table(ref Ref) *Table {
 	return tb
 }
 
+// Definition returns a snapshot to bind a statement by. It changes nothing in the transaction, and asks the store only
+// about a table that this server has never read. So it may be out of date, which shows once the table is loaded.
+func (t *Txn) Definition(ctx context.Context, ref Ref) (*deltalog.Snapshot, error) {
+	if tb := t.byLocation[ref.Location]; tb != nil && tb.view != nil && (!tb.isNew() || tb.Dirty()) {
+		return tb.view, nil
+	}
+	log := t.m.handle(ref.Location).log
+	if known := log.Known(); known != nil {
+		return known, nil
+	}
+	return log.Latest(ctx)
+}
+
 // Log returns the table's committed history.
 func (tb *Table) Log() *deltalog.Table { return tb.handle.log }
 

@@ -61,8 +61,12 @@ func (t *Txn) Manager() *Manager { return t.m }
 // HasRead reports whether a statement has looked at the catalog or a table.
 func (t *Txn) HasRead() bool { return t.asOf != nil }
 
-// StartStatement brings what the transaction sees up to date, as far as its isolation level allows.
-func (t *Txn) StartStatement(ctx context.Context, options Options) error {
+// Recall lets a statement be bound before StartStatement: it brings Catalog up to what this server knows already.
+func (t *Txn) Recall() error { return t.applyCatalog(t.m.Catalog.Known()) }
+
+// StartStatement brings what the transaction sees up to date, as far as its isolation level allows. It is told of the
+// tables that the statement is expected to load, though they may have been dropped since.
+func (t *Txn) StartStatement(ctx context.Context, options Options, _ ...Ref) error {
 	t.options = options
 	return t.CatchUp(ctx)
 }
