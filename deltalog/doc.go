@@ -22,4 +22,22 @@
 // VACUUM, RESTORE, CLONE and OPTIMIZE, and leave committing and deleting to the caller.
 //
 // Tables and snapshots are safe for concurrent use.
+//
+// # Files
+//
+// The first word of a file's name is its subject:
+//
+//	table, snapshot  a table's cached state, and one version of it
+//	log              actions and their JSON; listing the log and replaying it
+//	checkpoint       reading and writing checkpoints
+//	commit           writing a version; conflicts and row IDs
+//	guard            noticing and mending commits that another writer overwrote
+//	schema           types and fields; column mapping, type widening and the schema of data files
+//	definition       what a table may be: properties, features and clustering
+//	file             paths and checksums of data files
+//	deletion_vector  reading and writing deletion vectors
+//	stats            a file's statistics
+//	skipping         finding the files that a predicate may match
+//	history          commit times, time travel and the change feed
+//	upkeep           plans for VACUUM, OPTIMIZE, RESTORE and CLONE; copying a table; cleaning the log
 package deltalog
