@@ -42,16 +42,22 @@ func (t *Table) mend(ctx context.Context) error {
 		return nil
 	}
 	t.dropSnapshots()
-	latest, err := t.loadLatest(ctx, unchecked)
+	log, err := t.list(ctx, 0)
+	if err != nil {
+		return err
+	}
+	from := replaced[0].version
+	summaries := log.dropSummaries(from)
+	latest, err := t.loadNewest(ctx, log, unchecked)
 	if errors.Is(err, ErrNotATable) || err == nil && latest.metadata.ID != replaced[0].tableID {
 		t.guard.forget(t.guard.all())
 		return nil
 	}
 	if err == nil {
-		err = t.withdrawSummaries(ctx, replaced[0].version)
+		err = t.deleteSummaries(ctx, summaries, from)
 	}
 	if err == nil && slices.ContainsFunc(replaced, func(c *guarded) bool { return c.own != nil }) {
-		err = t.recommit(ctx, replaced[0].version)
+		err = t.recommit(ctx, log, latest, from)
 	}
 	if err == nil {
 		t.guard.forget(replaced)
@@ -82,19 +88,32 @@ func (t *Table) putBack(ctx context.Context, c *guarded, damage error) error {
 	return t.store.Put(ctx, c.Location, bytes.NewReader(c.own.data))
 }
 
-// withdrawSummaries deletes the checkpoints and checksums from a version on, since they may have been made from its
-// earlier commit. It leaves them if the log could not be read without.
+// withdrawSummaries deletes what dropSummaries names.
 func (t *Table) withdrawSummaries(ctx context.Context, from int64) error {
 	log, err := t.list(ctx, 0)
-	if err != nil || log.earliest() >= from {
+	if err != nil {
 		return err
 	}
-	var summaries []string
-	for _, entry := range log.entries {
-		if entry.version >= from && entry.Location != t.commitLocation(entry.version) {
+	return t.deleteSummaries(ctx, log.dropSummaries(from), from)
+}
+
+// dropSummaries keeps loads from using the checkpoints and checksums from a version on, since they may have been made from
+// its earlier commit, and returns their locations. It leaves them if the log could not be read without.
+func (l *listing) dropSummaries(from int64) (summaries []string) {
+	if l.earliest() >= from {
+		return nil
+	}
+	for _, entry := range l.entries {
+		if commit, _ := l.commit(entry.version); entry.version >= from && entry.Location != commit.Location {
 			summaries = append(summaries, entry.Location)
+			delete(l.summed, entry.version)
 		}
 	}
+	l.checkpoints = slices.DeleteFunc(l.checkpoints, func(c checkpointFiles) bool { return c.version >= from })
+	return summaries
+}
+
+func (t *Table) deleteSummaries(ctx context.Context, summaries []string, from int64) error {
 	if len(summaries) == 0 {
 		return nil
 	}
@@ -110,11 +129,7 @@ func (t *Table) withdrawSummaries(ctx context.Context, from int64) error {
 
 // recommit makes up, in one new commit, for all of ours that were overwritten from a version on. Like another engine it
 // takes no lock, so that no reader waits for a transaction to end.
-func (t *Table) recommit(ctx context.Context, from int64) error {
-	log, err := t.list(ctx, 0)
-	if err != nil {
-		return err
-	}
+func (t *Table) recommit(ctx context.Context, log *listing, latest *Snapshot, from int64) error {
 	if log.earliest() >= from {
 		t.warn(fmt.Errorf("another writer overwrote version %d, which only a checkpoint now stands for", from))
 		return nil
@@ -124,22 +139,8 @@ func (t *Table) recommit(ctx context.Context, from int64) error {
 		return err
 	}
 	r := &recovery{guarded: t.guard.all(), start: start, read: start.version}
-	var latest *Snapshot
 	for {
-		var (
-			current bool
-			err     error
-		)
-		if latest != nil {
-			latest, current, err = t.catchUp(ctx, latest)
-		}
-		if err == nil && !current {
-			latest, err = t.loadLatest(ctx, unchecked)
-		}
-		if err == nil {
-			err = r.readUpTo(ctx, latest)
-		}
-		if err != nil || len(r.lost) == 0 {
+		if err := r.readUpTo(ctx, latest); err != nil || len(r.lost) == 0 {
 			return err
 		}
 		c, conflict, err := r.commit(ctx, latest)
@@ -149,6 +150,13 @@ func (t *Table) recommit(ctx context.Context, from int64) error {
 		_, err = t.tryCommit(ctx, latest, latest, c)
 		switch {
 		case errors.Is(err, objectstore.ErrExists):
+			var current bool
+			if latest, current, err = t.catchUp(ctx, latest); err == nil && !current {
+				latest, err = t.loadLatest(ctx, unchecked)
+			}
+			if err != nil {
+				return err
+			}
 			continue
 		case errors.Is(err, ErrUnsupported):
 			t.warn(fmt.Errorf("another writer overwrote version %d, which is kept in %s but cannot be committed again: %w", from, t.keptCommitLocation(from), err))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"sync"
 
 	"deltad/objectstore"
@@ -35,6 +34,10 @@ func (t *Table) loadLatest(ctx context.Context, care care) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.loadNewest(ctx, log, care)
+}
+
+func (t *Table) loadNewest(ctx context.Context, log *listing, care care) (*Snapshot, error) {
 	if log.newest() < 0 {
 		return nil, t.notATable()
 	}
@@ -164,15 +167,15 @@ type storedCommit struct {
 // readCommits yields the commits from one version to another, both included, going up or down by a step of 1 or -1.
 func (t *Table) readCommits(ctx context.Context, from, to, step int64) iter.Seq2[storedCommit, error] {
 	return func(yield func(storedCommit, error) bool) {
-		var versions []int64
-		for version := from; (to-version)*step >= 0; version += step {
-			versions = append(versions, version)
-		}
 		size := readAhead
 		if objectstore.IsLocal(t.location) {
 			size = 1
 		}
-		for batch := range slices.Chunk(versions, size) {
+		for next := from; (to-next)*step >= 0; {
+			var batch []int64
+			for ; len(batch) < size && (to-next)*step >= 0; next += step {
+				batch = append(batch, next)
+			}
 			commits, contents, failures := make([]storedCommit, len(batch)), make([][]byte, len(batch)), make([]error, len(batch))
 			get := func(i int) {
 				contents[i], commits[i].Object, failures[i] = t.store.Get(ctx, t.commitLocation(batch[i]))
@@ -193,6 +196,18 @@ func (t *Table) readCommits(ctx context.Context, from, to, step int64) iter.Seq2
 				if !yield(commit, failures[i]) {
 					return
 				}
+			}
+		}
+	}
+}
+
+// pastCommits yields the commits that led to s, from the newest to the oldest that the log still has. It passes over those
+// that are damaged: a checkpoint stands for them, with the tombstones that the table's retention needs.
+func (s *Snapshot) pastCommits(ctx context.Context) iter.Seq2[storedCommit, error] {
+	return func(yield func(storedCommit, error) bool) {
+		for commit, err := range s.table.readCommits(ctx, s.version, 0, -1) {
+			if errors.Is(err, objectstore.ErrNotExist) || !errors.Is(err, ErrCorrupt) && !yield(commit, err) {
+				return
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package deltalog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -73,18 +72,15 @@ func (s *Snapshot) WithRemoved(ctx context.Context, retention time.Duration) (*S
 	for remove := range values(s.tombstones) {
 		note(remove, 0)
 	}
-	for version := s.version; version >= 0; version-- { // a checkpoint may have left tombstones out
-		file, object, err := s.table.readCommit(ctx, version)
-		if errors.Is(err, objectstore.ErrNotExist) || err == nil && object.ModTime.UnixMilli() <= cutoff {
-			break
-		}
-		if errors.Is(err, ErrCorrupt) {
-			continue // a checkpoint stands for it
-		} else if err != nil {
+	for commit, err := range s.pastCommits(ctx) { // a checkpoint may have left tombstones out
+		if err != nil {
 			return nil, err
 		}
-		for _, remove := range file.removes {
-			note(remove, object.ModTime.UnixMilli())
+		if commit.ModTime.UnixMilli() <= cutoff {
+			break
+		}
+		for _, remove := range commit.removes {
+			note(remove, commit.ModTime.UnixMilli())
 		}
 	}
 	return s.Apply(again)

@@ -1,8 +1,8 @@
 package deltalog
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"math"
 	"path"
 
@@ -98,26 +98,17 @@ func (u fileUses) match(objects []objectstore.Object) []fileUse {
 
 // readLog adds what only the commits know: change data files, and tombstones that a checkpoint has dropped.
 func (u fileUses) readLog(ctx context.Context, s *Snapshot) error {
-	for version := s.version; version >= 0; version-- {
-		file, object, err := s.table.readCommit(ctx, version)
-		if errors.Is(err, objectstore.ErrNotExist) {
-			break
-		}
-		if errors.Is(err, ErrCorrupt) {
-			continue // a checkpoint stands for it, with the tombstones that the table's retention needs
-		} else if err != nil {
+	for commit, err := range s.pastCommits(ctx) {
+		if err != nil {
 			return err
 		}
-		for _, remove := range file.removes {
-			when := remove.DeletionTimestamp
-			if when == 0 {
-				when = object.ModTime.UnixMilli()
-			}
-			u.note(fileUse{until: when}, s.locations(remove.Path, remove.DeletionVector)...)
+		written := commit.ModTime.UnixMilli()
+		for _, remove := range commit.removes {
+			u.note(fileUse{until: cmp.Or(remove.DeletionTimestamp, written)}, s.locations(remove.Path, remove.DeletionVector)...)
 		}
-		for _, action := range file.others {
+		for _, action := range commit.others {
 			if cdc, ok := action.(*CDC); ok {
-				u.note(fileUse{until: object.ModTime.UnixMilli()}, s.Locate(cdc.Path))
+				u.note(fileUse{until: written}, s.Locate(cdc.Path))
 			}
 		}
 	}
