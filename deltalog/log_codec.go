@@ -23,6 +23,12 @@ type logLine struct {
 	Sidecar        *sidecar        `json:"sidecar"`
 }
 
+// info returns the fields of a commit's description that fit, as writers may put anything there.
+func (l *logLine) info() (info CommitInfo) {
+	_ = json.Unmarshal(l.CommitInfo, &info)
+	return info
+}
+
 type sidecar struct {
 	Path string `json:"path"`
 }
@@ -70,7 +76,7 @@ func (f *logFile) append(line logLine) error {
 		f.sidecars = append(f.sidecars, line.Sidecar.Path)
 	}
 	if line.CommitInfo != nil {
-		_ = json.Unmarshal(line.CommitInfo, &f.info) // writers may put anything here; the fields that fit are kept
+		f.info = line.info()
 	}
 	return nil
 }

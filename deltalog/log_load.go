@@ -1,8 +1,10 @@
 package deltalog
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -57,9 +59,9 @@ func (t *Table) load(ctx context.Context, log *listing, version int64, care care
 		s.timestamp = s.anchor.ModTime.UnixMilli()
 	}
 	if s.version == version && s.anchor.Location == t.commitLocation(version) {
-		file, _, err := t.readCommit(ctx, version)
+		info, err := t.readDating(ctx, logEntry{s.anchor, version})
 		if err == nil {
-			s.timestamp = file.info.time(s.timestamp, s.usesInCommitTimestamps())
+			s.timestamp = info.time(s.timestamp, s.usesInCommitTimestamps())
 		} else if !errors.Is(err, ErrCorrupt) && !errors.Is(err, objectstore.ErrNotExist) {
 			return nil, err
 		}
@@ -156,6 +158,32 @@ func (t *Table) readCommit(ctx context.Context, version int64) (*logFile, object
 	}
 	file, err := decodeLog(object.Location, data)
 	return file, object, err
+}
+
+// readDating returns as much of a commit's description as dates it. Of a long commit it reads only the start: the protocol
+// puts an in-commit timestamp in the first line, and our own commits state their time there.
+func (t *Table) readDating(ctx context.Context, commit logEntry) (info CommitInfo, _ error) {
+	const headSize = 64 << 10
+	if commit.Size > headSize {
+		r, err := t.store.Open(ctx, commit.Location)
+		if err != nil {
+			return info, err
+		}
+		defer func() { _ = r.Close() }()
+		head := make([]byte, min(headSize, r.Size()))
+		if n, err := r.ReadAt(head, 0); n < len(head) {
+			return info, err
+		}
+		var first logLine
+		if json.NewDecoder(bytes.NewReader(head)).Decode(&first) == nil { // else the line is longer, or damaged
+			return first.info(), nil
+		}
+	}
+	file, _, err := t.readCommit(ctx, commit.version)
+	if err != nil {
+		return info, err
+	}
+	return file.info, nil
 }
 
 // storedCommit is a commit with its file.
