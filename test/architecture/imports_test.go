@@ -36,6 +36,7 @@ var layers = []string{
 	"exec/internal/lock exec/internal/progress exec/internal/settings exec/internal/table",
 	"internal/sql/bind",
 	"internal/sql/function internal/datafile internal/session",
+	"internal/sql/eval",
 	"internal/sql/coerce internal/sql/duckdb internal/sql/spark internal/copyformat",
 	"internal/cluster",
 	"internal/sql/parser internal/sql/plan internal/codec",

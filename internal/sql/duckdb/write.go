@@ -118,7 +118,11 @@ func Stored(f plan.ScanField, value plan.Expr) plan.Expr {
 	if f.Partition {
 		result = types.Of(types.Text)
 	}
-	return &plan.Call{Name: "stored", Args: []plan.Expr{value}, Result: result, DuckDB: template}
+	call := &plan.Call{Name: "stored", Args: []plan.Expr{value}, Result: result, DuckDB: template}
+	if once := cast("$1", textType); template == once || template == cast(once, textType) {
+		call.Implement(asText)
+	}
+	return call
 }
 
 func fieldIDs(f plan.FieldIDs) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 )
@@ -14,26 +15,26 @@ func arithmetic() []*entry {
 		symbol, doc string
 		decimal     rule
 	}{{"+", "Sum.", decimalSum}, {"-", "Difference.", decimalSum}, {"*", "Product.", decimalProduct}} {
-		infix := "$1 " + op.symbol + " $2"
+		infix, kernel := "$1 "+op.symbol+" $2", eval.Arithmetic(op.symbol)
 		list = append(list,
-			fn(op.symbol, "I, I -> I", infix, infix, op.doc+" Overflow is an error."),
-			fn(op.symbol, "numeric, numeric -> numeric", infix, infix, "").with(op.decimal),
-			fn(op.symbol, "real, real -> real", infix, infix, "").with(checkedFloat),
-			fn(op.symbol, "double, double -> double", infix, infix, "").with(checkedFloat))
+			fn(op.symbol, "I, I -> I", infix, infix, op.doc+" Overflow is an error.").computedBy(kernel),
+			fn(op.symbol, "numeric, numeric -> numeric", infix, infix, "").with(op.decimal).computedBy(kernel),
+			fn(op.symbol, "real, real -> real", infix, infix, "").with(checkedFloat).computedBy(kernel),
+			fn(op.symbol, "double, double -> double", infix, infix, "").with(checkedFloat).computedBy(kernel))
 	}
 	return append(list,
-		fn("/", "I, I -> I", "$1 // $2", "$1 div $2", "Quotient, cut towards zero.").postgres().with(integerQuotient),
-		fn("/", "I, I -> double", "CAST($1 AS DOUBLE) / CAST($2 AS DOUBLE)", "$1 / $2", "Quotient.").sparkOnly(),
-		fn("/", "numeric, numeric -> numeric", "", "$1 / $2", "").with(decimalQuotient),
-		fn("/", "real, real -> real", "$1 / $2", "CAST($1 / $2 AS FLOAT)", "").postgres().with(checkedFloat),
-		fn("/", "double, double -> double", "$1 / $2", "$1 / $2", "").with(checkedFloat),
+		fn("/", "I, I -> I", "$1 // $2", "$1 div $2", "Quotient, cut towards zero.").postgres().with(integerQuotient).computedBy(eval.Arithmetic("/")),
+		fn("/", "I, I -> double", "CAST($1 AS DOUBLE) / CAST($2 AS DOUBLE)", "$1 / $2", "Quotient.").sparkOnly().computedBy(eval.Arithmetic("/")),
+		fn("/", "numeric, numeric -> numeric", "", "$1 / $2", "").with(decimalQuotient).computedBy(eval.Arithmetic("/")),
+		fn("/", "real, real -> real", "$1 / $2", "CAST($1 / $2 AS FLOAT)", "").postgres().with(checkedFloat).computedBy(eval.Arithmetic("/")),
+		fn("/", "double, double -> double", "$1 / $2", "$1 / $2", "").with(checkedFloat).computedBy(eval.Arithmetic("/")),
 		fn("div", "bigint, bigint -> bigint", "$1 // $2", "$1 div $2", "Quotient, cut towards zero; also infix.").sparkOnly(),
 		fn("div", "numeric, numeric -> bigint", "", "$1 div $2", "").sparkOnly().with(decimalDiv),
 		fn("div", "numeric, numeric -> numeric", "", same, "Quotient, cut towards zero. Infix it is Spark's, and a bigint.").postgres().with(decimalDiv),
-		fn("% mod", "I, I -> I", "$1 % $2", "$1 % $2", "Remainder, with the sign of the dividend."),
+		fn("% mod", "I, I -> I", "$1 % $2", "$1 % $2", "Remainder, with the sign of the dividend.").computedBy(eval.Arithmetic("%")),
 		fn("% mod", "numeric, numeric -> numeric", "", "$1 % $2", "").with(decimalRemainder),
 		fn("% mod", "double, double -> double", "$1 % $2", "$1 % $2", ""),
-		fn("- negative", "N -> N", "-$1", "-$1", "Negation."),
+		fn("- negative", "N -> N", "-$1", "-$1", "Negation.").computedBy(eval.Negate),
 		fn("+ positive", "N -> N", "$1", "$1", "The number itself."),
 		fn("^", "double, double -> double", power, "power($1, $2)", "Power. In Spark's dialect ^ is #.").inQuery(powerOnSpark).with(exactPower),
 		fn("try_add", "any, any -> number", "", same, "Spark's +, with NULL for an overflow.").with(attempt("+")),

@@ -7,6 +7,7 @@ import (
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/routine"
 	"deltad/internal/sql/types"
@@ -40,10 +41,10 @@ func calendarFunctions() []*entry {
 		fn("timestamp", "date, time -> timestamp", "$1 + $2", "", "A day at a time."),
 		fn("timestamptz", "date, time -> timestamptz", "($1 + $2)", "", "").with(inZone),
 		fn("overlaps", "T, any, T, any -> bool", "", "", "(start, end or length) OVERLAPS (start, end or length).").with(overlaps),
-		fn("timestamp", "timestamp, int -> timestamp", "coalesce(make_timestamp("+rounded+"), $1)", "", "Rounds to so many digits of a second, as a cast to timestamp(p) does."),
-		fn("timestamptz timestamp", "timestamptz, int -> timestamptz", "coalesce(make_timestamptz("+rounded+"), $1)", "", ""),
-		fn("time timestamp", "time, int -> time", guard(roundMicros("epoch_us($1)")+" = 86400000000", "TIME '24:00'", "TIME '00:00' + to_microseconds("+roundMicros("epoch_us($1)")+")"), "", ""),
-		fn("interval timestamp", "interval, int -> interval", "$1 + to_microseconds("+roundMicros(intervalMicros)+" - "+intervalMicros+")", "", ""),
+		fn("timestamp", "timestamp, int -> timestamp", "coalesce(make_timestamp("+rounded+"), $1)", "", "Rounds to so many digits of a second, as a cast to timestamp(p) does.").computedBy(eval.RoundTime),
+		fn("timestamptz timestamp", "timestamptz, int -> timestamptz", "coalesce(make_timestamptz("+rounded+"), $1)", "", "").computedBy(eval.RoundTime),
+		fn("time timestamp", "time, int -> time", guard(roundMicros("epoch_us($1)")+" = 86400000000", "TIME '24:00'", "TIME '00:00' + to_microseconds("+roundMicros("epoch_us($1)")+")"), "", "").computedBy(eval.RoundTime),
+		fn("interval timestamp", "interval, int -> interval", "$1 + to_microseconds("+roundMicros(intervalMicros)+" - "+intervalMicros+")", "", "").computedBy(eval.RoundTime),
 	}
 	justify := inGo(routine.Justify)
 	for _, f := range [][2]string{

@@ -55,7 +55,9 @@ func decimalSum(c *call) error {
 		c.Spark = digits("$1", maxDigits-1-s, s) + " " + c.Name + " " + digits("$2", maxDigits-1-s, s)
 	}
 	c.Args[0], c.Args[1] = coerce.Beside(c.Args[0], c.Args[1]), coerce.Beside(c.Args[1], c.Args[0])
-	c.DuckDB = digits("$1", w, s) + " " + c.Name + " " + digits("$2", w, s)
+	if c.respell(digits("$1", w, s) + " " + c.Name + " " + digits("$2", w, s)); c.Result.Scale < s {
+		c.Implement(nil) // the operands have less room than the result
+	}
 	return nil
 }
 
@@ -71,7 +73,7 @@ func decimalProduct(c *call) error {
 	switch {
 	case a.Precision+b.Precision <= duckdb.NarrowDigits:
 	case scale == c.Result.Scale:
-		c.DuckDB = digits("$1", max(whole(a), duckdb.NarrowDigits+1-a.Scale), a.Scale) + " * $2"
+		c.respell(digits("$1", max(whole(a), duckdb.NarrowDigits+1-a.Scale), a.Scale) + " * $2")
 	default:
 		c.longOperation("*")
 	}
@@ -82,8 +84,9 @@ func decimalProduct(c *call) error {
 // dialect one is an error.
 func (c *call) longOperation(operator string) {
 	sx, sy := c.arg(0).Scale, c.arg(1).Scale
-	if c.DuckDB = long(operator, "$1", "$2", sx, sy, c.Result.Scale); !c.spark() {
-		c.DuckDB, c.Lenient = long(operator+engine.Strict, "$1", "$2", sx, sy, c.Result.Scale), c.DuckDB
+	if c.respell(long(operator, "$1", "$2", sx, sy, c.Result.Scale)); !c.spark() {
+		c.Lenient = c.DuckDB
+		c.respell(long(operator+engine.Strict, "$1", "$2", sx, sy, c.Result.Scale))
 	}
 }
 
@@ -241,7 +244,7 @@ func roundDecimal(c *call) error {
 		scale = min(scale, t.Scale)
 	}
 	c.Result = types.DecimalOf(min(whole(t)+1+scale, maxDigits), scale)
-	c.DuckDB = strings.ReplaceAll(c.DuckDB, "$1", digits("$1", whole(t)+1, t.Scale))
+	c.respell(strings.ReplaceAll(c.DuckDB, "$1", digits("$1", whole(t)+1, t.Scale)))
 	if scale > t.Scale && c.Spark != "" {
 		c.Spark = "CAST($1 AS " + strings.ToUpper(c.Result.Spark()) + ")"
 	}

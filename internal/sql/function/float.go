@@ -41,7 +41,7 @@ func checkedFloat(c *call) error {
 	if c.spark() || adds && (a || b) || c.Name == "*" && a && b {
 		return nil
 	}
-	c.DuckDB = engine.CheckedFloat(c.Name, "$1", "$2", c.Result)
+	c.respell(engine.CheckedFloat(c.Name, "$1", "$2", c.Result))
 	if !a || !b {
 		c.SparkQuery = inRange(spark.Fail, c.Spark, "$1", "$2", !adds)
 		c.onceOnSpark()

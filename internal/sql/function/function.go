@@ -78,6 +78,24 @@ func (e *entry) grows() *entry { e.mayGrow = true; return e }
 
 func (e *entry) with(r rule) *entry { e.rule = r; return e }
 
+// computedBy gives the implementation in Go, after any rule. One that changes the DuckDB template drops it, unless by respell.
+func (e *entry) computedBy(k *plan.Kernel) *entry {
+	finish := e.rule
+	return e.with(func(c *call) error {
+		if c.Implement(k); finish == nil {
+			return nil
+		}
+		return finish(c)
+	})
+}
+
+// respell changes the DuckDB template to one that gives the same wherever the call's kernel gives anything.
+func (c *call) respell(template string) {
+	k := c.InGo()
+	c.DuckDB = template
+	c.Implement(k)
+}
+
 func (e *entry) named(params string) *entry { e.labels = strings.Fields(params); return e }
 
 // section is a part of the table and of the reference.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/routine"
 	"deltad/internal/sql/spark"
@@ -53,13 +54,13 @@ func mathematics() []*entry {
 	// Spark rounds a double by its decimal digits, so that 1.005 goes up.
 	const roundDigits = "CASE WHEN abs($1) < 1e15 AND $2 < 20 THEN CAST(round(CAST(CAST($1 AS VARCHAR) AS DECIMAL(38,22)), $2) AS DOUBLE) ELSE round($1, $2) END"
 	list := []*entry{
-		fn("abs @", "N -> N", same, same, "Absolute value."),
+		fn("abs @", "N -> N", same, same, "Absolute value.").computedBy(eval.Abs),
 		fn("sign", "numeric -> numeric", same, "CAST(sign($1) AS DECIMAL(1,0))", "").postgres().with(signType),
 		fn("sign signum", "double -> double", same, same, "-1, 0 or 1."),
 		fn("round floor ceil ceiling trunc", "I -> double", "$1", "CAST($1 AS DOUBLE)", "An integer, as a double.").postgres(),
 		fn("round", "I -> I", "$1", same, "").sparkOnly(),
 		fn("round", "I, int -> I", same, same, "").sparkOnly(),
-		fn("round", "numeric, int=0 -> numeric", same, same, "Rounds half away from zero, to so many digits.").with(anyDigits(roundDecimal)),
+		fn("round", "numeric, int=0 -> numeric", same, same, "Rounds half away from zero, to so many digits.").with(anyDigits(roundDecimal)).computedBy(eval.Round),
 		fn("round", "double -> double", halfToEven, "rint($1)", "Rounds half to even.").postgres(),
 		fn("round", "double, int=0 -> double", roundDigits, same, "").with(anyDigits(constants(1))),
 		fn("bround", "N, int=0 -> N", "", same, "Rounds half to even, to so many digits.").with(anyDigits(nil)),
@@ -166,12 +167,12 @@ func signType(c *call) error {
 
 func conditionals() []*entry {
 	return []*entry{
-		fn("coalesce nvl ifnull", "T... -> T", same, same, "The first argument that is not NULL.").with(lazily),
-		fn("nullif", "T, T -> T", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", same, "NULL if the arguments are equal, else the first."),
+		fn("coalesce nvl ifnull", "T... -> T", same, same, "The first argument that is not NULL.").with(lazily).computedBy(eval.Coalesce),
+		fn("nullif", "T, T -> T", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", same, "NULL if the arguments are equal, else the first.").computedBy(eval.NullIf),
 		fn("if iff", "bool, T, T -> T", "", same, "The second argument if the first is true, else the third.").with(choose),
 		fn("nvl2", "any, T, T -> T", "", same, "The second argument if the first is not NULL, else the third.").with(choose),
-		fn("greatest", "T... -> T", same, same, "The largest argument that is not NULL."),
-		fn("least", "T... -> T", same, same, "The smallest argument that is not NULL."),
+		fn("greatest", "T... -> T", same, same, "The largest argument that is not NULL.").computedBy(eval.Greatest),
+		fn("least", "T... -> T", same, same, "The smallest argument that is not NULL.").computedBy(eval.Least),
 		fn("decode", "any, any, any... -> any", "", same, "The result after the first search value that equals the first argument, or a last default.").with(decodeCases),
 		fn("elt", "int, str... -> text", guard("$1 < 1 OR $1 > len([$+])", duckdb.Fail(sqlerr.ArraySubscriptError, "elt has no such argument"), "list_extract([$+], $1)"), same, "The nth of the other arguments."),
 		fn("equal_null", "T, T -> bool", "$1 IS NOT DISTINCT FROM $2", same, "Whether two values are equal or both NULL."),
@@ -199,9 +200,9 @@ func conditionals() []*entry {
 // the statement repeats, and fails on rows that did not need it.
 func lazily(c *call) error {
 	if n := len(c.Args); n > 1 && plan.Repeatable(c.Args[0]) && slices.ContainsFunc(c.Args[1:], plan.MayFail) {
-		c.DuckDB = "CASE WHEN $1 IS NULL THEN coalesce($+) ELSE $1 END"
+		c.respell("CASE WHEN $1 IS NULL THEN coalesce($+) ELSE $1 END")
 		if n == 2 { // the engine limits nesting
-			c.DuckDB = "CASE WHEN $1 IS NULL THEN $2 ELSE $1 END"
+			c.respell("CASE WHEN $1 IS NULL THEN $2 ELSE $1 END")
 		}
 	}
 	return nil

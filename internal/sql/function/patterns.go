@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/routine"
 	"deltad/internal/sql/types"
@@ -12,7 +13,7 @@ import (
 
 func patterns() []*entry {
 	return []*entry{
-		fn("~~ like", `text, text, text=\ -> bool`, "$1 LIKE $2", "$1 LIKE $2", "LIKE, with its escape character.").with(like),
+		fn("~~ like", `text, text, text=\ -> bool`, "$1 LIKE $2", "$1 LIKE $2", "LIKE, with its escape character.").with(like).computedBy(eval.Like),
 		fn("~~* ilike", `text, text, text=\ -> bool`, "$1 ILIKE $2", "$1 ILIKE $2", "ILIKE.").with(like),
 		fn("!~~", "text, text -> bool", "", same, "NOT LIKE.").with(negation),
 		fn("!~~*", "text, text -> bool", "", same, "NOT ILIKE.").with(negation),
@@ -38,7 +39,7 @@ func like(c *call) error {
 	}
 	pattern, known := c.known(1)
 	if escape != "" && (!known || strings.Contains(pattern.Text, escape)) {
-		c.DuckDB += " ESCAPE $3"
+		c.respell(c.DuckDB + " ESCAPE $3")
 	}
 	if escape == "" {
 		c.Spark = ""

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/routine"
 	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
@@ -24,18 +25,18 @@ func stringFunctions() []*entry {
 	)
 	negative := duckdb.Fail(sqlerr.SubstringError, negativeLength)
 	return []*entry{
-		fn("||", "str, str -> text", "$1 || $2", "$1 || $2", "Joins strings; NULL if either is.").grows(),
+		fn("||", "str, str -> text", "$1 || $2", "$1 || $2", "Joins strings; NULL if either is.").grows().computedBy(eval.Join),
 		fn("||", "binary, binary -> binary", "$1 || $2", "$1 || $2", "").grows(),
-		fn("concat", "str... -> text", same, "concat_ws('', $*)", "Joins strings, skipping NULLs.").postgres().with(shortBooleans).grows(),
-		fn("concat", "str... -> text", strictConcat, same, "Joins strings; NULL if any is.").sparkOnly().with(chain).grows(),
+		fn("concat", "str... -> text", same, "concat_ws('', $*)", "Joins strings, skipping NULLs.").postgres().with(shortBooleans).grows().computedBy(eval.Concat),
+		fn("concat", "str... -> text", strictConcat, same, "Joins strings; NULL if any is.").sparkOnly().with(chain).grows().computedBy(eval.Join),
 		fn("concat_ws", "text, str... -> text", same, same, "Joins strings with a separator, skipping NULLs.").with(joinedParts).grows(),
 		fn("concat_ws", "text, text[] -> text", joinArray("$2", "$1"), same, "").with(joinedParts).grows(),
-		fn("length char_length character_length len", "text -> int", same, same, "Number of characters."),
+		fn("length char_length character_length len", "text -> int", same, same, "Number of characters.").computedBy(eval.Length),
 		fn("length octet_length len", "binary -> int", "octet_length($1)", same, "Number of bytes."),
 		fn("octet_length", "text -> int", "strlen($1)", same, "").with(func(c *call) error { c.padded(0); return nil }),
 		fn("bit_length", "text -> int", same, same, "Number of bits."),
-		fn("lower lcase", "text -> text", same, same, "Lower case.").with(fullCase(lowerInGo)),
-		fn("upper ucase", "text -> text", same, same, "Upper case.").with(fullCase(upperInGo)),
+		fn("lower lcase", "text -> text", same, same, "Lower case.").with(fullCase(lowerInGo)).computedBy(eval.Lower),
+		fn("upper ucase", "text -> text", same, same, "Upper case.").with(fullCase(upperInGo)).computedBy(eval.Upper),
 		fn("initcap", "text -> text", strings.Replace(words, "%s", `[\pL\pN]+|[^\pL\pN]+`, 1), "", "Capitalises each run of letters and digits.").postgres(),
 		fn("initcap", "text -> text", strings.Replace(words, "%s", `[^ ]+| +`, 1), same, "Capitalises each word between blanks.").sparkOnly().with(fullCase(titleInGo)),
 		fn("substring substr", "str, int -> text", "substr($1, CASE WHEN $2 < 1 THEN 1 ELSE $2 END)", "substring($1, greatest($2, 1) + 0 * $2)",
@@ -48,11 +49,11 @@ func stringFunctions() []*entry {
 		fn("right", "str, int -> text", same, "right($1, if($2 < 0, length($1) + $2, $2))", "The last n characters, or all but the first -n.").postgres().with(plainCount),
 		fn("left", "str, int -> text", "left($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)", same, "The first n characters.").sparkOnly(),
 		fn("right", "str, int -> text", "right($1, CASE WHEN $2 < 0 THEN 0 ELSE $2 END)", same, "The last n characters.").sparkOnly(),
-		fn("trim btrim", "text -> text", "trim($1, ' ')", same, "Removes blanks, or the given characters, from both ends."),
+		fn("trim btrim", "text -> text", "trim($1, ' ')", same, "Removes blanks, or the given characters, from both ends.").computedBy(eval.Trim),
 		fn("btrim", "text, text -> text", "trim($1, $2)", same, ""),
-		fn("ltrim", "text -> text", "ltrim($1, ' ')", same, "Removes blanks, or the given characters, from the start."),
+		fn("ltrim", "text -> text", "ltrim($1, ' ')", same, "Removes blanks, or the given characters, from the start.").computedBy(eval.TrimLeft),
 		fn("ltrim", "text, text -> text", same, "TRIM(LEADING $2 FROM $1)", ""),
-		fn("rtrim", "text -> text", "rtrim($1, ' ')", same, "Removes blanks, or the given characters, from the end."),
+		fn("rtrim", "text -> text", "rtrim($1, ' ')", same, "Removes blanks, or the given characters, from the end.").computedBy(eval.TrimRight),
 		fn("rtrim", "text, text -> text", same, "TRIM(TRAILING $2 FROM $1)", ""),
 		fn("lpad", "str, int, str=' ' -> text", pad("lpad"), same, "Fills on the left, or cuts, to a length.").grows(),
 		fn("rpad", "str, int, str=' ' -> text", pad("rpad"), same, "Fills on the right, or cuts, to a length.").grows(),
@@ -94,8 +95,8 @@ func stringFunctions() []*entry {
 		fn("to_hex", "int -> text", "lower(hex(CAST($1 AS BIGINT) & 4294967295))", "", "Lower-case hexadecimal."),
 		fn("to_hex", "bigint -> text", "lower(hex($1))", "", ""),
 		fn("hashtext", "text -> int", inGo(routine.HashText)("$1"), "", "PostgreSQL's hash, as for a lock's key."),
-		fn("uuid", "-> text", same, same, "A random UUID.").volatile(),
-		fn("gen_random_uuid uuid_generate_v4", "-> uuid", "uuid()", "uuid()", "A random UUID.").volatile(),
+		fn("uuid", "-> text", same, same, "A random UUID.").volatile().computedBy(eval.RandomUUID),
+		fn("gen_random_uuid uuid_generate_v4", "-> uuid", "uuid()", "uuid()", "A random UUID.").volatile().computedBy(eval.RandomUUID),
 	}
 }
 
@@ -140,7 +141,7 @@ func plainCount(c *call) error {
 // chain joins few strings by the operator, which needs each only once.
 func chain(c *call) error {
 	if len(c.Args) < 10 {
-		c.DuckDB = places(len(c.Args), " || ", 0)
+		c.respell(places(len(c.Args), " || ", 0))
 	}
 	return nil
 }

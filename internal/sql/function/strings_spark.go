@@ -35,9 +35,9 @@ var titleInGo = duckdb.InGo(func(args []string) (string, bool, error) {
 func fullCase(inGo string) rule {
 	return func(c *call) error {
 		if c.spark() {
-			c.DuckDB = "CASE WHEN strlen($1) = length($1) THEN " + c.DuckDB + " ELSE " + inGo + " END"
+			c.respell("CASE WHEN strlen($1) = length($1) THEN " + c.DuckDB + " ELSE " + inGo + " END")
 		} else if c.Name == "upper" { // the engine has a capital for ß
-			c.DuckDB = guard("contains($1, 'ß')", "array_to_string(list_transform(string_split($1, 'ß'), lambda s: upper(s)), 'ß')", c.DuckDB)
+			c.respell(guard("contains($1, 'ß')", "array_to_string(list_transform(string_split($1, 'ß'), lambda s: upper(s)), 'ß')", c.DuckDB))
 		}
 		return nil
 	}

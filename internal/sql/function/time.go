@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
@@ -20,10 +21,10 @@ func timeFunctions() []*entry {
 		{"dayofweek", "dayofweek($1) + 1", "1 for Sunday to 7."}, {"weekday", "isodow($1) - 1", "0 for Monday to 6."},
 		{"weekofyear", same, "The ISO week."},
 	} {
-		list = append(list, fn(f.names, "date -> int", f.duckdb, same, f.doc))
+		list = append(list, fn(f.names, "date -> int", f.duckdb, same, f.doc).computedBy(eval.TimeField(strings.Fields(f.names)[0])))
 	}
 	for _, name := range []string{"hour", "minute", "second"} {
-		list = append(list, fn(name, "timestamp -> int", same, same, "The "+name+"."))
+		list = append(list, fn(name, "timestamp -> int", same, same, "The "+name+".").computedBy(eval.TimeField(name)))
 	}
 	doc := "A field, such as year, dow or epoch; also EXTRACT(field FROM x). In Spark's dialect whole fields are int."
 	for _, t := range []string{"timestamp", "timestamptz", "date", "time", "interval"} {
@@ -39,8 +40,8 @@ func timeFunctions() []*entry {
 		fn("date_trunc", "text, interval -> interval", "", "", "").with(anyUnit(0, truncateInterval)),
 		fn("date_trunc", "text, timestamptz, text -> timestamptz", "", "", "The same by the calendar of a zone.").with(truncateInZone),
 		fn("trunc", "date, text -> date", "", same, "Cuts a date to the start of its year, quarter, month or week.").with(anyUnit(1, truncateDate)),
-		fn("date_add dateadd", "date, int -> date", "$1 + $2", same, "So many days later."),
-		fn("date_sub", "date, int -> date", "$1 - $2", same, "So many days earlier."),
+		fn("date_add dateadd", "date, int -> date", "$1 + $2", same, "So many days later.").computedBy(eval.Shift("+", nil)),
+		fn("date_sub", "date, int -> date", "$1 - $2", same, "So many days earlier.").computedBy(eval.Shift("-", nil)),
 		fn("datediff date_diff", "date, date -> int", "$1 - $2", same, "Days from the second date to the first."),
 		fn("timestampadd dateadd date_add", "text, bigint, timestamptz -> timestamptz", "", same, "So many of a unit later.").with(anyUnit(0, addUnits)),
 		fn("timestampdiff datediff date_diff", "text, timestamp, timestamp -> bigint", "", same, "Whole units from the first time to the second.").with(anyUnit(0, countUnits)),
@@ -214,6 +215,7 @@ func extract(c *call) error {
 		c.Result = types.DecimalOf(24, 6)
 	}
 	c.acrossEras(u)
+	c.Implement(eval.TimeField(u.name()))
 	return err
 }
 

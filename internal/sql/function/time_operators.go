@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/routine"
 	"deltad/internal/sql/spark"
@@ -23,14 +24,14 @@ func of(template, x string) string { return strings.ReplaceAll(template, "$1", x
 
 func timeOperators() []*entry {
 	return []*entry{
-		fn("+", "date, int -> date", "$1 + $2", "date_add($1, $2)", "So many days later."),
+		fn("+", "date, int -> date", "$1 + $2", "date_add($1, $2)", "So many days later.").computedBy(eval.Shift("+", nil)),
 		fn("+", "int, date -> date", "$1 + $2", "date_add($2, $1)", ""),
-		fn("-", "date, int -> date", "$1 - $2", "date_sub($1, $2)", "So many days earlier."),
+		fn("-", "date, int -> date", "$1 - $2", "date_sub($1, $2)", "So many days earlier.").computedBy(eval.Shift("-", nil)),
 		fn("-", "date, date -> int", "$1 - $2", "datediff($1, $2)", "Days between.").postgres().with(finiteTimes),
 		fn("+", "date, interval -> timestamp", "$1 + $2", "CAST($1 AS TIMESTAMP_NTZ) + $2", "A later time."),
 		fn("-", "date, interval -> timestamp", "$1 - $2", "CAST($1 AS TIMESTAMP_NTZ) - $2", "An earlier time."),
-		fn("+", "timestamp, interval -> timestamp", "$1 + $2", "$1 + $2", ""),
-		fn("-", "timestamp, interval -> timestamp", "$1 - $2", "$1 - $2", ""),
+		fn("+", "timestamp, interval -> timestamp", "$1 + $2", "$1 + $2", "").computedBy(eval.Shift("+", nil)),
+		fn("-", "timestamp, interval -> timestamp", "$1 - $2", "$1 - $2", "").computedBy(eval.Shift("-", nil)),
 		fn("+", "timestamptz, interval -> timestamptz", "", "$1 + $2", "Months and days follow the session's calendar.").with(shiftInstant),
 		fn("-", "timestamptz, interval -> timestamptz", "", "$1 - $2", "").with(shiftInstant),
 		fn("+", "time, interval -> time", "$1 + $2", "", ""),
@@ -73,6 +74,7 @@ func shiftInstant(c *call) error {
 	} else if known && by.Int == 0 {
 		c.sparkInZone(spark.Instant(spark.WallClock("$1", zone)+op+"$2", zone))
 	}
+	defer c.Implement(eval.Shift(c.Name, zone))
 	if _, fixed := types.FixedOffset(zone); fixed {
 		c.DuckDB = duckdb.Instant("("+duckdb.WallClock("$1", zone)+op+"$2)", zone)
 		return nil

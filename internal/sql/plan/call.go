@@ -34,6 +34,8 @@ type Call struct {
 	Grows bool
 	// Server marks a call that acts on the session. The server runs it, and no printer takes it.
 	Server bool
+	// inGo is set by Implement.
+	inGo implementation
 }
 
 // Cast converts a value. One that cannot be converted fails the statement or, with Try, becomes NULL.
