@@ -123,10 +123,13 @@ func (c cells[T]) at(row int) (value T) {
 	return value
 }
 
-// place returns the cell of a row. The number of rows is only a hint, as it may be damaged.
+// rowHint is how much room to make for a number of rows, which may be damaged.
+func rowHint(rows int) int { return min(max(rows, 0), 1<<17) }
+
+// place returns the cell of a row.
 func (c *cells[T]) place(row, rows int) *T {
 	if *c == nil {
-		*c = make(cells[T], 0, min(max(rows, 0), 1<<17))
+		*c = make(cells[T], 0, rowHint(rows))
 	}
 	if row >= len(*c) {
 		*c = slices.Grow(*c, row+1-len(*c))[:row+1]
@@ -134,12 +137,9 @@ func (c *cells[T]) place(row, rows int) *T {
 	return &(*c)[row]
 }
 
-// readCells folds the values of a column that are not NULL into one cell for each row.
-func readCells[T any](g *checkpointGroup, leaf *parquet.Column, fold func(cell T, v parquet.Value) T) (c cells[T]) {
-	g.each(leaf, func(row, _ int, v parquet.Value) {
-		cell := c.place(row, g.rows)
-		*cell = fold(*cell, v)
-	})
+// readCells converts the values of a column that are not NULL.
+func readCells[T any](g *checkpointGroup, name string, convert func(parquet.Value) T) (c cells[T]) {
+	g.each(g.index[name], func(row, _ int, v parquet.Value) { *c.place(row, g.rows) = convert(v) })
 	return c
 }
 
@@ -157,24 +157,24 @@ func valueNumber(v parquet.Value) int64 {
 	return v.Int64()
 }
 
-func (g *checkpointGroup) texts(name string) cells[string] {
-	return readCells(g, g.index[name], func(_ string, v parquet.Value) string { return valueText(v) })
-}
+func (g *checkpointGroup) texts(name string) cells[string] { return readCells(g, name, valueText) }
 
 func (g *checkpointGroup) flags(name string) cells[bool] {
-	return readCells(g, g.index[name], func(_ bool, v parquet.Value) bool { return v.Boolean() })
+	return readCells(g, name, parquet.Value.Boolean)
 }
 
-func (g *checkpointGroup) numbers(name string) cells[int64] {
-	return readCells(g, g.index[name], func(_ int64, v parquet.Value) int64 { return valueNumber(v) })
-}
+func (g *checkpointGroup) numbers(name string) cells[int64] { return readCells(g, name, valueNumber) }
 
 func (g *checkpointGroup) optionals(name string) cells[*int64] {
-	return readCells(g, g.index[name], func(_ *int64, v parquet.Value) *int64 { return new(valueNumber(v)) })
+	return readCells(g, name, func(v parquet.Value) *int64 { return new(valueNumber(v)) })
 }
 
-func (g *checkpointGroup) lists(name string) cells[[]string] {
-	return readCells(g, g.index[name], func(list []string, v parquet.Value) []string { return append(list, valueText(v)) })
+func (g *checkpointGroup) lists(name string) (lists cells[[]string]) {
+	g.each(g.index[name], func(row, _ int, v parquet.Value) {
+		list := lists.place(row, g.rows)
+		*list = append(*list, valueText(v))
+	})
+	return lists
 }
 
 // textMaps gives a key whose value is NULL the empty string.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
@@ -19,24 +20,27 @@ import (
 
 // loadCheckpoint fills an empty snapshot. Any form is a list of files that hold actions, some of which name more such files.
 func (s *Snapshot) loadCheckpoint(ctx context.Context, c checkpointFiles) error {
-	var sidecars []string
+	var whole logFile
+	read := func(location string) error {
+		file, err := s.table.readCheckpointFile(ctx, location)
+		if err == nil {
+			whole.extend(file)
+		}
+		return err
+	}
 	for _, part := range c.parts {
-		file, err := s.table.readCheckpointFile(ctx, part.Location)
-		if err != nil {
+		if err := read(part.Location); err != nil {
 			return err
 		}
-		s.applyFile(file)
-		sidecars = append(sidecars, file.sidecars...)
 	}
-	for _, path := range sidecars {
+	for _, path := range whole.sidecars {
 		// A sidecar lies in the table's own folder, however its path is written.
 		name := decodePath(path)
-		file, err := s.table.readCheckpointFile(ctx, s.table.log+"/_sidecars/"+name[strings.LastIndexByte(name, '/')+1:])
-		if err != nil {
+		if err := read(s.table.log + "/_sidecars/" + name[strings.LastIndexByte(name, '/')+1:]); err != nil {
 			return err
 		}
-		s.applyFile(file)
 	}
+	s.fill(&whole)
 	if s.protocol == nil || s.metadata == nil {
 		return corrupt(c.parts[0].Location, errors.New("it lacks the protocol or the metaData action"))
 	}
@@ -45,27 +49,46 @@ func (s *Snapshot) loadCheckpoint(ctx context.Context, c checkpointFiles) error 
 }
 
 func (t *Table) readCheckpointFile(ctx context.Context, location string) (*logFile, error) {
-	data, _, err := t.store.Get(ctx, location)
+	file, err := t.decodeCheckpointFile(ctx, location)
 	if errors.Is(err, objectstore.ErrNotExist) {
 		return nil, newError(ErrCorrupt, "", "checkpoint file %s is missing", location)
-	} else if err != nil {
-		return nil, err
 	}
-	if strings.HasSuffix(location, ".json") {
-		return decodeLog(location, data)
-	}
-	file, err := decodeCheckpoint(ctx, data)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	} else if err != nil {
-		return nil, corrupt(location, err)
-	}
-	return file, nil
+	return file, err
 }
 
-func decodeCheckpoint(ctx context.Context, data []byte) (file *logFile, err error) {
+func (t *Table) decodeCheckpointFile(ctx context.Context, location string) (*logFile, error) {
+	var content interface {
+		io.ReaderAt
+		Size() int64
+	}
+	if isJSON := strings.HasSuffix(location, ".json"); isJSON || !objectstore.IsLocal(location) {
+		data, _, err := t.store.Get(ctx, location)
+		if err != nil {
+			return nil, err
+		} else if isJSON {
+			return decodeLog(location, data)
+		}
+		content = bytes.NewReader(data)
+	} else { // page by page, which spares a copy of the whole
+		r, err := t.store.Open(ctx, location)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = r.Close() }()
+		content = r
+	}
+	file, err := decodeCheckpoint(ctx, content, content.Size())
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if _, diskFailed := errors.AsType[syscall.Errno](err); err != nil && !diskFailed {
+		return nil, corrupt(location, err)
+	}
+	return file, err
+}
+
+func decodeCheckpoint(ctx context.Context, content io.ReaderAt, size int64) (file *logFile, err error) {
 	defer recoverInto(&err)
-	f, err := openParquet(bytes.NewReader(data), int64(len(data)))
+	f, err := openParquet(content, size)
 	if err != nil {
 		return nil, err
 	}
@@ -82,9 +105,8 @@ func decodeCheckpoint(ctx context.Context, data []byte) (file *logFile, err erro
 		return nil, err
 	}
 	file = &logFile{}
-	for _, part := range parts {
-		file.removes, file.others = append(file.removes, part.removes...), append(file.others, part.others...)
-		file.sidecars = append(file.sidecars, part.sidecars...)
+	for i := range parts {
+		file.extend(&parts[i])
 	}
 	if want, ok := f.Lookup(actionCountKey); ok && want != strconv.Itoa(len(file.removes)+len(file.others)) {
 		return nil, errors.New("it holds another number of actions than were written")
@@ -99,6 +121,7 @@ func openParquet(r io.ReaderAt, size int64) (*parquet.File, error) {
 // read appends the group's actions to a file. Some writers fill the required fields of an absent action with empty
 // values, so presence goes by content.
 func (g *checkpointGroup) read(file *logFile) error {
+	file.others = make([]Action, 0, rowHint(g.rows))
 	emit := func(line logLine) {
 		if g.err == nil {
 			g.err = file.append(line)
@@ -114,30 +137,36 @@ func (g *checkpointGroup) read(file *logFile) error {
 func (g *checkpointGroup) adds(emit func(logLine)) {
 	// The statistics are most of the bytes, and some writers make one row group of a whole table.
 	var stats cells[string]
+	var times cells[int64]
 	var reader errgroup.Group
 	aside := *g
 	reader.Go(func() (err error) {
 		defer recoverInto(&err)
-		stats = aside.texts("add.stats")
+		stats, times = aside.texts("add.stats"), aside.numbers("add.modificationTime")
 		return aside.err
 	})
 	paths, partitions, sizes := g.texts("add.path"), g.textMaps("add.partitionValues"), g.numbers("add.size")
-	times, changes := g.numbers("add.modificationTime"), g.flags("add.dataChange")
+	changes := g.flags("add.dataChange")
 	tags, vectors, providers := g.textMaps("add.tags"), g.vectors("add.deletionVector."), g.texts("add.clusteringProvider")
 	rowIDs, versions := g.optionals("add.baseRowId"), g.optionals("add.defaultRowCommitVersion")
+	adds := make([]*Add, max(len(paths), len(sizes)))
+	for row := range adds {
+		if paths.at(row) != "" || sizes.at(row) != 0 {
+			adds[row] = &Add{
+				Path: paths.at(row), PartitionValues: partitions.at(row), Size: sizes.at(row), DataChange: changes.at(row),
+				Tags: tags.at(row), DeletionVector: vectors.at(row),
+				BaseRowID: rowIDs.at(row), DefaultRowCommitVersion: versions.at(row), ClusteringProvider: providers.at(row),
+			}
+		}
+	}
 	g.err = cmp.Or(g.err, reader.Wait())
 	parsed := g.parsedStats(func(row int) bool { return stats.at(row) == "" })
-	for row := range max(len(paths), len(sizes)) {
-		if paths.at(row) == "" && sizes.at(row) == 0 {
+	for row, add := range adds {
+		if add == nil {
 			continue
 		}
-		add := &Add{
-			Path: paths.at(row), PartitionValues: partitions.at(row), Size: sizes.at(row), ModificationTime: times.at(row),
-			DataChange: changes.at(row), Stats: stats.at(row), Tags: tags.at(row), DeletionVector: vectors.at(row),
-			BaseRowID: rowIDs.at(row), DefaultRowCommitVersion: versions.at(row), ClusteringProvider: providers.at(row),
-		}
-		if object := parsed.at(row); object != nil {
-			add.Stats = object.String()
+		if add.Stats, add.ModificationTime = stats.at(row), times.at(row); parsed.at(row) != nil {
+			add.Stats = parsed[row].String()
 		}
 		emit(logLine{Add: add})
 	}

@@ -1,6 +1,8 @@
 package deltalog
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,8 +11,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"deltad/objectstore"
 )
 
 func numberedFile(random *rand.Rand, low, high int) *Add {
@@ -36,7 +41,8 @@ func TestIndexFindsWhatTestingEveryFileFinds(t *testing.T) {
 		a := numberedFile(random, low, low+random.IntN(20))
 		a.PartitionValues = PartitionValues{"p": pick(random, "", fmt.Sprint(low/10), fmt.Sprint(low/10), fmt.Sprint(low/10))}
 		if random.IntN(20) == 0 {
-			a.Stats = pick(random, "", `{"numRecords":1,"nullCount":{"id":1}}`, fmt.Sprintf(`{"minValues":{"id":%d}}`, low), fmt.Sprintf(`{"maxValues":{"id":%d}}`, low))
+			a.Stats = pick(random, "", `{"numRecords":1,"nullCount":{"id":1}}`, fmt.Sprintf(`{"minValues":{"id":%d}}`, low), fmt.Sprintf(`{"maxValues":{"id":%d}}`, low),
+				strings.Replace(a.Stats, `"id":0,`, `"id":1,`, 1))
 		}
 		return a
 	}
@@ -93,14 +99,14 @@ func TestCheckpointKeepsEveryFieldOfManyFiles(t *testing.T) {
 	require.NoError(t, err)
 	data, _, err := s.encodeCheckpoint(t.Context())
 	require.NoError(t, err)
-	file, err := decodeCheckpoint(t.Context(), data)
+	file, err := decodeCheckpoint(t.Context(), bytes.NewReader(data), int64(len(data)))
 	require.NoError(t, err)
 	read := s.table.Empty()
-	read.applyFile(file)
+	read.fill(file)
 	require.True(t, reflect.DeepEqual(slices.Collect(s.Files()), slices.Collect(read.Files())))
 }
 
-func TestMembersAgreeWithAJSONParser(t *testing.T) {
+func TestStatsReaderAgreesWithAJSONParser(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 0))
 	var value func(depth int) string
 	space := func() string { return pick(random, "", "", " ", "\n\t") }
@@ -117,14 +123,90 @@ func TestMembersAgreeWithAJSONParser(t *testing.T) {
 	}
 	for range 2000 {
 		text := space() + value(3) + space()
-		require.True(t, json.Valid([]byte(text)), text)
-		var parsed map[string]json.RawMessage
-		_ = json.Unmarshal([]byte(text), &parsed) // an array has no members
-		want := map[string]string{}
-		for name, raw := range parsed {
-			want[name] = string(raw)
+		var outer map[string]json.RawMessage
+		_ = json.Unmarshal([]byte(text), &outer) // an array has no members
+		for name, raw := range outer {
+			require.Equal(t, string(raw), (&statsReader{text: text}).find([]string{name}), text)
+			var inner map[string]json.RawMessage
+			_ = json.Unmarshal(raw, &inner)
+			for _, field := range append(slices.Collect(maps.Keys(inner)), "absent") {
+				require.Equal(t, string(inner[field]), (&statsReader{text: text}).find([]string{name, field}), text)
+			}
 		}
-		require.Equal(t, want, maps.Collect(members(text)), text)
+		for range 10 {
+			r := statsReader{text: text}
+			r.find(nil)
+			require.Equal(t, json.Valid([]byte(r.text)), r.ended(), "%q", r.text)
+			if at := random.IntN(len(text) + 1); random.IntN(4) == 0 {
+				text = text[:at]
+			} else {
+				text = text[:at] + pick(random, "", "0", "7", "-", ".", "e", "NaN", `"`, `\`, ",", ":", "{", "}", "[", "]", " ", "\x00", "\n") + text[min(at+random.IntN(2), len(text)):]
+			}
+		}
+	}
+	deep := statsReader{text: strings.Repeat("[", 1<<24)}
+	deep.find(nil)
+	require.False(t, deep.ended())
+}
+
+func TestACheckpointLoadsAsItsActionsApplyOneByOne(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 0))
+	for _, prefixes := range [][]string{{"part-"}, {"", "p=1/part-00000-", "p=1/part-00001-", "/t/", "%41", "A"}} {
+		empty := numberedTable(t)
+		checkpoint := &logFile{others: []Action{empty.protocol, empty.metadata}}
+		for i := range 3000 {
+			a := numberedFile(random, i, i+random.IntN(9))
+			a.Path, a.Size = fmt.Sprint(pick(random, prefixes...), random.IntN(9000)), int64(i) // some twice
+			a.DeletionVector = pick(random, nil, nil, &DeletionVector{"i", "abc", nil, 3, 1})
+			if random.IntN(10) == 0 {
+				checkpoint.removes = append(checkpoint.removes, a.Remove(false))
+			} else {
+				checkpoint.others = append(checkpoint.others, a)
+			}
+		}
+		want, got := empty.table.Empty(), empty.table.Empty()
+		want.applyFile(checkpoint)
+		got.fill(checkpoint)
+		later := &logFile{removes: []*Remove{want.files.Values()[7].Remove(true)}, others: []Action{numberedFile(random, 0, 3000)}}
+		want.applyFile(later)
+		got.applyFile(later)
+		require.NotNil(t, got.index.fileIndex)
+		require.True(t, slices.Equal(want.files.Values(), got.files.Values()))
+		require.True(t, slices.Equal(want.tombstones.Values(), got.tombstones.Values()))
+		require.Equal(t, want.SizeInBytes(), got.SizeInBytes())
+		for id := int64(0); id < 3000; id += 41 {
+			point := Compare{[]string{"id"}, Equal, IntValue(id)}
+			require.True(t, slices.Equal(want.Matching(point), got.Matching(point)), id)
+		}
+	}
+}
+
+// wholeReads notes the objects that are read whole.
+type wholeReads struct {
+	objectstore.Store
+	locations []string
+}
+
+func (s *wholeReads) Get(ctx context.Context, location string) ([]byte, objectstore.Object, error) {
+	s.locations = append(s.locations, location)
+	return s.Store.Get(ctx, location)
+}
+
+func TestTheLongCommitOfACheckpointIsNotReadToDateIt(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 0))
+	for _, note := range []string{"", strings.Repeat("a first line that is long too", 5000)} {
+		s := create(t, definition(nil))
+		c := Commit{Info: CommitInfo{UserMetadata: note}}
+		for i := range 500 {
+			c.Actions = append(c.Actions, numberedFile(random, i, i))
+		}
+		s, err := s.table.Commit(t.Context(), s, c)
+		require.NoError(t, err)
+		require.NoError(t, s.table.Checkpoint(t.Context(), s))
+		setAge(t, s.anchor.Location, time.Hour)
+		store := &wholeReads{Store: objectstore.NewLocal()}
+		require.WithinDuration(t, s.Timestamp(), latest(t, NewTable(store, s.table.location)).Timestamp(), stampingDelay*time.Millisecond)
+		require.Equal(t, note != "", slices.Contains(store.locations, s.anchor.Location))
 	}
 }
 
@@ -147,10 +229,10 @@ func BenchmarkLargeTable(b *testing.B) {
 	})
 	b.Run("read checkpoint and search", func(b *testing.B) {
 		for b.Loop() {
-			file, err := decodeCheckpoint(b.Context(), data)
+			file, err := decodeCheckpoint(b.Context(), bytes.NewReader(data), int64(len(data)))
 			require.NoError(b, err)
 			cold := s.table.Empty()
-			cold.applyFile(file)
+			cold.fill(file)
 			require.NoError(b, cold.finish(s))
 			require.Len(b, cold.Matching(point), 1)
 		}

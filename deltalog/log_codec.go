@@ -53,6 +53,16 @@ func (f *logFile) actions() []Action {
 	return append(actions, f.others...)
 }
 
+// extend appends another part of a checkpoint, whose lists it may take over.
+func (f *logFile) extend(part *logFile) {
+	if f.others == nil {
+		f.others = part.others
+	} else {
+		f.others = append(f.others, part.others...)
+	}
+	f.removes, f.sidecars = append(f.removes, part.removes...), append(f.sidecars, part.sidecars...)
+}
+
 func (f *logFile) append(line logLine) error {
 	if line.Add != nil && line.Add.Path == "" || line.Remove != nil && line.Remove.Path == "" {
 		return errors.New("a file action has no path")

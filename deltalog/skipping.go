@@ -186,7 +186,7 @@ func (s *Snapshot) onColumn(path []string, may func(*valueRange) bool) fileFilte
 	column.key = fmt.Sprintf("%q %s %d %t", column.path, field.Type.Kind, field.Type.Precision, column.partition)
 	return fileFilter{
 		matches: func(a *Add) bool { return may(column.cached(a)) },
-		narrow:  func(x *fileIndex) []*fileBlock { return x.search(column.key, column.read, may) },
+		narrow:  func(x *fileIndex) []*fileBlock { return x.search(column, may) },
 	}
 }
 
@@ -258,25 +258,27 @@ func (c *statsColumn) cached(a *Add) *valueRange {
 
 // parse uses null counts only at 0 and at the number of rows, where they hold even if a deletion vector has made the bounds loose.
 func (c *statsColumn) parse(stats string) valueRange {
-	var r valueRange
-	if !gjson.Valid(stats) {
-		return r
-	}
-	rows, nulls := int64(-1), int64(-1)
-	for name, value := range members(stats) {
-		switch name {
+	var rows, nulls, low, high string
+	r := statsReader{text: stats}
+	for more := r.enter('{', '}'); more; more = r.more('}') {
+		switch r.name() {
 		case numRecords:
-			rows = count(value)
+			rows = r.find(nil)
 		case nullCount:
-			nulls = count(member(value, c.path))
+			nulls = r.find(c.path)
 		case minValues:
-			r.low = c.bound(member(value, c.path), -1)
+			low = r.find(c.path)
 		case maxValues:
-			r.high = c.bound(member(value, c.path), 1)
+			high = r.find(c.path)
+		default:
+			r.find(nil)
 		}
 	}
-	r.noNulls, r.allNull = nulls == 0, nulls >= 0 && nulls == rows
-	return r
+	if !r.ended() {
+		return valueRange{}
+	}
+	n := count(nulls)
+	return valueRange{low: c.bound(low, -1), high: c.bound(high, 1), noNulls: n == 0, allNull: n >= 0 && n == count(rows)}
 }
 
 // bound reads a minimum (direction -1) or a maximum (1), and moves it outwards by as much as any writer is known to be off.

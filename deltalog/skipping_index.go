@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/tidwall/btree"
 )
 
 const (
@@ -21,7 +19,8 @@ const (
 // fileIndex finds files by the values of a column. It covers the files of one snapshot, and later ones share it.
 // A column is indexed when a filter first uses it.
 type fileIndex struct {
-	files   *btree.Map[string, *Add]
+	size    int
+	files   func() []*Add // in any order
 	mu      sync.Mutex
 	columns map[string]func() []fileBlock
 }
@@ -49,7 +48,7 @@ func (v *indexView) note(added *Add) {
 	if v.fileIndex == nil {
 		return
 	}
-	if v.changes++; v.changes > v.files.Len()/indexTurnover {
+	if v.changes++; v.changes > v.size/indexTurnover {
 		*v = indexView{}
 	} else if added != nil {
 		v.added = &addedFile{added, v.added}
@@ -59,8 +58,15 @@ func (v *indexView) note(added *Add) {
 // renewIndex gives a snapshot that is not shared yet an index, if it needs one. That costs nothing until it is used.
 func (s *Snapshot) renewIndex() {
 	if s.index.fileIndex == nil && s.files.Len() >= minIndexedFiles {
-		s.index.fileIndex = &fileIndex{files: s.files.Copy(), columns: map[string]func() []fileBlock{}}
+		s.index = newIndex(s.files.Len(), s.files.Copy().Values)
 	}
+}
+
+func newIndex(size int, files func() []*Add) indexView {
+	if size < minIndexedFiles {
+		return indexView{}
+	}
+	return indexView{fileIndex: &fileIndex{size: size, files: files, columns: map[string]func() []fileBlock{}}}
 }
 
 // Matching returns the files that pass Matcher(p), in the order of Files. If they are few, it looks at few others.
@@ -112,12 +118,12 @@ func (s *Snapshot) matchingAmong(blocks []*fileBlock, matches func(*Add) bool) [
 }
 
 // search returns the blocks in which a column's values may pass a test.
-func (x *fileIndex) search(key string, rangeOf func(*Add) valueRange, may func(*valueRange) bool) []*fileBlock {
+func (x *fileIndex) search(column *statsColumn, may func(*valueRange) bool) []*fileBlock {
 	x.mu.Lock()
-	build := x.columns[key]
+	build := x.columns[column.key]
 	if build == nil {
-		build = sync.OnceValue(func() []fileBlock { return blocksOf(x.files.Values(), rangeOf) })
-		x.columns[key] = build
+		build = sync.OnceValue(func() []fileBlock { return blocksOf(x.files(), column) })
+		x.columns[column.key] = build
 	}
 	x.mu.Unlock()
 	var found []*fileBlock
@@ -130,59 +136,105 @@ func (x *fileIndex) search(key string, rangeOf func(*Add) valueRange, may func(*
 }
 
 // blocksOf shares the work among the cores. Their blocks overlap, which costs a search one more block for each.
-func blocksOf(files []*Add, rangeOf func(*Add) valueRange) []fileBlock {
+func blocksOf(files []*Add, column *statsColumn) []fileBlock {
 	const maxWorkers, minBlocks = 8, 16
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers, len(files)/(minBlocks*blockFiles)+1)
 	parts := make([][]fileBlock, workers)
 	var group sync.WaitGroup
 	for i := range parts {
-		group.Go(func() { parts[i] = sortedBlocks(files[i*len(files)/workers:(i+1)*len(files)/workers], rangeOf) })
+		group.Go(func() { parts[i] = sortedBlocks(files[i*len(files)/workers:(i+1)*len(files)/workers], column) })
 	}
 	group.Wait()
 	return slices.Concat(parts...)
 }
 
-// sortedBlocks orders files by their lowest value. Those that lack a bound go apart, or they would widen every block.
-func sortedBlocks(files []*Add, rangeOf func(*Add) valueRange) []fileBlock {
-	// It holds no pointers, which would make the garbage collector follow every move of the sort.
-	type entry struct {
-		class, file int32
-		// integer repeats the bound of the kinds that have one, so that sorting them stays in the processor's cache.
-		integer int64
+// indexEntry is a file's range while a column is indexed. It is small and holds no pointers, so that sorting stays in the
+// processor's cache and the garbage collector has nothing to follow. Its bounds are those of the kinds that are integers.
+type indexEntry struct {
+	low, high int64
+	file      int32
+	class     rangeClass
+	noNulls   bool
+}
+
+// rangeClass is what a range lacks. Each class has blocks of its own, or it would widen all the others.
+type rangeClass uint8
+
+const (
+	lacksLow rangeClass = 1 << iota
+	lacksHigh
+	lacksValues
+)
+
+func (r *valueRange) class() (class rangeClass) {
+	if r.low.kind == "" {
+		class |= lacksLow
 	}
-	const allNull, noLow, noHigh, bounded = 0, 1, 2, 3
-	entries, ranges := make([]entry, len(files)), make([]valueRange, len(files))
+	if r.high.kind == "" {
+		class |= lacksHigh
+	}
+	if r.allNull {
+		class |= lacksValues
+	}
+	return class
+}
+
+// integerHull returns a range that holds those of some sorted entries of one class.
+func integerHull(entries []indexEntry, kind Kind) valueRange {
+	first := entries[0]
+	hull := valueRange{low: Value{kind: kind, i: first.low}, high: Value{kind: kind, i: first.high}, noNulls: true, allNull: first.class&lacksValues != 0}
+	for _, e := range entries {
+		hull.high.i, hull.noNulls = max(hull.high.i, e.high), hull.noNulls && e.noNulls
+	}
+	if first.class&lacksLow != 0 {
+		hull.low = Value{}
+	}
+	if first.class&lacksHigh != 0 {
+		hull.high = Value{}
+	}
+	return hull
+}
+
+// sortedBlocks orders files by their lowest value.
+func sortedBlocks(files []*Add, column *statsColumn) []fileBlock {
+	kind, entries := column.typ.Kind.valueKind(), make([]indexEntry, len(files))
+	var ranges []valueRange // unless the entries say all
+	if kind != Long && kind != Date && kind != Timestamp {
+		ranges = make([]valueRange, len(files))
+	}
 	for i, file := range files {
-		ranges[i] = rangeOf(file)
-		r, class := &ranges[i], int32(bounded)
-		switch {
-		case r.allNull:
-			class = allNull
-		case r.low.kind == "":
-			class = noLow
-		case r.high.kind == "":
-			class = noHigh
+		r := column.read(file)
+		if entries[i] = (indexEntry{r.low.i, r.high.i, int32(i), r.class(), r.noNulls}); ranges != nil {
+			ranges[i] = r
 		}
-		entries[i] = entry{class, int32(i), r.low.i}
 	}
-	slices.SortFunc(entries, func(a, b entry) int {
+	slices.SortFunc(entries, func(a, b indexEntry) int {
 		if a.class != b.class {
-			return int(a.class - b.class)
-		} else if a.integer != b.integer {
-			return cmp.Compare(a.integer, b.integer)
+			return cmp.Compare(a.class, b.class)
+		} else if ranges == nil {
+			return cmp.Compare(a.low, b.low)
 		}
 		order, _ := ranges[a.file].low.compare(&ranges[b.file].low)
 		return order
 	})
 	var blocks []fileBlock
-	sorted := make([]*Add, len(files))
-	for i, e := range entries {
-		if i == 0 || e.class != entries[i-1].class || len(blocks[len(blocks)-1].files) == blockFiles {
-			blocks = append(blocks, fileBlock{hull: ranges[e.file], files: sorted[i:i]})
+	for len(entries) > 0 {
+		n := 1
+		for n < min(blockFiles, len(entries)) && entries[n].class == entries[0].class {
+			n++
 		}
-		block := &blocks[len(blocks)-1]
-		block.hull.widen(&ranges[e.file])
-		block.files = append(block.files, files[e.file]) // in place, in sorted
+		block := fileBlock{files: make([]*Add, n)}
+		if ranges == nil {
+			block.hull = integerHull(entries[:n], kind)
+		} else {
+			block.hull = ranges[entries[0].file]
+		}
+		for i, e := range entries[:n] {
+			if block.files[i] = files[e.file]; ranges != nil {
+				block.hull.widen(&ranges[e.file])
+			}
+		}
+		blocks, entries = append(blocks, block), entries[n:]
 	}
 	return blocks
 }

@@ -159,13 +159,9 @@ func (s *Snapshot) apply(action Action) {
 	switch a := action.(type) {
 	case *Add:
 		a.parsed = new(statsCache)
-		key := s.fileKey(a.Path, a.DeletionVector)
-		if old, ok := s.files.Load(key, a); ok { // as Set, but quick on keys that come in order
-			s.size -= old.Size
-		}
 		s.size += a.Size
+		s.putFile(s.fileKey(a.Path, a.DeletionVector), a)
 		s.index.note(a)
-		s.tombstones.Delete(key)
 	case *Remove:
 		key := s.fileKey(a.Path, a.DeletionVector)
 		if old, ok := s.files.Delete(key); ok {
@@ -186,6 +182,14 @@ func (s *Snapshot) apply(action Action) {
 			s.domains.Set(a.Domain, a)
 		}
 	}
+}
+
+// putFile enters a file whose size has been counted.
+func (s *Snapshot) putFile(key string, a *Add) {
+	if old, ok := s.files.Load(key, a); ok { // as Set, but quick on keys that come in order
+		s.size -= old.Size
+	}
+	s.tombstones.Delete(key)
 }
 
 func (s *Snapshot) applyFile(file *logFile) {

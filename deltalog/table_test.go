@@ -242,7 +242,7 @@ func FuzzDecoders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		rows, err := decodeBitmap(data)
 		require.True(t, rows != nil || err != nil)
-		checkpoint, err := decodeCheckpoint(t.Context(), data)
+		checkpoint, err := decodeCheckpoint(t.Context(), bytes.NewReader(data), int64(len(data)))
 		require.True(t, checkpoint != nil || err != nil)
 		if commit, err := decodeLog("f", data); err == nil {
 			s := NewTable(nil, "/t").Empty()

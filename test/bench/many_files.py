@@ -28,7 +28,7 @@ def point_query(run: Run) -> Iterator[Figure]:
         with deltad(run) as server:
             cold.append(look_up(server.sql, name))
     theirs = run.median(lambda: look_up(lambda query: deltars_query(DeltaTable(location), query), "t"))
-    yield Figure("Point query on 100,000 files, cold", "s", statistics.median(cold), "delta-rs", theirs, at_least=1)
+    yield Figure("Point query on 100,000 files, cold", "s", statistics.median(cold), "delta-rs", theirs, at_least=1.5)
 
     with deltad(run) as server:
         sides = (server.sql, name), (partial(deltars_query, DeltaTable(location)), "t")
