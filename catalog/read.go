@@ -9,9 +9,17 @@ import (
 	"deltad/objectstore"
 )
 
-// Latest returns a state with all that any server committed before the call. It costs two requests if nothing is new.
+// Latest returns a state with all that any server committed before the call. If nothing is new, it costs one
+// request on S3 and two elsewhere.
 func (c *Catalog) Latest(ctx context.Context) (*State, error) {
 	s := c.state.Load()
+	if objectstore.ListsFromName(c.records) && s.anchor.Location == c.recordLocation(s.version) {
+		if last, err := objectstore.IsLast(ctx, c.store, s.anchor); err != nil {
+			return nil, err
+		} else if last {
+			return c.publish(s, s), nil
+		}
+	}
 	next, err := c.Advance(ctx, s, nil)
 	if errors.Is(err, ErrTrimmed) {
 		next, err = c.load(ctx)

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"deltad/objectstore"
@@ -213,6 +214,9 @@ func (s *State) replay(location string, data []byte) (*State, error) {
 		return nil, damaged(location, err.Error())
 	}
 	next.version++
+	if slices.ContainsFunc(r.Changes, func(c storedChange) bool { return c.Decide == nil && c.ForgetDecision == nil }) {
+		next.objectsVersion = next.version
+	}
 	next.noteWriter(r)
 	return next, nil
 }
@@ -251,7 +255,8 @@ func readCheckpoint(warehouse, location string, data []byte) (*State, error) {
 		return nil, newError(ErrCorrupt, "", "%s is a backup that is not finished: it is still running, or it failed", warehouse)
 	}
 	s := emptyState(warehouse)
-	s.version, s.writers, s.defaults, s.roles = c.Version, c.Writers, c.Defaults, map[string]*Role{}
+	s.version, s.objectsVersion = c.Version, c.Version
+	s.writers, s.defaults, s.roles = c.Writers, c.Defaults, map[string]*Role{}
 	for _, role := range c.Roles {
 		if role == nil {
 			return nil, damaged(location, "it holds an empty role")

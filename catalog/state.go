@@ -24,6 +24,8 @@ const (
 type State struct {
 	warehouse string
 	version   int64
+	// objectsVersion is a version since which the records have held nothing but decisions.
+	objectsVersion int64
 	// anchor is the record or checkpoint of this version. While it is unchanged, no later record has been deleted.
 	anchor    objectstore.Object
 	copying   sync.Mutex // copying a tree writes to the original's header
@@ -49,6 +51,9 @@ func emptyState(warehouse string) *State {
 
 // Version is the number of the last record in the state. Apply keeps it.
 func (s *State) Version() int64 { return s.version }
+
+// SameObjects reports whether two committed states are known to differ in their decisions at most.
+func (s *State) SameObjects(other *State) bool { return s.objectsVersion == other.objectsVersion }
 
 // Get returns the object with an ID, or nil.
 func (s *State) Get(id ID) *Object {
@@ -142,7 +147,7 @@ func (s *State) NewID() ID {
 func (s *State) Apply(changes []Change) (*State, error) {
 	s.copying.Lock()
 	next := &State{
-		warehouse: s.warehouse, version: s.version, objects: s.objects.Copy(), names: s.names.Copy(),
+		warehouse: s.warehouse, version: s.version, objectsVersion: s.objectsVersion, objects: s.objects.Copy(), names: s.names.Copy(),
 		links: s.links.Copy(), garbage: s.garbage.Copy(), decisions: maps.Clone(s.decisions),
 		roles: s.roles, defaults: s.defaults, unnamed: s.unnamed, writers: s.writers,
 	}

@@ -23,6 +23,10 @@ type Commit struct {
 	Read *ReadSet
 	// Fence, if set, is an application id whose version must be 0 or absent in the version that the commit follows.
 	Fence string
+	// BaseIsLatest says that Latest has only just returned the base, so that the first round need not read the log.
+	BaseIsLatest bool
+	// AwaitFiles, if set, returns nil once the added files are durable. The commit is prepared meanwhile.
+	AwaitFiles func() error
 }
 
 // ReadSet is the part of a table that a transaction read.
@@ -50,8 +54,8 @@ func (t *Table) Commit(ctx context.Context, base *Snapshot, c Commit) (*Snapshot
 	c.Info.IsolationLevel = base.isolationLevel(c)
 	c.Info.TxnID = cmp.Or(c.Info.TxnID, uuid.NewString())
 	check := newConflictCheck(base, c)
-	for {
-		latest, err := check.run(ctx)
+	for known := c.BaseIsLatest && !base.isTainted(); ; known = false {
+		latest, err := check.run(ctx, known)
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +86,10 @@ func (t *Table) tryCommit(ctx context.Context, base, latest *Snapshot, c Commit)
 	if err != nil {
 		return nil, err
 	}
-	object, err := objectstore.Create(ctx, t.store, t.commitLocation(latest.version+1), data)
+	if c.AwaitFiles == nil {
+		c.AwaitFiles = func() error { return nil }
+	}
+	object, err := objectstore.CreateAfter(ctx, t.store, t.commitLocation(latest.version+1), data, c.AwaitFiles)
 	if errors.Is(err, objectstore.ErrOutcomeUnknown) {
 		return nil, newError(ErrOutcomeUnknown, "", "version %d of the table may or may not have been committed: %w", latest.version+1, err)
 	} else if err != nil {
@@ -243,6 +250,12 @@ func (s *Snapshot) squash(actions []Action) []Action {
 		}
 	}
 	return net
+}
+
+// IsChangeFile reports whether an action names a file of the change data feed.
+func IsChangeFile(action Action) bool {
+	_, ok := action.(*CDC)
+	return ok
 }
 
 func changesData(action Action) bool {

@@ -65,7 +65,7 @@ func (s *Snapshot) CheckConflicts(ctx context.Context, c Commit) (*Snapshot, err
 	}
 	c.Actions = s.squash(c.Actions)
 	c.Info.IsolationLevel = s.isolationLevel(c)
-	return newConflictCheck(s, c).run(ctx)
+	return newConflictCheck(s, c).run(ctx, false)
 }
 
 func newConflictCheck(base *Snapshot, c Commit) *conflictCheck {
@@ -91,9 +91,11 @@ func newConflictCheck(base *Snapshot, c Commit) *conflictCheck {
 }
 
 // run checks the commits that are new since the last run, and returns the latest snapshot.
-func (c *conflictCheck) run(ctx context.Context) (*Snapshot, error) {
+func (c *conflictCheck) run(ctx context.Context, baseIsLatest bool) (latest *Snapshot, err error) {
 	t := c.base.table
-	latest, err := t.Latest(ctx)
+	if latest = c.base; !baseIsLatest {
+		latest, err = t.Latest(ctx)
+	}
 	switch {
 	case c.base.version < 0 && errors.Is(err, ErrNotATable):
 		return c.base, nil

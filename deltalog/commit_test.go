@@ -166,6 +166,19 @@ func TestCommitUnderFaults(t *testing.T) {
 	})
 }
 
+func TestACommitAppearsOnlyAfterItsFiles(t *testing.T) {
+	s := create(t, definition(nil))
+	for _, uploaded := range []error{assert.AnError, nil} {
+		_, err := s.table.Commit(t.Context(), s, Commit{Actions: []Action{file("a")}, BaseIsLatest: true, AwaitFiles: func() error {
+			assert.NoFileExists(t, s.table.commitLocation(1))
+			return uploaded
+		}})
+		require.ErrorIs(t, err, uploaded)
+		require.NotErrorIs(t, err, ErrOutcomeUnknown)
+		require.Equal(t, uploaded == nil, latest(t, another(s)).NumFiles() == 1)
+	}
+}
+
 func TestWriterPausedBeforeItsPut(t *testing.T) {
 	for _, clean := range []bool{false, true} {
 		store := storetest.NewFaulty(objectstore.NewLocal())

@@ -273,9 +273,8 @@ func difference(latest, merged *Snapshot, steps []*step) (actions []Action) {
 		}
 	}
 	// Change files must cover their whole commit, so they serve only if one is repeated as it was.
-	isChangeFile := func(action Action) bool { _, ok := action.(*CDC); return ok }
-	if first := steps[0].actions; len(steps) == 1 && steps[0].conflict == nil && len(slices.DeleteFunc(slices.Clone(first), isChangeFile)) == len(actions) {
-		actions = append(actions, slices.DeleteFunc(slices.Clone(first), func(action Action) bool { return !isChangeFile(action) })...)
+	if first := steps[0].actions; len(steps) == 1 && steps[0].conflict == nil && len(slices.DeleteFunc(slices.Clone(first), IsChangeFile)) == len(actions) {
+		actions = append(actions, slices.DeleteFunc(slices.Clone(first), func(action Action) bool { return !IsChangeFile(action) })...)
 	}
 	return latest.squash(actions)
 }

@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"deltad/objectstore"
 )
+
+// shortLog is the version up to which any store lists a log quickly.
+const shortLog = 1000
 
 // Table is a Delta table at a location. It remembers the latest snapshot, so share one Table per location.
 type Table struct {
@@ -28,6 +32,8 @@ type Table struct {
 	checkpointed atomic.Pointer[logEntry]
 	// oldestCommit is the time of the oldest commit that CleanLog last left, and cleaned when it did, in milliseconds.
 	oldestCommit, cleaned atomic.Int64
+	// listingTook and probingTook are how long each way to find that nothing is new last took, in nanoseconds.
+	listingTook, probingTook atomic.Int64
 }
 
 // NewTable returns the table at a clean location. It reads nothing, and the table need not exist yet.
@@ -93,9 +99,18 @@ func (t *Table) refresh(ctx context.Context) (*Snapshot, error) {
 	for {
 		cached := t.latest.Load()
 		if cached != nil {
+			if last, err := t.listedAsLast(ctx, cached); err != nil {
+				return nil, err
+			} else if last {
+				return cached, nil
+			}
+			began := time.Now()
 			s, current, err := t.catchUp(ctx, cached)
 			if err != nil {
 				return nil, err
+			}
+			if s == cached {
+				t.probingTook.Store(int64(time.Since(began)))
 			}
 			if current {
 				t.latest.CompareAndSwap(cached, s)
@@ -106,6 +121,22 @@ func (t *Table) refresh(ctx context.Context) (*Snapshot, error) {
 			return s, err
 		}
 	}
+}
+
+// listedAsLast is a quick way to find that s is the latest version, where the store has one. False proves nothing.
+func (t *Table) listedAsLast(ctx context.Context, s *Snapshot) (bool, error) {
+	if !objectstore.ListsFromName(t.log) {
+		return false, nil
+	}
+	// Some stores that speak S3 read a whole folder for any listing, so in a long log the quicker way is taken.
+	if took := t.listingTook.Load(); s.version > shortLog && took > t.probingTook.Load() {
+		t.listingTook.Store(took - took/16) // so that one slow answer does not decide for ever
+		return false, nil
+	}
+	began := time.Now()
+	last, err := objectstore.IsLast(ctx, t.store, s.anchor)
+	t.listingTook.Store(int64(time.Since(began)))
+	return last, err
 }
 
 // catchUp applies the commits after s. It reports false if that does not lead to the present table.

@@ -23,6 +23,19 @@ func Detach(ctx context.Context) context.Context { return remote.Detach(ctx) }
 // Briefly is Detach for cleaning up, which never waits for a busy or silent store.
 func Briefly(ctx context.Context) context.Context { return remote.Hurry(context.WithoutCancel(ctx)) }
 
+type prerequisiteKey struct{}
+
+// CreateAfter is Create for an object that must not appear before ready has returned nil. On local disk it is written and
+// synced under a temporary name meanwhile. Ready may be called more than once.
+func CreateAfter(ctx context.Context, store Store, location string, data []byte, ready func() error) (Object, error) {
+	if IsLocal(location) {
+		ctx = context.WithValue(ctx, prerequisiteKey{}, ready) // which passes through the stores that wrap the disk's
+	} else if err := ready(); err != nil {
+		return Object{}, err
+	}
+	return Create(ctx, store, location, data)
+}
+
 // Create is PutIfAbsent for a commit point: it settles a failed put by reading the object back,
 // so data must hold an id that no other writer uses.
 //

@@ -19,6 +19,10 @@ const (
 	// With more leases than these a server looks at each less often, and takes each for longer, so that keeping them
 	// all costs no more than keeping these. Otherwise a statement on n tables would take n times as long for each.
 	promptLeases, shortLeases = 32, 256
+	// In a bucket, where every request is paid for, a lease that no other server has had or asked for in contendedFor is
+	// polled uncontendedFactor times less often.
+	contendedFor      = time.Minute
+	uncontendedFactor = 5
 )
 
 // leaseRecord is the stored form of a lease. It is overwritten rather than deleted, which keeps the generation rising.
@@ -44,6 +48,7 @@ type keeper struct {
 	seen            leaseRecord // the record as last read, without WantedBy
 	seenAt          time.Time   // when it was first read so
 	renewAt         time.Time
+	contendedAt     time.Time // when another server last showed in the record
 }
 
 func (k *keeper) run(ctx context.Context) {
@@ -81,7 +86,11 @@ func (k *keeper) rest() time.Duration {
 	if k.h.waiters > 0 && time.Now().After(k.h.validUntil) || time.Now().Before(k.h.drainUntil) {
 		return k.opts.Poll
 	}
-	return max(k.opts.Poll, min(k.opts.Poll*time.Duration(len(k.tables))/promptLeases, time.Until(k.renewAt)))
+	pause := k.opts.Poll * time.Duration(len(k.tables)) / promptLeases
+	if !IsLocal(k.table) && time.Since(k.contendedAt) > contendedFor {
+		pause = max(pause, uncontendedFactor*k.opts.Poll)
+	}
+	return max(k.opts.Poll, min(pause, time.Until(k.renewAt)))
 }
 
 // report tells the waiters how a step went, and returns whether the keeper is still needed.
@@ -116,6 +125,9 @@ func (k *keeper) step(ctx context.Context) error {
 	stamp := record
 	if stamp.WantedBy = ""; stamp != k.seen || k.seenAt.IsZero() {
 		k.seen, k.seenAt = stamp, now
+	}
+	if record.WantedBy != "" || record.Owner != "" && record.Owner != k.owner {
+		k.contendedAt = now
 	}
 	if record.Session == k.session {
 		return k.keep(ctx, record, version, now)

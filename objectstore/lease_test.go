@@ -254,3 +254,42 @@ func TestCloseDoesNotWaitLongForASilentStore(t *testing.T) {
 		assert.Equal(t, leases.TTL(), time.Since(start))
 	})
 }
+
+// inBucket serves s3://bucket/PATH from the local PATH.
+type inBucket struct{ objectstore.Store }
+
+func (b inBucket) Get(ctx context.Context, location string) ([]byte, objectstore.Object, error) {
+	return b.Store.Get(ctx, strings.TrimPrefix(location, "s3://bucket"))
+}
+
+func (b inBucket) PutIfAbsent(ctx context.Context, location string, data []byte) (objectstore.Object, error) {
+	return b.Store.PutIfAbsent(ctx, strings.TrimPrefix(location, "s3://bucket"), data)
+}
+
+func (b inBucket) CompareAndSwap(ctx context.Context, location, version string, data []byte) (objectstore.Object, error) {
+	return b.Store.CompareAndSwap(ctx, strings.TrimPrefix(location, "s3://bucket"), version, data)
+}
+
+func TestALeaseInABucketIsPolledOftenOnlyWhileServersTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := func(owner string) server {
+			store := storetest.NewFaulty(inBucket{objectstore.NewLocal()})
+			s := server{objectstore.NewLeases(store, owner, objectstore.LeaseOptions{}), store}
+			t.Cleanup(func() { _ = s.Close(context.Background()) })
+			return s
+		}
+		table, a, b := "s3://bucket"+t.TempDir(), start("a"), start("b")
+		lease, _ := a.take(t, table)
+		lease.Release()
+		var requests atomic.Int32
+		a.store.Inject(func(string, string) storetest.Fault { requests.Add(1); return storetest.None })
+		time.Sleep(3 * time.Second)
+		assert.LessOrEqual(t, requests.Load(), int32(6))
+
+		lease, waited := b.take(t, table)
+		assert.LessOrEqual(t, waited, 600*time.Millisecond)
+		lease.Release()
+		_, waited = a.take(t, table)
+		assert.LessOrEqual(t, waited, 200*time.Millisecond)
+	})
+}

@@ -25,7 +25,14 @@ func (l *local) Put(ctx context.Context, location string, body io.Reader) error 
 }
 
 func (l *local) PutIfAbsent(ctx context.Context, location string, data []byte) (Object, error) {
-	return l.write(ctx, location, bytes.NewReader(data), linkTemp)
+	return l.write(ctx, location, bytes.NewReader(data), func(folder *os.Root, temp, name string) error {
+		if ready, ok := ctx.Value(prerequisiteKey{}).(func() error); ok {
+			if err := ready(); err != nil {
+				return err
+			}
+		}
+		return linkTemp(folder, temp, name)
+	})
 }
 
 func (l *local) CompareAndSwap(ctx context.Context, location, version string, data []byte) (Object, error) {
