@@ -138,23 +138,23 @@ func (b *backup) placeOf(location string) string {
 }
 
 func (b *backup) attempt(ctx context.Context) (BackupReport, error) {
-	cut, err := txn.FindCut(ctx, b.source, b.names, b.from)
+	consistent, err := txn.TakeConsistentSnapshot(ctx, b.source, b.names, b.from)
 	if err != nil {
 		return BackupReport{}, err
 	}
-	report := BackupReport{Location: b.to, Moment: cut.Moment}
-	tables := txn.ManagedTables(cut.Catalog)
+	report := BackupReport{Location: b.to, Moment: consistent.Moment}
+	tables := txn.ManagedTables(consistent.Catalog)
 	// The youngest first, since they are the likeliest to be dropped.
 	slices.SortFunc(tables, func(x, y *catalog.Object) int { return y.Created.Compare(x.Created) })
 	for _, o := range tables {
-		copied := CopiedTable{Name: strings.Join(cut.Catalog.Path(o.ID), ".")}
-		if err := b.copyTable(ctx, cut, o, &copied); err != nil {
+		copied := CopiedTable{Name: strings.Join(consistent.Catalog.Path(o.ID), ".")}
+		if err := b.copyTable(ctx, consistent, o, &copied); err != nil {
 			return report, fmt.Errorf("table %s: %w", copied.Name, err)
 		}
 		report.Tables = append(report.Tables, copied)
 	}
 	slices.SortFunc(report.Tables, func(x, y CopiedTable) int { return strings.Compare(x.Name, y.Name) })
-	if report.External, err = b.externalTables(ctx, cut.Catalog); err != nil {
+	if report.External, err = b.externalTables(ctx, consistent.Catalog); err != nil {
 		return report, err
 	}
 	for _, o := range tables {
@@ -165,15 +165,15 @@ func (b *backup) attempt(ctx context.Context) (BackupReport, error) {
 			return report, err
 		}
 	}
-	state, err := cut.Catalog.Apply(settledChanges(cut.Catalog))
+	state, err := consistent.Catalog.Apply(settledChanges(consistent.Catalog))
 	if err != nil {
 		return report, err
 	}
 	return report, b.copy.Finish(ctx, state)
 }
 
-func (b *backup) copyTable(ctx context.Context, cut *txn.Cut, o *catalog.Object, copied *CopiedTable) error {
-	snapshot, decided, err := cut.Table(ctx, o)
+func (b *backup) copyTable(ctx context.Context, consistent *txn.ConsistentSnapshot, o *catalog.Object, copied *CopiedTable) error {
+	snapshot, decided, err := consistent.Table(ctx, o)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package table
 
 import (
 	"math/big"
-	"reflect"
 
 	"deltad/deltalog"
 )
@@ -29,11 +28,6 @@ func ValueAfter(id deltalog.Identity, n int64) (int64, bool) {
 	}
 	value := k.Add(start, k.Mul(k, step))
 	return value.Int64(), value.IsInt64()
-}
-
-// SameDefinition reports whether two definitions differ in their identity marks at most.
-func SameDefinition(a, b *deltalog.Metadata) bool {
-	return a == b || reflect.DeepEqual(a.WithoutMarks(), b.WithoutMarks())
 }
 
 // SyncedIdentity returns the identity with its mark moved, if need be, to the first value of its sequence at or beyond

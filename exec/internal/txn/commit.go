@@ -22,8 +22,8 @@ type tableCommit struct {
 	*Table
 	commit deltalog.Commit
 	result *deltalog.Snapshot
-	// group is set if other transactions may share the commit.
-	group *group
+	// claimed is set once the identity counters expect the commit.
+	claimed bool
 }
 
 // Written returns the tables that have something to commit.
@@ -38,26 +38,19 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 	defer t.Rollback(ctx)
 	written := t.Written()
 	if len(written) == 0 && len(t.changes) == 0 {
-		return nil
+		return t.Confirm(ctx)
 	}
 	defer func() {
 		if err == nil {
 			t.m.commits.Add(1)
 		}
 	}()
-	if !t.canShare(written) {
-		return t.commit(ctx, written, nil)
+	if t.isSmallAppend(written) {
+		return written[0].commitAppend(ctx)
 	}
-	if shared, err := written[0].lockOrShare(ctx); shared || err != nil {
+	if err := t.Confirm(ctx); err != nil {
 		return err
 	}
-	g := &group{done: make(chan struct{}), err: errLeaderPanicked}
-	defer close(g.done)
-	g.err = t.commit(ctx, written, g)
-	return g.err
-}
-
-func (t *Txn) commit(ctx context.Context, written []*Table, g *group) error {
 	if err := t.holdAll(ctx, written); err != nil {
 		return err
 	}
@@ -68,7 +61,7 @@ func (t *Txn) commit(ctx context.Context, written []*Table, g *group) error {
 	ctx = objectstore.Detach(ctx)
 	parts := make([]*tableCommit, len(written))
 	for i, tb := range written {
-		parts[i] = &tableCommit{Table: tb, group: g}
+		parts[i] = &tableCommit{Table: tb}
 	}
 	if err := t.publish(ctx, parts); err != nil {
 		for _, p := range parts {
@@ -76,26 +69,31 @@ func (t *Txn) commit(ctx context.Context, written []*Table, g *group) error {
 		}
 		return err
 	}
+	t.finishCommit(ctx, parts)
+	return nil
+}
+
+// finishCommit ends a transaction that is durable, and starts the upkeep that it calls for.
+func (t *Txn) finishCommit(ctx context.Context, parts []*tableCommit) {
 	dropped := t.dropped()
 	t.label(ctx, dropped)
 	for _, p := range parts {
-		p.keepFiles = true
+		p.outcome = committed
 		t.m.noteFiles(p.result)
 		if _, afresh := p.reservations(); afresh {
-			p.voidCounters(true)
+			p.shared.counters.restart()
 		}
 	}
 	t.keepTemporary()
 	t.Rollback(ctx) // the next writer need not wait for the upkeep
 	for _, p := range parts {
 		// The client of an ALTER waits, since it may have asked for the log to be cleaned. A temporary table may go any time.
-		t.m.checkpoint(ctx, p.handle, p.result, p.temporary || slices.ContainsFunc(p.actions(), isDefinition))
+		t.m.checkpoint(ctx, p.shared, p.result, p.IsTemporary() || slices.ContainsFunc(p.actions(), isDefinition))
 		t.m.noteGrowth(p)
 	}
 	if len(dropped) > 0 {
 		t.m.collectGarbage(ctx, dropped...)
 	}
-	return nil
 }
 
 func isDefinition(action deltalog.Action) bool {
@@ -111,7 +109,7 @@ func (t *Txn) holdAll(ctx context.Context, written []*Table) error {
 		writes[tb] = true
 	}
 	for _, tb := range tables {
-		validate := tb.wasRead && t.options.Isolation == ast.Serializable && !tb.isNew()
+		validate := tb.use != unread && t.options.Isolation == ast.Serializable && !tb.isNew()
 		var err error
 		switch {
 		case writes[tb]:
@@ -133,14 +131,14 @@ func (t *Txn) holdAll(ctx context.Context, written []*Table) error {
 }
 
 func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
-	t.m.stopReading(t)
-	clock := t.m.tick()
+	t.m.readers.remove(t)
+	started := t.m.readers.startCommit()
 	var existing []*tableCommit
 	for _, p := range parts {
-		if err := p.prepare(ctx, clock); err != nil {
+		if err := p.prepare(ctx, started); err != nil {
 			return err
 		}
-		if !p.isNew() && !p.temporary {
+		if !p.isNew() && !p.IsTemporary() {
 			existing = append(existing, p)
 		}
 	}
@@ -152,7 +150,10 @@ func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
 			return err
 		}
 	}
-	err := commitEach(ctx, parts, func(p *tableCommit) bool { return p.isNew() || !p.temporary && !needsDecision })
+	for _, p := range parts {
+		p.outcome = inDoubt // if there is a panic
+	}
+	err := commitEach(ctx, parts, func(p *tableCommit) bool { return p.isNew() || !p.IsTemporary() && !needsDecision })
 	for _, p := range parts {
 		if !p.announced.IsZero() && time.Since(p.announced) > abandonedAfter/2 {
 			return conflict("creating table %s took so long that other servers may take it for abandoned", p.Name)
@@ -173,7 +174,7 @@ func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
 		return err
 	}
 	// Temporary tables come last: they cannot conflict, and do not outlive a crash.
-	if err := commitEach(ctx, parts, func(p *tableCommit) bool { return p.temporary && !p.isNew() }); err != nil {
+	if err := commitEach(ctx, parts, func(p *tableCommit) bool { return p.IsTemporary() && !p.isNew() }); err != nil {
 		return fmt.Errorf("%w: all but a temporary table is committed: %w", deltalog.ErrOutcomeUnknown, err)
 	}
 	return nil
@@ -206,15 +207,15 @@ func (t *Txn) commitCatalog(ctx context.Context, changes []catalog.Change) error
 }
 
 // prepare builds the commit and moves its data files into the table.
-func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
+func (p *tableCommit) prepare(ctx context.Context, started int64) error {
 	m := p.txn.m
 	latest := p.base
 	if !p.isNew() {
 		var err error
-		if latest, err = m.settle(ctx, p.Table); err != nil {
+		if latest, err = m.resolvePrepared(ctx, p.Table); err != nil {
 			return err
 		}
-		m.remember(p.handle, clock, latest)
+		m.readers.keep(&p.shared.versions, started, latest)
 		if latest != p.base && p.onlyAppends() {
 			if err := p.canMoveTo(ctx, latest); err != nil {
 				return err
@@ -225,19 +226,12 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 			}
 		}
 	}
-	if p.group != nil {
-		p.gather(latest)
-	}
 	if err := p.Flush(); err != nil {
 		return err
 	}
-	p.commit = deltalog.Commit{Actions: p.actions(), Info: p.info(), Read: p.readSet(), Fence: preparedApp}
-	marks, err := p.claimMarks(latest)
-	if err != nil {
+	reserved, _ := p.reservations()
+	if err := p.describe(reserved, p.view.Metadata(), latest); err != nil {
 		return err
-	}
-	if marks != nil {
-		p.commit.Actions = append(p.commit.Actions, marks)
 	}
 	if err := p.announce(ctx); err != nil {
 		return err
@@ -245,20 +239,42 @@ func (p *tableCommit) prepare(ctx context.Context, clock int64) error {
 	if err := p.checkPlaced(ctx); err != nil {
 		return err
 	}
+	return p.upload(ctx)
+}
+
+// describe builds the commit of the staged changes, which give the table a definition. It moves that definition's
+// identity marks past the reserved values.
+func (p *tableCommit) describe(reserved []*reservation, definition *deltalog.Metadata, latest *deltalog.Snapshot) error {
+	p.commit = deltalog.Commit{Actions: p.actions(), Info: p.info(), Read: p.readSet(), Fence: preparedApp}
+	if len(reserved) == 0 {
+		return nil
+	}
+	moved, lost := p.shared.counters.claim(reserved, definition, latest.Metadata())
+	if lost != nil {
+		return identityConflict(lost, p.Name)
+	}
+	if p.claimed = true; moved != nil {
+		p.commit.Actions = append(p.commit.Actions, moved)
+	}
+	return nil
+}
+
+// upload puts the staged data files and change files in the table's folder.
+func (tb *Table) upload(ctx context.Context) error {
 	var paths []string
-	for _, add := range p.StagedFiles() {
+	for _, add := range tb.StagedFiles() {
 		paths = append(paths, add.Path)
 	}
-	for _, action := range p.commit.Actions {
+	for _, action := range tb.actions() {
 		if cdc, ok := action.(*deltalog.CDC); ok {
 			paths = append(paths, cdc.Path)
 		}
 	}
 	for _, path := range paths {
-		p.placed = append(p.placed, p.view.Locate(path))
+		tb.placed = append(tb.placed, tb.view.Locate(path))
 	}
 	return Each(ctx, len(paths), func(ctx context.Context, i int) error {
-		return m.Store.PutFile(ctx, p.view.Locate(paths[i]), p.local[paths[i]])
+		return tb.txn.m.Store.PutFile(ctx, tb.view.Locate(paths[i]), tb.local[paths[i]])
 	})
 }
 
@@ -306,11 +322,17 @@ func (tb *Table) StagedFiles() []*deltalog.Add {
 
 // failed settles what is to become of a table's files after a commit that failed.
 func (p *tableCommit) failed(cause error) {
-	if reserved, _ := p.reservations(); len(reserved) > 0 && len(p.placed) > 0 {
-		p.voidCounters(false)
+	if p.claimed {
+		p.shared.counters.invalidate()
 	}
-	p.inDoubt = errors.Is(cause, deltalog.ErrOutcomeUnknown) || errors.Is(cause, objectstore.ErrOutcomeUnknown)
-	p.keepFiles = p.inDoubt || p.result != nil && (!p.isNew() || !p.Managed)
+	switch {
+	case errors.Is(cause, deltalog.ErrOutcomeUnknown) || errors.Is(cause, objectstore.ErrOutcomeUnknown):
+		p.outcome = inDoubt
+	case p.result != nil && (!p.isNew() || !p.Managed):
+		p.outcome = committed
+	default:
+		p.outcome = uncommitted
+	}
 }
 
 // discard deletes what the transaction put in the table's folder, unless it may be committed.
@@ -318,16 +340,16 @@ func (tb *Table) discard(ctx context.Context) {
 	m := tb.txn.m
 	var err error
 	switch {
-	case tb.keepFiles:
+	case tb.outcome != uncommitted:
 	case tb.isNew() && tb.Managed:
 		m.retire(tb.Location)
-		if tb.temporary || !tb.announced.IsZero() {
+		if tb.IsTemporary() || !tb.announced.IsZero() {
 			err = m.Store.DeleteAll(ctx, tb.Location)
 		}
 	case len(tb.placed) > 0:
 		err = m.Store.Delete(ctx, tb.Location, tb.placed...)
 	}
-	if err == nil && !tb.announced.IsZero() && !tb.inDoubt {
+	if err == nil && !tb.announced.IsZero() && tb.outcome != inDoubt {
 		err = m.Store.Delete(ctx, pendingFolder(m.warehouse), pendingMarker(m.warehouse, tb.Location))
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"deltad/deltalog"
@@ -22,8 +23,9 @@ const (
 // that have as many small files as sooner gives for their key.
 type Compactor func(ctx context.Context, ref Ref, sooner map[string]int) (crowded []string, err error)
 
-// crowding is what a table's compactions remember. Manager.mu guards it.
+// crowding is what a table's compactions remember.
 type crowding struct {
+	mu sync.Mutex
 	// partitions have been crowded since the table was last quiet.
 	partitions map[string]bool
 	quiet      *time.Timer
@@ -43,35 +45,36 @@ func addsData(action deltalog.Action) bool {
 
 // noteGrowth asks for a compaction if a commit may have made one worthwhile.
 func (m *Manager) noteGrowth(p *tableCommit) {
-	if m.Compact == nil || p.result == nil || p.temporary || !compactsItself(p) || !slices.ContainsFunc(p.commit.Actions, addsData) {
+	if m.Compact == nil || p.result == nil || p.IsTemporary() || !compactsItself(p) || !slices.ContainsFunc(p.commit.Actions, addsData) {
 		return
 	}
-	m.mu.Lock()
-	if quiet := p.handle.crowding.quiet; quiet != nil {
-		quiet.Reset(quietAfter)
+	c := &p.shared.crowding
+	c.mu.Lock()
+	if c.quiet != nil {
+		c.quiet.Reset(quietAfter)
 	}
-	busy := len(p.handle.crowding.partitions) > 0
-	m.mu.Unlock()
+	busy := len(c.partitions) > 0
+	c.mu.Unlock()
 	if files := p.result.NumFiles(); files >= CrowdedAt || busy && files >= busyAt {
-		m.requestCompaction(p.handle, p.Ref, false)
+		m.requestCompaction(p.shared, p.Ref, false)
 	}
 }
 
-func (m *Manager) requestCompaction(h *handle, ref Ref, quiet bool) {
-	m.request(h, &h.compactions, func(ctx context.Context) error {
-		c := &h.crowding
+func (m *Manager) requestCompaction(table *sharedTable, ref Ref, quiet bool) {
+	m.background.schedule(table, &table.compactions, func(ctx context.Context) error {
+		c := &table.crowding
 		sooner, least := map[string]int{}, busyAt
 		if quiet {
 			least = quietAt
 		}
-		m.mu.Lock()
+		c.mu.Lock()
 		for key := range c.partitions {
 			sooner[key] = least
 		}
-		m.mu.Unlock()
+		c.mu.Unlock()
 		crowded, err := m.Compact(ctx, ref, sooner)
-		m.mu.Lock()
-		defer m.mu.Unlock()
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		if c.partitions == nil || quiet {
 			c.partitions = map[string]bool{}
 		}
@@ -82,44 +85,19 @@ func (m *Manager) requestCompaction(h *handle, ref Ref, quiet bool) {
 			c.quiet.Stop()
 		}
 		if c.quiet = nil; len(c.partitions) > 0 && err == nil {
-			c.quiet = time.AfterFunc(quietAfter, func() { m.requestCompaction(h, ref, true) })
+			c.quiet = time.AfterFunc(quietAfter, func() { m.requestCompaction(table, ref, true) })
 		}
 		return err
 	})
 }
 
-// KeepsSnapshots reports whether a transaction is running that a compaction could make fail.
-func (m *Manager) KeepsSnapshots() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.keepsSnapshots()
-}
-
-func (m *Manager) keepsSnapshots() bool {
-	for _, r := range m.readers {
-		if r.keepsSnapshots {
-			return true
-		}
-	}
-	return false
-}
-
-// CommitUnnoticed commits a compaction whose table is locked, unless that could fail a transaction which keeps its
+// CommitCompaction commits a compaction whose table is locked, unless that could fail a transaction which keeps its
 // snapshots. Those that begin meanwhile wait for it.
-func (t *Txn) CommitUnnoticed(ctx context.Context) error {
-	m, done := t.m, make(chan struct{})
-	m.mu.Lock()
-	if m.compacting != nil || m.keepsSnapshots() {
-		m.mu.Unlock()
+func (t *Txn) CommitCompaction(ctx context.Context) error {
+	done, ok := t.m.readers.admitCompaction()
+	if !ok {
 		return nil
 	}
-	m.compacting = done
-	m.mu.Unlock()
-	defer func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.compacting = nil
-		close(done)
-	}()
+	defer done()
 	return t.Commit(ctx)
 }

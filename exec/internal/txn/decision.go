@@ -19,6 +19,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -144,7 +145,7 @@ func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
 		} else if err != nil {
 			return err
 		}
-		defer func() { t.m.checkpoint(ctx, p.handle, marked, false) }()
+		defer func() { t.m.checkpoint(ctx, p.shared, marked, false) }()
 		if marked.Version() != checked.Version()+1 {
 			// Another commit slipped in, and the mark was checked against it only for what was read.
 			whole := p.commit
@@ -162,38 +163,45 @@ func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
 	if err != nil {
 		return err
 	}
-	changes := slices.Concat(t.staged(false), t.m.takeFinished(), []catalog.Change{catalog.Decide{ID: id, Commit: true, Payload: raw}})
+	changes := slices.Concat(t.staged(false), t.m.applied.take(), []catalog.Change{catalog.Decide{ID: id, Commit: true, Payload: raw}})
 	if err := t.commitCatalog(ctx, changes); err != nil {
 		return err
 	}
 	finished := true
 	for _, p := range parts {
-		if p.result, err = t.m.settle(ctx, p.Table); err != nil {
+		if p.result, err = t.m.resolvePrepared(ctx, p.Table); err != nil {
 			finished = false
 			t.m.log.Warn("a decided commit is left for the next writer", zap.String("table", p.Location), zap.Error(err))
 		}
 	}
 	if finished {
-		t.m.mu.Lock()
-		defer t.m.mu.Unlock()
-		t.m.finished = append(t.m.finished, id)
+		t.m.applied.add(id)
 	}
 	return nil
 }
 
-func (m *Manager) takeFinished() (forget []catalog.Change) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, id := range m.finished {
-		forget = append(forget, catalog.ForgetDecision{ID: id})
-	}
-	m.finished = nil
+// appliedDecisions lists those that every table has applied. The next decision takes them out of the catalog.
+type appliedDecisions struct {
+	mu     sync.Mutex
+	forget []catalog.Change
+}
+
+func (a *appliedDecisions) add(id int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.forget = append(a.forget, catalog.ForgetDecision{ID: id})
+}
+
+func (a *appliedDecisions) take() (forget []catalog.Change) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	forget, a.forget = a.forget, nil
 	return forget
 }
 
-// settle returns the latest version of a table that is held for writing, after ending any transaction that it is
-// prepared for.
-func (m *Manager) settle(ctx context.Context, tb *Table) (*deltalog.Snapshot, error) {
+// resolvePrepared returns the latest version of a table that is held for writing, after ending any transaction that it
+// is prepared for.
+func (m *Manager) resolvePrepared(ctx context.Context, tb *Table) (*deltalog.Snapshot, error) {
 	for tried := int64(-1); ; {
 		latest, err := tb.Log().Latest(ctx)
 		if err != nil || preparedFor(latest) == 0 {
@@ -285,6 +293,6 @@ func (m *Manager) finishTable(ctx context.Context, object *catalog.Object, id in
 	if err := tb.hold(ctx); err != nil {
 		return err
 	}
-	_, err := m.settle(ctx, tb)
+	_, err := m.resolvePrepared(ctx, tb)
 	return err
 }

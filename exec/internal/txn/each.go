@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -21,11 +22,7 @@ func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error)
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(n, transfers) {
 		group.Go(func() (err error) {
-			defer func() { // nothing above this goroutine would keep a panic from ending the server
-				if p := recover(); p != nil {
-					err = sqlerr.New(sqlerr.InternalError, "internal error: %v", p)
-				}
-			}()
+			defer recoverInto(&err)
 			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 				if err := do(ctx, i); err != nil {
 					return err
@@ -35,4 +32,25 @@ func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error)
 		})
 	}
 	return group.Wait()
+}
+
+// start runs work beside the caller. Any goroutine may wait for it, any number of times.
+func start(work func() error) (wait func() error) {
+	var done sync.WaitGroup
+	var err error
+	done.Go(func() {
+		defer recoverInto(&err)
+		err = work()
+	})
+	return func() error {
+		done.Wait()
+		return err
+	}
+}
+
+// recoverInto is deferred by a new goroutine, above which nothing would keep a panic from ending the server.
+func recoverInto(err *error) {
+	if p := recover(); p != nil {
+		*err = sqlerr.New(sqlerr.InternalError, "internal error: %v", p)
+	}
 }

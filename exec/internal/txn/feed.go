@@ -6,18 +6,13 @@ import (
 	"deltad/deltalog"
 )
 
-func isChangeFile(action deltalog.Action) bool {
-	_, ok := action.(*deltalog.CDC)
-	return ok
-}
-
 // SettleFeed is for the end of a transaction. A commit's change files must cover all of it or be absent. If some
 // statements wrote them and the others only inserted, it returns the files of those inserts, which need them too.
 // If the others did more, it drops the change files, and readers work the changes out from the data files.
 func (tb *Table) SettleFeed() (inserted []*deltalog.Add) {
 	covered, coverable := false, true
 	for _, c := range tb.changes {
-		if slices.ContainsFunc(c.Actions, isChangeFile) {
+		if slices.ContainsFunc(c.Actions, deltalog.IsChangeFile) {
 			covered = true
 			continue
 		}
@@ -34,7 +29,7 @@ func (tb *Table) SettleFeed() (inserted []*deltalog.Add) {
 		return inserted
 	}
 	for i := range tb.changes {
-		tb.changes[i].Actions = slices.DeleteFunc(tb.changes[i].Actions, isChangeFile)
+		tb.changes[i].Actions = slices.DeleteFunc(tb.changes[i].Actions, deltalog.IsChangeFile)
 	}
 	return nil
 }

@@ -14,11 +14,7 @@ func (m *Manager) collectGarbage(ctx context.Context, locations ...string) {
 		m.collect(ctx, locations, nil)
 		return
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.open.Err() == nil {
-		m.chores.Go(func() { m.collectUnpinned(m.open, locations) })
-	}
+	m.background.spawn(func(ctx context.Context) { m.collectUnpinned(ctx, locations) })
 }
 
 func (m *Manager) collectUnpinned(ctx context.Context, locations []string) {
@@ -71,19 +67,13 @@ func (m *Manager) collect(ctx context.Context, locations []string, elsewhere []s
 
 // retire forgets a dropped table, and reports false if it is still being read.
 func (m *Manager) retire(location string) bool {
-	m.mu.Lock()
-	h := m.handles[location]
-	if h != nil && len(h.pins) > 0 {
-		h.dropped = true
-		m.mu.Unlock()
+	if m.pins.deferDrop(location) {
 		return false
 	}
-	delete(m.handles, location)
-	m.mu.Unlock()
-	if h != nil { // a checkpoint that is being written would bring the folder back
-		h.checkpoints.working.Lock()
-		defer h.checkpoints.working.Unlock()
-		h.retired.Store(true)
+	if table := m.tables.remove(location); table != nil { // a checkpoint that is being written would bring the folder back
+		table.checkpoints.running.Lock()
+		defer table.checkpoints.running.Unlock()
+		table.deleted.Store(true)
 	}
 	return true
 }

@@ -2,7 +2,6 @@ package txn
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -14,8 +13,8 @@ import (
 
 const (
 	guardInterval = time.Second
-	// partingTimeout bounds what a server that stops still asks of a slow store.
-	partingTimeout = 2 * time.Second
+	// lastVerification bounds the time that a server which stops spends on all its tables together.
+	lastVerification = 2 * time.Second
 )
 
 func (m *Manager) openLog(location string) *deltalog.Table {
@@ -29,20 +28,20 @@ func (m *Manager) openLog(location string) *deltalog.Table {
 	return log
 }
 
-// KeepGuard looks, until the context ends and once more then, whether other writers have overwritten recent commits.
+// KeepGuard verifies, until the context ends and once more then, that other writers have not overwritten recent commits.
 func (m *Manager) KeepGuard(ctx context.Context) {
 	for {
 		select {
 		case <-time.After(guardInterval):
-			for _, h := range m.unverified() {
-				m.request(h, &h.looks, h.log.Verify)
+			for _, table := range m.unverified() {
+				m.background.schedule(table, &table.verifications, table.log.Verify)
 			}
 		case <-ctx.Done():
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTimeout)
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastVerification)
 			defer cancel()
-			handles := m.unverified()
-			_ = Each(ctx, len(handles), func(ctx context.Context, i int) error {
-				m.perform(ctx, handles[i], new(chore), handles[i].log.Verify)
+			tables := m.unverified()
+			_ = Each(ctx, len(tables), func(ctx context.Context, i int) error {
+				m.background.run(ctx, tables[i], new(job), tables[i].log.Verify)
 				return ctx.Err()
 			})
 			return
@@ -50,9 +49,6 @@ func (m *Manager) KeepGuard(ctx context.Context) {
 	}
 }
 
-func (m *Manager) unverified() []*handle {
-	m.mu.Lock()
-	handles := slices.Collect(maps.Values(m.handles))
-	m.mu.Unlock()
-	return slices.DeleteFunc(handles, func(h *handle) bool { return !h.log.NeedsVerifying() })
+func (m *Manager) unverified() []*sharedTable {
+	return slices.DeleteFunc(m.tables.all(), func(table *sharedTable) bool { return !table.log.NeedsVerifying() })
 }

@@ -68,7 +68,7 @@ func pendingMarker(warehouse, location string) string {
 // announce leaves a marker before anything is written to the folder of a new managed table. Only a folder with a
 // marker is ever taken for abandoned, so a catalog that is lost or restored from an older copy costs no table its files.
 func (tb *Table) announce(ctx context.Context) error {
-	if !tb.isNew() || !tb.Managed || tb.temporary || !tb.announced.IsZero() {
+	if !tb.isNew() || !tb.Managed || tb.IsTemporary() || !tb.announced.IsZero() {
 		return nil
 	}
 	m := tb.txn.m

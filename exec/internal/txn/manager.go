@@ -6,7 +6,7 @@
 package txn
 
 import (
-	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -21,7 +21,8 @@ import (
 	"deltad/objectstore"
 )
 
-// Manager is what the transactions of one server share.
+// Manager is what the transactions of one server share. Each of its parts has its own mutex, and none is held across a
+// request to the store.
 type Manager struct {
 	Store   objectstore.Store
 	Catalog *catalog.Catalog
@@ -39,6 +40,12 @@ type Manager struct {
 	deadlockAfter time.Duration
 	log           *zap.Logger
 
+	tables     openTables
+	readers    readers
+	pins       pins
+	applied    appliedDecisions
+	background *background
+
 	// paths counts the names given out in scratch.
 	paths   atomic.Int64
 	commits atomic.Int64
@@ -47,58 +54,20 @@ type Manager struct {
 	relinked sync.Map
 	// mostFiles is the largest number of files that a commit has left a table with.
 	mostFiles atomic.Int64
-	// open ends with Close.
-	open   context.Context //nolint:containedctx // the lifetime of the chores
-	close  context.CancelFunc
-	chores sync.WaitGroup
-
-	mu      sync.Mutex
-	handles map[string]*handle
-	// clock orders the starts of commits and of the reads that must not see them.
-	clock   int64
-	readers map[*Txn]reader
-	// compacting is closed when the compaction that is being committed has been. It is nil if there is none.
-	compacting chan struct{}
-	// finished lists decisions that every table has applied; the next decision takes them out of the catalog.
-	finished []int64
-}
-
-// handle is the shared state of the table at one location. Manager.mu guards it.
-type handle struct {
-	log *deltalog.Table
-	// earlier holds the table as it was before each commit that some running reader must not see, oldest first.
-	earlier       []timedSnapshot
-	pins          map[*deltalog.Snapshot]int
-	dropped       bool
-	awaitingLease atomic.Int32
-	counters      map[counterKey]*counter
-	offers        []*offer
-
-	checkpoints, compactions, looks chore
-	crowding                        crowding
-	retired                         atomic.Bool
-}
-
-// reader is a transaction that has begun to read.
-type reader struct {
-	since          int64
-	keepsSnapshots bool
-}
-
-type timedSnapshot struct {
-	clock    int64
-	snapshot *deltalog.Snapshot
 }
 
 // NewManager returns the manager of a warehouse. Transactions keep their files in scratch, a local folder.
 func NewManager(store objectstore.Store, c *catalog.Catalog, leases *objectstore.Leases, warehouse, scratch string, log *zap.Logger) *Manager {
-	open, stop := context.WithCancel(context.Background())
-	return &Manager{
-		open: open, close: stop,
+	m := &Manager{
 		Store: store, Catalog: c, leases: leases, warehouse: warehouse, scratch: scratch, deadlockAfter: 2 * leases.TTL(), log: log,
-		handles: map[string]*handle{}, readers: map[*Txn]reader{},
+		background: newBackground(log),
 	}
+	m.tables.byLocation, m.tables.openLog = map[string]*sharedTable{}, m.openLog
+	return m
 }
+
+// Close ends the work in the background. The transactions must have ended.
+func (m *Manager) Close() { m.background.close() }
 
 // Commits counts the transactions that have committed a change.
 func (m *Manager) Commits() int64 { return m.commits.Load() }
@@ -116,69 +85,60 @@ func (m *Manager) Awaited(s *Session) string {
 	return ""
 }
 
-func (m *Manager) handle(location string) *handle {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	h := m.handles[location]
-	if h == nil {
-		h = &handle{log: m.openLog(location), pins: map[*deltalog.Snapshot]int{}}
-		m.handles[location] = h
+// sharedTable is what all transactions share of the table at one location.
+type sharedTable struct {
+	log       *deltalog.Table
+	committer committer
+	counters  identityCounters
+	versions  oldVersions
+
+	checkpoints, compactions, verifications job
+	crowding                                crowding
+
+	awaitingLease atomic.Int32
+	deleted       atomic.Bool
+}
+
+// openTables holds the tables that the server has used.
+type openTables struct {
+	openLog func(location string) *deltalog.Table
+
+	mu         sync.Mutex
+	byLocation map[string]*sharedTable
+}
+
+func (o *openTables) open(location string) *sharedTable {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	shared := o.byLocation[location]
+	if shared == nil {
+		shared = &sharedTable{log: o.openLog(location)}
+		o.byLocation[location] = shared
 	}
-	return h
+	return shared
 }
 
-// startReading makes t blind to the commits that this server starts from now on.
-func (m *Manager) startReading(ctx context.Context, t *Txn) error {
-	for {
-		m.mu.Lock()
-		m.readers[t] = reader{m.clock, t.keepsSnapshots()}
-		compacting := m.compacting
-		m.mu.Unlock()
-		if compacting == nil || !t.keepsSnapshots() {
-			return nil
-		}
-		select {
-		case <-compacting:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-func (m *Manager) stopReading(t *Txn) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.readers, t)
-}
-
-func (m *Manager) tick() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.clock++
-	return m.clock
-}
-
-// remember keeps a table's state from before a commit that started at the given time.
-func (m *Manager) remember(h *handle, clock int64, before *deltalog.Snapshot) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	// A reader uses only the first entry after its own time, so there are never more entries than readers.
-	h.earlier = append(h.earlier, timedSnapshot{clock, before})
-	needed := map[int64]bool{}
-	for _, r := range m.readers {
-		if i := slices.IndexFunc(h.earlier, func(e timedSnapshot) bool { return e.clock > r.since }); i >= 0 {
-			needed[h.earlier[i].clock] = true
-		}
-	}
-	h.earlier = slices.DeleteFunc(h.earlier, func(e timedSnapshot) bool { return !needed[e.clock] })
-}
-
-// asOfStart returns the table as it was before the first commit that started after t began to read, if there is one.
-func (m *Manager) asOfStart(t *Txn, h *handle) *deltalog.Snapshot {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if i := slices.IndexFunc(h.earlier, func(e timedSnapshot) bool { return e.clock > m.readers[t].since }); i >= 0 {
-		return h.earlier[i].snapshot
+// cached returns the latest snapshot that the server has of a table, or nil.
+func (o *openTables) cached(location string) *deltalog.Snapshot {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if shared := o.byLocation[location]; shared != nil {
+		return shared.log.Known()
 	}
 	return nil
+}
+
+// remove returns the table that it forgets, or nil.
+func (o *openTables) remove(location string) *sharedTable {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	shared := o.byLocation[location]
+	delete(o.byLocation, location)
+	return shared
+}
+
+func (o *openTables) all() []*sharedTable {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Collect(maps.Values(o.byLocation))
 }

@@ -15,6 +15,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -44,42 +45,86 @@ type announcement struct {
 	Pins []sharedPin `json:"pins"`
 }
 
-// Pin keeps VACUUM and DROP, on any server, from deleting the files of a snapshot until release is called.
-func (m *Manager) Pin(s *deltalog.Snapshot) (release func(context.Context)) {
-	handles := []*handle{m.handle(s.Table().Location())}
-	for _, source := range m.Catalog.ClonedFrom(s.Table().Location()) {
-		handles = append(handles, m.handle(source))
+// pins counts the uses of snapshots by this server's running statements.
+type pins struct {
+	mu       sync.Mutex
+	byFolder map[string]*folderPins
+}
+
+// folderPins are the snapshots that need files in one table's folder. There is at least one.
+type folderPins struct {
+	uses map[*deltalog.Snapshot]int
+	// dropped is set if the folder is to be deleted once they are released.
+	dropped bool
+}
+
+func (p *pins) add(s *deltalog.Snapshot, folders []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.byFolder == nil {
+		p.byFolder = map[string]*folderPins{}
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, h := range handles {
-		h.pins[s]++
-	}
-	return func(ctx context.Context) {
-		var unused []string
-		m.mu.Lock()
-		for _, h := range handles {
-			if h.pins[s]--; h.pins[s] == 0 {
-				delete(h.pins, s)
-			}
-			if h.dropped && len(h.pins) == 0 {
-				unused = append(unused, h.log.Location())
-			}
+	for _, folder := range folders {
+		if p.byFolder[folder] == nil {
+			p.byFolder[folder] = &folderPins{uses: map[*deltalog.Snapshot]int{}}
 		}
-		m.mu.Unlock()
-		if len(unused) > 0 {
-			m.collectGarbage(context.WithoutCancel(ctx), unused...)
+		p.byFolder[folder].uses[s]++
+	}
+}
+
+// remove returns the folders of dropped tables that nobody reads any more.
+func (p *pins) remove(s *deltalog.Snapshot, folders []string) (garbage []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, folder := range folders {
+		pinned := p.byFolder[folder]
+		if pinned.uses[s]--; pinned.uses[s] == 0 {
+			delete(pinned.uses, s)
+		}
+		if len(pinned.uses) > 0 {
+			continue
+		}
+		if delete(p.byFolder, folder); pinned.dropped {
+			garbage = append(garbage, folder)
+		}
+	}
+	return garbage
+}
+
+// deferDrop reports whether a folder is still being read. If so, its last reader is to delete it.
+func (p *pins) deferDrop(folder string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	pinned := p.byFolder[folder]
+	if pinned != nil {
+		pinned.dropped = true
+	}
+	return pinned != nil
+}
+
+func (p *pins) all() map[string][]*deltalog.Snapshot {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	all := make(map[string][]*deltalog.Snapshot, len(p.byFolder))
+	for folder, pinned := range p.byFolder {
+		all[folder] = slices.Collect(maps.Keys(pinned.uses))
+	}
+	return all
+}
+
+// Pin keeps VACUUM and DROP, on any server, from deleting the files of a snapshot until release is called, once.
+func (m *Manager) Pin(s *deltalog.Snapshot) (release func(context.Context)) {
+	folders := append([]string{s.Table().Location()}, m.Catalog.ClonedFrom(s.Table().Location())...)
+	m.pins.add(s, folders)
+	return func(ctx context.Context) {
+		if garbage := m.pins.remove(s, folders); len(garbage) > 0 {
+			m.collectGarbage(context.WithoutCancel(ctx), garbage...)
 		}
 	}
 }
 
 // Pinned returns the snapshots that this server's running statements read, and that need files in a table's folder.
-func (m *Manager) Pinned(location string) []*deltalog.Snapshot {
-	h := m.handle(location)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Collect(maps.Keys(h.pins))
-}
+func (m *Manager) Pinned(location string) []*deltalog.Snapshot { return m.pins.all()[location] }
 
 // PinnedElsewhere is Pinned for the other servers. If there are any it waits, so as to miss no statement that has begun.
 func (m *Manager) PinnedElsewhere(ctx context.Context, location string) (snapshots []*deltalog.Snapshot, _ error) {
@@ -95,7 +140,7 @@ func (m *Manager) PinnedElsewhere(ctx context.Context, location string) (snapsho
 		if objectstore.IsLocal(table) && !path.IsAbs(table) {
 			table = objectstore.Join(m.warehouse, table)
 		}
-		s, err := m.handle(table).log.At(ctx, pin.Version)
+		s, err := m.tables.open(table).log.At(ctx, pin.Version)
 		if err == nil {
 			snapshots = append(snapshots, s)
 		} else if !errors.Is(err, deltalog.ErrVersionNotFound) && !errors.Is(err, deltalog.ErrNotATable) {
@@ -139,9 +184,7 @@ func (m *Manager) Announce(ctx context.Context, name string) (keep func(context.
 			select {
 			case <-time.After(pinTick):
 			case <-ctx.Done():
-				ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTimeout)
-				defer cancel()
-				_ = m.Store.Delete(ctx, m.serversFolder(), m.announcement) // or else it expires
+				_ = m.Store.Delete(objectstore.Briefly(ctx), m.serversFolder(), m.announcement) // or else it expires
 				return
 			}
 			earlier := seen
@@ -156,11 +199,9 @@ func (m *Manager) Announce(ctx context.Context, name string) (keep func(context.
 }
 
 func (m *Manager) sharedPins() map[sharedPin]bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	pins := map[sharedPin]bool{}
-	for folder, h := range m.handles {
-		for s := range h.pins {
+	for folder, snapshots := range m.pins.all() {
+		for _, s := range snapshots {
 			if s.Version() < 0 || objectstore.Within(m.scratch, folder) {
 				continue
 			}
@@ -193,7 +234,7 @@ func (m *Manager) otherServers(ctx context.Context) (alive []string, _ error) {
 		if now.Sub(object.ModTime) < silentFor {
 			alive = append(alive, object.Location)
 		} else {
-			_ = m.Store.Delete(ctx, m.serversFolder(), object.Location) // the next look tries again
+			_ = m.Store.Delete(ctx, m.serversFolder(), object.Location) // the next call tries again
 		}
 	}
 	return alive, nil

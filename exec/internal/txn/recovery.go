@@ -153,7 +153,7 @@ func (m *Manager) isApplied(ctx context.Context, state *catalog.State, d catalog
 	parts, err := decidedParts(d)
 	for _, part := range parts {
 		if o := state.Get(part.Table); o != nil {
-			if s, err := m.handle(o.Table.Location).log.Latest(ctx); err != nil || preparedFor(s) == d.ID {
+			if s, err := m.tables.open(o.Table.Location).log.Latest(ctx); err != nil || preparedFor(s) == d.ID {
 				return false, err
 			}
 		}

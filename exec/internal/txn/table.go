@@ -28,7 +28,7 @@ type Table struct {
 	Ref
 
 	txn    *Txn
-	handle *handle
+	shared *sharedTable
 	// base is committed. root is base with the decided commit that it still lacks, if any; view is root with changes.
 	base, root, view *deltalog.Snapshot
 	changes          []Change
@@ -45,8 +45,61 @@ type Table struct {
 	// generation is that of the lease, once it is taken.
 	generation int64
 
-	stale, locked, leased, wasRead, keepFiles, inDoubt, temporary bool
+	persistence persistence
+	freshness   freshness
+	holds       holds
+	use         use
+	outcome     outcome
 }
+
+// persistence says how long a table lives.
+type persistence uint8
+
+const (
+	permanent persistence = iota
+	// temporary tables lie in the server's scratch folder, for one session.
+	temporary
+)
+
+// freshness says whether base and root are what the running statement should see.
+type freshness uint8
+
+const (
+	stale freshness = iota
+	loaded
+)
+
+// holds is the set of things by which a transaction keeps other writers from a table, until it ends.
+type holds uint8
+
+const (
+	// holdsLock keeps out the other sessions of this server, and holdsLease the other servers.
+	holdsLock holds = 1 << iota
+	holdsLease
+	holdsBoth = holdsLock | holdsLease
+)
+
+func (h holds) has(wanted holds) bool { return h&wanted == wanted }
+
+// use says how far a transaction rests on a table's rows.
+type use uint8
+
+const (
+	unread use = iota
+	scanned
+	// dependedOn means that a change to the table itself rests on what was read, which reads describes.
+	dependedOn
+)
+
+// outcome says what has become of the changes, and so of the files that were put in the table's folder.
+type outcome uint8
+
+const (
+	// uncommitted files are deleted when the transaction ends.
+	uncommitted outcome = iota
+	committed
+	inDoubt
+)
 
 // Change is what one statement does to a table.
 type Change struct {
@@ -69,8 +122,10 @@ func (t *Txn) Table(ref Ref) *Table {
 	tb := t.byLocation[ref.Location]
 	listed := tb != nil && !tb.Managed
 	if tb == nil {
-		tb = &Table{txn: t, handle: t.m.handle(ref.Location), stale: true, local: map[string]string{}}
-		tb.temporary = t.IsTemporary(t.state.Get(ref.ID))
+		tb = &Table{txn: t, shared: t.m.tables.open(ref.Location)}
+		if t.IsTemporary(t.state.Get(ref.ID)) {
+			tb.persistence = temporary
+		}
 		t.tables, t.byLocation[ref.Location] = append(t.tables, tb), tb
 	}
 	if tb.Ref = ref; !ref.Managed && !listed {
@@ -85,7 +140,7 @@ func (t *Txn) Definition(ctx context.Context, ref Ref) (*deltalog.Snapshot, erro
 	if tb := t.byLocation[ref.Location]; tb != nil && tb.view != nil && (!tb.isNew() || tb.Dirty()) {
 		return tb.view, nil
 	}
-	log := t.m.handle(ref.Location).log
+	log := t.m.tables.open(ref.Location).log
 	if known := log.Known(); known != nil {
 		return known, nil
 	}
@@ -93,7 +148,7 @@ func (t *Txn) Definition(ctx context.Context, ref Ref) (*deltalog.Snapshot, erro
 }
 
 // Log returns the table's committed history.
-func (tb *Table) Log() *deltalog.Table { return tb.handle.log }
+func (tb *Table) Log() *deltalog.Table { return tb.shared.log }
 
 // Snapshot returns the table with the transaction's own changes, as of the last Load.
 func (tb *Table) Snapshot() *deltalog.Snapshot { return tb.view }
@@ -107,7 +162,7 @@ func (tb *Table) Dirty() bool {
 }
 
 // IsTemporary reports whether the table is in the server's scratch folder, for one session.
-func (tb *Table) IsTemporary() bool { return tb.temporary }
+func (tb *Table) IsTemporary() bool { return tb.persistence == temporary }
 
 func (tb *Table) isNew() bool { return tb.base != nil && tb.base.Version() < 0 }
 
@@ -122,9 +177,9 @@ func (tb *Table) Load(ctx context.Context) error {
 // LoadDefinition is Load for a statement that only adds rows: Snapshot may lack those that the transaction has added.
 func (tb *Table) LoadDefinition(ctx context.Context) error {
 	if tb.isNew() && !tb.Dirty() {
-		tb.base, tb.stale = nil, true // its creation was rolled back
+		tb.base, tb.freshness = nil, stale // its creation was rolled back
 	}
-	if !tb.stale || tb.isNew() {
+	if tb.freshness == loaded || tb.isNew() {
 		return nil
 	}
 	base, root, err := tb.visible(ctx)
@@ -134,7 +189,7 @@ func (tb *Table) LoadDefinition(ctx context.Context) error {
 	if tb.txn.keepsSnapshots() {
 		tb.txn.releases = append(tb.txn.releases, tb.txn.m.Pin(root))
 	}
-	tb.stale, tb.txn.fresh = false, append(tb.txn.fresh, tb)
+	tb.freshness, tb.txn.fresh = loaded, append(tb.txn.fresh, tb)
 	if root == tb.root {
 		return nil
 	}
@@ -149,17 +204,21 @@ func (tb *Table) LoadDefinition(ctx context.Context) error {
 
 func (tb *Table) visible(ctx context.Context) (base, root *deltalog.Snapshot, err error) {
 	t := tb.txn
-	if tb.leased && tb.locked && !t.keepsSnapshots() {
-		base, err = t.m.settle(ctx, tb)
+	if base = t.prefetched[tb.Location]; base == nil {
+		if base, err = tb.Log().Latest(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	if tb.holds.has(holdsBoth) && !t.keepsSnapshots() {
+		if preparedFor(base) != 0 {
+			base, err = t.m.resolvePrepared(ctx, tb)
+		}
 		return base, base, err
 	}
-	if base, err = tb.Log().Latest(ctx); err != nil {
-		return nil, nil, err
+	if old := t.m.readers.versionFor(t, &tb.shared.versions); old != nil {
+		base = old
 	}
-	if earlier := t.m.asOfStart(t, tb.handle); earlier != nil {
-		base = earlier
-	}
-	if !tb.Managed || tb.temporary {
+	if !tb.Managed || tb.IsTemporary() {
 		return base, base, nil
 	}
 	if t.keepsSnapshots() && t.asOf.Get(tb.ID) == nil {
@@ -184,15 +243,19 @@ func (tb *Table) canMoveTo(ctx context.Context, later *deltalog.Snapshot) error 
 		_, err := tb.base.CheckConflicts(ctx, deltalog.Commit{Actions: tb.actions(), Read: tb.readSet()})
 		return err
 	}
-	if !table.SameDefinition(tb.root.Metadata(), later.Metadata()) {
-		return conflict("[DELTA_METADATA_CHANGED] the definition of table %s changed", tb.Name)
+	if tb.root.Fingerprint() != later.Fingerprint() {
+		return definitionConflict(tb.Name)
 	}
 	return later.CheckWrite()
 }
 
+func definitionConflict(tableName string) error {
+	return conflict("[DELTA_METADATA_CHANGED] the definition of table %s changed", tableName)
+}
+
 // onlyAppends reports whether the changes depend on nothing but the table's definition.
 func (tb *Table) onlyAppends() bool {
-	if len(tb.reads) > 0 {
+	if tb.use == dependedOn {
 		return false
 	}
 	for _, action := range tb.actions() {
@@ -228,14 +291,14 @@ func (tb *Table) rebuild() (err error) {
 // StartEmpty makes the table one that the transaction creates. Its first commit decides a race with other servers.
 func (tb *Table) StartEmpty(ctx context.Context) error {
 	empty := tb.Log().Empty()
-	tb.base, tb.root, tb.view, tb.stale = empty, empty, empty, false
+	tb.base, tb.root, tb.view, tb.freshness = empty, empty, empty, loaded
 	tb.txn.fresh = append(tb.txn.fresh, tb)
 	return tb.lock(ctx)
 }
 
 // Stage adds a change, which the transaction's later statements see.
 func (tb *Table) Stage(c Change) error {
-	if err := tb.checkCompany(); err != nil {
+	if err := tb.checkAtomicity(); err != nil {
 		return err
 	}
 	if err := tb.Flush(); err != nil {
@@ -244,14 +307,14 @@ func (tb *Table) Stage(c Change) error {
 	return tb.stage(c)
 }
 
-// checkCompany refuses a write that could not commit atomically with the transaction's others.
-func (tb *Table) checkCompany() error {
+// checkAtomicity refuses a write that could not commit atomically with the transaction's others.
+func (tb *Table) checkAtomicity() error {
 	others := tb.txn.tables
 	if tb.Managed {
 		others = tb.txn.external
 	}
 	for _, other := range others {
-		if other != tb && other.Dirty() && !tb.temporary && !other.temporary && (!tb.Managed || !other.Managed) {
+		if other != tb && other.Dirty() && !tb.IsTemporary() && !other.IsTemporary() && (!tb.Managed || !other.Managed) {
 			return sqlerr.Unsupported("writing %s and %s in one transaction", other.Name, tb.Name).
 				WithHint("A transaction that writes an external table may write no other table.")
 		}
@@ -269,7 +332,12 @@ func (tb *Table) stage(c Change) error {
 }
 
 // Keep records where a new data file is until the commit moves it into the table.
-func (tb *Table) Keep(add *deltalog.Add, localPath string) { tb.local[add.Path] = localPath }
+func (tb *Table) Keep(add *deltalog.Add, localPath string) {
+	if tb.local == nil {
+		tb.local = map[string]string{}
+	}
+	tb.local[add.Path] = localPath
+}
 
 // Place runs work that copies files straight into the table's folder, and takes over those that it returns.
 func (tb *Table) Place(ctx context.Context, work func() ([]string, error)) error {
@@ -286,14 +354,14 @@ func (tb *Table) LocalPath(add *deltalog.Add) string { return tb.local[add.Path]
 
 // NoteRead records that a statement read the table. Depends is set when a change to this table rests on what it read.
 func (tb *Table) NoteRead(depends *deltalog.ReadSet) {
-	tb.wasRead = true
+	tb.use = max(tb.use, scanned)
 	if depends != nil {
-		tb.reads = append(tb.reads, *depends)
+		tb.use, tb.reads = dependedOn, append(tb.reads, *depends)
 	}
 }
 
 func (tb *Table) readSet() *deltalog.ReadSet {
-	if len(tb.reads) == 0 {
+	if tb.use != dependedOn {
 		return nil
 	}
 	reads := tb.reads // the log remembers the set for a while, which must not keep the transaction alive

@@ -118,9 +118,7 @@ func (m *Manager) replaceTemporary(s *Session, objects []*catalog.Object) {
 		if old.Table == nil || slices.ContainsFunc(objects, func(o *catalog.Object) bool { return o.ID == old.ID }) {
 			continue
 		}
-		m.mu.Lock()
-		delete(m.handles, old.Table.Location)
-		m.mu.Unlock()
+		m.tables.remove(old.Table.Location)
 		if err := os.RemoveAll(old.Table.Location); err != nil {
 			m.log.Warn("cannot delete a temporary table", zap.Error(err))
 		}

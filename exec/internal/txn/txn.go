@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"deltad/catalog"
+	"deltad/deltalog"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
@@ -40,6 +41,12 @@ type Txn struct {
 	// state is latest with the session's temporary objects and with changes.
 	latest, state *catalog.State
 	changes       []catalogChange
+	// expected lists the tables that the running statement said it would load.
+	expected []Ref
+	// prefetched holds the latest snapshots of some of them, by location, from when its view began.
+	prefetched map[string]*deltalog.Snapshot
+	// assumed is set while the view comes from the server's caches, and the store has not confirmed it.
+	assumed *tableState
 
 	tables []*Table
 	// byLocation indexes tables. Of those, external lists the ones that are not managed, and fresh the ones that are not stale.
@@ -57,44 +64,6 @@ func (m *Manager) Begin(session *Session) *Txn {
 
 // Manager returns the manager that the transaction runs under.
 func (t *Txn) Manager() *Manager { return t.m }
-
-// HasRead reports whether a statement has looked at the catalog or a table.
-func (t *Txn) HasRead() bool { return t.asOf != nil }
-
-// Recall lets a statement be bound before StartStatement: it brings Catalog up to what this server knows already.
-func (t *Txn) Recall() error { return t.applyCatalog(t.m.Catalog.Known()) }
-
-// StartStatement brings what the transaction sees up to date, as far as its isolation level allows. It is told of the
-// tables that the statement is expected to load, though they may have been dropped since.
-func (t *Txn) StartStatement(ctx context.Context, options Options, _ ...Ref) error {
-	t.options = options
-	return t.CatchUp(ctx)
-}
-
-// ForgetReads lets the next statement take the snapshot of a transaction that has only taken locks so far.
-func (t *Txn) ForgetReads() { t.asOf = nil }
-
-func (t *Txn) keepsSnapshots() bool { return t.options.Isolation >= ast.RepeatableRead }
-
-// CatchUp starts the view of the current statement anew, after it has waited for a lock.
-func (t *Txn) CatchUp(ctx context.Context) error {
-	latest, err := t.m.Catalog.Latest(ctx)
-	if err != nil {
-		return err
-	}
-	if t.asOf == nil || !t.keepsSnapshots() {
-		// After the catalog, so that no table is taken from before a commit that the catalog has decided.
-		if err := t.m.startReading(ctx, t); err != nil {
-			return err
-		}
-		t.asOf = latest
-		for _, tb := range t.fresh {
-			tb.stale = true
-		}
-		t.fresh = nil
-	}
-	return t.applyCatalog(latest)
-}
 
 func (t *Txn) applyCatalog(latest *catalog.State) error {
 	if latest == t.latest {
@@ -192,7 +161,7 @@ func (t *Txn) RollbackTo(p Savepoint) error {
 // Rollback ends the transaction and frees all that it holds. It does nothing after Commit.
 func (t *Txn) Rollback(ctx context.Context) {
 	ctx = objectstore.Briefly(ctx)
-	t.m.stopReading(t)
+	t.m.readers.remove(t)
 	for _, tb := range t.tables {
 		tb.discard(ctx)
 	}
@@ -205,7 +174,7 @@ func (t *Txn) Rollback(ctx context.Context) {
 		}
 	}
 	t.releases, t.paths, t.tables, t.changes = nil, nil, nil, nil
-	t.external, t.fresh, t.leases = nil, nil, 0
+	t.external, t.fresh, t.prefetched, t.leases = nil, nil, nil, 0
 	clear(t.byLocation)
 }
 
@@ -215,7 +184,7 @@ func (t *Txn) HoldsLocks() bool { return t.locks > 0 || t.leases > 0 }
 // waiting limits a wait for a lock or a lease to lock_timeout.
 func (t *Txn) waiting(ctx context.Context) (context.Context, context.CancelFunc) {
 	if t.options.LockTimeout == 0 {
-		return context.WithCancel(ctx)
+		return ctx, func() {}
 	}
 	return context.WithTimeoutCause(ctx, t.options.LockTimeout,
 		sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))

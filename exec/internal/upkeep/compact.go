@@ -50,7 +50,7 @@ func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, sooner map[str
 		return nil, err
 	}
 	now := tb.Snapshot()
-	if !table.SameDefinition(before.Metadata(), now.Metadata()) ||
+	if before.Fingerprint() != now.Fingerprint() ||
 		slices.ContainsFunc(edit.Removed, func(add *deltalog.Add) bool { return !now.Holds(add.Remove(false)) }) {
 		return crowded, nil
 	}
@@ -61,7 +61,7 @@ func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, sooner map[str
 	if err != nil {
 		return nil, err
 	}
-	return crowded, st.Txn.CommitUnnoticed(ctx)
+	return crowded, st.Txn.CommitCompaction(ctx)
 }
 
 func planCompaction(s *deltalog.Snapshot, size int64, sooner map[string]int) (crowded []string, bins [][]*deltalog.Add, err error) {

@@ -1,8 +1,8 @@
 package txn
 
-// A cut is the catalog and the managed tables at one moment, found without locks and from any process.
+// A consistent snapshot is the catalog and the managed tables at one moment, found without locks and from any process.
 //
-// The moment is the time of the newest commit that a first look finds. A second look takes all that is no newer. A commit's
+// The moment is the time of the newest commit that a first pass finds. A second pass takes all that is no newer. A commit's
 // file is stamped before it is visible, and after all that it rests on is visible, so nothing is taken without its causes.
 // That needs a clock that does not go back meanwhile. That transactions are whole does not: the catalog's decisions settle it.
 
@@ -22,8 +22,8 @@ const bucketTick = 1100 * time.Millisecond
 // clockSkew is more than the clocks of servers on a shared disk should differ by.
 const clockSkew = 10 * time.Second
 
-// Cut is a warehouse at one moment.
-type Cut struct {
+// ConsistentSnapshot is a warehouse at one moment.
+type ConsistentSnapshot struct {
 	Catalog *catalog.State
 	Moment  time.Time
 
@@ -42,18 +42,18 @@ func ManagedTables(state *catalog.State) (tables []*catalog.Object) {
 	return tables
 }
 
-// FindCut returns a cut with all that was committed before the call.
-func FindCut(ctx context.Context, store objectstore.Store, names *catalog.Catalog, warehouse string) (*Cut, error) {
+// TakeConsistentSnapshot returns one with all that was committed before the call.
+func TakeConsistentSnapshot(ctx context.Context, store objectstore.Store, names *catalog.Catalog, warehouse string) (*ConsistentSnapshot, error) {
 	first, err := names.Latest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cut{store: store, onDisk: objectstore.IsLocal(warehouse), versions: map[catalog.ID]int64{}}
+	c := &ConsistentSnapshot{store: store, onDisk: objectstore.IsLocal(warehouse), versions: map[catalog.ID]int64{}}
 	for _, o := range ManagedTables(first) {
 		s, err := deltalog.NewTable(store, o.Table.Location).Latest(ctx)
 		if err != nil {
 			if now, nowErr := names.Latest(ctx); nowErr == nil && now.Get(o.ID) == nil {
-				continue // it was dropped, and the cut lies after that
+				continue // it was dropped, and the snapshot lies after that
 			}
 			return nil, fmt.Errorf("table %s: %w", o.Name, err)
 		}
@@ -84,7 +84,7 @@ func FindCut(ctx context.Context, store objectstore.Store, names *catalog.Catalo
 	return c, nil
 }
 
-func (c *Cut) notBefore(t time.Time) {
+func (c *ConsistentSnapshot) notBefore(t time.Time) {
 	// On disk a file from the future was written before the clock was put back, or on another machine.
 	if now := time.Now(); c.onDisk && t.Sub(now) > clockSkew {
 		t = now
@@ -94,8 +94,8 @@ func (c *Cut) notBefore(t time.Time) {
 	}
 }
 
-// advance moves a table on from the first look, or from its creation if it is newer than that.
-func (c *Cut) advance(ctx context.Context, o *catalog.Object) error {
+// advance moves a table on from the first pass, or from its creation if it is newer than that.
+func (c *ConsistentSnapshot) advance(ctx context.Context, o *catalog.Object) error {
 	for commit, err := range deltalog.NewTable(c.store, o.Table.Location).Stamps(ctx, c.versions[o.ID]) {
 		applied, applies := commit.Apps[decidedApp]
 		if err != nil || applied > c.Catalog.Version() {
@@ -109,8 +109,8 @@ func (c *Cut) advance(ctx context.Context, o *catalog.Object) error {
 	return nil
 }
 
-// Table returns a managed table of the cut, and the decided commit that this version still lacks, if any.
-func (c *Cut) Table(ctx context.Context, o *catalog.Object) (*deltalog.Snapshot, *deltalog.Commit, error) {
+// Table returns a managed table of the snapshot, and the decided commit that this version still lacks, if any.
+func (c *ConsistentSnapshot) Table(ctx context.Context, o *catalog.Object) (*deltalog.Snapshot, *deltalog.Commit, error) {
 	s, err := deltalog.NewTable(c.store, o.Table.Location).Following(c.Catalog.Follow).At(ctx, c.versions[o.ID])
 	if err != nil {
 		return nil, nil, err

@@ -1,0 +1,129 @@
+package txn
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"deltad/deltalog"
+)
+
+// readers hides from each running statement or transaction the commits that this server starts after it began to read.
+type readers struct {
+	mu sync.Mutex
+	// clock orders the starts of commits and of the reads that must not see them.
+	clock  int64
+	active map[*Txn]reader
+	// compacting is closed when the compaction that is being committed has been. It is nil if there is none.
+	compacting chan struct{}
+}
+
+type reader struct {
+	since          int64
+	keepsSnapshots bool
+}
+
+// oldVersions holds a table as it was before each commit that some reader must not see, oldest first. readers.mu guards it.
+type oldVersions []oldVersion
+
+type oldVersion struct {
+	// until is when the commit started that replaced it.
+	until    int64
+	snapshot *deltalog.Snapshot
+}
+
+func (v oldVersions) indexFor(r reader) int {
+	return slices.IndexFunc(v, func(old oldVersion) bool { return old.until > r.since })
+}
+
+// add makes t blind to the commits that start from now on.
+func (r *readers) add(ctx context.Context, t *Txn) error {
+	for {
+		r.mu.Lock()
+		if r.active == nil {
+			r.active = map[*Txn]reader{}
+		}
+		r.active[t] = reader{r.clock, t.keepsSnapshots()}
+		compacting := r.compacting
+		r.mu.Unlock()
+		if compacting == nil || !t.keepsSnapshots() {
+			return nil
+		}
+		select {
+		case <-compacting:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (r *readers) remove(t *Txn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.active, t)
+}
+
+// startCommit returns the time of a commit. The versions that it replaces must be read after this.
+func (r *readers) startCommit() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.clock++
+	return r.clock
+}
+
+// keep holds on to a table's state from before a commit that started at the given time.
+func (r *readers) keep(versions *oldVersions, started int64, before *deltalog.Snapshot) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// A reader uses only the first entry after its own time, so there are never more entries than readers.
+	*versions = append(*versions, oldVersion{started, before})
+	needed := map[int64]bool{}
+	for _, active := range r.active {
+		if i := versions.indexFor(active); i >= 0 {
+			needed[(*versions)[i].until] = true
+		}
+	}
+	*versions = slices.DeleteFunc(*versions, func(old oldVersion) bool { return !needed[old.until] })
+}
+
+// versionFor returns the table as it was before the first commit that started after t began to read, if there is one.
+func (r *readers) versionFor(t *Txn, versions *oldVersions) *deltalog.Snapshot {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if i := versions.indexFor(r.active[t]); i >= 0 {
+		return (*versions)[i].snapshot
+	}
+	return nil
+}
+
+// KeepsSnapshots reports whether a transaction is running that a compaction could make fail.
+func (m *Manager) KeepsSnapshots() bool {
+	m.readers.mu.Lock()
+	defer m.readers.mu.Unlock()
+	return m.readers.anyKeepsSnapshots()
+}
+
+func (r *readers) anyKeepsSnapshots() bool {
+	for _, active := range r.active {
+		if active.keepsSnapshots {
+			return true
+		}
+	}
+	return false
+}
+
+// admitCompaction holds back new readers that keep their snapshots until done is called. It refuses if one is running.
+func (r *readers) admitCompaction() (done func(), ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.compacting != nil || r.anyKeepsSnapshots() {
+		return nil, false
+	}
+	r.compacting = make(chan struct{})
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		close(r.compacting)
+		r.compacting = nil
+	}, true
+}
