@@ -1,6 +1,7 @@
 """Rates of small statements."""
 
 import os
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 from measure import Figure, Run, agree, require
-from s3 import BUCKET, distant_s3
+from s3 import BUCKET, Proxy, distant_s3
 from servers import Server, deltad, postgres
 
 COLUMNS = "(id BIGINT GENERATED ALWAYS AS IDENTITY, client INT NOT NULL, amount INT CHECK (amount > 0), note TEXT)"
@@ -29,23 +30,39 @@ def many_clients(run: Run) -> Iterator[Figure]:
         ours = insert_rate(server, "events", 64, f"-T{run.seconds}")
     with postgres() as peer:
         theirs = insert_rate(peer, "events", 64, f"-T{run.seconds}")
-    yield Figure(work, "/s", ours, "PostgreSQL", theirs, at_least=0.25)
+    yield Figure(work, "/s", ours, "PostgreSQL", theirs, at_least=0.4)
     yield Figure(work, "/s", ours, "delta-rs", _deltars_rate(run), at_least=25)
 
 
 def one_client(run: Run) -> Iterator[Figure]:
     with deltad(run) as server:
         ours = insert_rate(server, "events", 1, f"-T{run.seconds}")
-    yield Figure("One-row INSERTs, one client", "/s", ours, "bare file writes", _file_rate(run), at_least=0.5)
+    yield Figure("One-row INSERTs, one client", "/s", ours, "bare file writes", _file_rate(run), at_least=0.6)
 
 
 def on_s3(run: Run) -> Iterator[Figure]:
     flags = ["--warehouse", f"{BUCKET}/warehouse", "--scratch", "scratch"]
-    with distant_s3(run) as s3, deltad(run, *flags, variables=s3.variables()) as server:
-        one = insert_rate(server, "one", 1, f"-T{2 * run.seconds}")
-        # A thread of pgbench prepares for its clients one after another, which here would take much of the time.
-        many = insert_rate(server, "many", 64, f"-T{2 * run.seconds}", "-j64")
+    with distant_s3(run) as s3:
+        with deltad(run, *flags, variables=s3.variables()) as server:
+            insert_rate(server, "one", 1, "-t2")
+            before = s3.requests
+            count, one = server.pgbench(INSERT.format("one"), 1, f"-T{2 * run.seconds}")
+            requests = (s3.requests - before) / count
+            # A thread of pgbench prepares for its clients one after another, which here would take much of the time.
+            many = insert_rate(server, "many", 64, f"-T{2 * run.seconds}", "-j64")
+        # A server that has written nothing polls no lease, which would pass for round trips of the query.
+        with deltad(run, *flags, variables=s3.variables()) as server:
+            trips = statistics.median(_select_round_trips(server, s3, count + 2) for _ in range(5 * run.repeat))
+    yield Figure("One-row INSERTs, one client, S3 at 30 ms", "/s", one, "the target", 8, at_least=1)
+    yield Figure("Requests for each of them", "requests", requests, "the bound", 6, at_most=1)
     yield Figure("One-row INSERTs, 64 clients, S3 at 30 ms", "/s", many, "one client", one, at_least=25)
+    yield Figure("Round trips of a warm SELECT on S3", "in a row", trips, "the bound", 1, at_most=1)
+
+
+def _select_round_trips(server: Server, s3: Proxy, rows: int) -> int:
+    before = s3.round_trips
+    agree("inserted rows", server.sql("SELECT count(amount), count(DISTINCT id) FROM one"), [[rows, rows]])
+    return s3.round_trips - before
 
 
 def select_one(run: Run) -> Iterator[Figure]:

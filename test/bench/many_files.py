@@ -13,6 +13,8 @@ from measure import Figure, Rows, Run, agree, require, timed
 from servers import deltad
 
 FILES = 100_000
+# The checkpoints of a large table are up to 1,000 commits apart, which a slow disk does not reach in a set time.
+COMMITS = 2_000
 
 
 def point_query(run: Run) -> Iterator[Figure]:
@@ -50,7 +52,7 @@ def _commit_seconds(run: Run, files: int) -> float:
         server.sql(f"CREATE TABLE t{files} LOCATION '{location}'")
         server.sql(f"INSERT INTO t{files} VALUES (-2, 0)")
         server.background_seconds()
-        count, rate = server.pgbench(f"INSERT INTO t{files} VALUES (-1, 0);", 1, f"-T{run.seconds}")
+        count, rate = server.pgbench(f"INSERT INTO t{files} VALUES (-1, 0);", 1, f"-t{COMMITS}")
         seconds = count / rate + server.background_seconds()
         agree("inserted rows", server.sql(f"SELECT count(amount) FROM t{files} WHERE id = -1"), [[count]])
     require(len(list(location.glob("_delta_log/*.checkpoint*"))) > 1, "no checkpoint was written")

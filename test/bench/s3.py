@@ -1,4 +1,4 @@
-"""MinIO behind a proxy that delays each request and counts the bytes of the replies."""
+"""MinIO behind a proxy that delays each request and counts requests, round trips and the bytes of the replies."""
 
 import asyncio
 import os
@@ -22,6 +22,9 @@ class Proxy:
         self.upstream = upstream
         self.port = free_port()
         self.fetched = 0
+        self.requests = 0
+        # The longest chain of requests in which each was sent after the one before had its reply.
+        self.round_trips = 0
 
     def variables(self) -> dict[str, str]:
         return {
@@ -40,17 +43,19 @@ class Proxy:
     async def _relay(self, client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
         store, to_store = await asyncio.open_connection("127.0.0.1", self.upstream)
         # HTTP/1.1 takes turns, so what the client sends after a reply starts a request.
-        replied = True
+        replied, chain = True, 0
 
         async def pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-            nonlocal replied
+            nonlocal replied, chain
             with suppress(ConnectionError):
                 while data := await source.read(1 << 18):
                     if source is store:
                         replied = True
                         self.fetched += len(data)
+                        self.round_trips = max(self.round_trips, chain)
                     elif replied:
-                        replied = False
+                        replied, chain = False, self.round_trips + 1
+                        self.requests += 1
                         await asyncio.sleep(DELAY)
                     sink.write(data)
                     await sink.drain()

@@ -38,7 +38,7 @@ func throughProxy(t *testing.T, options *harness.Options) *proxy {
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.mu.Lock()
 		tamper := p.tamper
-		if kind := kindOf(r); kind != "lease" && kind != "watch" { // which come with time, not with statements
+		if kind := kindOf(r); kind != "lease" && kind != "heartbeat" { // which come with time, not with statements
 			p.counts[r.Method+" "+kind]++
 		}
 		p.mu.Unlock()
@@ -64,8 +64,10 @@ func kindOf(r *http.Request) string {
 	switch name := r.URL.Path; {
 	case path.Base(name) == "lease.json":
 		return "lease"
-	case strings.Contains(name, "/_deltad/servers/"), r.URL.Query().Has("start-after"):
-		return "watch" // a server's heartbeat, and its looks at recent commits
+	case strings.Contains(name, "/_deltad/servers/"):
+		return "heartbeat"
+	case r.URL.Query().Has("start-after"):
+		return "end of " + path.Base(r.URL.Query().Get("prefix"))
 	case r.URL.Query().Has("prefix"):
 		return "list"
 	case strings.Contains(name, "/_deltad/"):
@@ -107,9 +109,17 @@ func TestRequestCounts(t *testing.T) {
 		server := start(options)
 		conn := server.Connect(t)
 		run := func(sql string) map[string]int { return p.count(func() { harness.Exec(t, conn, sql) }) }
-		harness.Exec(t, conn, "CREATE TABLE t (n INT)", "INSERT INTO t VALUES (1)")
-		assert.Equal(t, map[string]int{"GET catalog": 2, "HEAD catalog": 2, "GET log": 3, "HEAD log": 7, "PUT data": 1, "PUT log": 1}, run("INSERT INTO t VALUES (2)"))
-		warm := map[string]int{"GET catalog": 1, "HEAD catalog": 1, "GET log": 1, "HEAD log": 2}
+		// The log of a shared table would also be listed once a second.
+		harness.Exec(t, conn, "CREATE TABLE t (n INT) TBLPROPERTIES ('delta.feature.writeThroughDeltad' = 'supported')", "INSERT INTO t VALUES (1)")
+		warm := map[string]int{"GET end of catalog": 1, "GET end of _delta_log": 1}
+		if c.access.Account != "" {
+			warm = map[string]int{"GET catalog": 1, "HEAD catalog": 1, "GET log": 1, "HEAD log": 2}
+		}
+		insert := map[string]int{"PUT data": 1, "PUT log": 1, "HEAD log": 1}
+		for request, n := range warm {
+			insert[request] += 2 * n
+		}
+		assert.Equal(t, insert, run("INSERT INTO t VALUES (2)"))
 		assert.Equal(t, warm, run("SELECT sum(n) FROM t"), "files that the server wrote are in its cache")
 
 		server.Stop()
