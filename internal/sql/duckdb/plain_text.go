@@ -10,11 +10,17 @@ import (
 	"deltad/internal/sql/types"
 )
 
-// asText is the kernel of the engine's own cast to text.
-var asText = &plan.Kernel{Compute: func(out *types.Value, args []*types.Value) (ok bool) {
-	out.Text, ok = PlainText(args[0])
-	return ok
-}}
+// The kernels of Stored: the engine's own casts to text, and of an integer to a larger one.
+var (
+	asText = &plan.Kernel{Compute: func(out *types.Value, args []*types.Value) (ok bool) {
+		out.Text, ok = PlainText(args[0])
+		return ok
+	}}
+	widened = &plan.Kernel{Compute: func(out *types.Value, args []*types.Value) bool {
+		out.Int = args[0].Int
+		return true
+	}}
+)
 
 // PlainText returns what the engine's own cast to text gives for a value that is not NULL, or false if only it can tell.
 func PlainText(v *types.Value) (string, bool) {

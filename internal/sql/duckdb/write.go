@@ -119,7 +119,10 @@ func Stored(f plan.ScanField, value plan.Expr) plan.Expr {
 		result = types.Of(types.Text)
 	}
 	call := &plan.Call{Name: "stored", Args: []plan.Expr{value}, Result: result, DuckDB: template}
-	if once := cast("$1", textType); template == once || template == cast(once, textType) {
+	switch from := value.Type(); {
+	case from.IsInteger() && f.Stored.Kind == types.BigInt && !f.Partition:
+		call.Implement(widened)
+	case result.Kind == types.Text && (from.Equal(f.Stored) || f.Stored.Kind == types.Text || from.IsInteger() && f.Stored.Kind == types.BigInt):
 		call.Implement(asText)
 	}
 	return call

@@ -14,14 +14,16 @@ import (
 
 func (ev *evaluator) cast(e *plan.Cast) *types.Value {
 	operand := ev.expr(e.Operand)
-	if operand == nil || operand.Null {
-		return operand
+	if operand == nil || e.To.Kind == types.Variant { // which has a null of its own
+		return nil
+	} else if operand.Null {
+		return null
 	}
 	v := ev.keep(*operand)
 	if v.Type = e.Operand.Type(); v.Type.Equal(e.To) {
 		return v
 	}
-	if v.Type.Alias != types.NoAlias || e.To.Alias != types.NoAlias || !ev.reads(v) || e.To.Length > maxPadding && e.To.Kind == types.Char || !convert(v, e) {
+	if v.Type.Alias != types.NoAlias || e.To.Alias != types.NoAlias || !ev.reads(v) || !convert(v, e) {
 		return nil
 	}
 	if v.Type = e.To; !valid(v) || !ev.reads(v) {
@@ -30,15 +32,11 @@ func (ev *evaluator) cast(e *plan.Cast) *types.Value {
 	return v
 }
 
-const maxPadding = 1 << 12
-
 // convert casts v in place. Most of it is the folding of constants, for the values on which that agrees with the engine.
 func convert(v *types.Value, e *plan.Cast) (ok bool) {
 	from, to := v.Type, e.To
 	switch {
-	case from.IsInteger() && to.IsInteger(), from.Kind == types.JSONB && to.Kind == types.JSON:
-		return true
-	case from.Kind == types.Bool && to.IsInteger():
+	case from.IsInteger() && to.IsInteger(), from.Kind == types.Bool && to.IsInteger(), from.Kind == types.JSONB && to.Kind == types.JSON:
 		return true
 	case from.Kind == types.Double && to.Kind == types.Real:
 		size := math.Abs(v.Float)
@@ -57,6 +55,10 @@ func convert(v *types.Value, e *plan.Cast) (ok bool) {
 		ok = true
 	case from.IsMoment() && to.IsMoment():
 		return convertMoment(v, e)
+	case from.IsString() && (to.Kind == types.JSON || to.Kind == types.JSONB) && len(v.Text) <= maxDocument:
+		var err error
+		*v, err = types.Parse(v.Text, to, nil)
+		return err == nil
 	case from.IsString():
 		ok = readable(v.Text, e)
 	case to.IsString():
@@ -70,7 +72,7 @@ func convert(v *types.Value, e *plan.Cast) (ok bool) {
 
 var (
 	plainNumber = regexp.MustCompile(`^-?\d{1,18}(\.\d{1,18})?$`)
-	plainMoment = regexp.MustCompile(`^(19[89]|20[0-2]|203[0-6])\d?-\d\d-\d\d([ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?(Z|[+-](0\d|1[0-3]):[03]0)?)?$`)
+	plainMoment = regexp.MustCompile(`^(19[89]\d|20[0-2]\d|203[0-6])-\d\d-\d\d([ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?(Z|[+-](0\d|1[0-3]):[03]0)?)?$`)
 )
 
 // readable reports whether text has a usual spelling, which the engine reads as a literal is read.
@@ -79,7 +81,7 @@ func readable(text string, e *plan.Cast) bool {
 	case to.IsNumeric():
 		return plainNumber.MatchString(text)
 	case to.IsMoment():
-		return plainMoment.MatchString(text) && text[4] == '-' && (to.Kind == types.TimestampTZ || len(text) <= len(time.DateTime))
+		return plainMoment.MatchString(text) && (to.Kind == types.TimestampTZ || len(text) <= len(time.DateTime))
 	case to.Kind == types.Bool:
 		return text == "true" || text == "false"
 	}
@@ -121,12 +123,12 @@ func convertMoment(v *types.Value, e *plan.Cast) bool {
 	if v.Type.Kind == types.TimestampTZ || e.To.Kind == types.TimestampTZ {
 		offset, fixed := types.FixedOffset(e.Zone)
 		if !fixed {
-			offset = types.OffsetAt(at, e.Zone)
-			// A wall clock near a change of offset may be skipped or repeated, on which the dialects differ.
-			steady := types.OffsetAt(at-types.MicrosPerDay, e.Zone) == offset && types.OffsetAt(at+types.MicrosPerDay, e.Zone) == offset
 			if at < firstZoned || at > lastZoned {
 				return false
-			} else if !steady && e.To.Kind == types.TimestampTZ {
+			}
+			// A wall clock near a change of offset may be skipped or repeated, on which the dialects differ.
+			offset = types.OffsetAt(at, e.Zone)
+			if e.To.Kind == types.TimestampTZ && types.OffsetAt(at-types.MicrosPerDay, e.Zone) != types.OffsetAt(at+types.MicrosPerDay, e.Zone) {
 				*v, ok = coerce.Fold(*v, e)
 				return ok
 			}
@@ -137,8 +139,7 @@ func convertMoment(v *types.Value, e *plan.Cast) bool {
 		at += offset
 	}
 	if v.Type, v.Int = e.To, at; e.To.Kind == types.Date {
-		v.Int = (at - firstPlain) / types.MicrosPerDay
-		v.Int += firstPlain / types.MicrosPerDay
+		v.Int = time.UnixMicro(at).Truncate(24*time.Hour).Unix() / types.SecondsPerDay
 	}
 	return true
 }

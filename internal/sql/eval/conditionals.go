@@ -10,9 +10,10 @@ var (
 	Coalesce = choosing(false, func(_, _ *types.Value) bool { return false })
 	Greatest = choosing(true, func(v, best *types.Value) bool { return compare(v, best) > 0 })
 	Least    = choosing(true, func(v, best *types.Value) bool { return compare(v, best) < 0 })
-	NullIf   = &plan.Kernel{TakesNulls: true, Compares: true, Compute: func(out *types.Value, args []*types.Value) bool {
+	// NullIf may have a third argument, which is the first before its conversion.
+	NullIf = &plan.Kernel{TakesNulls: true, Compares: true, Compute: func(out *types.Value, args []*types.Value) bool {
 		if x, y := args[0], args[1]; x.Null || y.Null || compare(x, y) != 0 {
-			return yield(out, x)
+			return yield(out, args[2*(len(args)-2)])
 		}
 		return yield(out, null)
 	}}

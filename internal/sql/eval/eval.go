@@ -15,10 +15,11 @@ import (
 
 // Nothing interrupts an evaluation, so its work is bounded.
 const (
-	maxCells = 20_000  // of a VALUES list
-	maxSteps = 400_000 // rows times the parts of their expressions
-	maxBytes = 4 << 20 // of the texts that calls, casts and comparisons read
-	maxDepth = 80      // of an expression, and of a plan
+	maxCells    = 20_000  // of a VALUES list
+	maxSteps    = 400_000 // rows times the parts of their expressions
+	maxBytes    = 4 << 20 // of the texts that calls, casts and comparisons read
+	maxDocument = 4096    // bytes of JSON to read, as its numbers may grow
+	maxDepth    = 80      // of an expression, and of a plan
 )
 
 // Rows returns the rows of a plan, or false if DuckDB must compute them. It does not change the plan.

@@ -1,8 +1,9 @@
 package eval_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"math"
 	"testing"
 	"time"
 
@@ -27,11 +28,34 @@ func connect(t *testing.T) *engine.Conn {
 	return conn
 }
 
-func binder(t testing.TB, dialect ast.Dialect, zoneName string) *bind.Binder {
+// views is a catalog whose tables are queries.
+type views map[string]func() (plan.Node, error)
+
+func (v views) Relation(_ context.Context, table *ast.TableName) (bind.Relation, error) {
+	name := table.Name.Last().Name
+	if v[name] == nil {
+		return bind.Relation{}, errors.ErrUnsupported
+	}
+	n, err := v[name]()
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	return bind.Relation{Node: n, Name: []string{"workspace", "default", name}, Columns: n.Columns()}, nil
+}
+
+func (views) Report(context.Context, ast.Report) (plan.Node, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func binder(t testing.TB, dialect ast.Dialect, zone string) *bind.Binder {
+	return binderOf(t, nil, dialect, zone)
+}
+
+func binderOf(t testing.TB, tables views, dialect ast.Dialect, zoneName string) *bind.Binder {
 	zone, err := types.LoadZone(zoneName)
 	require.NoError(t, err)
 	return bind.New(bind.Env{
-		Dialect: dialect, Zone: zone, Now: time.Date(2024, 5, 6, 7, 8, 9, 123456000, time.UTC), User: "ann", Database: "workspace", Schema: "default",
+		Catalog: tables, Dialect: dialect, Zone: zone, Now: time.Date(2024, 5, 6, 7, 8, 9, 123456000, time.UTC), User: "ann", Database: "workspace", Schema: "default",
 		Setting: func(name string) (string, bool) { return "on", name == "standard_conforming_strings" },
 	})
 }
@@ -41,7 +65,11 @@ func bound(t testing.TB, b *bind.Binder, dialect ast.Dialect, sql string) (plan.
 	if err != nil {
 		return nil, err
 	}
-	return b.Query(t.Context(), parsed[0].Statement.(*ast.Query))
+	query, ok := parsed[0].Statement.(*ast.Query)
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	return b.Query(t.Context(), query)
 }
 
 // difference says how the engine's result of a plan differs from some rows, if it does.
@@ -77,9 +105,6 @@ func difference(t *testing.T, conn *engine.Conn, n plan.Node, got [][]types.Valu
 
 // spelled shows every field of a value but its type, with the sign of a zero and the exponent of a decimal.
 func spelled(v types.Value) string {
-	if math.IsNaN(v.Float) {
-		v.Float = math.NaN()
-	}
 	text := fmt.Sprintf("%t %d %d %d %v %se%d %q", v.Null, v.Int, v.Months, v.Days, v.Float, v.Decimal.Coefficient(), v.Decimal.Exponent(), v.Text)
 	for _, e := range v.Elems {
 		text += " [" + e.Type.String() + " " + spelled(e) + "]"
@@ -92,6 +117,8 @@ func stored(n plan.Node, c *plan.Column, partition bool) plan.Node {
 	f := plan.ScanField{Column: c, Stored: c.Type, Partition: partition}
 	if k := c.Type.Kind; c.Type.IsString() || k == types.Time || k >= types.Interval && k <= types.JSONB {
 		f.Stored = types.Of(types.Text)
+	} else if k == types.Int { // as an identity column
+		f.Stored = types.Of(types.BigInt)
 	}
 	if e := duckdb.Stored(f, &plan.Ref{Column: c}); e != nil {
 		return with(n, e)

@@ -38,7 +38,7 @@ var families = map[byte]family{
 		"tinyint;smallint;int;int;bigint;bigint",
 		"0;1;-1;2;3;7;-5;10;100;127;-128;32767;-32768;16777217;2147483647;-2147483648;3037000500;9007199254740993;9223372036854775807;-9223372036854775808",
 		"{I} + {I};{I} - {I};{I} * {I};{I} / {I};{I} % {I};- {I};+ {I};abs({I});length({S});year({D});month({T});day({D});hour({T});minute({T});" +
-			"try_add({I}, {I});CAST({B} AS int);round({I})",
+			"try_add({I}, {I});{I} div {I};CAST({B} AS int);round({I})",
 	},
 	'N': {
 		"numeric;decimal(3,3);decimal(4,1);decimal(10,2);decimal(10,2);decimal(18,0);decimal(18,9);decimal(20,4);decimal(38,0);decimal(38,18);decimal(38,18);decimal(38,37)",
@@ -68,7 +68,8 @@ var families = map[byte]family{
 		"2024-01-31 12:00:00;2024-03-10 02:30:00;2024-03-09 02:30:00;2024-11-03 01:30:00;2024-11-03 05:30:00+00;2024-10-06 02:15:00;2024-04-07 01:45:00;" +
 			"2018-11-04 00:30:00;2011-12-30 10:00:00;1999-12-31 23:59:59.5;2000-01-01 00:00:00.0005;1969-12-31 23:59:59.999999;1883-11-18 12:00:00;" +
 			"2090-07-01 00:00:00;0001-01-01 00:00:00;9999-12-31 23:59:59.999999;200000-01-01 00:00:00;infinity;-infinity",
-		"{T} + {V};{T} - {V};{V} + {T};CAST({T} AS timestamp(0));CAST({T} AS timestamptz(3));now();localtimestamp;current_timestamp(2)",
+		"{T} + {V};{T} - {V};{V} + {T};CAST({T} AS timestamp(0));CAST({T} AS timestamptz(3));now();localtimestamp;current_timestamp(2);" +
+			`{T} AT TIME ZONE 'utc';{T} AT TIME ZONE 'America/New_York';{D} AT TIME ZONE 'Australia/Lord_Howe';{T} AT TIME ZONE 'EST';"timestamp"({T}, {I})`,
 	},
 	'C': {"time", "00:00:00;12:34:56.789;23:59:59.999999;24:00:00;00:00:10.5", "CAST({C} AS time(0));CAST({C} AS time(2));localtime"},
 	'V': {
@@ -76,7 +77,8 @@ var families = map[byte]family{
 		"CAST({V} AS interval(0));CAST({V} AS interval(2))",
 	},
 	'U': {"uuid", "00000000-0000-0000-0000-000000000000;7fffffff-ffff-ffff-ffff-ffffffffffff;a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "{U}"},
-	'J': {"json;jsonb", `1;1.0;10;9;null;"a";{"b": 1,  "a": [2]}`, "{J}"},
+	'J': {"json;jsonb", `1;1.0;10;9;null;"a";{"b": 1,  "a": [2]}`, `{J};CAST(CAST({J} AS text) || {Z} AS json);CAST({Z} AS jsonb);CAST({Z} AS json)`},
+	'Z': {"text;char(20)", `; ;{};[1,];NaN;01;1e2;-0;"\u0000";"\ud800";"é";{"a":1,"a":2}`, "{Z}"},
 	'Y': {"bytea", `;a;\x00;\xff00`, "{Y} || {Y}"},
 	'A': {"int[];decimal(5,2)[];varchar(3)[]", "{};{1};{1,NULL,2}", "{A}"},
 }

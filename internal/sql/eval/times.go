@@ -37,9 +37,12 @@ func TimeField(name string) *plan.Kernel {
 
 // RoundTime rounds a time, timestamp or interval to so many digits of a second. Halves go away from zero, which for
 // PostgreSQL's timestamps is the year 2000.
-var RoundTime = &plan.Kernel{Compute: func(out *types.Value, args []*types.Value) bool {
+var RoundTime = &plan.Kernel{TakesNulls: true, Compute: func(out *types.Value, args []*types.Value) bool {
 	v, digits := args[0], args[1].Int
-	if _, ok := micros(v); !ok || digits < 0 {
+	if v.Null {
+		return yield(out, v)
+	}
+	if _, ok := micros(v); !ok || digits < 0 || args[1].Null {
 		return false
 	}
 	var zero int64
@@ -54,6 +57,15 @@ var RoundTime = &plan.Kernel{Compute: func(out *types.Value, args []*types.Value
 	out.Months, out.Days, out.Int = v.Months, v.Days, zero+(v.Int-zero+half)/step*step
 	return true
 }}
+
+// AtZone returns the kernel that turns its second argument from an instant into a wall clock of zone, or back.
+func AtZone(zone *time.Location) *plan.Kernel {
+	return &plan.Kernel{Compute: func(out *types.Value, args []*types.Value) bool {
+		to := out.Type.Kind
+		*out = *args[1]
+		return out.Type.Kind != to && inZone(out, to, zone)
+	}}
+}
 
 // Shift returns the kernel that adds days to a date or an interval to a timestamp, or with "-" subtracts them.
 // An instant follows the calendar of zone.

@@ -28,7 +28,7 @@ func arithmetic() []*entry {
 		fn("/", "numeric, numeric -> numeric", "", "$1 / $2", "").with(decimalQuotient).computedBy(eval.Arithmetic("/")),
 		fn("/", "real, real -> real", "$1 / $2", "CAST($1 / $2 AS FLOAT)", "").postgres().with(checkedFloat).computedBy(eval.Arithmetic("/")),
 		fn("/", "double, double -> double", "$1 / $2", "$1 / $2", "").with(checkedFloat).computedBy(eval.Arithmetic("/")),
-		fn("div", "bigint, bigint -> bigint", "$1 // $2", "$1 div $2", "Quotient, cut towards zero; also infix.").sparkOnly(),
+		fn("div", "bigint, bigint -> bigint", "$1 // $2", "$1 div $2", "Quotient, cut towards zero; also infix.").sparkOnly().computedBy(eval.Arithmetic("/")),
 		fn("div", "numeric, numeric -> bigint", "", "$1 div $2", "").sparkOnly().with(decimalDiv),
 		fn("div", "numeric, numeric -> numeric", "", same, "Quotient, cut towards zero. Infix it is Spark's, and a bigint.").postgres().with(decimalDiv),
 		fn("% mod", "I, I -> I", "$1 % $2", "$1 % $2", "Remainder, with the sign of the dividend.").computedBy(eval.Arithmetic("%")),

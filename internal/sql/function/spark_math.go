@@ -6,6 +6,7 @@ import (
 
 	"deltad/internal/sql/coerce"
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -38,7 +39,7 @@ func sparkMathematics() []*entry {
 		fn("width_bucket", "double, double, double, int -> bigint", sparkBucket, same, "").sparkOnly(),
 		fn("width_bucket", "double, double, double, bigint -> bigint", sparkBucket, same, "").sparkOnly(),
 		fn("nanvl", "real, real -> real", guard("isnan($1)", "$2", "$1"), same, ""),
-		fn("nullif", "T, T -> T", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", same, "The result has the type of the first argument.").sparkOnly().with(keepFirstType),
+		fn("nullif", "T, T -> T", "CASE WHEN $1 = $2 THEN NULL ELSE $1 END", same, "The result has the type of the first argument.").sparkOnly().with(keepFirstType).computedBy(eval.NullIf),
 		fn("bit_count", "bool -> int", "$1", same, ""),
 		fn("getbit bit_get", "I, int -> tinyint", "", same, "The bit at a position; the lowest is 0.").with(bitAt),
 		fn("<< shiftleft", "I, int -> I", "", "shiftleft($1, $2)", "Shifts the bits of an int or a bigint.").sparkOnly().with(inTurn(atLeastInt, shiftLeft)),
@@ -61,7 +62,8 @@ func keepFirstType(c *call) error {
 	first, err := c.env.Part(c.given[0])
 	if err == nil && !first.Type().Equal(c.Result) && first.Type().Kind != types.Void && (c.given[0] == first || c.env.IsSparkText(c.given[0])) {
 		c.Args, c.Result = append(c.Args, first), first.Type()
-		c.DuckDB, c.Spark = "CASE WHEN $1 = $2 THEN NULL ELSE $3 END", "nullif($3, $2)"
+		c.Spark = "nullif($3, $2)"
+		c.respell("CASE WHEN $1 = $2 THEN NULL ELSE $3 END")
 	}
 	return err
 }

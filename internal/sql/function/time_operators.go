@@ -82,6 +82,6 @@ func shiftInstant(c *call) error {
 	micros := "to_microseconds(" + of(intervalMicros, "$2") + ")"
 	calendar := duckdb.Instant("("+duckdb.WallClock("$1", zone)+op+"($2 - "+micros+"))", zone)
 	moved := guard(of(intervalMonths+" = 0 AND "+intervalDays+" = 0", "$2"), "$1", calendar)
-	c.DuckDB = guard("isinf($1)", "$1", "make_timestamptz(epoch_us("+moved+")"+op+of(intervalMicros, "$2")+")")
+	c.DuckDB = guard("isinf($1) AND $2 IS NOT NULL", "$1", "make_timestamptz(epoch_us("+moved+")"+op+of(intervalMicros, "$2")+")")
 	return nil
 }

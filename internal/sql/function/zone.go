@@ -3,6 +3,7 @@ package function
 import (
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/routine"
 	"deltad/internal/sql/spark"
 	"deltad/internal/sql/types"
@@ -35,6 +36,7 @@ func (c *call) moveByZone(find func(string) (types.Zone, error), slow func(...st
 	zone, err := find(name)
 	if zone.Common {
 		c.DuckDB, c.SparkQuery = here("$2", zone.Location()), onSpark("$2", zone.Location())
+		c.Implement(eval.AtZone(zone.Location()))
 		if c.Result.Kind == types.Timestamp {
 			c.Spark = spark.StoredWallClock("$2", zone.Location())
 		}
