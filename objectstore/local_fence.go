@@ -41,17 +41,20 @@ func within[T any](fence Fence, location string, plainly func(string) (T, error)
 	return opened, err
 }
 
-// open opens a file or a folder to read. Without O_NONBLOCK, a named pipe would block that for ever.
+// readFlags has O_NONBLOCK, without which a named pipe would block an open for ever, and package os would make four more
+// system calls to set and clear it.
+const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
+
+// open opens a file or a folder to read.
 func (f Fence) open(location string) (*os.File, error) {
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK
 	if f != nil {
 		if _, err := os.Lstat(location); isAbsent(err) { // as the next commit mostly is, which saves resolving it
 			return nil, err
 		}
 	}
 	return within(f, location,
-		func(name string) (*os.File, error) { return os.OpenFile(name, flags, 0) },
-		func(root *os.Root, name string) (*os.File, error) { return root.OpenFile(name, flags, 0) })
+		func(name string) (*os.File, error) { return os.OpenFile(name, readFlags, 0) },
+		func(root *os.Root, name string) (*os.File, error) { return root.OpenFile(name, readFlags, 0) })
 }
 
 // inside runs act in a folder that stays the same one, whatever becomes of its path.

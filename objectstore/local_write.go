@@ -17,7 +17,7 @@ import (
 )
 
 // Every write fills and syncs a temporary file, gives it its name in one step, and syncs the folder.
-// So nobody sees half an object, and a write that returned survives a power cut.
+// So nobody sees half an object, and a write that returned survives a power cut. PutFile makes its two syncs at once.
 
 func (l *local) Put(ctx context.Context, location string, body io.Reader) error {
 	_, err := l.write(ctx, location, body, (*os.Root).Rename)
@@ -65,17 +65,14 @@ func (l *local) PutFile(ctx context.Context, location, localPath string) error {
 	if err := check(ctx, location); err != nil {
 		return err
 	}
-	f, err := os.Open(localPath)
+	f, err := os.OpenFile(localPath, readFlags, 0)
 	if err != nil {
 		return notWritten(location, err)
 	}
 	defer func() { _ = f.Close() }()
-	if err := f.Sync(); err != nil {
-		return notWritten(location, err)
-	}
+	name := filepath.Base(location)
 	err = l.inFolder(location, func() error {
 		return l.fence.inside(filepath.Dir(location), func(folder *os.Root) error {
-			name := filepath.Base(location)
 			err := withDescriptor(folder, func(fd int) error { return unix.Linkat(unix.AT_FDCWD, localPath, fd, name, 0) })
 			return linked(err, f.Stat, folder, name)
 		})
@@ -86,7 +83,17 @@ func (l *local) PutFile(ctx context.Context, location, localPath string) error {
 	} else if err != nil {
 		return notWritten(location, err)
 	}
-	return syncName(location)
+	// Nothing refers to the name before this returns, so it may become durable before the content.
+	named := make(chan error, 1)
+	go func() { named <- syncName(location) }()
+	if err := f.Sync(); err != nil {
+		<-named
+		if removeErr := l.remove(location, (*os.Root).Remove); removeErr != nil {
+			return errors.Join(err, removeErr)
+		}
+		return notWritten(location, err)
+	}
+	return <-named
 }
 
 // naming gives a temporary file its name.
@@ -119,7 +126,7 @@ func (l *local) createTemp(location string) (t tempFile, err error) {
 		return t, err
 	}
 	t.name = "." + uuid.NewString() + ".tmp"
-	if t.file, err = t.folder.OpenFile(t.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	if t.file, err = t.folder.OpenFile(t.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o666); err != nil {
 		_ = t.folder.Close()
 	}
 	return t, err
@@ -175,7 +182,7 @@ func linked(err error, source func() (fs.FileInfo, error), folder *os.Root, name
 
 // withDescriptor is for the calls that os.Root lacks.
 func withDescriptor(folder *os.Root, use func(fd int) error) error {
-	f, err := folder.Open(".")
+	f, err := folder.OpenFile(".", readFlags, 0)
 	if err != nil {
 		return err
 	}
@@ -219,7 +226,7 @@ func (l *local) makeFolder(dir string) error {
 
 // lockFolder polls, because a blocking flock cannot be cancelled.
 func lockFolder(ctx context.Context, folder *os.Root) (unlock func(), err error) {
-	f, err := folder.Open(".")
+	f, err := folder.OpenFile(".", readFlags, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -249,7 +256,7 @@ func syncName(location string) error {
 }
 
 func syncFolder(folder *os.Root) error {
-	f, err := folder.Open(".")
+	f, err := folder.OpenFile(".", readFlags, 0)
 	if err != nil {
 		return err
 	}
@@ -257,7 +264,7 @@ func syncFolder(folder *os.Root) error {
 }
 
 func syncPath(path string) error {
-	f, err := os.Open(path)
+	f, err := os.OpenFile(path, readFlags, 0)
 	if err != nil {
 		return err
 	}

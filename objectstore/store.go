@@ -74,6 +74,7 @@ type Store interface {
 	// CompareAndSwap replaces an object that still has the given version, or fails with ErrChanged or ErrNotExist.
 	CompareAndSwap(ctx context.Context, location, version string, data []byte) (Object, error)
 	// PutFile publishes a finished local file under a new name. The caller may then remove the file, but not change it.
+	// If power fails before it returns, the name may be left with a part of the content.
 	PutFile(ctx context.Context, location, localPath string) error
 
 	// Delete removes objects that lie under root, and the folders below root that this leaves empty.
