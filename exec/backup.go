@@ -14,7 +14,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
-	"deltad/exec/internal/run"
+	"deltad/exec/internal/confine"
 	"deltad/exec/internal/txn"
 	"deltad/objectstore"
 )
@@ -83,7 +83,7 @@ func Backup(ctx context.Context, options Options, destination string) (BackupRep
 }
 
 // cacheForBackup makes the folder through which files pass to and from a bucket. It is not a server's, and not in the warehouse.
-func cacheForBackup(options Options, locations run.Locations) (string, error) {
+func cacheForBackup(options Options, locations confine.Locations) (string, error) {
 	if options.Scratch == "" && objectstore.IsLocal(locations.Warehouse) {
 		return os.MkdirTemp("", "deltad-backup-")
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 
 	"deltad/exec/internal/pgcatalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/upkeep"
 	"deltad/internal/sql/bind"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -18,15 +20,26 @@ func (db *Database) compact(ctx context.Context, ref txn.Ref, sooner map[string]
 	defer db.compacting.Unlock()
 	tx := db.manager.Begin(new(txn.Session))
 	defer tx.Rollback(ctx)
-	st := &run.Statement{Server: db.server, Txn: tx, Settings: settings.New(), Params: &bind.Params{}, Trusted: true, Notify: func(sqlerr.Notice) {}}
-	st.System = pgcatalog.New(ctx, st, nil)
-	defer st.Close(ctx)
-	if err := tx.StartStatement(ctx, txn.Options{}); err != nil {
+	ex := db.server.NewExecution(ctx, background{}, tx, settings.New(), bind.Params{})
+	defer ex.Close(ctx)
+	if err := ex.Start(ctx); err != nil {
 		return nil, err
 	}
-	crowded, err := upkeep.Compact(ctx, st, ref, sooner)
+	crowded, err := upkeep.Compact(ctx, ex, ref, sooner)
 	if sqlerr.Is(classify(ctx, err), sqlerr.SerializationFailure) {
 		return nil, nil // the table was dropped, or another engine came first
 	}
 	return crowded, err
+}
+
+// background is the run.Session of work that no client has asked for. That binds no user's text, which alone could hold
+// a report or a call that acts on a session.
+type background struct{ run.Session }
+
+func (background) Login() resolve.Login { return resolve.Login{Trusted: true} }
+
+func (background) Variables() func(string) (types.Value, bool) { return nil }
+
+func (background) System(ctx context.Context, ex *run.Execution) run.System {
+	return pgcatalog.New(ctx, ex, nil)
 }

@@ -12,12 +12,12 @@ import (
 )
 
 // conceal is classify for an error of a statement, which may have read what its user may not.
-func (c *conn) conceal(ctx context.Context, st *run.Statement, err error) error {
+func (c *conn) conceal(ctx context.Context, ex *run.Execution, err error) error {
 	e, ok := errors.AsType[*sqlerr.Error](classify(ctx, err))
 	if !ok {
 		return nil
 	}
-	shown := st.Conceal(e)
+	shown := ex.Secrecy.Conceal(e)
 	if shown != e && e.IsFault() {
 		c.db.options.Logger.Error("an error was withheld from its user", zap.Int32("pid", c.activity.PID()), zap.String("message", e.Message))
 	}
@@ -25,9 +25,9 @@ func (c *conn) conceal(ctx context.Context, st *run.Statement, err error) error 
 }
 
 // concealing is conceal for the errors of a stream.
-func (c *conn) concealing(st *run.Statement, next run.Stream) run.Stream {
+func (c *conn) concealing(ex *run.Execution, next run.Stream) run.Stream {
 	return func(ctx context.Context) (*engine.Batch, error) {
 		batch, err := next(ctx)
-		return batch, c.conceal(ctx, st, err)
+		return batch, c.conceal(ctx, ex, err)
 	}
 }

@@ -19,8 +19,8 @@ import (
 // cursor is a query that is read in steps. A plain one streams, and can only go forward. One that scrolls or outlives
 // its transaction has its rows stored and numbered, and each FETCH is a query on them.
 type cursor struct {
-	// st is the statement that declared the cursor. It stays open for it.
-	st      *run.Statement
+	// ex runs the query, and stays open for it.
+	ex      *run.Execution
 	columns []*plan.Column
 	declare *ast.Declare
 	tx      *transaction
@@ -32,7 +32,7 @@ type cursor struct {
 	total    int64 // -1 until it is known
 
 	reader *session.Reader
-	// portal is set instead of st if the protocol made the cursor. It has the reader, once that is open.
+	// portal is set instead of ex if the protocol made the cursor. It has the reader, once that is open.
 	portal session.Portal
 
 	stored plan.Node
@@ -66,7 +66,7 @@ type declared struct {
 	cur *cursor
 }
 
-func (d declared) Columns() []session.Column { return columnsOf(d.cur.columns, nil) }
+func (d declared) Columns() []session.Column { return run.ColumnsOf(d.cur.columns, nil) }
 
 func (d declared) Binary() bool { return d.cur.declare.Binary }
 
@@ -74,14 +74,14 @@ func (d declared) Close() { d.c.closeCursors(func(cur *cursor) bool { return cur
 
 func (d declared) Fetch(limit int64) session.Statement {
 	name := d.cur.declare.Name
-	return &statement{parser.Parsed{Statement: &ast.Fetch{Cursor: name, Count: cmp.Or(limit, math.MaxInt64)}, Text: "FETCH " + parser.Quote(name.Name, `"`)}}
+	return &statement{Parsed: parser.Parsed{Statement: &ast.Fetch{Cursor: name, Count: cmp.Or(limit, math.MaxInt64)}, Text: "FETCH " + parser.Quote(name.Name, `"`)}}
 }
 
 func (c *conn) closeCursors(match func(*cursor) bool) {
 	for name, cur := range c.cursors {
 		if match(cur) {
 			delete(c.cursors, name)
-			cur.st.Close(context.Background())
+			cur.ex.Close(context.Background())
 			cur.reader.Stop()
 		}
 	}
@@ -92,69 +92,72 @@ func (c *conn) closeAll() {
 	c.client.ClosePortal("")
 }
 
-func (c *conn) prepareClose(stmt *ast.Close) *run.Prepared {
+func (c *conn) close(_ context.Context, _ *run.Execution, stmt *ast.Close) (run.Outcome, error) {
 	if stmt.Cursor == nil {
-		return run.Command("CLOSE CURSOR ALL", func(context.Context) error {
-			c.closeAll()
-			return nil
-		})
+		c.closeAll()
+		return run.Outcome{Tag: "CLOSE CURSOR ALL"}, nil
 	}
-	return run.Command("CLOSE CURSOR", func(context.Context) error {
-		found, err := c.findCursor(*stmt.Cursor)
-		c.closeCursors(func(cur *cursor) bool { return cur == found })
-		c.client.ClosePortal(stmt.Cursor.Name)
-		return err
-	})
+	found, err := c.findCursor(*stmt.Cursor)
+	c.closeCursors(func(cur *cursor) bool { return cur == found })
+	c.client.ClosePortal(stmt.Cursor.Name)
+	return run.Outcome{Tag: "CLOSE CURSOR"}, err
 }
 
-func (c *conn) prepareDeclare(ctx context.Context, st *run.Statement, stmt *ast.Declare) (*run.Prepared, error) {
-	query, err := st.Binder().Query(ctx, stmt.Query)
+func (c *conn) declare(ctx context.Context, ex *run.Execution, stmt *ast.Declare) error {
+	if !stmt.Hold && !c.tx.explicit && c.tx.alone {
+		return c.needBlock("DECLARE CURSOR")
+	}
+	if c.cursors[stmt.Name.Name] != nil || c.client.Portal(stmt.Name.Name) != nil {
+		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", stmt.Name.Name)
+	}
+	cur := &cursor{ex: ex.Child(ctx, ex.Params()), declare: stmt, tx: c.tx, savepoints: c.tx.savepointsMade, total: -1, reader: &session.Reader{}}
+	c.cursors[stmt.Name.Name] = cur
+	opened := false
+	defer func() { c.closeCursors(func(other *cursor) bool { return other == cur && !opened }) }()
+	err := c.open(ctx, cur)
+	opened = err == nil
+	return err
+}
+
+func (c *conn) open(ctx context.Context, cur *cursor) error {
+	query, err := cur.ex.BindQuery(ctx, run.ToRun, cur.declare.Query)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &run.Prepared{Plan: query, Local: stmt.Scroll || stmt.Hold, Run: func(ctx context.Context) (outcome run.Outcome, err error) {
-		if !stmt.Hold && !c.tx.explicit && c.tx.alone {
-			return outcome, c.needBlock("DECLARE CURSOR")
-		}
-		if c.cursors[stmt.Name.Name] != nil || c.client.Portal(stmt.Name.Name) != nil {
-			return outcome, sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", stmt.Name.Name)
-		}
-		cur := &cursor{st: st, columns: query.Columns(), declare: stmt, tx: c.tx, savepoints: c.tx.savepointsMade, total: -1, reader: &session.Reader{}}
-		if stmt.Scroll || stmt.Hold {
-			var numbered plan.Node
-			numbered, cur.number = plan.NumberRows(query)
-			cur.stored, cur.total, err = st.StoreResult(ctx, numbered)
-			st.ReleaseFiles(ctx)
-		} else {
-			var next run.Stream
-			next, err = st.EngineFor(query).Stream(ctx, query)
-			cur.reader.Next = c.concealing(st, next)
-		}
-		if err == nil {
-			c.cursors[stmt.Name.Name] = cur
-		}
-		return run.Outcome{Tag: "DECLARE CURSOR", KeepsStatement: err == nil}, err
-	}}, nil
+	if cur.columns = query.Columns(); !cur.declare.Scroll && !cur.declare.Hold {
+		next, err := cur.ex.EngineFor(query).Stream(ctx, query)
+		cur.reader.Next = c.concealing(cur.ex, next)
+		return err
+	}
+	if cur.ex.WantsSpark(query) {
+		cur.ex.Notice(runsLocally)
+	}
+	numbered, number := plan.NumberRows(query)
+	cur.number = number
+	cur.stored, cur.total, err = cur.ex.StoreResult(ctx, numbered)
+	cur.ex.ReleaseFiles(ctx)
+	return err
 }
 
-func (c *conn) prepareFetch(st *run.Statement, stmt *ast.Fetch) (*run.Prepared, error) {
+// fetchColumns has none for a cursor that does not exist: it may be declared before the statement runs.
+func (c *conn) fetchColumns(stmt *ast.Fetch) []*plan.Column {
+	if cur, err := c.findCursor(stmt.Cursor); err == nil && !stmt.Move {
+		return cur.columns
+	}
+	return nil
+}
+
+func (c *conn) fetch(ctx context.Context, _ *run.Execution, stmt *ast.Fetch) (run.Outcome, error) {
 	cur, err := c.findCursor(stmt.Cursor)
 	if err != nil {
-		if st.Describing { // it may be declared before this runs
-			return &run.Prepared{}, nil
-		}
-		return nil, err
+		return run.Outcome{}, err
 	}
 	if stmt.Move {
-		return &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
-			n, err := cur.move(ctx, stmt)
-			return run.Outcome{Tag: "MOVE " + strconv.FormatInt(n, 10)}, err
-		}}, nil
+		n, err := cur.move(ctx, stmt)
+		return run.Outcome{Tag: "MOVE " + strconv.FormatInt(n, 10)}, err
 	}
-	return &run.Prepared{Columns: cur.columns, Run: func(ctx context.Context) (run.Outcome, error) {
-		next, err := cur.fetch(ctx, stmt)
-		return run.Outcome{Tag: "FETCH", CountRows: true, Stream: next, Binary: cur.declare.Binary}, err
-	}}, nil
+	next, err := cur.fetch(ctx, stmt)
+	return run.Outcome{Tag: "FETCH", CountRows: true, Stream: next, Binary: cur.declare.Binary}, err
 }
 
 // span returns the numbers of the first and last row that a FETCH asks for; the last may come before the first.
@@ -207,10 +210,10 @@ func (cur *cursor) fetch(ctx context.Context, f *ast.Fetch) (run.Stream, error) 
 	if cur.stored != nil {
 		low, high, backward := cur.seek(f)
 		bound := func(op plan.CompareOp, n int64) plan.Expr {
-			return &plan.Compare{Op: op, Left: run.Ref(cur.number), Right: run.Const(types.BigIntValue(n))}
+			return &plan.Compare{Op: op, Left: plan.RefTo(cur.number), Right: plan.Constant(types.BigIntValue(n))}
 		}
 		within := &plan.Filter{Input: cur.stored, Condition: &plan.And{Terms: []plan.Expr{bound(plan.GreaterOrEqual, low), bound(plan.LessOrEqual, high)}}}
-		rows, err := cur.st.Query(ctx, run.Pick(&plan.Sort{Input: within, Keys: []plan.SortKey{{Expr: run.Ref(cur.number), Desc: backward}}}, cur.columns...))
+		rows, err := cur.ex.Query(ctx, plan.Pick(&plan.Sort{Input: within, Keys: []plan.SortKey{{Expr: plan.RefTo(cur.number), Desc: backward}}}, cur.columns...))
 		if err != nil {
 			return nil, err
 		}

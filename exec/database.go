@@ -14,14 +14,16 @@ import (
 	"go.uber.org/zap"
 
 	"deltad/catalog"
+	"deltad/exec/internal/confine"
 	"deltad/exec/internal/load"
 	"deltad/exec/internal/pgcatalog"
-	"deltad/exec/internal/report"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/txn"
 	"deltad/internal/cluster"
 	"deltad/internal/engine"
+	"deltad/internal/memo"
 	"deltad/internal/password"
+	"deltad/internal/session"
 	"deltad/objectstore"
 )
 
@@ -72,6 +74,7 @@ type Database struct {
 	cluster  *cluster.Cluster // or nil
 	scratch  *scratch
 	sessions pgcatalog.Sessions
+	parsed   *memo.Cache[parseKey, []session.Statement]
 	metrics  *metrics
 	throttle password.Throttle
 
@@ -88,7 +91,8 @@ func Open(ctx context.Context, options Options) (*Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &Database{options: options, server: &run.Server{Locations: locations, Report: report.Rows, Files: load.ReadFiles}}
+	db := &Database{options: options, server: &run.Server{Locations: locations, Files: load.ReadFiles, Plans: run.NewPlanCache()}}
+	db.parsed = memo.NewCache[parseKey, []session.Statement](parseCacheSize)
 	db.server.MaxSpoolSize = cmp.Or(options.MaxSpoolSize, defaultSpoolSize)
 	if err := makePrivate(locations.Warehouse); err != nil {
 		return nil, err
@@ -147,7 +151,7 @@ func (db *Database) start(ctx context.Context, reserve *objectstore.Reserve) err
 	return nil
 }
 
-func resolveLocations(options Options) (l run.Locations, err error) {
+func resolveLocations(options Options) (l confine.Locations, err error) {
 	l.Stores = objectstore.NewStores(options.Stores)
 	if l.Warehouse, err = l.Stores.Resolve(options.Warehouse); err != nil {
 		return l, fmt.Errorf("warehouse: %w", err)

@@ -9,13 +9,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/progress"
 	"deltad/exec/internal/run"
-	"deltad/exec/internal/settings"
-	"deltad/exec/internal/txn"
 	"deltad/internal/session"
-	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -35,25 +31,19 @@ func (c *conn) Describe(ctx context.Context, s session.Statement, declared []typ
 		}
 	}()
 	defer c.finish(ctx, &err)
-	d.Params, d.Columns, err = c.describe(ctx, stmt.Statement, stmt.Params, declared)
-	return d, err
+	ex := c.newExecution(ctx, stmt.openParams(declared))
+	defer ex.Close(ctx)
+	p, err := c.prepare(ctx, ex, stmt, run.ToDescribe)
+	if seen.kind = p.of.kind; err != nil {
+		return d, c.conceal(ctx, ex, err)
+	}
+	return descriptionOf(ex, p), nil
 }
 
-func (c *conn) describe(ctx context.Context, stmt ast.Statement, count int, declared []types.Type) ([]types.Type, []session.Column, error) {
-	params := &bind.Params{Types: make([]types.Type, max(count, len(declared)))}
-	copy(params.Types, declared)
-	if err := c.admit(stmt); err != nil {
-		return nil, nil, err
-	}
-	st := c.newStatement(ctx, params)
-	defer st.Close(ctx)
-	st.Describing, st.Notify = true, func(sqlerr.Notice) {}
-	prepared, err := c.prepare(ctx, st, stmt)
-	if err != nil {
-		return nil, nil, c.conceal(ctx, st, err)
-	}
+func descriptionOf(ex *run.Execution, p prepared) session.Description {
+	params := bind.Params{Types: slices.Clone(ex.Params().Types)}
 	params.Resolve()
-	return params.Types, columnsOf(prepared.Columns, prepared.Plan), nil
+	return session.Description{Params: params.Types, Columns: p.Columns}
 }
 
 func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.Value, last bool, accept func([]session.Column) error) (result *session.Result, err error) {
@@ -67,13 +57,17 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	if stmt.Params > len(values) {
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", stmt.Params)
 	}
-	_, readsClient := c.unwrap(stmt.Statement).(*ast.CopyFrom) // its data cannot be read a second time
-	alone := last && !readsClient && (c.tx == nil || !c.tx.explicit && !c.tx.ran)
+	call := call{stmt: stmt, last: last, accept: accept, deadline: deadline}
+	if call.params, err = bind.ParamsOf(values); err != nil {
+		return nil, err
+	}
+	alone := last && (c.tx == nil || !c.tx.explicit && !c.tx.ran)
 	for attempt := 1; ; attempt++ {
-		var notices []sqlerr.Notice // only those of the attempt that counts
-		result, err = c.attempt(ctx, stmt, values, last, accept, deadline, func(n sqlerr.Notice) { notices = append(notices, n) })
-		if err = classify(ctx, err); !alone || attempt == maxAttempts || !sqlerr.Is(err, sqlerr.SerializationFailure) {
-			for _, n := range notices {
+		call.notices = nil
+		result, err = c.attempt(ctx, &call)
+		seen.kind = call.ran.kind
+		if err = classify(ctx, err); !alone || call.ran.has(readsClient) || attempt == maxAttempts || !sqlerr.Is(err, sqlerr.SerializationFailure) {
+			for _, n := range call.notices {
 				c.notify(n)
 			}
 			return result, err
@@ -88,80 +82,76 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	}
 }
 
-func (c *conn) attempt(ctx context.Context, stmt *statement, values []types.Value, last bool, accept func([]session.Column) error, deadline deadline, notify func(sqlerr.Notice)) (_ *session.Result, err error) {
-	if err := c.admit(stmt.Statement); err != nil {
-		return nil, err
-	}
-	params := &bind.Params{Values: slices.Concat([]types.Value{}, values)}
-	for _, v := range values {
-		params.Types = append(params.Types, v.Type)
-	}
-	st := c.newStatement(ctx, params)
-	st.Notify, c.tx.alone, c.tx.ran = notify, last && !c.tx.ran, true
-	st.Progress = c.newProgress(stmt.Statement)
-	c.tx.progress = st.Progress
+// call is a client's Execute.
+type call struct {
+	stmt     *statement
+	params   bind.Params
+	last     bool
+	accept   func([]session.Column) error
+	deadline deadline
+
+	// These are of the latest attempt, which is the one that counts.
+	ran     descriptor
+	notices []sqlerr.Notice
+}
+
+func (call *call) notify(n sqlerr.Notice) { call.notices = append(call.notices, n) }
+
+func (c *conn) attempt(ctx context.Context, call *call) (_ *session.Result, err error) {
+	ex := c.newExecution(ctx, call.params)
+	ex.Notify, c.tx.alone, c.tx.ran, c.tx.progress = call.notify, call.last && !c.tx.ran, true, nil
 	streaming := false
 	defer func() {
-		if err = c.conceal(ctx, st, err); !streaming {
-			st.Close(ctx)
+		if err = c.conceal(ctx, ex, err); !streaming {
+			ex.Close(ctx)
 		}
 	}()
-	prepared, err := c.prepareLocking(ctx, st, stmt.Statement)
-	if err == nil && accept != nil {
-		err = accept(columnsOf(prepared.Columns, prepared.Plan))
+	p, err := c.prepare(ctx, ex, call.stmt, run.ToRun)
+	if call.ran = p.of; err == nil && call.accept != nil {
+		err = call.accept(p.Columns)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if prepared.Local && st.WantsSpark(prepared.Plan) {
-		st.Notice("this statement runs on this server: Spark takes only queries, INSERT ... SELECT and CREATE TABLE AS")
+	if p.Local && p.ex.WantsSpark(p.Query) {
+		ex.Notice(runsLocally)
 	}
-	outcome, err := prepared.Run(ctx)
+	outcome, err := p.Run(ctx, p.ex)
 	if err != nil {
 		return nil, err
 	}
 	// A write is durable before any of its result leaves. A query may still fail as it streams, so it waits for Sync.
-	if last && !onlyReads(c.unwrap(stmt.Statement)) && !c.tx.explicit {
-		st.Rest()
+	if call.last && ex.Writes() && !c.tx.explicit {
+		p.ex.Rest()
 		if err := c.commit(ctx); err != nil {
 			return nil, err
 		}
 	}
 	result := &session.Result{Tag: outcome.Tag, CountRows: outcome.CountRows, Binary: outcome.Binary, Copy: outcome.Copy}
 	if outcome.Rows == nil && outcome.Stream == nil {
-		streaming = outcome.KeepsStatement
 		return result, nil
 	}
-	r := &rows{c: c, tx: c.tx, st: st, next: outcome.Stream, deadline: deadline}
+	r := &rows{c: c, tx: c.tx, ex: ex, next: outcome.Stream, deadline: call.deadline}
 	if r.tx == nil {
 		ctx = context.WithoutCancel(ctx)
 	}
 	if r.next == nil {
-		if r.next, err = st.EngineFor(outcome.Rows).Stream(ctx, outcome.Rows); err != nil {
+		if r.next, err = p.ex.EngineFor(outcome.Rows).Stream(ctx, outcome.Rows); err != nil {
 			return nil, err
 		}
 	}
 	streaming = true
-	result.Columns, result.Rows = columnsOf(prepared.Columns, prepared.Plan), r
+	result.Columns, result.Rows = p.Columns, r
 	return result, nil
 }
 
-func (c *conn) newStatement(ctx context.Context, params *bind.Params) *run.Statement {
+const runsLocally = "this statement runs on this server: Spark takes only queries, INSERT ... SELECT and CREATE TABLE AS"
+
+func (c *conn) newExecution(ctx context.Context, params bind.Params) *run.Execution {
 	if c.tx == nil {
 		c.begin()
 	}
-	st := &run.Statement{Server: c.db.server, Txn: c.tx.Txn, Settings: c.settings, Params: params, Notify: c.notify, Trusted: c.trusted, RoleID: c.roleID}
-	st.Variable = c.variables.value
-	st.System = pgcatalog.New(ctx, st, c.activity)
-	return st
-}
-
-func (c *conn) txnOptions(st *run.Statement) txn.Options {
-	return txn.Options{
-		Isolation: c.settings.IsolationLevel(settings.Isolation), LockTimeout: c.settings.Duration(settings.LockTimeout),
-		ForceDecided: forceDecided(st),
-		User:         c.settings.Get(settings.User), UserMetadata: c.settings.Get(settings.UserMetadata),
-	}
+	return c.db.server.NewExecution(ctx, c, c.tx.Txn, c.settings, params)
 }
 
 // finish ends a call from the wire. It turns a panic into an error of this statement, and gives an error its SQLSTATE.

@@ -7,10 +7,7 @@ import (
 
 	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
-	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
-	"deltad/internal/sql/plan"
-	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -46,104 +43,66 @@ func (c *conn) textOf(e ast.Expr, using []ast.SelectItem) (string, error) {
 	return "", sqlerr.Unsupported("making a name or a statement of anything but strings, variables and ||").WithHint("Compute it with SET VAR.")
 }
 
-// resolve parses the statement that an EXECUTE IMMEDIATE, or one with a computed IDENTIFIER, stands for. Any other it returns.
-func (c *conn) resolve(stmt ast.Statement) (ast.Statement, error) {
-	var using []ast.SelectItem
-	if immediate, ok := stmt.(*ast.ExecuteImmediate); ok {
-		text, err := c.textOf(immediate.Text, nil)
-		if err != nil {
-			return nil, err
-		}
-		using = immediate.Using
-		names := make([]string, len(using))
-		for i, arg := range using {
-			if ref, ok := arg.Expr.(*ast.ColumnRef); arg.Alias != nil {
-				names[i] = arg.Alias.Name
-			} else if ok {
-				names[i] = ref.Name.Last().Name
-			}
-			if arg.Alias != nil && slices.Contains(names[:i], names[i]) {
-				return nil, sqlerr.New(sqlerr.DuplicateAlias, "parameter %q is given twice", names[i]).At(arg.Alias.Position())
-			}
-		}
-		if stmt, err = parser.ParseImmediate(text, c.settings.SQLDialect(), names); err != nil {
-			return nil, withoutPosition(err)
-		}
+// resolveIdentifiers parses a statement that has a computed IDENTIFIER.
+func (c *conn) resolveIdentifiers(ctx context.Context, ex *run.Execution, _ run.Purpose, stmt *ast.Unresolved) (*statement, *run.Execution, error) {
+	resolved, err := c.resolve(stmt, nil)
+	if err != nil {
+		return nil, nil, err
 	}
-	if unresolved, ok := stmt.(*ast.Unresolved); ok {
-		var err error
-		if stmt, err = parser.Resolve(unresolved, c.settings.SQLDialect(), func(e ast.Expr) (string, error) { return c.textOf(e, using) }); err != nil {
-			return nil, withoutPosition(err)
-		}
-	}
-	return stmt, nil
+	return &statement{Parsed: parser.Parsed{Statement: resolved}, own: true, unseen: true}, ex.Child(ctx, ex.Params()), nil
 }
 
-// prepareResolved prepares the statement that resolve finds.
-func (c *conn) prepareResolved(ctx context.Context, st *run.Statement, outer ast.Statement) (*run.Prepared, error) {
-	stmt, err := c.resolve(outer)
+func (c *conn) resolve(stmt *ast.Unresolved, using []ast.SelectItem) (ast.Statement, error) {
+	resolved, err := parser.Resolve(stmt, c.settings.SQLDialect(), func(e ast.Expr) (string, error) { return c.textOf(e, using) })
+	return resolved, withoutPosition(err)
+}
+
+// executeImmediate parses the statement of an EXECUTE IMMEDIATE.
+func (c *conn) executeImmediate(ctx context.Context, ex *run.Execution, purpose run.Purpose, immediate *ast.ExecuteImmediate) (*statement, *run.Execution, error) {
+	stmt, err := c.parseImmediate(immediate)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	immediate, ok := outer.(*ast.ExecuteImmediate)
-	if !ok {
-		prepared, err := c.prepare(ctx, st, stmt)
-		return prepared, withoutPosition(err)
-	}
-	switch stmt.(type) {
-	case *ast.ExecuteImmediate, *ast.Execute, *ast.Explain, *ast.Prepare, *ast.Begin, *ast.Commit, *ast.Rollback, *ast.RollbackTo, *ast.SetTransaction:
-		return nil, sqlerr.Unsupported("EXECUTE IMMEDIATE of EXECUTE, EXPLAIN, PREPARE or the control of transactions")
+	if c.descriptorOf(stmt).has(outermost) {
+		return nil, nil, sqlerr.Unsupported("EXECUTE IMMEDIATE of EXECUTE, EXPLAIN, PREPARE or the control of transactions")
 	}
 	if immediate.Into != nil {
 		query, ok := stmt.(*ast.Query)
 		if !ok {
-			return nil, sqlerr.New(sqlerr.SyntaxError, "INTO takes a query")
+			return nil, nil, sqlerr.New(sqlerr.SyntaxError, "INTO takes a query")
 		}
 		stmt = &ast.SetVariables{Names: immediate.Into, Query: query}
 	}
-	if err := st.Txn.StartStatement(ctx, c.txnOptions(st)); err != nil {
-		return nil, err
+	args := make([]ast.Expr, len(immediate.Using))
+	for i, arg := range immediate.Using {
+		args[i] = arg.Expr
 	}
-	params, err := argumentsOf(ctx, st, immediate.Using)
+	params, err := arguments(ctx, ex, purpose, args, nil, "USING")
+	if err != nil {
+		return nil, nil, err
+	}
+	return &statement{Parsed: parser.Parsed{Statement: stmt}, unseen: true}, ex.Child(ctx, params), nil
+}
+
+func (c *conn) parseImmediate(immediate *ast.ExecuteImmediate) (ast.Statement, error) {
+	text, err := c.textOf(immediate.Text, nil)
 	if err != nil {
 		return nil, err
 	}
-	own := st.Params
-	st.Params = params
-	prepared, err := c.prepare(ctx, st, stmt)
-	if st.Params = own; err != nil {
-		return nil, withoutPosition(err)
-	}
-	inner := prepared.Run
-	prepared.Run = func(ctx context.Context) (run.Outcome, error) {
-		st.Params = params // some statements bind only as they run
-		outcome, err := inner(ctx)
-		return outcome, withoutPosition(err)
-	}
-	return prepared, nil
-}
-
-// argumentsOf evaluates those of USING.
-func argumentsOf(ctx context.Context, st *run.Statement, using []ast.SelectItem) (*bind.Params, error) {
-	params := &bind.Params{}
-	if !st.Describing {
-		params.Values = []types.Value{}
-	}
-	for _, arg := range using {
-		e, err := st.Binder().Expr(ctx, nil, arg.Expr, "USING")
-		if err == nil && plan.HasSubquery(e) {
-			err = sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in EXECUTE parameter").At(arg.Expr.Position())
+	names := make([]string, len(immediate.Using))
+	for i, arg := range immediate.Using {
+		if ref, ok := arg.Expr.(*ast.ColumnRef); arg.Alias != nil {
+			names[i] = arg.Alias.Name
+		} else if ok {
+			names[i] = ref.Name.Last().Name
 		}
-		if err != nil {
-			return nil, err
-		}
-		if params.Types = append(params.Types, e.Type()); !st.Describing {
-			v, err := st.Evaluate(ctx, e)
-			if err != nil {
-				return nil, err
-			}
-			params.Values = append(params.Values, v)
+		if arg.Alias != nil && slices.Contains(names[:i], names[i]) {
+			return nil, sqlerr.New(sqlerr.DuplicateAlias, "parameter %q is given twice", names[i]).At(arg.Alias.Position())
 		}
 	}
-	return params, nil
+	stmt, err := parser.ParseImmediate(text, c.settings.SQLDialect(), names)
+	if unresolved, ok := stmt.(*ast.Unresolved); ok && err == nil {
+		return c.resolve(unresolved, immediate.Using)
+	}
+	return stmt, withoutPosition(err)
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
 
@@ -32,31 +31,6 @@ const (
 	kindTransaction = "transaction"
 	kindOther       = "other"
 )
-
-func kindOf(stmt ast.Statement) string {
-	switch stmt.(type) {
-	case *ast.Query, *ast.CatalogQuery, *ast.Declare, *ast.Fetch, ast.Report:
-		return kindQuery
-	case *ast.Insert:
-		return kindInsert
-	case *ast.Update:
-		return kindUpdate
-	case *ast.Delete, *ast.Truncate:
-		return kindDelete
-	case *ast.Merge:
-		return kindMerge
-	case *ast.CopyFrom, *ast.CopyInto, *ast.CopyTo:
-		return kindCopy
-	case *ast.Optimize, *ast.Vacuum, *ast.Restore, *ast.Repair:
-		return kindUpkeep
-	case *ast.Begin, *ast.Commit, *ast.Rollback, *ast.Savepoint, *ast.Release, *ast.RollbackTo, *ast.Lock:
-		return kindTransaction
-	}
-	if onlyReads(stmt) {
-		return kindOther
-	}
-	return kindDefinition
-}
 
 func outcomeOf(err error) string {
 	switch {
@@ -99,8 +73,13 @@ func (db *Database) newMetrics() *metrics {
 			m.statements.WithLabelValues(kind, outcome)
 		}
 	}
-	add.NewCounterFunc(prometheus.CounterOpts{Name: "commits_total", Help: "Transactions that committed a change."},
-		func() float64 { return float64(db.manager.Commits()) })
+	total := func(name, help string, read func() int64) {
+		add.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+	}
+	total("commits_total", "Transactions that committed a change.", db.manager.Commits)
+	total("plan_cache_hits_total", "Statements that took a cached plan.", db.server.Plans.Hits.Load)
+	total("plan_cache_misses_total", "Statements that were bound.", db.server.Plans.Misses.Load)
+	gauge("plan_cache_bytes", "Estimated size of the cached plans.", nil, db.server.Plans.Size)
 	for state, states := range map[string][]string{
 		"active": {"active"}, "idle": {"idle"}, "idle_in_transaction": {"idle in transaction", "idle in transaction (aborted)"},
 	} {

@@ -13,7 +13,6 @@ import (
 	"deltad/exec/internal/settings"
 	"deltad/internal/redact"
 	"deltad/internal/session"
-	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
 
@@ -31,7 +30,7 @@ type observation struct {
 
 func (c *conn) observe(stmt *statement) *observation {
 	c.activity.Begin(stmt.Text(), c.settings)
-	return &observation{c: c, kind: kindOf(c.unwrap(stmt.Statement)), text: stmt.Text(), began: time.Now()}
+	return &observation{c: c, kind: kindOther, text: stmt.Text(), began: time.Now()}
 }
 
 // executed ends the observation, or leaves that to the result's rows.
@@ -90,12 +89,10 @@ func loggable(text string) string {
 	}, shown) + more
 }
 
-// newProgress is nil for a statement that only reads. Unlike other notices, those of progress leave at once.
-func (c *conn) newProgress(stmt ast.Statement) *progress.Reporter {
-	if onlyReads(c.unwrap(stmt)) {
-		return nil
-	}
-	return progress.New(c.settings.Duration(settings.ProgressInterval), func(message string) {
+// NewProgress implements run.Session. Unlike other notices, those of progress leave at once.
+func (c *conn) NewProgress() *progress.Reporter {
+	c.tx.progress = progress.New(c.settings.Duration(settings.ProgressInterval), func(message string) {
 		c.notify(sqlerr.Notice{Severity: sqlerr.SeverityNotice, Code: sqlerr.Success, Message: message})
 	})
+	return c.tx.progress
 }

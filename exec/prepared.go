@@ -2,104 +2,116 @@ package exec
 
 import (
 	"context"
-	"slices"
 
 	"deltad/exec/internal/ddl"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
-	"deltad/internal/session"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
-// preparePrepare leaves the statement with the client's connection, beside those of the protocol.
-func (c *conn) preparePrepare(stmt *ast.Prepare) *run.Prepared {
-	return run.Command("PREPARE", func(ctx context.Context) (err error) {
-		var d session.Description
-		if d.Params, d.Columns, err = c.describe(ctx, stmt.Statement, stmt.Params, stmt.Types); err != nil {
-			return err
-		}
-		parsed := parser.Parsed{Statement: stmt.Statement, Params: stmt.Params, Text: "EXECUTE " + parser.Quote(stmt.Name.Name, `"`)}
-		return c.client.Prepare(stmt.Name.Name, &statement{parsed}, d)
-	})
+// keepPrepared leaves the statement with the client's connection, beside those of the protocol.
+func (c *conn) keepPrepared(ctx context.Context, ex *run.Execution, stmt *ast.Prepare) error {
+	kept := &statement{
+		Parsed: parser.Parsed{Statement: stmt.Statement, Params: stmt.Params, Text: "EXECUTE " + parser.Quote(stmt.Name.Name, `"`)},
+		source: run.Source{Tree: stmt.Statement, Length: stmt.Length},
+	}
+	child := ex.Child(ctx, kept.openParams(stmt.Types))
+	defer child.Close(ctx)
+	child.Notify = func(sqlerr.Notice) {}
+	p, err := c.prepare(ctx, child, kept, run.ToDescribe)
+	if err != nil {
+		return err
+	}
+	return c.client.Prepare(stmt.Name.Name, kept, descriptionOf(child, p))
 }
 
-// unwrap returns the statement that an EXECUTE stands for, or else the statement itself.
-func (c *conn) unwrap(stmt ast.Statement) ast.Statement {
-	if resolved, err := c.resolve(stmt); err == nil && resolved != stmt {
-		return resolved
-	}
-	if execute, ok := stmt.(*ast.Execute); ok {
-		if prepared, _, err := c.client.Prepared(execute.Name.Name); err == nil {
-			return c.unwrap(prepared.(*statement).Statement)
-		}
-	}
-	return stmt
-}
-
-func (c *conn) prepareExecute(ctx context.Context, st *run.Statement, stmt *ast.Execute) (*run.Prepared, error) {
+// execute finds the statement of an EXECUTE.
+func (c *conn) execute(ctx context.Context, ex *run.Execution, purpose run.Purpose, stmt *ast.Execute) (*statement, *run.Execution, error) {
 	kept, p, err := c.client.Prepared(stmt.Name.Name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(stmt.Args) != len(p.Params) {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "wrong number of parameters for prepared statement %q", stmt.Name.Name).
+		return nil, nil, sqlerr.New(sqlerr.SyntaxError, "wrong number of parameters for prepared statement %q", stmt.Name.Name).
 			WithDetail("Expected %d parameters but got %d.", len(p.Params), len(stmt.Args))
 	}
-	b, params := st.Binder(), &bind.Params{Types: slices.Clone(p.Params)}
-	for i, arg := range stmt.Args {
-		e, err := b.Expr(ctx, nil, arg, "EXECUTE parameters")
-		if err == nil && plan.HasSubquery(e) {
-			err = sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in EXECUTE parameter").At(arg.Position())
-		}
-		if err == nil {
-			e, err = b.Assign(e, p.Params[i], "parameter")
-		}
-		if err != nil {
-			return nil, err
-		}
-		if !st.Describing {
-			v, err := st.Evaluate(ctx, e)
+	params, err := arguments(ctx, ex, purpose, stmt.Args, p.Params, "EXECUTE parameters")
+	if err != nil {
+		return nil, nil, err
+	}
+	other := *kept.(*statement)
+	other.unseen = true
+	return &other, ex.Child(ctx, params), nil
+}
+
+// arguments evaluates those that one statement gives another. Unless as is nil, they are converted to its types.
+func arguments(ctx context.Context, ex *run.Execution, purpose run.Purpose, args []ast.Expr, as []types.Type, clause string) (params bind.Params, _ error) {
+	if len(args) == 0 {
+		return bind.ParamsOf(nil)
+	}
+	bound := make([]plan.Expr, len(args))
+	err := ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) (err error) {
+		b := r.Binder()
+		for i, arg := range args {
+			if bound[i], err = b.Expr(ctx, nil, arg, clause); err == nil && plan.HasSubquery(bound[i]) {
+				err = sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in EXECUTE parameter").At(arg.Position())
+			}
+			if err == nil && as != nil {
+				bound[i], err = b.Assign(bound[i], as[i], "parameter")
+			}
 			if err != nil {
-				return nil, err
-			}
-			params.Values = append(params.Values, v)
-		}
-	}
-	outer := st.Params
-	defer func() { st.Params = outer }()
-	st.Params = params
-	prepared, err := c.prepare(ctx, st, kept.(*statement).Statement)
-	return prepared, withoutPosition(err)
-}
-
-func (c *conn) deallocate(stmt *ast.Deallocate) *run.Prepared {
-	if stmt.Name == nil {
-		return run.Command("DEALLOCATE ALL", func(context.Context) error { return c.client.Deallocate("") })
-	}
-	return run.Command("DEALLOCATE", func(context.Context) error { return c.client.Deallocate(stmt.Name.Name) })
-}
-
-// discard has nothing to do for plans and sequences, since the session keeps none.
-func (c *conn) discard(st *run.Statement, stmt *ast.Discard) *run.Prepared {
-	return run.Command("DISCARD "+stmt.What, func(context.Context) error {
-		if stmt.What == "ALL" {
-			if c.tx.explicit {
-				return sqlerr.New(sqlerr.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
-			}
-			c.closeAll()
-			if err := c.client.Deallocate(""); err != nil {
 				return err
 			}
-			c.unlockAll()
-			clear(c.variables)
-			c.settings = c.settings.ResetAll()
-		}
-		if stmt.What == "ALL" || stmt.What == "TEMP" {
-			return ddl.DropTemporary(st)
 		}
 		return nil
 	})
+	if err != nil {
+		return params, err
+	}
+	if purpose == run.ToDescribe {
+		for _, e := range bound {
+			params.Types = append(params.Types, e.Type())
+		}
+		copy(params.Types, as)
+		return params, nil
+	}
+	values := make([]types.Value, len(args))
+	for i, e := range bound {
+		if values[i], err = ex.Evaluate(ctx, e); err != nil {
+			return params, err
+		}
+	}
+	return bind.ParamsOf(values)
+}
+
+func (c *conn) deallocate(_ context.Context, _ *run.Execution, stmt *ast.Deallocate) (run.Outcome, error) {
+	if stmt.Name == nil {
+		return run.Outcome{Tag: "DEALLOCATE ALL"}, c.client.Deallocate("")
+	}
+	return run.Outcome{Tag: "DEALLOCATE"}, c.client.Deallocate(stmt.Name.Name)
+}
+
+// discard has nothing to do for plans and sequences: the session keeps none of its own, and a plan is never used stale.
+func (c *conn) discard(_ context.Context, ex *run.Execution, stmt *ast.Discard) error {
+	if stmt.What == "ALL" {
+		if c.tx.explicit {
+			return sqlerr.New(sqlerr.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
+		}
+		c.closeAll()
+		if err := c.client.Deallocate(""); err != nil {
+			return err
+		}
+		c.unlockAll()
+		clear(c.variables)
+		c.settings = c.settings.ResetAll()
+	}
+	if stmt.What == "ALL" || stmt.What == "TEMP" {
+		return ddl.DropTemporary(ex)
+	}
+	return nil
 }

@@ -32,7 +32,7 @@ type rows struct {
 	c *conn
 	// tx is nil for the result of a write that is committed already, which nothing may cancel any more.
 	tx       *transaction
-	st       *run.Statement
+	ex       *run.Execution
 	next     run.Stream
 	deadline deadline
 	// paused is when the client was last handed a batch: the time that it takes to ask again is not the statement's.
@@ -67,10 +67,10 @@ func (r *rows) read(ctx context.Context) (*engine.Batch, error) {
 	defer cancel()
 	batch, err := r.next(ctx)
 	r.paused = time.Now()
-	return batch, r.c.conceal(ctx, r.st, err)
+	return batch, r.c.conceal(ctx, r.ex, err)
 }
 
 func (r *rows) Close() {
-	r.st.Close(context.Background())
+	r.ex.Close(context.Background())
 	r.observation.end(nil)
 }

@@ -8,6 +8,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/pgcatalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
@@ -21,9 +22,8 @@ type conn struct {
 	client   session.Client
 	shared   txn.Session
 	activity *pgcatalog.Activity
-	// trusted is set for a session that began before there were roles. It stays an admin.
-	trusted bool
-	roleID  string
+	// login is trusted for a session that began before there were roles. It stays an admin.
+	login resolve.Login
 
 	settings  settings.Values
 	variables variables
@@ -44,17 +44,17 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 	if err != nil {
 		return nil, classify(ctx, err)
 	}
-	current := run.LookupCatalog(state, login.Database, login.User)
+	current := resolve.LookupCatalog(state, login.Database, login.User)
 	if err := admitLogin(state, login, current); err != nil {
 		return nil, err
 	}
 	c := &conn{
-		db: db, client: login.Client, trusted: !state.HasRoles(), reported: map[*settings.Setting]string{},
+		db: db, client: login.Client, login: resolve.Login{Trusted: !state.HasRoles()}, reported: map[*settings.Setting]string{},
 		database: current.Name, cursors: map[string]*cursor{}, variables: variables{},
 	}
 	c.settings = settings.New().With(settings.User, login.User, false).With(settings.Catalog, current.Name, false)
 	if role := state.Role(login.User); role != nil {
-		c.roleID, c.settings = role.ID, c.settings.With(settings.IsAdmin, settings.OnOff(role.Admin), false)
+		c.login.RoleID, c.settings = role.ID, c.settings.With(settings.IsAdmin, settings.OnOff(role.Admin), false)
 	}
 	if db.options.Dialect != "" {
 		if c.settings, _, err = c.settings.SetNamed(settings.Dialect.Name, []string{db.options.Dialect}, false); err != nil {
@@ -71,7 +71,7 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 		return nil, err
 	}
 	c.settings = c.settings.AsInitial()
-	c.activity = db.sessions.Add(login, c.roleID, c.settings, func() string { return db.manager.Awaited(&c.shared) })
+	c.activity = db.sessions.Add(login, c.login.RoleID, c.settings, func() string { return db.manager.Awaited(&c.shared) })
 	db.metrics.logins.Inc()
 	c.reportSettings()
 	return c, nil
@@ -129,6 +129,14 @@ func (c *conn) IdleLimit(w session.Wait) (limit time.Duration, _ *sqlerr.Error) 
 	}
 	return limit, sqlerr.New(sqlerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout").
 		WithDetail("The limit is %s = %s.", least.Name, c.settings.Get(least))
+}
+
+// Login implements run.Session.
+func (c *conn) Login() resolve.Login { return c.login }
+
+// System implements run.Session.
+func (c *conn) System(ctx context.Context, ex *run.Execution) run.System {
+	return pgcatalog.New(ctx, ex, c.activity)
 }
 
 func (c *conn) Zone() *time.Location { return c.settings.Zone() }

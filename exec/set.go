@@ -12,30 +12,17 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// prepareSet returns nil unless the statement changes settings.
-func (c *conn) prepareSet(st *run.Statement, stmt ast.Statement) *run.Prepared {
-	switch stmt := stmt.(type) {
-	case *ast.Set:
-		tag := "SET"
-		if stmt.Reset {
-			tag = "RESET"
-		}
-		return run.Command(tag, func(context.Context) error { return c.set(st, stmt) })
-	case *ast.SetTransaction:
-		return run.Command("SET", func(context.Context) error {
-			if stmt.Session {
-				return c.setModes(stmt.Modes, settings.DefaultIsolation, settings.DefaultReadOnly)
-			}
-			if c.tx.alone && !c.tx.explicit {
-				c.warn(sqlerr.NoActiveSQLTransaction, "SET TRANSACTION can only be used in transaction blocks")
-			}
-			return c.setModes(stmt.Modes, settings.Isolation, settings.ReadOnly)
-		})
+func (c *conn) setTransaction(_ context.Context, _ *run.Execution, stmt *ast.SetTransaction) error {
+	if stmt.Session {
+		return c.setModes(stmt.Modes, settings.DefaultIsolation, settings.DefaultReadOnly)
 	}
-	return nil
+	if c.tx.alone && !c.tx.explicit {
+		c.warn(sqlerr.NoActiveSQLTransaction, "SET TRANSACTION can only be used in transaction blocks")
+	}
+	return c.setModes(stmt.Modes, settings.Isolation, settings.ReadOnly)
 }
 
-func (c *conn) set(st *run.Statement, stmt *ast.Set) error {
+func (c *conn) set(_ context.Context, ex *run.Execution, stmt *ast.Set) error {
 	if stmt.Name == "" {
 		c.settings = c.settings.ResetAll()
 		return nil
@@ -46,17 +33,17 @@ func (c *conn) set(st *run.Statement, stmt *ast.Set) error {
 	if stmt.Local && c.tx.alone && !c.tx.explicit {
 		c.warn(sqlerr.NoActiveSQLTransaction, "SET LOCAL can only be used in transaction blocks")
 	}
-	_, err := c.change(st, stmt)
+	_, err := c.change(ex, stmt)
 	return err
 }
 
-func (c *conn) change(st *run.Statement, stmt *ast.Set) (*settings.Setting, error) {
+func (c *conn) change(ex *run.Execution, stmt *ast.Set) (*settings.Setting, error) {
 	next, setting, err := c.settings.SetNamed(stmt.Name, stmt.Values, stmt.Local)
 	if err != nil {
 		return nil, err
 	}
 	if setting.Tuning && !stmt.Reset {
-		st.Notice("%s tunes another engine and has no effect here", setting.Name)
+		ex.Notice("%s tunes another engine and has no effect here", setting.Name)
 	}
 	return setting, c.adopt(next)
 }
@@ -88,19 +75,19 @@ func (c *conn) adopt(next settings.Values) error {
 	return nil
 }
 
-func (c *conn) use(st *run.Statement, stmt *ast.Use) error {
-	find := st.FindCatalog
+func (c *conn) use(_ context.Context, ex *run.Execution, stmt *ast.Use) error {
+	find := ex.Names.FindCatalog
 	if stmt.Kind == ast.SchemaObject {
-		find = st.FindHolder
+		find = ex.Names.FindHolder
 	}
 	o, err := find(stmt.Name)
 	if err == nil {
-		err = st.Authorize(o, catalog.MayUse)
+		err = ex.Names.Authorize(o, catalog.MayUse)
 	}
 	if err != nil {
 		return err
 	}
-	path := append(st.Txn.Catalog().Path(o.ID), catalog.DefaultSchema)
+	path := append(ex.Txn.Catalog().Path(o.ID), catalog.DefaultSchema)
 	c.settings = c.settings.With(settings.Catalog, path[0], false).With(settings.SearchPath, parser.Quote(path[1], `"`), false)
 	return nil
 }

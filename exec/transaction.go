@@ -4,17 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"deltad/catalog"
 	"deltad/exec/internal/ddl"
 	"deltad/exec/internal/progress"
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/session"
-	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
-	"deltad/internal/sqlerr"
 )
 
 // transaction is a session's transaction. Without BEGIN it is implicit, and lasts until the client's next Sync.
@@ -45,18 +41,6 @@ func (c *conn) begin() {
 	c.activity.BeginTransaction(c.tx.Started)
 }
 
-// admit refuses all but the way out of a failed transaction.
-func (c *conn) admit(stmt ast.Statement) error {
-	switch stmt.(type) {
-	case *ast.Commit, *ast.Rollback, *ast.RollbackTo:
-		return nil
-	}
-	if c.tx != nil && c.tx.failed {
-		return sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
-	}
-	return nil
-}
-
 // commit ends the transaction, whether or not it succeeds.
 func (c *conn) commit(ctx context.Context) error {
 	if c.tx == nil {
@@ -64,8 +48,8 @@ func (c *conn) commit(ctx context.Context) error {
 	}
 	c.closeCursors(func(cur *cursor) bool { return !cur.declare.Hold })
 	err := c.coalesce(ctx)
-	if err == nil && !c.trusted {
-		err = c.tx.DependOnRole(c.settings.Get(settings.User), c.roleID)
+	if err == nil && !c.login.Trusted {
+		err = c.tx.DependOnRole(c.settings.Get(settings.User), c.login.RoleID)
 	}
 	if err == nil && c.tx.progress.Used() { // moving its files into a bucket takes time too
 		err = c.tx.progress.During("committing", func() error { return c.tx.Commit(ctx) })
@@ -82,9 +66,13 @@ func (c *conn) commit(ctx context.Context) error {
 
 // coalesce makes one change of what several statements did to a table.
 func (c *conn) coalesce(ctx context.Context) error {
-	st := c.newStatement(ctx, &bind.Params{})
-	defer st.Close(ctx)
-	if err := ddl.BeforeCommit(ctx, st); err != nil {
+	if c.tx.TempSchema() == nil && !slices.ContainsFunc(c.tx.Written(), func(tb *txn.Table) bool { return tb.Writes() > 1 }) {
+		return nil
+	}
+	ex := c.newExecution(ctx, bind.Params{})
+	ex.Notify = c.notify
+	defer ex.Close(ctx)
+	if err := ddl.BeforeCommit(ctx, ex); err != nil {
 		return err
 	}
 	for _, tb := range c.tx.Written() {
@@ -94,7 +82,7 @@ func (c *conn) coalesce(ctx context.Context) error {
 		if err := tb.Flush(); err != nil {
 			return err
 		}
-		target, err := write.NewTarget(st, tb)
+		target, err := write.NewTarget(ex, tb)
 		if err == nil {
 			err = target.CompleteFeed(ctx)
 		}
@@ -156,129 +144,4 @@ func (c *conn) Savepoints() int {
 		return 0
 	}
 	return c.tx.savepointsMade
-}
-
-// prepareControl returns nil unless the statement is about the session or its transaction.
-func (c *conn) prepareControl(st *run.Statement, stmt ast.Statement) *run.Prepared {
-	switch stmt := stmt.(type) {
-	case *ast.Begin:
-		tag := "BEGIN"
-		if stmt.Start {
-			tag = "START TRANSACTION"
-		}
-		return run.Command(tag, func(context.Context) error {
-			if c.tx.explicit {
-				c.warn(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress")
-			}
-			c.tx.explicit = true
-			return c.setModes(stmt.Modes, settings.Isolation, settings.ReadOnly)
-		})
-	case *ast.Commit:
-		return c.prepareEnd(true, stmt.Chain)
-	case *ast.Rollback:
-		return c.prepareEnd(false, stmt.Chain)
-	case *ast.Savepoint:
-		return run.Command("SAVEPOINT", func(context.Context) error {
-			staged, err := c.tx.Savepoint()
-			if err != nil {
-				return err
-			}
-			c.tx.savepointsMade++
-			c.tx.savepoints = append(c.tx.savepoints, savepoint{stmt.Name.Name, c.tx.savepointsMade, staged, c.settings})
-			return c.needBlock("SAVEPOINT")
-		})
-	case *ast.Release:
-		return run.Command("RELEASE", func(context.Context) error {
-			i, err := c.findSavepoint("RELEASE SAVEPOINT", stmt.Name)
-			if err == nil { // READ ONLY ends with the savepoint in which it was set
-				c.settings = c.settings.With(settings.ReadOnly, c.tx.savepoints[i].settings.Get(settings.ReadOnly), true)
-				c.tx.savepoints = c.tx.savepoints[:i]
-			}
-			return err
-		})
-	case *ast.RollbackTo:
-		return run.Command("ROLLBACK", func(context.Context) error { return c.rollbackTo(stmt.Name) })
-	}
-	return c.prepareSet(st, stmt)
-}
-
-func (c *conn) needBlock(what string) error {
-	if !c.tx.explicit {
-		return sqlerr.New(sqlerr.NoActiveSQLTransaction, "%s can only be used in transaction blocks", what)
-	}
-	return nil
-}
-
-func (c *conn) prepareEnd(commit, chain bool) *run.Prepared {
-	return &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
-		if chain {
-			if err := c.needBlock("AND CHAIN"); err != nil {
-				return run.Outcome{}, err
-			}
-		} else if !c.tx.explicit {
-			c.warn(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress")
-		}
-		modes := ast.TransactionModes{Isolation: c.settings.IsolationLevel(settings.Isolation), ReadOnly: new(c.settings.Bool(settings.ReadOnly))}
-		outcome := run.Outcome{Tag: "COMMIT"}
-		if !commit || c.tx.failed {
-			outcome.Tag = "ROLLBACK"
-			c.rollback(ctx)
-		} else if err := c.commit(ctx); err != nil {
-			return outcome, err
-		}
-		if !chain {
-			return outcome, nil
-		}
-		c.client.ClosePortal("") // the server sees no end of the block
-		c.begin()
-		c.tx.explicit = true
-		return outcome, c.setModes(modes, settings.Isolation, settings.ReadOnly)
-	}}
-}
-
-func (c *conn) findSavepoint(what string, name ast.Ident) (int, error) {
-	if err := c.needBlock(what); err != nil {
-		return 0, err
-	}
-	for i, p := range slices.Backward(c.tx.savepoints) {
-		if p.name == name.Name {
-			return i, nil
-		}
-	}
-	return 0, sqlerr.New(sqlerr.InvalidSavepointSpecification, "savepoint %q does not exist", name.Name)
-}
-
-func (c *conn) rollbackTo(name ast.Ident) error {
-	i, err := c.findSavepoint("ROLLBACK TO SAVEPOINT", name)
-	if err != nil {
-		return err
-	}
-	p := c.tx.savepoints[i]
-	c.tx.savepoints, c.tx.failed, c.settings = c.tx.savepoints[:i+1], false, p.settings
-	c.closeCursors(func(cur *cursor) bool { return cur.tx == c.tx && cur.savepoints >= p.number })
-	c.client.ClosePortalsSince(p.number)
-	return c.tx.RollbackTo(p.staged)
-}
-
-func (c *conn) lockTables(ctx context.Context, st *run.Statement, stmt *ast.Lock) error {
-	if err := c.needBlock("LOCK TABLE"); err != nil && c.tx.alone {
-		return err
-	}
-	if !c.tx.HasRead() {
-		defer c.tx.ForgetReads() // as in PostgreSQL, the snapshot comes after the wait
-	}
-	if err := c.tx.StartStatement(ctx, c.txnOptions(st)); err != nil {
-		return err
-	}
-	open := st.LockedTable
-	st.Needs = catalog.MayUpdate
-	if stmt.ReadOnly {
-		open = st.Table
-	}
-	for _, name := range stmt.Tables {
-		if _, err := open(ctx, name); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -22,6 +23,14 @@ type variable struct {
 
 // variables are kept by their names in lower case.
 type variables map[string]*variable
+
+// Variables implements run.Session.
+func (c *conn) Variables() func(name string) (types.Value, bool) {
+	if len(c.variables) == 0 {
+		return nil
+	}
+	return c.variables.value
+}
 
 func (v variables) value(name string) (types.Value, bool) {
 	if found := v[strings.ToLower(name)]; found != nil {
@@ -44,17 +53,17 @@ func (v variables) find(names ...ast.Ident) (found []*variable, _ error) {
 	return found, nil
 }
 
-func (v variables) declare(ctx context.Context, st *run.Statement, stmt *ast.DeclareVariable) error {
+func (v variables) declare(ctx context.Context, ex *run.Execution, stmt *ast.DeclareVariable) error {
 	key := strings.ToLower(stmt.Name.Name)
 	if v[key] != nil && !stmt.OrReplace {
 		return sqlerr.New(sqlerr.DuplicateObject, "variable %q already exists", stmt.Name.Name).WithHint("DECLARE OR REPLACE replaces it.")
 	}
-	declared, b := &variable{fallback: stmt.Default}, st.Binder()
+	declared := &variable{fallback: stmt.Default}
 	var want []types.Type
 	if stmt.Type != nil {
 		want = []types.Type{*stmt.Type}
 	}
-	node, err := b.Source(ctx, selectOf(declared.initial()), want)
+	node, err := bindSource(ctx, ex, selectOf(declared.initial()), want)
 	if err != nil {
 		return err
 	}
@@ -64,7 +73,7 @@ func (v variables) declare(ctx context.Context, st *run.Statement, stmt *ast.Dec
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in DEFAULT expression").WithHint("SET VAR takes one.")
 	}
 	declared.value.Type = append(want, node.Columns()[0].Type)[0]
-	if err = assign(ctx, st, []*variable{declared}, node); err == nil {
+	if err = assign(ctx, ex, []*variable{declared}, node); err == nil {
 		v[key] = declared
 	}
 	return err
@@ -85,7 +94,7 @@ func selectOf(values ...ast.Expr) *ast.Query {
 	return &ast.Query{Body: body}
 }
 
-func (v variables) set(ctx context.Context, st *run.Statement, stmt *ast.SetVariables) error {
+func (v variables) set(ctx context.Context, ex *run.Execution, stmt *ast.SetVariables) error {
 	targets, err := v.find(stmt.Names...)
 	if err != nil {
 		return err
@@ -95,14 +104,22 @@ func (v variables) set(ctx context.Context, st *run.Statement, stmt *ast.SetVari
 		want[i] = target.value.Type
 	}
 	column := &ast.ColumnRef{Name: ast.Name{{Name: "default"}}} // a column of that name wins
-	node, err := st.Binder().Source(ctx, withDefaults(query, targets, func(*variable) ast.Expr { return column }), want)
+	node, err := bindSource(ctx, ex, withDefaults(query, targets, func(*variable) ast.Expr { return column }), want)
 	if sqlerr.Is(err, sqlerr.UndefinedColumn) {
-		node, err = st.Binder().Source(ctx, withDefaults(query, targets, (*variable).initial), want)
+		node, err = bindSource(ctx, ex, withDefaults(query, targets, (*variable).initial), want)
 	}
 	if err != nil {
 		return err
 	}
-	return assign(ctx, st, targets, node)
+	return assign(ctx, ex, targets, node)
+}
+
+func bindSource(ctx context.Context, ex *run.Execution, query *ast.Query, want []types.Type) (node plan.Node, _ error) {
+	err := ex.Bind(ctx, run.ToRun, func(r *resolve.Resolver) (err error) {
+		node, err = r.Binder().Source(ctx, query, want)
+		return err
+	})
+	return node, err
 }
 
 // withDefaults returns a query in whose select list, or one row of VALUES, each DEFAULT is what meaning gives for its variable.
@@ -125,20 +142,20 @@ func withDefaults(q *ast.Query, targets []*variable, meaning func(*variable) ast
 }
 
 // assign gives variables the one row of a query, or NULL if it has none.
-func assign(ctx context.Context, st *run.Statement, targets []*variable, query plan.Node) error {
-	columns, b := query.Columns(), st.Binder()
+func assign(ctx context.Context, ex *run.Execution, targets []*variable, query plan.Node) error {
+	columns, b := query.Columns(), ex.Env().Binder()
 	if len(columns) != len(targets) {
 		return sqlerr.New(sqlerr.SyntaxError, "%d values cannot be assigned to %d variables", len(columns), len(targets))
 	}
-	converted := &plan.Project{Input: &plan.Limit{Input: query, Count: run.Const(types.BigIntValue(2))}}
+	converted := &plan.Project{Input: &plan.Limit{Input: query, Count: plan.Constant(types.BigIntValue(2))}}
 	for i, c := range columns {
-		e, err := b.Assign(run.Ref(c), targets[i].value.Type, c.Name)
+		e, err := b.Assign(plan.RefTo(c), targets[i].value.Type, c.Name)
 		if err != nil {
 			return err
 		}
-		converted.Outputs = append(converted.Outputs, run.Computed(c.Name, e))
+		converted.Outputs = append(converted.Outputs, plan.Computed(c.Name, e))
 	}
-	rows, err := st.All(ctx, converted)
+	rows, err := ex.All(ctx, converted)
 	if err != nil {
 		return err
 	}
@@ -154,7 +171,7 @@ func assign(ctx context.Context, st *run.Statement, targets []*variable, query p
 	return nil
 }
 
-func (v variables) drop(stmt *ast.DropVariable) error {
+func (v variables) drop(_ context.Context, _ *run.Execution, stmt *ast.DropVariable) error {
 	if _, err := v.find(stmt.Name); err != nil && !stmt.IfExists {
 		return err
 	}

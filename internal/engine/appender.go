@@ -3,11 +3,13 @@ package engine
 import (
 	"context"
 	"encoding/binary"
+	"math/big"
 	"runtime"
 	"unsafe"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 	"github.com/google/uuid"
+	"github.com/shopspring/decimal"
 
 	"deltad/internal/sql/types"
 )
@@ -233,4 +235,14 @@ func (c *Chunk) setEntries(v *Vector, row int, elems []types.Value) {
 	for i := range elems {
 		c.set(&v.children[i%width], first+i/width, &elems[i])
 	}
+}
+
+// unscaled returns a decimal's digits at a scale.
+func unscaled(d decimal.Decimal, scale int) int128 {
+	n := d.Round(int32(scale)).Coefficient()
+	if n.IsInt64() {
+		return int128{high: n.Int64() >> 63, low: uint64(n.Int64())}
+	}
+	high := new(big.Int).Rsh(n, 64)
+	return int128{high: high.Int64(), low: n.Sub(n, new(big.Int).Lsh(high, 64)).Uint64()}
 }

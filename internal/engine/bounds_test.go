@@ -32,12 +32,11 @@ func TestACallThatDoesNotStopIsLeftBehind(t *testing.T) {
 			e := open(t, Config{})
 			ctx, cancel := context.WithCancel(t.Context())
 			unblock := make(chan struct{})
-			call, withdraw := Offer(func([]string) (string, bool, error) {
+			call := registered(t, func([]string) (string, bool, error) {
 				cancel()
 				<-unblock
 				return "", true, nil
 			})
-			defer withdraw()
 			c := acquire(t, e)
 			requireCode(t, run(ctx, c, call), sqlerr.QueryCanceled)
 			c.Release()
@@ -53,8 +52,7 @@ func TestLargeValuesOfManyRowsStayWithinTheAllowance(t *testing.T) {
 	e := open(t, Config{MemoryLimit: 64 << 20})
 	c := acquire(t, e)
 	megabyte := strings.Repeat("x", 1<<20)
-	call, withdraw := Offer(func([]string) (string, bool, error) { return megabyte, true, nil })
-	defer withdraw()
+	call := registered(t, func([]string) (string, bool, error) { return megabyte, true, nil })
 	for _, size := range []string{"strlen(repeat('x', 1000000 + i))", "len(range(200000 + i))", "strlen(" + call + ", i::VARCHAR))"} {
 		_, err := query(t.Context(), c, "SELECT max("+size+") FROM range(2048) t(i)", bigint)
 		assert.Equal(t, valuesTooLarge, requireCode(t, err, sqlerr.OutOfMemory).Message, size)

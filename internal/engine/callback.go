@@ -29,13 +29,25 @@ var (
 	lastCallback atomic.Int64
 )
 
-// Offer lets queries call f until withdraw is called. call starts the SQL of a call: VARCHAR arguments may follow,
-// each after a comma, and then the closing bracket.
-func Offer(f Callback) (call string, withdraw func()) {
-	id := strconv.FormatInt(lastCallback.Add(1), 10)
-	callbacks.Store(id, f)
-	return callbackName + "('" + id + "'", func() { callbacks.Delete(id) }
+// Function is a Callback under a number of its own, which queries can call while it is registered.
+type Function struct {
+	number string
+	f      Callback
 }
+
+// NewFunction numbers a callback.
+func NewFunction(f Callback) Function {
+	return Function{strconv.FormatInt(lastCallback.Add(1), 10), f}
+}
+
+// Call starts the SQL of a call: VARCHAR arguments may follow, each after a comma, and then the closing bracket.
+func (f Function) Call() string { return callbackName + "('" + f.number + "'" }
+
+// Register lets queries call the function.
+func (f Function) Register() { callbacks.Store(f.number, f.f) }
+
+// Unregister undoes Register.
+func (f Function) Unregister() { callbacks.Delete(f.number) }
 
 func registerCallback(conn duckdb.Connection, instance uint64) error {
 	f, text := duckdb.CreateScalarFunction(), duckdb.CreateLogicalType(duckdb.TypeVarchar)
@@ -87,8 +99,8 @@ func callBack(from caller, input duckdb.DataChunk, output duckdb.Vector) (err er
 	if rows == 0 {
 		return nil
 	}
-	offered, _ := callbacks.Load(string(columns[0].Bytes(0)))
-	f, ok := offered.(Callback)
+	registered, _ := callbacks.Load(string(columns[0].Bytes(0)))
+	f, ok := registered.(Callback)
 	if !ok {
 		return errors.New("the engine called back after its statement had ended")
 	}

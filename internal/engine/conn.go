@@ -11,6 +11,14 @@ import (
 	"deltad/internal/sqlerr"
 )
 
+// link is a connection of DuckDB's.
+type link struct {
+	handle duckdb.Connection
+	caller caller
+}
+
+func (l *link) disconnect() { duckdb.Disconnect(&l.handle) }
+
 // Conn runs one statement at a time, for one goroutine at a time. A new statement closes the Rows of the one before.
 type Conn struct {
 	engine   *Engine

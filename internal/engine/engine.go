@@ -150,7 +150,7 @@ func (e *Engine) Acquire(ctx context.Context) (*Conn, error) {
 	return conn, nil
 }
 
-// Work counts the statements that have started, other than those of QueryPrepared.
+// Work counts the statements that have started.
 func (e *Engine) Work() int64 { return e.work.Load() }
 
 // Renew replaces the instance, which frees all that it has cached. It refuses while a connection is held, since two

@@ -220,7 +220,7 @@ func TestACancelStopsACallbackBetweenRows(t *testing.T) {
 	c, bystanders := acquire(t, e), []*Conn{acquire(t, e), acquire(t, open(t, Config{}))}
 	ctx, cancel := context.WithCancel(t.Context())
 	var calls atomic.Int64
-	call, withdraw := Offer(func(args []string) (string, bool, error) {
+	call := registered(t, func(args []string) (string, bool, error) {
 		if calls.Add(1) == 1 {
 			cancel()
 			for !c.caller.isInterrupted() {
@@ -229,7 +229,6 @@ func TestACancelStopsACallbackBetweenRows(t *testing.T) {
 		}
 		return args[0], true, nil
 	})
-	defer withdraw()
 	count := "count(" + call + ", i::VARCHAR)) FROM range(1000) t(i)"
 	_, err := query(ctx, c, "SELECT "+count, bigint)
 	requireCode(t, err, sqlerr.QueryCanceled)
@@ -249,14 +248,6 @@ func TestClosingRowsStopsTheirWork(t *testing.T) {
 		require.NoError(t, err)
 		time.Sleep(20 * time.Millisecond) // for a thread of the engine to take it up
 		rows.Close()
-	}
-	for range 2 { // the second finds its plan prepared
-		abandon()
-		rows, err := c.QueryPrepared(t.Context(), "SELECT count(*) FROM range(100000)", nil, []types.Type{bigint})
-		require.NoError(t, err)
-		all, err := rows.All(t.Context())
-		require.NoError(t, err)
-		assert.EqualValues(t, 100000, all[0][0].Int)
 	}
 	abandon()
 	assert.EqualValues(t, 100000, scalar(t, c, "count(*) FROM range(100000)", bigint).Int)
@@ -314,4 +305,11 @@ func TestRenewFreesTheEngineOnlyWhenNobodyHoldsIt(t *testing.T) {
 	c.Release()
 	assert.True(t, e.Renew(t.Context()))
 	assert.Zero(t, scalar(t, acquire(t, e), tables, bigint).Int)
+}
+
+func registered(t *testing.T, f Callback) (call string) {
+	function := NewFunction(f)
+	function.Register()
+	t.Cleanup(function.Unregister)
+	return function.Call()
 }

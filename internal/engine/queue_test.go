@@ -35,12 +35,11 @@ func awaitWaiter(e *Engine) {
 func TestHeavyStatementsQueueAndSmallOnesPass(t *testing.T) {
 	e := withOneTurn(t, time.Hour)
 	started, finish := make(chan string, 3), make(chan struct{})
-	call, withdraw := Offer(func(args []string) (string, bool, error) {
+	call := registered(t, func(args []string) (string, bool, error) {
 		started <- args[0]
 		<-finish
 		return "", true, nil
 	})
-	defer withdraw()
 	var group sync.WaitGroup
 	first, second := heavy(t, e), heavy(t, e)
 	group.Go(func() {

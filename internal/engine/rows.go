@@ -67,16 +67,6 @@ func (c *Conn) QueryWhole(ctx context.Context, sql string, columns []types.Type)
 	return c.query(ctx, sql, columns, duckdb.ExecutePrepared)
 }
 
-func (c *Conn) query(ctx context.Context, sql string, columns []types.Type, execute executeFunc) (*Rows, error) {
-	c.engine.work.Add(1)
-	return c.open(ctx, sql, columns, func(r *Rows) error {
-		if err := r.prepareOnce(); err != nil {
-			return err
-		}
-		return r.execute(r.statement, execute)
-	})
-}
-
 // prepareOnce prepares SQL for one run. DuckDB plans a query over files when it is prepared and again when it is run,
 // and only prepared statements stream. So such a query is passed as a parameter, which is not looked at until the run.
 func (r *Rows) prepareOnce() error {
@@ -102,14 +92,8 @@ func (r *Rows) prepare(sql string) error {
 	return nil
 }
 
-func (r *Rows) execute(statement duckdb.PreparedStatement, execute executeFunc) error {
-	if execute(statement, &r.result) == duckdb.StateError {
-		return failure(duckdb.ResultError(&r.result))
-	}
-	return nil
-}
-
-func (c *Conn) open(ctx context.Context, sql string, columns []types.Type, begin func(*Rows) error) (*Rows, error) {
+func (c *Conn) query(ctx context.Context, sql string, columns []types.Type, execute executeFunc) (*Rows, error) {
+	c.engine.work.Add(1)
 	turn, err := c.awaitTurn(ctx)
 	if err != nil {
 		return nil, err
@@ -119,8 +103,11 @@ func (c *Conn) open(ctx context.Context, sql string, columns []types.Type, begin
 	}
 	r := &Rows{conn: c, sql: sql, turn: turn}
 	err = c.start(ctx, sql, func() error {
-		if err := begin(r); err != nil {
+		if err := r.prepareOnce(); err != nil {
 			return err
+		}
+		if execute(r.statement, &r.result) == duckdb.StateError {
+			return failure(duckdb.ResultError(&r.result))
 		}
 		return r.describe(columns)
 	})

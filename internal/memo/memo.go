@@ -1,4 +1,4 @@
-// Package memo remembers the results of pure functions of short texts, which every statement would compute again.
+// Package memo remembers, within bounds, what every statement would compute again.
 package memo
 
 import lru "github.com/hashicorp/golang-lru/v2"

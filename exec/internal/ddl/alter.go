@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
@@ -17,10 +19,10 @@ import (
 )
 
 // AlterTable runs ALTER TABLE. Each action sees what those before it did.
-func AlterTable(ctx context.Context, st *run.Statement, stmt *ast.AlterTable) error {
-	tb, err := st.LockedTable(ctx, stmt.Table)
-	if stmt.IfExists && run.IsMissing(err) {
-		st.Notice("relation %q does not exist, skipping", stmt.Table.String())
+func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) error {
+	tb, err := ex.LockedTable(ctx, stmt.Table, catalog.Owns)
+	if stmt.IfExists && resolve.IsMissing(err) {
+		ex.Notice("relation %q does not exist, skipping", stmt.Table.String())
 		return nil
 	} else if err != nil {
 		return err
@@ -33,11 +35,11 @@ func AlterTable(ctx context.Context, st *run.Statement, stmt *ast.AlterTable) er
 		}
 		actions = actions[1:]
 	}
-	target, err := write.NewTarget(st, tb)
+	target, err := write.NewTarget(ex, tb)
 	if err != nil {
 		return err
 	}
-	a := newAlteration(st, target)
+	a := newAlteration(ex, target)
 	for _, action := range actions {
 		if err := a.do(ctx, action); err != nil {
 			return err
@@ -51,8 +53,8 @@ type alteration struct {
 	added []map[string]string
 }
 
-func newAlteration(st *run.Statement, target *write.Target) *alteration {
-	return &alteration{definition: definition{st: st, target: target, m: target.Snapshot.Metadata().Clone()}}
+func newAlteration(ex *run.Execution, target *write.Target) *alteration {
+	return &alteration{definition: definition{ex: ex, target: target, m: target.Snapshot.Metadata().Clone()}}
 }
 
 // commit stages the definition as it stands.
@@ -118,7 +120,7 @@ func (a *alteration) cluster(ctx context.Context, columns []ast.Name) error {
 // skipIf turns an error into a notice under IF EXISTS or IF NOT EXISTS.
 func (a *alteration) skipIf(skip bool, err error) error {
 	if skip {
-		a.st.Notice("%v, skipping", err)
+		a.ex.Notice("%v, skipping", err)
 		return nil
 	}
 	return err

@@ -73,7 +73,7 @@ func (a *alteration) fillColumn(ctx context.Context, column int) error {
 		return err
 	}
 	edit := write.Edit{Removed: t.AllFiles()}
-	old := a.st.ReadFiles(t.Table, t.Snapshot, edit.Removed)
+	old := a.ex.Scans.ReadFiles(t.Table, t.Snapshot, edit.Removed)
 	old.Scan.Variants = plan.VariantJSON // the new column may be computed from them
 	variant := write.Variant{Values: plan.Refs(old.Columns())}
 	variant.Values[column] = nil
@@ -223,7 +223,7 @@ func (a *alteration) setNotNull(ctx context.Context, field *deltalog.Field, name
 
 func (a *alteration) checkNoNulls(ctx context.Context, name ast.Name) error {
 	source := a.target.Read()
-	value := run.Ref(source.Columns()[a.target.Snapshot.Schema().Index(name[0].Name)])
+	value := plan.RefTo(source.Columns()[a.target.Snapshot.Schema().Index(name[0].Name)])
 	for _, part := range name[1:] {
 		i := plan.FieldIndex(value.Type(), part.Name)
 		if i < 0 {
@@ -231,7 +231,7 @@ func (a *alteration) checkNoNulls(ctx context.Context, name ast.Name) error {
 		}
 		value = &plan.Field{Operand: value, Index: i}
 	}
-	n, err := a.st.Count(ctx, run.First(&plan.Filter{Input: source.Scan, Condition: &plan.IsNull{Operand: value}}))
+	n, err := a.ex.Count(ctx, plan.First(&plan.Filter{Input: source.Scan, Condition: &plan.IsNull{Operand: value}}))
 	if err != nil || n == 0 {
 		return err
 	}
@@ -250,7 +250,7 @@ func (a *alteration) syncIdentity(ctx context.Context, field *deltalog.Field) er
 		extreme = "min"
 	}
 	column := source.Columns()[a.target.Snapshot.Schema().Index(field.Name)]
-	rows, err := a.st.All(ctx, &plan.Aggregate{Input: source.Scan, Measures: []*plan.Measure{write.Extreme(extreme, column)}})
+	rows, err := a.ex.All(ctx, &plan.Aggregate{Input: source.Scan, Measures: []*plan.Measure{write.Extreme(extreme, column)}})
 	if err != nil || rows[0][0].Null {
 		return err
 	}

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
 
 // Comment runs COMMENT ON. A table's comments go into its log, where other engines see them.
-func Comment(ctx context.Context, st *run.Statement, stmt *ast.Comment) error {
+func Comment(ctx context.Context, ex *run.Execution, stmt *ast.Comment) error {
 	name, action := stmt.Name, ast.AlterAction(&ast.SetProperties{Properties: []ast.Option{{Key: commentProperty, Value: stmt.Text}}})
 	switch stmt.Kind {
 	case ast.IndexObject:
@@ -24,14 +25,14 @@ func Comment(ctx context.Context, st *run.Statement, stmt *ast.Comment) error {
 		name, action = name[:len(name)-1], &ast.AlterColumn{Column: name[len(name)-1:], Comment: &stmt.Text}
 	default:
 	}
-	o, err := st.Find(stmt.Kind, name)
-	switch _, _, byPath := run.PathName(name); {
+	o, err := ex.Names.Find(stmt.Kind, name)
+	switch _, _, byPath := resolve.PathName(name); {
 	case byPath || err == nil && o.Table != nil:
-		return AlterTable(ctx, st, &ast.AlterTable{Table: name, Actions: []ast.AlterAction{action}})
+		return AlterTable(ctx, ex, &ast.AlterTable{Table: name, Actions: []ast.AlterAction{action}})
 	case err != nil:
 		return err
 	case stmt.Kind != ast.ColumnObject:
-		return st.ChangeCatalog(catalog.Alter{ID: o.ID, Comment: &stmt.Text})
+		return ex.ChangeCatalog(catalog.Alter{ID: o.ID, Comment: &stmt.Text})
 	}
 	view, column := *o.View, stmt.Name.Last()
 	view.Columns = slices.Clone(view.Columns)
@@ -40,5 +41,5 @@ func Comment(ctx context.Context, st *run.Statement, stmt *ast.Comment) error {
 		return sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", column.Name, o.Name).At(column.Position())
 	}
 	view.Columns[i].Comment = stmt.Text
-	return st.ChangeCatalog(catalog.Alter{ID: o.ID, View: &view})
+	return ex.ChangeCatalog(catalog.Alter{ID: o.ID, View: &view})
 }

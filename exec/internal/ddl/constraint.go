@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/table"
@@ -98,7 +99,7 @@ func (d *definition) addKey(ctx context.Context, c ast.Constraint, index bool) (
 		}
 		key.Name, err = d.constraintName(c, key.Columns, "fkey")
 		if key.Enforced = false; err == nil && !c.NotEnforced {
-			d.st.Warn("foreign key %q is recorded but not enforced", key.Name)
+			d.ex.Warn("foreign key %q is recorded but not enforced", key.Name)
 		}
 	default:
 		suffix := "key"
@@ -114,19 +115,19 @@ func (d *definition) addKey(ctx context.Context, c ast.Constraint, index bool) (
 }
 
 func (d *definition) refer(ctx context.Context, key *table.Key, c ast.Constraint) error {
-	o, err := d.st.FindRelation(c.References)
+	o, err := d.ex.Names.FindRelation(c.References)
 	if err != nil {
 		return err
 	}
 	other := d.m
 	if o.ID != d.target.Table.ID {
-		tb, err := d.st.Table(ctx, c.References)
+		tb, err := d.ex.Table(ctx, c.References, catalog.MaySelect)
 		if err != nil {
 			return err
 		}
 		other = tb.Snapshot().Metadata()
 	}
-	key.Kind, key.References = table.ForeignKey, d.st.Txn.Catalog().Path(o.ID)
+	key.Kind, key.References = table.ForeignKey, d.ex.Txn.Catalog().Path(o.ID)
 	for _, column := range c.RefColumns {
 		field := other.Schema.Find(column.Name)
 		if field == nil {
@@ -172,7 +173,7 @@ func (d *definition) validate(ctx context.Context, name string, strict bool) err
 	if err != nil {
 		return err
 	}
-	n, err := d.st.Count(ctx, &plan.Filter{Input: source.Scan, Condition: write.Violates(check)})
+	n, err := d.ex.Count(ctx, &plan.Filter{Input: source.Scan, Condition: write.Violates(check)})
 	if err != nil || n == 0 {
 		return err
 	}
@@ -180,11 +181,11 @@ func (d *definition) validate(ctx context.Context, name string, strict bool) err
 	if n == 1 {
 		rows = "1 row in " + d.target.Table.Name + " violates"
 	}
-	if strict || d.rules().ChecksOldRows() || d.st.Settings.Bool(settings.ValidateConstraints) {
+	if strict || d.rules().ChecksOldRows() || d.ex.Settings.Bool(settings.ValidateConstraints) {
 		violation := sqlerr.New(sqlerr.CheckViolation, "[DELTA_NEW_CHECK_CONSTRAINT_VIOLATION] %s CHECK constraint %s (%s)", rows, name, text)
 		violation.Table, violation.Constraint = d.target.ShortName(), name
 		return violation
 	}
-	d.st.Warn("%s CHECK constraint %s (%s); it applies to new writes only, and Spark will refuse to rewrite such rows", rows, name, text)
+	d.ex.Warn("%s CHECK constraint %s (%s); it applies to new writes only, and Spark will refuse to rewrite such rows", rows, name, text)
 	return nil
 }

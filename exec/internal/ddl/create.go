@@ -19,31 +19,19 @@ import (
 
 const createTag = "CREATE TABLE"
 
-// CreateTable prepares every form of CREATE TABLE.
-func CreateTable(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (*run.Prepared, error) {
+// CreateTable runs every form of CREATE TABLE, and returns its tag.
+func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) (tag string, err error) {
 	switch {
 	case stmt.Using != "" && stmt.Using != "delta" && stmt.Using != "heap":
-		return nil, sqlerr.Unsupported("USING %s", strings.ToUpper(stmt.Using)).WithHint("Every table is a Delta table.")
+		return "", sqlerr.Unsupported("USING %s", strings.ToUpper(stmt.Using)).WithHint("Every table is a Delta table.")
 	case stmt.ClusterBy != nil && stmt.Clone != nil:
-		return nil, sqlerr.Unsupported("CLUSTER BY for a clone")
+		return "", sqlerr.Unsupported("CLUSTER BY for a clone")
 	}
-	prepared := &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
-		tag, err := create(ctx, st, stmt)
-		return run.Outcome{Tag: tag}, err
-	}}
-	var err error
-	if stmt.As != nil && st.Describing {
-		_, err = st.Binder().Query(ctx, stmt.As) // for the types of its parameters
-	}
-	return prepared, err
-}
-
-func create(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (tag string, err error) {
-	p, err := findPlace(ctx, st, stmt)
+	p, err := findPlace(ctx, ex, stmt)
 	if err != nil || p.table == nil {
 		return createTag, err
 	}
-	if err := setOnCommit(st, p.table, stmt.OnCommit); err != nil {
+	if err := setOnCommit(ex, p.table, stmt.OnCommit); err != nil {
 		return "", err
 	}
 	if slices.ContainsFunc(stmt.Storage, func(o ast.Option) bool {
@@ -51,7 +39,7 @@ func create(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (tag 
 	}) {
 		return "", sqlerr.Unsupported("a table WITH OIDS")
 	} else if len(stmt.Storage) > 0 {
-		st.Notice("storage parameters such as %s have no effect on a Delta table", stmt.Storage[0].Key)
+		ex.Notice("storage parameters such as %s have no effect on a Delta table", stmt.Storage[0].Key)
 	}
 	replaces := p.found && stmt.OrReplace && definesTable(stmt)
 	switch {
@@ -62,9 +50,9 @@ func create(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (tag 
 		if err := checkRegistration(stmt, p.table); err != nil {
 			return "", err
 		}
-		return createTag, recordFound(st, p.table)
+		return createTag, recordFound(ex, p.table)
 	}
-	target, err := write.NewTarget(st, p.table)
+	target, err := write.NewTarget(ex, p.table)
 	if err != nil {
 		return "", err
 	}
@@ -74,21 +62,21 @@ func create(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (tag 
 		}
 	}
 	if stmt.Clone != nil {
-		return createTag, clone(ctx, st, stmt, target)
+		return createTag, clone(ctx, ex, stmt, target)
 	}
-	return fill(ctx, st, stmt, target, replaces)
+	return fill(ctx, ex, stmt, target, replaces)
 }
 
 // fill defines a table, and writes the rows of its query if it has one.
-func fill(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target *write.Target, replaces bool) (tag string, err error) {
+func fill(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, target *write.Target, replaces bool) (tag string, err error) {
 	var query plan.Node
 	if stmt.As != nil {
-		if query, err = st.Binder().Query(ctx, stmt.As); err != nil {
+		if query, err = ex.BindQuery(ctx, run.ToRun, stmt.As); err != nil {
 			return "", err
 		}
 	}
 	var edit write.Edit
-	d := &definition{st: st, target: target, m: deltalog.NewMetadata(deltalog.Schema{}), creating: true}
+	d := &definition{ex: ex, target: target, m: deltalog.NewMetadata(deltalog.Schema{}), creating: true}
 	if replaces {
 		old := target.Snapshot.Metadata()
 		d.m.ID, d.m.CreatedTime, edit.Removed = old.ID, old.CreatedTime, target.AllFiles()
@@ -112,7 +100,7 @@ func fill(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, target 
 	if err := target.Stage(change); err != nil || query == nil || stmt.NoData {
 		return createTag, err
 	}
-	target.Engine = st.EngineFor(query)
+	target.Engine = ex.EngineFor(query)
 	added, err := insertAll(ctx, target, query)
 	if err != nil {
 		return "", err
@@ -126,7 +114,7 @@ func insertAll(ctx context.Context, target *write.Target, query plan.Node) ([]*d
 	variant := target.NewVariant(nil)
 	for i, c := range query.Columns() {
 		var err error
-		if variant.Values[i], err = target.SupplyInOrder(i, run.Ref(c), false); err != nil {
+		if variant.Values[i], err = target.SupplyInOrder(i, plan.RefTo(c), false); err != nil {
 			return nil, err
 		}
 	}

@@ -19,7 +19,7 @@ const commentProperty = "comment"
 
 // definition is a table's metadata while CREATE TABLE or ALTER TABLE edits it.
 type definition struct {
-	st       *run.Statement
+	ex       *run.Execution
 	target   *write.Target
 	m        *deltalog.Metadata
 	creating bool
@@ -83,7 +83,7 @@ func (d *definition) create(ctx context.Context, stmt *ast.CreateTable, query pl
 	if stmt.Comment != nil {
 		d.m.Description = *stmt.Comment
 	}
-	for key, value := range d.st.Settings.TableDefaults() {
+	for key, value := range d.ex.Settings.TableDefaults() {
 		if _, copied := d.m.Property(key); !copied {
 			d.m.SetProperty(key, value)
 		}
@@ -158,7 +158,7 @@ func (d *definition) makeIdentity(field *deltalog.Field, def ast.ColumnDef) erro
 		return sqlerr.New(sqlerr.InvalidParameterValue, "START value (%d) is out of range for type %s", id.Start, t.Name()).At(def.Name.Position())
 	}
 	if t.Kind != def.Type.Kind {
-		d.st.Notice("column %s becomes BIGINT, the only type of identity column that Delta has", field.Name)
+		d.ex.Notice("column %s becomes BIGINT, the only type of identity column that Delta has", field.Name)
 	}
 	field.Type = deltalog.Type{Kind: deltalog.Long}
 	field.SetIdentity(id)
@@ -224,7 +224,7 @@ func (d *definition) setProperties(properties []ast.Option) error {
 				WithHint("Use ALTER TABLE ... ADD CONSTRAINT.").At(p.Position())
 		default:
 			if key == "delta.minwriterversion" {
-				d.st.Notice("a higher protocol version alone does not evolve a schema: use WITH SCHEMA EVOLUTION or ALTER TABLE")
+				d.ex.Notice("a higher protocol version alone does not evolve a schema: use WITH SCHEMA EVOLUTION or ALTER TABLE")
 			}
 			d.m.SetProperty(p.Key, p.Value)
 		}

@@ -39,7 +39,7 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, text, what strin
 	if !isDefault {
 		scope = bind.NewScope(bind.Relation{Name: []string{d.target.ShortName()}, Columns: cols}, nil)
 	}
-	rule, err := d.st.ReadRule(e, d.rules())
+	rule, err := d.ex.Env().ReadRule(e, d.rules())
 	if err != nil {
 		return stored{}, err
 	}

@@ -16,9 +16,9 @@ import (
 const noIndexes = "Delta tables have no indexes, and skip files by their statistics instead"
 
 // CreateIndex runs CREATE INDEX. A unique one becomes a key; any other is not kept.
-func CreateIndex(ctx context.Context, st *run.Statement, stmt *ast.CreateIndex) error {
+func CreateIndex(ctx context.Context, ex *run.Execution, stmt *ast.CreateIndex) error {
 	if !stmt.Unique {
-		tb, err := st.TableToAppend(ctx, stmt.Table)
+		tb, err := ex.Table(ctx, stmt.Table, catalog.Owns)
 		if err != nil {
 			return err
 		}
@@ -27,14 +27,14 @@ func CreateIndex(ctx context.Context, st *run.Statement, stmt *ast.CreateIndex) 
 				return sqlerr.New(sqlerr.UndefinedColumn, "column %q does not exist", column.Name)
 			}
 		}
-		st.Notice("CREATE INDEX does nothing: %s", noIndexes)
+		ex.Notice("CREATE INDEX does nothing: %s", noIndexes)
 		return nil
 	}
-	target, err := write.Open(ctx, st, stmt.Table)
+	target, err := write.Open(ctx, ex, stmt.Table, catalog.Owns)
 	if err != nil {
 		return err
 	}
-	a := newAlteration(st, target)
+	a := newAlteration(ex, target)
 	if stmt.Name != nil && a.hasConstraint(stmt.Name.Name) {
 		return a.skipIf(stmt.IfNotExists, alreadyExists(stmt.Name.Name))
 	}
@@ -42,8 +42,8 @@ func CreateIndex(ctx context.Context, st *run.Statement, stmt *ast.CreateIndex) 
 }
 
 // dropIndex removes a unique index. Any other name may be that of an index which was never kept.
-func dropIndex(ctx context.Context, st *run.Statement, name ast.Name) error {
-	objects, err := searchedObjects(st, name[:len(name)-1])
+func dropIndex(ctx context.Context, ex *run.Execution, name ast.Name) error {
+	objects, err := searchedObjects(ex, name[:len(name)-1])
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func dropIndex(ctx context.Context, st *run.Statement, name ast.Name) error {
 		if o.Table == nil {
 			continue
 		}
-		tb, err := st.Table(ctx, st.NameOf(o))
+		tb, err := ex.Table(ctx, ex.Names.NameOf(o), catalog.MaySelect)
 		if err != nil {
 			continue // a table that cannot be read must not block the others' indexes
 		}
@@ -60,31 +60,31 @@ func dropIndex(ctx context.Context, st *run.Statement, name ast.Name) error {
 			if !keys[i].Index {
 				return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %s because a constraint on table %s requires it", keys[i].Name, o.Name)
 			}
-			return AlterTable(ctx, st, &ast.AlterTable{Table: st.NameOf(o), Actions: []ast.AlterAction{&ast.DropConstraint{Name: name.Last()}}})
+			return AlterTable(ctx, ex, &ast.AlterTable{Table: ex.Names.NameOf(o), Actions: []ast.AlterAction{&ast.DropConstraint{Name: name.Last()}}})
 		}
 	}
-	st.Notice("DROP INDEX does nothing for %q: %s", name.String(), noIndexes)
+	ex.Notice("DROP INDEX does nothing for %q: %s", name.String(), noIndexes)
 	return nil
 }
 
 // searchedObjects returns what is in a schema or, if none is named, in all those that a bare name is looked up in.
-func searchedObjects(st *run.Statement, qualifier ast.Name) (objects []*catalog.Object, _ error) {
+func searchedObjects(ex *run.Execution, qualifier ast.Name) (objects []*catalog.Object, _ error) {
 	names := []ast.Name{qualifier}
 	if len(qualifier) == 0 {
 		names = nil
-		for _, name := range st.SearchPath() {
+		for _, name := range ex.Names.SearchPath() {
 			names = append(names, ast.Name{{Name: name}})
 		}
-		if temp := st.Txn.TempSchema(); temp != nil {
-			objects = st.Txn.Catalog().Children(temp.ID)
+		if temp := ex.Txn.TempSchema(); temp != nil {
+			objects = ex.Txn.Catalog().Children(temp.ID)
 		}
 	}
 	for _, name := range names {
-		schema, err := st.FindSchema(name)
+		schema, err := ex.Names.FindSchema(name)
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, st.Txn.Catalog().Children(schema.ID)...)
+		objects = append(objects, ex.Txn.Catalog().Children(schema.ID)...)
 	}
 	return objects, nil
 }

@@ -4,13 +4,14 @@ import (
 	"context"
 	"maps"
 
+	"deltad/catalog"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 )
 
 // copyFrom starts from another table's definition, without what it has counted.
 func (d *definition) copyFrom(ctx context.Context, name ast.Name) error {
-	source, err := d.st.Table(ctx, name)
+	source, err := d.ex.Table(ctx, name, catalog.MaySelect)
 	if err != nil {
 		return err
 	}
@@ -23,7 +24,7 @@ func (d *definition) copyFrom(ctx context.Context, name ast.Name) error {
 // copyColumns adds the columns of another table, and what else PostgreSQL's LIKE is to include. It returns the keys,
 // which are yet to be added.
 func (d *definition) copyColumns(ctx context.Context, like *ast.LikeTable) (keys []ast.Constraint, _ error) {
-	source, err := d.st.Table(ctx, like.Source)
+	source, err := d.ex.Table(ctx, like.Source, catalog.MaySelect)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
@@ -17,8 +18,8 @@ import (
 const maxNameLength = 255
 
 // newObject returns an object that does not exist yet.
-func newObject(st *run.Statement, kind catalog.Kind, parent catalog.ID, name ast.Ident) (catalog.Object, error) {
-	o := catalog.Object{ID: st.Txn.Catalog().NewID(), Parent: parent, Kind: kind, Name: name.Name, Owner: st.Owner(), Created: time.Now().UTC()}
+func newObject(ex *run.Execution, kind catalog.Kind, parent catalog.ID, name ast.Ident) (catalog.Object, error) {
+	o := catalog.Object{ID: ex.Txn.Catalog().NewID(), Parent: parent, Kind: kind, Name: name.Name, Owner: ex.Names.Owner(), Created: time.Now().UTC()}
 	return o, checkName(name)
 }
 
@@ -38,10 +39,10 @@ func checkNotReserved(kind catalog.Kind, name ast.Ident) error {
 }
 
 // CreateNamespace runs CREATE CATALOG and CREATE SCHEMA.
-func CreateNamespace(ctx context.Context, st *run.Statement, stmt *ast.CreateNamespace) error {
+func CreateNamespace(ctx context.Context, ex *run.Execution, stmt *ast.CreateNamespace) error {
 	kind, parent := catalog.KindCatalog, catalog.Root
 	if stmt.Kind == ast.SchemaObject {
-		owner, err := st.FindCatalog(stmt.Name[:len(stmt.Name)-1])
+		owner, err := ex.Names.FindCatalog(stmt.Name[:len(stmt.Name)-1])
 		if err != nil {
 			return err
 		}
@@ -53,23 +54,23 @@ func CreateNamespace(ctx context.Context, st *run.Statement, stmt *ast.CreateNam
 	if err := checkNotReserved(kind, name); err != nil {
 		return err
 	}
-	o, err := newObject(st, kind, parent, name)
+	o, err := newObject(ex, kind, parent, name)
 	if err != nil {
 		return err
 	}
 	if o.Comment = stmt.Comment; stmt.Location != nil {
-		if o.Location, err = schemaLocation(ctx, st, *stmt.Location); err != nil {
+		if o.Location, err = schemaLocation(ctx, ex, *stmt.Location); err != nil {
 			return err
 		}
 	}
 	// Tools make sure that public exists, and must not hide the default schema by doing so.
-	if stmt.IfNotExists && kind == catalog.KindSchema && run.LookupSchema(st.Txn.Catalog(), parent, name.Name) != nil {
+	if stmt.IfNotExists && kind == catalog.KindSchema && resolve.LookupSchema(ex.Txn.Catalog(), parent, name.Name) != nil {
 		err = catalog.ErrExists
 	} else {
-		err = st.ChangeCatalog(catalog.Create{Object: o})
+		err = ex.ChangeCatalog(catalog.Create{Object: o})
 	}
 	if stmt.IfNotExists && errors.Is(err, catalog.ErrExists) {
-		st.Notice("%s %q already exists, skipping", kind, name.Name)
+		ex.Notice("%s %q already exists, skipping", kind, name.Name)
 		return nil
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
@@ -27,22 +28,22 @@ func checkNotDefault(o *catalog.Object) error {
 }
 
 // Drop runs DROP.
-func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
+func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 	var objects []*catalog.Object
 	for _, name := range stmt.Names {
 		if stmt.Kind == ast.IndexObject {
-			if err := dropIndex(ctx, st, name); err != nil {
+			if err := dropIndex(ctx, ex, name); err != nil {
 				return err
 			}
 			continue
 		}
-		if _, _, byPath := run.PathName(name); byPath {
+		if _, _, byPath := resolve.PathName(name); byPath {
 			return sqlerr.Unsupported("dropping a table by its path").
 				WithHint("DROP never deletes the files of an external table. Delete the folder yourself.")
 		}
-		o, err := findLocked(ctx, st, stmt.Kind, name)
-		if stmt.IfExists && run.IsMissing(err) {
-			st.Notice("%s %q does not exist, skipping", stmt.Kind, name.String())
+		o, err := findLocked(ctx, ex, stmt.Kind, name)
+		if stmt.IfExists && resolve.IsMissing(err) {
+			ex.Notice("%s %q does not exist, skipping", stmt.Kind, name.String())
 			continue
 		} else if err != nil {
 			return err
@@ -57,17 +58,17 @@ func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
 	}
 	// A shallow clone that goes too does not hold back its source, whatever their order.
 	for _, named := range objects {
-		for _, o := range st.Txn.Catalog().Tree(named.ID) {
-			if err := untie(ctx, st, o); err != nil {
+		for _, o := range ex.Txn.Catalog().Tree(named.ID) {
+			if err := untie(ctx, ex, o); err != nil {
 				return err
 			}
 		}
 	}
 	for _, o := range objects {
-		if st.Txn.Catalog().Get(o.ID) == nil {
+		if ex.Txn.Catalog().Get(o.ID) == nil {
 			continue // named twice, or reached by CASCADE
 		}
-		if err := drop(st, o, stmt.Cascade); err != nil {
+		if err := drop(ex, o, stmt.Cascade); err != nil {
 			return err
 		}
 	}
@@ -75,26 +76,26 @@ func Drop(ctx context.Context, st *run.Statement, stmt *ast.Drop) error {
 }
 
 // findLocked finds an object of the user's once no transaction is changing a table in it.
-func findLocked(ctx context.Context, st *run.Statement, kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
+func findLocked(ctx context.Context, ex *run.Execution, kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
 	for locked := catalog.Root; ; {
-		o, err := st.Find(kind, name)
+		o, err := ex.Names.Find(kind, name)
 		if err == nil {
-			err = st.Authorize(o, catalog.Owns)
+			err = ex.Names.Authorize(o, catalog.Owns)
 		}
 		if err != nil || o.ID == locked {
 			return o, err
 		}
-		for _, inner := range st.Txn.Catalog().Tree(o.ID) {
+		for _, inner := range ex.Txn.Catalog().Tree(o.ID) {
 			if inner.Table != nil {
 				// Without a look at the log, so that a damaged table can be dropped too.
-				ref := txn.Ref{Location: inner.Table.Location, Name: st.FullName(inner), ID: inner.ID, Managed: inner.Table.Managed}
+				ref := txn.Ref{Location: inner.Table.Location, Name: ex.Names.FullName(inner), ID: inner.ID, Managed: inner.Table.Managed}
 				// A conflict means that it was dropped during the wait, which the next look will show.
-				if err := st.Txn.Table(ref).Protect(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
+				if err := ex.Txn.Table(ref).Protect(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
 					return nil, err
 				}
 			}
 		}
-		if err := st.Txn.CatchUp(ctx); err != nil {
+		if err := ex.Txn.CatchUp(ctx); err != nil {
 			return nil, err
 		}
 		locked = o.ID
@@ -103,18 +104,18 @@ func findLocked(ctx context.Context, st *run.Statement, kind ast.ObjectKind, nam
 
 // drop removes an object that the user owns. As in Spark, views that read it stay unless CASCADE is given; then they go,
 // as in PostgreSQL, whoever owns them.
-func drop(st *run.Statement, o *catalog.Object, cascade bool) error {
-	gone := st.Txn.Catalog().Tree(o.ID)
-	if err := st.Txn.ChangeCatalog(catalog.Drop{ID: o.ID, Cascade: cascade}); err != nil || !cascade {
+func drop(ex *run.Execution, o *catalog.Object, cascade bool) error {
+	gone := ex.Txn.Catalog().Tree(o.ID)
+	if err := ex.Txn.ChangeCatalog(catalog.Drop{ID: o.ID, Cascade: cascade}); err != nil || !cascade {
 		return err
 	}
 	for _, inner := range gone {
-		for _, view := range st.Txn.Catalog().Readers(inner.ID) {
-			if st.Txn.Catalog().Get(view.ID) == nil {
+		for _, view := range ex.Txn.Catalog().Readers(inner.ID) {
+			if ex.Txn.Catalog().Get(view.ID) == nil {
 				continue
 			}
-			st.Notice("drop cascades to view %s", st.FullName(view))
-			if err := drop(st, view, true); err != nil {
+			ex.Notice("drop cascades to view %s", ex.Names.FullName(view))
+			if err := drop(ex, view, true); err != nil {
 				return err
 			}
 		}
@@ -123,10 +124,10 @@ func drop(st *run.Statement, o *catalog.Object, cascade bool) error {
 }
 
 // Rename runs ALTER ... RENAME TO.
-func Rename(ctx context.Context, st *run.Statement, stmt *ast.Rename) error {
-	o, err := findLocked(ctx, st, stmt.Kind, stmt.Name)
-	if stmt.IfExists && run.IsMissing(err) {
-		st.Notice("%s %q does not exist, skipping", stmt.Kind, stmt.Name.String())
+func Rename(ctx context.Context, ex *run.Execution, stmt *ast.Rename) error {
+	o, err := findLocked(ctx, ex, stmt.Kind, stmt.Name)
+	if stmt.IfExists && resolve.IsMissing(err) {
+		ex.Notice("%s %q does not exist, skipping", stmt.Kind, stmt.Name.String())
 		return nil
 	} else if err != nil {
 		return err
@@ -140,9 +141,9 @@ func Rename(ctx context.Context, st *run.Statement, stmt *ast.Rename) error {
 	}
 	change := catalog.Rename{ID: o.ID, Parent: o.Parent, Name: stmt.To.Last().Name}
 	if qualifier := stmt.To[:len(stmt.To)-1]; len(qualifier) > 0 {
-		find := st.FindHolder
+		find := ex.Names.FindHolder
 		if o.Kind == catalog.KindSchema {
-			find = st.FindCatalog
+			find = ex.Names.FindCatalog
 		}
 		parent, err := find(qualifier)
 		if err != nil {
@@ -153,5 +154,5 @@ func Rename(ctx context.Context, st *run.Statement, stmt *ast.Rename) error {
 	if err := cmp.Or(checkName(stmt.To.Last()), checkNotReserved(o.Kind, stmt.To.Last())); err != nil {
 		return err
 	}
-	return st.ChangeCatalog(change)
+	return ex.ChangeCatalog(change)
 }

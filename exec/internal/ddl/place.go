@@ -7,6 +7,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
@@ -22,82 +23,82 @@ type place struct {
 }
 
 // findPlace names, locks and loads the table. It returns no table if IF NOT EXISTS applies.
-func findPlace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable) (place, error) {
-	if format, location, byPath := run.PathName(stmt.Name); byPath {
+func findPlace(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) (place, error) {
+	if format, location, byPath := resolve.PathName(stmt.Name); byPath {
 		if format != "delta" || stmt.Location != nil || stmt.Temporary {
 			return place{}, sqlerr.Unsupported("this way of naming a table").WithHint("Write delta.`path`, or a name with LOCATION.")
 		}
-		ref, err := st.RefAt(location)
+		ref, err := ex.Names.RefAt(location)
 		if err != nil {
 			return place{}, err
 		}
-		p, err := openFolder(ctx, st, stmt, ref)
+		p, err := openFolder(ctx, ex, stmt, ref)
 		if p.named = p.found; err == nil && p.found && !stmt.OrReplace {
-			return place{}, skipOrRefuse(st, stmt, ref.Name)
+			return place{}, skipOrRefuse(ex, stmt, ref.Name)
 		}
 		return p, err
 	}
-	schema, err := st.SchemaFor(stmt.Name, stmt.Temporary)
+	schema, err := schemaFor(ex, stmt.Name, stmt.Temporary)
 	if err != nil {
 		return place{}, err
 	}
-	if st.Txn.IsTemporary(schema) && stmt.Location != nil {
+	if ex.Txn.IsTemporary(schema) && stmt.Location != nil {
 		return place{}, sqlerr.New(sqlerr.InvalidTableDefinition, "a temporary table cannot have a LOCATION")
 	}
-	if old := st.Txn.Catalog().Lookup(schema.ID, stmt.Name.Last().Name); old != nil {
+	if old := ex.Txn.Catalog().Lookup(schema.ID, stmt.Name.Last().Name); old != nil {
 		if !stmt.OrReplace {
-			return place{}, skipOrRefuse(st, stmt, old.Name)
+			return place{}, skipOrRefuse(ex, stmt, old.Name)
 		}
-		return openToReplace(ctx, st, stmt, old)
+		return openToReplace(ctx, ex, stmt, old)
 	}
 	if stmt.MustExist {
 		return place{}, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", stmt.Name.String()).
 			WithHint("CREATE OR REPLACE TABLE also creates one.").At(stmt.Name[0].Position())
 	}
-	o, err := newObject(st, catalog.KindTable, schema.ID, stmt.Name.Last())
+	o, err := newObject(ex, catalog.KindTable, schema.ID, stmt.Name.Last())
 	if err != nil {
 		return place{}, err
 	}
-	o.Table = &catalog.Table{Location: st.NewLocation(o), Managed: true, Temporary: st.Txn.IsTemporary(&o)}
+	o.Table = &catalog.Table{Location: newLocation(ex, o), Managed: true, Temporary: ex.Txn.IsTemporary(&o)}
 	if stmt.Location != nil {
 		o.Table = &catalog.Table{}
-		o.Table.Location, err = st.ResolveLocation(*stmt.Location)
+		o.Table.Location, err = ex.Names.ResolveLocation(*stmt.Location)
 	} else if schema.Location != "" {
 		o.Table = &catalog.Table{}
-		o.Table.Location, err = folderIn(ctx, st, schema, o)
+		o.Table.Location, err = folderIn(ctx, ex, schema, o)
 	}
 	if err != nil {
 		return place{}, err
 	}
-	if err := st.ChangeCatalog(catalog.Create{Object: o}); err != nil {
+	if err := ex.ChangeCatalog(catalog.Create{Object: o}); err != nil {
 		return place{}, err
 	}
-	ref, err := st.RefOf(&o)
+	ref, err := ex.Names.RefOf(&o)
 	if err != nil {
 		return place{}, err
 	}
 	if stmt.Location == nil {
-		tb := st.Txn.Table(ref)
+		tb := ex.Txn.Table(ref)
 		return place{table: tb}, tb.StartEmpty(ctx)
 	}
-	return openFolder(ctx, st, stmt, ref)
+	return openFolder(ctx, ex, stmt, ref)
 }
 
-func skipOrRefuse(st *run.Statement, stmt *ast.CreateTable, name string) error {
+func skipOrRefuse(ex *run.Execution, stmt *ast.CreateTable, name string) error {
 	if !stmt.IfNotExists {
 		return alreadyExists(name)
 	}
-	st.Notice("relation %q already exists, skipping", name)
+	ex.Notice("relation %q already exists, skipping", name)
 	return nil
 }
 
-func openToReplace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, old *catalog.Object) (place, error) {
-	tb, err := st.LockedTable(ctx, st.NameOf(old))
+func openToReplace(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, old *catalog.Object) (place, error) {
+	tb, err := ex.LockedTable(ctx, ex.Names.NameOf(old), catalog.Owns)
 	if err != nil {
 		return place{}, err
 	}
 	if stmt.Location != nil {
-		location, err := st.ResolveLocation(*stmt.Location)
+		location, err := ex.Names.ResolveLocation(*stmt.Location)
 		if err != nil {
 			return place{}, err
 		}
@@ -109,11 +110,11 @@ func openToReplace(ctx context.Context, st *run.Statement, stmt *ast.CreateTable
 	return place{table: tb, found: true, named: true}, nil
 }
 
-func openFolder(ctx context.Context, st *run.Statement, stmt *ast.CreateTable, ref txn.Ref) (place, error) {
-	tb := st.Txn.Table(ref)
+func openFolder(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, ref txn.Ref) (place, error) {
+	tb := ex.Txn.Table(ref)
 	err := tb.Load(ctx)
 	if errors.Is(err, deltalog.ErrNotATable) && !ref.Managed {
-		if err := checkVacant(ctx, st, ref.Location); err != nil {
+		if err := checkVacant(ctx, ex, ref.Location); err != nil {
 			return place{}, err
 		}
 		return place{table: tb}, tb.StartEmpty(ctx)
@@ -132,11 +133,11 @@ func definesTable(stmt *ast.CreateTable) bool {
 }
 
 // checkVacant makes sure that VACUUM of the new table can never take files that are not its own.
-func checkVacant(ctx context.Context, st *run.Statement, location string) error {
-	if err := st.CheckNewLocation(ctx, location); err != nil {
+func checkVacant(ctx context.Context, ex *run.Execution, location string) error {
+	if err := ex.Names.Locations.CheckNew(ctx, ex.Txn.Manager().Store, location); err != nil {
 		return err
 	}
-	for object, err := range st.Txn.Manager().Store.List(ctx, location, objectstore.ListOptions{Recursive: true}) {
+	for object, err := range ex.Txn.Manager().Store.List(ctx, location, objectstore.ListOptions{Recursive: true}) {
 		if err != nil {
 			return err
 		}
@@ -146,4 +147,21 @@ func checkVacant(ctx context.Context, st *run.Statement, location string) error 
 		}
 	}
 	return nil
+}
+
+// schemaFor returns the schema in which a table or view of a name is created.
+func schemaFor(ex *run.Execution, name ast.Name, temporary bool) (*catalog.Object, error) {
+	schema, err := ex.Names.SchemaFor(name, temporary)
+	if schema == nil && err == nil {
+		return ex.Txn.NeedTempSchema()
+	}
+	return schema, err
+}
+
+// newLocation returns the folder for a new managed table.
+func newLocation(ex *run.Execution, o catalog.Object) string {
+	if ex.Txn.IsTemporary(&o) {
+		return ex.Txn.TempLocation(o.ID)
+	}
+	return ex.Txn.Manager().Catalog.NewTableLocation(o.Name)
 }

@@ -50,7 +50,7 @@ func (a *alteration) renameColumn(ctx context.Context, action *ast.RenameColumn)
 			return names
 		}
 		a.m.PartitionColumns = rename(a.m.PartitionColumns)
-		own := a.st.Txn.Catalog().Path(a.target.Table.ID)
+		own := a.ex.Txn.Catalog().Path(a.target.Table.ID)
 		for _, key := range a.target.Keys {
 			if key.Columns = rename(key.Columns); slices.Equal(key.References, own) {
 				key.RefColumns = rename(key.RefColumns)

@@ -1,7 +1,5 @@
 package ddl
 
-// The catalog knows whose files each shallow clone reads, so that VACUUM and DROP spare them and a move is followed.
-
 import (
 	"context"
 	"errors"
@@ -16,18 +14,18 @@ import (
 )
 
 // recordClone records a new shallow clone's source, and those that the source reads.
-func recordClone(st *run.Statement, clone *txn.Table, source *deltalog.Snapshot) error {
-	sources := append(st.Txn.Catalog().Sources(source.SourceFolders()), source.Table().Location())
-	for _, entry := range st.Txn.Catalog().Entries(source.Table().Location()) {
+func recordClone(ex *run.Execution, clone *txn.Table, source *deltalog.Snapshot) error {
+	sources := append(ex.Txn.Catalog().Sources(source.SourceFolders()), source.Table().Location())
+	for _, entry := range ex.Txn.Catalog().Entries(source.Table().Location()) {
 		sources = append(sources, entry.ClonedFrom...)
 	}
-	return editEntry(st, clone, func(entry *catalog.Table) { entry.ClonedFrom = append(entry.ClonedFrom, sources...) })
+	return editEntry(ex, clone, func(entry *catalog.Table) { entry.ClonedFrom = append(entry.ClonedFrom, sources...) })
 }
 
 // recordFound records the sources of a table that has just been given a name, in case it is a shallow clone.
-func recordFound(st *run.Statement, tb *txn.Table) error {
-	state := st.Txn.Catalog()
-	err := editEntry(st, tb, func(entry *catalog.Table) {
+func recordFound(ex *run.Execution, tb *txn.Table) error {
+	state := ex.Txn.Catalog()
+	err := editEntry(ex, tb, func(entry *catalog.Table) {
 		entry.ClonedFrom = append(entry.ClonedFrom, state.Sources(tb.Snapshot().SourceFolders())...)
 		for _, other := range state.Entries(tb.Location) {
 			entry.ClonedFrom = append(entry.ClonedFrom, other.ClonedFrom...)
@@ -37,21 +35,21 @@ func recordFound(st *run.Statement, tb *txn.Table) error {
 	if err != nil || len(state.Entries(tb.Location)) == len(state.TablesAt(tb.Location)) {
 		return err
 	}
-	return forgetUnnamed(st, tb.Location)
+	return forgetUnnamed(ex, tb.Location)
 }
 
-func forgetUnnamed(st *run.Statement, location string) error {
-	return st.Txn.ChangeCatalog(catalog.NoteClone{Table: catalog.Table{Location: location}})
+func forgetUnnamed(ex *run.Execution, location string) error {
+	return ex.Txn.ChangeCatalog(catalog.NoteClone{Table: catalog.Table{Location: location}})
 }
 
 // editEntry changes what the catalog has of a table's sources. Earlier ones stay, for the clone's older versions.
 // It takes no right, since it changes nothing that the table's users see.
-func editEntry(st *run.Statement, tb *txn.Table, edit func(*catalog.Table)) error {
+func editEntry(ex *run.Execution, tb *txn.Table, edit func(*catalog.Table)) error {
 	old := &catalog.Table{Location: tb.Location}
-	o := st.Txn.Catalog().Get(tb.ID)
+	o := ex.Txn.Catalog().Get(tb.ID)
 	if o != nil {
 		old = o.Table
-	} else if entries := st.Txn.Catalog().Entries(tb.Location); len(entries) > 0 {
+	} else if entries := ex.Txn.Catalog().Entries(tb.Location); len(entries) > 0 {
 		old = entries[0]
 	}
 	entry := *old
@@ -64,20 +62,20 @@ func editEntry(st *run.Statement, tb *txn.Table, edit func(*catalog.Table)) erro
 	case slices.Equal(entry.ClonedFrom, old.ClonedFrom) && maps.Equal(entry.Moved, old.Moved):
 		return nil
 	case o == nil:
-		return st.Txn.ChangeCatalog(catalog.NoteClone{Table: entry})
+		return ex.Txn.ChangeCatalog(catalog.NoteClone{Table: entry})
 	}
-	return st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &entry})
+	return ex.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &entry})
 }
 
 // untie frees an object that is about to be dropped from its sources, and from the clones whose folders are gone.
-func untie(ctx context.Context, st *run.Statement, o *catalog.Object) error {
+func untie(ctx context.Context, ex *run.Execution, o *catalog.Object) error {
 	if o.Table == nil {
 		return nil
 	}
-	for _, clone := range st.Txn.Catalog().UnnamedClones(o.Table.Location) {
-		_, err := deltalog.NewTable(st.Txn.Manager().Store, clone.Location).Latest(ctx)
+	for _, clone := range ex.Txn.Catalog().UnnamedClones(o.Table.Location) {
+		_, err := deltalog.NewTable(ex.Txn.Manager().Store, clone.Location).Latest(ctx)
 		if errors.Is(err, deltalog.ErrNotATable) {
-			if err := forgetUnnamed(st, clone.Location); err != nil {
+			if err := forgetUnnamed(ex, clone.Location); err != nil {
 				return err
 			}
 		}
@@ -85,26 +83,26 @@ func untie(ctx context.Context, st *run.Statement, o *catalog.Object) error {
 	if len(o.Table.ClonedFrom) == 0 {
 		return nil
 	}
-	return st.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &catalog.Table{Location: o.Table.Location, Managed: o.Table.Managed}})
+	return ex.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Table: &catalog.Table{Location: o.Table.Location, Managed: o.Table.Managed}})
 }
 
 // moveSource has the clones of an external table follow it to a folder, if that has their files.
-func moveSource(ctx context.Context, st *run.Statement, from, to string) error {
-	for _, ref := range st.ClonesOf(from) {
-		clone := st.Txn.Table(ref)
+func moveSource(ctx context.Context, ex *run.Execution, from, to string) error {
+	for _, ref := range ex.Names.ClonesOf(from) {
+		clone := ex.Txn.Table(ref)
 		err := clone.Load(ctx)
 		if err == nil {
-			err = findMoved(ctx, st, clone.Snapshot(), from, to)
+			err = findMoved(ctx, ex, clone.Snapshot(), from, to)
 		} else if errors.Is(err, deltalog.ErrNotATable) {
 			err = nil // it has moved too, and is yet to be followed
 		}
 		if errors.Is(err, objectstore.ErrNotExist) {
-			st.Warn("shallow clone %s still reads its files from %s, since they are not in %s", clone.Name, from, to)
+			ex.Warn("shallow clone %s still reads its files from %s, since they are not in %s", clone.Name, from, to)
 			continue
 		} else if err != nil {
 			return err
 		}
-		if err := editEntry(st, clone, func(entry *catalog.Table) {
+		if err := editEntry(ex, clone, func(entry *catalog.Table) {
 			entry.ClonedFrom = append(slices.DeleteFunc(entry.ClonedFrom, func(source string) bool { return objectstore.Within(from, source) }), to)
 			for earlier, now := range entry.Moved {
 				if now == from {
@@ -121,7 +119,7 @@ func moveSource(ctx context.Context, st *run.Statement, from, to string) error {
 }
 
 // findMoved fails unless each file that a clone reads from one folder is in another.
-func findMoved(ctx context.Context, st *run.Statement, clone *deltalog.Snapshot, from, to string) error {
+func findMoved(ctx context.Context, ex *run.Execution, clone *deltalog.Snapshot, from, to string) error {
 	var moved []string
 	for add := range clone.Files() {
 		for _, location := range clone.Locations(add) {
@@ -131,7 +129,7 @@ func findMoved(ctx context.Context, st *run.Statement, clone *deltalog.Snapshot,
 		}
 	}
 	return txn.Each(ctx, len(moved), func(ctx context.Context, i int) error {
-		_, err := st.Txn.Manager().Store.Stat(ctx, moved[i])
+		_, err := ex.Txn.Manager().Store.Stat(ctx, moved[i])
 		return err
 	})
 }

@@ -1,14 +1,12 @@
 package ddl
 
-// Tools compare the defaults that they read back with those they gave, and expect PostgreSQL's way to write them.
-
 import (
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
-	"deltad/exec/internal/run"
+	"deltad/exec/internal/resolve"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/coerce"
 	"deltad/internal/sql/plan"
@@ -42,9 +40,9 @@ func spell(e ast.Expr, text string) string {
 func spellDefault(e ast.Expr, text string, t types.Type, constant *plan.Const) string {
 	typed := func(text string, t types.Type) string {
 		if t.Kind == types.Char {
-			return run.QuoteText(text, ast.Postgres) + "::bpchar"
+			return resolve.QuoteText(text, ast.Postgres) + "::bpchar"
 		}
-		return run.QuoteText(text, ast.Postgres) + "::" + coerce.Loose(t).String()
+		return resolve.QuoteText(text, ast.Postgres) + "::" + coerce.Loose(t).String()
 	}
 	literal, ok := e.(*ast.Literal)
 	if cast, isCast := e.(*ast.Cast); isCast && cast.Type.Kind == t.Kind && cast.Type.Length == 0 && cast.Type.Modifier() < 0 {

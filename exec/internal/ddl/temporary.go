@@ -16,14 +16,14 @@ const onCommitProperty = "onCommit"
 
 var onCommitNames = map[ast.OnCommit]string{ast.PreserveRows: "preserve", ast.DeleteRows: "delete", ast.DropTable: "drop"}
 
-func isTemporary(st *run.Statement, tb *txn.Table) bool {
-	return st.Txn.IsTemporary(st.Txn.Catalog().Get(tb.ID))
+func isTemporary(ex *run.Execution, tb *txn.Table) bool {
+	return ex.Txn.IsTemporary(ex.Txn.Catalog().Get(tb.ID))
 }
 
-func setOnCommit(st *run.Statement, tb *txn.Table, choice ast.OnCommit) error {
+func setOnCommit(ex *run.Execution, tb *txn.Table, choice ast.OnCommit) error {
 	switch {
-	case isTemporary(st, tb):
-		return st.ChangeCatalog(catalog.Alter{ID: tb.ID, Properties: map[string]string{onCommitProperty: onCommitNames[choice]}})
+	case isTemporary(ex, tb):
+		return ex.ChangeCatalog(catalog.Alter{ID: tb.ID, Properties: map[string]string{onCommitProperty: onCommitNames[choice]}})
 	case choice != ast.PreserveRows:
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
 	}
@@ -31,21 +31,21 @@ func setOnCommit(st *run.Statement, tb *txn.Table, choice ast.OnCommit) error {
 }
 
 // BeforeCommit drops or empties the temporary tables that asked for it with ON COMMIT.
-func BeforeCommit(ctx context.Context, st *run.Statement) error {
-	schema := st.Txn.TempSchema()
-	if schema == nil || !st.Txn.HasRead() {
+func BeforeCommit(ctx context.Context, ex *run.Execution) error {
+	schema := ex.Txn.TempSchema()
+	if schema == nil || !ex.Txn.HasRead() {
 		return nil
 	}
-	for _, o := range st.Txn.Catalog().Children(schema.ID) {
+	for _, o := range ex.Txn.Catalog().Children(schema.ID) {
 		var err error
 		switch choice := o.Properties[onCommitProperty]; {
 		case o.Table == nil:
 		case choice == onCommitNames[ast.DropTable]:
-			err = drop(st, o, true)
+			err = drop(ex, o, true)
 		case choice == onCommitNames[ast.DeleteRows]:
 			var target *write.Target
-			if target, err = write.Open(ctx, st, ast.Name{{Name: schema.Name}, {Name: o.Name}}); err == nil {
-				err = target.Truncate()
+			if target, err = write.Open(ctx, ex, ast.Name{{Name: schema.Name}, {Name: o.Name}}, catalog.Owns); err == nil {
+				err = target.Truncate(ctx)
 			}
 		}
 		if err != nil {
@@ -56,13 +56,13 @@ func BeforeCommit(ctx context.Context, st *run.Statement) error {
 }
 
 // DropTemporary drops all of the session's temporary tables and views.
-func DropTemporary(st *run.Statement) error {
-	schema := st.Txn.TempSchema()
+func DropTemporary(ex *run.Execution) error {
+	schema := ex.Txn.TempSchema()
 	if schema == nil {
 		return nil
 	}
-	for _, o := range st.Txn.Catalog().Children(schema.ID) {
-		if err := drop(st, o, false); err != nil {
+	for _, o := range ex.Txn.Catalog().Children(schema.ID) {
+		if err := drop(ex, o, false); err != nil {
 			return err
 		}
 	}

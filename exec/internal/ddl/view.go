@@ -7,36 +7,38 @@ import (
 	"strings"
 
 	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
 )
 
 // CreateView runs CREATE VIEW and ALTER VIEW ... AS.
-func CreateView(ctx context.Context, st *run.Statement, stmt *ast.CreateView) error {
-	schema, err := st.SchemaFor(stmt.Name, stmt.Temporary)
+func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) error {
+	schema, err := schemaFor(ex, stmt.Name, stmt.Temporary)
 	if err != nil {
 		return err
 	}
-	old := st.Txn.Catalog().Lookup(schema.ID, stmt.Name.Last().Name)
+	old := ex.Txn.Catalog().Lookup(schema.ID, stmt.Name.Last().Name)
 	switch {
 	case stmt.MustExist:
-		if old, err = st.FindRelation(stmt.Name); err != nil {
+		if old, err = ex.Names.FindRelation(stmt.Name); err != nil {
 			return err
 		}
 	case old != nil && stmt.IfNotExists:
-		st.Notice("relation %q already exists, skipping", old.Name)
+		ex.Notice("relation %q already exists, skipping", old.Name)
 		return nil
 	case old != nil && !stmt.OrReplace:
 		return alreadyExists(old.Name)
 	}
-	view, err := defineView(ctx, st, stmt, st.Txn.IsTemporary(cmp.Or(old, schema)))
+	view, err := defineView(ctx, ex, stmt, ex.Txn.IsTemporary(cmp.Or(old, schema)))
 	if err != nil {
 		return err
 	}
 	for _, id := range view.Reads {
-		if read := st.Txn.Catalog().Get(id); st.Txn.IsTemporary(read) && !st.Txn.IsTemporary(cmp.Or(old, schema)) {
+		if read := ex.Txn.Catalog().Get(id); ex.Txn.IsTemporary(read) && !ex.Txn.IsTemporary(cmp.Or(old, schema)) {
 			return sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent view cannot read temporary %s %q", read.Kind, read.Name).
 				WithHint("Use CREATE TEMPORARY VIEW.")
 		}
@@ -46,30 +48,30 @@ func CreateView(ctx context.Context, st *run.Statement, stmt *ast.CreateView) er
 		properties[p.Key] = p.Value
 	}
 	if old == nil {
-		o, err := newObject(st, catalog.KindView, schema.ID, stmt.Name.Last())
+		o, err := newObject(ex, catalog.KindView, schema.ID, stmt.Name.Last())
 		if err != nil {
 			return err
 		}
 		o.View, o.Comment, o.Properties = view, stmt.Comment, properties
-		if st.Txn.IsTemporary(schema) {
+		if ex.Txn.IsTemporary(schema) {
 			o.Owner = "" // it reads with the session's rights, and must not depend on the roles
 		}
-		return st.ChangeCatalog(catalog.Create{Object: o})
+		return ex.ChangeCatalog(catalog.Create{Object: o})
 	}
 	if err := checkKind(old, ast.ViewObject); err != nil {
 		return err
 	}
 	change := catalog.Alter{ID: old.ID, View: view}
-	if !st.Txn.IsTemporary(old) && !st.Actor().StandsFor(old.Owner) { // nobody may borrow rights beyond their own
-		change.Owner = new(st.Owner())
+	if !ex.Txn.IsTemporary(old) && !ex.Names.Actor().StandsFor(old.Owner) { // nobody may borrow rights beyond their own
+		change.Owner = new(ex.Names.Owner())
 	}
 	if !stmt.MustExist {
 		change.Comment, change.Properties = &stmt.Comment, properties
 	}
-	if err := st.ChangeCatalog(change); err != nil {
+	if err := ex.ChangeCatalog(change); err != nil {
 		return err
 	}
-	_, err = st.View(ctx, st.Txn.Catalog().Get(old.ID)) // it may now refer to itself
+	_, err = ex.ViewColumns(ctx, ex.Txn.Catalog().Get(old.ID)) // it may now refer to itself
 	return err
 }
 
@@ -77,12 +79,17 @@ func alreadyExists(name string) error {
 	return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name)
 }
 
-func defineView(ctx context.Context, st *run.Statement, stmt *ast.CreateView, temporary bool) (*catalog.View, error) {
+func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, temporary bool) (*catalog.View, error) {
 	view := &catalog.View{
-		SQL: stmt.Text, Dialect: st.Settings.SQLDialect().String(), Catalog: st.Settings.Get(settings.Catalog),
-		SearchPath: st.SearchPath(), SparkNames: st.Settings.SQLDialect() == ast.Spark,
+		SQL: stmt.Text, Dialect: ex.Settings.SQLDialect().String(), Catalog: ex.Settings.Get(settings.Catalog),
+		SearchPath: ex.Names.SearchPath(), SparkNames: ex.Settings.SQLDialect() == ast.Spark,
 	}
-	query, err := st.TrackingBinder(&view.Reads, temporary).Query(ctx, stmt.Query)
+	var query plan.Node
+	err := ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) (err error) {
+		query, err = r.ViewBinder(temporary).Query(ctx, stmt.Query)
+		view.Reads = r.Named()
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -15,24 +15,34 @@ import (
 )
 
 // On returns what makes a cluster the engine of a statement.
-func On(c *cluster.Cluster) func(*run.Statement) run.Engine {
-	return func(st *run.Statement) run.Engine { return &sparkEngine{cluster: c, st: st} }
+func On(c *cluster.Cluster) func(*run.Execution) run.Engine {
+	return func(ex *run.Execution) run.Engine { return &sparkEngine{cluster: c, ex: ex} }
 }
 
 type sparkEngine struct {
 	cluster *cluster.Cluster
-	st      *run.Statement
+	ex      *run.Execution
+}
+
+// instantiate returns the execution's copy of a plan, and the tables of that.
+func (e *sparkEngine) instantiate(ctx context.Context, n plan.Node) (plan.Node, spark.Tables, error) {
+	n, err := e.ex.Instantiate(n)
+	if err != nil {
+		return nil, nil, err
+	}
+	tables, err := e.tables(ctx, n)
+	return n, tables, err
 }
 
 // tables pins each scan of a plan to the version that the statement sees. The user's rights to them were checked when
-// the plan was bound.
+// the plan was admitted.
 func (e *sparkEngine) tables(ctx context.Context, n plan.Node) (spark.Tables, error) {
-	if e.st.System.CallsBack() {
+	if e.ex.System.CallsBack() {
 		return nil, spark.Refusal("using the system catalogs beside a table")
 	}
 	plan.MarkUnread(n)
 	tables := spark.Tables{}
-	for _, source := range e.st.Sources(ctx, n) {
+	for _, source := range e.ex.Scans.Choose(ctx, n) {
 		tb := source.Table
 		if err := checkReachable(tb); err != nil {
 			return nil, err
@@ -48,7 +58,7 @@ func (e *sparkEngine) tables(ctx context.Context, n plan.Node) (spark.Tables, er
 				WithHint("Run the transaction again.")
 		}
 		for add := range source.Snapshot.Files() { // all of them, since Spark decides which to skip
-			if err := e.st.CheckFiles(tb, source.Snapshot, add); err != nil {
+			if err := e.ex.Scans.CheckFiles(tb, source.Snapshot, add); err != nil {
 				return nil, err
 			}
 		}
@@ -65,7 +75,7 @@ func checkReachable(tb *txn.Table) error {
 }
 
 func (e *sparkEngine) print(ctx context.Context, n plan.Node) (spark.Printed, error) {
-	tables, err := e.tables(ctx, n)
+	n, tables, err := e.instantiate(ctx, n)
 	if err != nil {
 		return spark.Printed{}, err
 	}
@@ -81,7 +91,7 @@ func (e *sparkEngine) Stream(ctx context.Context, n plan.Node) (run.Stream, erro
 	if err != nil {
 		return nil, err
 	}
-	e.st.Defer(func(context.Context) { rows.Close() })
+	e.ex.Defer(func(context.Context) { rows.Close() })
 	return func(ctx context.Context) (*engine.Batch, error) {
 		batch, err := rows.Next(ctx)
 		return batch, query.Explain(err)

@@ -23,7 +23,7 @@ import (
 
 // Write has Spark put the files where they will stay, so that no row passes through the server.
 func (e *sparkEngine) Write(ctx context.Context, n plan.Node, layout run.Layout) ([]*deltalog.Add, error) {
-	tables, err := e.tables(ctx, n)
+	n, tables, err := e.instantiate(ctx, n)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (e *sparkEngine) Write(ctx context.Context, n plan.Node, layout run.Layout)
 
 // Number goes through files, so that a task which Spark runs again gives each row the same number.
 func (e *sparkEngine) Number(ctx context.Context, n plan.Node, into *txn.Table) (run.Numbered, error) {
-	tables, err := e.tables(ctx, n)
+	n, tables, err := e.instantiate(ctx, n)
 	if err != nil {
 		return run.Numbered{}, err
 	}
@@ -62,7 +62,7 @@ func (e *sparkEngine) Number(ctx context.Context, n plan.Node, into *txn.Table) 
 	if err != nil {
 		return run.Numbered{}, err
 	}
-	e.st.Defer(func(ctx context.Context) { e.discard(ctx, folder) })
+	e.ex.Defer(func(ctx context.Context) { e.discard(ctx, folder) })
 	staged := &plan.Staged{Folder: folder, Cols: n.Columns(), Number: run.Col("number", types.BigInt)}
 	for _, add := range files {
 		rows, _ := add.NumRecords()
@@ -84,7 +84,7 @@ func (e *sparkEngine) write(ctx context.Context, query spark.Printed, out cluste
 	folder = objectstore.Join(tb.Location, "spark-"+uuid.NewString())
 	out.Path = spark.Path(folder)
 	err = tb.Place(ctx, func() (placed []string, err error) {
-		err = e.st.Progress.During("writing files on Spark", func() error {
+		err = e.ex.Progress.During("writing files on Spark", func() error {
 			written, err := e.cluster.Write(ctx, query.SQL, out)
 			if err != nil {
 				return query.Explain(err)
@@ -105,12 +105,12 @@ func (e *sparkEngine) write(ctx context.Context, query spark.Printed, out cluste
 }
 
 func (e *sparkEngine) discard(ctx context.Context, folder string) {
-	_ = e.st.Txn.Manager().Store.DeleteAll(objectstore.Briefly(ctx), folder) // VACUUM takes what this leaves
+	_ = e.ex.Txn.Manager().Store.DeleteAll(objectstore.Briefly(ctx), folder) // VACUUM takes what this leaves
 }
 
 // collect describes the data files in a folder by their footers, and deletes all else that Spark left there.
 func (e *sparkEngine) collect(ctx context.Context, folder string, written int64, tb *txn.Table, s *deltalog.Snapshot) ([]*deltalog.Add, error) {
-	store := e.st.Txn.Manager().Store
+	store := e.ex.Txn.Manager().Store
 	var files []*deltalog.Add
 	var litter []string
 	for object, err := range store.List(ctx, folder, objectstore.ListOptions{Recursive: true}) {

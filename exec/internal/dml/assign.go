@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -31,7 +30,7 @@ func (e *edit) unchanged(when plan.Expr, old []*plan.Column) write.Variant {
 	variant := e.target.NewVariant(when)
 	for i, c := range e.target.Columns {
 		if c.Generation() == "" {
-			variant.Values[i] = run.Ref(old[i])
+			variant.Values[i] = plan.RefTo(old[i])
 		}
 	}
 	return variant
@@ -72,7 +71,7 @@ func (e *edit) bindSet(ctx context.Context, variant write.Variant, set []ast.Ass
 		}
 		current := variant.Values[i]
 		if current == nil {
-			current = run.Ref(old[i])
+			current = plan.RefTo(old[i])
 		}
 		variant.Values[i], err = e.value(ctx, scope, a.Value, func(value plan.Expr) (plan.Expr, error) {
 			return e.setField(current, name, 1, value)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
@@ -12,59 +14,58 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// Delete prepares DELETE.
-func Delete(ctx context.Context, st *run.Statement, stmt *ast.Delete) (*run.Prepared, error) {
-	e, err := start(ctx, st, stmt.Table, stmt.With, openToRemove)
+// Delete binds DELETE.
+func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Plan, error) {
+	e, err := startToRemove(ctx, r, stmt.Table, catalog.MayDelete|when(stmt.Where != nil || stmt.Returning != nil, catalog.MaySelect), stmt.With)
 	if err != nil {
 		return nil, err
 	}
-	source := e.target.Read()
-	m, err := e.matching(ctx, source, stmt.Using, stmt.Where)
+	old := e.target.BindRead(r).Scan
+	m, err := e.matching(ctx, old, stmt.Using, stmt.Where)
 	if err != nil {
 		return nil, err
 	}
-	kept := []*plan.Column{source.Scan.File, source.Scan.Row}
+	kept := []*plan.Column{old.File, old.Row}
 	if stmt.Returning != nil {
-		kept = slices.Concat(kept, source.Columns(), m.otherColumns)
+		kept = slices.Concat(kept, old.FieldColumns(), m.otherColumns)
 	}
 	if err := e.bindReturning(ctx, stmt.Returning, m.scope, kept); err != nil {
 		return nil, err
 	}
-	return e.prepared("DELETE", e.with(m.rows), func(ctx context.Context) (int64, plan.Node, error) {
-		if m.rows == plan.Node(source.Scan) && stmt.Returning == nil {
-			all := write.Replaced{Edit: write.Edit{Removed: e.target.AllFiles()}}
-			if count, known := table.RowCount(all.Removed); known {
-				return count, nil, e.target.Stage(rewrite("DELETE", nil, all, "numDeletedRows", count))
+	return e.plan("DELETE", e.with(m.rows), func(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, _ plan.Node, err error) {
+		set, whole := write.ChangeSet{Overwritten: t.Everything}, false
+		if m.rows == plan.Node(old) && stmt.Returning == nil {
+			count, whole = table.RowCount(slices.Collect(t.Snapshot.Files()))
+		}
+		if !whole {
+			source := ex.Scans.Of(old)
+			e.narrow(ctx, ex, source, m.rows, m.from, m.condition)
+			var stored plan.Node
+			if stored, count, err = ex.Store(ctx, e.with(plan.Pick(m.rows, kept...))); err != nil {
+				return 0, nil, err
 			}
+			set = e.changes(stored)
+			set.Source, set.Old, set.Deleted = source, stored, stored
 		}
-		e.narrow(ctx, source, m.rows, m.from, m.condition)
-		stored, count, err := st.Store(ctx, e.with(run.Pick(m.rows, kept...)))
-		if err != nil {
-			return 0, nil, err
-		}
-		returned, err := e.storeReturning(ctx, stored)
-		if err != nil {
-			return 0, nil, err
-		}
-		r, err := e.target.Replace(ctx, write.Gone{Source: source, Places: stored, Feed: write.Feed{Deleted: stored}}, nil)
-		if err != nil {
-			return 0, nil, err
-		}
-		return count, returned, e.target.Stage(rewrite("DELETE", m.condition, r, "numDeletedRows", count))
+		returned, err := t.Apply(ctx, set, rewrite("DELETE", ex.PredicateText(m.condition), "numDeletedRows", count))
+		return count, returned, err
 	}), nil
 }
 
 // Truncate runs TRUNCATE.
-func Truncate(ctx context.Context, st *run.Statement, stmt *ast.Truncate) error {
+func Truncate(ctx context.Context, ex *run.Execution, stmt *ast.Truncate) error {
 	if stmt.RestartIdentity {
 		return sqlerr.Unsupported("RESTART IDENTITY").WithHint("CREATE OR REPLACE TABLE starts identity columns afresh.")
 	}
 	for _, name := range stmt.Tables {
-		target, err := openToRemove(ctx, st, name)
-		if err != nil {
-			return err
+		target, err := write.Open(ctx, ex, name, catalog.MayDelete)
+		if err == nil {
+			err = target.Snapshot.CheckRemovable()
 		}
-		if err := target.Truncate(); err != nil {
+		if err == nil {
+			err = target.Truncate(ctx)
+		}
+		if err != nil {
 			return err
 		}
 	}

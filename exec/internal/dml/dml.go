@@ -4,13 +4,14 @@ package dml
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"deltad/deltalog"
+	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
-	"deltad/exec/internal/settings"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -18,50 +19,58 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// edit is what the statements of this package have in common.
+// edit is what the statements of this package have in common. Once it is bound, nothing changes it, and its resolver and
+// binder are of no more use.
 type edit struct {
-	st     *run.Statement
+	r      *resolve.Resolver
 	b      *bind.Binder
-	target *write.Target
+	target *write.Definition
 	name   ast.TableName
-	// batch is set for a write that must happen only once.
-	batch *deltalog.Txn
 	// with defines the statement's CTEs around a plan.
 	with func(plan.Node) plan.Node
-
-	// returning computes RETURNING from returned, whose input is set once the rows are stored.
-	returning plan.Node
-	returned  *plan.Project
+	// returning computes RETURNING from returned, which stands in for the rows that change.
+	returning, returned plan.Node
 }
 
-type openFunc func(context.Context, *run.Statement, ast.Name) (*write.Target, error)
-
-func start(ctx context.Context, st *run.Statement, name ast.TableName, with *ast.With, open openFunc) (*edit, error) {
+// start binds the target, on which the statement needs some privileges, and the statement's WITH.
+func start(ctx context.Context, r *resolve.Resolver, name ast.TableName, need catalog.Privileges, with *ast.With, locks bool) (*edit, error) {
 	if name.AsOf != nil {
 		return nil, sqlerr.Unsupported("writing to an older version of a table").At(name.Name[0].Position())
 	}
-	batch, err := batchOf(st)
-	if err != nil {
-		return nil, err
-	} else if batch != nil {
-		open = lockFirst(open)
-	}
-	target, err := open(ctx, st, name.Name)
+	target, err := write.Resolve(ctx, r, name.Name, need)
 	if err != nil {
 		return nil, err
 	}
-	e := &edit{st: st, b: st.Binder(), target: target, name: name, batch: batch}
+	// Even an append that must happen only once waits for the table, so that of two repeats the second sees the first.
+	if locks || target.HasKeys() || r.Settings().Idempotent {
+		target.Lock()
+	}
+	e := &edit{r: r, b: r.Binder(), target: target, name: name}
 	e.with, err = e.b.With(ctx, with)
 	return e, err
 }
 
-func evolves(st *run.Statement, asked bool) bool {
-	return asked || st.Settings.Bool(settings.AutoMerge)
+func when(condition bool, p catalog.Privileges) catalog.Privileges {
+	if condition {
+		return p
+	}
+	return 0
+}
+
+func (e *edit) evolves(asked bool) bool { return asked || e.r.Settings().AutoMerge }
+
+// readTracked returns a scan of the target, and the column of its row ids, if it has them.
+func (e *edit) readTracked() (_ *resolve.Read, id *plan.Column) {
+	read := e.target.BindRead(e.r)
+	if read.Scan.Tracking = table.NewTracking(e.target.Snapshot); read.Scan.Tracking != nil {
+		id = read.Scan.Tracking.ID.Column
+	}
+	return read, id
 }
 
 // scope returns the target's name with the given columns.
 func (e *edit) scope(cols []*plan.Column) *bind.Scope {
-	return bind.NewScope(bind.Relation{Name: e.st.TablePath(e.target.Table, e.name.Name), Columns: cols}, e.name.Alias)
+	return bind.NewScope(bind.Relation{Name: e.r.Qualifiers(e.target.Used(), e.name.Name), Columns: cols}, e.name.Alias)
 }
 
 // unqualified drops the target's name or alias from the front of a column's name.
@@ -84,8 +93,8 @@ func (e *edit) unqualified(name ast.Name) ast.Name {
 // bindReturning binds RETURNING over stored rows that will have the given columns.
 func (e *edit) bindReturning(ctx context.Context, items []ast.SelectItem, scope *bind.Scope, cols []*plan.Column) (err error) {
 	if len(items) > 0 {
-		e.returned = &plan.Project{Input: &plan.Values{Cols: cols}, Outputs: plan.Keep(cols)}
-		e.returning, err = e.b.Select(ctx, e.returned, scope, items)
+		e.returned = &plan.Values{Cols: cols}
+		e.returning, err = e.b.Select(ctx, plan.Pick(e.returned, cols...), scope, items)
 	}
 	return err
 }
@@ -104,32 +113,34 @@ func (e *edit) returnedColumns() []*plan.Column {
 	return read
 }
 
-// storeReturning computes RETURNING before the change is staged: it may fail, and its subqueries see the old rows.
-func (e *edit) storeReturning(ctx context.Context, rows plan.Node) (plan.Node, error) {
-	if e.returning == nil {
-		return nil, nil
+// changes returns a change set of some rows, with the statement's RETURNING.
+func (e *edit) changes(rows plan.Node) write.ChangeSet {
+	set := write.ChangeSet{Rows: rows}
+	if e.returning != nil {
+		set.Returning = func(rows plan.Node) plan.Node { return e.with(plan.Substitute(e.returning, e.returned, rows)) }
 	}
-	e.returned.Input = rows
-	stored, _, err := e.st.StoreResult(ctx, e.with(e.returning))
-	return stored, err
+	return set
 }
 
-// prepared finishes a statement whose run reports the number of rows and the stored RETURNING.
-func (e *edit) prepared(tag string, input plan.Node, do func(context.Context) (int64, plan.Node, error)) *run.Prepared {
-	p := &run.Prepared{Plan: input, Local: true, Run: func(ctx context.Context) (run.Outcome, error) {
-		n, rows, err := e.unlessDone(ctx, tag, do)
-		return run.Outcome{Tag: fmt.Sprintf("%s %d", tag, n), Rows: rows}, err
+// runFunc runs a statement, and returns the number of its rows and those of RETURNING.
+type runFunc func(context.Context, *run.Execution, *write.Target) (int64, plan.Node, error)
+
+// plan finishes a statement.
+func (e *edit) plan(tag string, input plan.Node, do runFunc) *run.Plan {
+	p := &run.Plan{Query: input, Local: true, Run: func(ctx context.Context, ex *run.Execution) (run.Outcome, error) {
+		n, rows, err := e.unlessDone(ctx, ex, tag, do)
+		return run.Outcome{Tag: tag + " " + strconv.FormatInt(n, 10), Rows: rows}, err
 	}}
 	if e.returning != nil {
-		p.Columns = e.returning.Columns()
+		p.Columns = run.ColumnsOf(e.returning.Columns(), input)
 	}
 	return p
 }
 
 // matching binds the rows of the target that a WHERE picks, beside those of an optional FROM or USING. It returns the
 // scopes of both; each row of the target comes once.
-func (e *edit) matching(ctx context.Context, source *run.Source, from ast.TableExpr, where ast.Expr) (m match, err error) {
-	m.rows, m.scope = source.Scan, e.scope(source.Columns())
+func (e *edit) matching(ctx context.Context, source *plan.Scan, from ast.TableExpr, where ast.Expr) (m match, err error) {
+	m.rows, m.scope = source, e.scope(source.FieldColumns())
 	if from != nil {
 		if m.from, m.other, err = e.b.From(ctx, from); err != nil {
 			return m, err
@@ -144,7 +155,7 @@ func (e *edit) matching(ctx context.Context, source *run.Source, from ast.TableE
 		m.rows = &plan.Filter{Input: m.rows, Condition: m.condition}
 	}
 	if from != nil {
-		m.rows = once(m.rows, source.Scan)
+		m.rows = once(m.rows, source)
 	}
 	return m, nil
 }
@@ -159,5 +170,5 @@ type match struct {
 // once keeps one row for each row of a scan.
 func once(rows plan.Node, scan *plan.Scan) plan.Node {
 	numbered, n := plan.NumberRows(rows, scan.File, scan.Row)
-	return &plan.Filter{Input: numbered, Condition: run.Is(n, 1)}
+	return &plan.Filter{Input: numbered, Condition: plan.Is(n, 1)}
 }

@@ -9,15 +9,13 @@ import (
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
-	"deltad/exec/internal/write"
-	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
 )
 
 // batchOf returns the application and version that the session gives its writes, or nil.
-func batchOf(st *run.Statement) (*deltalog.Txn, error) {
-	app, version := st.Settings.Get(settings.TxnAppID), st.Settings.Get(settings.TxnVersion)
+func batchOf(ex *run.Execution) (*deltalog.Txn, error) {
+	app, version := ex.Settings.Get(settings.TxnAppID), ex.Settings.Get(settings.TxnVersion)
 	if app == "" && version == "" {
 		return nil, nil
 	} else if app == "" || version == "" {
@@ -28,35 +26,32 @@ func batchOf(st *run.Statement) (*deltalog.Txn, error) {
 	return &deltalog.Txn{AppID: app, Version: n}, err
 }
 
-// lockFirst makes even an append wait for the table, so that of two repeats the second sees the first.
-func lockFirst(open openFunc) openFunc {
-	return func(ctx context.Context, st *run.Statement, name ast.Name) (*write.Target, error) {
-		if _, err := st.LockedTable(ctx, name); err != nil {
-			return nil, err
-		}
-		return open(ctx, st, name)
-	}
-}
-
 // unlessDone runs a statement unless its batch is committed already. The batch is recorded even if no row changes,
 // so that a repeat cannot change rows that came later.
-func (e *edit) unlessDone(ctx context.Context, tag string, do func(context.Context) (int64, plan.Node, error)) (n int64, rows plan.Node, err error) {
-	if e.batch == nil {
-		return do(ctx)
+func (e *edit) unlessDone(ctx context.Context, ex *run.Execution, tag string, do runFunc) (n int64, rows plan.Node, _ error) {
+	batch, err := batchOf(ex)
+	if err != nil {
+		return 0, nil, err
 	}
-	if done, ok := e.target.Table.Committed().AppVersion(e.batch.AppID); ok && done >= e.batch.Version {
-		e.st.Notice("skipping the write: table %s has version %d of application %q", e.target.Table.Name, done, e.batch.AppID)
+	t, err := e.target.Open(ex)
+	if err != nil {
+		return 0, nil, err
+	} else if batch == nil {
+		return do(ctx, ex, t)
+	}
+	if done, ok := t.Table.Committed().AppVersion(batch.AppID); ok && done >= batch.Version {
+		ex.Notice("skipping the write: table %s has version %d of application %q", t.Name(), done, batch.AppID)
 		if e.returning != nil {
 			rows = &plan.Values{Cols: e.returning.Columns()}
 		}
 		return 0, rows, nil
 	}
-	if n, rows, err = do(ctx); err != nil {
+	if n, rows, err = do(ctx, ex, t); err != nil {
 		return 0, nil, err
 	}
-	change := txn.Change{Actions: []deltalog.Action{e.batch}}
-	if !e.target.Table.Dirty() {
+	change := txn.Change{Actions: []deltalog.Action{batch}}
+	if !t.Table.Dirty() {
 		change.Operation, change.Parameters = strings.Replace(tag, "INSERT 0", "WRITE", 1), deltalog.TextMap{}
 	}
-	return n, rows, e.target.Stage(change)
+	return n, rows, t.Stage(change)
 }

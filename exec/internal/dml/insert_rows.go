@@ -24,7 +24,7 @@ func (ins *insert) bindRows(ctx context.Context) (write.Rows, error) {
 		values = nil
 	}
 	names := ins.stmt.Columns
-	if evolving := evolves(ins.st, ins.stmt.SchemaEvolution); ins.stmt.ByName || evolving && !hasDefault(values) {
+	if evolving := ins.evolves(ins.stmt.SchemaEvolution); ins.stmt.ByName || evolving && !hasDefault(values) {
 		// The source's own names and types come first here. It is bound again below, when the columns are known.
 		probe, err := ins.b.Query(ctx, q)
 		if err != nil {
@@ -62,7 +62,7 @@ func (ins *insert) bindRows(ctx context.Context) (write.Rows, error) {
 	}
 	variant := ins.newVariant(nil)
 	for i, c := range source.Columns() {
-		if variant.Values[positions[i]], err = ins.supply(positions[i], run.Ref(c)); err != nil {
+		if variant.Values[positions[i]], err = ins.supply(positions[i], plan.RefTo(c)); err != nil {
 			return write.Rows{}, err
 		}
 	}
@@ -93,7 +93,7 @@ func (ins *insert) evolve(ctx context.Context, source []*plan.Column, names []as
 			incoming = append(incoming, &plan.Column{Name: ins.target.Columns[positions[i]].Name, Type: c.Type})
 		}
 	}
-	return ins.target.Evolve(ctx, incoming)
+	return ins.target.BindEvolution(ctx, ins.r, incoming)
 }
 
 // corresponds is false for a struct that is given by position under other names, and so has not grown.
@@ -115,8 +115,8 @@ func (e *edit) checkWidth(have, want int, listed bool, position int) error {
 	switch {
 	case have > want:
 		return sqlerr.New(sqlerr.SyntaxError, "INSERT has more expressions than target columns").
-			WithDetail("[DELTA_METADATA_MISMATCH] It gives %d values for %d columns of table %s.", have, want, e.target.Table.Name).At(position)
-	case have < want && (listed || e.st.Settings.SQLDialect() == ast.Spark):
+			WithDetail("[DELTA_METADATA_MISMATCH] It gives %d values for %d columns of table %s.", have, want, e.target.Name()).At(position)
+	case have < want && (listed || e.r.Settings().Dialect == ast.Spark):
 		return sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions").At(position)
 	}
 	return nil
@@ -137,7 +137,7 @@ func (ins *insert) supply(column int, e plan.Expr) (plan.Expr, error) {
 	if ins.stmt.ByName {
 		return ins.target.Supply(column, e)
 	}
-	return ins.target.SupplyInOrder(column, e, evolves(ins.st, ins.stmt.SchemaEvolution))
+	return ins.target.SupplyInOrder(column, e, ins.evolves(ins.stmt.SchemaEvolution))
 }
 
 // bindValues casts each value by itself. Rows that have DEFAULT in the same places share a variant.
@@ -166,22 +166,22 @@ func (ins *insert) bindValues(ctx context.Context, values *ast.Values, positions
 				return rows, err
 			}
 			if cells[i] == nil {
-				cells[i], omitted[i] = run.Const(types.NullOf(input.Cols[i].Type)), 1
+				cells[i], omitted[i] = plan.Constant(types.NullOf(input.Cols[i].Type)), 1
 			}
 		}
 		number, seen := patterns[string(omitted)]
 		if !seen {
 			number = len(patterns)
 			patterns[string(omitted)] = number
-			variant := ins.newVariant(run.Is(pattern, number))
+			variant := ins.newVariant(plan.Is(pattern, number))
 			for i := range row {
 				if omitted[i] == 0 {
-					variant.Values[positions[i]] = run.Ref(input.Cols[i])
+					variant.Values[positions[i]] = plan.RefTo(input.Cols[i])
 				}
 			}
 			rows.Variants = append(rows.Variants, variant)
 		}
-		input.Rows = append(input.Rows, append(cells, run.Const(types.IntValue(int32(number)))))
+		input.Rows = append(input.Rows, append(cells, plan.Constant(types.IntValue(int32(number)))))
 	}
 	if len(rows.Variants) == 1 {
 		rows.Variants[0].When = nil

@@ -1,10 +1,13 @@
 package dml
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
@@ -21,7 +24,7 @@ import (
 type merge struct {
 	*edit
 	stmt        *ast.Merge
-	old         *run.Source
+	old         *plan.Scan
 	sourceScope *bind.Scope
 	// hasSource is true where the pair has a source row, and clause is the number of its clause, from 1.
 	hasSource, clause *plan.Column
@@ -31,9 +34,17 @@ type merge struct {
 	changesKeys       bool
 }
 
-// Merge prepares MERGE.
-func Merge(ctx context.Context, st *run.Statement, stmt *ast.Merge) (*run.Prepared, error) {
-	e, err := start(ctx, st, stmt.Table, stmt.With, write.Open)
+var mergeNeeds = map[ast.MergeAction]catalog.Privileges{
+	ast.MergeInsert: catalog.MayInsert, ast.MergeUpdate: catalog.MayUpdate, ast.MergeDelete: catalog.MayDelete,
+}
+
+// Merge binds MERGE.
+func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan, error) {
+	var need catalog.Privileges
+	for _, clause := range stmt.Clauses {
+		need |= mergeNeeds[clause.Action]
+	}
+	e, err := start(ctx, r, stmt.Table, catalog.MaySelect|cmp.Or(need, catalog.MayUpdate), stmt.With, true) // it takes the lock in any case
 	if err != nil {
 		return nil, err
 	}
@@ -43,36 +54,36 @@ func Merge(ctx context.Context, st *run.Statement, stmt *ast.Merge) (*run.Prepar
 		return nil, err
 	}
 	m.sourceScope = scope
-	if evolves(st, stmt.SchemaEvolution) {
+	if e.evolves(stmt.SchemaEvolution) {
 		if err := m.evolve(ctx); err != nil {
 			return nil, err
 		}
 	}
-	m.old = e.target.Read()
-	id := m.old.Track()
+	read, id := e.readTracked()
+	m.old = read.Scan
 	pairs, err := m.bindPairs(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	m.source, m.pairs = source, pairs
-	rows := write.Rows{Input: pairs, ID: id, Carry: []*plan.Column{m.old.Scan.File, m.old.Scan.Row, m.clause}}
+	rows := write.Rows{Input: pairs, ID: id, Carry: []*plan.Column{m.old.File, m.old.Row, m.clause}}
 	for i, clause := range stmt.Clauses {
 		if clause.Action != ast.MergeUpdate && clause.Action != ast.MergeInsert {
 			continue
 		}
-		variant, err := m.bindAction(ctx, clause, run.Is(m.clause, i+1))
+		variant, err := m.bindAction(ctx, clause, plan.Is(m.clause, i+1))
 		if err != nil {
 			return nil, err
 		}
 		rows.Variants = append(rows.Variants, variant)
-		m.changesKeys = m.changesKeys || e.changesKey(variant, m.old.Columns())
+		m.changesKeys = m.changesKeys || e.changesKey(variant, m.old.FieldColumns())
 	}
 	rows.With = e.with
 	if m.pipeline, err = e.target.Bind(ctx, rows); err != nil {
 		return nil, err
 	}
 	m.pipeline.PassVariants(nil)
-	return e.prepared("MERGE", e.with(pairs), m.run), nil
+	return e.plan("MERGE", e.with(pairs), m.run), nil
 }
 
 func (m *merge) has(match ast.MergeMatch) bool {
@@ -85,9 +96,9 @@ func (m *merge) scopeFor(match ast.MergeMatch) *bind.Scope {
 	case ast.NotMatched:
 		return m.sourceScope
 	case ast.NotMatchedBySource:
-		return m.scope(m.old.Columns())
+		return m.scope(m.old.FieldColumns())
 	default:
-		return m.scope(m.old.Columns()).Join(m.sourceScope)
+		return m.scope(m.old.FieldColumns()).Join(m.sourceScope)
 	}
 }
 
@@ -96,9 +107,9 @@ func (m *merge) bindPairs(ctx context.Context, source plan.Node) (_ plan.Node, e
 	if m.on, err = m.b.Condition(ctx, m.scopeFor(ast.Matched), m.stmt.On, "ON"); err != nil {
 		return nil, err
 	}
-	marker := run.Computed("has_source", run.Const(types.BoolValue(true)))
+	marker := plan.Computed("has_source", plan.Constant(types.BoolValue(true)))
 	m.hasSource = marker.Column
-	join := &plan.Join{Kind: ast.InnerJoin, Left: plan.Extend(source, marker), Right: m.old.Scan, On: m.on}
+	join := &plan.Join{Kind: ast.InnerJoin, Left: plan.Extend(source, marker), Right: m.old, On: m.on}
 	switch inserts, bySource := m.has(ast.NotMatched), m.has(ast.NotMatchedBySource); {
 	case inserts && bySource:
 		join.Kind = ast.FullJoin
@@ -107,7 +118,7 @@ func (m *merge) bindPairs(ctx context.Context, source plan.Node) (_ plan.Node, e
 	case bySource:
 		join.Kind = ast.RightJoin
 	}
-	number := func(n int) plan.Expr { return run.Const(types.IntValue(int32(n))) }
+	number := func(n int) plan.Expr { return plan.Constant(types.IntValue(int32(n))) }
 	// Nested, so that a clause's condition is evaluated only on its own kind of pair.
 	var byMatch [3]plan.Expr
 	for match := range byMatch {
@@ -120,7 +131,7 @@ func (m *merge) bindPairs(ctx context.Context, source plan.Node) (_ plan.Node, e
 			if closed {
 				return nil, sqlerr.New(sqlerr.SyntaxError, "unreachable WHEN clause specified after unconditional WHEN clause").At(clause.Position())
 			}
-			when := plan.When{Condition: run.Const(types.BoolValue(true)), Result: number(i + 1)}
+			when := plan.When{Condition: plan.Constant(types.BoolValue(true)), Result: number(i + 1)}
 			if closed = clause.Condition == nil; !closed {
 				if when.Condition, err = m.b.Condition(ctx, m.scopeFor(clause.Match), clause.Condition, "WHEN"); err != nil {
 					return nil, err
@@ -135,32 +146,33 @@ func (m *merge) bindPairs(ctx context.Context, source plan.Node) (_ plan.Node, e
 			byMatch[match] = choice.Else
 		}
 	}
-	clause := run.Computed("clause", &plan.Case{Else: byMatch[ast.Matched], Whens: []plan.When{
-		{Condition: &plan.IsNull{Operand: run.Ref(m.old.Scan.Row)}, Result: byMatch[ast.NotMatched]},
-		{Condition: &plan.IsNull{Operand: run.Ref(m.hasSource)}, Result: byMatch[ast.NotMatchedBySource]},
+	clause := plan.Computed("clause", &plan.Case{Else: byMatch[ast.Matched], Whens: []plan.When{
+		{Condition: &plan.IsNull{Operand: plan.RefTo(m.old.Row)}, Result: byMatch[ast.NotMatched]},
+		{Condition: &plan.IsNull{Operand: plan.RefTo(m.hasSource)}, Result: byMatch[ast.NotMatchedBySource]},
 	}})
 	m.clause = clause.Column
-	return &plan.Filter{Input: plan.Extend(join, clause), Condition: run.Above(m.clause, 0)}, nil
+	return &plan.Filter{Input: plan.Extend(join, clause), Condition: plan.Above(m.clause, 0)}, nil
 }
 
-func (m *merge) run(ctx context.Context) (int64, plan.Node, error) {
+func (m *merge) run(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
+	source := ex.Scans.Of(m.old)
 	if !m.has(ast.NotMatchedBySource) {
-		m.narrow(ctx, m.old, m.pairs, m.source, m.on)
+		m.narrow(ctx, ex, source, m.pairs, m.source, m.on)
 	}
-	checked, err := m.pipeline.Run(ctx)
+	checked, err := m.pipeline.Run(ctx, t)
 	if err != nil {
 		return 0, nil, err
 	}
-	stored, _, err := m.st.Store(ctx, m.with(checked))
+	stored, _, err := ex.Store(ctx, m.with(checked))
 	if err != nil {
 		return 0, nil, err
 	}
-	places, repeats, err := m.places(ctx, stored)
+	places, repeats, err := m.places(ctx, ex, stored)
 	if err != nil {
 		return 0, nil, err
 	}
 	byClause, _ := plan.CountRows(stored, m.clause)
-	counts, err := m.st.All(ctx, byClause)
+	counts, err := ex.All(ctx, byClause)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -168,30 +180,23 @@ func (m *merge) run(ctx context.Context) (int64, plan.Node, error) {
 	for _, row := range counts {
 		byAction[m.stmt.Clauses[row[0].Int-1].Action] += row[1].Int
 	}
-	r, err := m.target.Replace(ctx, write.Gone{Source: m.old, Places: places, Feed: write.Feed{
-		Deleted: m.doing(ast.MergeDelete, places), Updated: m.doing(ast.MergeUpdate, places),
-		Inserts: m.pipeline.Live(m.doing(ast.MergeInsert, stored)), Updates: m.pipeline.Live(m.doing(ast.MergeUpdate, stored)),
-	}}, m.pipeline.Identified(stored))
-	if err != nil {
-		return 0, nil, err
-	}
 	inserted, updated, deleted := byAction[ast.MergeInsert], byAction[ast.MergeUpdate], byAction[ast.MergeDelete]
-	err = m.target.Stage(txn.Change{
-		Operation: "MERGE", Parameters: m.parameters(), Actions: r.Actions(true),
-		Metrics: mergeMetrics(r, inserted, updated, deleted),
+	_, err = t.Apply(ctx, write.ChangeSet{
+		Rows: stored, Source: source, Old: places, Deleted: m.doing(ast.MergeDelete, places), Updated: m.doing(ast.MergeUpdate, places),
+		New: m.pipeline.Identified(stored), KeepsKeys: !m.changesKeys,
+		Inserts: m.pipeline.Live(m.doing(ast.MergeInsert, stored)), Updates: m.pipeline.Live(m.doing(ast.MergeUpdate, stored)),
+	}, func(edit write.Edit) txn.Change {
+		return txn.Change{Operation: "MERGE", Parameters: m.parameters(ex), Metrics: mergeMetrics(edit, inserted, updated, deleted)}
 	})
-	if err == nil && m.changesKeys {
-		err = m.target.CheckKeys(ctx, m.pipeline.Live(stored))
-	}
 	return inserted + updated + deleted, nil, err
 }
 
 // doing returns the pairs whose clause has an action.
 func (m *merge) doing(action ast.MergeAction, pairs plan.Node) plan.Node {
-	or := &plan.Or{Terms: []plan.Expr{run.Const(types.BoolValue(false))}}
+	or := &plan.Or{Terms: []plan.Expr{plan.Constant(types.BoolValue(false))}}
 	for i, clause := range m.stmt.Clauses {
 		if clause.Action == action {
-			or.Terms = append(or.Terms, run.Is(m.clause, i+1))
+			or.Terms = append(or.Terms, plan.Is(m.clause, i+1))
 		}
 	}
 	return &plan.Filter{Input: pairs, Condition: or}
@@ -199,11 +204,11 @@ func (m *merge) doing(action ast.MergeAction, pairs plan.Node) plan.Node {
 
 // places returns the target rows that change, each once, and how many pairs repeat one. Repeats are an error, unless
 // all that a match does is delete.
-func (m *merge) places(ctx context.Context, stored plan.Node) (plan.Node, int64, error) {
-	scan := m.old.Scan
-	changed := &plan.Filter{Input: stored, Condition: &plan.IsNull{Operand: run.Ref(scan.Row), Not: true}}
+func (m *merge) places(ctx context.Context, ex *run.Execution, stored plan.Node) (plan.Node, int64, error) {
+	scan := m.old
+	changed := &plan.Filter{Input: stored, Condition: &plan.IsNull{Operand: plan.RefTo(scan.Row), Not: true}}
 	numbered, n := plan.NumberRows(changed, scan.File, scan.Row)
-	repeats, err := m.st.Count(ctx, &plan.Filter{Input: numbered, Condition: run.Above(n, 1)})
+	repeats, err := ex.Count(ctx, &plan.Filter{Input: numbered, Condition: plan.Above(n, 1)})
 	if err != nil || repeats == 0 {
 		return changed, 0, err
 	}
@@ -211,14 +216,14 @@ func (m *merge) places(ctx context.Context, stored plan.Node) (plan.Node, int64,
 		return c.Match == ast.Matched && (c.Action != ast.MergeDelete || c.Condition != nil)
 	}) {
 		return nil, 0, sqlerr.New(sqlerr.CardinalityViolation,
-			"[DELTA_MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE] MERGE cannot change a row of %s a second time", m.target.Table.Name).
+			"[DELTA_MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE] MERGE cannot change a row of %s a second time", m.target.Name()).
 			WithHint("Ensure that not more than one source row matches any one target row.")
 	}
 	return once(changed, scan), repeats, nil
 }
 
-func (m *merge) parameters() deltalog.TextMap {
-	parameters := deltalog.TextMap{"predicate": run.PredicateText(m.on)}
+func (m *merge) parameters(ex *run.Execution) deltalog.TextMap {
+	parameters := deltalog.TextMap{"predicate": ex.PredicateText(m.on)}
 	for match, name := range [...]string{"matchedPredicates", "notMatchedPredicates", "notMatchedBySourcePredicates"} {
 		actions := []map[string]string{}
 		for _, c := range m.stmt.Clauses {
@@ -231,7 +236,7 @@ func (m *merge) parameters() deltalog.TextMap {
 	return parameters
 }
 
-func mergeMetrics(r write.Replaced, inserted, updated, deleted int64) txn.Metrics {
+func mergeMetrics(r write.Edit, inserted, updated, deleted int64) txn.Metrics {
 	return txn.Metrics{
 		"numTargetRowsInserted": inserted, "numTargetRowsUpdated": updated, "numTargetRowsDeleted": deleted,
 		"numTargetRowsCopied": r.Copied, "numOutputRows": inserted + updated + r.Copied,

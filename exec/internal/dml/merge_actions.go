@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -36,7 +35,7 @@ func (m *merge) evolve(ctx context.Context) error {
 			}
 		}
 	}
-	return m.target.Evolve(ctx, incoming)
+	return m.target.BindEvolution(ctx, m.r, incoming)
 }
 
 // along returns a type without the fields of structs that lie off a path.
@@ -78,13 +77,13 @@ func (m *merge) starColumns(star *ast.Star) []*plan.Column {
 func (m *merge) bindAction(ctx context.Context, clause ast.MergeClause, when plan.Expr) (write.Variant, error) {
 	variant := m.target.NewVariant(when)
 	if clause.Action == ast.MergeUpdate {
-		variant = m.unchanged(when, m.old.Columns())
+		variant = m.unchanged(when, m.old.FieldColumns())
 	}
 	switch {
 	case clause.Star != nil:
 		return variant, m.bindStar(ctx, variant, clause)
 	case clause.Action == ast.MergeUpdate:
-		return variant, m.bindSet(ctx, variant, clause.Set, m.scopeFor(clause.Match), m.old.Columns())
+		return variant, m.bindSet(ctx, variant, clause.Set, m.scopeFor(clause.Match), m.old.FieldColumns())
 	}
 	return variant, m.bindInsert(ctx, variant, clause)
 }
@@ -95,7 +94,7 @@ func (m *merge) bindStar(ctx context.Context, variant write.Variant, clause ast.
 	for i, c := range m.target.Columns {
 		if named(offered, c.Name) == nil {
 			_, identity := c.Identity()
-			if identity || c.Generation() != "" || c.Default() != "" || excepts(clause.Star, c.Name) || evolves(m.st, m.stmt.SchemaEvolution) {
+			if identity || c.Generation() != "" || c.Default() != "" || excepts(clause.Star, c.Name) || m.evolves(m.stmt.SchemaEvolution) {
 				continue
 			}
 			return sqlerr.New(sqlerr.UndefinedColumn, "[DELTA_MERGE_UNRESOLVED_EXPRESSION] the source of the MERGE has no column %q", c.Name).
@@ -111,8 +110,8 @@ func (m *merge) bindStar(ctx context.Context, variant write.Variant, clause ast.
 			if err := m.checkUpdatable(i); err != nil {
 				return nil, err
 			}
-			if evolves(m.st, m.stmt.SchemaEvolution) {
-				return m.overlay(run.Ref(m.old.Columns()[i]), e, c.Name)
+			if m.evolves(m.stmt.SchemaEvolution) {
+				return m.overlay(plan.RefTo(m.old.FieldColumns()[i]), e, c.Name)
 			}
 			return m.target.Assign(e, c.SQL, c.Name)
 		})

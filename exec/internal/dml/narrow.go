@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/scan"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -21,34 +22,38 @@ type joinKey struct {
 
 // narrow keeps the target's scan from the files that hold none of the keys that a condition joins it by. whole is the
 // plan that is about to run, and other, which may be nil, is what the condition sees beside the target.
-func (e *edit) narrow(ctx context.Context, target *run.Source, whole, other plan.Node, condition plan.Expr) {
+func (e *edit) narrow(ctx context.Context, ex *run.Execution, target *scan.Source, whole, other plan.Node, condition plan.Expr) {
 	keys := joinKeys(target.Columns(), other, condition)
 	if keys == nil {
 		return
 	}
-	e.st.Sources(ctx, e.with(whole)) // so that the files of the other tables are chosen for the statement, not for a probe
+	instance, err := ex.Instantiate(e.with(whole))
+	if err != nil {
+		return // the statement says so itself
+	}
+	ex.Scans.Choose(ctx, instance) // so that the files of the other tables are chosen for the statement, not for a probe
 	for _, k := range keys {
 		if len(target.Files) < 2 {
 			return
 		}
 		// A probe that fails settles nothing: the statement may never evaluate what failed, and otherwise says so itself.
-		if within, err := e.probe(ctx, k); err == nil {
-			e.st.Narrow(ctx, target, within)
+		if within, err := e.probe(ctx, ex, k); err == nil {
+			ex.Scans.Narrow(ctx, target, within)
 		}
 	}
 }
 
 // probe returns a condition on the target alone that every match satisfies.
-func (e *edit) probe(ctx context.Context, k joinKey) (plan.Expr, error) {
-	key := run.Computed("key", k.key)
+func (e *edit) probe(ctx context.Context, ex *run.Execution, k joinKey) (plan.Expr, error) {
+	key := plan.Computed("key", k.key)
 	keys := &plan.Filter{
 		Input:     &plan.Project{Input: k.rows, Outputs: []plan.Output{key}},
-		Condition: &plan.IsNull{Operand: run.Ref(key.Column), Not: true},
+		Condition: &plan.IsNull{Operand: plan.RefTo(key.Column), Not: true},
 	}
 	summary := &plan.Aggregate{Input: keys, Measures: []*plan.Measure{
 		plan.Counter("count", nil), write.Extreme("min", key.Column), write.Extreme("max", key.Column),
 	}}
-	rows, err := e.st.All(ctx, e.with(summary))
+	rows, err := ex.All(ctx, e.with(summary))
 	if err != nil {
 		return nil, err
 	}
@@ -57,16 +62,16 @@ func (e *edit) probe(ctx context.Context, k joinKey) (plan.Expr, error) {
 		return &plan.InList{Operand: k.column}, nil
 	}
 	within := &plan.And{Terms: []plan.Expr{
-		&plan.Compare{Op: plan.GreaterOrEqual, Left: k.column, Right: run.Const(least)},
-		&plan.Compare{Op: plan.LessOrEqual, Left: k.column, Right: run.Const(most)},
+		&plan.Compare{Op: plan.GreaterOrEqual, Left: k.column, Right: plan.Constant(least)},
+		&plan.Compare{Op: plan.LessOrEqual, Left: k.column, Right: plan.Constant(most)},
 	}}
 	if count == 1 || count > maxListedKeys {
 		return within, nil
 	}
-	rows, err = e.st.All(ctx, e.with(keys))
+	rows, err = ex.All(ctx, e.with(keys))
 	listed := &plan.InList{Operand: k.column}
 	for _, row := range rows {
-		listed.List = append(listed.List, run.Const(row[0]))
+		listed.List = append(listed.List, plan.Constant(row[0]))
 	}
 	within.Terms = append(within.Terms, listed)
 	return within, err
@@ -96,7 +101,7 @@ func joinKeys(target []*plan.Column, other plan.Node, condition plan.Expr) (keys
 	case *plan.Subquery:
 		if c.Kind == plan.AnySubquery && c.Op == plan.Equal {
 			for i, operand := range c.Operands {
-				add(operand, run.Ref(c.Query.Columns()[i]), c.Query)
+				add(operand, plan.RefTo(c.Query.Columns()[i]), c.Query)
 			}
 		} else if selected, ok := c.Query.(*plan.Project); ok && c.Kind == plan.ExistsSubquery {
 			if where, ok := selected.Input.(*plan.Filter); ok {
@@ -153,7 +158,7 @@ func steadyKeys(rows plan.Node, key plan.Expr) (plan.Node, plan.Expr) {
 		if !n.CTE.Recursive {
 			input = n.CTE.Query
 			for i, c := range n.Cols {
-				outputs = append(outputs, plan.Output{Column: c, Expr: run.Ref(input.Columns()[i])})
+				outputs = append(outputs, plan.Output{Column: c, Expr: plan.RefTo(input.Columns()[i])})
 			}
 		}
 	}

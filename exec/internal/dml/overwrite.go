@@ -6,7 +6,6 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
-	"deltad/exec/internal/settings"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/plan"
@@ -17,7 +16,7 @@ import (
 // those of the partitions that it writes.
 type overwrite struct {
 	*insert
-	source    *run.Source
+	old       *plan.Scan
 	condition plan.Expr
 	dynamic   bool
 }
@@ -26,18 +25,18 @@ func (ins *insert) bindOverwrite(ctx context.Context) (*overwrite, error) {
 	if err := ins.target.Snapshot.CheckRemovable(); err != nil {
 		return nil, err
 	}
-	o := &overwrite{insert: ins, source: ins.target.Read()}
+	o := &overwrite{insert: ins, old: ins.target.BindRead(ins.r).Scan}
 	var err error
 	switch partitions := len(ins.target.Snapshot.Metadata().PartitionColumns); {
 	case ins.stmt.ReplaceWhere != nil:
-		o.condition, err = ins.b.Condition(ctx, ins.scope(o.source.Columns()), ins.stmt.ReplaceWhere, "REPLACE WHERE")
-	case ins.st.Settings.Get(settings.OverwriteMode) == "dynamic" && len(ins.static) < partitions:
+		o.condition, err = ins.b.Condition(ctx, ins.scope(o.old.FieldColumns()), ins.stmt.ReplaceWhere, "REPLACE WHERE")
+	case ins.r.Settings().DynamicOverwrite && len(ins.static) < partitions:
 		o.dynamic = true
 	case len(ins.static) > 0:
 		and := &plan.And{}
-		for i, c := range o.source.Columns() {
+		for i, c := range o.old.FieldColumns() {
 			if value := ins.static[i]; value != nil {
-				and.Terms = append(and.Terms, &plan.Compare{Op: plan.NotDistinct, Left: run.Ref(c), Right: write.AsPartitionValue(value)})
+				and.Terms = append(and.Terms, &plan.Compare{Op: plan.NotDistinct, Left: plan.RefTo(c), Right: write.AsPartitionValue(value)})
 			}
 		}
 		o.condition = and
@@ -45,53 +44,50 @@ func (ins *insert) bindOverwrite(ctx context.Context) (*overwrite, error) {
 	return o, err
 }
 
-func (o *overwrite) run(ctx context.Context, rows plan.Node, parameters deltalog.TextMap) (edit write.Edit, err error) {
-	t := o.target
-	parameters["mode"] = "Overwrite"
-	if o.condition != nil {
-		parameters["predicate"] = run.PredicateText(o.condition)
-		return o.replaceWhere(ctx, rows)
+// remove adds what is overwritten to the change set of the new rows.
+func (o *overwrite) remove(ctx context.Context, ex *run.Execution, t *write.Target, set *write.ChangeSet, parameters deltalog.TextMap) error {
+	switch parameters["mode"] = "Overwrite"; {
+	case o.condition != nil:
+		parameters["predicate"] = ex.PredicateText(o.condition)
+		return o.removeWhere(ctx, ex, set)
+	case o.dynamic:
+		set.Overwritten = func(added []*deltalog.Add) ([]*deltalog.Add, error) { return inPartitionsOf(t, added) }
+	default:
+		set.Overwritten = t.Everything
 	}
-	if edit.Added, err = t.Files(ctx, rows); err != nil {
-		return edit, err
-	}
-	if !o.dynamic {
-		edit.Removed = t.AllFiles()
-		return edit, nil
-	}
+	return nil
+}
+
+// inPartitionsOf returns the table's files that share a partition with a new one.
+func inPartitionsOf(t *write.Target, added []*deltalog.Add) (old []*deltalog.Add, _ error) {
 	// The new files come first, so a partition that has one starts with it.
-	partitions, err := table.Partitions(t.Snapshot, slices.Values(slices.Concat(edit.Added, t.AllFiles())))
+	partitions, err := table.Partitions(t.Snapshot, slices.Values(slices.Concat(added, t.AllFiles())))
 	isNew := map[*deltalog.Add]bool{}
-	for _, add := range edit.Added {
+	for _, add := range added {
 		isNew[add] = true
 	}
 	for _, p := range partitions {
 		if isNew[p.Files[0]] {
-			edit.Removed = append(edit.Removed, slices.DeleteFunc(p.Files, func(add *deltalog.Add) bool { return isNew[add] })...)
+			old = append(old, slices.DeleteFunc(p.Files, func(add *deltalog.Add) bool { return isNew[add] })...)
 		}
 	}
-	return edit, err
+	return old, err
 }
 
-func (o *overwrite) replaceWhere(ctx context.Context, rows plan.Node) (write.Edit, error) {
+func (o *overwrite) removeWhere(ctx context.Context, ex *run.Execution, set *write.ChangeSet) error {
 	// The new rows, under the columns that the condition was bound to.
-	renamed := &plan.Project{Input: rows, Outputs: plan.Keep(o.source.Columns())}
-	for i, c := range rows.Columns() {
-		renamed.Outputs[i].Expr = run.Ref(c)
+	renamed := &plan.Project{Input: set.New, Outputs: plan.Keep(o.old.FieldColumns())}
+	for i, c := range set.New.Columns() {
+		renamed.Outputs[i].Expr = plan.RefTo(c)
 	}
-	outside, err := o.st.Count(ctx, o.with(&plan.Filter{Input: renamed, Condition: write.Violates(o.condition)}))
+	outside, err := ex.Count(ctx, o.with(&plan.Filter{Input: renamed, Condition: write.Violates(o.condition)}))
 	if err != nil {
-		return write.Edit{}, err
+		return err
 	}
 	if outside > 0 && o.stmt.ReplaceWhere != nil {
-		return write.Edit{}, sqlerr.New(sqlerr.CheckViolation,
-			"[DELTA_REPLACE_WHERE_MISMATCH] %d of the new rows do not meet the condition of REPLACE WHERE", outside)
+		return sqlerr.New(sqlerr.CheckViolation, "[DELTA_REPLACE_WHERE_MISMATCH] %d of the new rows do not meet the condition of REPLACE WHERE", outside)
 	}
-	gone, _, err := o.target.Find(ctx, o.source, o.with(&plan.Filter{Input: o.source.Scan, Condition: o.condition}))
-	if err != nil {
-		return write.Edit{}, err
-	}
-	gone.Inserts = rows
-	replaced, err := o.target.Replace(ctx, gone, rows)
-	return replaced.Edit, err
+	places, _, err := ex.Store(ctx, plan.Pick(o.with(&plan.Filter{Input: o.old, Condition: o.condition}), o.old.File, o.old.Row))
+	set.Source, set.Old, set.Deleted, set.Inserts = ex.Scans.Of(o.old), places, places, set.New
+	return err
 }

@@ -3,7 +3,9 @@ package dml
 import (
 	"context"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
@@ -12,23 +14,23 @@ import (
 	"deltad/internal/sql/plan"
 )
 
-// Update prepares UPDATE.
-func Update(ctx context.Context, st *run.Statement, stmt *ast.Update) (*run.Prepared, error) {
-	e, err := start(ctx, st, stmt.Table, stmt.With, openToRemove)
+// Update binds UPDATE. It takes SELECT even without WHERE, since the error of a CHECK shows the row.
+func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Plan, error) {
+	e, err := startToRemove(ctx, r, stmt.Table, catalog.MayUpdate|catalog.MaySelect, stmt.With)
 	if err != nil {
 		return nil, err
 	}
-	source := e.target.Read()
-	id := source.Track()
-	m, err := e.matching(ctx, source, stmt.From, stmt.Where)
+	read, id := e.readTracked()
+	old := read.Scan
+	m, err := e.matching(ctx, old, stmt.From, stmt.Where)
 	if err != nil {
 		return nil, err
 	}
-	variant := e.unchanged(nil, source.Columns())
-	if err := e.bindSet(ctx, variant, stmt.Set, m.scope, source.Columns()); err != nil {
+	variant := e.unchanged(nil, old.FieldColumns())
+	if err := e.bindSet(ctx, variant, stmt.Set, m.scope, old.FieldColumns()); err != nil {
 		return nil, err
 	}
-	rows := write.Rows{Input: m.rows, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{source.Scan.File, source.Scan.Row}}
+	rows := write.Rows{Input: m.rows, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{old.File, old.Row}}
 	if stmt.Returning != nil {
 		rows.Carry = append(rows.Carry, m.otherColumns...)
 	}
@@ -44,50 +46,44 @@ func Update(ctx context.Context, st *run.Statement, stmt *ast.Update) (*run.Prep
 		return nil, err
 	}
 	pipeline.PassVariants(e.returnedColumns())
-	return e.prepared("UPDATE", e.with(m.rows), func(ctx context.Context) (int64, plan.Node, error) {
-		e.narrow(ctx, source, m.rows, m.from, m.condition)
-		checked, err := pipeline.Run(ctx)
+	keepsKeys := !e.changesKey(variant, old.FieldColumns())
+	return e.plan("UPDATE", e.with(m.rows), func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
+		source := ex.Scans.Of(old)
+		e.narrow(ctx, ex, source, m.rows, m.from, m.condition)
+		checked, err := pipeline.Run(ctx, t)
 		if err != nil {
 			return 0, nil, err
 		}
-		stored, count, err := st.Store(ctx, e.with(checked))
+		stored, count, err := ex.Store(ctx, e.with(checked))
 		if err != nil {
 			return 0, nil, err
 		}
-		returned, err := e.storeReturning(ctx, stored)
-		if err != nil || count == 0 {
-			return 0, returned, err
+		set := e.changes(stored)
+		if count > 0 {
+			set.Source, set.Old, set.Updated = source, stored, stored
+			set.New, set.Updates, set.KeepsKeys = pipeline.Identified(stored), pipeline.Live(stored), keepsKeys
 		}
-		r, err := e.target.Replace(ctx, write.Gone{
-			Source: source, Places: stored, Feed: write.Feed{Updated: stored, Updates: pipeline.Live(stored)},
-		}, pipeline.Identified(stored))
-		if err != nil {
-			return 0, nil, err
-		}
-		err = e.target.Stage(rewrite("UPDATE", m.condition, r, "numUpdatedRows", count))
-		if err == nil && e.changesKey(variant, source.Columns()) {
-			err = e.target.CheckKeys(ctx, pipeline.Live(stored))
-		}
+		returned, err := t.Apply(ctx, set, rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
 		return count, returned, err
 	}), nil
 }
 
-// openToRemove opens a table for a statement that an append-only table refuses even if no row matches.
-func openToRemove(ctx context.Context, st *run.Statement, name ast.Name) (*write.Target, error) {
-	target, err := write.Open(ctx, st, name)
+// startToRemove is start for a statement that an append-only table refuses even if no row matches.
+func startToRemove(ctx context.Context, r *resolve.Resolver, name ast.TableName, need catalog.Privileges, with *ast.With) (*edit, error) {
+	e, err := start(ctx, r, name, need, with, true)
 	if err != nil {
 		return nil, err
 	}
-	return target, target.Snapshot.CheckRemovable()
+	return e, e.target.Snapshot.CheckRemovable()
 }
 
-func rewrite(operation string, condition plan.Expr, r write.Replaced, counted string, count int64) txn.Change {
-	return txn.Change{
-		Operation: operation, Parameters: deltalog.TextMap{"predicate": run.PredicateText(condition)}, Actions: r.Actions(true),
-		Metrics: txn.Metrics{
+// rewrite describes an UPDATE or a DELETE for the table's history.
+func rewrite(operation, predicate, counted string, count int64) func(write.Edit) txn.Change {
+	return func(r write.Edit) txn.Change {
+		return txn.Change{Operation: operation, Parameters: deltalog.TextMap{"predicate": predicate}, Metrics: txn.Metrics{
 			counted: count, "numCopiedRows": r.Copied, "numDeletionVectorsAdded": int64(len(r.Marked)),
 			"numAddedFiles": int64(len(r.Added)), "numAddedBytes": table.Bytes(r.Added),
 			"numRemovedFiles": int64(len(r.Removed) - len(r.Marked)), "numRemovedBytes": table.Bytes(r.Removed) - table.Bytes(r.Marked),
-		},
+		}}
 	}
 }

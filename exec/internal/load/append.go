@@ -24,7 +24,7 @@ func namesOf(cols []*plan.Column) []string {
 
 // bindByName sends each column of a plan to the table's column of that name, but for the position of a
 // place, which may be nil.
-func bindByName(ctx context.Context, t *write.Target, input plan.Node, at *write.Place) (*write.Pipeline, error) {
+func bindByName(ctx context.Context, t *write.Definition, input plan.Node, at *write.Place) (*write.Pipeline, error) {
 	variant := t.NewVariant(nil)
 	rows := write.Rows{Input: input, Variants: []write.Variant{variant}}
 	for _, c := range input.Columns() {
@@ -36,7 +36,7 @@ func bindByName(ctx context.Context, t *write.Target, input plan.Node, at *write
 		if err != nil {
 			return nil, err
 		}
-		if variant.Values[i], err = t.Supply(i, run.Ref(c)); err != nil {
+		if variant.Values[i], err = t.Supply(i, plan.RefTo(c)); err != nil {
 			return nil, err
 		}
 	}
@@ -48,25 +48,21 @@ func bindByName(ctx context.Context, t *write.Target, input plan.Node, at *write
 }
 
 // appendRows stages the rows of a pipeline as part of a change, and returns their number.
-func appendRows(ctx context.Context, st *run.Statement, t *write.Target, pipeline *write.Pipeline, at *write.Place, change txn.Change) (_ int64, err error) {
+func appendRows(ctx context.Context, ex *run.Execution, t *write.Target, pipeline *write.Pipeline, at *write.Place, change txn.Change) (count int64, err error) {
 	defer func() { noteWhere(err) }()
-	checked, err := pipeline.Run(ctx)
+	checked, err := pipeline.Run(ctx, t)
 	if err != nil {
 		return 0, err
 	}
 	if t.HasKeys() {
-		if checked, _, err = st.Store(ctx, checked); err != nil {
+		if checked, _, err = ex.Store(ctx, checked); err != nil {
 			return 0, err
 		}
 	}
-	added, err := t.Files(ctx, pipeline.Live(checked))
-	if err != nil {
-		return 0, err
-	}
-	change.Actions, change.Metrics = append(change.Actions, write.Edit{Added: added}.Actions(true)...), table.OutputMetrics(added)
-	if err := t.Stage(change); err != nil {
-		return 0, err
-	}
-	count, _ := table.RowCount(added)
-	return count, t.CheckLoadedKeys(ctx, checked, at)
+	_, err = t.Apply(ctx, write.ChangeSet{Rows: checked, New: pipeline.Live(checked), Place: at}, func(edit write.Edit) txn.Change {
+		count, _ = table.RowCount(edit.Added)
+		change.Metrics = table.OutputMetrics(edit.Added)
+		return change
+	})
+	return count, err
 }

@@ -9,7 +9,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
@@ -21,25 +23,25 @@ import (
 )
 
 // Convert runs CONVERT TO DELTA, which gives a folder of Parquet files a log and leaves the files as they are.
-func Convert(ctx context.Context, st *run.Statement, stmt *ast.Convert) error {
-	tb, err := folderToConvert(ctx, st, stmt.Table)
+func Convert(ctx context.Context, ex *run.Execution, stmt *ast.Convert) error {
+	tb, err := folderToConvert(ctx, ex, stmt.Table)
 	if err != nil {
 		return err
 	} else if tb.Snapshot().Metadata() != nil {
-		st.Notice("%s is a Delta table already", tb.Name)
+		ex.Notice("%s is a Delta table already", tb.Name)
 		return nil
 	}
-	files, err := listFolder(ctx, st, tb.Location, "**")
+	files, err := listFolder(ctx, ex, tb.Location, "**")
 	if err != nil {
 		return err
 	} else if len(files) == 0 {
 		return sqlerr.New(sqlerr.UndefinedFile, "there are no files at %s", tb.Location)
 	}
-	m, err := convertedDefinition(ctx, st, files, stmt.PartitionBy)
+	m, err := convertedDefinition(ctx, ex, files, stmt.PartitionBy)
 	if err != nil {
 		return err
 	}
-	target, err := write.NewTarget(st, tb)
+	target, err := write.NewTarget(ex, tb)
 	if err == nil {
 		err = target.DefineAfresh(m)
 	}
@@ -47,7 +49,7 @@ func Convert(ctx context.Context, st *run.Statement, stmt *ast.Convert) error {
 		return err
 	}
 	edit := write.Edit{Added: make([]*deltalog.Add, len(files))}
-	if err := eachFile(ctx, st, files, func(i int, object objectstore.Object, r io.ReaderAt) (err error) {
+	if err := eachFile(ctx, ex, files, func(i int, object objectstore.Object, r io.ReaderAt) (err error) {
 		add := &deltalog.Add{Path: deltalog.EncodePath(files[i].name), Size: object.Size, ModificationTime: object.ModTime.UnixMilli()}
 		if add.PartitionValues, err = folderPartition(files[i], target.Snapshot.Metadata()); err == nil && !stmt.NoStatistics {
 			add.Stats, err = deltalog.FileStats(r, object.Size, target.Snapshot)
@@ -64,30 +66,30 @@ func Convert(ctx context.Context, st *run.Statement, stmt *ast.Convert) error {
 }
 
 // folderToConvert returns the table that is there already, or else one that starts empty.
-func folderToConvert(ctx context.Context, st *run.Statement, name ast.Name) (*txn.Table, error) {
-	format, location, byPath := run.PathName(name)
+func folderToConvert(ctx context.Context, ex *run.Execution, name ast.Name) (*txn.Table, error) {
+	format, location, byPath := resolve.PathName(name)
 	if !byPath || format == "delta" {
-		return st.Table(ctx, name)
+		return ex.Table(ctx, name, catalog.MaySelect)
 	} else if format != "parquet" {
 		return nil, sqlerr.Unsupported("converting %s files in place", format).WithHint("Load them with COPY INTO.")
 	}
-	ref, err := st.RefAt(location)
+	ref, err := ex.Names.RefAt(location)
 	if err != nil {
 		return nil, err
 	}
-	tb := st.Txn.Table(ref)
+	tb := ex.Txn.Table(ref)
 	if err := tb.Load(ctx); !errors.Is(err, deltalog.ErrNotATable) || ref.Managed {
 		return tb, err
 	}
-	if err := st.CheckNewLocation(ctx, ref.Location); err != nil {
+	if err := ex.Names.Locations.CheckNew(ctx, ex.Txn.Manager().Store, ref.Location); err != nil {
 		return nil, err
 	}
 	return tb, tb.StartEmpty(ctx)
 }
 
 // eachFile opens the files, several at once.
-func eachFile(ctx context.Context, st *run.Statement, files []file, use func(int, objectstore.Object, io.ReaderAt) error) error {
-	store := st.Txn.Manager().Store
+func eachFile(ctx context.Context, ex *run.Execution, files []file, use func(int, objectstore.Object, io.ReaderAt) error) error {
+	store := ex.Txn.Manager().Store
 	return txn.Each(ctx, len(files), func(ctx context.Context, i int) error {
 		object, err := store.Stat(ctx, files[i].location)
 		if err != nil {
@@ -103,9 +105,9 @@ func eachFile(ctx context.Context, st *run.Statement, files []file, use func(int
 }
 
 // convertedDefinition has the columns of all the files, and then those of the partitions.
-func convertedDefinition(ctx context.Context, st *run.Statement, files []file, partitions []ast.ColumnDef) (*deltalog.Metadata, error) {
+func convertedDefinition(ctx context.Context, ex *run.Execution, files []file, partitions []ast.ColumnDef) (*deltalog.Metadata, error) {
 	schemas := make([]deltalog.Schema, len(files))
-	if err := eachFile(ctx, st, files, func(i int, object objectstore.Object, r io.ReaderAt) (err error) {
+	if err := eachFile(ctx, ex, files, func(i int, object objectstore.Object, r io.ReaderAt) (err error) {
 		if schemas[i], err = deltalog.FileSchema(r, object.Size); err != nil && !errors.Is(err, deltalog.ErrUnsupported) {
 			return sqlerr.New(sqlerr.BadCopyFileFormat, "cannot read %s as a Parquet file: %v", files[i].name, err)
 		}

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -21,7 +20,7 @@ type converter struct {
 }
 
 func (s *source) converter(column string, at *write.Place) converter {
-	return converter{binder: s.st.Binder(), column: column, asked: s.loads || s.knownType(column).Kind != types.Unknown, loads: s.loads, at: at}
+	return converter{binder: s.ex.Env().Binder(), column: column, asked: s.loads || s.knownType(column).Kind != types.Unknown, loads: s.loads, at: at}
 }
 
 // stored converts a value of a Parquet file. The fields of structs go by name.
@@ -31,7 +30,7 @@ func (c converter) stored(e plan.Expr, to types.Type) (plan.Expr, error) {
 	case from.Equal(to):
 		return e, nil
 	case from.Kind == types.Void:
-		return run.Const(types.NullOf(to)), nil
+		return plan.Constant(types.NullOf(to)), nil
 	case from.Kind == types.Binary && to.IsString(): // some writers do not mark their strings
 		return c.scalar(&plan.Cast{Operand: e, To: types.Of(types.Text), Dialect: ast.Spark, Column: c.column}, to)
 	case from.IsString() && to.Kind == types.Binary:
@@ -46,7 +45,7 @@ func (c converter) stored(e plan.Expr, to types.Type) (plan.Expr, error) {
 	if from.Kind == types.Map {
 		entry.Type, want, template = entryOf(from), entryOf(to), "map_from_entries(list_transform(map_entries($1), $2))"
 	}
-	body, err := c.stored(run.Ref(entry), want)
+	body, err := c.stored(plan.RefTo(entry), want)
 	each := &plan.Lambda{Params: []*plan.Column{entry}, Body: body}
 	return &plan.Call{Name: "transform", Args: []plan.Expr{e, each}, Result: to, DuckDB: template}, err
 }
@@ -65,7 +64,7 @@ func (c converter) fields(e plan.Expr, to types.Type) (plan.Expr, error) {
 	}
 	row := &plan.MakeStruct{Struct: to}
 	for _, f := range to.Fields {
-		value := run.Const(types.NullOf(f.Type))
+		value := plan.Constant(types.NullOf(f.Type))
 		if i := indexOf(from.Fields, f.Name); i >= 0 {
 			var err error
 			if value, err = c.stored(&plan.Field{Operand: e, Index: i}, f.Type); err != nil {
@@ -74,7 +73,7 @@ func (c converter) fields(e plan.Expr, to types.Type) (plan.Expr, error) {
 		}
 		row.Fields = append(row.Fields, value)
 	}
-	return &plan.Case{Whens: []plan.When{{Condition: &plan.IsNull{Operand: e, Not: true}, Result: row}}, Else: run.Const(types.NullOf(to))}, nil
+	return &plan.Case{Whens: []plan.When{{Condition: &plan.IsNull{Operand: e, Not: true}, Result: row}}, Else: plan.Constant(types.NullOf(to))}, nil
 }
 
 func (c converter) scalar(e plan.Expr, to types.Type) (plan.Expr, error) {

@@ -6,7 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
@@ -27,12 +29,33 @@ type copyInto struct {
 	force  bool
 }
 
-// CopyInto prepares COPY INTO.
-func CopyInto(st *run.Statement, stmt *ast.CopyInto) (*run.Prepared, error) {
-	if err := st.NeedAdmin(run.NameLocation); err != nil {
+// CopyIntoColumns returns the columns of CopyInto.
+func CopyIntoColumns() []*plan.Column {
+	return []*plan.Column{
+		run.Col("num_affected_rows", types.BigInt), run.Col("num_inserted_rows", types.BigInt), run.Col("num_skipped_corrupt_files", types.BigInt),
+	}
+}
+
+// CopyInto runs COPY INTO.
+func CopyInto(ctx context.Context, ex *run.Execution, stmt *ast.CopyInto) (run.Outcome, error) {
+	c, err := newCopyInto(ex, stmt)
+	if err != nil {
+		return run.Outcome{}, err
+	}
+	var count int64
+	err = ex.Progress.During("loading files", func() (err error) {
+		count, err = c.run(ctx)
+		return err
+	})
+	result := run.NewResult(CopyIntoColumns()...).Add(types.BigIntValue(count), types.BigIntValue(count), types.BigIntValue(0))
+	return run.Outcome{Tag: "COPY " + strconv.FormatInt(count, 10), Rows: result.Node()}, err
+}
+
+func newCopyInto(ex *run.Execution, stmt *ast.CopyInto) (*copyInto, error) {
+	if err := ex.Names.NeedAdmin(resolve.NameLocation); err != nil {
 		return nil, err
 	}
-	s, err := newSource(st, stmt.Format)
+	s, err := newSource(ex, stmt.Format)
 	if err != nil {
 		return nil, err
 	}
@@ -56,22 +79,12 @@ func CopyInto(st *run.Statement, stmt *ast.CopyInto) (*run.Prepared, error) {
 			return nil, err
 		}
 	}
-	result := run.NewResult(run.Col("num_affected_rows", types.BigInt), run.Col("num_inserted_rows", types.BigInt),
-		run.Col("num_skipped_corrupt_files", types.BigInt))
-	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
-		var count int64
-		err := st.Progress.During("loading files", func() (err error) {
-			count, err = c.run(ctx)
-			return err
-		})
-		result.Add(types.BigIntValue(count), types.BigIntValue(count), types.BigIntValue(0))
-		return run.Outcome{Tag: "COPY " + strconv.FormatInt(count, 10), Rows: result.Node()}, err
-	}}, nil
+	return c, nil
 }
 
 func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	// With the lock, the second of two loads sees what the first has recorded.
-	if c.target, err = write.Open(ctx, c.st, c.stmt.Table); err != nil {
+	if c.target, err = write.Open(ctx, c.ex, c.stmt.Table, catalog.MayInsert); err != nil {
 		return 0, err
 	}
 	if err := c.chooseFiles(ctx); err != nil {
@@ -88,7 +101,7 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	if input, err = c.align(ctx, input, at); err != nil {
 		return 0, err
 	}
-	pipeline, err := bindByName(ctx, c.target, input, at)
+	pipeline, err := bindByName(ctx, &c.target.Definition, input, at)
 	if err != nil {
 		return 0, err
 	}
@@ -97,7 +110,7 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 		locations[i] = f.location
 	}
 	change := txn.Change{Operation: "COPY INTO", Parameters: deltalog.TextMap{}, Actions: c.target.RecordLoads(locations)}
-	return appendRows(ctx, c.st, c.target, pipeline, at, change)
+	return appendRows(ctx, c.ex, c.target, pipeline, at, change)
 }
 
 func (c *copyInto) chooseFiles(ctx context.Context) error {
@@ -117,20 +130,20 @@ func (c *copyInto) chooseFiles(ctx context.Context) error {
 		return skip
 	})
 	if skipped > 0 {
-		c.st.Notice("files that were loaded before are skipped: %d. COPY_OPTIONS ('force' = 'true') loads them again", skipped)
+		c.ex.Notice("files that were loaded before are skipped: %d. COPY_OPTIONS ('force' = 'true') loads them again", skipped)
 	} else if len(c.files) == 0 {
-		c.st.Notice("no files to load were found at %s", c.stmt.Location)
+		c.ex.Notice("no files to load were found at %s", c.stmt.Location)
 	}
 	return nil
 }
 
 func (c *copyInto) listed(ctx context.Context) (files []file, err error) {
 	for _, name := range c.stmt.Files {
-		location, err := c.st.Locations.Resolve(objectstore.Join(c.stmt.Location, name))
+		location, err := c.ex.Names.Locations.Resolve(objectstore.Join(c.stmt.Location, name))
 		if err != nil {
 			return nil, err
 		}
-		object, _, err := exists(ctx, c.st, location)
+		object, _, err := exists(ctx, c.ex, location)
 		if err != nil {
 			return nil, err
 		} else if object == nil {
@@ -141,7 +154,7 @@ func (c *copyInto) listed(ctx context.Context) (files []file, err error) {
 	if files != nil {
 		return files, nil
 	}
-	if files, err = listFiles(ctx, c.st, c.stmt.Location); err != nil || c.stmt.Pattern == nil {
+	if files, err = listFiles(ctx, c.ex, c.stmt.Location); err != nil || c.stmt.Pattern == nil {
 		return files, err
 	}
 	if err := checkGlob(*c.stmt.Pattern); err != nil {
@@ -191,8 +204,8 @@ func (c *copyInto) input(ctx context.Context, fields []types.Field) (plan.Node, 
 	if err != nil {
 		return nil, nil, err
 	}
-	query, err := c.selectFrom(ctx, files)
-	if err != nil || !plan.Expose(query, plan.Inputs(files.Node)[0], c.place.Position) {
+	query, read, err := c.selectFrom(ctx, run.ToRun, files)
+	if err != nil || !plan.Expose(query, plan.Inputs(read.Node)[0], c.place.Position) {
 		return query, nil, err
 	}
 	return query, c.place, nil
@@ -223,29 +236,33 @@ func (c *copyInto) typeAsTable(ctx context.Context, fields []types.Field, names 
 	return nil
 }
 
-func (c *copyInto) selectFrom(ctx context.Context, files bind.Relation) (plan.Node, error) {
-	c.st.Loading = files
-	query, err := c.st.Binder().Query(ctx, c.stmt.Query)
+// selectFrom binds the statement's query over some files, and also returns those as the query reads them.
+func (c *copyInto) selectFrom(ctx context.Context, purpose run.Purpose, files resolve.Files) (query plan.Node, read bind.Relation, _ error) {
+	err := c.ex.Bind(ctx, purpose, func(r *resolve.Resolver) (err error) {
+		read = files()
+		query, err = r.LoadingBinder(read).Query(ctx, c.stmt.Query)
+		return err
+	})
 	if err != nil || c.stmt.Columns == nil {
-		return query, err
+		return query, read, err
 	}
 	if len(query.Columns()) != len(c.stmt.Columns) {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "COPY INTO lists %d columns, but its query has %d", len(c.stmt.Columns), len(query.Columns()))
+		return nil, read, sqlerr.New(sqlerr.SyntaxError, "COPY INTO lists %d columns, but its query has %d", len(c.stmt.Columns), len(query.Columns()))
 	}
 	for i, column := range query.Columns() {
 		column.Name = c.stmt.Columns[i].Name
 	}
-	return query, nil
+	return query, read, nil
 }
 
 // typePassedColumns gives the table's type to each column that the query only passes on. So its values are read as
 // they would be without a query, and a bad one has a line.
 func (c *copyInto) typePassedColumns(ctx context.Context, fields []types.Field) error {
-	files, err := c.relation(ctx, fields, c.noRows)
+	empty, err := c.relation(ctx, fields, c.noRows)
 	if err != nil {
 		return err
 	}
-	query, err := c.selectFrom(ctx, files)
+	query, files, err := c.selectFrom(ctx, run.ToDescribe, empty)
 	project, ok := query.(*plan.Project)
 	if err != nil || !ok || project.Input != files.Node {
 		return err
@@ -285,14 +302,14 @@ func (c *copyInto) align(ctx context.Context, input plan.Node, at *write.Place) 
 		case slices.ContainsFunc(project.Outputs, func(o plan.Output) bool { return sameName(o.Column.Name, column.Name) }):
 			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
 		}
-		value := run.Ref(column)
+		value := plan.RefTo(column)
 		if to := c.target.Columns[i].SQL; !column.Type.IsNested() {
 			var err error
 			if value, err = c.converter(column.Name, at).scalar(value, to); err != nil {
 				return nil, err
 			}
 		}
-		project.Outputs = append(project.Outputs, run.Computed(column.Name, value))
+		project.Outputs = append(project.Outputs, plan.Computed(column.Name, value))
 	}
 	if at != nil {
 		project.Outputs = append(project.Outputs, plan.Output{Column: at.Position})

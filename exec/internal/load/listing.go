@@ -47,7 +47,7 @@ func (f file) folderValues() (values []folderValue) {
 }
 
 // exists returns the file at a location, or else whether it is a folder on disk. A bucket has no folders.
-func exists(ctx context.Context, st *run.Statement, location string) (_ *objectstore.Object, isFolder bool, _ error) {
+func exists(ctx context.Context, ex *run.Execution, location string) (_ *objectstore.Object, isFolder bool, _ error) {
 	if objectstore.Scheme(location) == "" {
 		if info, err := os.Stat(location); err == nil && info.IsDir() {
 			return nil, true, nil
@@ -55,7 +55,7 @@ func exists(ctx context.Context, st *run.Statement, location string) (_ *objects
 	} else if location == objectstore.BucketOf(location) {
 		return nil, true, nil
 	}
-	object, err := st.Txn.Manager().Store.Stat(ctx, location)
+	object, err := ex.Txn.Manager().Store.Stat(ctx, location)
 	if errors.Is(err, objectstore.ErrNotExist) {
 		return nil, false, nil
 	}
@@ -63,12 +63,12 @@ func exists(ctx context.Context, st *run.Statement, location string) (_ *objects
 }
 
 // listFiles returns the file at a location, or those below a folder, or those that a glob matches.
-func listFiles(ctx context.Context, st *run.Statement, text string) ([]file, error) {
-	location, err := st.Locations.Resolve(text)
+func listFiles(ctx context.Context, ex *run.Execution, text string) ([]file, error) {
+	location, err := ex.Names.Locations.Resolve(text)
 	if err != nil {
 		return nil, err
 	}
-	object, isFolder, err := exists(ctx, st, location)
+	object, isFolder, err := exists(ctx, ex, location)
 	if err != nil {
 		return nil, err
 	} else if object != nil {
@@ -77,26 +77,26 @@ func listFiles(ctx context.Context, st *run.Statement, text string) ([]file, err
 	folder, glob := location, "**"
 	if i := strings.IndexAny(text, "*?[{"); i >= 0 && !isFolder {
 		cut := strings.LastIndexByte(text[:i], '/') + 1
-		if folder, err = st.Locations.Resolve(text[:cut] + "."); err != nil {
+		if folder, err = ex.Names.Locations.Resolve(text[:cut] + "."); err != nil {
 			return nil, err
 		}
-		if _, isFolder, err = exists(ctx, st, folder); err != nil {
+		if _, isFolder, err = exists(ctx, ex, folder); err != nil {
 			return nil, err
 		}
 		glob = strings.TrimSuffix(text[cut:], "/")
 	}
-	files, err := listFolder(ctx, st, folder, glob)
+	files, err := listFolder(ctx, ex, folder, glob)
 	if err == nil && files == nil && !isFolder && objectstore.Scheme(folder) == "" {
 		err = sqlerr.New(sqlerr.UndefinedFile, "location %s does not exist", location)
 	}
 	return files, err
 }
 
-func listFolder(ctx context.Context, st *run.Statement, folder, glob string) (files []file, _ error) {
+func listFolder(ctx context.Context, ex *run.Execution, folder, glob string) (files []file, _ error) {
 	if err := checkGlob(glob); err != nil {
 		return nil, err
 	}
-	for object, err := range st.Txn.Manager().Store.List(ctx, folder, objectstore.ListOptions{Recursive: true}) {
+	for object, err := range ex.Txn.Manager().Store.List(ctx, folder, objectstore.ListOptions{Recursive: true}) {
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +111,7 @@ func listFolder(ctx context.Context, st *run.Statement, folder, glob string) (fi
 		} else if slices.ContainsFunc(parts, isHidden) {
 			continue
 		}
-		location, err := st.Locations.Resolve(object.Location) // it may be a link
+		location, err := ex.Names.Locations.Resolve(object.Location) // it may be a link
 		if err != nil {
 			return nil, err
 		}

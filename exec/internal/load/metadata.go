@@ -5,6 +5,7 @@ import (
 	"path"
 	"strconv"
 
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/bind"
@@ -21,7 +22,7 @@ var metadataType = types.StructOf(
 
 // relation presents the files to a query, with the hidden column _metadata. The rows are read before it is known
 // whether the query uses that, so they keep only their position.
-func (s *source) relation(ctx context.Context, fields []types.Field, read func(context.Context, []*plan.Column) (plan.Node, error)) (bind.Relation, error) {
+func (s *source) relation(ctx context.Context, fields []types.Field, read func(context.Context, []*plan.Column) (plan.Node, error)) (resolve.Files, error) {
 	all, uris := types.Value{Type: types.ArrayOf(metadataType)}, make([]string, len(s.files))
 	for i, f := range s.files {
 		uris[i] = table.FileURI(f.location, "file://")
@@ -30,23 +31,28 @@ func (s *source) relation(ctx context.Context, fields []types.Field, read func(c
 			{Type: types.Of(types.TimestampTZ), Int: f.object.ModTime.UnixMicro()},
 		}})
 	}
-	visible := columnsOf(fields)
-	rows, err := read(ctx, visible)
+	cols := columnsOf(fields)
+	rows, err := read(ctx, cols)
 	if err != nil {
-		return bind.Relation{}, err
+		return nil, err
 	}
-	hidden := run.Computed(bind.MetadataColumn, run.Const(types.NullOf(metadataType)))
-	node := &plan.Project{Input: rows, Outputs: append([]plan.Output{hidden}, plan.Keep(visible)...), FileName: s.perFile(run.TextArray(uris))}
-	return bind.Relation{Node: node, Columns: visible, Metadata: func() *plan.Column {
-		node.Outputs[0].Expr = s.perFile(all)
-		return hidden.Column
-	}}, nil
+	return func() bind.Relation {
+		hidden := plan.Computed(bind.MetadataColumn, plan.Constant(types.NullOf(metadataType)))
+		node := &plan.Project{Input: rows, Outputs: []plan.Output{hidden}, FileName: s.perFile(run.TextArray(uris))}
+		for _, c := range cols {
+			node.Outputs = append(node.Outputs, plan.Computed(c.Name, plan.RefTo(c)))
+		}
+		return bind.Relation{Node: node, Columns: node.Columns()[1:], Metadata: func() *plan.Column {
+			node.Outputs[0].Expr = s.perFile(all)
+			return hidden.Column
+		}}
+	}, nil
 }
 
 // perFile returns the element of an array that belongs to a row's file.
 func (s *source) perFile(values types.Value) plan.Expr {
 	return &plan.Call{
-		Name: "per_file", Args: []plan.Expr{run.Const(values), run.Ref(s.place.Position)}, Result: *values.Type.Elem,
+		Name: "per_file", Args: []plan.Expr{plan.Constant(values), plan.RefTo(s.place.Position)}, Result: *values.Type.Elem,
 		DuckDB: "list_extract($1, ($2 >> " + strconv.Itoa(lineBits) + ") + 1)",
 	}
 }

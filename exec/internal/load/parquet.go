@@ -34,12 +34,12 @@ func (s *source) openParquet(ctx context.Context) ([]parquetFile, error) {
 	// Unlike a table's files these may be replaced, so only their versions tell whether a copy is still good.
 	objects := make([]objectstore.Object, len(s.files))
 	if err := txn.Each(ctx, len(s.files), func(ctx context.Context, i int) (err error) {
-		objects[i], err = s.st.Txn.Manager().Store.Stat(ctx, s.files[i].location)
+		objects[i], err = s.ex.Txn.Manager().Store.Stat(ctx, s.files[i].location)
 		return err
 	}); err != nil {
 		return nil, err
 	}
-	paths, err := s.st.Fetch(ctx, objects)
+	paths, err := s.ex.Scans.Fetch(ctx, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -53,10 +53,10 @@ func (s *source) openParquet(ctx context.Context) ([]parquetFile, error) {
 		if f.Info, err = parquetfile.Describe(path); err != nil {
 			return nil, footerError(f.location, err)
 		}
-		if path, f.Info, err = f.Unshred(ctx, path, s.st.ScratchPath); err != nil {
+		if path, f.Info, err = f.Unshred(ctx, path, s.ex.ScratchPath); err != nil {
 			return nil, err
 		}
-		if f.path, err = f.Adapt(ctx, path, parquetfile.Reading{Columns: f.Schema.Children}, s.st.ScratchPath); err != nil {
+		if f.path, err = f.Adapt(ctx, path, parquetfile.Reading{Columns: f.Schema.Children}, s.ex.ScratchPath); err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +87,7 @@ func (s *source) parquetColumns(ctx context.Context) (fields []types.Field, _ er
 		bySchema[f.Schema].files = append(bySchema[f.Schema].files, f)
 	}
 	for _, g := range s.groups {
-		if err := g.describe(ctx, s.st); err != nil {
+		if err := g.describe(ctx, s.ex); err != nil {
 			return nil, err
 		}
 		fields = mergeFields(fields, g.columns(), commonType)
@@ -104,13 +104,13 @@ func (s *source) parquetColumns(ctx context.Context) (fields []types.Field, _ er
 }
 
 // describe asks the engine for the columns, since it knows the old forms of lists, and corrects them by the footer.
-func (g *parquetGroup) describe(ctx context.Context, st *run.Statement) error {
+func (g *parquetGroup) describe(ctx context.Context, ex *run.Execution) error {
 	first := g.files[0]
 	if len(first.Schema.Children) == 0 { // pandas writes an empty frame so, and the engine refuses it
 		g.files = nil
 		return nil
 	}
-	conn, err := st.Conn(ctx)
+	conn, err := ex.Conn(ctx)
 	if err != nil {
 		return err
 	}
@@ -182,7 +182,7 @@ func (s *source) parquetRows(ctx context.Context, cols []*plan.Column) (plan.Nod
 	}
 	all := &plan.Project{Input: unionOf(parts)}
 	for i, c := range append(slices.Clip(cols), s.place.Position) {
-		all.Outputs = append(all.Outputs, plan.Output{Column: c, Expr: run.Ref(all.Input.Columns()[i])})
+		all.Outputs = append(all.Outputs, plan.Output{Column: c, Expr: plan.RefTo(all.Input.Columns()[i])})
 	}
 	return all, nil
 }
@@ -192,14 +192,14 @@ func unionOf(parts []plan.Node) plan.Node {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return run.UnionAll(unionOf(parts[:len(parts)/2]), unionOf(parts[len(parts)/2:]))
+	return plan.UnionAll(unionOf(parts[:len(parts)/2]), unionOf(parts[len(parts)/2:]))
 }
 
 // groupRows scans the files as those of a table are scanned. A column that cannot be read fails only a plan that uses it.
 func (s *source) groupRows(g *parquetGroup, cols []*plan.Column) (plan.Node, error) {
 	scan := &plan.Scan{}
 	table.WithPlaces(scan)
-	position := &plan.Call{Name: "+", Args: []plan.Expr{run.Ref(scan.File), run.Ref(scan.Row)}, Result: scan.Row.Type, DuckDB: "($1 + $2 + 1)"}
+	position := &plan.Call{Name: "+", Args: []plan.Expr{plan.RefTo(scan.File), plan.RefTo(scan.Row)}, Result: scan.Row.Type, DuckDB: "($1 + $2 + 1)"}
 	at := *s.place
 	at.Words = plan.Rewrite(at.Words, func(e plan.Expr) plan.Expr {
 		if _, ok := e.(*plan.Ref); ok {
@@ -211,19 +211,19 @@ func (s *source) groupRows(g *parquetGroup, cols []*plan.Column) (plan.Node, err
 	var constant []*plan.Column
 	for _, c := range cols {
 		field := plan.ScanField{Column: new(*c), Name: c.Name, Stored: c.Type}
-		value := run.Ref(field.Column)
+		value := plan.RefTo(field.Column)
 		if i := indexOf(inFiles, c.Name); i < 0 {
 			field.Partition, constant = true, append(constant, c)
 		} else if field.Unreadable = g.fields[i].Unreadable; field.Unreadable == nil {
-			if converted, err := s.converter(c.Name, &at).stored(run.Ref(g.fields[i].Column), c.Type); err != nil {
+			if converted, err := s.converter(c.Name, &at).stored(plan.RefTo(g.fields[i].Column), c.Type); err != nil {
 				field.Unreadable = place{source: g.files[0].at(0).source, column: c.Name}.blame(err)
 			} else {
 				field, value = g.fields[i], converted
 			}
 		}
-		scan.Fields, project.Outputs = append(scan.Fields, field), append(project.Outputs, run.Computed(c.Name, value))
+		scan.Fields, project.Outputs = append(scan.Fields, field), append(project.Outputs, plan.Computed(c.Name, value))
 	}
-	project.Outputs = append(project.Outputs, run.Computed("position", position))
+	project.Outputs = append(project.Outputs, plan.Computed("position", position))
 	for _, f := range g.files {
 		values, err := s.fromFolders(f.file, constant)
 		if err != nil {

@@ -60,15 +60,16 @@ func (p place) blame(err error) error {
 const lineBits = 40
 
 // newPlace returns a column for the positions of rows. The engine calls describe for a row that fails.
-func newPlace(st *run.Statement, describe func(file, line int64) place) *write.Place {
-	call, withdraw := engine.Offer(func(args []string) (string, bool, error) {
+func newPlace(ex *run.Execution, describe func(file, line int64) place) *write.Place {
+	words := engine.NewFunction(func(args []string) (string, bool, error) {
 		n, err := strconv.ParseInt(args[0], 10, 64)
 		return " (" + describe(n>>lineBits, n&(1<<lineBits-1)).String() + ")", true, err
 	})
-	st.Defer(func(context.Context) { withdraw() })
+	words.Register()
+	ex.Defer(func(context.Context) { words.Unregister() })
 	position := &plan.Column{Type: types.Of(types.BigInt)}
 	return &write.Place{Position: position, Words: &plan.Call{
-		Name: "place", Args: []plan.Expr{run.Ref(position)}, Result: types.Of(types.Text), DuckDB: call + ", CAST($1 AS VARCHAR))",
+		Name: "place", Args: []plan.Expr{plan.RefTo(position)}, Result: types.Of(types.Text), DuckDB: words.Call() + ", CAST($1 AS VARCHAR))",
 	}}
 }
 

@@ -19,7 +19,7 @@ const segmentSize = 48 << 20
 // segments keeps decoded rows: the latest in a scratch table, and those before in Parquet files. Left to itself, the
 // engine would spill the table only once it had used all the memory that it may. Rows of primitives go straight to a file.
 type segments struct {
-	st     *run.Statement
+	ex     *run.Execution
 	conn   *engine.Conn
 	latest *plan.Stored
 	// appender adds to latest, which has so many rows and bytes.
@@ -29,12 +29,12 @@ type segments struct {
 	flat       *flatFile
 }
 
-func newSegments(ctx context.Context, st *run.Statement, cols []*plan.Column) (_ *segments, err error) {
-	s := &segments{st: st, earlier: &plan.Scan{}}
-	if s.latest, _, err = st.Store(ctx, &plan.Values{Cols: cols}); err != nil {
+func newSegments(ctx context.Context, ex *run.Execution, cols []*plan.Column) (_ *segments, err error) {
+	s := &segments{ex: ex, earlier: &plan.Scan{}}
+	if s.latest, _, err = ex.Store(ctx, &plan.Values{Cols: cols}); err != nil {
 		return nil, err
 	}
-	if s.conn, err = st.Conn(ctx); err != nil {
+	if s.conn, err = ex.Conn(ctx); err != nil {
 		return nil, err
 	}
 	columns := make([]types.Type, len(cols))
@@ -47,8 +47,8 @@ func newSegments(ctx context.Context, st *run.Statement, cols []*plan.Column) (_
 	}
 	if schema := flatSchema(s.earlier.Fields); schema != nil {
 		var path string
-		if path, err = st.ScratchPath(); err == nil {
-			s.flat, err = newFlatFile(path, schema, int(st.DuckDB.RowGroupBytes()))
+		if path, err = ex.ScratchPath(); err == nil {
+			s.flat, err = newFlatFile(path, schema, int(ex.Server.DuckDB.RowGroupBytes()))
 		}
 		if err != nil {
 			s.close()
@@ -87,14 +87,14 @@ func hasInterval(t types.Type) bool {
 }
 
 func (s *segments) setAside(ctx context.Context) error {
-	path, err := s.st.ScratchPath()
+	path, err := s.ex.ScratchPath()
 	if err != nil {
 		return err
 	}
 	if err := s.appender.Flush(ctx); err != nil {
 		return err
 	}
-	if _, err := s.conn.Exec(ctx, duckdb.MoveToFile(s.latest.Name, s.earlier.Fields, path, s.st.DuckDB.RowGroupBytes())); err != nil {
+	if _, err := s.conn.Exec(ctx, duckdb.MoveToFile(s.latest.Name, s.earlier.Fields, path, s.ex.Server.DuckDB.RowGroupBytes())); err != nil {
 		return err
 	}
 	s.earlier.Files = append(s.earlier.Files, plan.ScanFile{ID: int64(len(s.earlier.Files)), Path: path, Rows: int64(s.rows)})

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/write"
 	"deltad/internal/datafile"
 	"deltad/internal/sql/ast"
-	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -19,7 +19,7 @@ import (
 
 // source is some files that are read as one table.
 type source struct {
-	st      *run.Statement
+	ex      *run.Execution
 	options *datafile.Options
 	files   []file
 	// known lists the columns that the files are expected to have. Those whose type is Unknown get one like the others.
@@ -41,10 +41,10 @@ type source struct {
 	groups []*parquetGroup
 }
 
-func newSource(st *run.Statement, format string) (*source, error) {
-	options, err := datafile.NewOptions(format, st.Settings.Zone())
-	s := &source{st: st, options: options, nameGlob: "*"}
-	s.place = newPlace(st, func(number, line int64) place {
+func newSource(ex *run.Execution, format string) (*source, error) {
+	options, err := datafile.NewOptions(format, ex.Settings.Zone())
+	s := &source{ex: ex, options: options, nameGlob: "*"}
+	s.place = newPlace(ex, func(number, line int64) place {
 		if options.Format == datafile.Parquet {
 			return place{source: s.files[number].at(0).source, row: line}
 		}
@@ -133,14 +133,10 @@ func (s *source) columns(ctx context.Context) (fields []types.Field, err error) 
 
 // rows returns the plan of the files' rows: the columns, and then the position.
 func (s *source) rows(ctx context.Context, cols []*plan.Column) (plan.Node, error) {
-	switch {
-	case s.st.Describing:
-		return s.noRows(ctx, cols)
-	case s.options.Format == datafile.Parquet:
+	if s.options.Format == datafile.Parquet {
 		return s.parquetRows(ctx, cols)
-	default:
-		return s.textRows(ctx, cols)
 	}
+	return s.textRows(ctx, cols)
 }
 
 func (s *source) noRows(_ context.Context, cols []*plan.Column) (plan.Node, error) {
@@ -155,15 +151,15 @@ func columnsOf(fields []types.Field) []*plan.Column {
 	return cols
 }
 
-// ReadFiles returns the rows of read_files(location, options).
-func ReadFiles(ctx context.Context, st *run.Statement, location string, options []ast.Option) (bind.Relation, error) {
-	files, err := listFiles(ctx, st, location)
+// ReadFiles returns the rows of read_files(location, options), or without withRows only their columns.
+func ReadFiles(ctx context.Context, ex *run.Execution, location string, options []ast.Option, withRows bool) (resolve.Files, error) {
+	files, err := listFiles(ctx, ex, location)
 	if err != nil {
-		return bind.Relation{}, err
+		return nil, err
 	}
-	s, err := newSource(st, formatOf(files, options))
+	s, err := newSource(ex, formatOf(files, options))
 	if err != nil {
-		return bind.Relation{}, err
+		return nil, err
 	}
 	s.infer, s.options.Header, s.options.SkipNewFields = true, new(true), true
 	var schema []types.Field
@@ -180,22 +176,22 @@ func ReadFiles(ctx context.Context, st *run.Statement, location string, options 
 			err = s.set(o)
 		}
 		if s.known = append(s.known, given...); err != nil {
-			return bind.Relation{}, err
+			return nil, err
 		}
 	}
 	if s.choose(files); len(s.files) == 0 && schema == nil {
-		return bind.Relation{}, sqlerr.New(sqlerr.UndefinedFile, "there are no files at %s", location)
+		return nil, sqlerr.New(sqlerr.UndefinedFile, "there are no files at %s", location)
 	}
 	for _, f := range schema {
 		s.positional = append(s.positional, f.Name)
 	}
-	return s.read(ctx, location, schema)
+	return s.read(ctx, location, schema, withRows)
 }
 
-func (s *source) read(ctx context.Context, location string, schema []types.Field) (bind.Relation, error) {
+func (s *source) read(ctx context.Context, location string, schema []types.Field, withRows bool) (resolve.Files, error) {
 	fields, err := s.columns(ctx)
 	if err != nil {
-		return bind.Relation{}, err
+		return nil, err
 	}
 	for i, f := range fields {
 		if known := s.knownType(f.Name); known.Kind != types.Unknown {
@@ -204,14 +200,17 @@ func (s *source) read(ctx context.Context, location string, schema []types.Field
 	}
 	if schema != nil {
 		if len(fields) > 0 && !slices.ContainsFunc(fields, func(f types.Field) bool { return indexOf(schema, f.Name) >= 0 }) {
-			return bind.Relation{}, sqlerr.New(sqlerr.UndefinedColumn, "the files at %s have none of the schema's columns: their first is %q", location, fields[0].Name).
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the files at %s have none of the schema's columns: their first is %q", location, fields[0].Name).
 				WithHint("For CSV files without a header, give header => false.")
 		}
 		fields = schema
 	}
 	if len(fields) == 0 {
-		return bind.Relation{}, sqlerr.New(sqlerr.BadCopyFileFormat, "the files at %s are empty, so their columns are not known", location).
+		return nil, sqlerr.New(sqlerr.BadCopyFileFormat, "the files at %s are empty, so their columns are not known", location).
 			WithHint("Give the option schema.")
+	}
+	if !withRows {
+		return s.relation(ctx, fields, s.noRows)
 	}
 	return s.relation(ctx, fields, s.rows)
 }

@@ -36,18 +36,18 @@ func (b *badRows) add(more badRows) {
 	b.skipped, b.mended, b.first = b.skipped+more.skipped, b.mended+more.mended, cmp.Or(b.first, more.first)
 }
 
-func (b *badRows) warn(st *run.Statement) {
+func (b *badRows) warn(ex *run.Execution) {
 	if b.skipped > 0 {
-		st.Warn("malformed rows were skipped: %d. The first: %v", b.skipped, b.first)
+		ex.Warn("malformed rows were skipped: %d. The first: %v", b.skipped, b.first)
 	} else if b.mended > 0 {
-		st.Warn("malformed rows were read in part: %d. The first: %v", b.mended, b.first)
+		ex.Warn("malformed rows were read in part: %d. The first: %v", b.mended, b.first)
 	}
 }
 
 // spool decodes blocks side by side, and stores their rows in order.
 // With an error, and with io.EOF at the end, next gives the rows that came before it.
-func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next func() (block, error)) (plan.Node, error) {
-	stored, err := newSegments(ctx, st, cols)
+func spool(ctx context.Context, ex *run.Execution, cols []*plan.Column, next func() (block, error)) (plan.Node, error) {
+	stored, err := newSegments(ctx, ex, cols)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next fun
 				return nil, err
 			}
 			rows += int64(b.rows)
-			st.Progress.Done("read %d rows", rows)
+			ex.Progress.Done("read %d rows", rows)
 		}
 	}
 	for len(q.jobs) > 0 { // first, since the earliest error is the one to report
@@ -73,7 +73,7 @@ func spool(ctx context.Context, st *run.Statement, cols []*plan.Column, next fun
 	if !errors.Is(end, io.EOF) {
 		return nil, end
 	}
-	q.bad.warn(st)
+	q.bad.warn(ex)
 	return stored.finish(ctx)
 }
 
@@ -92,7 +92,7 @@ type job struct {
 }
 
 func (q *queue) start(ctx context.Context, b block) (err error) {
-	if err := q.st.Spool(b.size); err != nil {
+	if err := q.ex.Spool(b.size); err != nil {
 		return err
 	}
 	j := job{block: b, bad: &badRows{}, done: make(chan error, 1)}

@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"time"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
@@ -26,7 +28,7 @@ import (
 
 // copyIn is a COPY FROM STDIN.
 type copyIn struct {
-	st     *run.Statement
+	ex     *run.Execution
 	stmt   *ast.CopyFrom
 	format *copyformat.Format
 	table  string
@@ -38,13 +40,23 @@ type copyIn struct {
 	place *write.Place
 }
 
-// CopyFrom prepares COPY FROM STDIN. The table is locked, if it has to be, only once all the data is here.
-func CopyFrom(ctx context.Context, st *run.Statement, stmt *ast.CopyFrom, client session.Client) (*run.Prepared, error) {
-	tb, err := st.TableToAppend(ctx, stmt.Table)
+// CopyFrom runs COPY FROM STDIN. The table is locked, if it has to be, only once all the data is here.
+func CopyFrom(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom, client session.Client) (run.Outcome, error) {
+	in, err := newCopyIn(ctx, ex, stmt)
+	if err != nil {
+		return run.Outcome{}, err
+	}
+	count, err := in.run(ctx, client)
+	return run.Outcome{Tag: "COPY " + strconv.FormatInt(count, 10)}, err
+}
+
+// newCopyIn finds the faults of a statement before the client sends anything.
+func newCopyIn(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom) (*copyIn, error) {
+	tb, err := ex.Table(ctx, stmt.Table, catalog.MayInsert)
 	if err != nil {
 		return nil, err
 	}
-	t, err := write.NewTarget(st, tb)
+	t, err := write.NewTarget(ex, tb)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +64,7 @@ func CopyFrom(ctx context.Context, st *run.Statement, stmt *ast.CopyFrom, client
 	if err != nil {
 		return nil, err
 	}
-	in := &copyIn{st: st, stmt: stmt, table: t.ShortName(), zone: st.Settings.Zone()}
+	in := &copyIn{ex: ex, stmt: stmt, table: t.ShortName(), zone: ex.Settings.Zone()}
 	for _, i := range positions {
 		c := t.Columns[i]
 		in.cols = append(in.cols, &plan.Column{Name: c.Name, Type: c.SQL})
@@ -61,13 +73,8 @@ func CopyFrom(ctx context.Context, st *run.Statement, stmt *ast.CopyFrom, client
 	if in.format, err = copyformat.New(stmt.Options, namesOf(in.cols), true); err != nil {
 		return nil, err
 	}
-	if _, err := in.bind(ctx, t, &plan.Values{Cols: in.cols}); err != nil { // fail before the client sends anything
-		return nil, err
-	}
-	return &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
-		count, err := in.run(ctx, client)
-		return run.Outcome{Tag: "COPY " + strconv.FormatInt(count, 10)}, err
-	}}, nil
+	_, _, err = in.bind(ctx, run.ToDescribe, &plan.Values{Cols: in.cols})
+	return in, err
 }
 
 // copiedColumns returns the positions of the named columns, or else of all but the generated ones.
@@ -99,8 +106,8 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 	}
 	reader := copyformat.NewReader(in.format, stream)
 	var data []byte
-	in.place = newPlace(in.st, func(_, line int64) place { return in.at(line) })
-	stored, err := spool(ctx, in.st, append(slices.Clip(in.cols), in.place.Position), func() (_ block, err error) {
+	in.place = newPlace(in.ex, func(_, line int64) place { return in.at(line) })
+	stored, err := spool(ctx, in.ex, append(slices.Clip(in.cols), in.place.Position), func() (_ block, err error) {
 		records := make([]record, 0, engine.ChunkRows)
 		for data = data[:0]; err == nil && len(records) < engine.ChunkRows && len(data) < blockSize; {
 			start := len(data)
@@ -115,16 +122,16 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 	if err != nil {
 		return 0, err
 	}
-	t, err := write.OpenToAppend(ctx, in.st, in.stmt.Table)
+	d, pipeline, err := in.bind(ctx, run.ToRun, stored)
 	if err != nil {
 		return 0, err
 	}
-	pipeline, err := in.bind(ctx, t, stored)
+	t, err := d.Open(in.ex)
 	if err != nil {
 		return 0, err
 	}
 	parameters := deltalog.TextMap{"mode": "Append", "partitionBy": run.JSONList(t.Snapshot.Metadata().PartitionColumns)}
-	return appendRows(ctx, in.st, t, pipeline, in.place, txn.Change{Operation: "WRITE", Parameters: parameters})
+	return appendRows(ctx, in.ex, t, pipeline, in.place, txn.Change{Operation: "WRITE", Parameters: parameters})
 }
 
 // record is the place of a record in a block's text, and in the input.
@@ -209,14 +216,25 @@ func (in *copyIn) parse(column int, field copyformat.Field) (value types.Value, 
 	return value, checkLength(&value, t)
 }
 
-func (in *copyIn) bind(ctx context.Context, t *write.Target, input plan.Node) (*write.Pipeline, error) {
-	if in.stmt.Where != nil {
-		scope := bind.NewScope(bind.Relation{Name: []string{in.table}, Columns: in.cols}, nil)
-		condition, err := in.st.Binder().Condition(ctx, scope, in.stmt.Where, "COPY FROM WHERE conditions")
-		if err != nil {
-			return nil, err
+func (in *copyIn) bind(ctx context.Context, purpose run.Purpose, input plan.Node) (d *write.Definition, pipeline *write.Pipeline, _ error) {
+	err := in.ex.Bind(ctx, purpose, func(r *resolve.Resolver) (err error) {
+		if d, err = write.Resolve(ctx, r, in.stmt.Table, catalog.MayInsert); err != nil {
+			return err
 		}
-		input = &plan.Filter{Input: input, Condition: condition}
-	}
-	return bindByName(ctx, t, input, in.place)
+		if d.HasKeys() {
+			d.Lock()
+		}
+		rows := input
+		if in.stmt.Where != nil {
+			scope := bind.NewScope(bind.Relation{Name: []string{in.table}, Columns: in.cols}, nil)
+			condition, err := r.Binder().Condition(ctx, scope, in.stmt.Where, "COPY FROM WHERE conditions")
+			if err != nil {
+				return err
+			}
+			rows = &plan.Filter{Input: input, Condition: condition}
+		}
+		pipeline, err = bindByName(ctx, d, rows, in.place)
+		return err
+	})
+	return d, pipeline, err
 }

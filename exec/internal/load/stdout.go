@@ -3,39 +3,36 @@ package load
 import (
 	"context"
 
+	"deltad/catalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/copyformat"
 	"deltad/internal/sql/ast"
 )
 
-// CopyTo prepares COPY TO STDOUT as a query, whose rows the server sends in the format of COPY.
-func CopyTo(ctx context.Context, st *run.Statement, stmt *ast.CopyTo,
-	prepareQuery func(context.Context, *run.Statement, *ast.Query) (*run.Prepared, error),
-) (_ *run.Prepared, err error) {
+// CopyTo runs COPY TO STDOUT as a query, whose rows the server sends in the format of COPY.
+func CopyTo(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (outcome run.Outcome, err error) {
 	query := stmt.Query
 	if query == nil {
-		if query, err = wholeTable(ctx, st, stmt); err != nil {
-			return nil, err
+		if query, err = wholeTable(ctx, ex, stmt); err != nil {
+			return outcome, err
 		}
 	}
-	inner, err := prepareQuery(ctx, st, query)
+	node, err := ex.BindQuery(ctx, run.ToRun, query)
 	if err != nil {
-		return nil, err
-	}
-	format, err := copyformat.New(stmt.Options, namesOf(inner.Columns), false)
-	if err != nil {
-		return nil, err
-	}
-	return &run.Prepared{Run: func(ctx context.Context) (run.Outcome, error) {
-		outcome, err := inner.Run(ctx)
-		outcome.Tag, outcome.Copy = "COPY", format
 		return outcome, err
-	}}, nil
+	}
+	format, err := copyformat.New(stmt.Options, namesOf(node.Columns()), false)
+	if err != nil {
+		return outcome, err
+	}
+	outcome, err = run.Selection(node).Run(ctx, ex)
+	outcome.Tag, outcome.Copy = "COPY", format
+	return outcome, err
 }
 
-func wholeTable(ctx context.Context, st *run.Statement, stmt *ast.CopyTo) (*ast.Query, error) {
-	tb, err := st.Table(ctx, stmt.Table)
+func wholeTable(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (*ast.Query, error) {
+	tb, err := ex.Table(ctx, stmt.Table, catalog.MaySelect)
 	if err != nil {
 		return nil, err
 	}

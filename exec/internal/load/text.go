@@ -21,7 +21,7 @@ type textFile struct {
 }
 
 func (s *source) open(ctx context.Context, f file) (*textFile, error) {
-	object, err := s.st.Txn.Manager().Store.Open(ctx, f.location)
+	object, err := s.ex.Txn.Manager().Store.Open(ctx, f.location)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (s *source) textRows(ctx context.Context, cols []*plan.Column) (plan.Node, 
 			_ = t.Close() // it was only read
 		}
 	}()
-	return spool(ctx, s.st, append(slices.Clip(cols), s.place.Position), func() (b block, err error) {
+	return spool(ctx, s.ex, append(slices.Clip(cols), s.place.Position), func() (b block, err error) {
 		if ctx.Err() != nil {
 			return b, sqlerr.Canceled(ctx)
 		}
@@ -158,7 +158,7 @@ func (s *source) textRows(ctx context.Context, cols []*plan.Column) (plan.Node, 
 		}
 		if b, err = s.readBlock(t, cols, marks); errors.Is(err, io.EOF) {
 			for _, remark := range t.Remarks() {
-				s.st.Notice("file %s: %s", t.location, remark)
+				s.ex.Notice("file %s: %s", t.location, remark)
 			}
 			err, t = t.Close(), nil
 		}

@@ -138,7 +138,7 @@ func activities(s *system) (rows []row) {
 		} else if a.state != active {
 			cells["wait_event_type"], cells["wait_event"] = text("Client"), text("ClientRead")
 		}
-		if viewer := s.st.Actor(); !viewer.Admin && (!viewer.IsMember(user) || !s.st.Txn.Catalog().HasRole(user, a.roleID)) {
+		if viewer := s.ex.Names.Actor(); !viewer.Admin && (!viewer.IsMember(user) || !s.ex.Txn.Catalog().HasRole(user, a.roleID)) {
 			cells = record{
 				"pid": cells["pid"], "datname": cells["datname"], "usename": cells["usename"], "usesysid": cells["usesysid"],
 				"application_name": cells["application_name"], "query": text("<insufficient privilege>"),

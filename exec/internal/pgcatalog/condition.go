@@ -121,7 +121,7 @@ func (n *narrowing) constant(e plan.Expr) (string, bool) {
 	if t := e.Type(); varies || !t.IsInteger() && !t.IsString() && t.Kind != types.Reg {
 		return "", false
 	}
-	v, err := n.s.st.Evaluate(n.s.ctx, e) // if it fails, the query itself will say so
+	v, err := n.s.ex.Evaluate(n.s.ctx, e) // if it fails, the query itself will say so
 	if err != nil || v.Null {
 		return "", false
 	}

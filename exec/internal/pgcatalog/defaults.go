@@ -9,7 +9,7 @@ import (
 // defaultsFor lists as name=value the defaults that were set for exactly this role and catalog. It is NULL for none.
 func (s *system) defaultsFor(role string, in catalog.ID) cell {
 	var items []string
-	for _, d := range s.st.Txn.Catalog().Defaults() {
+	for _, d := range s.ex.Txn.Catalog().Defaults() {
 		if d.Role == role && d.Catalog == in {
 			items = append(items, d.Name+"="+d.Value)
 		}
@@ -18,7 +18,7 @@ func (s *system) defaultsFor(role string, in catalog.ID) cell {
 }
 
 func roleSettings(s *system) (rows []row) {
-	all := s.st.Txn.Catalog().Defaults()
+	all := s.ex.Txn.Catalog().Defaults()
 	for i, d := range all {
 		if slices.ContainsFunc(all[:i], func(earlier catalog.Default) bool { return earlier.Role == d.Role && earlier.Catalog == d.Catalog }) {
 			continue

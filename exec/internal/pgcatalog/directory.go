@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/internal/sql/parser"
@@ -79,10 +80,10 @@ type directory struct {
 	searched []*schema
 }
 
-func (s *system) databaseName() string { return s.st.Settings.Get(settings.Catalog) }
+func (s *system) databaseName() string { return s.ex.Settings.Get(settings.Catalog) }
 
 func (s *system) findDatabase(name string) *catalog.Object {
-	return run.LookupCatalog(s.st.Txn.Catalog(), name, s.st.User())
+	return resolve.LookupCatalog(s.ex.Txn.Catalog(), name, s.ex.Names.User())
 }
 
 func (s *system) isCurrent(name string) bool {
@@ -105,37 +106,37 @@ func (s *system) directory() *directory {
 	for _, t := range systemTables() {
 		add(d.schema(t.schema), &relation{oid: t.oid, name: t.name, kind: t.kind, builtin: t})
 	}
-	state := s.st.Txn.Catalog()
+	state := s.ex.Txn.Catalog()
 	var objects []*catalog.Object
 	if current := state.Lookup(catalog.Root, s.databaseName()); current != nil {
 		d.database = current.ID
-		objects = slices.DeleteFunc(slices.Clone(state.Children(current.ID)), s.st.Txn.IsTemporary)
+		objects = slices.DeleteFunc(slices.Clone(state.Children(current.ID)), s.ex.Txn.IsTemporary)
 	}
-	if temp := s.st.Txn.TempSchema(); temp != nil {
+	if temp := s.ex.Txn.TempSchema(); temp != nil {
 		objects = append(objects, temp)
 	}
 	for _, o := range objects {
-		in := &schema{oid: oid(o.ID), name: o.Name, owner: o.Owner, comment: o.Comment, temporary: s.st.Txn.IsTemporary(o)}
-		if d.schemas = append(d.schemas, in); in.temporary && !slices.Contains(s.st.Settings.Schemas(), in.name) {
+		in := &schema{oid: oid(o.ID), name: o.Name, owner: o.Owner, comment: o.Comment, temporary: s.ex.Txn.IsTemporary(o)}
+		if d.schemas = append(d.schemas, in); in.temporary && !slices.Contains(s.ex.Names.Settings.Schemas(), in.name) {
 			d.searched = append(d.searched, in)
 		}
 		for _, child := range state.Children(o.ID) {
 			add(in, &relation{oid: oid(child.ID), name: child.Name, kind: either(child.View != nil, "v", "r").text, object: child})
 		}
 	}
-	if !slices.Contains(s.st.Settings.Schemas(), catalogSchema) {
+	if !slices.Contains(s.ex.Names.Settings.Schemas(), catalogSchema) {
 		d.searched = append(d.searched, d.schemas[0])
 	}
-	d.searched = append(d.searched, d.path(s.st)...)
+	d.searched = append(d.searched, d.path(s.ex)...)
 	s.names = d
 	return d
 }
 
 // path returns the schemas that the search path names.
-func (d *directory) path(st *run.Statement) (schemas []*schema) {
-	for _, name := range st.Settings.Schemas() {
+func (d *directory) path(ex *run.Execution) (schemas []*schema) {
+	for _, name := range ex.Names.Settings.Schemas() {
 		if name == "$user" {
-			name = st.User()
+			name = ex.Names.User()
 		}
 		if found := d.schema(name); found != nil && !slices.Contains(schemas, found) {
 			schemas = append(schemas, found)

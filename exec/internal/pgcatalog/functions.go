@@ -68,7 +68,7 @@ func init() {
 func currentSchemas(s *system, args []string) cell {
 	schemas := s.directory().searched
 	if args[0] != "true" {
-		schemas = s.directory().path(s.st)
+		schemas = s.directory().path(s.ex)
 	}
 	names := make([]string, len(schemas))
 	for i, in := range schemas {
@@ -78,7 +78,7 @@ func currentSchemas(s *system, args []string) cell {
 }
 
 func tempSchema(s *system, _ []string) cell {
-	if temp := s.st.Txn.TempSchema(); temp != nil {
+	if temp := s.ex.Txn.TempSchema(); temp != nil {
 		return number(temp.ID)
 	}
 	return number(0)
@@ -217,7 +217,7 @@ func (s *system) database(input string) (*catalog.Object, error) {
 	if oidOf(input) == 0 {
 		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", input)
 	}
-	if o := s.st.Txn.Catalog().Get(catalog.ID(oidOf(input))); o != nil && o.Kind == catalog.KindCatalog {
+	if o := s.ex.Txn.Catalog().Get(catalog.ID(oidOf(input))); o != nil && o.Kind == catalog.KindCatalog {
 		return o, nil
 	}
 	return nil, nil
@@ -229,7 +229,7 @@ func databaseSize(s *system, args []string) (cell, error) {
 		return null, err
 	}
 	var size int64
-	state := s.st.Txn.Catalog()
+	state := s.ex.Txn.Catalog()
 	for _, in := range state.Children(database.ID) {
 		for _, o := range state.Children(in.ID) {
 			size += (&relation{s: s, oid: oid(o.ID), name: o.Name, schema: &schema{name: in.Name}, object: o}).size()

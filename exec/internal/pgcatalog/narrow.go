@@ -119,7 +119,7 @@ func facts(n plan.Node) []plan.Expr {
 }
 
 func (n *narrowing) push(node plan.Node, known []plan.Expr) {
-	if sc := n.s.scans[node]; sc != nil {
+	if sc := n.s.scanOf(node); sc != nil {
 		n.arrive(sc, known)
 		return
 	}

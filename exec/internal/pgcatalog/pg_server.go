@@ -54,7 +54,7 @@ func namespaces(s *system) []row {
 		case "nspowner":
 			return number(roleOID(in.owner))
 		case "nspacl":
-			return accessList(s.st.Txn.Catalog().Get(catalog.ID(in.oid)))
+			return accessList(s.ex.Txn.Catalog().Get(catalog.ID(in.oid)))
 		case "schema_owner":
 			return text(ownerName(in.owner))
 		case "catalog_name":
@@ -65,7 +65,7 @@ func namespaces(s *system) []row {
 }
 
 func databases(s *system) (rows []row) {
-	for _, o := range s.st.Txn.Catalog().Children(catalog.Root) {
+	for _, o := range s.ex.Txn.Catalog().Children(catalog.Root) {
 		rows = append(rows, record{
 			"oid": number(o.ID), "datname": text(o.Name), "datdba": number(roleOID(o.Owner)), "encoding": number(utf8Encoding),
 			"datlocprovider": text("c"), "datallowconn": flag(true), "datconnlimit": number(-1), "dattablespace": number(defaultTablespace),
@@ -76,7 +76,7 @@ func databases(s *system) (rows []row) {
 }
 
 func databaseDescriptions(s *system) (rows []row) {
-	for _, o := range s.st.Txn.Catalog().Children(catalog.Root) {
+	for _, o := range s.ex.Txn.Catalog().Children(catalog.Root) {
 		rows = append(rows, description(classOfDatabases, oid(o.ID), 0, o.Comment)...)
 	}
 	return rows
@@ -84,7 +84,7 @@ func databaseDescriptions(s *system) (rows []row) {
 
 func settingRows(s *system) []row {
 	return each(settings.All(), func(setting *settings.Setting, name string) cell {
-		value := s.st.Settings.Get(setting)
+		value := s.ex.Settings.Get(setting)
 		switch name {
 		case "name":
 			return text(setting.Name)
@@ -101,7 +101,7 @@ func settingRows(s *system) []row {
 		case "boot_val":
 			return text(setting.Default)
 		case "reset_val":
-			return text(s.st.Settings.ResetAll().Get(setting))
+			return text(s.ex.Settings.ResetAll().Get(setting))
 		case "pending_restart":
 			return flag(false)
 		}
@@ -118,7 +118,7 @@ func timeZones(s *system) []row {
 		if err != nil {
 			return null
 		}
-		now := s.st.Txn.Started.In(location)
+		now := s.ex.Txn.Started.In(location)
 		abbreviation, offset := now.Zone()
 		switch name {
 		case "abbrev":

@@ -98,12 +98,12 @@ func (r *relation) ruleOID() oid { return partOID(r.oid, 0) }
 
 // skip tells the user why a relation is shown without some of what it has.
 func (r *relation) skip(err error) {
-	switch st := r.s.st; {
+	switch ex := r.s.ex; {
 	case r.s.ctx.Err() != nil:
-	case st.HasSecrets() || r.object != nil && st.Authorize(r.object, catalog.MaySelect) != nil: // the error may quote a file
-		st.Warn("the catalog shows %s incompletely", r.qualified())
+	case ex.Secrecy.Hidden || r.object != nil && ex.Names.Authorize(r.object, catalog.MaySelect) != nil: // the error may quote a file
+		ex.Warn("the catalog shows %s incompletely", r.qualified())
 	default:
-		st.Warn("the catalog shows %s incompletely: %v", r.qualified(), err)
+		ex.Warn("the catalog shows %s incompletely: %v", r.qualified(), err)
 	}
 }
 
@@ -117,17 +117,17 @@ func (r *relation) read() *tableLog {
 		return r.log
 	}
 	// As in PostgreSQL, definitions are no secret.
-	ref, err := r.s.st.RefOf(r.object)
+	ref, err := r.s.ex.Names.RefOf(r.object)
 	if err != nil {
 		r.skip(err)
 		return r.log
 	}
-	tb := r.s.st.Txn.Table(ref)
+	tb := r.s.ex.Txn.Table(ref)
 	if err := tb.Load(r.s.ctx); err != nil {
 		r.skip(err)
 		return r.log
 	}
-	if r.log.metadata = tb.Snapshot().Metadata(); r.s.st.MayRead(tb) { // exact counts would tell of the rows that a view hides
+	if r.log.metadata = tb.Snapshot().Metadata(); r.s.ex.Names.MayRead(tb.Ref) { // exact counts would tell of the rows that a view hides
 		r.log.snapshot = tb.Snapshot()
 	}
 	taken := map[oid]bool{}
@@ -195,12 +195,12 @@ func (r *relation) attributes() []*column {
 		}
 	default:
 		r.columns = []*column{}
-		node, err := r.s.st.View(r.s.ctx, r.object)
+		columns, err := r.s.ex.ViewColumns(r.s.ctx, r.object)
 		if err != nil {
 			r.skip(err)
 			break
 		}
-		for i, c := range node.Columns() {
+		for i, c := range columns {
 			r.columns = append(r.columns, &column{of: r, number: i + 1, name: c.Name, typ: c.Type})
 		}
 	}
@@ -263,7 +263,7 @@ func (r *relation) liveRows() (total int64) {
 }
 
 func (r *relation) spell(rule table.Written) string {
-	return r.s.st.SpellRule(r.s.ctx, rule, r.read().metadata)
+	return r.s.ex.Env().SpellRule(r.s.ctx, rule, r.read().metadata)
 }
 
 func (r *relation) viewDefinition() cell {

@@ -16,14 +16,14 @@ func (s *system) roles() []string {
 	if s.roleNames != nil {
 		return s.roleNames
 	}
-	names := []string{bootstrapName, s.st.User()}
-	for _, role := range s.st.Txn.Catalog().Roles() {
+	names := []string{bootstrapName, s.ex.Names.User()}
+	for _, role := range s.ex.Txn.Catalog().Roles() {
 		names = append(names, role.Name)
 	}
-	for o := range s.st.Txn.Catalog().Objects() {
+	for o := range s.ex.Txn.Catalog().Objects() {
 		names = append(names, ownerName(o.Owner))
 	}
-	if !s.st.Txn.Catalog().HasRoles() {
+	if !s.ex.Txn.Catalog().HasRoles() {
 		for _, other := range s.session.all.list() {
 			names = append(names, other.settings.Get(settings.User))
 		}
@@ -35,7 +35,7 @@ func (s *system) roles() []string {
 
 // roleOf takes a name that is no role for one from the time when every login was an admin.
 func (s *system) roleOf(name string) *catalog.Role {
-	state := s.st.Txn.Catalog()
+	state := s.ex.Txn.Catalog()
 	return cmp.Or(state.Role(name), &catalog.Role{Name: name, Admin: true, Login: !state.HasRoles()})
 }
 
@@ -69,7 +69,7 @@ func roleRows(usersOnly bool) func(*system) []row {
 }
 
 func memberships(s *system) (rows []row) {
-	for _, role := range s.st.Txn.Catalog().Roles() {
+	for _, role := range s.ex.Txn.Catalog().Roles() {
 		for _, parent := range role.MemberOf {
 			rows = append(rows, record{"roleid": number(roleOID(parent)), "member": number(roleOID(role.Name)), "grantor": number(bootstrapRole)}.row)
 		}
@@ -104,7 +104,7 @@ func accessList(o *catalog.Object) cell {
 
 // tablePrivileges shows the owner's rights and the grants that reach a table, as far as they concern the user.
 func tablePrivileges(r *relation) (rows []row) {
-	state, viewer := r.s.st.Txn.Catalog(), r.s.st.Actor()
+	state, viewer := r.s.ex.Txn.Catalog(), r.s.ex.Names.Actor()
 	add := func(role string, names ...string) {
 		if r.object != nil && role != catalog.Public && !viewer.IsMember(role) && viewer.Holds(r.object)&catalog.Owns == 0 {
 			return
@@ -130,15 +130,15 @@ func tablePrivileges(r *relation) (rows []row) {
 // asked returns the user that a privilege function names in its first argument, if it has n, and else the session's.
 func (s *system) asked(args []string, n int) (catalog.Actor, error) {
 	if len(args) < n {
-		return s.st.Actor(), nil
+		return s.ex.Names.Actor(), nil
 	}
 	name := args[0]
 	if !slices.Contains(s.roles(), name) && name != catalog.Public {
-		if name = s.roleName(oidOf(name)); name == "" && oidOf(args[0]) == 0 && s.st.Txn.Catalog().HasRoles() {
+		if name = s.roleName(oidOf(name)); name == "" && oidOf(args[0]) == 0 && s.ex.Txn.Catalog().HasRoles() {
 			return catalog.Actor{}, sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", args[0])
 		}
 	}
-	if state := s.st.Txn.Catalog(); state.Role(name) != nil || state.HasRoles() && (name == catalog.Public || name == "") {
+	if state := s.ex.Txn.Catalog(); state.Role(name) != nil || state.HasRoles() && (name == catalog.Public || name == "") {
 		return state.Actor(name), nil
 	}
 	return catalog.Actor{Admin: true}, nil
@@ -152,7 +152,7 @@ func (s *system) holds(args []string, n int, o *catalog.Object) (cell, error) {
 		return null, err
 	}
 	held := catalog.MaySelect | catalog.MayUse
-	if actor.Admin || o != nil && s.st.Txn.IsTemporary(o) {
+	if actor.Admin || o != nil && s.ex.Txn.IsTemporary(o) {
 		held = ^catalog.Privileges(0)
 	} else if o != nil {
 		held = actor.Holds(o)
@@ -185,7 +185,7 @@ func privilege(t regType, bare bool) function {
 		if err != nil {
 			return null, err
 		}
-		answer, err := s.holds(args, 3, s.st.Txn.Catalog().Get(catalog.ID(id)))
+		answer, err := s.holds(args, 3, s.ex.Txn.Catalog().Get(catalog.ID(id)))
 		return when(t.name(s, id) != "", answer), err
 	}
 }
@@ -229,7 +229,7 @@ func columnPrivilege(s *system, args []string) (cell, error) {
 // visibleOnly makes a view of information_schema leave out, as in PostgreSQL, the tables on which the user has no rights.
 func visibleOnly(rows func(*relation) []row) func(*relation) []row {
 	return func(r *relation) []row {
-		if r.object != nil && !r.s.st.Sees(r.object) {
+		if r.object != nil && !r.s.ex.Names.Sees(r.object) {
 			return nil
 		}
 		return rows(r)

@@ -24,15 +24,17 @@ import (
 
 // system is the run.System of one statement.
 type system struct {
-	st      *run.Statement
+	ex      *run.Execution
 	session *Activity
 	// ctx is that of the call which binds or runs the statement now. The engine's callbacks bring none.
 	ctx context.Context //nolint:containedctx // see above
 
 	// mu lets one of the engine's threads in at a time.
-	mu        sync.Mutex
-	callsBack bool
-	scans     map[plan.Node]*scan
+	mu           sync.Mutex
+	callsBack    bool
+	unregistered []engine.Function
+	// scans are by the column that numbers their rows, which a copy of the plan has too.
+	scans     map[*plan.Column]*scan
 	names     *directory
 	roleNames []string
 	// asPublic shows the default schema under the name by which the statement asks for it.
@@ -49,23 +51,22 @@ type scan struct {
 }
 
 // New returns the system catalogs for a statement of a session.
-func New(ctx context.Context, st *run.Statement, session *Activity) run.System {
-	return &system{st: st, session: session, ctx: ctx}
+func New(ctx context.Context, ex *run.Execution, session *Activity) run.System {
+	return &system{ex: ex, session: session, ctx: ctx}
 }
 
 func (s *system) CallsBack() bool { return s.callsBack }
 
-// offer returns the start of the SQL that calls f.
-func (s *system) offer(f func(args []string) (cell, error)) string {
-	call, withdraw := engine.Offer(func(args []string) (string, bool, error) {
+// callback returns the start of the SQL that calls f. The engine learns of it in Prepare.
+func (s *system) callback(f func(args []string) (cell, error)) string {
+	function := engine.NewFunction(func(args []string) (string, bool, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		c, err := s.answer(f, args)
 		return c.text, c.set, err
 	})
-	s.st.Defer(func(context.Context) { withdraw() })
-	s.callsBack = true
-	return call
+	s.unregistered, s.callsBack = append(s.unregistered, function), true
+	return function.Call()
 }
 
 // answer keeps a log whose reading was canceled from passing for one that is damaged.
@@ -82,13 +83,13 @@ func (s *system) Ask(name string, result types.Type, args ...plan.Expr) (plan.Ex
 	var texts []string
 	for _, arg := range args {
 		if c, ok := arg.(*plan.Const); ok && c.Value.Null {
-			return run.Const(types.NullOf(result)), nil
+			return plan.Constant(types.NullOf(result)), nil
 		} else if ok {
 			texts = append(texts, textOf(c.Value))
 		}
 	}
 	if len(texts) < len(args) {
-		call := &plan.Call{Name: name, Args: args, Result: result, DuckDB: s.offer(f)}
+		call := &plan.Call{Name: name, Args: args, Result: result, DuckDB: s.callback(f)}
 		for i := range args {
 			call.DuckDB += ", CAST($" + strconv.Itoa(i+1) + " AS VARCHAR)"
 		}
@@ -99,12 +100,12 @@ func (s *system) Ask(name string, result types.Type, args ...plan.Expr) (plan.Ex
 	case err != nil:
 		return nil, err
 	case !c.set:
-		return run.Const(types.NullOf(result)), nil
+		return plan.Constant(types.NullOf(result)), nil
 	case result.Kind == types.Reg:
-		return run.Const(types.Value{Type: result, Text: c.text}), nil
+		return plan.Constant(types.Value{Type: result, Text: c.text}), nil
 	default:
 		v, err := types.Parse(c.text, result, nil)
-		return run.Const(v), err
+		return plan.Constant(v), err
 	}
 }
 
@@ -124,7 +125,7 @@ func textOf(v types.Value) string {
 func (s *system) find(name ast.Name, path []string) *systemTable {
 	table := findSystemTable(name.Parts(), path)
 	if table != nil && len(name) == 3 {
-		if _, err := s.st.FindCatalog(name[:1]); err != nil || !s.isCurrent(name[0].Name) {
+		if _, err := s.ex.Names.FindCatalog(name[:1]); err != nil || !s.isCurrent(name[0].Name) {
 			return nil
 		}
 	}
@@ -133,13 +134,10 @@ func (s *system) find(name ast.Name, path []string) *systemTable {
 
 func (s *system) Has(name ast.Name, path []string) bool { return s.find(name, path) != nil }
 
-func (s *system) Relation(name ast.Name, path []string) (bind.Relation, bool) {
+func (s *system) Relation(name ast.Name, path []string) bind.Relation {
 	table := s.find(name, path)
-	if table == nil {
-		return bind.Relation{}, false
-	}
 	sc := &scan{table: table, count: &plan.Const{Value: types.BigIntValue(0)}}
-	call := s.offer(func(args []string) (cell, error) {
+	call := s.callback(func(args []string) (cell, error) {
 		column := table.columns[atoi(args[0])]
 		if c := sc.rows[atoi(args[1])](column.name); c.set || !column.notNull {
 			return c, nil
@@ -154,23 +152,36 @@ func (s *system) Relation(name ast.Name, path []string) (bind.Relation, bool) {
 		if column.typ.Kind == types.Array {
 			sql = "CAST(" + sql + " AS JSON)"
 		}
-		value := &plan.Call{Name: column.name, Args: []plan.Expr{run.Ref(number)}, Result: column.typ, DuckDB: sql}
-		node.Outputs = append(node.Outputs, run.Computed(column.name, value))
+		value := &plan.Call{Name: column.name, Args: []plan.Expr{plan.RefTo(number)}, Result: column.typ, DuckDB: sql}
+		node.Outputs = append(node.Outputs, plan.Computed(column.name, value))
 	}
 	sc.columns = node.Columns()
 	if s.scans == nil {
-		s.scans = map[plan.Node]*scan{}
+		s.scans = map[*plan.Column]*scan{}
 	}
-	s.scans[node.Input] = sc // a Project may be copied before it runs
-	return bind.Relation{Node: node, Name: []string{s.databaseName(), table.schema, table.name}, Columns: node.Columns()}, true
+	s.scans[number] = sc
+	return bind.Relation{Node: node, Name: []string{s.databaseName(), table.schema, table.name}, Columns: node.Columns()}
+}
+
+// scanOf returns the scan whose rows a node numbers, or nil.
+func (s *system) scanOf(n plan.Node) *scan {
+	if numbers, ok := n.(*plan.Unnest); ok && len(numbers.Lists) == 1 {
+		return s.scans[numbers.Lists[0].Column]
+	}
+	return nil
 }
 
 func (s *system) Prepare(ctx context.Context, root plan.Node) error {
 	s.ctx = ctx
+	for _, function := range s.unregistered {
+		function.Register()
+		s.ex.Defer(func(context.Context) { function.Unregister() })
+	}
+	s.unregistered = nil
 	var pending []*scan
 	if len(s.scans) > 0 {
 		plan.Walk(root, func(n plan.Node) {
-			if sc := s.scans[n]; sc != nil && !sc.filled {
+			if sc := s.scanOf(n); sc != nil && !sc.filled {
 				sc.filled, pending = true, append(pending, sc)
 			}
 		})
@@ -239,7 +250,7 @@ func (s *system) asksForPublic(root plan.Node) bool {
 		})
 		return found
 	}
-	return mentions(publicSchema) && !mentions(defaultSchema) && s.st.Txn.Catalog().Lookup(s.directory().database, publicSchema) == nil
+	return mentions(publicSchema) && !mentions(defaultSchema) && s.ex.Txn.Catalog().Lookup(s.directory().database, publicSchema) == nil
 }
 
 // followNames marks the columns of n that pass on marked ones.

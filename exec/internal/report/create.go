@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
@@ -15,21 +16,22 @@ import (
 )
 
 // showCreate gives a statement that makes the same table again, in the session's dialect.
-func showCreate(ctx context.Context, st *run.Statement, stmt *ast.ShowCreate) (*run.Result, error) {
-	r, err := findRelation(ctx, st, stmt.Table)
+// Create is SHOW CREATE TABLE.
+func Create(ctx context.Context, ex *run.Execution, stmt *ast.ShowCreate) (*run.Result, error) {
+	r, err := findRelation(ctx, ex, stmt.Table)
 	if err != nil {
 		return nil, err
 	}
-	w := statementWriter{dialect: st.Settings.SQLDialect()}
+	w := statementWriter{dialect: ex.Settings.SQLDialect()}
 	name := stmt.Table.Parts()
 	if r.object != nil {
-		name = st.Txn.Catalog().Path(r.object.ID)
+		name = ex.Txn.Catalog().Path(r.object.ID)
 	}
 	if r.table == nil {
 		w.view(r, name)
 	} else {
 		m := r.table.Snapshot().Metadata()
-		w.rules, w.rule = table.RulesOf(m), func(c table.Column) string { return st.SpellRule(ctx, c.Written(), m) }
+		w.rules, w.rule = table.RulesOf(m), func(c table.Column) string { return ex.Env().SpellRule(ctx, c.Written(), m) }
 		w.table(r, name)
 	}
 	return textResult("createtab_stmt").AddText(strings.Join(w.lines, "\n")), nil
@@ -47,7 +49,7 @@ func (w *statementWriter) line(format string, args ...any) {
 	w.lines = append(w.lines, fmt.Sprintf(format, args...))
 }
 
-func (w *statementWriter) quote(s string) string { return run.QuoteText(s, w.dialect) }
+func (w *statementWriter) quote(s string) string { return resolve.QuoteText(s, w.dialect) }
 
 func (w *statementWriter) comment(text string) string {
 	if text == "" {

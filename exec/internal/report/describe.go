@@ -23,17 +23,17 @@ type relation struct {
 	columns []table.Column
 }
 
-func findRelation(ctx context.Context, st *run.Statement, name ast.Name) (relation, error) {
-	if o, err := st.FindRelation(name); err == nil && o.View != nil {
-		if err := st.Authorize(o, catalog.MaySelect); err != nil {
+func findRelation(ctx context.Context, ex *run.Execution, name ast.Name) (relation, error) {
+	if o, err := ex.Names.FindRelation(name); err == nil && o.View != nil {
+		if err := ex.Names.Authorize(o, catalog.MaySelect); err != nil {
 			return relation{}, err
 		}
-		node, err := st.View(ctx, o)
+		columns, err := ex.ViewColumns(ctx, o)
 		if err != nil {
 			return relation{}, err
 		}
 		r := relation{object: o}
-		for i, c := range node.Columns() {
+		for i, c := range columns {
 			column := table.Column{SQL: c.Type}
 			column.Name = c.Name
 			column.SetComment(o.View.Columns[i].Comment)
@@ -41,11 +41,11 @@ func findRelation(ctx context.Context, st *run.Statement, name ast.Name) (relati
 		}
 		return r, nil
 	}
-	tb, err := st.Table(ctx, name)
+	tb, err := ex.Table(ctx, name, catalog.MaySelect)
 	if err != nil {
 		return relation{}, err
 	}
-	return relation{object: st.Txn.Catalog().Get(tb.ID), table: tb, columns: table.Columns(tb.Snapshot().Metadata())}, nil
+	return relation{object: ex.Txn.Catalog().Get(tb.ID), table: tb, columns: table.Columns(tb.Snapshot().Metadata())}, nil
 }
 
 func (r relation) properties() map[string]string {
@@ -64,8 +64,9 @@ func addColumns(result *run.Result, columns []table.Column) *run.Result {
 
 func columnsResult() *run.Result { return textResult("col_name", "data_type", "comment") }
 
-func describeQuery(ctx context.Context, st *run.Statement, r *ast.DescribeQuery) (*run.Result, error) {
-	query, err := st.Binder().Query(ctx, r.Query)
+// Query is DESCRIBE QUERY.
+func Query(ctx context.Context, ex *run.Execution, r *ast.DescribeQuery) (*run.Result, error) {
+	query, err := ex.BindQuery(ctx, run.ToDescribe, r.Query)
 	if err != nil {
 		return nil, err
 	}
@@ -76,11 +77,12 @@ func describeQuery(ctx context.Context, st *run.Statement, r *ast.DescribeQuery)
 	return result, nil
 }
 
-func describe(ctx context.Context, st *run.Statement, stmt *ast.Describe) (*run.Result, error) {
+// Describe is DESCRIBE of an object or a column.
+func Describe(ctx context.Context, ex *run.Execution, stmt *ast.Describe) (*run.Result, error) {
 	if stmt.Kind == ast.SchemaObject || stmt.Kind == ast.CatalogObject {
-		return describeNamespace(st, stmt)
+		return describeNamespace(ex, stmt)
 	}
-	r, err := findRelation(ctx, st, stmt.Name)
+	r, err := findRelation(ctx, ex, stmt.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -94,12 +96,12 @@ func describe(ctx context.Context, st *run.Statement, stmt *ast.Describe) (*run.
 		}
 	}
 	if stmt.Extended {
-		err = addDetails(st, result, r)
+		err = addDetails(ex, result, r)
 	}
 	return result, err
 }
 
-func addDetails(st *run.Statement, result *run.Result, r relation) error {
+func addDetails(ex *run.Execution, result *run.Result, r relation) error {
 	section := func(title string) { result.AddText("", "", "").AddText("# "+title, "", "") }
 	detail := func(name, value string) {
 		if value != "" {
@@ -108,7 +110,7 @@ func addDetails(st *run.Statement, result *run.Result, r relation) error {
 	}
 	section("Detailed Table Information")
 	if r.table == nil {
-		detail("Name", st.FullName(r.object))
+		detail("Name", ex.Names.FullName(r.object))
 		detail("Type", "VIEW")
 		detail("Comment", r.object.Comment)
 		detail("View Text", r.object.View.SQL)
@@ -161,15 +163,15 @@ func describeColumn(r relation, name ast.Name) (*run.Result, error) {
 		Add(types.TextValue("comment"), run.OptionalText(c.Comment())), nil
 }
 
-func describeNamespace(st *run.Statement, stmt *ast.Describe) (*run.Result, error) {
-	o, err := st.Find(stmt.Kind, stmt.Name)
+func describeNamespace(ex *run.Execution, stmt *ast.Describe) (*run.Result, error) {
+	o, err := ex.Names.Find(stmt.Kind, stmt.Name)
 	if err == nil {
-		err = st.Authorize(o, catalog.MayUse)
+		err = ex.Names.Authorize(o, catalog.MayUse)
 	}
 	if err != nil {
 		return nil, err
 	}
-	path := st.Txn.Catalog().Path(o.ID)
+	path := ex.Txn.Catalog().Path(o.ID)
 	result := textResult("info_name", "info_value").AddText("Catalog Name", path[0])
 	if len(path) > 1 {
 		result.AddText("Namespace Name", path[1])

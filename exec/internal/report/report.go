@@ -10,54 +10,10 @@ import (
 	"deltad/exec/internal/rights"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
-	"deltad/exec/internal/upkeep"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
-	"deltad/internal/sqlerr"
 )
-
-// Rows returns the rows of a report.
-func Rows(ctx context.Context, st *run.Statement, r ast.Report) (plan.Node, error) {
-	result, err := compute(ctx, st, r)
-	if err != nil {
-		return nil, err
-	}
-	return result.Node(), nil
-}
-
-func compute(ctx context.Context, st *run.Statement, r ast.Report) (*run.Result, error) {
-	switch r := r.(type) {
-	case *ast.ShowObjects:
-		return showObjects(st, r)
-	case *ast.ShowSetting:
-		return showSetting(st, r)
-	case *ast.ShowGrants:
-		result := textResult("Principal", "ActionType", "ObjectType", "ObjectKey")
-		return result, rights.ShowGrants(st, r, result)
-	case *ast.ShowRoles:
-		return showRoles(st, r), nil
-	case *ast.ShowColumns:
-		return showColumns(ctx, st, r)
-	case *ast.ShowPartitions:
-		return showPartitions(ctx, st, r)
-	case *ast.ShowProperties:
-		return showProperties(ctx, st, r)
-	case *ast.ShowCreate:
-		return showCreate(ctx, st, r)
-	case *ast.Describe:
-		return describe(ctx, st, r)
-	case *ast.DescribeQuery:
-		return describeQuery(ctx, st, r)
-	case *ast.DescribeDetail:
-		return describeDetail(ctx, st, r)
-	case *ast.DescribeFiles:
-		return upkeep.DescribeFiles(ctx, st, r)
-	case *ast.DescribeHistory:
-		return describeHistory(ctx, st, r)
-	}
-	return nil, sqlerr.Unsupported("this report")
-}
 
 func textResult(names ...string) *run.Result {
 	result := run.NewResult()
@@ -67,7 +23,8 @@ func textResult(names ...string) *run.Result {
 	return result
 }
 
-func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
+// Objects is SHOW CATALOGS, SCHEMAS, TABLES or VIEWS.
+func Objects(_ context.Context, ex *run.Execution, r *ast.ShowObjects) (*run.Result, error) {
 	var parent *catalog.Object
 	var result *run.Result
 	var err error
@@ -75,13 +32,13 @@ func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
 	case ast.CatalogObject:
 		parent, result = &catalog.Object{ID: catalog.Root}, textResult("catalog")
 	case ast.SchemaObject:
-		parent, err = st.FindCatalog(r.In)
+		parent, err = ex.Names.FindCatalog(r.In)
 		result = textResult("databaseName")
 	case ast.ViewObject:
-		parent, err = st.FindHolder(r.In)
+		parent, err = ex.Names.FindHolder(r.In)
 		result = textResult("namespace", "viewName")
 	default:
-		parent, err = st.FindHolder(r.In)
+		parent, err = ex.Names.FindHolder(r.In)
 		result = textResult("database", "tableName")
 	}
 	if err != nil {
@@ -92,13 +49,13 @@ func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
 		result.Cols = append(result.Cols, run.Col("isTemporary", types.Bool))
 	}
 	matches := likePattern(r.Like)
-	objects := st.Txn.Catalog().Children(parent.ID)
-	if temp := st.Txn.TempSchema(); relations && temp != nil && temp.ID != parent.ID {
-		objects = append(objects, st.Txn.Catalog().Children(temp.ID)...)
+	objects := ex.Txn.Catalog().Children(parent.ID)
+	if temp := ex.Txn.TempSchema(); relations && temp != nil && temp.ID != parent.ID {
+		objects = append(objects, ex.Txn.Catalog().Children(temp.ID)...)
 	}
 	for _, o := range objects {
-		switch temporary := st.Txn.IsTemporary(o); {
-		case !matches.MatchString(o.Name) || !st.Sees(o) || r.Kind == ast.ViewObject && o.View == nil:
+		switch temporary := ex.Txn.IsTemporary(o); {
+		case !matches.MatchString(o.Name) || !ex.Names.Sees(o) || r.Kind == ast.ViewObject && o.View == nil:
 		case relations && temporary:
 			result.Add(types.TextValue(""), types.TextValue(o.Name), types.BoolValue(true))
 		case relations:
@@ -110,15 +67,22 @@ func showObjects(st *run.Statement, r *ast.ShowObjects) (*run.Result, error) {
 	return result, nil
 }
 
-func showRoles(st *run.Statement, r *ast.ShowRoles) *run.Result {
+// Roles is SHOW ROLES or USERS.
+func Roles(_ context.Context, ex *run.Execution, r *ast.ShowRoles) (*run.Result, error) {
 	result := run.NewResult(run.Col("name", types.Text), run.Col("login", types.Bool), run.Col("admin", types.Bool),
 		&plan.Column{Name: "memberOf", Type: run.TextArrayType})
-	for _, role := range st.Txn.Catalog().Roles() {
+	for _, role := range ex.Txn.Catalog().Roles() {
 		if role.Login || !r.UsersOnly {
 			result.Add(types.TextValue(role.Name), types.BoolValue(role.Login), types.BoolValue(role.Admin), run.TextArray(role.MemberOf))
 		}
 	}
-	return result
+	return result, nil
+}
+
+// Grants is SHOW GRANTS.
+func Grants(_ context.Context, ex *run.Execution, r *ast.ShowGrants) (*run.Result, error) {
+	result := textResult("Principal", "ActionType", "ObjectType", "ObjectKey")
+	return result, rights.ShowGrants(ex, r, result)
 }
 
 // likePattern reads Spark's patterns, in which * is any text and | separates choices. SQL's % works too.
@@ -130,17 +94,18 @@ func likePattern(like *string) *regexp.Regexp {
 	return regexp.MustCompile("(?is)^(?:" + strings.NewReplacer(`\*`, ".*", "%", ".*", `\|`, "|").Replace(regexp.QuoteMeta(pattern)) + ")$")
 }
 
-func showSetting(st *run.Statement, r *ast.ShowSetting) (*run.Result, error) {
+// Setting is SHOW of one setting or of all.
+func Setting(_ context.Context, ex *run.Execution, r *ast.ShowSetting) (*run.Result, error) {
 	if r.Name == "" {
 		result := textResult("name", "setting", "description")
 		for _, s := range settings.All() {
-			result.AddText(s.Name, st.Settings.Get(s), s.Description)
+			result.AddText(s.Name, ex.Settings.Get(s), s.Description)
 		}
 		return result, nil
 	}
-	s, err := st.Settings.Find(r.Name)
+	s, err := ex.Settings.Find(r.Name)
 	if err != nil {
 		return nil, err
 	}
-	return textResult(s.Name).AddText(st.Settings.Get(s)), nil
+	return textResult(s.Name).AddText(ex.Settings.Get(s)), nil
 }

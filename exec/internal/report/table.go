@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
@@ -15,8 +16,9 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-func showColumns(ctx context.Context, st *run.Statement, stmt *ast.ShowColumns) (*run.Result, error) {
-	r, err := findRelation(ctx, st, stmt.Table)
+// Columns is SHOW COLUMNS.
+func Columns(ctx context.Context, ex *run.Execution, stmt *ast.ShowColumns) (*run.Result, error) {
+	r, err := findRelation(ctx, ex, stmt.Table)
 	result := textResult("col_name")
 	for _, c := range r.columns {
 		result.AddText(c.Name)
@@ -24,8 +26,9 @@ func showColumns(ctx context.Context, st *run.Statement, stmt *ast.ShowColumns) 
 	return result, err
 }
 
-func showProperties(ctx context.Context, st *run.Statement, stmt *ast.ShowProperties) (*run.Result, error) {
-	r, err := findRelation(ctx, st, stmt.Table)
+// Properties is SHOW TBLPROPERTIES.
+func Properties(ctx context.Context, ex *run.Execution, stmt *ast.ShowProperties) (*run.Result, error) {
+	r, err := findRelation(ctx, ex, stmt.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +46,9 @@ func showProperties(ctx context.Context, st *run.Statement, stmt *ast.ShowProper
 	return result, nil
 }
 
-func showPartitions(ctx context.Context, st *run.Statement, stmt *ast.ShowPartitions) (*run.Result, error) {
-	tb, err := st.Table(ctx, stmt.Table)
+// Partitions is SHOW PARTITIONS.
+func Partitions(ctx context.Context, ex *run.Execution, stmt *ast.ShowPartitions) (*run.Result, error) {
+	tb, err := ex.Table(ctx, stmt.Table, catalog.MaySelect)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +68,9 @@ func showPartitions(ctx context.Context, st *run.Statement, stmt *ast.ShowPartit
 	return result, err
 }
 
-func describeDetail(ctx context.Context, st *run.Statement, stmt *ast.DescribeDetail) (*run.Result, error) {
-	tb, err := st.Table(ctx, stmt.Table)
+// Detail is DESCRIBE DETAIL.
+func Detail(ctx context.Context, ex *run.Execution, stmt *ast.DescribeDetail) (*run.Result, error) {
+	tb, err := ex.Table(ctx, stmt.Table, catalog.MaySelect)
 	if err != nil {
 		return nil, err
 	}
@@ -102,23 +107,30 @@ func describeDetail(ctx context.Context, st *run.Statement, stmt *ast.DescribeDe
 	return result.Add(row...), nil
 }
 
-func describeHistory(ctx context.Context, st *run.Statement, stmt *ast.DescribeHistory) (*run.Result, error) {
-	tb, err := st.Table(ctx, stmt.Table)
-	if err != nil {
-		return nil, err
-	}
+// HistoryColumns returns the columns of History.
+func HistoryColumns() []*plan.Column {
 	text := func(name string) *plan.Column { return run.Col(name, types.Text) }
 	textMap := func(name string) *plan.Column { return &plan.Column{Name: name, Type: run.TextMapType} }
-	result := run.NewResult(
+	return []*plan.Column{
 		run.Col("version", types.BigInt), run.Col("timestamp", types.TimestampTZ), text("userId"), text("userName"),
 		text("operation"), textMap("operationParameters"), textMap("job"), textMap("notebook"), text("clusterId"),
 		run.Col("readVersion", types.BigInt), text("isolationLevel"), run.Col("isBlindAppend", types.Bool),
-		textMap("operationMetrics"), text("userMetadata"), text("engineInfo"))
+		textMap("operationMetrics"), text("userMetadata"), text("engineInfo"),
+	}
+}
+
+// History is DESCRIBE HISTORY.
+func History(ctx context.Context, ex *run.Execution, stmt *ast.DescribeHistory) (*run.Result, error) {
+	tb, err := ex.Table(ctx, stmt.Table, catalog.MaySelect)
+	if err != nil {
+		return nil, err
+	}
+	result := run.NewResult(HistoryColumns()...)
 	limit := 0
 	if stmt.Limit != nil {
 		limit = int(*stmt.Limit)
 	}
-	if st.Describing || tb.Snapshot().Version() < 0 || stmt.Limit != nil && limit == 0 {
+	if tb.Snapshot().Version() < 0 || stmt.Limit != nil && limit == 0 {
 		return result, nil
 	}
 	history, err := tb.Log().History(ctx, limit)

@@ -8,24 +8,24 @@ import (
 )
 
 // SetDefault runs ALTER ROLE and ALTER DATABASE with SET or RESET. check refuses settings that no session could have.
-func SetDefault(st *run.Statement, stmt *ast.SetDefault, check func(settings.Values) error) error {
+func SetDefault(ex *run.Execution, stmt *ast.SetDefault, check func(settings.Values) error) error {
 	change := catalog.SetDefault{Reset: stmt.Set.Values == nil && !stmt.FromCurrent}
 	if stmt.Role != nil {
-		change.Role = nameOf(st, *stmt.Role)
+		change.Role = nameOf(ex, *stmt.Role)
 	}
 	if stmt.Catalog != nil {
-		o, err := st.FindCatalog(stmt.Catalog)
+		o, err := ex.Names.FindCatalog(stmt.Catalog)
 		if err != nil {
 			return err
 		}
 		change.Catalog = o.ID
 	}
 	if stmt.Set.Name == "" {
-		return st.ChangeCatalog(change)
+		return ex.ChangeCatalog(change)
 	}
 	values, setting, err := settings.New().SetNamed(stmt.Set.Name, stmt.Set.Values, false)
 	if err == nil && stmt.FromCurrent {
-		values = st.Settings
+		values = ex.Settings
 		setting, err = values.Find(stmt.Set.Name)
 	}
 	if err == nil {
@@ -37,5 +37,5 @@ func SetDefault(st *run.Statement, stmt *ast.SetDefault, check func(settings.Val
 	if change.Name = setting.Name; !change.Reset {
 		change.Value = values.Get(setting)
 	}
-	return st.ChangeCatalog(change)
+	return ex.ChangeCatalog(change)
 }

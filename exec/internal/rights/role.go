@@ -3,6 +3,7 @@ package rights
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"regexp"
@@ -18,11 +19,11 @@ import (
 const maxRoleName = 63
 
 // nameOf resolves CURRENT_USER.
-func nameOf(st *run.Statement, role ast.Ident) string { return cmp.Or(role.Name, st.User()) }
+func nameOf(ex *run.Execution, role ast.Ident) string { return cmp.Or(role.Name, ex.Names.User()) }
 
-func namesOf(st *run.Statement, roles []ast.Ident) (names []string) {
+func namesOf(ex *run.Execution, roles []ast.Ident) (names []string) {
 	for _, role := range roles {
-		names = append(names, nameOf(st, role))
+		names = append(names, nameOf(ex, role))
 	}
 	return names
 }
@@ -41,7 +42,7 @@ func verifierOf(o ast.RoleOptions) (*string, error) {
 }
 
 // CreateRole runs CREATE ROLE.
-func CreateRole(st *run.Statement, stmt *ast.CreateRole) error {
+func CreateRole(_ context.Context, ex *run.Execution, stmt *ast.CreateRole) error {
 	if len(stmt.Name.Name) > maxRoleName {
 		return sqlerr.New(sqlerr.NameTooLong, "the name of a role may have at most %d bytes", maxRoleName).At(stmt.Name.Position())
 	}
@@ -49,36 +50,36 @@ func CreateRole(st *run.Statement, stmt *ast.CreateRole) error {
 	if err != nil {
 		return err
 	}
-	role := catalog.Role{Name: stmt.Name.Name, ID: rand.Text(), Login: *stmt.Login, Admin: stmt.Admin != nil && *stmt.Admin, MemberOf: namesOf(st, stmt.InRoles)}
+	role := catalog.Role{Name: stmt.Name.Name, ID: rand.Text(), Login: *stmt.Login, Admin: stmt.Admin != nil && *stmt.Admin, MemberOf: namesOf(ex, stmt.InRoles)}
 	if verifier != nil {
 		role.Verifier = *verifier
 	}
-	err = st.ChangeCatalog(catalog.CreateRole{Role: role})
+	err = ex.ChangeCatalog(catalog.CreateRole{Role: role})
 	if stmt.IfNotExists && errors.Is(err, catalog.ErrExists) {
-		st.Notice("role %q already exists, skipping", role.Name)
+		ex.Notice("role %q already exists, skipping", role.Name)
 		return nil
 	}
 	return err
 }
 
 // AlterRole runs ALTER ROLE.
-func AlterRole(st *run.Statement, stmt *ast.AlterRole) error {
+func AlterRole(_ context.Context, ex *run.Execution, stmt *ast.AlterRole) error {
 	verifier, err := verifierOf(stmt.RoleOptions)
 	if err != nil {
 		return err
 	}
-	return st.ChangeCatalog(catalog.AlterRole{Name: nameOf(st, stmt.Name), Login: stmt.Login, Admin: stmt.Admin, Verifier: verifier})
+	return ex.ChangeCatalog(catalog.AlterRole{Name: nameOf(ex, stmt.Name), Login: stmt.Login, Admin: stmt.Admin, Verifier: verifier})
 }
 
 // DropRole runs DROP ROLE.
-func DropRole(st *run.Statement, stmt *ast.DropRole) error {
-	for _, name := range namesOf(st, stmt.Names) {
-		if name == st.User() && !st.Trusted {
+func DropRole(_ context.Context, ex *run.Execution, stmt *ast.DropRole) error {
+	for _, name := range namesOf(ex, stmt.Names) {
+		if name == ex.Names.User() && !ex.Names.Trusted {
 			return sqlerr.New(sqlerr.ObjectInUse, "current user cannot be dropped")
 		}
-		err := st.ChangeCatalog(catalog.DropRole{Name: name})
+		err := ex.ChangeCatalog(catalog.DropRole{Name: name})
 		if stmt.IfExists && errors.Is(err, catalog.ErrNotFound) {
-			st.Notice("role %q does not exist, skipping", name)
+			ex.Notice("role %q does not exist, skipping", name)
 		} else if err != nil {
 			return err
 		}
@@ -87,13 +88,13 @@ func DropRole(st *run.Statement, stmt *ast.DropRole) error {
 }
 
 // GrantRole runs GRANT and REVOKE of memberships.
-func GrantRole(st *run.Statement, stmt *ast.GrantRole) error {
-	for _, member := range namesOf(st, stmt.Members) {
-		change := catalog.AlterRole{Name: member, Join: namesOf(st, stmt.Roles)}
+func GrantRole(_ context.Context, ex *run.Execution, stmt *ast.GrantRole) error {
+	for _, member := range namesOf(ex, stmt.Members) {
+		change := catalog.AlterRole{Name: member, Join: namesOf(ex, stmt.Roles)}
 		if stmt.Revoke {
 			change.Join, change.Leave = nil, change.Join
 		}
-		if err := st.ChangeCatalog(change); err != nil {
+		if err := ex.ChangeCatalog(change); err != nil {
 			return err
 		}
 	}

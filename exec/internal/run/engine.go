@@ -9,14 +9,14 @@ import (
 	"deltad/internal/sql/plan"
 )
 
-// Engine runs the plans of one statement: DuckDB in this process, or a Spark cluster. All else that Statement runs,
+// Engine runs the plans of one statement: DuckDB in this process, or a Spark cluster. All else that it runs,
 // such as a check of keys or the rewrite of a file, is DuckDB's work.
 type Engine interface {
 	// Stream starts a plan whose rows go to the client.
 	Stream(ctx context.Context, n plan.Node) (Stream, error)
 	// Explain returns lines that name the engine and say how it would run a plan.
 	Explain(ctx context.Context, n plan.Node, analyze bool) ([]string, error)
-	// Number runs a plan once, and keeps its rows until the statement is closed. They are on their way into a table.
+	// Number runs a plan once, and keeps its rows until the execution is closed. They are on their way into a table.
 	Number(ctx context.Context, n plan.Node, into *txn.Table) (Numbered, error)
 	// Write makes data files of a plan's rows. They belong to the table only once a commit names them.
 	Write(ctx context.Context, n plan.Node, layout Layout) ([]*deltalog.Add, error)
@@ -41,29 +41,29 @@ type Layout struct {
 }
 
 // Local returns the server's own engine.
-func (s *Statement) Local() Engine { return local{s} }
+func (ex *Execution) Local() Engine { return local{ex} }
 
 // EngineFor returns the engine that the session has chosen for a plan.
-func (s *Statement) EngineFor(n plan.Node) Engine {
-	if s.WantsSpark(n) {
-		return s.Spark(s)
+func (ex *Execution) EngineFor(n plan.Node) Engine {
+	if ex.WantsSpark(n) {
+		return ex.Server.Spark(ex)
 	}
-	return s.Local()
+	return ex.Local()
 }
 
 // WantsSpark reports whether the session sends its work to Spark, and a plan has some to spread: a Delta table or a
 // series. So what drivers ask of the catalog and the session is always answered here.
-func (s *Statement) WantsSpark(root plan.Node) (spreads bool) {
-	if s.Settings.Get(settings.Engine) != settings.SparkEngine {
+func (ex *Execution) WantsSpark(root plan.Node) (spreads bool) {
+	if ex.Settings.Get(settings.Engine) != settings.SparkEngine {
 		return false
 	}
 	plan.Walk(root, func(n plan.Node) {
 		switch n := n.(type) {
 		case *plan.Scan:
-			spreads = spreads || s.sources[n] != nil
+			spreads = spreads || ex.Scans.Of(n) != nil
 		case *plan.Unnest:
 			call, ok := n.Lists[0].Expr.(*plan.Call)
-			spreads = spreads || ok && call.Streams && !s.System.CallsBack()
+			spreads = spreads || ok && call.Streams && !ex.System.CallsBack()
 		}
 	})
 	return spreads

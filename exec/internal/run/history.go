@@ -10,11 +10,15 @@ import (
 
 // PredicateText is a condition as a table's history shows it: a JSON list of Spark SQL. One that Spark SQL cannot
 // state, such as a subquery, is only mentioned.
-func PredicateText(condition plan.Expr) string {
+func (ex *Execution) PredicateText(condition plan.Expr) string {
 	if condition == nil {
 		return "[]"
 	}
-	text, err := spark.Expr(condition)
+	var text string
+	condition, err := ex.Fill(condition)
+	if err == nil {
+		text, err = spark.Expr(condition)
+	}
 	if err != nil {
 		text = "(not shown)"
 	}

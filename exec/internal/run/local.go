@@ -18,6 +18,7 @@ import (
 	"deltad/exec/internal/txn"
 	"deltad/internal/engine"
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -25,10 +26,14 @@ import (
 )
 
 // local is DuckDB as an Engine.
-type local struct{ st *Statement }
+type local struct{ ex *Execution }
 
 func (l local) Stream(ctx context.Context, n plan.Node) (Stream, error) {
-	if values, ok := constantRows(n); ok && len(values) > 0 {
+	n, err := l.ex.Instantiate(n)
+	if err != nil {
+		return nil, err
+	}
+	if values, ok := eval.Rows(n); ok && len(values) > 0 {
 		if batch := engine.ConstantBatch(values, TypesOf(n)); batch != nil {
 			return func(context.Context) (next *engine.Batch, _ error) {
 				next, batch = batch, nil
@@ -36,19 +41,19 @@ func (l local) Stream(ctx context.Context, n plan.Node) (Stream, error) {
 			}, nil
 		}
 	}
-	l.st.chooseForLimit(ctx, n)
-	return l.st.stream(ctx, n)
+	l.ex.Scans.ChooseForLimit(ctx, n)
+	return l.ex.stream(ctx, n)
 }
 
 func (l local) Explain(ctx context.Context, n plan.Node, analyze bool) ([]string, error) {
-	sql, err := l.st.Print(ctx, n)
+	sql, err := l.ex.Print(ctx, n)
 	if err != nil {
 		return nil, err
 	}
 	if !analyze {
-		l.st.SkipQueue()
+		l.ex.SkipQueue()
 	}
-	rows, err := l.st.QuerySQL(ctx, duckdb.Explain(sql, analyze), types.Of(types.Text), types.Of(types.Text))
+	rows, err := l.ex.QuerySQL(ctx, duckdb.Explain(sql, analyze), types.Of(types.Text), types.Of(types.Text))
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +68,7 @@ func (l local) Explain(ctx context.Context, n plan.Node, analyze bool) ([]string
 }
 
 func (l local) Number(ctx context.Context, n plan.Node, _ *txn.Table) (Numbered, error) {
-	stored, count, err := l.st.Store(ctx, n)
+	stored, count, err := l.ex.Store(ctx, n)
 	if err != nil {
 		return Numbered{}, err
 	}
@@ -73,8 +78,8 @@ func (l local) Number(ctx context.Context, n plan.Node, _ *txn.Table) (Numbered,
 
 // Write leaves the files in scratch, from where the commit moves them.
 func (l local) Write(ctx context.Context, n plan.Node, layout Layout) (adds []*deltalog.Add, err error) {
-	out := duckdb.Copy{Fields: layout.Fields, FileSize: layout.FileSize, RowGroupBytes: l.st.DuckDB.RowGroupBytes()}
-	if out.Dir, err = l.st.Txn.ScratchPath(); err != nil {
+	out := duckdb.Copy{Fields: layout.Fields, FileSize: layout.FileSize, RowGroupBytes: l.ex.Server.DuckDB.RowGroupBytes()}
+	if out.Dir, err = l.ex.Txn.ScratchPath(); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -82,7 +87,7 @@ func (l local) Write(ctx context.Context, n plan.Node, layout Layout) (adds []*d
 			_ = os.RemoveAll(out.Dir) // the transaction's end tries again
 		}
 	}()
-	err = l.st.Progress.Watch(func() string { return "writing files, " + humanize.IBytes(folderSize(out.Dir)) + " so far" }, func() (err error) {
+	err = l.ex.Progress.Watch(func() string { return "writing files, " + humanize.IBytes(folderSize(out.Dir)) + " so far" }, func() (err error) {
 		adds, err = l.copyInMemory(ctx, n, out, layout)
 		return err
 	})
@@ -101,7 +106,7 @@ func (l local) copyInMemory(ctx context.Context, rows plan.Node, out duckdb.Copy
 	if slices.ContainsFunc(out.Fields, func(f plan.ScanField) bool { return f.Partition }) {
 		return l.copyByPartition(ctx, rows, out, layout)
 	}
-	parts, err := l.st.sliced(ctx, rows, failure)
+	parts, err := l.ex.sliced(ctx, rows, failure)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +135,7 @@ func folderSize(dir string) (size uint64) {
 
 // copyRows takes the values of the partition if out has only one.
 func (l local) copyRows(ctx context.Context, rows plan.Node, out duckdb.Copy, layout Layout, partition deltalog.PartitionValues) (adds []*deltalog.Add, err error) {
-	files, err := l.st.copyInShares(ctx, rows, out)
+	files, err := l.ex.copyInShares(ctx, rows, out)
 	if err != nil {
 		return nil, err
 	}

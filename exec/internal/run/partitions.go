@@ -19,16 +19,16 @@ func (l local) copyByPartition(ctx context.Context, rows plan.Node, out duckdb.C
 	var texts []plan.Output
 	for i, f := range out.Fields {
 		if f.Partition && f.Stored.Kind != types.Void {
-			fields, texts = append(fields, f), append(texts, Computed("partition", duckdb.Stored(f, Ref(rows.Columns()[i]))))
+			fields, texts = append(fields, f), append(texts, plan.Computed("partition", duckdb.Stored(f, plan.RefTo(rows.Columns()[i]))))
 		}
 	}
-	stored, _, err := l.st.Store(ctx, plan.Extend(rows, texts...))
+	stored, _, err := l.ex.Store(ctx, plan.Extend(rows, texts...))
 	if err != nil {
 		return nil, err
 	}
-	defer l.st.Unstore(ctx, stored)
+	defer l.ex.Unstore(ctx, stored)
 	keys := stored.Cols[len(out.Fields):]
-	partitions, err := l.st.All(ctx, &plan.Aggregate{Input: stored, Keys: keys})
+	partitions, err := l.ex.All(ctx, &plan.Aggregate{Input: stored, Keys: keys})
 	if err != nil {
 		return nil, err
 	}
@@ -36,12 +36,12 @@ func (l local) copyByPartition(ctx context.Context, rows plan.Node, out duckdb.C
 		one, within, values := out, &plan.And{}, deltalog.PartitionValues{}
 		one.Dir, one.OnePartition = filepath.Join(out.Dir, strconv.Itoa(n)), true
 		for i, f := range fields {
-			within.Terms = append(within.Terms, &plan.Compare{Op: plan.NotDistinct, Left: Ref(keys[i]), Right: Const(partition[i])})
+			within.Terms = append(within.Terms, &plan.Compare{Op: plan.NotDistinct, Left: plan.RefTo(keys[i]), Right: plan.Constant(partition[i])})
 			if values[f.Name], err = table.WrittenPartition(f, partition[i]); err != nil {
 				return nil, err
 			}
 		}
-		files, err := l.copyRows(ctx, Pick(&plan.Filter{Input: stored, Condition: within}, rows.Columns()...), one, layout, values)
+		files, err := l.copyRows(ctx, plan.Pick(&plan.Filter{Input: stored, Condition: within}, rows.Columns()...), one, layout, values)
 		if err != nil {
 			return nil, err
 		}

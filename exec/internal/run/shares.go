@@ -1,8 +1,5 @@
 package run
 
-// One COPY of the engine takes time by the square of the number of small partitions that it writes. That outweighs
-// the rest only where the rows are few, and those can be stored, and written a share of the partitions at a time.
-
 import (
 	"context"
 	"os"
@@ -23,16 +20,20 @@ const (
 )
 
 // copyInShares writes the rows of a plan, and returns a row of duckdb.CopyColumns for each file.
-func (s *Statement) copyInShares(ctx context.Context, n plan.Node, out duckdb.Copy) (files [][]types.Value, _ error) {
-	query, err := s.Print(ctx, n)
+func (ex *Execution) copyInShares(ctx context.Context, n plan.Node, out duckdb.Copy) (files [][]types.Value, _ error) {
+	n, err := ex.Instantiate(n) // whose scans will have the files
+	if err != nil {
+		return nil, err
+	}
+	query, err := ex.Print(ctx, n)
 	if err == nil && slices.ContainsFunc(out.Fields, func(f plan.ScanField) bool { return f.Partition }) && mayBeThinlySpread(n) {
-		query, out.Shares, err = s.divide(ctx, n, query, out)
+		query, out.Shares, err = ex.divide(ctx, n, query, out)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if out.Shares <= 1 {
-		return s.allOf(ctx, out.SQL(query), duckdb.CopyColumns...)
+		return ex.allOf(ctx, out.SQL(query), duckdb.CopyColumns...)
 	}
 	root := out.Dir
 	if err := os.Mkdir(root, 0o750); err != nil {
@@ -40,7 +41,7 @@ func (s *Statement) copyInShares(ctx context.Context, n plan.Node, out duckdb.Co
 	}
 	for out.Share = range out.Shares {
 		out.Dir = filepath.Join(root, strconv.FormatInt(out.Share, 10))
-		more, err := s.allOf(ctx, out.SQL(query), duckdb.CopyColumns...)
+		more, err := ex.allOf(ctx, out.SQL(query), duckdb.CopyColumns...)
 		if err != nil {
 			return nil, err
 		}
@@ -72,26 +73,26 @@ func mayBeThinlySpread(root plan.Node) bool {
 
 // divide stores the rows of a printed plan, and returns the query that reads them and the number of shares.
 // If they turn out to be many, it gives up early and returns the query as it was.
-func (s *Statement) divide(ctx context.Context, n plan.Node, query string, out duckdb.Copy) (_ string, shares int64, _ error) {
+func (ex *Execution) divide(ctx context.Context, n plan.Node, query string, out duckdb.Copy) (_ string, shares int64, _ error) {
 	const tooMany = sqlerr.ConfigurationLimitExceeded
-	stored, rows, err := s.store(ctx, duckdb.Bounded(query, TypesOf(n), fewBytes, duckdb.Fail(tooMany, "too many rows to divide")), n)
+	stored, rows, err := ex.store(ctx, duckdb.Bounded(query, TypesOf(n), fewBytes, duckdb.Fail(tooMany, "too many rows to divide")), n)
 	if sqlerr.Is(err, tooMany) {
 		return query, 1, nil
 	} else if err != nil {
 		return "", 0, err
 	}
-	if query, err = s.Print(ctx, stored); err != nil || rows <= partitionsAtOnce {
+	if query, err = ex.Print(ctx, stored); err != nil || rows <= partitionsAtOnce {
 		return query, 1, err
 	}
-	count, err := s.allOf(ctx, out.CountSQL(query), types.Of(types.BigInt))
+	count, err := ex.allOf(ctx, out.CountSQL(query), types.Of(types.BigInt))
 	if err != nil {
 		return "", 0, err
 	}
 	return query, (count[0][0].Int + partitionsAtOnce - 1) / partitionsAtOnce, nil
 }
 
-func (s *Statement) allOf(ctx context.Context, sql string, columns ...types.Type) ([][]types.Value, error) {
-	result, err := s.QuerySQL(ctx, sql, columns...)
+func (ex *Execution) allOf(ctx context.Context, sql string, columns ...types.Type) ([][]types.Value, error) {
+	result, err := ex.QuerySQL(ctx, sql, columns...)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ const buckets = 1 << 12
 
 // sliceJoin cuts both inputs by the hash of the keys, so that rows which match are in the same slice. It returns nil
 // for a join without keys.
-func (s *Statement) sliceJoin(ctx context.Context, t top, join *plan.Join) (parts []plan.Node, _ error) {
+func (ex *Execution) sliceJoin(ctx context.Context, t top, join *plan.Join) (parts []plan.Node, _ error) {
 	keys := equalKeys(join, join.On)
 	if len(t.steps) > 0 && (join.Kind == ast.InnerJoin || join.Kind == ast.CrossJoin) {
 		if where, ok := t.steps[len(t.steps)-1].(*plan.Filter); ok {
@@ -28,7 +28,7 @@ func (s *Statement) sliceJoin(ctx context.Context, t top, join *plan.Join) (part
 	if keys == nil || lateral || t.limit != nil || !sharesNoCTE(join) {
 		return nil, nil
 	}
-	cut, err := s.cutByHash(ctx, t, []plan.Node{join.Left, join.Right}, keys)
+	cut, err := ex.cutByHash(ctx, t, []plan.Node{join.Left, join.Right}, keys)
 	for _, sides := range cut {
 		parts = append(parts, t.over(&plan.Join{Kind: join.Kind, Left: sides[0], Right: sides[1], On: join.On}))
 	}
@@ -36,7 +36,7 @@ func (s *Statement) sliceJoin(ctx context.Context, t top, join *plan.Join) (part
 }
 
 // sliceWindow keeps each partition in one slice. It returns nil if the measures have no key in common.
-func (s *Statement) sliceWindow(ctx context.Context, t top, window *plan.Window) (parts []plan.Node, _ error) {
+func (ex *Execution) sliceWindow(ctx context.Context, t top, window *plan.Window) (parts []plan.Node, _ error) {
 	var keys [][]plan.Expr
 	for _, key := range window.Measures[0].Over.PartitionBy {
 		lacks := func(m *plan.Measure) bool {
@@ -49,7 +49,7 @@ func (s *Statement) sliceWindow(ctx context.Context, t top, window *plan.Window)
 	if keys == nil || t.limit != nil {
 		return nil, nil
 	}
-	cut, err := s.cutByHash(ctx, t, []plan.Node{window.Input}, keys)
+	cut, err := ex.cutByHash(ctx, t, []plan.Node{window.Input}, keys)
 	for _, rows := range cut {
 		parts = append(parts, t.over(&plan.Window{Input: rows[0], Measures: window.Measures}))
 	}
@@ -57,7 +57,7 @@ func (s *Statement) sliceWindow(ctx context.Context, t top, window *plan.Window)
 }
 
 // cutByHash stores some inputs, and returns for each slice its rows of each. A key has an expression for each input.
-func (s *Statement) cutByHash(ctx context.Context, t top, inputs []plan.Node, keys [][]plan.Expr) (cut [][]plan.Node, _ error) {
+func (ex *Execution) cutByHash(ctx context.Context, t top, inputs []plan.Node, keys [][]plan.Expr) (cut [][]plan.Node, _ error) {
 	var sides []*plan.Stored
 	var bytes int64
 	for i, input := range inputs {
@@ -65,26 +65,26 @@ func (s *Statement) cutByHash(ctx context.Context, t top, inputs []plan.Node, ke
 		for _, key := range keys {
 			hash.Args = append(hash.Args, key[i])
 		}
-		size := Computed("size", duckdb.RowSize(input.Columns()))
-		side, _, err := s.Store(ctx, t.with(plan.Extend(input, size, Computed("bucket", hash))))
+		size := plan.Computed("size", duckdb.RowSize(input.Columns()))
+		side, _, err := ex.Store(ctx, t.with(plan.Extend(input, size, plan.Computed("bucket", hash))))
 		if err != nil {
 			return nil, err
 		}
 		sum := plan.Counter("sum", nil)
-		sum.Call.Args, sum.Call.DuckDB = []plan.Expr{Ref(size.Column)}, "CAST(coalesce(sum{$1}, 0) AS BIGINT)"
-		total, err := s.All(ctx, &plan.Aggregate{Input: side, Measures: []*plan.Measure{sum}})
+		sum.Call.Args, sum.Call.DuckDB = []plan.Expr{plan.RefTo(size.Column)}, "CAST(coalesce(sum{$1}, 0) AS BIGINT)"
+		total, err := ex.All(ctx, &plan.Aggregate{Input: side, Measures: []*plan.Measure{sum}})
 		if err != nil {
 			return nil, err
 		}
 		sides, bytes = append(sides, side), max(bytes, total[0][0].Int)
 	}
-	width := int(max(buckets/(bytes/s.sliceBytes()+1), 1))
+	width := int(max(buckets/(bytes/ex.sliceBytes()+1), 1))
 	for first := 0; first < buckets; first += width {
 		var slice []plan.Node
 		for i, side := range sides {
 			bucket := side.Cols[len(side.Cols)-1]
-			within := &plan.And{Terms: []plan.Expr{Above(bucket, first-1), &plan.Not{Operand: Above(bucket, first+width-1)}}}
-			slice = append(slice, Pick(&plan.Filter{Input: side, Condition: within}, inputs[i].Columns()...))
+			within := &plan.And{Terms: []plan.Expr{plan.Above(bucket, first-1), &plan.Not{Operand: plan.Above(bucket, first+width-1)}}}
+			slice = append(slice, plan.Pick(&plan.Filter{Input: side, Condition: within}, inputs[i].Columns()...))
 		}
 		cut = append(cut, slice)
 	}

@@ -11,48 +11,48 @@ import (
 )
 
 // sliceSort sorts only the keys, and cuts that order into slices that can be sorted whole.
-func (s *Statement) sliceSort(ctx context.Context, t top, sort *plan.Sort) (parts []plan.Node, _ error) {
-	size := Computed("size", duckdb.RowSize(sort.Columns()))
+func (ex *Execution) sliceSort(ctx context.Context, t top, sort *plan.Sort) (parts []plan.Node, _ error) {
+	size := plan.Computed("size", duckdb.RowSize(sort.Columns()))
 	numbered, number := plan.NumberRows(plan.Extend(sort.Input, size))
-	rows, _, err := s.Store(ctx, t.with(numbered))
+	rows, _, err := ex.Store(ctx, t.with(numbered))
 	if err != nil {
 		return nil, err
 	}
-	defer s.Unstore(ctx, rows)
+	defer ex.Unstore(ctx, rows)
 
 	// The number breaks ties, so that every sort of the rows agrees with this one.
-	keys := append(slices.Clip(sort.Keys), plan.SortKey{Expr: Ref(number)})
+	keys := append(slices.Clip(sort.Keys), plan.SortKey{Expr: plan.RefTo(number)})
 	slice := plan.Counter("slice", &plan.Over{OrderBy: keys})
-	slice.Call.Args = []plan.Expr{Ref(size.Column)}
-	slice.Call.DuckDB = "CAST(sum{$1} // " + strconv.FormatInt(s.sliceBytes(), 10) + " AS BIGINT)"
+	slice.Call.Args = []plan.Expr{plan.RefTo(size.Column)}
+	slice.Call.DuckDB = "CAST(sum{$1} // " + strconv.FormatInt(ex.sliceBytes(), 10) + " AS BIGINT)"
 	var wanted plan.Node = rows
 	if t.limit != nil {
 		wanted = &plan.Limit{Input: &plan.Sort{Input: rows, Keys: keys}, Count: t.limit.Count, Offset: t.limit.Offset}
 	}
-	of := Computed("of", Ref(number))
-	places, _, err := s.Store(ctx, &plan.Project{
+	of := plan.Computed("of", plan.RefTo(number))
+	places, _, err := ex.Store(ctx, &plan.Project{
 		Input: &plan.Window{Input: wanted, Measures: []*plan.Measure{slice}}, Outputs: append(plan.Keep([]*plan.Column{slice.Column}), of),
 	})
 	if err != nil {
 		return nil, err
 	}
-	defer s.Unstore(ctx, places)
-	used, err := s.All(ctx, &plan.Sort{Input: &plan.Aggregate{Input: places, Keys: places.Cols[:1]}, Keys: []plan.SortKey{{Expr: Ref(slice.Column)}}})
+	defer ex.Unstore(ctx, places)
+	used, err := ex.All(ctx, &plan.Sort{Input: &plan.Aggregate{Input: places, Keys: places.Cols[:1]}, Keys: []plan.SortKey{{Expr: plan.RefTo(slice.Column)}}})
 	if err != nil {
 		return nil, err
 	}
 
 	// Stored with its slice, a row's wide values are read only when that slice is.
-	placed, _, err := s.Store(ctx, &plan.Join{Kind: ast.InnerJoin, Left: rows, Right: places, On: AllEqual([]*plan.Column{number}, places.Cols[1:])})
+	placed, _, err := ex.Store(ctx, &plan.Join{Kind: ast.InnerJoin, Left: rows, Right: places, On: plan.AllEqual([]*plan.Column{number}, places.Cols[1:])})
 	if err != nil {
 		return nil, err
 	}
 	for _, row := range used {
-		within := &plan.Filter{Input: placed, Condition: Is(slice.Column, int(row[0].Int))}
-		parts = append(parts, t.over(Pick(&plan.Sort{Input: within, Keys: keys}, sort.Columns()...)))
+		within := &plan.Filter{Input: placed, Condition: plan.Is(slice.Column, int(row[0].Int))}
+		parts = append(parts, t.over(plan.Pick(&plan.Sort{Input: within, Keys: keys}, sort.Columns()...)))
 	}
 	if parts == nil {
-		parts = append(parts, t.over(Pick(placed, sort.Columns()...)))
+		parts = append(parts, t.over(plan.Pick(placed, sort.Columns()...)))
 	}
 	return parts, nil
 }

@@ -1,8 +1,5 @@
 package run
 
-// The engine's sorts, joins and windows hold thousands of rows at once, however wide they are. When that is too much, the
-// rows are stored, and taken a slice at a time.
-
 import (
 	"context"
 	"slices"
@@ -13,7 +10,7 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-func (s *Statement) sliceBytes() int64 { return 2 * s.DuckDB.RowGroupBytes() }
+func (ex *Execution) sliceBytes() int64 { return 2 * ex.Server.DuckDB.RowGroupBytes() }
 
 // top is what a plan does with the rows of its last sort, join or window.
 type top struct {
@@ -69,18 +66,18 @@ func (t top) over(n plan.Node) plan.Node {
 
 // sliced returns plans whose rows, one plan after the other, are those of a plan that has failed. Where that is of no
 // help, or the plan may have had effects, it returns the failure.
-func (s *Statement) sliced(ctx context.Context, n plan.Node, failure error) (parts []plan.Node, err error) {
-	if !sqlerr.Is(failure, sqlerr.OutOfMemory) || s.System.CallsBack() {
+func (ex *Execution) sliced(ctx context.Context, n plan.Node, failure error) (parts []plan.Node, err error) {
+	if !sqlerr.Is(failure, sqlerr.OutOfMemory) || ex.System.CallsBack() {
 		return nil, failure
 	}
 	t, last := takeApart(n)
 	switch last := last.(type) {
 	case *plan.Sort:
-		parts, err = s.sliceSort(ctx, t, last)
+		parts, err = ex.sliceSort(ctx, t, last)
 	case *plan.Join:
-		parts, err = s.sliceJoin(ctx, t, last)
+		parts, err = ex.sliceJoin(ctx, t, last)
 	case *plan.Window:
-		parts, err = s.sliceWindow(ctx, t, last)
+		parts, err = ex.sliceWindow(ctx, t, last)
 	}
 	if parts == nil && err == nil {
 		return nil, failure
@@ -89,21 +86,21 @@ func (s *Statement) sliced(ctx context.Context, n plan.Node, failure error) (par
 }
 
 // storeSlices is store for a plan that has failed.
-func (s *Statement) storeSlices(ctx context.Context, n plan.Node, failure error) (stored *plan.Stored, _ error) {
-	parts, err := s.sliced(ctx, n, failure)
+func (ex *Execution) storeSlices(ctx context.Context, n plan.Node, failure error) (stored *plan.Stored, _ error) {
+	parts, err := ex.sliced(ctx, n, failure)
 	if err != nil {
 		return nil, err
 	}
 	for _, part := range parts {
-		sql, err := s.Print(ctx, part)
+		sql, err := ex.Print(ctx, part)
 		if err != nil {
 			return nil, err
 		}
 		var more int64
 		if stored == nil {
-			stored, _, err = s.store(ctx, sql, n)
+			stored, _, err = ex.store(ctx, sql, n)
 		} else {
-			more, err = s.conn.Exec(ctx, duckdb.Insert(stored.Name, sql))
+			more, err = ex.engine.Exec(ctx, duckdb.Insert(stored.Name, sql))
 		}
 		if err != nil {
 			return nil, err
@@ -114,13 +111,13 @@ func (s *Statement) storeSlices(ctx context.Context, n plan.Node, failure error)
 }
 
 // stream starts a plan, and turns to slices if it runs out of memory before the first row.
-func (s *Statement) stream(ctx context.Context, n plan.Node) (Stream, error) {
+func (ex *Execution) stream(ctx context.Context, n plan.Node) (Stream, error) {
 	var parts []plan.Node
-	rows, err := s.Query(ctx, n)
+	rows, err := ex.Query(ctx, n)
 	retry := func(ctx context.Context, err error) error {
 		if err != nil {
 			rows = nil
-			parts, err = s.sliced(ctx, n, err)
+			parts, err = ex.sliced(ctx, n, err)
 		}
 		return err
 	}
@@ -136,7 +133,7 @@ func (s *Statement) stream(ctx context.Context, n plan.Node) (Stream, error) {
 			}
 		}
 		for batch == nil && err == nil && len(parts) > 0 {
-			if rows, err = s.Query(ctx, parts[0]); err == nil {
+			if rows, err = ex.Query(ctx, parts[0]); err == nil {
 				parts = parts[1:]
 				batch, err = rows.Next(ctx)
 			}

@@ -10,30 +10,30 @@ import (
 )
 
 // storeValues puts a long VALUES list into a scratch table, once, and returns its name.
-func (s *Statement) storeValues(ctx context.Context, n *plan.Values) (string, error) {
-	if name, ok := s.listed[n]; ok {
+func (ex *Execution) storeValues(ctx context.Context, n *plan.Values) (string, error) {
+	if name, ok := ex.engine.listed[n]; ok {
 		return name, nil
 	}
 	sql, err := duckdb.Query(ctx, &plan.Values{Cols: n.Cols}, nil)
 	if err != nil {
 		return "", err
 	}
-	name, _, err := s.conn.Store(ctx, sql)
+	name, _, err := ex.engine.Store(ctx, sql)
 	if err != nil {
 		return "", err
 	}
 	if slices.ContainsFunc(n.Rows, func(row []plan.Expr) bool { return !isReady(row, n.Cols) }) {
-		err = s.computeRows(ctx, name, n)
+		err = ex.computeRows(ctx, name, n)
 	} else {
-		err = s.appendRows(ctx, name, n)
+		err = ex.appendRows(ctx, name, n)
 	}
 	if err != nil {
 		return "", err
 	}
-	if s.listed == nil {
-		s.listed = map[*plan.Values]string{}
+	if ex.engine.listed == nil {
+		ex.engine.listed = map[*plan.Values]string{}
 	}
-	s.listed[n] = name
+	ex.engine.listed[n] = name
 	return name, nil
 }
 
@@ -47,8 +47,8 @@ func isReady(row []plan.Expr, cols []*plan.Column) bool {
 	return true
 }
 
-func (s *Statement) appendRows(ctx context.Context, table string, n *plan.Values) error {
-	appender, err := s.conn.Appender(ctx, table, TypesOf(n))
+func (ex *Execution) appendRows(ctx context.Context, table string, n *plan.Values) error {
+	appender, err := ex.engine.Appender(ctx, table, TypesOf(n))
 	if err != nil {
 		return err
 	}
@@ -71,16 +71,16 @@ func (s *Statement) appendRows(ctx context.Context, table string, n *plan.Values
 }
 
 // computeRows has the engine evaluate the rows: all at once if they are of a few forms, and else a few at a time.
-func (s *Statement) computeRows(ctx context.Context, table string, n *plan.Values) error {
+func (ex *Execution) computeRows(ctx context.Context, table string, n *plan.Values) error {
 	insert := func(rows plan.Node, store duckdb.Store) error {
 		sql, err := duckdb.Query(ctx, rows, store)
 		if err == nil {
-			_, err = s.conn.Exec(ctx, duckdb.Insert(table, sql))
+			_, err = ex.engine.Exec(ctx, duckdb.Insert(table, sql))
 		}
 		return err
 	}
 	if rows, constants := plan.Factor(n); rows != nil && !slices.ContainsFunc(constants.Rows, func(row []plan.Expr) bool { return !isReady(row, constants.Cols) }) {
-		return insert(rows, func(n *plan.Values) (string, error) { return s.storeValues(ctx, n) })
+		return insert(rows, func(n *plan.Values) (string, error) { return ex.storeValues(ctx, n) })
 	}
 	for rows := range slices.Chunk(n.Rows, max(duckdb.MaxCells/4/len(n.Cols), 1)) {
 		if err := insert(&plan.Values{Cols: n.Cols, Rows: rows}, nil); err != nil {

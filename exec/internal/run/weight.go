@@ -47,4 +47,4 @@ func onlyStreams(n plan.Node) bool {
 }
 
 // SkipQueue lets the plan that was just printed run at once, however heavy it is.
-func (s *Statement) SkipQueue() { s.conn.SetHeavy(false) }
+func (ex *Execution) SkipQueue() { ex.engine.SetHeavy(false) }

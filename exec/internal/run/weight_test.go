@@ -22,6 +22,6 @@ func TestAPlanIsWeighedByTheValuesThatItReads(t *testing.T) {
 	assert.False(t, weigh(narrow))
 	assert.True(t, weigh(wide))
 	assert.True(t, weigh(&plan.Stored{Cols: scan.Columns(), Rows: heavyValues / 8}))
-	assert.True(t, onlyStreams(First(Pick(scan, scan.Columns()...))))
-	assert.False(t, onlyStreams(First(wide)))
+	assert.True(t, onlyStreams(plan.First(plan.Pick(scan, scan.Columns()...))))
+	assert.False(t, onlyStreams(plan.First(wide)))
 }

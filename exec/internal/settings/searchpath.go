@@ -12,8 +12,8 @@ import (
 var listItem = regexp.MustCompile(`"(?:[^"]|"")*"|[^\s,"]+`)
 
 // Schemas returns the names in the search path, which the caller must not change.
-func (v Values) Schemas() []string {
-	names, _ := knownPaths(v.Get(SearchPath))
+func (b Binding) Schemas() []string {
+	names, _ := knownPaths(b.searchPath)
 	return names
 }
 

@@ -44,6 +44,9 @@ const sparkTimeZone = "spark.sql.session.timeZone"
 // SparkEngine is the value of Engine that sends work to a cluster.
 const SparkEngine = "spark"
 
+// ForceCustomPlan is the value of PlanCacheMode that turns the cache of plans off.
+const ForceCustomPlan = "force_custom_plan"
+
 // The settings that the server acts on.
 var (
 	Dialect = define("deltad.dialect", "postgres", oneOf("postgres", "spark"),
@@ -86,6 +89,9 @@ var (
 	Isolation       = define("transaction_isolation", "read committed", oneOf(isolationNames...),
 		"The isolation level of this transaction.")
 	ReadOnly = define("transaction_read_only", off, onOff, "Whether this transaction is read-only.")
+
+	PlanCacheMode = define("plan_cache_mode", "auto", oneOf("auto", "force_generic_plan", ForceCustomPlan),
+		"With force_custom_plan, every statement is bound anew.")
 
 	ProgressInterval  = define("deltad.progress_interval", "5s", duration, "How often a long write reports its progress.")
 	StatementTimeout  = define("statement_timeout", "0", duration, "The longest that a statement may run. A client that reads none of its result for so long is disconnected.")
@@ -130,7 +136,7 @@ var _ = []*Setting{
 func init() {
 	for _, name := range []string{
 		"jit", "work_mem", "maintenance_work_mem", "synchronous_commit", "geqo", "enable_seqscan", "enable_nestloop",
-		"max_parallel_workers_per_gather", "random_page_cost", "synchronize_seqscans", "plan_cache_mode",
+		"max_parallel_workers_per_gather", "random_page_cost", "synchronize_seqscans",
 		"spark.sql.shuffle.partitions", "spark.sql.adaptive.enabled", "spark.sql.adaptive.coalescePartitions.enabled",
 		"spark.sql.adaptive.skewJoin.enabled", "spark.sql.autoBroadcastJoinThreshold", "spark.sql.files.maxPartitionBytes",
 		"spark.sql.files.maxRecordsPerFile", "spark.sql.cbo.enabled", "spark.sql.parquet.compression.codec",

@@ -17,12 +17,12 @@ const compactedSize = 32 << 20
 
 // Compact is a txn.Compactor that runs as a statement of its own transaction, and commits it. Writers wait only for the
 // commit: if one changes what was rewritten meanwhile, it is the compaction that gives way.
-func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, sooner map[string]int) (crowded []string, err error) {
-	tb := st.Txn.Table(ref)
+func Compact(ctx context.Context, ex *run.Execution, ref txn.Ref, sooner map[string]int) (crowded []string, err error) {
+	tb := ex.Txn.Table(ref)
 	if err := tb.Load(ctx); err != nil {
 		return nil, err
 	}
-	t, err := write.NewTarget(st, tb)
+	t, err := write.NewTarget(ex, tb)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, sooner map[str
 		size = min(size, target)
 	}
 	crowded, bins, err := planCompaction(before, size, sooner)
-	if err != nil || len(bins) == 0 || st.Txn.Manager().KeepsSnapshots() {
+	if err != nil || len(bins) == 0 || ex.Txn.Manager().KeepsSnapshots() {
 		return crowded, err
 	}
 	var edit write.Edit
@@ -42,7 +42,7 @@ func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, sooner map[str
 		}
 		edit.Added, edit.Removed = append(edit.Added, added...), append(edit.Removed, bin...)
 	}
-	st.Rest()
+	ex.Rest()
 	if err := tb.LockToWrite(ctx); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func Compact(ctx context.Context, st *run.Statement, ref txn.Ref, sooner map[str
 	if err != nil {
 		return nil, err
 	}
-	return crowded, st.Txn.CommitCompaction(ctx)
+	return crowded, ex.Txn.CommitCompaction(ctx)
 }
 
 func planCompaction(s *deltalog.Snapshot, size int64, sooner map[string]int) (crowded []string, bins [][]*deltalog.Add, err error) {

@@ -6,25 +6,32 @@ import (
 	"maps"
 	"slices"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 )
 
 // smallestClass is the bound of the first class of sizes. Each further one is four times as large.
 const smallestClass = 4 << 10
 
+// FilesColumns returns the columns of DescribeFiles.
+func FilesColumns() []*plan.Column {
+	return []*plan.Column{run.Col("state", types.Text), run.Col("sizeBelow", types.BigInt), run.Col("numFiles", types.BigInt), run.Col("sizeInBytes", types.BigInt)}
+}
+
 // DescribeFiles counts a table's files by size, and by what OPTIMIZE and VACUUM would do with them.
-func DescribeFiles(ctx context.Context, st *run.Statement, stmt *ast.DescribeFiles) (*run.Result, error) {
-	tb, err := st.Table(ctx, stmt.Table)
+func DescribeFiles(ctx context.Context, ex *run.Execution, stmt *ast.DescribeFiles) (*run.Result, error) {
+	tb, err := ex.Table(ctx, stmt.Table, catalog.MaySelect)
 	if err != nil {
 		return nil, err
 	}
-	result := run.NewResult(run.Col("state", types.Text), run.Col("sizeBelow", types.BigInt), run.Col("numFiles", types.BigInt), run.Col("sizeInBytes", types.BigInt))
-	if st.Describing || tb.Snapshot().Version() < 0 {
+	result := run.NewResult(FilesColumns()...)
+	if tb.Snapshot().Version() < 0 {
 		return result, nil
 	}
 	latest, err := tb.Log().Latest(ctx)
@@ -32,7 +39,7 @@ func DescribeFiles(ctx context.Context, st *run.Statement, stmt *ast.DescribeFil
 		return nil, err
 	}
 	settled, rewritten, projected, expired, retained := histogram{}, histogram{}, histogram{}, histogram{}, histogram{}
-	chosen, err := foreseeOptimize(latest, targetSize(st, latest), projected)
+	chosen, err := foreseeOptimize(latest, targetSize(ex, latest), projected)
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +50,8 @@ func DescribeFiles(ctx context.Context, st *run.Statement, stmt *ast.DescribeFil
 			settled.add(add.Size)
 		}
 	}
-	if err := foreseeVacuum(ctx, st, tb, latest, expired, retained); errors.Is(err, deltalog.ErrUnsupported) {
-		st.Warn("unused files are not counted: %v", err)
+	if err := foreseeVacuum(ctx, ex, tb, latest, expired, retained); errors.Is(err, deltalog.ErrUnsupported) {
+		ex.Warn("unused files are not counted: %v", err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -94,8 +101,8 @@ func liveBytes(add *deltalog.Add) int64 {
 	return add.Size
 }
 
-func foreseeVacuum(ctx context.Context, st *run.Statement, tb *txn.Table, latest *deltalog.Snapshot, expired, retained histogram) error {
-	p, err := planVacuum(ctx, st, tb, latest, latest.Metadata().DeletedFileRetention())
+func foreseeVacuum(ctx context.Context, ex *run.Execution, tb *txn.Table, latest *deltalog.Snapshot, expired, retained histogram) error {
+	p, err := planVacuum(ctx, ex, tb, latest, latest.Metadata().DeletedFileRetention())
 	for _, object := range p.Delete {
 		expired.add(object.Size)
 	}

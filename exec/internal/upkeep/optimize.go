@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"time"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/table"
@@ -21,25 +23,38 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// Optimize prepares OPTIMIZE and REORG.
-func Optimize(ctx context.Context, st *run.Statement, stmt *ast.Optimize) (*run.Prepared, error) {
-	target, err := write.Open(ctx, st, stmt.Table)
+// Optimize binds OPTIMIZE and REORG.
+func Optimize(ctx context.Context, r *resolve.Resolver, stmt *ast.Optimize) (*run.Plan, error) {
+	need := catalog.MayModify
+	if stmt.Where != nil {
+		need |= catalog.MaySelect
+	}
+	d, err := write.Resolve(ctx, r, stmt.Table, need)
 	if err != nil {
 		return nil, err
 	}
-	o := &optimization{st: st, target: target, columns: target.NewColumns(), purge: stmt.Purge}
-	if err := cmp.Or(o.bindWhere(ctx, stmt), o.bindOrder(stmt)); err != nil {
+	d.Lock()
+	bound := optimization{columns: d.NewColumns(), purge: stmt.Purge}
+	if bound.where, err = bindWhere(ctx, r, d, bound.columns, stmt); err != nil {
 		return nil, err
 	}
-	result := run.NewResult(run.Col("path", types.Text), &plan.Column{Name: "metrics", Type: o.metrics().Type})
-	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
-		err := o.run(ctx)
-		return run.Outcome{Tag: map[bool]string{false: "OPTIMIZE", true: "REORG"}[o.purge], Rows: result.Add(types.TextValue(target.Table.Location), o.metrics()).Node()}, err
+	tag := map[bool]string{false: "OPTIMIZE", true: "REORG"}[stmt.Purge]
+	columns := []*plan.Column{run.Col("path", types.Text), {Name: "metrics", Type: bound.metrics().Type}}
+	return &run.Plan{Columns: run.ColumnsOf(columns, nil), Run: func(ctx context.Context, ex *run.Execution) (_ run.Outcome, err error) {
+		o := bound
+		o.ex = ex
+		if o.target, err = d.Open(ex); err != nil {
+			return run.Outcome{}, err
+		}
+		if err = o.chooseOrder(stmt); err == nil {
+			err = o.run(ctx)
+		}
+		return run.Outcome{Tag: tag, Rows: run.NewResult(columns...).Add(types.TextValue(o.target.Table.Location), o.metrics()).Node()}, err
 	}}, nil
 }
 
 type optimization struct {
-	st      *run.Statement
+	ex      *run.Execution
 	target  *write.Target
 	columns []*plan.Column
 	where   plan.Expr
@@ -54,21 +69,22 @@ type optimization struct {
 	edit       write.Edit
 }
 
-func (o *optimization) bindWhere(ctx context.Context, stmt *ast.Optimize) (err error) {
+func bindWhere(ctx context.Context, r *resolve.Resolver, d *write.Definition, columns []*plan.Column, stmt *ast.Optimize) (plan.Expr, error) {
 	if stmt.Where == nil {
-		return nil
+		return nil, nil
 	}
-	scope := bind.NewScope(bind.Relation{Name: o.st.TablePath(o.target.Table, stmt.Table), Columns: o.columns}, nil)
-	if o.where, err = o.st.Binder().Condition(ctx, scope, stmt.Where, "WHERE"); err != nil {
-		return err
+	scope := bind.NewScope(bind.Relation{Name: r.Qualifiers(d.Used(), stmt.Table), Columns: columns}, nil)
+	where, err := r.Binder().Condition(ctx, scope, stmt.Where, "WHERE")
+	if err != nil {
+		return nil, err
 	}
-	for _, c := range write.Uses(o.where, o.columns) {
-		if !o.target.Columns[slices.Index(o.columns, c)].Partition {
-			return sqlerr.New(sqlerr.FeatureNotSupported,
+	for _, c := range write.Uses(where, columns) {
+		if !d.Columns[slices.Index(columns, c)].Partition {
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported,
 				"[DELTA_NON_PARTITION_COLUMN_REFERENCE] OPTIMIZE ... WHERE may use only partition columns, and %q is not one", c.Name).At(stmt.Where.Position())
 		}
 	}
-	return nil
+	return where, nil
 }
 
 // chosen returns the partitions that WHERE picks.
@@ -85,7 +101,7 @@ func (o *optimization) chosen(ctx context.Context) ([]*table.Partition, error) {
 	for i, p := range all {
 		values.Add(append([]types.Value{types.BigIntValue(int64(i))}, p.Values...)...)
 	}
-	numbers, err := o.st.All(ctx, run.Pick(&plan.Filter{Input: values.Node(), Condition: o.where}, values.Cols[0]))
+	numbers, err := o.ex.All(ctx, plan.Pick(&plan.Filter{Input: values.Node(), Condition: o.where}, values.Cols[0]))
 	var chosen []*table.Partition
 	for _, row := range numbers {
 		chosen = append(chosen, all[row[0].Int])
@@ -107,8 +123,8 @@ func (o *optimization) run(ctx context.Context) error {
 		}
 	}
 	o.considered = len(files)
-	size := targetSize(o.st, t.Snapshot)
-	change := txn.Change{Operation: "OPTIMIZE", Parameters: deltalog.TextMap{"predicate": run.PredicateText(o.where)}}
+	size := targetSize(o.ex, t.Snapshot)
+	change := txn.Change{Operation: "OPTIMIZE", Parameters: deltalog.TextMap{"predicate": o.ex.PredicateText(o.where)}}
 	match := func(add *deltalog.Add) bool { return files[add] != nil }
 	var bins [][]*deltalog.Add
 	switch {
@@ -124,7 +140,7 @@ func (o *optimization) run(ctx context.Context) error {
 		bins = deltalog.PlanCompaction(t.Snapshot, match, size)
 	default:
 		for i, p := range partitions {
-			o.st.Progress.Done("ordered %d of %d partitions", i, len(partitions))
+			o.ex.Progress.Done("ordered %d of %d partitions", i, len(partitions))
 			added, rewritten, err := o.reorder(ctx, p, size)
 			if err != nil {
 				return err
@@ -136,7 +152,7 @@ func (o *optimization) run(ctx context.Context) error {
 	}
 	total := len(slices.Concat(bins...))
 	for _, bin := range bins {
-		o.st.Progress.Done("rewrote %d of %d files", len(o.edit.Removed), total)
+		o.ex.Progress.Done("rewrote %d of %d files", len(o.edit.Removed), total)
 		// Twice the size: a bin that grows a little in the rewrite must not leave a new small file.
 		added, err := t.FilesOfSize(ctx, t.Copies(bin).Scan, 2*size)
 		if err != nil {
@@ -144,7 +160,7 @@ func (o *optimization) run(ctx context.Context) error {
 		}
 		o.note(files[bin[0]], bin, added)
 	}
-	o.st.Progress.Done("rewrote %d files as %d", len(o.edit.Removed), len(o.edit.Added))
+	o.ex.Progress.Done("rewrote %d files as %d", len(o.edit.Removed), len(o.edit.Added))
 	if !o.purge {
 		change.Parameters["auto"], change.Parameters["zOrderBy"] = "false", run.JSONList(o.orderNames())
 	}
@@ -153,10 +169,10 @@ func (o *optimization) run(ctx context.Context) error {
 	return t.Stage(change)
 }
 
-func targetSize(st *run.Statement, s *deltalog.Snapshot) int64 {
+func targetSize(ex *run.Execution, s *deltalog.Snapshot) int64 {
 	size, ok := s.Metadata().TargetFileSize()
 	if !ok {
-		size, _ = strconv.ParseInt(st.Settings.Get(settings.OptimizeFileSize), 10, 64) // checked when it was set
+		size, _ = strconv.ParseInt(ex.Settings.Get(settings.OptimizeFileSize), 10, 64) // checked when it was set
 	}
 	return size
 }

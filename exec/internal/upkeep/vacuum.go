@@ -7,12 +7,14 @@ import (
 	"math"
 	"time"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
@@ -24,24 +26,25 @@ const deleteBatch = 1000
 // longestUpload is how long the writer of an unfinished upload is taken to be alive.
 const longestUpload = 24 * time.Hour
 
-// Vacuum prepares VACUUM.
-func Vacuum(st *run.Statement, stmt *ast.Vacuum) (*run.Prepared, error) {
+// VacuumColumns returns the columns of Vacuum.
+func VacuumColumns(stmt *ast.Vacuum, dialect ast.Dialect) []*plan.Column {
+	if stmt.RetainHours == nil && !stmt.DryRun && dialect == ast.Postgres {
+		return nil // this form is also PostgreSQL's, where it returns no rows, and clients insist on that
+	}
+	return []*plan.Column{run.Col("path", types.Text)}
+}
+
+// Vacuum runs VACUUM.
+func Vacuum(ctx context.Context, ex *run.Execution, stmt *ast.Vacuum) (*run.Result, error) {
 	if stmt.Table == nil {
 		return nil, sqlerr.Unsupported("VACUUM without a table").WithHint("It deletes the files of older versions, so name each table.")
 	}
-	result := run.NewResult(run.Col("path", types.Text))
-	if stmt.RetainHours == nil && !stmt.DryRun && st.Settings.SQLDialect() == ast.Postgres {
-		// This form is also PostgreSQL's, where it returns no rows, and clients insist on that.
-		return run.Command("VACUUM", func(ctx context.Context) error { return vacuum(ctx, st, stmt, result) }), nil
-	}
-	return &run.Prepared{Columns: result.Cols, Run: func(ctx context.Context) (run.Outcome, error) {
-		err := vacuum(ctx, st, stmt, result)
-		return run.Outcome{Tag: "VACUUM", Rows: result.Node()}, err
-	}}, nil
+	result := run.NewResult(VacuumColumns(stmt, ex.Settings.SQLDialect())...)
+	return result, vacuum(ctx, ex, stmt, result)
 }
 
-func vacuum(ctx context.Context, st *run.Statement, stmt *ast.Vacuum, result *run.Result) error {
-	target, err := write.Open(ctx, st, stmt.Table)
+func vacuum(ctx context.Context, ex *run.Execution, stmt *ast.Vacuum, result *run.Result) error {
+	target, err := write.Open(ctx, ex, stmt.Table, catalog.Owns)
 	if err != nil {
 		return err
 	}
@@ -57,22 +60,22 @@ func vacuum(ctx context.Context, st *run.Statement, stmt *ast.Vacuum, result *ru
 	if err != nil {
 		return err
 	}
-	retention, err := retention(st, stmt, latest.Metadata())
+	retention, err := retention(ex, stmt, latest.Metadata())
 	if err != nil {
 		return err
 	}
-	p, err := planVacuum(ctx, st, tb, latest, retention)
+	p, err := planVacuum(ctx, ex, tb, latest, retention)
 	if err == nil && len(p.Delete) > 0 && !tb.IsTemporary() {
 		var pinned []*deltalog.Snapshot
-		if pinned, err = st.Txn.Manager().PinnedElsewhere(ctx, tb.Location); len(pinned) > 0 {
-			p, err = planVacuum(ctx, st, tb, latest, retention, pinned...)
+		if pinned, err = ex.Txn.Manager().PinnedElsewhere(ctx, tb.Location); len(pinned) > 0 {
+			p, err = planVacuum(ctx, ex, tb, latest, retention, pinned...)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if p.Kept > 0 {
-		st.Notice("VACUUM keeps %d files that a running statement or a shallow clone still needs", p.Kept)
+		ex.Notice("VACUUM keeps %d files that a running statement or a shallow clone still needs", p.Kept)
 	}
 	locations := make([]string, len(p.Delete))
 	for i, object := range p.Delete {
@@ -85,14 +88,14 @@ func vacuum(ctx context.Context, st *run.Statement, stmt *ast.Vacuum, result *ru
 		return nil
 	}
 	result.AddText(tb.Location)
-	err = st.Progress.During("deleting files", func() error {
+	err = ex.Progress.During("deleting files", func() error {
 		var failures []error
 		for done := 0; done < len(locations) && ctx.Err() == nil; done += deleteBatch {
-			st.Progress.Done("deleted %d of %d files", done, len(locations))
-			failures = append(failures, st.Txn.Manager().Store.Delete(ctx, tb.Location, locations[done:min(done+deleteBatch, len(locations))]...))
+			ex.Progress.Done("deleted %d of %d files", done, len(locations))
+			failures = append(failures, ex.Txn.Manager().Store.Delete(ctx, tb.Location, locations[done:min(done+deleteBatch, len(locations))]...))
 		}
 		abandoned := time.Now().Add(-max(retention, longestUpload))
-		return errors.Join(append(failures, ctx.Err(), objectstore.AbortUploads(ctx, st.Txn.Manager().Store, tb.Location, abandoned))...)
+		return errors.Join(append(failures, ctx.Err(), objectstore.AbortUploads(ctx, ex.Txn.Manager().Store, tb.Location, abandoned))...)
 	})
 	if err != nil || retention > 0 {
 		return err
@@ -100,19 +103,19 @@ func vacuum(ctx context.Context, st *run.Statement, stmt *ast.Vacuum, result *ru
 	return tb.PurgeDecisions(ctx)
 }
 
-func planVacuum(ctx context.Context, st *run.Statement, tb *txn.Table, latest *deltalog.Snapshot, retention time.Duration, keep ...*deltalog.Snapshot) (p deltalog.VacuumPlan, err error) {
-	needed, err := neededElsewhere(ctx, st, tb, retention, retention < latest.Metadata().DeletedFileRetention())
+func planVacuum(ctx context.Context, ex *run.Execution, tb *txn.Table, latest *deltalog.Snapshot, retention time.Duration, keep ...*deltalog.Snapshot) (p deltalog.VacuumPlan, err error) {
+	needed, err := neededElsewhere(ctx, ex, tb, retention, retention < latest.Metadata().DeletedFileRetention())
 	if err != nil {
 		return p, err
 	}
-	err = st.Progress.During("looking for unused files", func() (err error) {
+	err = ex.Progress.During("looking for unused files", func() (err error) {
 		p, err = deltalog.PlanVacuum(ctx, latest, deltalog.VacuumOptions{Retention: retention, Keep: append(needed, keep...)})
 		return err
 	})
 	return p, err
 }
 
-func retention(st *run.Statement, stmt *ast.Vacuum, m *deltalog.Metadata) (time.Duration, error) {
+func retention(ex *run.Execution, stmt *ast.Vacuum, m *deltalog.Metadata) (time.Duration, error) {
 	safe := m.DeletedFileRetention()
 	if stmt.RetainHours == nil {
 		return safe, nil
@@ -126,20 +129,20 @@ func retention(st *run.Statement, stmt *ast.Vacuum, m *deltalog.Metadata) (time.
 		return asked, nil
 	}
 	short := fmt.Sprintf("a retention of %g hours is shorter than the table's %g", hours, safe.Hours())
-	if st.Settings.Bool(settings.RetentionCheck) && !st.Settings.Bool(settings.ParallelDelete) {
+	if ex.Settings.Bool(settings.RetentionCheck) && !ex.Settings.Bool(settings.ParallelDelete) {
 		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "[DELTA_VACUUM_RETENTION_PERIOD_TOO_SHORT] %s", short).
 			WithHint("If no other engine is reading or writing the table, SET %s = false and run it again.", settings.RetentionCheck.Name)
 	}
-	st.Warn("%s: older versions lose their files, and other engines that are reading them will fail", short)
+	ex.Warn("%s: older versions lose their files, and other engines that are reading them will fail", short)
 	return asked, nil
 }
 
 // neededElsewhere returns the snapshots that running statements read, and those of shallow clones with what they need
 // within their own retention or, if the user insists on it, the one given.
-func neededElsewhere(ctx context.Context, st *run.Statement, tb *txn.Table, retention time.Duration, insists bool) ([]*deltalog.Snapshot, error) {
-	snapshots := st.Txn.Manager().Pinned(tb.Location)
-	for _, ref := range st.ClonesOf(tb.Location) {
-		clone := st.Txn.Table(ref)
+func neededElsewhere(ctx context.Context, ex *run.Execution, tb *txn.Table, retention time.Duration, insists bool) ([]*deltalog.Snapshot, error) {
+	snapshots := ex.Txn.Manager().Pinned(tb.Location)
+	for _, ref := range ex.Names.ClonesOf(tb.Location) {
+		clone := ex.Txn.Table(ref)
 		if err := clone.Load(ctx); ref.ID == 0 && errors.Is(err, deltalog.ErrNotATable) {
 			continue // a clone without a name ends with its folder
 		} else if err != nil {

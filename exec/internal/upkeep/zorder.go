@@ -10,6 +10,7 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/scan"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -22,8 +23,8 @@ const orderTag = "deltad.order"
 
 const maxOrderColumns = 8
 
-// bindOrder only checks FULL, since every run orders all that is not in the table's present order.
-func (o *optimization) bindOrder(stmt *ast.Optimize) error {
+// chooseOrder only checks FULL, since every run orders all that is not in the table's present order.
+func (o *optimization) chooseOrder(stmt *ast.Optimize) error {
 	s, names := o.target.Snapshot, stmt.ZOrder
 	o.order = s.ClusteringPaths()
 	switch {
@@ -97,33 +98,33 @@ func (o *optimization) divide(ctx context.Context, files []*deltalog.Add, size i
 		return nil, err
 	}
 	count := max((table.Bytes(files)+size-1)/size, 1)
-	along := []plan.SortKey{{Expr: run.Ref(z)}}
+	along := []plan.SortKey{{Expr: plan.RefTo(z)}}
 	file := plan.Counter("ntile", &plan.Over{OrderBy: along})
-	file.Call.Args, file.Call.DuckDB = []plan.Expr{run.Const(types.BigIntValue(count))}, "ntile{$1}"
+	file.Call.Args, file.Call.DuckDB = []plan.Expr{plan.Constant(types.BigIntValue(count))}, "ntile{$1}"
 	var rows plan.Node = &plan.Window{Input: curve, Measures: []*plan.Measure{file}}
 	if sorted {
 		rows = &plan.Sort{Input: rows, Keys: along}
 	} else {
-		places, _, err := o.st.Store(ctx, run.Pick(rows, source.Scan.File, source.Scan.Row, file.Column))
+		places, _, err := o.ex.Store(ctx, plan.Pick(rows, source.Scan.File, source.Scan.Row, file.Column))
 		if err != nil {
 			return nil, err
 		}
-		defer o.st.Unstore(ctx, places)
+		defer o.ex.Unstore(ctx, places)
 		again := o.target.Copies(files).Scan
 		columns = again.Columns()
 		table.WithPlaces(again)
-		rows = &plan.Join{Kind: ast.InnerJoin, Left: again, Right: places, On: run.AllEqual([]*plan.Column{again.File, again.Row}, places.Cols)}
+		rows = &plan.Join{Kind: ast.InnerJoin, Left: again, Right: places, On: plan.AllEqual([]*plan.Column{again.File, again.Row}, places.Cols)}
 	}
-	stored, _, err := o.st.Store(ctx, rows)
+	stored, _, err := o.ex.Store(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
-	defer o.st.Unstore(ctx, stored)
+	defer o.ex.Unstore(ctx, stored)
 	for n := range int(count) {
-		if rows = (&plan.Filter{Input: stored, Condition: run.Is(file.Column, n+1)}); sorted {
+		if rows = (&plan.Filter{Input: stored, Condition: plan.Is(file.Column, n+1)}); sorted {
 			rows = &plan.Sort{Input: rows, Keys: along}
 		}
-		written, err := o.target.FilesOfSize(ctx, run.Pick(rows, columns...), 2*size)
+		written, err := o.target.FilesOfSize(ctx, plan.Pick(rows, columns...), 2*size)
 		if err != nil {
 			return added, err
 		}
@@ -134,9 +135,9 @@ func (o *optimization) divide(ctx context.Context, files []*deltalog.Add, size i
 
 // curve adds each row's place on the curve: the bits of its ranks in the columns, interleaved. Ranks, unlike the values
 // themselves, are evenly spread whatever the type and the skew.
-func (o *optimization) curve(source *run.Source) (plan.Node, *plan.Column, error) {
+func (o *optimization) curve(source *scan.Source) (plan.Node, *plan.Column, error) {
 	bits := min(12, 60/len(o.order))
-	b := o.st.RuleBinder(ast.Postgres)
+	b := o.ex.Env().RuleBinder(ast.Postgres)
 	var err error
 	call := func(op string, left plan.Expr, right plan.Expr) plan.Expr {
 		if err != nil {
@@ -148,10 +149,10 @@ func (o *optimization) curve(source *run.Source) (plan.Node, *plan.Column, error
 		}
 		return e
 	}
-	number := func(n int) plan.Expr { return run.Const(types.IntValue(int32(n))) }
-	ranked, z := &plan.Window{Input: source.Scan}, run.Const(types.BigIntValue(0))
+	number := func(n int) plan.Expr { return plan.Constant(types.IntValue(int32(n))) }
+	ranked, z := &plan.Window{Input: source.Scan}, plan.Constant(types.BigIntValue(0))
 	for i, path := range o.order {
-		value := run.Ref(source.Columns()[source.Snapshot.Schema().Index(path[0])])
+		value := plan.RefTo(source.Columns()[source.Snapshot.Schema().Index(path[0])])
 		for _, name := range path[1:] {
 			value = &plan.Field{Operand: value, Index: plan.FieldIndex(value.Type(), name)}
 		}
@@ -159,9 +160,9 @@ func (o *optimization) curve(source *run.Source) (plan.Node, *plan.Column, error
 		rank.Call.DuckDB = fmt.Sprintf("CAST(least(floor(percent_rank{} * %d), %d) AS BIGINT)", 1<<bits, 1<<bits-1)
 		ranked.Measures = append(ranked.Measures, rank)
 		for bit := range bits {
-			z = call("+", z, call("*", call("%", call("/", run.Ref(rank.Column), number(1<<bit)), number(2)), run.Const(types.BigIntValue(1<<(bit*len(o.order)+i)))))
+			z = call("+", z, call("*", call("%", call("/", plan.RefTo(rank.Column), number(1<<bit)), number(2)), plan.Constant(types.BigIntValue(1<<(bit*len(o.order)+i)))))
 		}
 	}
-	place := run.Computed("z", z)
+	place := plan.Computed("z", z)
 	return &plan.Project{Input: ranked, Outputs: append(plan.Keep(source.Scan.Columns()), place)}, place.Column, err
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -12,11 +11,11 @@ import (
 )
 
 // Assign casts a value for a column, or for the field at a path in one. The fields of its structs go by name.
-func (t *Target) Assign(e plan.Expr, to types.Type, path string) (plan.Expr, error) {
+func (d *Definition) Assign(e plan.Expr, to types.Type, path string) (plan.Expr, error) {
 	if err := checkFields(e.Type(), to, path); err != nil {
 		return nil, err
 	}
-	return t.st.Binder().Assign(e, to, path)
+	return d.env().Binder().Assign(e, to, path)
 }
 
 // checkFields refuses a struct with a field whose name the target lacks. One whose fields have no names goes by position.
@@ -61,22 +60,22 @@ func nameless(t types.Type) bool {
 }
 
 // Supply casts a value that a new row gives to a column. The fields of its structs go by name.
-func (t *Target) Supply(column int, e plan.Expr) (plan.Expr, error) {
-	if err := checkFields(e.Type(), t.Columns[column].SQL, t.Columns[column].Name); err != nil {
+func (d *Definition) Supply(column int, e plan.Expr) (plan.Expr, error) {
+	if err := checkFields(e.Type(), d.Columns[column].SQL, d.Columns[column].Name); err != nil {
 		return nil, err
 	}
-	return t.supply(column, e)
+	return d.supply(column, e)
 }
 
 // SupplyInOrder is Supply for a plain INSERT. There Spark takes fields by position, whatever their names. PostgreSQL's
 // dialect does so unless the column has all the names, and so does a statement that has evolved the column by those names.
-func (t *Target) SupplyInOrder(column int, e plan.Expr, evolved bool) (_ plan.Expr, err error) {
-	if e.Type().IsNested() && !evolved && t.st.Settings.SQLDialect() == ast.Spark {
-		if e, err = t.st.Binder().Cast(e, namedAs(e.Type(), t.Columns[column].SQL)); err != nil {
+func (d *Definition) SupplyInOrder(column int, e plan.Expr, evolved bool) (_ plan.Expr, err error) {
+	if e.Type().IsNested() && !evolved && d.env().Dialect == ast.Spark {
+		if e, err = d.env().Binder().Cast(e, namedAs(e.Type(), d.Columns[column].SQL)); err != nil {
 			return nil, err
 		}
 	}
-	return t.supply(column, e)
+	return d.supply(column, e)
 }
 
 // namedAs returns t with the names of model, in each struct that has as many fields.
@@ -96,8 +95,8 @@ func namedAs(t, model types.Type) types.Type {
 	return t
 }
 
-func (t *Target) supply(column int, e plan.Expr) (plan.Expr, error) {
-	c := t.Columns[column]
+func (d *Definition) supply(column int, e plan.Expr) (plan.Expr, error) {
+	c := d.Columns[column]
 	id, identity := c.Identity()
 	if identity && !id.AllowExplicit {
 		err := sqlerr.New(sqlerr.GeneratedAlways,
@@ -106,15 +105,15 @@ func (t *Target) supply(column int, e plan.Expr) (plan.Expr, error) {
 		err.Column = c.Name
 		return nil, err
 	}
-	e, err := t.st.Binder().Assign(e, c.SQL, c.Name)
+	e, err := d.env().Binder().Assign(e, c.SQL, c.Name)
 	if given, ok := e.(*plan.Const); err != nil || !identity || !c.Nullable || ok && !given.Value.Null {
 		return e, err
 	}
 	// Other engines make identity columns that may be NULL. The rows that are there stay, but none is added.
 	violation := sqlerr.New(sqlerr.NotNullViolation, notNullMessage, c.Name)
-	violation.Table, violation.Column = t.ShortName(), c.Name
+	violation.Table, violation.Column = d.ShortName(), c.Name
 	value := &plan.Column{Type: c.SQL}
-	return &plan.Let{Column: value, Value: e, Body: failIf(&plan.IsNull{Operand: run.Ref(value)}, violation, run.Ref(value))}, nil
+	return &plan.Let{Column: value, Value: e, Body: failIf(&plan.IsNull{Operand: plan.RefTo(value)}, violation, plan.RefTo(value))}, nil
 }
 
 func failIf(condition plan.Expr, err *sqlerr.Error, otherwise plan.Expr) plan.Expr {
@@ -122,18 +121,18 @@ func failIf(condition plan.Expr, err *sqlerr.Error, otherwise plan.Expr) plan.Ex
 }
 
 // roundTimes rounds a time, or those in an array, to so many digits of a second.
-func (t *Target) roundTimes(e plan.Expr, digits *int) (plan.Expr, error) {
+func (d *Definition) roundTimes(e plan.Expr, digits *int) (plan.Expr, error) {
 	switch of := e.Type(); {
 	case digits == nil || *digits >= types.SecondDigits:
 	case of.Kind == types.Array:
 		element := &plan.Column{Name: "element", Type: *of.Elem}
-		rounded, err := t.roundTimes(run.Ref(element), digits)
+		rounded, err := d.roundTimes(plan.RefTo(element), digits)
 		if err != nil {
 			return nil, err
 		}
-		return t.st.Binder().Call("transform", e, &plan.Lambda{Params: []*plan.Column{element}, Body: rounded})
+		return d.env().Binder().Call("transform", e, &plan.Lambda{Params: []*plan.Column{element}, Body: rounded})
 	case of.Kind >= types.Time && of.Kind <= types.Interval:
-		return t.st.Binder().Call("timestamp", e, run.Const(types.IntValue(int32(*digits))))
+		return d.env().Binder().Call("timestamp", e, plan.Constant(types.IntValue(int32(*digits))))
 	}
 	return e, nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"deltad/deltalog"
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -25,13 +24,13 @@ type failure struct {
 func (p *Pipeline) guard(value plan.Expr, failures []failure) plan.Expr {
 	guarded := &plan.Case{Else: value}
 	if p.Written != nil {
-		guarded.Whens = []plan.When{{Condition: &plan.Not{Operand: run.Ref(p.Written)}, Result: value}}
+		guarded.Whens = []plan.When{{Condition: &plan.Not{Operand: plan.RefTo(p.Written)}, Result: value}}
 	}
 	for _, f := range failures {
-		f.err.Table = p.t.ShortName()
+		f.err.Table = p.d.ShortName()
 		raise := &plan.Raise{Error: f.err, As: value.Type()}
 		for _, c := range f.show {
-			raise.Values = append(raise.Values, run.Const(types.TextValue("\n - "+c.Name+" : ")), run.Ref(c))
+			raise.Values = append(raise.Values, plan.Constant(types.TextValue("\n - "+c.Name+" : ")), plan.RefTo(c))
 		}
 		guarded.Whens = append(guarded.Whens, plan.When{Condition: f.when, Result: raise})
 	}
@@ -39,40 +38,40 @@ func (p *Pipeline) guard(value plan.Expr, failures []failure) plan.Expr {
 }
 
 func (p *Pipeline) failures(ctx context.Context, cols []*plan.Column, only []int) ([]failure, error) {
-	c := checker{t: p.t, cols: cols}
-	for i, column := range p.t.Columns {
+	c := checker{d: p.d, cols: cols}
+	for i, column := range p.d.Columns {
 		if only != nil && !slices.Contains(only, i) {
 			continue
 		}
-		if err := c.field(ctx, column.Field, column.Name, run.Ref(cols[i])); err != nil {
+		if err := c.field(ctx, column.Field, column.Name, plan.RefTo(cols[i])); err != nil {
 			return nil, err
 		}
 		if column.Generation() == "" || !p.cells[i].supplied {
 			continue
 		}
-		e, err := p.t.Generated(ctx, i, cols)
+		e, err := p.d.Generated(ctx, i, cols)
 		if err != nil {
 			return nil, err
 		}
-		same := &plan.Compare{Op: plan.NotDistinct, Left: run.Ref(cols[i]), Right: e}
+		same := &plan.Compare{Op: plan.NotDistinct, Left: plan.RefTo(cols[i]), Right: e}
 		c.check("Generated Column", table.QuoteName(column.Name)+" <=> "+column.Generation(), same).Column = column.Name
 	}
 	if only != nil {
 		return c.failures, nil
 	}
-	for _, check := range table.Checks(p.t.Snapshot.Metadata()) {
-		e, err := p.t.Constraint(ctx, check, cols)
+	for _, check := range table.Checks(p.d.Snapshot.Metadata()) {
+		e, err := p.d.Constraint(ctx, check, cols)
 		if err != nil {
 			return nil, err
 		}
-		c.check(check.Name, check.Shown(), e).Hint = p.t.Rules.NullHint()
+		c.check(check.Name, check.Shown(), e).Hint = p.d.Rules.NullHint()
 	}
 	return c.failures, nil
 }
 
 // checker collects the failures of one row.
 type checker struct {
-	t        *Target
+	d        *Definition
 	cols     []*plan.Column
 	failures []failure
 }
@@ -103,7 +102,7 @@ func (c *checker) field(ctx context.Context, f deltalog.Field, path string, valu
 		return err
 	}
 	if invariant != "" {
-		e, err := c.t.rule(ctx, c.t.st.RuleBinder(ast.Spark), "the invariant of column "+path, invariant, c.cols, types.Of(types.Bool))
+		e, err := c.d.rule(ctx, c.d.env().RuleBinder(ast.Spark), "the invariant of column "+path, invariant, c.cols, types.Of(types.Bool))
 		if err != nil {
 			return err
 		}
@@ -154,7 +153,7 @@ func isInfinite(t deltalog.Type, value plan.Expr, _ bool) plan.Expr {
 		return nil
 	}
 	return &plan.InList{Operand: value, List: []plan.Expr{
-		run.Const(types.Value{Type: value.Type(), Int: infinity}), run.Const(types.Value{Type: value.Type(), Int: -infinity}),
+		plan.Constant(types.Value{Type: value.Type(), Int: infinity}), plan.Constant(types.Value{Type: value.Type(), Int: -infinity}),
 	}}
 }
 
@@ -172,12 +171,12 @@ func (c *checker) anyPart(t deltalog.Type, value plan.Expr, nullable bool, break
 	}
 	if t.Element != nil {
 		element := &plan.Column{Name: "element", Type: *value.Type().Elem}
-		term, err := c.anyPart(*t.Element, run.Ref(element), t.ContainsNull, breaks)
+		term, err := c.anyPart(*t.Element, plan.RefTo(element), t.ContainsNull, breaks)
 		if term != nil && t.Kind == deltalog.Map {
-			value, err = c.t.st.Binder().Call("map_values", value)
+			value, err = c.d.env().Binder().Call("map_values", value)
 		}
 		if term != nil && err == nil {
-			term, err = c.t.st.Binder().Call("exists", value, &plan.Lambda{Params: []*plan.Column{element}, Body: term})
+			term, err = c.d.env().Binder().Call("exists", value, &plan.Lambda{Params: []*plan.Column{element}, Body: term})
 		}
 		if err != nil {
 			return nil, err

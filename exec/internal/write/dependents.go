@@ -10,20 +10,20 @@ import (
 )
 
 // UserOf names, for a message, a stored expression that reads a column or a field. It is empty if there is none.
-func (t *Target) UserOf(ctx context.Context, path []string) (string, error) {
-	cols := t.NewColumns()
-	for _, c := range table.Checks(t.Snapshot.Metadata()) {
-		if e, err := t.Constraint(ctx, c, cols); err != nil {
+func (d *Definition) UserOf(ctx context.Context, path []string) (string, error) {
+	cols := d.NewColumns()
+	for _, c := range table.Checks(d.Snapshot.Metadata()) {
+		if e, err := d.Constraint(ctx, c, cols); err != nil {
 			return "", err
 		} else if reads(e, path) {
 			return "[DELTA_CONSTRAINT_DEPENDENT_COLUMN_CHANGE] CHECK constraint " + c.Name, nil
 		}
 	}
-	for i, c := range t.Columns {
+	for i, c := range d.Columns {
 		if c.Generation() == "" {
 			continue
 		}
-		if e, err := t.Generated(ctx, i, cols); err != nil {
+		if e, err := d.Generated(ctx, i, cols); err != nil {
 			return "", err
 		} else if reads(e, path) {
 			return "[DELTA_GENERATED_COLUMNS_DEPENDENT_COLUMN_CHANGE] generated column " + c.Name, nil

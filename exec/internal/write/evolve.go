@@ -6,32 +6,54 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 )
 
 // Evolve adds the columns, and the fields of structs, that the table lacks, and widens types where the table allows it.
-// The table must be locked.
+// The table must be locked, and the user its owner if it changes.
 func (t *Target) Evolve(ctx context.Context, incoming []*plan.Column) error {
-	e := &evolution{Target: t, m: t.Snapshot.Metadata().Clone()}
+	m, err := t.evolved(ctx, incoming)
+	if m == nil {
+		return err
+	}
+	if o := t.ex.Txn.Catalog().Get(t.Table.ID); o != nil {
+		if err := t.ex.Names.Authorize(o, catalog.Owns); err != nil {
+			return err
+		}
+	}
+	return t.Define(ctx, m)
+}
+
+// BindEvolution is Target.Evolve for a plan, which then stages the new definition.
+func (d *Definition) BindEvolution(ctx context.Context, r *resolve.Resolver, incoming []*plan.Column) error {
+	m, err := d.evolved(ctx, incoming)
+	if m == nil {
+		return err
+	}
+	r.Need(d.used, catalog.Owns)
+	r.NeedCustomPlan() // it can run only once
+	d.used.Exact = true
+	return d.Define(ctx, m)
+}
+
+// evolved returns the definition that takes some columns in, or nil if the present one does.
+func (d *Definition) evolved(ctx context.Context, incoming []*plan.Column) (*deltalog.Metadata, error) {
+	e := &evolution{Definition: d, m: d.Snapshot.Metadata().Clone()}
 	var fields []types.Field
 	for _, c := range incoming {
 		fields = append(fields, types.Field{Name: c.Name, Type: c.Type})
 	}
 	if err := e.growFields(ctx, &e.m.Schema.Fields, nil, fields); err != nil || !e.grew {
-		return err
+		return nil, err
 	}
-	if o := t.st.Txn.Catalog().Get(t.Table.ID); o != nil {
-		if err := t.st.Authorize(o, catalog.Owns); err != nil {
-			return err
-		}
-	}
-	return t.Define(ctx, e.m)
+	return e.m, nil
 }
 
 type evolution struct {
-	*Target
+	*Definition
 	m    *deltalog.Metadata
 	grew bool
 }

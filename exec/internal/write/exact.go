@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
@@ -25,7 +24,7 @@ func OriginsOf(root plan.Node) Origins {
 func (o Origins) add(root plan.Node, seen map[*plan.CTE]bool) {
 	pass := func(cols, from []*plan.Column) {
 		for i, c := range cols {
-			o[c] = run.Ref(from[i])
+			o[c] = plan.RefTo(from[i])
 		}
 	}
 	measure := func(measures []*plan.Measure) {
@@ -105,15 +104,15 @@ var arithmetic = []string{
 
 // keepExact returns the variants of some rows, in which a cast that would round a given value for a column of an Exact
 // type fails instead. It changes the casts in VALUES lists likewise.
-func (t *Target) keepExact(rows Rows) (_ []Variant, err error) {
-	if !slices.ContainsFunc(t.Columns, func(c table.Column) bool { return c.SQL.Holds(isExact) }) {
+func (d *Definition) keepExact(rows Rows) (_ []Variant, err error) {
+	if !slices.ContainsFunc(d.Columns, func(c table.Column) bool { return c.SQL.Holds(isExact) }) {
 		return rows.Variants, nil
 	}
 	origins := OriginsOf(rows.Input)
 	guard := func(values []plan.Expr) {
 		for i, e := range values {
 			if c, ok := e.(*plan.Cast); ok && err == nil && c.Assign && c.To.Holds(isExact) && !origins.computed(c, map[*plan.Column]bool{}) {
-				values[i], err = t.exactly(c)
+				values[i], err = d.exactly(c)
 			}
 		}
 	}
@@ -134,21 +133,21 @@ func (t *Target) keepExact(rows Rows) (_ []Variant, err error) {
 
 func isExact(t types.Type) bool { return t.Exact }
 
-func (t *Target) exactly(c *plan.Cast) (plan.Expr, error) {
+func (d *Definition) exactly(c *plan.Cast) (plan.Expr, error) {
 	inexact := types.Inexact(table.Innermost(c.To))
-	inexact.Table, inexact.Column = t.ShortName(), c.Column
+	inexact.Table, inexact.Column = d.ShortName(), c.Column
 	if given, ok := c.Operand.(*plan.Const); ok && given.Type().IsFloat() {
 		const floatDigits = 15 // all that PostgreSQL takes from one
 		_, err := types.Parse(strconv.FormatFloat(given.Value.Float, 'g', floatDigits, 64), c.To, nil)
 		return c, err
 	}
 	value := &plan.Column{Type: c.Operand.Type()}
-	rounds, err := Rounds(t.st.Binder(), run.Ref(value), c.To)
+	rounds, err := Rounds(d.env().Binder(), plan.RefTo(value), c.To)
 	if rounds == nil || err != nil {
 		return c, err
 	}
 	cast := *c
-	cast.Operand = run.Ref(value)
+	cast.Operand = plan.RefTo(value)
 	return &plan.Let{Column: value, Value: c.Operand, Body: failIf(rounds, inexact, &cast)}, nil
 }
 
@@ -157,14 +156,14 @@ func Rounds(b *bind.Binder, value plan.Expr, to types.Type) (plan.Expr, error) {
 	switch from := value.Type(); {
 	case from.Kind == types.Array && to.Kind == types.Array:
 		element := &plan.Column{Name: "element", Type: *from.Elem}
-		rounds, err := Rounds(b, run.Ref(element), *to.Elem)
+		rounds, err := Rounds(b, plan.RefTo(element), *to.Elem)
 		if rounds == nil || err != nil {
 			return nil, err
 		}
 		return b.Call("exists", value, &plan.Lambda{Params: []*plan.Column{element}, Body: rounds})
 	case !to.Exact:
 	case from.IsString():
-		return b.Call("regexp_like", value, run.Const(types.TextValue(fmt.Sprintf(`[.][0-9]{%d,}[1-9]`, to.Scale))))
+		return b.Call("regexp_like", value, plan.Constant(types.TextValue(fmt.Sprintf(`[.][0-9]{%d,}[1-9]`, to.Scale))))
 	case from.Kind == types.Decimal && from.Scale > to.Scale:
 		kept, err := b.Cast(value, types.DecimalOf(to.Precision, to.Scale))
 		if err == nil {

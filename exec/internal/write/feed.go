@@ -2,9 +2,9 @@ package write
 
 import (
 	"context"
+	"slices"
 
 	"deltad/deltalog"
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
@@ -12,17 +12,9 @@ import (
 	"deltad/internal/sql/types"
 )
 
-// Feed tells the change data feed what an edit did. Any part may be nil.
-type Feed struct {
-	// Deleted and Updated divide the places of the rows that are gone.
-	Deleted, Updated plan.Node
-	// Inserts and Updates divide the new rows.
-	Inserts, Updates plan.Node
-}
-
 // record adds change files to an edit, if the table keeps a feed. An edit that removes nothing needs none, since
 // readers take its files for inserts.
-func (t *Target) record(ctx context.Context, edit *Edit, gone Gone, touched []*deltalog.Add) error {
+func (t *Target) record(ctx context.Context, edit *Edit, set *ChangeSet, touched []*deltalog.Add) error {
 	if !t.Snapshot.Metadata().RecordsChanges() || len(edit.Removed) == 0 {
 		return nil
 	}
@@ -30,15 +22,15 @@ func (t *Target) record(ctx context.Context, edit *Edit, gone Gone, touched []*d
 		if places == nil {
 			return nil
 		}
-		return atPlaces(ast.SemiJoin, t.st.ReadFiles(t.Table, t.Snapshot, touched), gone.Source.Scan, places)
+		return atPlaces(ast.SemiJoin, t.ex.Scans.ReadFiles(t.Table, t.Snapshot, touched), set.Source.Scan, places)
 	}
 	var all plan.Node
 	for change, rows := range map[string]plan.Node{
-		deltalog.ChangeDelete: old(gone.Deleted), deltalog.ChangePreimage: old(gone.Updated),
-		deltalog.ChangeInsert: gone.Inserts, deltalog.ChangePostimage: gone.Updates,
+		deltalog.ChangeDelete: old(set.Deleted), deltalog.ChangePreimage: old(set.Updated),
+		deltalog.ChangeInsert: set.Inserts, deltalog.ChangePostimage: set.Updates,
 	} {
 		if rows != nil {
-			all = run.UnionAll(all, labelled(rows, change))
+			all = plan.UnionAll(all, labelled(rows, change))
 		}
 	}
 	var err error
@@ -47,12 +39,11 @@ func (t *Target) record(ctx context.Context, edit *Edit, gone Gone, touched []*d
 }
 
 func labelled(rows plan.Node, change string) plan.Node {
-	return plan.Extend(rows, run.Computed(deltalog.ChangeTypeColumn, run.Const(types.TextValue(change))))
+	return plan.Extend(rows, plan.Computed(deltalog.ChangeTypeColumn, plan.Constant(types.TextValue(change))))
 }
 
 func (t *Target) changeFiles(ctx context.Context, rows plan.Node) ([]deltalog.Action, error) {
-	fields := table.NewScan(t.Snapshot).Fields
-	fields = append(fields, table.ExtraField(deltalog.ChangeTypeColumn, types.Text))
+	fields := append(slices.Clip(t.fields), table.ExtraField(deltalog.ChangeTypeColumn, types.Text))
 	files, err := t.writeFiles(ctx, rows, fields, deltalog.ChangeDataFolder, defaultFileSize)
 	actions := make([]deltalog.Action, len(files))
 	for i, file := range files {
@@ -68,7 +59,7 @@ func (t *Target) CompleteFeed(ctx context.Context) error {
 	if len(inserted) == 0 {
 		return nil
 	}
-	changes, err := t.changeFiles(ctx, labelled(t.st.ReadFiles(t.Table, t.Snapshot, inserted).Scan, deltalog.ChangeInsert))
+	changes, err := t.changeFiles(ctx, labelled(t.ex.Scans.ReadFiles(t.Table, t.Snapshot, inserted).Scan, deltalog.ChangeInsert))
 	if err != nil {
 		return err
 	}

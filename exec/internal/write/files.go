@@ -6,6 +6,7 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/scan"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -21,6 +22,8 @@ type Edit struct {
 	Marked []*deltalog.Add
 	// Changes are the files of the change data feed.
 	Changes []deltalog.Action
+	// Copied is the number of rows that were only carried over.
+	Copied int64
 }
 
 // Actions returns the edit as the log has it.
@@ -48,7 +51,7 @@ func (t *Target) Files(ctx context.Context, rows plan.Node) ([]*deltalog.Add, er
 
 // FilesOfSize is Files with the size at which a new file is started.
 func (t *Target) FilesOfSize(ctx context.Context, rows plan.Node, size int64) ([]*deltalog.Add, error) {
-	fields := table.NewScan(t.Snapshot).Fields
+	fields := slices.Clip(t.fields)
 	if tracking := table.NewTracking(t.Snapshot); tracking != nil && len(rows.Columns()) > len(fields) {
 		fields = append(fields, tracking.ID, tracking.Version)
 		rows = padded(rows, len(fields))
@@ -60,14 +63,14 @@ func (t *Target) FilesOfSize(ctx context.Context, rows plan.Node, size int64) ([
 func padded(rows plan.Node, width int) plan.Node {
 	var nulls []plan.Output
 	for range width - len(rows.Columns()) {
-		nulls = append(nulls, run.Computed("fresh", run.Const(types.NullOf(types.Of(types.BigInt)))))
+		nulls = append(nulls, plan.Computed("fresh", plan.Constant(types.NullOf(types.Of(types.BigInt)))))
 	}
 	return plan.Extend(rows, nulls...)
 }
 
 // Copies returns a scan of some files whose rows move to others. It yields what Files takes.
-func (t *Target) Copies(files []*deltalog.Add) *run.Source {
-	source := t.st.ReadFiles(t.Table, t.Snapshot, files)
+func (t *Target) Copies(files []*deltalog.Add) *scan.Source {
+	source := t.ex.Scans.ReadFiles(t.Table, t.Snapshot, files)
 	source.Track()
 	return source
 }
@@ -76,12 +79,26 @@ func (t *Target) writeFiles(ctx context.Context, rows plan.Node, fields []plan.S
 	return t.Engine.Write(ctx, rows, run.Layout{Table: t.Table, Snapshot: t.Snapshot, Fields: fields, Folder: folder, FileSize: size})
 }
 
-// Written returns the rows of files that Files made, under the given columns of the table.
-func (t *Target) Written(files []*deltalog.Add, cols []*plan.Column) plan.Node {
-	source := t.st.ReadFiles(t.Table, t.Snapshot, files)
+// written returns the rows of files that Files made, under the given columns of the table.
+func (t *Target) written(files []*deltalog.Add, cols []*plan.Column) plan.Node {
+	source := t.ex.Scans.ReadFiles(t.Table, t.Snapshot, files)
 	rows := &plan.Project{Input: source.Scan, Outputs: plan.Keep(cols)}
 	for i, c := range source.Columns() {
-		rows.Outputs[i].Expr = run.Ref(c)
+		rows.Outputs[i].Expr = plan.RefTo(c)
 	}
 	return rows
+}
+
+// Write takes rows through the whole pipeline into data files.
+func (t *Target) Write(ctx context.Context, rows Rows) ([]*deltalog.Add, error) {
+	p, err := t.Bind(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	p.PassVariants(nil)
+	checked, err := p.Run(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return t.Files(ctx, p.Identified(checked))
 }

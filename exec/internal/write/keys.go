@@ -2,10 +2,8 @@ package write
 
 import (
 	"context"
-	"slices"
 	"strings"
 
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -13,37 +11,23 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// HasKeys reports whether rows must be stored, so that CheckKeys can see them.
-func (t *Target) HasKeys() bool { return len(t.breakableKeys()) > 0 }
-
-// breakableKeys leaves out the keys with a column that only the table fills, each time with a new value.
-func (t *Target) breakableKeys() []table.Key {
-	return slices.DeleteFunc(t.enforcedKeys(), func(key table.Key) bool {
-		return slices.ContainsFunc(key.Columns, func(name string) bool {
-			id, ok := t.Snapshot.Schema().Find(name).Identity()
-			return ok && !id.AllowExplicit
-		})
-	})
-}
+// HasKeys reports whether a write could break a key. Its rows must then be stored, and the table locked.
+func (d *Definition) HasKeys() bool { return len(d.breakable) > 0 }
 
 // KeyColumns returns the columns of a key from among those of the table.
-func (t *Target) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Column {
+func (d *Definition) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Column {
 	picked := make([]*plan.Column, len(key.Columns))
 	for i, name := range key.Columns {
-		picked[i] = cols[t.Snapshot.Schema().Index(name)]
+		picked[i] = cols[d.Snapshot.Schema().Index(name)]
 	}
 	return picked
 }
 
-// CheckKeys fails if one of the rows that the statement wrote has the key of another row. It is called once the change
-// is staged, with the stored rows. Duplicates among other rows, which other engines may have written, do not count.
-func (t *Target) CheckKeys(ctx context.Context, written plan.Node) error {
-	return t.CheckLoadedKeys(ctx, written, nil)
-}
-
-// CheckLoadedKeys is CheckKeys with an error that names the row's place, unless that is nil.
-func (t *Target) CheckLoadedKeys(ctx context.Context, written plan.Node, place *Place) error {
-	for _, key := range t.breakableKeys() {
+// checkKeys fails if one of the rows of a change set, which is staged, has the key of another row. Duplicates among other
+// rows, which other engines may have written, do not count.
+func (t *Target) checkKeys(ctx context.Context, set *ChangeSet) error {
+	written := set.New
+	for _, key := range t.breakable {
 		newKeys := t.KeyColumns(key, written.Columns())
 		source := t.Read()
 		source.Exclusive = true
@@ -52,7 +36,7 @@ func (t *Target) CheckLoadedKeys(ctx context.Context, written plan.Node, place *
 		if err != nil {
 			return err
 		}
-		rows := &plan.Join{Kind: ast.SemiJoin, Left: &plan.Filter{Input: source.Scan, Condition: near}, Right: written, On: run.AllEqual(keys, newKeys)}
+		rows := &plan.Join{Kind: ast.SemiJoin, Left: &plan.Filter{Input: source.Scan, Condition: near}, Right: written, On: plan.AllEqual(keys, newKeys)}
 		values, err := t.findDuplicate(ctx, rows, keys)
 		if err != nil {
 			return err
@@ -60,8 +44,8 @@ func (t *Target) CheckLoadedKeys(ctx context.Context, written plan.Node, place *
 			continue
 		}
 		violation := t.duplicate(key, values, "duplicate key value violates unique constraint %q", "already exists")
-		if place != nil {
-			words, err := place.ofDuplicate(ctx, t.st, written, newKeys, values[len(keys):])
+		if set.Place != nil {
+			words, err := set.Place.ofDuplicate(ctx, t.ex, set.Rows, newKeys, values[len(keys):])
 			if violation.Message += words; err != nil {
 				return err
 			}
@@ -76,7 +60,7 @@ func (t *Target) ValidateKey(ctx context.Context, key table.Key) error {
 	source := t.Read()
 	source.Exclusive = true
 	keys := t.KeyColumns(key, source.Columns())
-	rows := &plan.Filter{Input: source.Scan, Condition: run.AllEqual(keys, keys)} // NULLs are never duplicates
+	rows := &plan.Filter{Input: source.Scan, Condition: plan.AllEqual(keys, keys)} // NULLs are never duplicates
 	values, err := t.findDuplicate(ctx, rows, keys)
 	if values == nil {
 		return err
@@ -87,16 +71,16 @@ func (t *Target) ValidateKey(ctx context.Context, key table.Key) error {
 // findDuplicate returns a key that several rows have, as text and then as it is, or nil.
 func (t *Target) findDuplicate(ctx context.Context, rows plan.Node, keys []*plan.Column) ([]types.Value, error) {
 	groups, count := plan.CountRows(rows, keys...)
-	texts := &plan.Project{Input: run.First(&plan.Filter{Input: groups, Condition: run.Above(count, 1)})}
+	texts := &plan.Project{Input: plan.First(&plan.Filter{Input: groups, Condition: plan.Above(count, 1)})}
 	for _, c := range keys {
-		text, err := t.st.Binder().Cast(run.Ref(c), types.Of(types.Text))
+		text, err := t.env().Binder().Cast(plan.RefTo(c), types.Of(types.Text))
 		if err != nil {
 			return nil, err
 		}
-		texts.Outputs = append(texts.Outputs, run.Computed(c.Name, text))
+		texts.Outputs = append(texts.Outputs, plan.Computed(c.Name, text))
 	}
 	texts.Outputs = append(texts.Outputs, plan.Keep(keys)...)
-	found, err := t.st.All(ctx, texts)
+	found, err := t.ex.All(ctx, texts)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
@@ -109,7 +93,7 @@ func (t *Target) duplicate(key table.Key, found []types.Value, message, verdict 
 		values[i] = found[i].Text
 	}
 	violation := sqlerr.New(sqlerr.UniqueViolation, message, key.Name)
-	if t.st.MayRead(t.Table) {
+	if t.ex.Names.MayRead(t.Table.Ref) {
 		violation = violation.WithDetail("Key (%s)=(%s) %s.", strings.Join(key.Columns, ", "), strings.Join(values, ", "), verdict)
 	}
 	violation.Table, violation.Constraint = t.ShortName(), key.Name
@@ -119,7 +103,7 @@ func (t *Target) duplicate(key table.Key, found []types.Value, message, verdict 
 // Near returns a condition on the table's columns, keys, that holds wherever they equal the values of a stored plan's
 // columns. It is the range of those values, which lets a scan skip files.
 func (t *Target) Near(ctx context.Context, stored plan.Node, values, keys []*plan.Column) (plan.Expr, error) {
-	near := &plan.And{Terms: []plan.Expr{run.Const(types.BoolValue(true))}}
+	near := &plan.And{Terms: []plan.Expr{plan.Constant(types.BoolValue(true))}}
 	bounds := &plan.Aggregate{Input: stored}
 	var comparisons []*plan.Compare
 	for i, c := range values {
@@ -128,17 +112,17 @@ func (t *Target) Near(ctx context.Context, stored plan.Node, values, keys []*pla
 		}
 		bounds.Measures = append(bounds.Measures, Extreme("min", c), Extreme("max", c))
 		comparisons = append(comparisons,
-			&plan.Compare{Op: plan.GreaterOrEqual, Left: run.Ref(keys[i])}, &plan.Compare{Op: plan.LessOrEqual, Left: run.Ref(keys[i])})
+			&plan.Compare{Op: plan.GreaterOrEqual, Left: plan.RefTo(keys[i])}, &plan.Compare{Op: plan.LessOrEqual, Left: plan.RefTo(keys[i])})
 	}
 	if len(comparisons) == 0 {
 		return near, nil
 	}
-	rows, err := t.st.All(ctx, bounds)
+	rows, err := t.ex.All(ctx, bounds)
 	if err != nil {
 		return nil, err
 	}
 	for i, c := range comparisons {
-		c.Right = run.Const(rows[0][i])
+		c.Right = plan.Constant(rows[0][i])
 		near.Terms = append(near.Terms, c)
 	}
 	return near, nil
@@ -148,7 +132,7 @@ func (t *Target) Near(ctx context.Context, stored plan.Node, values, keys []*pla
 func Extreme(name string, c *plan.Column) *plan.Measure {
 	return &plan.Measure{
 		Column: &plan.Column{Name: name, Type: c.Type},
-		Call:   &plan.Call{Name: name, Args: []plan.Expr{run.Ref(c)}, Result: c.Type, DuckDB: name + "{$1}"},
+		Call:   &plan.Call{Name: name, Args: []plan.Expr{plan.RefTo(c)}, Result: c.Type, DuckDB: name + "{$1}"},
 	}
 }
 

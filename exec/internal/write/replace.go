@@ -5,42 +5,27 @@ import (
 	"slices"
 
 	"deltad/deltalog"
-	"deltad/exec/internal/run"
+	"deltad/exec/internal/scan"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 )
 
-// Gone is the rows that a statement takes out of a table.
-type Gone struct {
-	// Source is the scan that found them.
-	Source *run.Source
-	// Places is a stored plan with the scan's File and Row columns. No place is in it twice.
-	Places plan.Node
-	Feed
-}
-
-// Replaced is an edit that rewrote files.
-type Replaced struct {
-	Edit
-	// Copied is the number of rows that were only carried over.
-	Copied int64
-}
-
-// Replace takes out the rows that are gone, by deletion vectors or by rewriting their files, and adds the given rows, which may be nil.
-func (t *Target) Replace(ctx context.Context, gone Gone, rows plan.Node) (r Replaced, err error) {
-	scan := gone.Source.Scan
-	perFile, _ := plan.CountRows(gone.Places, scan.File)
-	touched, err := t.st.All(ctx, perFile)
+// replace takes out the old rows of a change set, by deletion vectors or by rewriting their files, and adds the new ones.
+func (t *Target) replace(ctx context.Context, set *ChangeSet) (r Edit, err error) {
+	rows := set.New
+	found := set.Source.Scan
+	perFile, _ := plan.CountRows(set.Old, found.File)
+	touched, err := t.ex.All(ctx, perFile)
 	if err != nil {
 		return r, err
 	}
-	all, partly := make([]*deltalog.Add, len(gone.Source.Files)), make([]*deltalog.Add, len(gone.Source.Files))
+	all, partly := make([]*deltalog.Add, len(set.Source.Files)), make([]*deltalog.Add, len(set.Source.Files))
 	toMark := map[int64]*deltalog.Add{}
 	for _, row := range touched {
 		id, count := row[0].Int, row[1].Int
-		add := gone.Source.Files[id]
+		add := set.Source.Files[id]
 		r.Removed, all[id] = append(r.Removed, add), add
 		switch live, known := add.LiveRecords(); {
 		case known && live == count:
@@ -57,40 +42,34 @@ func (t *Target) Replace(ctx context.Context, gone Gone, rows plan.Node) (r Repl
 		}
 	}
 	if len(toMark) > 0 {
-		if r.Marked, err = t.mark(ctx, gone, toMark); err != nil {
+		if r.Marked, err = t.mark(ctx, set, toMark); err != nil {
 			return r, err
 		}
 	}
 	if slices.ContainsFunc(partly, func(add *deltalog.Add) bool { return add != nil }) {
-		copied := atPlaces(ast.AntiJoin, t.Copies(partly), scan, gone.Places)
+		copied := atPlaces(ast.AntiJoin, t.Copies(partly), found, set.Old)
 		if rows != nil {
 			rows = padded(rows, len(copied.Columns()))
 		}
-		rows = run.UnionAll(copied, rows)
+		rows = plan.UnionAll(copied, rows)
 	}
 	if rows != nil {
 		if r.Added, err = t.Files(ctx, rows); err != nil {
 			return r, err
 		}
 	}
-	err = t.record(ctx, &r.Edit, gone, all)
+	err = t.record(ctx, &r, set, all)
 	return r, err
 }
 
 // atPlaces returns the rows of a second read that are, or for an anti join are not, at places which a scan found.
-func atPlaces(kind ast.JoinKind, again *run.Source, found *plan.Scan, places plan.Node) plan.Node {
+func atPlaces(kind ast.JoinKind, again *scan.Source, found *plan.Scan, places plan.Node) plan.Node {
 	cols := again.Scan.Columns()
 	table.WithPlaces(again.Scan)
-	return run.Pick(&plan.Join{
+	return plan.Pick(&plan.Join{
 		Kind: kind, Left: again.Scan, Right: places,
-		On: run.AllEqual([]*plan.Column{again.Scan.File, again.Scan.Row}, []*plan.Column{found.File, found.Row}),
+		On: plan.AllEqual([]*plan.Column{again.Scan.File, again.Scan.Row}, []*plan.Column{found.File, found.Row}),
 	}, cols...)
-}
-
-// Find stores the places of the rows of a scan that a plan over it yields.
-func (t *Target) Find(ctx context.Context, source *run.Source, rows plan.Node) (Gone, int64, error) {
-	places, n, err := t.st.Store(ctx, run.Pick(rows, source.Scan.File, source.Scan.Row))
-	return Gone{Source: source, Places: places, Feed: Feed{Deleted: places}}, n, err
 }
 
 // AllFiles returns every file, for a statement that removes them all.
@@ -100,13 +79,15 @@ func (t *Target) AllFiles() []*deltalog.Add {
 	return files
 }
 
+// Everything is a ChangeSet.Overwritten that takes all files.
+func (t *Target) Everything([]*deltalog.Add) ([]*deltalog.Add, error) { return t.AllFiles(), nil }
+
 // Truncate stages the removal of every file.
-func (t *Target) Truncate() error {
-	edit := Edit{Removed: t.AllFiles()}
-	return t.Stage(txn.Change{
-		Operation: "TRUNCATE", Parameters: deltalog.TextMap{}, Actions: edit.Actions(true),
-		Metrics: txn.Metrics{"numRemovedFiles": int64(len(edit.Removed))},
+func (t *Target) Truncate(ctx context.Context) error {
+	_, err := t.Apply(ctx, ChangeSet{Overwritten: t.Everything}, func(edit Edit) txn.Change {
+		return txn.Change{Operation: "TRUNCATE", Parameters: deltalog.TextMap{}, Metrics: txn.Metrics{"numRemovedFiles": int64(len(edit.Removed))}}
 	})
+	return err
 }
 
 // Coalesce rewrites the small files that a transaction's statements staged, so that many small inserts commit one.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"deltad/deltalog"
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -16,20 +15,20 @@ import (
 )
 
 // reshapeDefaults rewrites, in the table's next definition, the default of each column whose structs have changed.
-func (t *Target) reshapeDefaults(ctx context.Context, m *deltalog.Metadata) error {
+func (d *Definition) reshapeDefaults(ctx context.Context, m *deltalog.Metadata) error {
 	for i := range m.Schema.Fields {
 		next := &m.Schema.Fields[i]
-		j := slices.IndexFunc(t.Columns, func(c table.Column) bool { return sameField(c.Field, *next) })
-		if j < 0 || next.Default() == "" || next.Default() != t.Columns[j].Default() {
+		j := slices.IndexFunc(d.Columns, func(c table.Column) bool { return sameField(c.Field, *next) })
+		if j < 0 || next.Default() == "" || next.Default() != d.Columns[j].Default() {
 			continue
 		}
-		old, to := t.Columns[j], table.TypeOf(*next)
+		old, to := d.Columns[j], table.TypeOf(*next)
 		if to.Equal(old.SQL) || !to.Holds(func(t types.Type) bool { return t.Kind == types.Struct }) {
 			continue
 		}
-		e, err := t.defaultOf(ctx, old)
+		e, err := d.defaultOf(ctx, old)
 		if err == nil {
-			e, err = t.reshape(e, old.Type, next.Type, to)
+			e, err = d.reshape(e, old.Type, next.Type, to)
 		}
 		var text string
 		if err == nil {
@@ -54,10 +53,10 @@ func sameField(old, next deltalog.Field) bool {
 }
 
 // reshape returns a value of one stored type as a value of the next, whose SQL type is to. New fields are NULL.
-func (t *Target) reshape(e plan.Expr, old, next deltalog.Type, to types.Type) (plan.Expr, error) {
-	b := t.st.RuleBinder(ast.Spark)
+func (d *Definition) reshape(e plan.Expr, old, next deltalog.Type, to types.Type) (plan.Expr, error) {
+	b := d.env().RuleBinder(ast.Spark)
 	if c, ok := e.(*plan.Const); ok && c.Value.Null {
-		return run.Const(types.NullOf(to)), nil
+		return plan.Constant(types.NullOf(to)), nil
 	} else if !to.IsNested() {
 		return b.Cast(e, to)
 	}
@@ -70,8 +69,8 @@ func (t *Target) reshape(e plan.Expr, old, next deltalog.Type, to types.Type) (p
 		for i, f := range next.Fields {
 			j := slices.IndexFunc(old.Fields, func(was deltalog.Field) bool { return sameField(was, f) })
 			if j < 0 {
-				made.Fields[i] = &plan.Cast{Operand: run.Const(types.NullOf(types.Of(types.Void))), To: to.Fields[i].Type, Dialect: ast.Spark}
-			} else if made.Fields[i], err = t.reshape(parts[j], old.Fields[j].Type, f.Type, to.Fields[i].Type); err != nil {
+				made.Fields[i] = &plan.Cast{Operand: plan.Constant(types.NullOf(types.Of(types.Void))), To: to.Fields[i].Type, Dialect: ast.Spark}
+			} else if made.Fields[i], err = d.reshape(parts[j], old.Fields[j].Type, f.Type, to.Fields[i].Type); err != nil {
 				return nil, err
 			}
 		}
@@ -79,9 +78,9 @@ func (t *Target) reshape(e plan.Expr, old, next deltalog.Type, to types.Type) (p
 	}
 	for i, part := range parts {
 		if to.Kind == types.Map && i%2 == 0 {
-			parts[i], err = t.reshape(part, *old.Key, *next.Key, *to.Key)
+			parts[i], err = d.reshape(part, *old.Key, *next.Key, *to.Key)
 		} else {
-			parts[i], err = t.reshape(part, *old.Element, *next.Element, *to.Elem)
+			parts[i], err = d.reshape(part, *old.Element, *next.Element, *to.Elem)
 		}
 		if err != nil {
 			return nil, err
@@ -100,7 +99,7 @@ func partsOf(e plan.Expr) (parts []plan.Expr, _ error) {
 	switch e := e.(type) {
 	case *plan.Const:
 		for _, v := range e.Value.Elems {
-			parts = append(parts, run.Const(v))
+			parts = append(parts, plan.Constant(v))
 		}
 		return parts, nil
 	case *plan.MakeStruct:
@@ -125,7 +124,7 @@ func castParts(c *plan.Cast) ([]plan.Expr, error) {
 	}
 	cast := func(part plan.Expr, to types.Type) plan.Expr {
 		if given, ok := part.(*plan.Const); ok && given.Value.Null {
-			return run.Const(types.NullOf(to))
+			return plan.Constant(types.NullOf(to))
 		} else if part.Type().Equal(to) {
 			return part
 		}
@@ -144,7 +143,7 @@ func castParts(c *plan.Cast) ([]plan.Expr, error) {
 	sources, _ := plan.FieldSources(c.Operand.Type(), c.To, c.Assign)
 	fields := make([]plan.Expr, len(sources))
 	for i, source := range sources {
-		if fields[i] = run.Const(types.NullOf(c.To.Fields[i].Type)); source >= 0 {
+		if fields[i] = plan.Constant(types.NullOf(c.To.Fields[i].Type)); source >= 0 {
 			fields[i] = cast(parts[source], c.To.Fields[i].Type)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -16,26 +15,26 @@ import (
 
 // rule binds a stored expression over the given columns, which may be none, as a value of type t.
 // It has Spark's meaning, since other engines evaluate it too.
-func (t *Target) rule(ctx context.Context, b *bind.Binder, what, text string, cols []*plan.Column, as types.Type) (plan.Expr, error) {
-	e, err := t.bindRule(ctx, b, table.ParseRule, what, text, cols, as)
-	return e, t.unevaluable(what, text, err)
+func (d *Definition) rule(ctx context.Context, b *bind.Binder, what, text string, cols []*plan.Column, as types.Type) (plan.Expr, error) {
+	e, err := d.bindRule(ctx, b, table.ParseRule, what, text, cols, as)
+	return e, d.unevaluable(what, text, err)
 }
 
-func (t *Target) unevaluable(what, text string, err error) error {
+func (d *Definition) unevaluable(what, text string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return sqlerr.New(sqlerr.FeatureNotSupported, "cannot write to table %s: cannot evaluate %s (%s): %v", t.Table.Name, what, text, err)
+	return sqlerr.New(sqlerr.FeatureNotSupported, "cannot write to table %s: cannot evaluate %s (%s): %v", d.name, what, text, err)
 }
 
-func (t *Target) bindRule(
+func (d *Definition) bindRule(
 	ctx context.Context, b *bind.Binder, parse func(string) (ast.Expr, error), what, text string, cols []*plan.Column, as types.Type,
 ) (plan.Expr, error) {
 	parsed, err := parse(text)
 	if err != nil {
 		return nil, err
 	}
-	e, err := b.Expr(ctx, bind.NewScope(bind.Relation{Name: []string{t.ShortName()}, Columns: cols}, nil), parsed, what)
+	e, err := b.Expr(ctx, bind.NewScope(bind.Relation{Name: []string{d.ShortName()}, Columns: cols}, nil), parsed, what)
 	switch {
 	case err != nil:
 		return nil, err
@@ -48,40 +47,40 @@ func (t *Target) bindRule(
 }
 
 // Constraint binds a CHECK constraint.
-func (t *Target) Constraint(ctx context.Context, c table.Check, cols []*plan.Column) (plan.Expr, error) {
-	b := t.st.RuleBinder(ast.Spark) // Spark takes wall clocks apart by way of instants, which is exact only in UTC
+func (d *Definition) Constraint(ctx context.Context, c table.Check, cols []*plan.Column) (plan.Expr, error) {
+	b := d.env().RuleBinder(ast.Spark) // Spark takes wall clocks apart by way of instants, which is exact only in UTC
 	if c.Zoned {
-		b = t.st.DefaultBinder(ast.Spark, t.Rules)
+		b = d.env().DefaultBinder(ast.Spark, d.Rules)
 	}
-	return t.rule(ctx, b, "CHECK constraint "+c.Name, c.Stored, cols, types.Of(types.Bool))
+	return d.rule(ctx, b, "CHECK constraint "+c.Name, c.Stored, cols, types.Of(types.Bool))
 }
 
 // Generated binds the expression of a generated column.
-func (t *Target) Generated(ctx context.Context, column int, cols []*plan.Column) (plan.Expr, error) {
-	c := t.Columns[column]
-	e, err := t.rule(ctx, t.st.RuleBinder(ast.Spark), "generated column "+c.Name, c.Generation(), cols, c.SQL)
+func (d *Definition) Generated(ctx context.Context, column int, cols []*plan.Column) (plan.Expr, error) {
+	c := d.Columns[column]
+	e, err := d.rule(ctx, d.env().RuleBinder(ast.Spark), "generated column "+c.Name, c.Generation(), cols, c.SQL)
 	if err != nil {
 		return nil, err
 	}
-	return t.roundTimes(e, c.SecondDigits())
+	return d.roundTimes(e, c.SecondDigits())
 }
 
 // defaultOf returns what a column holds when a row leaves it out and nothing is generated for it.
-func (t *Target) defaultOf(ctx context.Context, c table.Column) (plan.Expr, error) {
+func (d *Definition) defaultOf(ctx context.Context, c table.Column) (plan.Expr, error) {
 	if c.Default() == "" {
-		return run.Const(types.NullOf(c.SQL)), nil
+		return plan.Constant(types.NullOf(c.SQL)), nil
 	}
 	what, text, dialect, parse := "the default of column "+c.Name, c.Default(), ast.Spark, table.ParseRule
 	if written := c.Written(); written.Computed {
 		text, dialect, parse = written.Postgres, ast.Postgres, table.ParseWritten
 	}
-	e, err := t.bindRule(ctx, t.st.DefaultBinder(dialect, t.Rules), parse, what, text, nil, c.SQL)
-	return e, t.unevaluable(what, text, err)
+	e, err := d.bindRule(ctx, d.env().DefaultBinder(dialect, d.Rules), parse, what, text, nil, c.SQL)
+	return e, d.unevaluable(what, text, err)
 }
 
 // Violates returns the condition on which a stored CHECK fails, which it also does when it is NULL.
 func Violates(check plan.Expr) plan.Expr {
-	return &plan.Compare{Op: plan.Distinct, Left: check, Right: run.Const(types.BoolValue(true))}
+	return &plan.Compare{Op: plan.Distinct, Left: check, Right: plan.Constant(types.BoolValue(true))}
 }
 
 // Uses returns those of cols that e reads.
@@ -96,10 +95,10 @@ func Uses(e plan.Expr, cols []*plan.Column) []*plan.Column {
 }
 
 // CheckRules fails if a write could not evaluate one of the table's stored expressions.
-func (t *Target) CheckRules(ctx context.Context) error {
-	if len(t.Columns) == 0 {
+func (d *Definition) CheckRules(ctx context.Context) error {
+	if len(d.Columns) == 0 {
 		return nil
 	}
-	_, err := t.Bind(ctx, Rows{Input: plan.OneRow(), Variants: []Variant{t.NewVariant(nil)}})
+	_, err := d.Bind(ctx, Rows{Input: plan.OneRow(), Variants: []Variant{d.NewVariant(nil)}})
 	return err
 }

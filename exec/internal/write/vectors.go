@@ -6,7 +6,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"deltad/deltalog"
-	"deltad/exec/internal/run"
 	"deltad/internal/sql/plan"
 )
 
@@ -15,9 +14,9 @@ const vectorFileSize = 2 << 20
 
 // mark deletes the rows that are gone from some files, which are by the IDs of the scan, with deletion vectors.
 // It returns the files as they then are.
-func (t *Target) mark(ctx context.Context, gone Gone, files map[int64]*deltalog.Add) (marked []*deltalog.Add, err error) {
-	scan := gone.Source.Scan
-	rows, err := t.st.Query(ctx, &plan.Sort{Input: run.Pick(gone.Places, scan.File, scan.Row), Keys: []plan.SortKey{{Expr: run.Ref(scan.File)}}})
+func (t *Target) mark(ctx context.Context, set *ChangeSet, files map[int64]*deltalog.Add) (marked []*deltalog.Add, err error) {
+	found := set.Source.Scan
+	rows, err := t.ex.Query(ctx, &plan.Sort{Input: plan.Pick(set.Old, found.File, found.Row), Keys: []plan.SortKey{{Expr: plan.RefTo(found.File)}}})
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,8 @@ type Prepare struct {
 	Types     []types.Type
 	Statement Statement
 	Params    int
+	// Length is that of the text.
+	Length int
 }
 
 // Execute is EXECUTE.

@@ -25,8 +25,9 @@ type Env struct {
 	// Division, if set, is the dialect that says what / means.
 	Division *ast.Dialect
 	Zone     *time.Location
-	// Now is the start of the transaction.
+	// Now and NotGeneric are those of coerce.Rules.
 	Now                    time.Time
+	NotGeneric             func()
 	User, Database, Schema string
 	Setting                func(name string) (string, bool)
 	Params                 *Params
@@ -40,11 +41,26 @@ type Env struct {
 	ForUpdate func(plan.Node)
 }
 
-// Params are a statement's parameters. With Values each binds to a constant. Without, the statement is being
-// described: Types grows to hold every parameter, and its Unknown entries are filled in from their context.
+// Params are a statement's parameters. With Values each binds to a constant. Without, each stays open: Types grows to
+// hold them all, and its Unknown entries are filled in from their context.
 type Params struct {
 	Types  []types.Type
 	Values []types.Value
+}
+
+// ParamsOf returns the parameters that have some values. A NUMERIC gets just the digits that its value needs.
+func ParamsOf(values []types.Value) (Params, error) {
+	p := Params{Types: make([]types.Type, len(values)), Values: append([]types.Value{}, values...)}
+	for i, v := range values {
+		if v.Type.Bare && v.Type.Kind == types.Decimal && !v.Null {
+			var err error
+			if p.Values[i], err = types.Parse(v.Decimal.StringFixed(max(-v.Decimal.Exponent(), 0)), v.Type, nil); err != nil {
+				return p, err
+			}
+		}
+		p.Types[i] = p.Values[i].Type
+	}
+	return p, nil
 }
 
 // Resolve gives the type text to the parameters that no context has typed.
@@ -97,7 +113,7 @@ func New(env Env) *Binder {
 		env.Zone = time.UTC
 	}
 	rules := &function.Env{
-		Rules: coerce.Rules{Dialect: env.Dialect, Zone: env.Zone, Now: env.Now, Catalog: env.System},
+		Rules: coerce.Rules{Dialect: env.Dialect, Zone: env.Zone, Now: env.Now, NotGeneric: env.NotGeneric, Catalog: env.System},
 		User:  env.User, Database: env.Database, Schema: env.Schema, Setting: env.Setting,
 	}
 	if env.Params != nil {

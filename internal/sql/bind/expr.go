@@ -186,14 +186,13 @@ func (s *site) param(e *ast.Param) (plan.Expr, error) {
 	}
 	if p.Values == nil {
 		p.Types = append(p.Types, make([]types.Type, max(e.Index-len(p.Types), 0))...)
-		return &plan.Param{Index: e.Index, As: p.Types[e.Index-1]}, nil
+		t := p.Types[e.Index-1]
+		if t.IsNested() || t.Kind == types.Reg {
+			s.rules.NeedCustomPlan()
+		}
+		return &plan.Param{Index: e.Index, As: t}, nil
 	}
-	v := p.Values[e.Index-1]
-	var err error
-	if v.Type.Bare && !v.Null {
-		v, err = types.Parse(v.Decimal.StringFixed(max(-v.Decimal.Exponent(), 0)), v.Type, nil)
-	}
-	return &plan.Const{Value: v, Position: e.Position()}, err
+	return &plan.Const{Value: p.Values[e.Index-1], Position: e.Position()}, nil
 }
 
 func (s *site) unary(e *ast.Unary) (plan.Expr, error) {

@@ -178,6 +178,7 @@ func (sel *selection) addKey(e plan.Expr) (*plan.Column, error) {
 			return nil, err
 		}
 	}
+	sel.site.rules.NeedValues(e)
 	if c := sel.keyAmong(e, false); c != nil {
 		return c, nil
 	}

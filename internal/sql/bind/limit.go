@@ -112,5 +112,6 @@ func (s *site) count(n plan.Expr, clause string) (plan.Expr, error) {
 	if t := n.Type(); !t.IsNumeric() && !coerce.Untyped(t) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "argument of %s must be type bigint, not type %s", clause, t.Name())
 	}
+	s.rules.NeedValues(n)
 	return s.rules.Implicit(n, types.Of(types.BigInt))
 }

@@ -139,6 +139,7 @@ func (s *site) frameBound(b ast.Bound, unit ast.FrameUnit, order []plan.SortKey)
 	if err != nil {
 		return bound, err
 	}
+	s.rules.NeedValues(offset)
 	switch {
 	case unit != ast.FrameRange:
 		bound.Offset, err = s.count(offset, "a frame's bound")

@@ -17,8 +17,10 @@ import (
 type Rules struct {
 	Dialect ast.Dialect
 	Zone    *time.Location
-	// Now is the start of the transaction.
+	// Now is the start of the transaction. It is zero in a generic plan, which many transactions may run.
 	Now time.Time
+	// NotGeneric, if set, is told when only one execution's parameters or time would give the right expression.
+	NotGeneric func()
 	// Params points at the types of the statement's parameters. Converting one that is Unknown fills it in.
 	Params *[]types.Type
 	// Catalog is nil where an expression must mean the same in every database.
@@ -118,6 +120,9 @@ func Unlimited(t types.Type) types.Type {
 
 func (r Rules) convert(c plan.Cast) (plan.Expr, error) {
 	c.Dialect, c.Zone = r.Dialect, r.Zone
+	if !isGeneric(&c) {
+		r.NeedCustomPlan()
+	}
 	if e, err := r.convertCatalog(c); e != nil || err != nil {
 		return e, err
 	}

@@ -43,6 +43,9 @@ func (r Rules) Compare(op plan.CompareOp, left, right plan.Expr) (plan.Expr, err
 // Comparable brings expressions to one type so that the first can be compared with the others. Where it can it leaves
 // the first as it is and converts constants, which lets a filter on a column skip files.
 func (r Rules) Comparable(op string, exprs []plan.Expr) ([]plan.Expr, error) {
+	if slices.ContainsFunc(exprs, func(e plan.Expr) bool { return !comparesGenerically(exprs[0].Type(), e.Type()) }) {
+		r.NeedValues(exprs...)
+	}
 	exprs, err := r.Promoted(exprs)
 	if err != nil {
 		return nil, err
@@ -71,8 +74,7 @@ func (r Rules) Comparable(op string, exprs []plan.Expr) ([]plan.Expr, error) {
 
 // alike reports whether the engine can compare values of two types as they are.
 func alike(a, b types.Type) bool {
-	unpadded := func(t types.Type) bool { return t.Kind == types.Text || t.Kind == types.Varchar }
-	return a.Equal(b) && (a.Kind != types.Char || a.Length > 0) || unpadded(a) && unpadded(b)
+	return a.Equal(b) && (a.Kind != types.Char || a.Length > 0) || isUnpadded(a) && isUnpadded(b)
 }
 
 func (r Rules) narrowed(e plan.Expr, to types.Type) (plan.Expr, bool) {

@@ -6,9 +6,11 @@ import (
 	"deltad/internal/engine"
 )
 
-// InGo offers f to the engine for good, and returns what writes a call of it on SQL texts of type VARCHAR. It serves
+// InGo registers f with the engine for good, and returns what writes a call of it on SQL texts of type VARCHAR. It serves
 // where the engine's own functions cannot give the exact result.
 func InGo(f engine.Callback) func(args ...string) string {
-	call, _ := engine.Offer(f)
+	function := engine.NewFunction(f)
+	function.Register()
+	call := function.Call()
 	return func(args ...string) string { return strings.Join(append([]string{call}, args...), ", ") + ")" }
 }

@@ -11,7 +11,6 @@ import (
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
-	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -52,10 +51,7 @@ type printer struct {
 	ctes       map[*plan.CTE]string
 	// subqueries marks the columns of Lets for whose name a subquery is written out.
 	subqueries map[*plan.Column]bool
-	// lifted numbers the constants that are params. It is nil unless the query is to be reusable.
-	lifted map[*plan.Const]int
-	params []types.Value
-	count  int
+	count      int
 	// depth counts the enclosing expressions, and nested those among them that belong to the same node.
 	depth, nested int
 	place         place
@@ -264,9 +260,9 @@ func (p *printer) values(n *plan.Values) block {
 		return p.table("range("+strconv.Itoa(len(n.Rows))+")", nil)
 	}
 	if len(n.Rows) == 1 && !slices.ContainsFunc(n.Rows[0], plan.HasSubquery) { // cheaper for the engine than a list
-		return p.table("(SELECT "+join(n.Rows[0], ", ", p.cell)+")", n.Cols)
+		return p.table("(SELECT "+join(n.Rows[0], ", ", p.expr)+")", n.Cols)
 	}
-	rows := join(n.Rows, ", ", func(row []plan.Expr) string { return "(" + join(row, ", ", p.cell) + ")" })
+	rows := join(n.Rows, ", ", func(row []plan.Expr) string { return "(" + join(row, ", ", p.expr) + ")" })
 	return p.table("(VALUES "+rows+")", n.Cols)
 }
 
@@ -278,7 +274,7 @@ func (p *printer) project(n *plan.Project) block {
 		if o.Expr != nil {
 			_, renames := o.Expr.(*plan.Ref)
 			computes = computes || !renames
-			list = append(list, item{p.at(exposed, func() string { return p.cell(o.Expr) }), p.name(o.Column)})
+			list = append(list, item{p.at(exposed, func() string { return p.expr(o.Expr) }), p.name(o.Column)})
 		} else if !p.unread[o.Column] {
 			list = append(list, item{sql: p.name(o.Column)})
 		}
@@ -348,7 +344,7 @@ func (p *printer) unnest(n *plan.Unnest) block {
 	b.list = p.keep(n.Input.Columns())
 	var lengths []string
 	for _, list := range n.Lists {
-		sql := p.cell(unfoldedSeries(list.Expr))
+		sql := p.expr(unfoldedSeries(list.Expr))
 		b.list = append(b.list, item{"unnest(" + sql + ")", p.name(list.Column)})
 		lengths = append(lengths, "len("+sql+")")
 	}

@@ -128,6 +128,7 @@ func spread(c *call) error {
 
 // seeded gives each call a sequence of its own. The engine's random() keeps it from being computed just once.
 func seeded(c *call) error {
+	c.env.NeedCustomPlan() // each execution starts the sequence anew
 	c.DuckDB = randomInGo("coalesce($1, 0)", "'"+strconv.FormatUint(rand.Uint64(), 36)+"'", "random()")
 	c.Spark = "rand($1)"
 	_, err := c.constant(0, types.IntValue(0))

@@ -44,6 +44,9 @@ func (env *Env) Call(name string, args ...plan.Expr) (plan.Expr, error) {
 // Resolve picks the overload of a function or operator and converts the arguments. over tells that OVER follows.
 func (env *Env) Resolve(name string, args []plan.Expr, over bool) (Bound, error) {
 	operator := name != "" && !unicode.IsLetter(rune(name[0]))
+	if name != "+" && name != "-" && name != "*" || slices.ContainsFunc(args, func(arg plan.Expr) bool { return !arg.Type().IsInteger() }) {
+		env.NeedValues(args...)
+	}
 	args, err := env.sparkOperands(name, args)
 	if err != nil {
 		return Bound{}, err

@@ -37,29 +37,34 @@ func sessionFunctions() []*entry {
 
 // now stays a call, so that a stored default names the function and not the moment of its definition.
 func now(c *call) error {
-	moment := c.env.Now
+	digits, err := types.IntValue(types.SecondDigits), error(nil)
 	if len(c.Args) > 0 {
-		digits, err := c.constant(0, types.IntValue(6))
-		if err != nil {
-			return err
-		}
-		step := time.Second
-		for range min(max(digits.Int, 0), 6) {
-			step /= 10
-		}
-		moment = moment.Round(step)
-	}
-	v := types.BigIntValue(moment.Unix())
-	if c.Result.Kind == types.TimestampTZ {
-		v = types.Value{Type: c.Result, Int: moment.UnixMicro()}
-	} else if c.Result.Kind != types.BigInt {
-		var err error
-		if v, err = types.Parse(moment.In(c.env.Zone).Format("2006-01-02 15:04:05.999999"), c.Result, nil); err != nil {
+		if digits, err = c.constant(0, digits); err != nil {
 			return err
 		}
 	}
-	c.yields(v)
-	return nil
+	step, result, zone := time.Second, c.Result, c.env.Zone
+	for range min(max(digits.Int, 0), types.SecondDigits) {
+		step /= 10
+	}
+	rounds := len(c.Args) > 0
+	at := func(moment time.Time) (types.Value, error) {
+		if rounds {
+			moment = moment.Round(step)
+		}
+		switch result.Kind {
+		case types.BigInt:
+			return types.BigIntValue(moment.Unix()), nil
+		case types.TimestampTZ:
+			return types.Value{Type: result, Int: moment.UnixMicro()}, nil
+		}
+		return types.Parse(moment.In(zone).Format("2006-01-02 15:04:05.999999"), result, nil)
+	}
+	v, err := at(c.env.Now)
+	if c.yields(v); c.env.Now.IsZero() {
+		c.Args[len(c.Args)-1], err = &plan.Now{As: result, At: at}, nil
+	}
+	return err
 }
 
 // yields makes a call a constant of this statement, on either engine.

@@ -13,7 +13,7 @@ func (p *parser) prepare() *ast.Prepare {
 	if p.ahead(1).kind == stringToken {
 		p.refuse("PREPARE ", "transaction")
 	}
-	s := &ast.Prepare{Name: p.ident()}
+	s := &ast.Prepare{Name: p.ident(), Length: len(p.text)}
 	if p.is("(") {
 		s.Types = bracketedList(p, func() types.Type { return p.dataType(inCast) })
 	}

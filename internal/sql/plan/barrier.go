@@ -4,6 +4,8 @@ package plan
 // evaluates nothing from above the barrier on the rows that Input leaves out.
 type Barrier struct {
 	Input Node
+	// MayFail is set if Input could fail on a value that it hides, and so quote it.
+	MayFail bool
 	// Settled is set once the reader's harmless conditions have been copied into Input.
 	Settled bool
 }

@@ -7,12 +7,6 @@ import (
 	"deltad/internal/sql/types"
 )
 
-// Param is a parameter whose value is not known yet. A plan that holds one can be described but not run.
-type Param struct {
-	Index int // starts at 1
-	As    types.Type
-}
-
 // Call applies a function or operator of the function table, which supplies its translations.
 type Call struct {
 	Name     string
@@ -100,9 +94,6 @@ func As(e Expr, t types.Type) Expr {
 	}
 	return &Call{Args: []Expr{e}, Result: t, DuckDB: "$1", Spark: "$1"}
 }
-
-// Type implements Expr.
-func (e *Param) Type() types.Type { return e.As }
 
 // Type implements Expr.
 func (e *Call) Type() types.Type { return e.Result }

@@ -1,5 +1,6 @@
 // Package plan is the bound tree: relational operators over typed expressions, with every name resolved and every
 // cast explicit. The binder makes it, the write pipeline extends it, and the printers take nothing else.
+// A bound plan may be shared by many executions, so each changes only a copy: see Copier.
 package plan
 
 import (

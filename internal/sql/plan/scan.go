@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"deltad/internal/parquetfile"
 	"deltad/internal/sql/types"
 )
@@ -8,6 +10,8 @@ import (
 // Scan reads the Parquet files of a table. The binder leaves Files empty; they are chosen once the filters are known.
 type Scan struct {
 	Fields []ScanField
+	// Unopened marks the scan of a bound plan. An execution reads through a copy of its own, which has the files.
+	Unopened bool
 	// File and Row, when set, are BIGINT columns with the row's place: the ID of its file and its number there.
 	File, Row *Column
 	// Location, when set, is a TEXT column with the Location of the row's file.
@@ -101,4 +105,30 @@ func (n *Scan) Columns() []*Column {
 		}
 	}
 	return cols
+}
+
+// FieldColumns returns the table's columns, without the places or the ids of rows.
+func (n *Scan) FieldColumns() []*Column { return n.Columns()[:len(n.Fields)] }
+
+// Opened returns a copy of a scan that may be given files, and whose stored types may be changed.
+func (n *Scan) Opened() *Scan {
+	opened := *n
+	opened.Unopened, opened.Fields = false, slices.Clone(n.Fields)
+	for i := range opened.Fields {
+		unshare(&opened.Fields[i].Stored)
+	}
+	return &opened
+}
+
+func unshare(t *types.Type) {
+	for _, part := range []**types.Type{&t.Key, &t.Elem} {
+		if *part != nil {
+			*part = new(**part)
+			unshare(*part)
+		}
+	}
+	t.Fields = slices.Clone(t.Fields)
+	for i := range t.Fields {
+		unshare(&t.Fields[i].Type)
+	}
 }

@@ -1,0 +1,136 @@
+package resolve
+
+import (
+	"reflect"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+)
+
+// Dependencies is all that a plan rests on, and all that it takes to run it. A binding that failed has them too, since
+// its error holds only as long as they do. Nothing changes them once the binding is over.
+type Dependencies struct {
+	// Tables are in the order in which the statement named them, so its target comes first.
+	Tables []*Table
+	Reads  []*Read
+	// Writes tells that the statement has a target.
+	Writes bool
+	// Hidden tells that it reaches a table or file which its user may not read.
+	Hidden bool
+	// Size estimates the plan's bytes, without those for the statement's own text.
+	Size int
+
+	lookups []lookup
+	needs   []need
+	secrets []secret
+	schema  string
+}
+
+// Table is a table that a plan uses.
+type Table struct {
+	txn.Ref
+	// Definition is what the plan was bound by. It is nil if the plan takes a version that a probe has found.
+	Definition *deltalog.Snapshot
+	Lock       LockMode
+	// Exact is set if the plan holds a copy of the metadata, so that even the marks of identity columns must not have moved.
+	Exact bool
+	// InView is set if a view has named it.
+	InView bool
+}
+
+// LockMode is how a statement holds a table.
+type LockMode uint8
+
+// The modes.
+const (
+	Unlocked LockMode = iota
+	// ToWrite keeps other writers out until the transaction ends.
+	ToWrite
+	// ForUpdate is ToWrite for a query with a locking clause.
+	ForUpdate
+)
+
+// Fits reports whether a snapshot of the table has the definition that the plan was bound by.
+func (t *Table) Fits(s *deltalog.Snapshot) bool {
+	return s.Fingerprint() == t.Definition.Fingerprint() && (!t.Exact || s.Metadata() == t.Definition.Metadata())
+}
+
+// Read is a scan in a plan. Each execution gives it a snapshot and files.
+type Read struct {
+	Table *Table
+	Scan  *plan.Scan
+	// Guards and Exclusive are those of scan.Source.
+	Guards, Exclusive bool
+	// Evolution is the actions with which the statement changes the table's definition before it reads.
+	Evolution []deltalog.Action
+	// Past is the version to read, if the statement has asked for one.
+	Past *deltalog.Snapshot
+	// Changes is set for a read of the change data feed. It has the files, and may be empty.
+	Changes []*deltalog.Add
+}
+
+// lookup is what a name meant, in the text of a view or else in the user's own.
+type lookup struct {
+	view *catalog.Object
+	name ast.Name
+	meaning
+}
+
+// need is some privileges on an object or, without one, an admin's right to do something.
+type need struct {
+	view, object *catalog.Object
+	privileges   catalog.Privileges
+	what         string
+}
+
+// secret is whether something was kept from an actor, which decides where a plan has barriers.
+type secret struct {
+	view   *catalog.Object
+	id     catalog.ID
+	secret bool
+}
+
+// Refs returns the tables that the plan uses.
+func (d *Dependencies) Refs() []txn.Ref {
+	refs := make([]txn.Ref, len(d.Tables))
+	for i, t := range d.Tables {
+		refs[i] = t.Ref
+	}
+	return refs
+}
+
+// Hold reports whether all names still mean what they did, and views still hide what they did. The definitions of
+// tables are left to Table.Fits.
+func (d *Dependencies) Hold(n *Names) bool {
+	for _, l := range d.lookups {
+		now := n.in(l.view).find(l.name)
+		// Each transaction has its own copy of a temporary object.
+		if now.ref != l.ref || (now.err == nil) != (l.err == nil) || now.object != l.object && !reflect.DeepEqual(now.object, l.object) {
+			return false
+		}
+	}
+	for _, s := range d.secrets {
+		if n.in(s.view).isSecret(s.id) != s.secret {
+			return false
+		}
+	}
+	return d.schema == n.currentSchema()
+}
+
+// Authorize fails unless the user may do all that the statement does.
+func (d *Dependencies) Authorize(n *Names) (err error) {
+	for _, need := range d.needs {
+		if need.object == nil {
+			err = n.in(need.view).NeedAdmin(need.what)
+		} else {
+			err = n.in(need.view).Authorize(need.object, need.privileges)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package resolve
+
+import (
+	"context"
+	"slices"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// Relation implements bind.Catalog.
+func (r *Resolver) Relation(ctx context.Context, name *ast.TableName) (bind.Relation, error) {
+	if name.Loading && r.loading != nil {
+		return *r.loading, nil
+	}
+	format, path, byPath := PathName(name.Name)
+	switch n := r.names(); {
+	case name.AsOf != nil:
+	case n.IsSystem(name.Name, n.path()):
+		if err := r.needCustom(); err != nil {
+			return bind.Relation{}, err
+		}
+		return r.custom.System.Relation(name.Name, n.path()), nil
+	case byPath && format != "delta":
+		return r.filesAt(ctx, format, path)
+	}
+	m := r.find(name.Name, catalog.MaySelect)
+	if m.object != nil && m.object.View != nil {
+		return r.viewRelation(ctx, m.object, name)
+	}
+	t, err := r.use(m)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	if name.AsOf != nil {
+		past, err := r.Version(ctx, t.Ref, name.AsOf)
+		if err != nil {
+			return bind.Relation{}, err
+		}
+		read := r.Read(t, past)
+		read.Past = past
+		return relationOf(read.Scan, past, r.Qualifiers(t, name.Name)), nil
+	}
+	if err := r.define(ctx, t); err != nil {
+		return bind.Relation{}, err
+	}
+	relation := relationOf(r.Read(t, t.Definition).Scan, t.Definition, r.Qualifiers(t, name.Name))
+	if !byPath {
+		markOrigin(t.ID, relation.Columns)
+	}
+	return relation, nil
+}
+
+func markOrigin(id catalog.ID, columns []*plan.Column) {
+	for i, c := range columns {
+		c.Relation, c.Number = uint32(id), i+1
+	}
+}
+
+// relationOf presents a scan to the binder.
+func relationOf(scan *plan.Scan, definition *deltalog.Snapshot, name []string) bind.Relation {
+	r := bind.Relation{Node: scan, Name: name, Columns: scan.FieldColumns()}
+	if tracking := table.NewTracking(definition); tracking != nil {
+		r.Node, r.Metadata = withMetadata(scan, tracking)
+	}
+	// A table whose keys are damaged can still be read.
+	if keys, _ := table.Keys(definition.Metadata()); len(keys) > 0 && keys[0].Kind == table.PrimaryKey && keys[0].Enforced {
+		for _, c := range r.Columns {
+			if slices.Contains(keys[0].Columns, c.Name) {
+				r.Key = append(r.Key, c)
+			}
+		}
+	}
+	return r
+}
+
+var metadataType = types.StructOf(
+	types.Field{Name: "row_id", Type: types.Of(types.BigInt)}, types.Field{Name: "row_commit_version", Type: types.Of(types.BigInt)})
+
+// withMetadata adds the hidden column to a scan. It is NULL, and costs nothing, until use is called.
+func withMetadata(scan *plan.Scan, tracking *plan.Tracking) (_ plan.Node, use func() *plan.Column) {
+	hidden := plan.Computed(bind.MetadataColumn, plan.Constant(types.NullOf(metadataType)))
+	node := &plan.Project{Input: scan, Outputs: append([]plan.Output{hidden}, plan.Keep(scan.FieldColumns())...)}
+	return node, func() *plan.Column {
+		scan.Tracking = tracking
+		node.Outputs[0].Expr = &plan.MakeStruct{Struct: metadataType, Fields: plan.Refs([]*plan.Column{tracking.ID.Column, tracking.Version.Column})}
+		return hidden.Column
+	}
+}

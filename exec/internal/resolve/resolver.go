@@ -1,0 +1,235 @@
+package resolve
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/coerce"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// Resolver is what a statement is bound with. It is a bind.Catalog.
+type Resolver struct {
+	*binding
+	// view is the one whose text is being bound, if any, and depth the number of views around it.
+	view  *catalog.Object
+	depth int
+	// loading is the files that the query of a COPY INTO reads.
+	loading *bind.Relation
+}
+
+// binding is one attempt to bind a statement.
+type binding struct {
+	root   *Names
+	params *bind.Params
+	custom *Custom
+	result Result
+	// answered counts the answers that have been used.
+	answered int
+	// reached has an entry for each time that the statement has reached what its user may not read: zero for a file.
+	reached []catalog.ID
+}
+
+// Custom is what only the plan for one execution may rest on. A generic plan, which is cached, is bound without it.
+type Custom struct {
+	// Now is the start of the transaction.
+	Now      time.Time
+	Setting  func(name string) (string, bool)
+	Variable func(name string) (types.Value, bool)
+	System   System
+	// Answers are those to the probes that the statement has asked for so far, in their order.
+	Answers []Answer
+}
+
+// System is pg_catalog and information_schema, as one execution sees them.
+type System interface {
+	coerce.Catalog
+	// Relation returns a table or view of theirs, for which Names.IsSystem is true.
+	Relation(name ast.Name, path []string) bind.Relation
+}
+
+// Result is what a binding has found out, beside its plan or its error.
+type Result struct {
+	*Dependencies
+	// NotGeneric is set if the statement needs a custom plan. What was bound without Custom is then of no use.
+	NotGeneric bool
+	// Probe is set if the binding has stopped for want of its answer.
+	Probe Probe
+	// Quotes is set if the binding's error could quote what the user may not read.
+	Quotes bool
+}
+
+// Bind runs a binder. custom is nil for a generic plan.
+func Bind(names *Names, params *bind.Params, custom *Custom, binder func(*Resolver) error) (Result, error) {
+	b := &binding{root: names, params: params, custom: custom}
+	b.result.Dependencies = &Dependencies{schema: names.currentSchema()}
+	err := binder(&Resolver{binding: b})
+	result := b.result
+	result.Hidden = len(b.reached) > 0
+	*b = binding{} // a plan may refer to its binder, and must not keep the transaction alive
+	return result, err
+}
+
+func (r *Resolver) names() *Names { return r.root.in(r.view) }
+
+// Settings returns those that a plan may rest on.
+func (r *Resolver) Settings() settings.Binding { return r.root.Settings }
+
+// NeedCustomPlan says that the statement must be bound anew for each execution.
+func (r *Resolver) NeedCustomPlan() { r.result.NotGeneric = true }
+
+var errNotGeneric = errors.New("the statement needs a custom plan")
+
+// needCustom stops the binding of a generic plan.
+func (r *Resolver) needCustom() error {
+	if r.NeedCustomPlan(); r.custom == nil {
+		return errNotGeneric
+	}
+	return nil
+}
+
+// Env returns what the statement's expressions are bound in.
+func (r *Resolver) Env() Env {
+	env := r.root.Env(r.params, r.custom)
+	env.NotGeneric = r.NeedCustomPlan
+	if r.custom == nil {
+		env.System = absent{r}
+		env.Setting = func(string) (string, bool) { return "", r.needCustom() == nil }
+	}
+	return env
+}
+
+// absent stands in for the system catalogs while a generic plan is bound.
+type absent struct{ r *Resolver }
+
+func (a absent) Ask(string, types.Type, ...plan.Expr) (plan.Expr, error) {
+	return nil, a.r.needCustom()
+}
+
+// Binder returns a binder for the user's text.
+func (r *Resolver) Binder() *bind.Binder { return bind.New(r.withTables(r.Env().Env)) }
+
+// LoadingBinder is Binder for the query of a COPY INTO, which reads some files.
+func (r *Resolver) LoadingBinder(files bind.Relation) *bind.Binder {
+	return (&Resolver{binding: r.binding, loading: &files}).Binder()
+}
+
+// ViewBinder is Binder for the text of a new view. It has no parameters, and only a temporary one sees variables.
+func (r *Resolver) ViewBinder(temporary bool) *bind.Binder {
+	env := r.withTables(r.Env().Env)
+	if env.Params = nil; !temporary {
+		env.Variable = nil
+	}
+	return bind.New(env)
+}
+
+// Named returns the tables and views of the catalog that the user's own text has named so far.
+func (r *Resolver) Named() (ids []catalog.ID) {
+	for _, l := range r.result.lookups {
+		if l.view == nil && l.object != nil && !slices.Contains(ids, l.object.ID) {
+			ids = append(ids, l.object.ID)
+		}
+	}
+	return ids
+}
+
+func (r *Resolver) withTables(env bind.Env) bind.Env {
+	env.Catalog, env.Changes, env.Files, env.ForUpdate = r, r.changes, r.files, r.forUpdate
+	return env
+}
+
+// find records what a name means, and that the statement needs privileges on that.
+func (r *Resolver) find(name ast.Name, privileges catalog.Privileges) meaning {
+	m := r.names().find(name)
+	r.result.lookups = append(r.result.lookups, lookup{r.view, name, m})
+	if m.object != nil {
+		r.result.needs = append(r.result.needs, need{view: r.view, object: m.object, privileges: privileges})
+	}
+	return m
+}
+
+// Need records that the user must have privileges on a table, if it is in the catalog.
+func (r *Resolver) Need(t *Table, privileges catalog.Privileges) {
+	if o := r.root.Txn.Catalog().Get(t.ID); o != nil {
+		r.result.needs = append(r.result.needs, need{object: o, privileges: privileges})
+	}
+}
+
+// use records a table. Its definition is not read yet.
+func (r *Resolver) use(m meaning) (*Table, error) {
+	if m.err != nil {
+		return nil, m.err
+	}
+	t := &Table{Ref: m.ref, InView: r.view != nil}
+	if r.result.Tables = append(r.result.Tables, t); t.InView {
+		r.reach(t.ID)
+	}
+	return t, nil
+}
+
+// bytesPerColumn is about what a plan holds for a column of a table.
+const bytesPerColumn = 2 << 10
+
+// define reads the definition of a table.
+func (r *Resolver) define(ctx context.Context, t *Table) error {
+	s, err := r.root.Txn.Definition(ctx, t.Ref)
+	if err != nil {
+		return err
+	}
+	if s.Fingerprint(); r.custom == nil {
+		s = s.Definition()
+	}
+	t.Definition = s
+	r.result.Size += bytesPerColumn * len(s.Schema().Fields)
+	return nil
+}
+
+// Target returns the table that the statement writes, for which it takes some privileges.
+func (r *Resolver) Target(ctx context.Context, name ast.Name, privileges catalog.Privileges) (*Table, error) {
+	r.result.Writes = true
+	t, err := r.use(r.find(name, privileges))
+	if err != nil {
+		return nil, err
+	}
+	return t, r.define(ctx, t)
+}
+
+// ShortName is a table's name without its schema.
+func (r *Resolver) ShortName(t *Table) string { return r.root.ShortName(t.Ref) }
+
+// Qualifiers returns the names that may qualify the columns of a table, which the user has called by a name.
+func (r *Resolver) Qualifiers(t *Table, name ast.Name) []string { return r.root.asWritten(t.ID, name) }
+
+// Read returns a new scan of a table that has a definition.
+func (r *Resolver) Read(t *Table, definition *deltalog.Snapshot) *Read {
+	read := &Read{Table: t, Scan: table.NewScan(definition)}
+	read.Scan.Unopened = true
+	r.result.Reads = append(r.result.Reads, read)
+	r.reach(t.ID)
+	return read
+}
+
+// forUpdate records that the tables of a query are to be locked.
+func (r *Resolver) forUpdate(query plan.Node) {
+	plan.Walk(query, func(n plan.Node) {
+		i := slices.IndexFunc(r.result.Reads, func(read *Read) bool { return plan.Node(read.Scan) == n && read.Past == nil })
+		if i < 0 {
+			return
+		}
+		t := r.result.Reads[i].Table
+		t.Lock = ForUpdate
+		// A view may name a table by its path.
+		r.result.needs = append(r.result.needs, need{
+			object: r.root.Txn.Catalog().Get(t.ID), privileges: catalog.MayUpdate, what: "lock a table that has only a path",
+		})
+	})
+}

@@ -1,0 +1,124 @@
+package resolve
+
+import (
+	"slices"
+
+	"deltad/catalog"
+	"deltad/internal/sqlerr"
+)
+
+// Actor returns whose rights apply: inside a view, its owner's. An owner that is no role made the view while every login
+// was an admin.
+func (n *Names) Actor() catalog.Actor {
+	state := n.Txn.Catalog()
+	switch {
+	case n.view != nil && !n.Txn.IsTemporary(n.view) && state.Role(n.view.Owner) != nil:
+		return state.Actor(n.view.Owner)
+	case n.view != nil && !n.Txn.IsTemporary(n.view), n.Trusted:
+		return catalog.Actor{Admin: true}
+	case !state.HasRole(n.User(), n.RoleID):
+		return catalog.Actor{}
+	}
+	return state.Actor(n.User())
+}
+
+// actorFor is actor for one object. A view that is older than the users does not lend an admin's rights to what one
+// of them has since put under a name that it reads.
+func (n *Names) actorFor(o *catalog.Object) catalog.Actor {
+	state := n.Txn.Catalog()
+	if n.view != nil && state.Role(n.view.Owner) == nil && !slices.Contains(n.view.View.Reads, o.ID) {
+		if owner := state.Role(o.Owner); owner != nil && !owner.Admin {
+			return n.in(nil).Actor()
+		}
+	}
+	return n.Actor()
+}
+
+// Authorize fails unless the user has some privileges on an object.
+func (n *Names) Authorize(o *catalog.Object, need catalog.Privileges) error {
+	on, missing := n.actorFor(o).Lacks(o, need)
+	switch {
+	case on == nil || n.Txn.IsTemporary(o):
+		return nil
+	case missing&catalog.Owns != 0:
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "must be owner of %s %s", on.Kind, on.Name)
+	}
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %s %s", on.Kind, on.Name).
+		WithDetail("It takes %s on %s.", missing, n.FullName(on))
+}
+
+// Sees reports whether the user has any privilege on an object, and so is shown it in lists.
+func (n *Names) Sees(o *catalog.Object) bool {
+	return n.Authorize(o, 0) == nil && (n.Actor().Holds(o) != 0 || n.Txn.IsTemporary(o))
+}
+
+// NeedAdmin fails unless the user is an admin. What completes "permission denied to".
+func (n *Names) NeedAdmin(what string) error {
+	if n.Actor().Admin {
+		return nil
+	}
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s", what).WithDetail("Only an admin may do that.")
+}
+
+// NameLocation is what NeedAdmin is told wherever a user writes a path or URL.
+const NameLocation = "name a location"
+
+// ResolveLocation is Locations.Resolve for a location that the user wrote.
+func (n *Names) ResolveLocation(text string) (string, error) {
+	if err := n.NeedAdmin(NameLocation); err != nil {
+		return "", err
+	}
+	return n.Locations.Resolve(text)
+}
+
+// Owner returns the owner of what the statement creates. A trusted login that is no role stands for the admins.
+func (n *Names) Owner() string {
+	if state := n.Txn.Catalog(); n.Trusted && state.HasRoles() && state.Role(n.User()) == nil {
+		return ""
+	}
+	return n.User()
+}
+
+// AuthorizeChange fails unless the user may make a change to the catalog.
+func (n *Names) AuthorizeChange(change catalog.Change) error {
+	state := n.Txn.Catalog()
+	need := func(id catalog.ID, p catalog.Privileges) error {
+		if o := state.Get(id); o != nil {
+			return n.Authorize(o, p)
+		}
+		return n.NeedAdmin("create a catalog")
+	}
+	switch c := change.(type) {
+	case catalog.Create:
+		return need(c.Object.Parent, catalog.MayCreate|catalog.MayUse)
+	case catalog.Alter:
+		if c.Owner != nil && !n.Actor().IsMember(*c.Owner) {
+			return sqlerr.New(sqlerr.InsufficientPrivilege, "must be member of role %q", *c.Owner)
+		}
+		if o := state.Get(c.ID); c.Owner != nil && o != nil && o.View != nil && !n.Actor().StandsFor(*c.Owner) {
+			return n.NeedAdmin("give a view to an admin") // it would read as one
+		}
+		return need(c.ID, catalog.Owns)
+	case catalog.Rename:
+		if err := need(c.ID, catalog.Owns); err != nil {
+			return err
+		}
+		return need(c.Parent, catalog.MayCreate|catalog.MayUse)
+	case catalog.Relocate:
+		return n.NeedAdmin(NameLocation)
+	case catalog.Grant:
+		return need(c.ID, catalog.Owns)
+	case catalog.SetDefault:
+		if c.Role == "" && c.Catalog != catalog.Root {
+			return need(c.Catalog, catalog.Owns)
+		}
+		if c.Role == n.User() && state.HasRole(c.Role, n.RoleID) {
+			return nil
+		}
+	case catalog.AlterRole:
+		if c.Name == n.User() && state.HasRole(c.Name, n.RoleID) && c.Login == nil && c.Admin == nil && c.Join == nil && c.Leave == nil {
+			return nil // one's own password
+		}
+	}
+	return n.NeedAdmin("manage roles")
+}

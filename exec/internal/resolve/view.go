@@ -1,0 +1,105 @@
+package resolve
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+const maxViewDepth = 64
+
+// BytesPerCharacter is about what a syntax tree and its plan hold at most for a character of text.
+const BytesPerCharacter = 200
+
+func (r *Resolver) viewRelation(ctx context.Context, view *catalog.Object, name *ast.TableName) (bind.Relation, error) {
+	if name.AsOf != nil {
+		return bind.Relation{}, sqlerr.Unsupported("time travel on view %s", name.Name).At(name.Name[0].Position())
+	}
+	node, err := r.View(ctx, view)
+	if err != nil {
+		return bind.Relation{}, err
+	}
+	markOrigin(view.ID, node.Columns())
+	return bind.Relation{Node: node, Name: r.root.asWritten(view.ID, name.Name), Columns: node.Columns()}, nil
+}
+
+// View binds the query of a view, of which the user may know. It is behind a barrier if the user could not have run it.
+// Within another view it needs none against an owner who could: the barrier further out keeps the user away.
+func (r *Resolver) View(ctx context.Context, view *catalog.Object) (plan.Node, error) {
+	before := len(r.reached)
+	node, err := r.expand(ctx, view)
+	if !slices.ContainsFunc(r.reached[before:], func(id catalog.ID) bool { return r.isSecret(r.view, id) }) || r.root.Txn.IsTemporary(view) {
+		return node, err
+	}
+	if err != nil {
+		e, ok := errors.AsType[*sqlerr.Error](err)
+		r.result.Quotes = r.result.Quotes || !ok || !hasClass(e, "42") // those are about names, which are no secret
+		return nil, err
+	}
+	return &plan.Barrier{Input: node, MayFail: plan.NodeMayFail(node)}, nil
+}
+
+func (r *Resolver) expand(ctx context.Context, view *catalog.Object) (plan.Node, error) {
+	if r.depth >= maxViewDepth {
+		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "view %q refers to itself, or views are nested more than %d deep", view.Name, maxViewDepth)
+	}
+	node, err := (&Resolver{binding: r.binding, view: view, depth: r.depth + 1}).bindText(ctx)
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		e.Position = 0 // it would point into the view's text
+		if e.Detail == "" {
+			e.Detail = "In view " + r.root.FullName(view) + "."
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The columns stay those of the day the view was made, whatever * has come to mean.
+	rest := slices.Clone(node.Columns())
+	project := &plan.Project{Input: node}
+	for _, c := range view.View.Columns {
+		i := slices.IndexFunc(rest, func(r *plan.Column) bool { return strings.EqualFold(r.Name, c.Source) })
+		if i < 0 {
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the query of view %q no longer has column %q", view.Name, c.Source)
+		}
+		project.Outputs = append(project.Outputs, plan.Output{Column: &plan.Column{Name: c.Name, Type: rest[i].Type}, Expr: &plan.Ref{Column: rest[i]}})
+		rest = slices.Delete(rest, i, i+1)
+	}
+	return project, nil
+}
+
+func (r *Resolver) dialect() ast.Dialect {
+	switch {
+	case r.view == nil:
+		return r.root.Settings.Dialect
+	case r.view.View.Dialect == ast.Spark.String():
+		return ast.Spark
+	}
+	return ast.Postgres
+}
+
+func (r *Resolver) bindText(ctx context.Context) (plan.Node, error) {
+	env := r.withTables(r.Env().Env)
+	env.Dialect, env.Params, env.PostgresNames = r.dialect(), &bind.Params{}, !r.view.View.SparkNames
+	if !r.root.Txn.IsTemporary(r.view) {
+		env.Variable = nil
+	}
+	r.result.Size += BytesPerCharacter * len(r.view.View.SQL)
+	parsed, err := parser.Parse(r.view.View.SQL, env.Dialect)
+	if err != nil {
+		return nil, err
+	}
+	if len(parsed) == 1 {
+		if query, ok := parsed[0].Statement.(*ast.Query); ok {
+			return bind.New(env).Query(ctx, query)
+		}
+	}
+	return nil, sqlerr.New(sqlerr.DataCorrupted, "the catalog holds a view that is not one query")
+}

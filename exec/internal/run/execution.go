@@ -1,0 +1,174 @@
+// Package run executes plans. An Execution gets a statement its plan, from the cache or from a binder, checks what that
+// rests on, and runs its queries on an engine.
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"deltad/exec/internal/confine"
+	"deltad/exec/internal/progress"
+	"deltad/exec/internal/resolve"
+	"deltad/exec/internal/scan"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
+	"deltad/internal/engine"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// Server is what all executions share.
+type Server struct {
+	DuckDB *engine.Engine
+	// Spark returns the cluster as the engine of an execution. It is nil if the server has none.
+	Spark     func(*Execution) Engine
+	Locations confine.Locations
+	// MaxSpoolSize bounds the bytes of a result or of input that one statement stores.
+	MaxSpoolSize int64
+	// Files reads the CSV, JSON or Parquet files at a location, or without withRows only finds their columns.
+	Files func(ctx context.Context, ex *Execution, location string, options []ast.Option, withRows bool) (resolve.Files, error)
+	Plans *PlanCache
+}
+
+// Session is what executions need of the session that they run in.
+type Session interface {
+	Login() resolve.Login
+	// Variables returns what looks up the session's variables, or nil if it has none.
+	Variables() func(name string) (types.Value, bool)
+	System(context.Context, *Execution) System
+	// Report computes the rows of a SHOW or DESCRIBE statement. Without withRows it may leave them out.
+	Report(ctx context.Context, ex *Execution, report ast.Report, withRows bool) (*Result, error)
+	// Call runs a function that acts on the session.
+	Call(ctx context.Context, ex *Execution, function string, args []types.Value) (types.Value, error)
+	// NewProgress returns the reporter for a statement that writes, or nil.
+	NewProgress() *progress.Reporter
+}
+
+// System is pg_catalog and information_schema, as one execution sees them.
+type System interface {
+	resolve.System
+	// Has reports whether a name means a table or view of theirs under a search path.
+	Has(name ast.Name, path []string) bool
+	// Prepare finds the rows of those that a plan reads.
+	Prepare(ctx context.Context, root plan.Node) error
+	// CallsBack reports whether the engine will ask for values. The transaction must then rest until it has them all.
+	CallsBack() bool
+}
+
+// Execution is one run of one statement. Close frees what it holds.
+type Execution struct {
+	Server   *Server
+	Txn      *txn.Txn
+	Settings settings.Values
+	Names    resolve.Names
+	Scans    scan.Set
+	System   System
+	Notify   func(sqlerr.Notice)
+	// Progress is nil unless the statement writes for a client.
+	Progress *progress.Reporter
+	*family
+
+	session  Session
+	params   bind.Params
+	engine   *connection
+	lists    map[*plan.Values]*plan.Values // see plan.Copier
+	spooled  atomic.Int64
+	releases []func(context.Context)
+}
+
+// family is what a client's statement shares with those that run within it.
+type family struct {
+	Secrecy resolve.Secrecy
+	// started is set once the transaction's view has been brought up to date, and writes once BeginWrite has passed.
+	started, writes bool
+}
+
+// NewExecution starts the run of a statement that has some parameters.
+func (s *Server) NewExecution(ctx context.Context, session Session, t *txn.Txn, values settings.Values, params bind.Params) *Execution {
+	return s.newExecution(ctx, session, t, values, params, &family{})
+}
+
+func (s *Server) newExecution(ctx context.Context, session Session, t *txn.Txn, values settings.Values, params bind.Params, f *family) *Execution {
+	ex := &Execution{Server: s, Txn: t, Settings: values, Notify: func(sqlerr.Notice) {}, family: f, session: session, params: params, engine: &connection{}}
+	ex.System = session.System(ctx, ex)
+	ex.Names = resolve.Names{Txn: t, Settings: values.Binding(), Locations: &s.Locations, Login: session.Login(), IsSystem: ex.System.Has}
+	ex.Scans = scan.NewSet(ex, t, &ex.Names, &f.Secrecy)
+	return ex
+}
+
+// Child starts a statement within this one, with parameters, scans and an engine connection of its own. It sees the
+// tables as this one does. The caller closes it.
+func (ex *Execution) Child(ctx context.Context, params bind.Params) *Execution {
+	return ex.ChildWith(ctx, params, ex.Settings)
+}
+
+// ChildWith is Child under other settings.
+func (ex *Execution) ChildWith(ctx context.Context, params bind.Params, values settings.Values) *Execution {
+	child := ex.Server.newExecution(ctx, ex.session, ex.Txn, values, params, ex.family)
+	child.Notify, child.Progress = ex.Notify, ex.Progress
+	return child
+}
+
+// Params returns the statement's parameters. Of one that is described, it has the types that binding has found.
+func (ex *Execution) Params() bind.Params { return ex.params }
+
+// AdoptParams takes the types that a child, which was given this statement's parameters, has found for them.
+func (ex *Execution) AdoptParams(child *Execution) { ex.params.Types = child.params.Types }
+
+// Env returns what expressions that name no table are bound in.
+func (ex *Execution) Env() resolve.Env { return ex.Names.Env(&ex.params, ex.custom()) }
+
+func (ex *Execution) custom() *resolve.Custom {
+	return &resolve.Custom{
+		Now: ex.Txn.Started, Variable: ex.session.Variables(), System: ex.System,
+		Setting: func(name string) (string, bool) {
+			setting, err := ex.Settings.Find(name)
+			if err != nil {
+				return "", false
+			}
+			return ex.Settings.Get(setting), true
+		},
+	}
+}
+
+// Close frees the execution's engine connection and files.
+func (ex *Execution) Close(ctx context.Context) {
+	ex.engine.release()
+	ex.ReleaseFiles(ctx)
+}
+
+// ReleaseFiles lets go of what the execution has read, and keeps what it has stored.
+func (ex *Execution) ReleaseFiles(ctx context.Context) {
+	for _, release := range slices.Backward(ex.releases) {
+		release(ctx)
+	}
+	ex.releases = nil
+}
+
+// Defer runs release when the execution is closed.
+func (ex *Execution) Defer(release func(context.Context)) { ex.releases = append(ex.releases, release) }
+
+// ScratchPath returns an unused local path, which is deleted when the execution is closed.
+func (ex *Execution) ScratchPath() (string, error) {
+	path, err := ex.Txn.ScratchPath()
+	if err == nil {
+		ex.Defer(func(context.Context) { _ = os.RemoveAll(path) }) // the transaction's end tries again
+	}
+	return path, err
+}
+
+// Notice sends the client a NOTICE.
+func (ex *Execution) Notice(format string, args ...any) {
+	ex.Notify(sqlerr.Notice{Severity: sqlerr.SeverityNotice, Code: sqlerr.Success, Message: fmt.Sprintf(format, args...)})
+}
+
+// Warn sends the client a WARNING.
+func (ex *Execution) Warn(format string, args ...any) {
+	ex.Notify(sqlerr.Notice{Severity: sqlerr.SeverityWarning, Code: sqlerr.Warning, Message: fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,66 @@
+package run
+
+import (
+	"cmp"
+
+	"deltad/internal/sql/coerce"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+// Instantiate returns the execution's own copy of a plan. It has constants for the parameters and for the time of the
+// transaction, and scans that can be given files.
+func (ex *Execution) Instantiate(n plan.Node) (plan.Node, error) {
+	i := ex.newInstance()
+	n = i.Node(n)
+	ex.lists = i.Lists
+	return n, i.err
+}
+
+// Fill is Instantiate for an expression, which may be nil.
+func (ex *Execution) Fill(e plan.Expr) (plan.Expr, error) {
+	i := ex.newInstance()
+	return i.Expr(e), i.err
+}
+
+type instance struct {
+	plan.Copier
+	ex  *Execution
+	err error
+}
+
+func (ex *Execution) newInstance() *instance {
+	i := &instance{ex: ex}
+	i.Copier = plan.Copier{Replace: i.constant, Scan: i.scan, Lists: ex.lists}
+	return i
+}
+
+func (i *instance) constant(e plan.Expr) plan.Expr {
+	switch e := e.(type) {
+	case *plan.Param:
+		if values := i.ex.params.Values; e.Index <= len(values) {
+			return plan.Constant(values[e.Index-1])
+		}
+	case *plan.Now:
+		v, err := e.At(i.ex.Txn.Started)
+		i.err = cmp.Or(i.err, err)
+		return plan.Constant(v)
+	case *plan.Cast:
+		if plan.IsParam(e) && i.ex.params.Values != nil {
+			folded, err := coerce.Recast(*e, i.constant(e.Operand))
+			i.err = cmp.Or(i.err, err)
+			return folded
+		}
+	}
+	return nil
+}
+
+func (i *instance) scan(n *plan.Scan) *plan.Scan {
+	if source := i.ex.Scans.Of(n); source != nil {
+		return source.Scan
+	}
+	if n.Unopened { // it would pass for an empty table
+		i.err = sqlerr.New(sqlerr.InternalError, "a plan that was only described cannot be run")
+	}
+	return n
+}

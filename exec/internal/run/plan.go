@@ -1,0 +1,54 @@
+package run
+
+import (
+	"context"
+
+	"deltad/exec/internal/resolve"
+	"deltad/internal/copyformat"
+	"deltad/internal/engine"
+	"deltad/internal/session"
+	"deltad/internal/sql/plan"
+)
+
+// Plan is a bound statement. Nothing changes it, so any number of executions in any sessions may share it. What it
+// refers to must belong to none of them.
+type Plan struct {
+	// Columns is nil if the statement returns no rows.
+	Columns []session.Column
+	// Query is what EXPLAIN shows, if the statement has one.
+	Query plan.Node
+	// Local is set if Query runs on the server's own engine, whichever the session has chosen.
+	Local bool
+	Run   func(context.Context, *Execution) (Outcome, error)
+}
+
+// Binder makes the plan of a statement. It has no effects, and may be called any number of times.
+type Binder func(context.Context, *resolve.Resolver) (*Plan, error)
+
+// Outcome is what a statement that ran has to say.
+type Outcome struct {
+	Tag string
+	// CountRows asks for the number of Rows after the tag.
+	CountRows bool
+	// Rows is the result, unless a cursor has it already as a Stream.
+	Rows   plan.Node
+	Stream Stream
+	Binary bool
+	// Copy is the format of the rows of COPY TO.
+	Copy *copyformat.Format
+}
+
+// Stream returns the next batch of a result, or nil at its end.
+type Stream func(context.Context) (*engine.Batch, error)
+
+// Purpose is how far a statement is taken.
+type Purpose uint8
+
+const (
+	// ToRun takes it all the way.
+	ToRun Purpose = iota
+	// ToExplain gives its scans their snapshots, and takes no lock.
+	ToExplain
+	// ToDescribe finds only the types of its parameters and results.
+	ToDescribe
+)

@@ -1,0 +1,105 @@
+// Package scan gives the scans of a plan their data: it pins snapshots, chooses the files that a query's conditions leave,
+// and makes those readable for the engine.
+package scan
+
+import (
+	"context"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
+	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// Set is the scans of one execution.
+type Set struct {
+	host    Host
+	txn     *txn.Txn
+	names   *resolve.Names
+	secrecy *resolve.Secrecy
+	// sources has each under its own scan, and under that of the bound plan.
+	sources map[*plan.Scan]*Source
+}
+
+// Host is what a Set needs of its execution.
+type Host interface {
+	Env() resolve.Env
+	Evaluate(context.Context, plan.Expr) (types.Value, error)
+	ScratchPath() (string, error)
+	Defer(release func(context.Context))
+}
+
+// NewSet returns a set of no scans.
+func NewSet(host Host, t *txn.Txn, names *resolve.Names, secrecy *resolve.Secrecy) Set {
+	return Set{host: host, txn: t, names: names, secrecy: secrecy}
+}
+
+// Of returns the source of a scan, or nil if that does not read a table.
+func (s *Set) Of(scan *plan.Scan) *Source { return s.sources[scan] }
+
+// Start gives a scan of a bound plan its snapshot. The table must be loaded.
+func (s *Set) Start(read *resolve.Read) (_ *Source, err error) {
+	tb, snapshot := s.txn.Table(read.Table.Ref), read.Past
+	if snapshot == nil {
+		if err := tb.Flush(); err != nil {
+			return nil, err
+		}
+		snapshot = tb.Snapshot()
+	}
+	if len(read.Evolution) > 0 {
+		if snapshot, err = snapshot.Apply(read.Evolution); err != nil {
+			return nil, err
+		}
+	}
+	source := s.add(tb, snapshot, read.Scan.Opened())
+	source.Guards, source.Exclusive, source.Past = read.Guards, read.Exclusive, read.Past != nil && read.Changes == nil
+	if read.Changes != nil {
+		source.Files, source.chosen, source.copied = read.Changes, true, true
+	}
+	s.sources[read.Scan] = source
+	return source, nil
+}
+
+// Read returns a new scan of a snapshot. Its files are chosen by the filters of the first plan that runs it.
+func (s *Set) Read(tb *txn.Table, snapshot *deltalog.Snapshot) *Source {
+	s.secrecy.Hidden = s.secrecy.Hidden || !s.names.MayRead(tb.Ref)
+	return s.add(tb, snapshot, table.NewScan(snapshot))
+}
+
+// ReadFiles returns a scan of some files of a snapshot. Those that are nil are left out, and keep their IDs.
+// It is for copying rows, so its variants are not decoded.
+func (s *Set) ReadFiles(tb *txn.Table, snapshot *deltalog.Snapshot, files []*deltalog.Add) *Source {
+	source := s.Read(tb, snapshot)
+	source.Files, source.chosen, source.copied, source.Scan.Variants = files, true, true, plan.VariantBytes
+	return source
+}
+
+func (s *Set) add(tb *txn.Table, snapshot *deltalog.Snapshot, scan *plan.Scan) *Source {
+	if s.sources == nil {
+		s.sources = map[*plan.Scan]*Source{}
+	}
+	s.sources[scan] = &Source{Table: tb, Snapshot: snapshot, Scan: scan}
+	s.host.Defer(s.txn.Manager().Pin(snapshot))
+	return s.sources[scan]
+}
+
+// Prepare makes an execution's copy of a plan ready for DuckDB.
+func (s *Set) Prepare(ctx context.Context, root plan.Node) error {
+	if len(s.Choose(ctx, root)) > 0 { // this records the reads, which conflict even if the log answers them
+		s.countFromLog(ctx, root)
+	}
+	plan.MarkUnread(root)
+	for _, source := range s.Choose(ctx, root) { // those that are left
+		if err := s.open(ctx, source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// NoteFailure is told of each error about a table's files, whose names hold its partition values.
+func (s *Set) NoteFailure(ref txn.Ref, err error) {
+	s.secrecy.Quotes = s.secrecy.Quotes || err != nil && !s.names.MayRead(ref)
+}

@@ -1,0 +1,66 @@
+package write
+
+import (
+	"context"
+
+	"deltad/deltalog"
+	"deltad/exec/internal/scan"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/plan"
+)
+
+// ChangeSet is the old and the new rows of one write. The files, the change feed, RETURNING and the keys all read it, so
+// its plans must be over stored rows, unless it has only New rows and none of the others will look at them.
+type ChangeSet struct {
+	// Rows has every row that changes, with all that the statement has kept of it. The other plans are parts of it.
+	Rows plan.Node
+
+	// Old is the rows that go, each once, by the File and Row columns of Source. Deleted and Updated divide them.
+	Source                *scan.Source
+	Old, Deleted, Updated plan.Node
+	// Overwritten, if set, returns files that go whole. It is told of those that come.
+	Overwritten func(added []*deltalog.Add) ([]*deltalog.Add, error)
+
+	// New is the rows that come, as Files takes them. Where there are Old rows, Inserts and Updates divide them.
+	New, Inserts, Updates plan.Node
+	// KeepsKeys tells that each new row has the keys of the one that it replaces.
+	KeepsKeys bool
+	// Place, if set, says where in a load's input each of Rows was.
+	Place *Place
+
+	// Returning, if set, returns the plan of RETURNING over Rows.
+	Returning func(rows plan.Node) plan.Node
+}
+
+// Apply makes a change set part of the transaction, and returns the rows of its RETURNING. describe gives the entry in
+// the table's history; the actions of the edit are added to it.
+func (t *Target) Apply(ctx context.Context, set ChangeSet, describe func(Edit) txn.Change) (returned plan.Node, err error) {
+	var edit Edit
+	if set.Old != nil {
+		edit, err = t.replace(ctx, &set)
+	} else if set.New != nil {
+		edit.Added, err = t.Files(ctx, set.New)
+	}
+	if err == nil && set.Overwritten != nil {
+		edit.Removed, err = set.Overwritten(edit.Added)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if t.Engine != t.ex.Local() { // a cluster stores no rows here, so they are read back from its files
+		set.New = t.written(edit.Added, set.New.Columns())
+		set.Rows = set.New
+	}
+	// Before the change is staged, since it may fail, and its subqueries see the old rows.
+	if set.Returning != nil {
+		if returned, _, err = t.ex.StoreResult(ctx, set.Returning(set.Rows)); err != nil {
+			return nil, err
+		}
+	}
+	change := describe(edit)
+	change.Actions = append(change.Actions, edit.Actions(true)...)
+	if err := t.Stage(change); err != nil || set.New == nil || set.KeepsKeys {
+		return returned, err
+	}
+	return returned, t.checkKeys(ctx, &set)
+}

@@ -1,0 +1,167 @@
+// Package write is the one way by which rows enter a table:
+//
+//	align to the schema → cast → defaults → identity → generated columns → constraints → files
+//
+// A statement describes its rows as variants of an input plan, and Definition.Bind extends that plan by the steps above.
+// Then each execution opens a Target: Pipeline.Run does what cannot stream, and Apply takes the statement's ChangeSet
+// to data files and the actions that name them. Rows that a rewrite only carries over skip the checks.
+package write
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+// Definition is the columns and rules of a table, which writes are bound by. A plan keeps one, and does not change it.
+type Definition struct {
+	// Snapshot is the table under the definition that the statement gives it.
+	Snapshot *deltalog.Snapshot
+	Columns  []table.Column
+	Keys     []table.Key
+	Rules    table.Rules
+
+	name, shortName string
+	// used is how a plan uses the table. It is nil in a utility statement.
+	used *resolve.Table
+	env  func() resolve.Env
+	// actions are those that change the definition, and are not staged yet.
+	actions []deltalog.Action
+	fields  []plan.ScanField
+	// breakable is the keys that a write could break. It leaves out those with a column that only the table fills, each
+	// time with a new value.
+	breakable []table.Key
+}
+
+// Resolve returns the target of a statement that is being bound, and that needs some privileges on it.
+func Resolve(ctx context.Context, r *resolve.Resolver, name ast.Name, need catalog.Privileges) (*Definition, error) {
+	used, err := r.Target(ctx, name, need)
+	if err != nil {
+		return nil, err
+	}
+	d := &Definition{Snapshot: used.Definition, name: used.Name, shortName: r.ShortName(used), used: used, env: r.Env}
+	if err := d.Snapshot.CheckWrite(); err != nil {
+		return nil, err
+	}
+	return d, d.load()
+}
+
+// Used returns the table as a dependency of the plan.
+func (d *Definition) Used() *resolve.Table { return d.used }
+
+// Lock makes each execution hold the table against other writers.
+func (d *Definition) Lock() { d.used.Lock = max(d.used.Lock, resolve.ToWrite) }
+
+// BindRead returns a scan of the table for the plan, with the places of its rows, on which the statement's change rests.
+func (d *Definition) BindRead(r *resolve.Resolver) *resolve.Read {
+	read := r.Read(d.used, d.Snapshot)
+	read.Guards, read.Evolution = true, d.actions
+	table.WithPlaces(read.Scan)
+	return read
+}
+
+func (d *Definition) load() (err error) {
+	m := d.Snapshot.Metadata()
+	d.Columns, d.fields, d.Rules = table.Columns(m), table.NewScan(d.Snapshot).Fields, table.RulesOf(m)
+	if d.Keys, err = table.Keys(m); err != nil {
+		return err
+	}
+	d.breakable = slices.DeleteFunc(d.enforcedKeys(), func(key table.Key) bool {
+		return slices.ContainsFunc(key.Columns, func(name string) bool {
+			field := m.Schema.Find(name)
+			if field == nil {
+				return false // a statement is about to drop the key too
+			}
+			id, ok := field.Identity()
+			return ok && !id.AllowExplicit
+		})
+	})
+	return nil
+}
+
+// Name is the table's name, for messages.
+func (d *Definition) Name() string { return d.name }
+
+// ShortName is the table's name without its schema.
+func (d *Definition) ShortName() string { return d.shortName }
+
+// Define gives the table a new definition, and the protocol that it needs.
+func (d *Definition) Define(ctx context.Context, m *deltalog.Metadata) error {
+	if err := d.reshapeDefaults(ctx, m); err != nil {
+		return err
+	}
+	return d.define(deltalog.PrepareMetadata(d.Snapshot, m))
+}
+
+// DefineAfresh is Define for a statement that keeps none of the table's files.
+func (d *Definition) DefineAfresh(m *deltalog.Metadata) error {
+	return d.define(deltalog.PrepareReplacement(d.Snapshot, m))
+}
+
+// Cluster makes the table clustered by some columns, or by none. Its definition must allow that.
+func (d *Definition) Cluster(columns []ast.Name) error {
+	var paths [][]string
+	for _, name := range columns {
+		paths = append(paths, name.Parts())
+	}
+	action, err := d.Snapshot.ClusterBy(paths)
+	if err != nil {
+		return err
+	}
+	return d.apply(action)
+}
+
+func (d *Definition) define(m *deltalog.Metadata, protocol *deltalog.Protocol, err error) error {
+	if err != nil {
+		return err
+	}
+	if protocol != d.Snapshot.Protocol() {
+		return d.apply(m, protocol)
+	}
+	return d.apply(m)
+}
+
+func (d *Definition) apply(actions ...deltalog.Action) (err error) {
+	if d.Snapshot, err = d.Snapshot.Apply(actions); err != nil {
+		return err
+	}
+	d.actions = append(d.actions, actions...)
+	return d.load()
+}
+
+// Column returns the position of a column.
+func (d *Definition) Column(name ast.Ident) (int, error) {
+	if i := d.Snapshot.Schema().Index(name.Name); i >= 0 {
+		return i, nil
+	}
+	err := sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.Name, d.ShortName()).At(name.Position())
+	return 0, err
+}
+
+// NewColumns returns a fresh plan column for each of the table's.
+func (d *Definition) NewColumns() []*plan.Column {
+	cols := make([]*plan.Column, len(d.Columns))
+	for i, c := range d.Columns {
+		cols[i] = &plan.Column{Name: c.Name, Type: c.SQL}
+	}
+	return cols
+}
+
+func (d *Definition) enforcedKeys() []table.Key {
+	return slices.DeleteFunc(slices.Clone(d.Keys), func(k table.Key) bool { return !k.Enforced })
+}
+
+// InKey reports whether a column is part of an enforced key.
+func (d *Definition) InKey(column int) bool {
+	return slices.ContainsFunc(d.enforcedKeys(), func(k table.Key) bool {
+		return slices.ContainsFunc(k.Columns, func(name string) bool { return strings.EqualFold(name, d.Columns[column].Name) })
+	})
+}
