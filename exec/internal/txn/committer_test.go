@@ -125,7 +125,19 @@ type client struct {
 	*Table
 	stage  *stage
 	cancel func()
-	err    error
+	ended  chan error
+}
+
+// result returns how the commit has ended, or errWaiting.
+func (c *client) result() error {
+	synctest.Wait()
+	select {
+	case err := <-c.ended:
+		c.ended <- err
+		return err
+	default:
+		return errWaiting
+	}
 }
 
 // insert returns a transaction with a row that was checked against the present definition.
@@ -134,7 +146,7 @@ func (s *stage) insert(name string) *client {
 	tb := &Table{Ref: s.ref, txn: new(Txn), shared: &s.shared, root: s.table, buffer: new(table.Buffer)}
 	tb.buffer.Add(deltalog.PartitionValues{"client": name}, nil)
 	tb.changes = []Change{{reserved: s.shared.counters.reserve(keyOf(m, "id"), identityOf(m, "id"), 1, m, 1)}}
-	return &client{Table: tb, stage: s, err: errWaiting}
+	return &client{Table: tb, stage: s, ended: make(chan error, 1)}
 }
 
 // commit returns once the commit has ended or has to wait.
@@ -147,10 +159,10 @@ func (c *client) commit() *client {
 		defer s.locks.Release(&owner, "t")
 		defer func() {
 			if recover() != nil {
-				c.err = errPanicked
+				c.ended <- errPanicked
 			}
 		}()
-		c.err = s.shared.committer.commit(ctx, c.commitRequest(), s.ops(&owner))
+		c.ended <- s.shared.committer.commit(ctx, c.commitRequest(), s.ops(&owner))
 	}()
 	synctest.Wait()
 	return c
@@ -170,7 +182,7 @@ func (s *stage) together(clients ...*client) {
 func (s *stage) expect(want error, clients ...*client) {
 	s.Helper()
 	for _, c := range clients {
-		require.ErrorIs(s, c.err, want)
+		require.ErrorIs(s, c.result(), want)
 	}
 }
 
@@ -211,11 +223,10 @@ func TestACancelDoesNotStopAGroup(t *testing.T) {
 		s.together(leader, early, late)
 		leader.cancel()
 		early.cancel()
-		time.Sleep(cancelGrace - 1)
+		time.Sleep(cancelGrace - time.Millisecond)
 		late.cancel()
 		s.expect(errWaiting, leader, early, late)
-		time.Sleep(1)
-		synctest.Wait()
+		time.Sleep(time.Millisecond)
 		s.expect(deltalog.ErrOutcomeUnknown, early)
 		resume()
 		s.expect(nil, leader, late)
@@ -264,8 +275,8 @@ func TestAPanicLeavesNoFollowerWaiting(t *testing.T) {
 		s.at("upload", func() error { panic("a bug") })
 		c, d := s.insert("c"), s.insert("d")
 		s.together(c, d)
-		require.ErrorContains(s, c.err, "a bug")
-		require.ErrorContains(s, d.err, "a bug")
+		require.ErrorContains(s, c.result(), "a bug")
+		require.ErrorContains(s, d.result(), "a bug")
 		assert.Empty(s, s.commits)
 	})
 }
@@ -280,8 +291,8 @@ func TestRowsAreCommittedOnlyOnWhatTheyWereCheckedAgainst(t *testing.T) {
 			meanwhile(s)
 			b, d := s.insert("b"), s.insert("d")
 			s.together(oldLeader, b, oldFollower, d)
-			requireConflict(s.T, oldLeader.err, text)
-			requireConflict(s.T, oldFollower.err, text)
+			requireConflict(s.T, oldLeader.result(), text)
+			requireConflict(s.T, oldFollower.result(), text)
 			s.expect(nil, b, d)
 			assert.Equal(s, []string{"bd"}, s.commits)
 		})
@@ -338,8 +349,8 @@ func TestMembersThatTheCurrentStateRefusesLeaveTheGroup(t *testing.T) {
 		e, f := s.insert("e"), s.insert("f")
 		change(s.T, s.catalog, catalog.Drop{ID: s.ref.ID})
 		s.together(e, f)
-		requireConflict(s.T, e.err, "dropped")
-		requireConflict(s.T, f.err, "dropped")
+		requireConflict(s.T, e.result(), "dropped")
+		requireConflict(s.T, f.result(), "dropped")
 		assert.Equal(s, []string{"bd"}, s.stored)
 	})
 }
