@@ -43,9 +43,10 @@ func (m *Metadata) WithoutMarks() *Metadata {
 	return m
 }
 
-// Definition returns a staged snapshot with only the protocol and the metadata. It keeps no list of files alive.
+// Definition returns a staged snapshot with only the protocol and the metadata. It keeps no list of files alive,
+// not even through its table, which may be dropped.
 func (s *Snapshot) Definition() *Snapshot {
-	d := s.table.Empty()
+	d := NewTable(s.table.store, s.table.location).Empty()
 	d.version, d.staged, d.protocol, d.metadata, d.unreadable = s.version, true, s.protocol, s.metadata, s.unreadable
 	d.fingerprint.Store(s.fingerprint.Load())
 	return d

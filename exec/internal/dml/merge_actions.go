@@ -90,9 +90,9 @@ func (m *merge) bindAction(ctx context.Context, clause ast.MergeClause, when pla
 
 // bindStar takes each column from the source's column of that name.
 func (m *merge) bindStar(ctx context.Context, variant write.Variant, clause ast.MergeClause) error {
-	offered := m.starColumns(clause.Star)
+	incoming := m.starColumns(clause.Star)
 	for i, c := range m.target.Columns {
-		if named(offered, c.Name) == nil {
+		if named(incoming, c.Name) == nil {
 			_, identity := c.Identity()
 			if identity || c.Generation() != "" || c.Default() != "" || excepts(clause.Star, c.Name) || m.evolves(m.stmt.SchemaEvolution) {
 				continue

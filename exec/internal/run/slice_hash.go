@@ -14,7 +14,7 @@ import (
 // buckets is how many classes keys are hashed into. A slice is a range of them.
 const buckets = 1 << 12
 
-// sliceJoin cuts both inputs by the hash of the keys, so that rows which match are in the same slice. It returns nil
+// sliceJoin partitions both inputs by the hash of the keys, so that rows which match are in the same slice. It returns nil
 // for a join without keys.
 func (ex *Execution) sliceJoin(ctx context.Context, t top, join *plan.Join) (parts []plan.Node, _ error) {
 	keys := equalKeys(join, join.On)
@@ -28,8 +28,8 @@ func (ex *Execution) sliceJoin(ctx context.Context, t top, join *plan.Join) (par
 	if keys == nil || lateral || t.limit != nil || !sharesNoCTE(join) {
 		return nil, nil
 	}
-	cut, err := ex.cutByHash(ctx, t, []plan.Node{join.Left, join.Right}, keys)
-	for _, sides := range cut {
+	partitions, err := ex.partitionByHash(ctx, t, []plan.Node{join.Left, join.Right}, keys)
+	for _, sides := range partitions {
 		parts = append(parts, t.over(&plan.Join{Kind: join.Kind, Left: sides[0], Right: sides[1], On: join.On}))
 	}
 	return parts, err
@@ -49,15 +49,15 @@ func (ex *Execution) sliceWindow(ctx context.Context, t top, window *plan.Window
 	if keys == nil || t.limit != nil {
 		return nil, nil
 	}
-	cut, err := ex.cutByHash(ctx, t, []plan.Node{window.Input}, keys)
-	for _, rows := range cut {
+	partitions, err := ex.partitionByHash(ctx, t, []plan.Node{window.Input}, keys)
+	for _, rows := range partitions {
 		parts = append(parts, t.over(&plan.Window{Input: rows[0], Measures: window.Measures}))
 	}
 	return parts, err
 }
 
-// cutByHash stores some inputs, and returns for each slice its rows of each. A key has an expression for each input.
-func (ex *Execution) cutByHash(ctx context.Context, t top, inputs []plan.Node, keys [][]plan.Expr) (cut [][]plan.Node, _ error) {
+// partitionByHash stores some inputs, and returns for each slice its rows of each. A key has an expression for each input.
+func (ex *Execution) partitionByHash(ctx context.Context, t top, inputs []plan.Node, keys [][]plan.Expr) (partitions [][]plan.Node, _ error) {
 	var sides []*plan.Stored
 	var bytes int64
 	for i, input := range inputs {
@@ -86,9 +86,9 @@ func (ex *Execution) cutByHash(ctx context.Context, t top, inputs []plan.Node, k
 			within := &plan.And{Terms: []plan.Expr{plan.Above(bucket, first-1), &plan.Not{Operand: plan.Above(bucket, first+width-1)}}}
 			slice = append(slice, plan.Pick(&plan.Filter{Input: side, Condition: within}, inputs[i].Columns()...))
 		}
-		cut = append(cut, slice)
+		partitions = append(partitions, slice)
 	}
-	return cut, nil
+	return partitions, nil
 }
 
 // equalKeys returns the values of a join's left and right rows that a condition requires to be equal.

@@ -35,6 +35,13 @@ type ChangeSet struct {
 // Apply makes a change set part of the transaction, and returns the rows of its RETURNING. describe gives the entry in
 // the table's history; the actions of the edit are added to it.
 func (t *Target) Apply(ctx context.Context, set ChangeSet, describe func(Edit) txn.Change) (returned plan.Node, err error) {
+	// RETURNING comes before the change is staged, since it may fail, and its subqueries see the old rows.
+	isLocal := t.Engine == t.ex.Local()
+	if isLocal {
+		if returned, err = t.returning(ctx, &set); err != nil {
+			return nil, err
+		}
+	}
 	var edit Edit
 	if set.Old != nil {
 		edit, err = t.replace(ctx, &set)
@@ -47,13 +54,10 @@ func (t *Target) Apply(ctx context.Context, set ChangeSet, describe func(Edit) t
 	if err != nil {
 		return nil, err
 	}
-	if t.Engine != t.ex.Local() { // a cluster stores no rows here, so they are read back from its files
+	if !isLocal { // a cluster stores no rows here, so they are read back from its files
 		set.New = t.written(edit.Added, set.New.Columns())
 		set.Rows = set.New
-	}
-	// Before the change is staged, since it may fail, and its subqueries see the old rows.
-	if set.Returning != nil {
-		if returned, _, err = t.ex.StoreResult(ctx, set.Returning(set.Rows)); err != nil {
+		if returned, err = t.returning(ctx, &set); err != nil {
 			return nil, err
 		}
 	}
@@ -63,4 +67,12 @@ func (t *Target) Apply(ctx context.Context, set ChangeSet, describe func(Edit) t
 		return returned, err
 	}
 	return returned, t.checkKeys(ctx, &set)
+}
+
+func (t *Target) returning(ctx context.Context, set *ChangeSet) (plan.Node, error) {
+	if set.Returning == nil {
+		return nil, nil
+	}
+	stored, _, err := t.ex.StoreResult(ctx, set.Returning(set.Rows))
+	return stored, err
 }
