@@ -110,11 +110,24 @@ func (ex *Execution) QuerySQL(ctx context.Context, sql string, columns ...types.
 
 // All returns the rows of a plan that has few.
 func (ex *Execution) All(ctx context.Context, n plan.Node) ([][]types.Value, error) {
+	return ex.all(ctx, n, nil)
+}
+
+// AllChecked is All for the checked rows of a write. DuckDB takes long to plan their rules, so where it can it gets only the
+// calls that Go does not know.
+func (ex *Execution) AllChecked(ctx context.Context, n plan.Node) ([][]types.Value, error) {
+	return ex.all(ctx, n, func(call *plan.Call) (types.Value, bool) {
+		v, err := ex.Evaluate(ctx, call) // if it fails, the whole plan will say so
+		return v, err == nil
+	})
+}
+
+func (ex *Execution) all(ctx context.Context, n plan.Node, engine eval.Engine) ([][]types.Value, error) {
 	n, err := ex.Instantiate(n)
 	if err != nil {
 		return nil, err
 	}
-	if rows, ok := eval.Rows(n); ok {
+	if rows, ok := eval.RowsWith(n, engine); ok {
 		return rows, nil
 	}
 	rows, err := ex.Query(ctx, n)

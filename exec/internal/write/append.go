@@ -36,7 +36,7 @@ func (t *Target) buffer(ctx context.Context, checked plan.Node) (*table.Buffer, 
 			places[i], converted = len(cols)+len(converted), append(converted, plan.Computed(f.Name, stored))
 		}
 	}
-	rows, err := t.ex.All(ctx, plan.Extend(checked, converted...))
+	rows, err := t.ex.AllChecked(ctx, plan.Extend(checked, converted...))
 	if err != nil {
 		return nil, nil, err
 	}

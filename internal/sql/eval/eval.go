@@ -15,20 +15,32 @@ import (
 
 // Nothing interrupts an evaluation, so its work is bounded.
 const (
-	maxCells    = 20_000  // of a VALUES list
-	maxSteps    = 400_000 // rows times the parts of their expressions
-	maxBytes    = 4 << 20 // of the texts that calls, casts and comparisons read
-	maxDocument = 4096    // bytes of JSON to read, as its numbers may grow
-	maxDepth    = 80      // of an expression, and of a plan
+	maxCells     = 20_000  // of a VALUES list
+	maxSteps     = 400_000 // rows times the parts of their expressions
+	maxBytes     = 4 << 20 // of the texts that calls, casts and comparisons read
+	maxDocument  = 4096    // bytes of JSON to read, as its numbers may grow
+	maxDepth     = 80      // of an expression, and of a plan
+	maxHandovers = 3       // of calls to the engine
 )
 
 // Rows returns the rows of a plan, or false if DuckDB must compute them. It does not change the plan.
-func Rows(n plan.Node) ([][]types.Value, bool) {
+func Rows(n plan.Node) ([][]types.Value, bool) { return RowsWith(n, nil) }
+
+// Engine computes a call whose arguments are constants, or reports false if that fails.
+type Engine func(*plan.Call) (types.Value, bool)
+
+// RowsWith is Rows for a plan that would take DuckDB several times as long as one call does. It hands engine a few calls
+// that have no kernel.
+func RowsWith(n plan.Node, engine Engine) ([][]types.Value, bool) {
 	var s survey
+	if engine != nil {
+		s.handovers = maxHandovers
+	}
 	if !s.node(n, 0) {
 		return nil, false
 	}
 	ev, _ := evaluators.Get().(*evaluator)
+	ev.engine = engine
 	var rows [][]types.Value
 	r, ok := ev.node(n)
 	if ok {
@@ -47,11 +59,12 @@ type evaluator struct {
 	values []types.Value
 
 	// input names the cells of row, and found is the place of the one that was read last.
-	input []*plan.Column
-	row   []*types.Value
-	found int
-	lets  []binding
-	bytes int
+	input  []*plan.Column
+	row    []*types.Value
+	found  int
+	lets   []binding
+	bytes  int
+	engine Engine
 }
 
 var evaluators = sync.Pool{New: func() any { return new(evaluator) }}

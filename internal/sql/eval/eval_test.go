@@ -39,7 +39,7 @@ func TestEverydayStatementsAreEvaluated(t *testing.T) {
 		"price * i, price + 1, price / 3, CAST(price / 3 AS decimal(10,2)), round(price * 1.19, 2), bare * i, bare * bare, bare / 2",
 		"price > 0 AND i BETWEEN 1 AND 9, s IN ('a', 'b'), nothing IS NULL OR nothing > 0, code = 'ab', d < ts, (nothing > 0) IS NOT FALSE",
 		"coalesce(nothing, i + 1), nullif(s, ''), greatest(i, 0), CASE i WHEN 7 THEN 'a' ELSE 'b' END, CASE WHEN i = 0 THEN 1 / (i - 7) END",
-		"length(name), lower(s), upper(s), trim(s), s || name || i, concat(s, '-', name), s LIKE '%@%.___ ', name NOT LIKE 'a%'",
+		"length(name), lower(s), upper(s), trim(s), s || name || i, concat(s, '-', name), s LIKE '%@%.___ ', name NOT LIKE 'a%', rlike(s, '^[A-Z]')",
 		"year(d), month(ts), day(now()), hour(ts), extract(year FROM d), extract(month FROM now())",
 	} {
 		queries = append(queries, "SELECT "+list+row)
@@ -185,6 +185,18 @@ func BenchmarkInsertion(b *testing.B) {
 	for b.Loop() {
 		if _, ok := eval.Rows(n); !ok {
 			b.Fatal("declined")
+		}
+	}
+}
+
+func TestOnlyAFewCallsAreHandedOver(t *testing.T) {
+	conn := connect(t)
+	for rows, want := range map[string]bool{"('a'), ('b'), ('c')": true, "('a'), ('b'), ('c'), ('d')": false} {
+		n, err := bound(t, binder(t, ast.Postgres, "UTC"), ast.Postgres, "SELECT length(md5(s)) FROM (VALUES "+rows+") v (s)")
+		require.NoError(t, err)
+		got, ok := eval.RowsWith(n, handingOver(t, conn))
+		if assert.Equal(t, want, ok, rows); ok {
+			assert.Empty(t, difference(t, conn, n, got))
 		}
 	}
 }

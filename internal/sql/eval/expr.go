@@ -161,8 +161,10 @@ func (ev *evaluator) call(e *plan.Call) *types.Value {
 		return nil
 	}
 	k := e.InGo()
-	if k == nil {
-		return args[yielded(e)]
+	if i := yielded(e); k == nil && i >= 0 {
+		return args[i]
+	} else if k == nil {
+		return ev.handOver(e, args)
 	}
 	for _, v := range args {
 		if !ev.reads(v) {
@@ -176,4 +178,20 @@ func (ev *evaluator) call(e *plan.Call) *types.Value {
 		return nil
 	}
 	return result
+}
+
+func (ev *evaluator) handOver(e *plan.Call, args []*types.Value) *types.Value {
+	constants := make([]plan.Expr, len(args))
+	for i, arg := range e.Args {
+		c, t := &plan.Const{}, arg.Type()
+		if constants[i] = c; !export(&c.Value, args[i], &t) {
+			return nil
+		}
+	}
+	call := *e
+	call.Args = constants
+	if v, ok := ev.engine(&call); ok && valid(&v) {
+		return ev.keep(v)
+	}
+	return nil
 }

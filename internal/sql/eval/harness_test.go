@@ -13,6 +13,7 @@ import (
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -135,4 +136,22 @@ func countedIf(n plan.Node, condition plan.Expr) plan.Node {
 	m := plan.Counter("count", &plan.Over{Frame: &plan.Frame{Start: plan.Bound{Kind: ast.UnboundedPreceding}, End: plan.Bound{Kind: ast.CurrentRow}}})
 	m.Filter = condition
 	return &plan.Window{Input: n, Measures: []*plan.Measure{m}}
+}
+
+func handingOver(t *testing.T, conn *engine.Conn) eval.Engine {
+	return func(call *plan.Call) (types.Value, bool) {
+		sql, err := duckdb.Query(t.Context(), plan.Extend(plan.OneRow(), plan.Computed("value", call)), nil)
+		if err != nil {
+			return types.Value{}, false
+		}
+		rows, err := conn.Query(t.Context(), sql, []types.Type{call.Result})
+		if err != nil {
+			return types.Value{}, false
+		}
+		all, err := rows.All(t.Context())
+		if err != nil {
+			return types.Value{}, false
+		}
+		return all[0][0], true
+	}
 }

@@ -32,7 +32,7 @@ var families = map[byte]family{
 		"boolean", "true;false",
 		"{=} = {=};{=} <> {=};{=} < {=};{=} <= {=};{=} > {=};{=} >= {=};{=} IS DISTINCT FROM {=};{=} IS NOT DISTINCT FROM {=};{=} IS NULL;" +
 			"{=} IS NOT NULL;{=} IN ({=}, {=});{=} NOT IN ({=}, {=}, {=}, {=}, {=}, {=}, {=});{=} BETWEEN {=} AND {=};{I} < {N};{N} = {F};{I} >= {F};" +
-			"{B} AND {B};{B} OR {B} OR {B};NOT {B};{B} IS TRUE;{S} LIKE {P};{S} NOT LIKE {P};{S} LIKE {P} ESCAPE 'a';{S} LIKE {S};{D} < {T}",
+			"{B} AND {B};{B} OR {B} OR {B};NOT {B};{B} IS TRUE;{S} LIKE {P};{S} NOT LIKE {P};{S} LIKE {P} ESCAPE 'a';{S} LIKE {S};rlike({S}, '^[a-b%]+\\\\s?$|.@');rlike({S}, 'A');{D} < {T}",
 	},
 	'I': {
 		"tinyint;smallint;int;int;bigint;bigint",
@@ -44,7 +44,7 @@ var families = map[byte]family{
 		"numeric;decimal(3,3);decimal(4,1);decimal(10,2);decimal(10,2);decimal(18,0);decimal(18,9);decimal(20,4);decimal(38,0);decimal(38,18);decimal(38,18);decimal(38,37)",
 		"0;1;-1;0.5;-0.5;2.5;0.005;-0.045;1.005;3;19.99;999.95;0.9995;0.000000001;0.000000000000000007;99999999.99;123456.789012345678;" +
 			"999999999999999999;99999999999999999999.5;-99999999999999999999999999999999999999;9.9999999999999999999999999999999999999",
-		"{N} + {N};{N} - {N};{N} * {N};{N} / {N};{N} * {I};{I} + {N};{N} / {I};{N} / {N} + 1;- {N};abs({N});round({N});round({N}, 2);round({N}, 20);" +
+		"{N} + {N};{N} - {N};{N} * {N};{N} / {N};{N} * {I};{I} + {N};{N} / {I};{N} / {N} + 1;- {N};abs({N});floor({N});round({N});round({N}, 2);round({N}, 20);" +
 			"round({N}, -1);round({N} / {N}, 2);extract(year FROM {T});extract(month FROM {D});extract(hour FROM {T});extract(day FROM {V});extract(minute FROM {C})",
 	},
 	'F': {
@@ -56,7 +56,7 @@ var families = map[byte]family{
 		"text;text;varchar;varchar(3);char(1);char(4);bpchar",
 		";a;a  ; a b ;abc;ABC;aab;a%;a\\;é;Straße;İ;e\u0301;日本語;😀x;a\tb\t;12;-007;1.50;1e3; 1;true;t;99999999999;2024-02-29;2023-02-29;2024-03-10 02:30:00;" +
 			"2024-11-03T01:30:00.5;2024-05-06 07:08:09+02:00;2024-05-06 23:08:09Z;now;a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11;A0EEBC999-C0B-4EF8-BB6D-6BB9BD380A11",
-		"{S} || {S};{S} || {=};concat({S}, {=});concat({S});lower({S});upper({S});trim({S});ltrim({S});rtrim({S});current_user",
+		"{S} || {S};{S} || {=};concat({S}, {=});concat({S});lower({S});upper({S});trim({S});ltrim({S});rtrim({S});current_user;substring({S}, 2, 2);md5({S})",
 	},
 	'P': {"text", `;%;_;a%;%b;%a%;a_c;%a_;_%_;%ab;a\%;%\;__;%本_;a %;%%c`, "{P} || {P}"},
 	'D': {
@@ -69,7 +69,7 @@ var families = map[byte]family{
 			"2018-11-04 00:30:00;2011-12-30 10:00:00;1999-12-31 23:59:59.5;2000-01-01 00:00:00.0005;1969-12-31 23:59:59.999999;1883-11-18 12:00:00;" +
 			"2090-07-01 00:00:00;0001-01-01 00:00:00;9999-12-31 23:59:59.999999;200000-01-01 00:00:00;infinity;-infinity",
 		"{T} + {V};{T} - {V};{V} + {T};CAST({T} AS timestamp(0));CAST({T} AS timestamptz(3));now();localtimestamp;current_timestamp(2);" +
-			`{T} AT TIME ZONE 'utc';{T} AT TIME ZONE 'America/New_York';{D} AT TIME ZONE 'Australia/Lord_Howe';{T} AT TIME ZONE 'EST';"timestamp"({T}, {I})`,
+			`date_trunc('day', {T});{T} AT TIME ZONE 'utc';{T} AT TIME ZONE 'America/New_York';{D} AT TIME ZONE 'Australia/Lord_Howe';{T} AT TIME ZONE 'EST';"timestamp"({T}, {I})`,
 	},
 	'C': {"time", "00:00:00;12:34:56.789;23:59:59.999999;24:00:00;00:00:10.5", "CAST({C} AS time(0));CAST({C} AS time(2));localtime"},
 	'V': {
@@ -228,7 +228,7 @@ func TestRowsAreThoseOfTheEngine(t *testing.T) {
 			continue
 		}
 		n, how := g.written(n, f)
-		rows, ok := eval.Rows(n)
+		rows, ok := eval.RowsWith(n, handingOver(t, conn))
 		if !ok {
 			continue
 		}

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -90,4 +91,20 @@ func like(text, pattern string) bool {
 		}
 	}
 	return strings.Trim(pattern[p:], "%") == ""
+}
+
+// Matches returns the kernel of a test for a constant pattern in the engine's syntax, which is also Go's. It declines
+// all but ASCII without line breaks, where no dialect and no version of Unicode makes a difference.
+func Matches(pattern string) *plan.Kernel {
+	isPlain := func(text string) bool {
+		return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf || r < ' ' })
+	}
+	compiled, err := regexp.Compile(pattern)
+	if err != nil || !isPlain(pattern) {
+		return nil
+	}
+	return &plan.Kernel{Compute: func(out *types.Value, args []*types.Value) bool {
+		text := args[0].Text
+		return len(text)*len(pattern) <= 1<<16 && isPlain(text) && yield(out, truth(compiled.MatchString(text)))
+	}}
 }

@@ -7,7 +7,11 @@ import (
 
 // survey decides, before any work, whether a plan is small and all its parts are known. That includes the branches
 // that no row takes, since the printer or the engine may refuse what is in them.
-type survey struct{ rows, steps int }
+type survey struct {
+	rows, steps int
+	// handovers is how many more calls may go to the engine.
+	handovers int
+}
 
 func (s *survey) step() bool {
 	s.steps += max(s.rows, 1)
@@ -21,6 +25,7 @@ func (s *survey) node(n plan.Node, depth int) bool {
 	switch n := n.(type) {
 	case *plan.Values:
 		ok := len(n.Rows)*max(len(n.Cols), 1) <= maxCells
+		s.rows = 0
 		for _, row := range n.Rows {
 			ok = ok && s.all(0, row...)
 		}
@@ -95,12 +100,18 @@ func (s *survey) expr(e plan.Expr, depth int) bool {
 	case *plan.Cast:
 		return s.expr(e.Operand, depth)
 	case *plan.Call:
-		if k := e.InGo(); k == nil && yielded(e) < 0 || k != nil && k.Compares && !alike(e.Args[0], e.Args[1:]...) {
+		if k := e.InGo(); k == nil && yielded(e) < 0 && !s.handOver(e) || k != nil && k.Compares && !alike(e.Args[0], e.Args[1:]...) {
 			return false
 		}
 		return !e.Server && s.all(depth, e.Args...)
 	}
 	return false
+}
+
+// handOver reports whether the engine may compute a call for each row.
+func (s *survey) handOver(e *plan.Call) bool {
+	s.handovers -= max(s.rows, 1)
+	return s.handovers >= 0
 }
 
 // alike reports whether compare orders the values of some expressions as the engine does.

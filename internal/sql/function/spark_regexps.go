@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/routine"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -54,9 +55,13 @@ func asInJava(template string, constant ...int) rule {
 		case c.computed(1), err != nil, !routine.PlainJava(pattern.Text), slices.ContainsFunc(constant, c.computed),
 			repeats && mayBeEmpty(parsed): // after an empty match the two go on differently
 			c.DuckDB = template
+			return nil
 		case tests && c.env.Catalog == nil: // a table's rule, in which PostgreSQL's ~ is stored this way too
 		case strings.ContainsAny(pattern.Text, ".$"):
 			c.DuckDB = guard("ends_with($1, chr(10)) OR contains($1, chr(13))", "CAST("+template+" AS "+duckdb.TypeName(c.Result)+")", c.DuckDB)
+		}
+		if tests {
+			c.Implement(eval.Matches(pattern.Text))
 		}
 		return nil
 	}
