@@ -1,7 +1,7 @@
 package deltalog
 
 // Spark on disk and on S3 checks that a commit does not exist and then writes it without a condition, so it can overwrite
-// one that was acknowledged in between. A guarded table remembers its recent commits, and looks at their files again: for a
+// one that was acknowledged in between. A guarded table remembers its recent commits, and verifies their files: for a
 // minute, before a checkpoint, and whenever the cached snapshot is in doubt. What it finds overwritten, it mends.
 
 import (
@@ -33,8 +33,8 @@ type guard struct {
 	mu sync.Mutex
 	// commits is in the order of versions. Its entries do not change.
 	commits []*guarded
-	// looked is when the last look that found nothing wrong began.
-	looked time.Time
+	// verified is when the last verification that found nothing wrong began.
+	verified time.Time
 }
 
 // guarded is a commit that the cached snapshot rests on.
@@ -115,11 +115,11 @@ func (g *guard) forget(commits []*guarded) {
 	})
 }
 
-// passed records a look that found nothing wrong, and lets go of the commits that were old when it began.
+// passed records a verification that found nothing wrong, and lets go of the commits that were old when it began.
 func (g *guard) passed(began time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.looked = began
+	g.verified = began
 	var kept []*guarded
 	room := lingeringBytes
 	for _, c := range slices.Backward(g.commits) {
@@ -136,17 +136,17 @@ func (g *guard) passed(began time.Time) {
 }
 
 // NeedsVerifying reports whether the table has commits that are still young enough to be overwritten. Those that it only
-// read need just one look, at the end of that time, since their writer sees to them.
+// read need just one verification, at the end of that time, since their writer sees to them.
 func (t *Table) NeedsVerifying() bool {
 	g := &t.guard
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.ContainsFunc(g.commits, func(c *guarded) bool {
-		return g.looked.Sub(c.since) < guardPeriod && (c.own != nil || time.Since(c.since) >= guardPeriod && time.Since(g.looked) >= guardPeriod/2)
+		return g.verified.Sub(c.since) < guardPeriod && (c.own != nil || time.Since(c.since) >= guardPeriod && time.Since(g.verified) >= guardPeriod/2)
 	})
 }
 
-// Verify looks whether another writer has overwritten a recent commit. If that was ours, it is committed again, or kept
+// Verify finds out whether another writer has overwritten a recent commit. If that was ours, it is committed again, or kept
 // aside if it conflicts: see Snapshot.CheckSettled.
 func (t *Table) Verify(ctx context.Context) error {
 	began := time.Now()
