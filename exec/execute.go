@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
@@ -11,6 +13,7 @@ import (
 
 	"deltad/exec/internal/progress"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
 	"deltad/internal/session"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/types"
@@ -62,9 +65,14 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 		return nil, err
 	}
 	alone := last && (c.tx == nil || !c.tx.explicit && !c.tx.ran)
+	call.optimistic = alone
 	for attempt := 1; ; attempt++ {
 		call.notices = nil
 		result, err = c.attempt(ctx, &call)
+		if call.optimistic = false; errors.Is(err, txn.ErrStale) {
+			c.rollback(ctx)
+			continue
+		}
 		seen.kind = call.ran.kind
 		if err = classify(ctx, err); !alone || call.ran.has(readsClient) || attempt == maxAttempts || !sqlerr.Is(err, sqlerr.SerializationFailure) {
 			for _, n := range call.notices {
@@ -89,6 +97,8 @@ type call struct {
 	last     bool
 	accept   func([]session.Column) error
 	deadline deadline
+	// optimistic is set for the first attempt of a statement that is a transaction of its own.
+	optimistic bool
 
 	// These are of the latest attempt, which is the one that counts.
 	ran     descriptor
@@ -100,9 +110,16 @@ func (call *call) notify(n sqlerr.Notice) { call.notices = append(call.notices, 
 func (c *conn) attempt(ctx context.Context, call *call) (_ *session.Result, err error) {
 	ex := c.newExecution(ctx, call.params)
 	ex.Notify, c.tx.alone, c.tx.ran, c.tx.progress = call.notify, call.last && !c.tx.ran, true, nil
+	ex.Optimistic = call.optimistic
 	streaming := false
 	defer func() {
-		if err = c.conceal(ctx, ex, err); !streaming {
+		if err != nil && ctx.Err() == nil { // it may come of an outdated view
+			err = cmp.Or(ex.Txn.Confirm(ctx), err)
+		}
+		if !errors.Is(err, txn.ErrStale) {
+			err = c.conceal(ctx, ex, err)
+		}
+		if !streaming {
 			ex.Close(ctx)
 		}
 	}()

@@ -28,6 +28,7 @@ func TestFaultSweep(t *testing.T) {
 	const before = "a(1) b(1)"
 	for _, scenario := range []struct{ name, sql, after string }{
 		{"insert", "INSERT INTO a (n) VALUES (2)", "a(1 2) b(1)"},
+		{"repeated insert", "INSERT INTO a (n) VALUES (2)", "a(1 2) b(1)"},
 		{"update", "UPDATE a SET n = 2", "a(2) b(1)"},
 		{"checkpoint", "INSERT INTO b VALUES (2)", "a(1) b(1 2)"},
 		{"two tables", "UPDATE a SET n = 2; INSERT INTO b VALUES (2)", "a(2) b(1 2)"},
@@ -45,6 +46,9 @@ func TestFaultSweep(t *testing.T) {
 				victim, files := startNode(t, warehouse, store), dataFiles(t, warehouse)
 				if scenario.name == "takeover" {
 					leaveLease(t, victim)
+				}
+				if scenario.name == "repeated insert" { // which finds the lease held, and is optimistic
+					victim.must("BEGIN; LOCK TABLE a; COMMIT")
 				}
 				victim.contents() // so that the sweep is over the write, and not over loading the logs
 				arm()

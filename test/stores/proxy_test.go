@@ -117,7 +117,7 @@ func TestRequestCounts(t *testing.T) {
 		}
 		insert := map[string]int{"PUT data": 1, "PUT log": 1, "HEAD log": 1}
 		for request, n := range warm {
-			insert[request] += 2 * n
+			insert[request] += n
 		}
 		assert.Equal(t, insert, run("INSERT INTO t VALUES (2)"))
 		assert.Equal(t, warm, run("SELECT sum(n) FROM t"), "files that the server wrote are in its cache")

@@ -83,6 +83,7 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	}
 	ins.partitionBy = run.JSONList(e.target.Snapshot.Metadata().PartitionColumns)
 	p := e.plan("INSERT 0", e.with(rows.Input), ins.run)
+	p.Buffers = ins.few > 0
 	// A VALUES list is here already, and an overwrite by a condition changes files as a DELETE does.
 	if p.Local = ins.listed || replaces && ins.over.condition != nil; !p.Local {
 		ins.query = p.Query

@@ -104,6 +104,20 @@ func (ex *Execution) Start(ctx context.Context, tables ...txn.Ref) error {
 	if ex.started {
 		return nil
 	}
+	err := ex.Txn.StartStatement(ctx, ex.txnOptions(), tables...)
+	ex.started = err == nil
+	return err
+}
+
+// startOptimistic saves a blind append the requests of Start, if it can. Its commit makes the same ones.
+func (ex *Execution) startOptimistic(ctx context.Context, deps *resolve.Dependencies) (err error) {
+	if ex.Optimistic && !ex.started && len(deps.Tables) == 1 && len(deps.Reads) == 0 && deps.Tables[0].Lock == resolve.Unlocked {
+		ex.started, err = ex.Txn.StartOptimistic(ctx, ex.txnOptions(), deps.Tables[0].Ref)
+	}
+	return err
+}
+
+func (ex *Execution) txnOptions() txn.Options {
 	options := txn.Options{
 		Isolation: ex.Settings.IsolationLevel(settings.Isolation), LockTimeout: ex.Settings.Duration(settings.LockTimeout),
 		User: ex.Names.User(), UserMetadata: ex.Settings.Get(settings.UserMetadata),
@@ -115,9 +129,7 @@ func (ex *Execution) Start(ctx context.Context, tables ...txn.Ref) error {
 			return o != nil && ex.Names.Authorize(o, catalog.MayModify) == nil
 		}
 	}
-	err := ex.Txn.StartStatement(ctx, options, tables...)
-	ex.started = err == nil
-	return err
+	return options
 }
 
 // BeginWrite is the gate for every statement that changes tables or the catalog.

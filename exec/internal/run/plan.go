@@ -19,7 +19,9 @@ type Plan struct {
 	Query plan.Node
 	// Local is set if Query runs on the server's own engine, whichever the session has chosen.
 	Local bool
-	Run   func(context.Context, *Execution) (Outcome, error)
+	// Buffers is set if all that Run changes is to add a few rows, in memory, to the first of the plan's tables.
+	Buffers bool
+	Run     func(context.Context, *Execution) (Outcome, error)
 }
 
 // Binder makes the plan of a statement. It has no effects, and may be called any number of times.

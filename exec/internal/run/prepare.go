@@ -61,6 +61,11 @@ func (ex *Execution) prepareGeneric(ctx context.Context, source Source, purpose 
 			cached.deps, cached.params = result.Dependencies, params.Types
 			cache.put(key, source, cached)
 		}
+		if purpose == ToRun && cached.plan.Buffers {
+			if err := ex.startOptimistic(ctx, cached.deps); err != nil {
+				return nil, err
+			}
+		}
 		switch state, err := ex.admit(ctx, cached.deps, purpose); {
 		case err != nil:
 			return nil, err

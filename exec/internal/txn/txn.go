@@ -174,7 +174,8 @@ func (t *Txn) Rollback(ctx context.Context) {
 		}
 	}
 	t.releases, t.paths, t.tables, t.changes = nil, nil, nil, nil
-	t.external, t.fresh, t.prefetched, t.leases = nil, nil, nil, 0
+	t.external, t.fresh, t.leases = nil, nil, 0
+	t.prefetched, t.assumed = nil, nil // after a commit, whatever its outcome, Confirm must not ask for another run
 	clear(t.byLocation)
 }
 
