@@ -17,6 +17,8 @@ import (
 
 const (
 	flushSize = 64 << 10
+	// A long result goes out in larger writes, since each wakes the client, which costs more than copying the bytes.
+	longResult, longFlushSize = 2 << 20, 256 << 10
 	// lastWriteTimeout bounds the wait for a client that does not read while the server shuts down.
 	lastWriteTimeout = time.Second
 )
@@ -30,7 +32,9 @@ type outbox struct {
 	limited bool // the socket has a deadline from it
 	log     *zap.Logger
 	pending []byte
-	err     error
+	// streamed counts the bytes that have gone out because they filled the buffer, since the last flush.
+	streamed int
+	err      error
 }
 
 func errConnectionLost() error {
@@ -47,17 +51,24 @@ func (out *outbox) send(message pgproto3.BackendMessage) {
 }
 
 func (out *outbox) flushIfFull() error {
-	if len(out.pending) < flushSize {
+	if len(out.pending) < flushSize || out.streamed >= longResult && len(out.pending) < longFlushSize {
 		return out.err
 	}
-	return out.flush()
+	out.streamed += len(out.pending)
+	return out.drain(2 * longFlushSize)
 }
 
 func (out *outbox) flush() error {
+	out.streamed = 0
+	return out.drain(4 * flushSize)
+}
+
+// drain writes what is pending, and keeps the buffer unless it is larger than a size.
+func (out *outbox) drain(keep int) error {
 	if out.err == nil && len(out.pending) > 0 {
 		out.err = out.write()
 	}
-	if out.pending = out.pending[:0]; cap(out.pending) > 4*flushSize {
+	if out.pending = out.pending[:0]; cap(out.pending) > keep {
 		out.pending = nil
 	}
 	return out.err
@@ -66,7 +77,11 @@ func (out *outbox) flush() error {
 // write goes piece by piece, so that the limit ends a client that has stopped, and not one that is slow.
 func (out *outbox) write() error {
 	limit, cause := out.limit()
-	for piece := range slices.Chunk(out.pending, 2*flushSize) {
+	size := len(out.pending)
+	if limit > 0 {
+		size = 2 * flushSize
+	}
+	for piece := range slices.Chunk(out.pending, size) {
 		if limit > 0 {
 			_ = out.socket.SetWriteDeadline(time.Now().Add(limit))
 		} else if out.limited {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -106,6 +107,23 @@ func TestFormatsMatchPostgres(t *testing.T) {
 			value, err := Inferred(typ).Decode(append([]byte{}, data...), isBinary, zone)
 			require.NoError(t, err, r.SQL)
 			sameValue(t, batch.Column(0).Value(0), value, r.SQL)
+		}
+	}
+}
+
+func TestRowsHoldWhatEachCellEncodesTo(t *testing.T) {
+	batch := firstBatch(t, connect(t), `SELECT nullif(i % 7 - 3, 0) * 3000000000000000000, (nullif(i % 5 - 2, 0) * 1000000000)::INT,
+		CASE i % 9 WHEN 0 THEN DATE 'infinity' WHEN 1 THEN DATE '-infinity' WHEN 2 THEN NULL ELSE DATE '0001-01-01' + (i * 999)::INT END,
+		nullif(repeat('é', i % 11), 'é'), NULL FROM range(2000) t(i)`,
+		types.Of(types.BigInt), types.Of(types.Int), types.Of(types.Date), types.Of(types.Text), types.Of(types.Int))
+	for _, isBinary := range []bool{false, true} {
+		e := &Encoder{Binary: slices.Repeat([]bool{isBinary}, 5)}
+		for row := range batch.Len() {
+			want := []byte{0, 5}
+			for i := range e.Binary {
+				want = e.appendCell(want, batch.Column(i), row, isBinary)
+			}
+			require.Equal(t, want, e.AppendCells(nil, batch, row), "row %d", row)
 		}
 	}
 }

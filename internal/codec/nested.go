@@ -39,7 +39,7 @@ func appendQuotedField(out, text []byte) []byte {
 func (e *Encoder) appendBinaryRecord(out []byte, v *engine.Vector, row int) []byte {
 	out = network.AppendUint32(out, uint32(len(v.Type().Fields)))
 	for i, f := range v.Type().Fields {
-		out = e.AppendCell(network.AppendUint32(out, f.Type.OID()), v.Child(i), row, true)
+		out = e.appendCell(network.AppendUint32(out, f.Type.OID()), v.Child(i), row, true)
 	}
 	return out
 }
@@ -95,7 +95,7 @@ func (e *Encoder) appendElements(out []byte, v *engine.Vector, row, nullFlagAt i
 			out = e.appendElements(out, elems, i, nullFlagAt)
 			continue
 		}
-		out = e.AppendCell(out, elems, i, true)
+		out = e.appendCell(out, elems, i, true)
 	}
 	return out
 }

@@ -26,28 +26,40 @@ type Encoder struct {
 // AppendRow appends a DataRow message.
 func (e *Encoder) AppendRow(out []byte, batch *engine.Batch, row int) []byte {
 	start := len(out) + 1
-	out = binary.BigEndian.AppendUint16(append(out, 'D', 0, 0, 0, 0), uint16(len(e.Binary)))
-	for i, isBinary := range e.Binary {
-		out = e.AppendCell(out, batch.Column(i), row, isBinary)
-	}
+	out = e.AppendCells(append(out, 'D', 0, 0, 0, 0), batch, row)
 	binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start))
 	return out
 }
 
-// AppendCell appends a value after its length, which is -1 for NULL.
-func (e *Encoder) AppendCell(out []byte, v *engine.Vector, row int, isBinary bool) []byte {
-	// The commonest types know their length beforehand.
-	switch t := v.Type(); {
-	case v.IsNull(row):
+// AppendCells appends the number of columns and a row's values, as both a DataRow and binary COPY have them.
+func (e *Encoder) AppendCells(out []byte, batch *engine.Batch, row int) []byte {
+	out = network.AppendUint16(out, uint16(len(e.Binary)))
+	for i, isBinary := range e.Binary {
+		// The commonest types know their length beforehand, and cost less than a call would.
+		v := batch.Column(i)
+		switch t := v.Type(); {
+		case t.Alias != types.NoAlias || v.IsNull(row):
+			out = e.appendCell(out, v, row, isBinary)
+		case t.Kind == types.Text || t.Kind == types.Varchar:
+			text := v.Text(row)
+			out = append(network.AppendUint32(out, uint32(len(text))), text...)
+		case isBinary && t.Kind == types.BigInt:
+			out = network.AppendUint64(network.AppendUint32(out, 8), uint64(v.Int64(row)))
+		case isBinary && t.Kind == types.Int:
+			out = network.AppendUint64(out, 4<<32|uint64(uint32(v.Int32(row))))
+		case isBinary && t.Kind == types.Date:
+			out = network.AppendUint64(out, 4<<32|uint64(uint32(toWireEpoch(int64(v.Int32(row)), epochDays, types.InfiniteDate))))
+		default:
+			out = e.appendCell(out, v, row, isBinary)
+		}
+	}
+	return out
+}
+
+// appendCell appends a value after its length, which is -1 for NULL.
+func (e *Encoder) appendCell(out []byte, v *engine.Vector, row int, isBinary bool) []byte {
+	if v.IsNull(row) {
 		return network.AppendUint32(out, math.MaxUint32)
-	case t.Alias != types.NoAlias:
-	case t.Kind == types.Text || t.Kind == types.Varchar:
-		text := v.Bytes(row)
-		return append(network.AppendUint32(out, uint32(len(text))), text...)
-	case isBinary && t.Kind == types.BigInt:
-		return network.AppendUint64(network.AppendUint32(out, 8), uint64(v.Int(row)))
-	case isBinary && t.Kind == types.Int:
-		return network.AppendUint64(out, 4<<32|uint64(uint32(v.Int(row))))
 	}
 	out = network.AppendUint32(out, 0)
 	start := len(out)

@@ -1,7 +1,7 @@
 package copyformat
 
 import (
-	"encoding/binary"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +23,7 @@ type Writer struct {
 
 // NewWriter returns a writer that shows instants in a zone.
 func NewWriter(f *Format, zone *time.Location) *Writer {
-	w := &Writer{Format: f, encoder: codec.Encoder{Zone: zone}}
+	w := &Writer{Format: f, encoder: codec.Encoder{Binary: slices.Repeat([]bool{f.Kind == Binary}, len(f.Columns)), Zone: zone}}
 	special := append([]byte(controls), '\\', f.delimiter)
 	if f.Kind == CSV {
 		special = []byte{'\n', '\r', f.quote, f.delimiter}
@@ -65,11 +65,7 @@ func (w *Writer) Err() error { return w.encoder.Err }
 // AppendRow appends a record.
 func (w *Writer) AppendRow(out []byte, batch *engine.Batch, row int) []byte {
 	if w.Kind == Binary {
-		out = binary.BigEndian.AppendUint16(out, uint16(len(w.Columns))) //nolint:gosec // a result has fewer columns
-		for i := range w.Columns {
-			out = w.encoder.AppendCell(out, batch.Column(i), row, true)
-		}
-		return out
+		return w.encoder.AppendCells(out, batch, row)
 	}
 	for i := range w.Columns {
 		if i > 0 {

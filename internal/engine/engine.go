@@ -20,6 +20,10 @@ import (
 
 const maxIdleConns = 32
 
+// streamBuffer is how far the engine works ahead of a result's reader. Once half of it is read, the next fetch spins until
+// it is full again. So only if half is about one chunk does the engine work while the reader does.
+const streamBuffer = "'1MiB'"
+
 // MaxDepth is how deep SQL may nest: the parser's 1,000 levels, each with a cast. The engine's stack overflows at
 // about three times that.
 const MaxDepth = 2200
@@ -95,6 +99,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		"allow_community_extensions = false",
 		"allowed_directories = ["+strings.Join(dirs, ", ")+"]",
 		"enable_external_access = false",
+		"allowed_configs = ['max_streaming_buffer_size']", // which only a connection can set
 		"lock_configuration = true",
 	)
 	conn, err := e.Acquire(ctx)
@@ -145,6 +150,7 @@ func (e *Engine) Acquire(ctx context.Context) (*Conn, error) {
 		return nil, sqlerr.New(sqlerr.InternalError, "could not connect to the query engine")
 	} else {
 		conn.identify(e.number)
+		_, _ = execute(conn.handle, "SET max_streaming_buffer_size = "+streamBuffer) // if the instance has failed, the next statement tells
 	}
 	e.held++
 	return conn, nil

@@ -193,6 +193,20 @@ func TestSandbox(t *testing.T) {
 	require.ErrorContains(t, err, "empty name")
 }
 
+func TestEveryConnectionWorksLittleAheadOfItsReader(t *testing.T) {
+	e := open(t, Config{})
+	for range 2 {
+		c, err := e.Acquire(t.Context())
+		require.NoError(t, err)
+		t.Cleanup(c.Release)
+		rows, err := c.Query(t.Context(), "SELECT current_setting('max_streaming_buffer_size')", []types.Type{types.Of(types.Text)})
+		require.NoError(t, err)
+		all, err := rows.All(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, "1.0 MiB", all[0][0].Text)
+	}
+}
+
 func TestCancel(t *testing.T) {
 	e := open(t, Config{})
 	var wg sync.WaitGroup

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"fmt"
+	"runtime"
+	"unsafe"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 
@@ -118,4 +120,18 @@ func (v *Vector) loadFields(source duckdb.Vector, rows int) {
 	for i := range v.children {
 		v.children[i].load(duckdb.StructVectorGetChild(source, duckdb.IdxT(i)), rows)
 	}
+}
+
+// prefetch draws the values into this core's cache. Another core wrote them, and a reader that goes row by row would wait
+// for each cache line in turn.
+func (v *Vector) prefetch() {
+	const cacheLine = 64
+	if v.data == nil {
+		return
+	}
+	var sum byte
+	for data, i := unsafe.Slice((*byte)(v.data), v.rows*v.width), 0; i < len(data); i += cacheLine {
+		sum += data[i]
+	}
+	runtime.KeepAlive(sum)
 }

@@ -166,6 +166,7 @@ func (r *Rows) Next(ctx context.Context) (*Batch, error) {
 	r.batch.rows = int(duckdb.DataChunkGetSize(r.chunk))
 	for i := range r.batch.columns {
 		r.batch.columns[i].load(duckdb.DataChunkGetVector(r.chunk, duckdb.IdxT(i)), r.batch.rows)
+		r.batch.columns[i].prefetch()
 	}
 	return &r.batch, nil
 }

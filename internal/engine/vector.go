@@ -31,7 +31,10 @@ type Vector struct {
 	entries, reserved int
 }
 
-func at[T any](v *Vector, row int) *T { return &unsafe.Slice((*T)(v.data), v.rows)[row] }
+// maxRows only sizes the arrays that memory is seen as, which checks bounds in fewer steps than unsafe.Slice.
+const maxRows = 1 << 40
+
+func at[T any](v *Vector, row int) *T { return &(*[maxRows]T)(v.data)[:v.rows:v.rows][row] }
 
 // Type is the type of the values. It must not be changed.
 func (v *Vector) Type() *types.Type { return &v.typ }
@@ -54,6 +57,12 @@ func (v *Vector) Int(row int) int64 {
 		return *at[int64](v, row)
 	}
 }
+
+// Int64 is a quicker Int for BigInt, Time and the timestamps.
+func (v *Vector) Int64(row int) int64 { return *at[int64](v, row) }
+
+// Int32 is a quicker Int for Int and Date.
+func (v *Vector) Int32(row int) int32 { return *at[int32](v, row) }
 
 // Float reads Real and Double.
 func (v *Vector) Float(row int) float64 {
@@ -80,14 +89,15 @@ func (v *Vector) Decimal(row int) (high int64, low uint64) {
 
 // Bytes reads the strings, Binary, JSON and the JSON of a Variant. The bytes belong to the batch.
 func (v *Vector) Bytes(row int) []byte {
-	text := v.whole(row)
+	text := v.Text(row)
 	if v.typ.Kind == types.Variant {
 		text, _, _ = bytes.Cut(text, []byte{variant.Separator})
 	}
 	return text
 }
 
-func (v *Vector) whole(row int) []byte {
+// Text is Bytes for all but a Variant, of which it gives more than the JSON.
+func (v *Vector) Text(row int) []byte {
 	// DuckDB's string is a length followed by up to 12 bytes, or by a 4-byte prefix and a pointer.
 	const maxInline = 12
 	cell := unsafe.Pointer(at[[16]byte](v, row))
@@ -152,7 +162,7 @@ func (v *Vector) Value(row int) types.Value {
 	case types.Struct:
 		value.Elems = v.appendChildren(nil, row)
 	default:
-		value.Text = string(v.whole(row))
+		value.Text = string(v.Text(row))
 	}
 	return value
 }
