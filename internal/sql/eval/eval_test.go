@@ -39,7 +39,7 @@ func TestEverydayStatementsAreEvaluated(t *testing.T) {
 		"price * i, price + 1, price / 3, CAST(price / 3 AS decimal(10,2)), round(price * 1.19, 2), bare * i, bare * bare, bare / 2",
 		"price > 0 AND i BETWEEN 1 AND 9, s IN ('a', 'b'), nothing IS NULL OR nothing > 0, code = 'ab', d < ts, (nothing > 0) IS NOT FALSE",
 		"coalesce(nothing, i + 1), nullif(s, ''), greatest(i, 0), CASE i WHEN 7 THEN 'a' ELSE 'b' END, CASE WHEN i = 0 THEN 1 / (i - 7) END",
-		"length(name), lower(s), upper(s), trim(s), s || name || i, concat(s, '-', name), s LIKE '%@%.___ ', name NOT LIKE 'a%', rlike(s, '^[A-Z]')",
+		"length(name), lower(s), upper(s), trim(s), s || name || i, concat(s, '-', name), s LIKE '%@%.___ ', name NOT LIKE 'a%'",
 		"year(d), month(ts), day(now()), hour(ts), extract(year FROM d), extract(month FROM now())",
 	} {
 		queries = append(queries, "SELECT "+list+row)
@@ -187,6 +187,15 @@ func BenchmarkInsertion(b *testing.B) {
 			b.Fatal("declined")
 		}
 	}
+}
+
+// A table stores a CHECK of either dialect as Spark's.
+func TestStoredPatternsAreEvaluated(t *testing.T) {
+	n, err := bound(t, binder(t, ast.Spark, "UTC"), ast.Spark, "SELECT s RLIKE '^[A-Z].*@', s RLIKE '(?s)org$'"+row)
+	require.NoError(t, err)
+	rows, ok := eval.Rows(n)
+	require.True(t, ok)
+	assert.Empty(t, difference(t, connect(t), n, rows))
 }
 
 func TestOnlyAFewCallsAreHandedOver(t *testing.T) {
