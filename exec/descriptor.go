@@ -31,6 +31,8 @@ type descriptor struct {
 	columns []*plan.Column
 	// inner is the statement within a utility statement, which gives its parameters their types.
 	inner ast.Statement
+	// target is the table that a utility statement fills with the rows of inner.
+	target *run.Target
 }
 
 // class is what a statement may do to tables and the catalog.
@@ -83,6 +85,14 @@ func (d descriptor) returning(columns []*plan.Column) descriptor {
 func (d descriptor) around(query *ast.Query) descriptor {
 	if query != nil {
 		d.inner = query
+	}
+	return d
+}
+
+// into names the table that takes the rows of a utility statement's query, if it has one.
+func (d descriptor) into(table ast.Name) descriptor {
+	if d.inner != nil {
+		d.target = &run.Target{Operation: "Insert", Name: table.Last().Name}
 	}
 	return d
 }

@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"deltad/exec/internal/report"
 	"deltad/exec/internal/run"
@@ -11,18 +13,26 @@ import (
 )
 
 func (c *conn) explain(ctx context.Context, ex *run.Execution, stmt *ast.Explain) (*run.Result, error) {
-	inner := stmt.Statement
-	if d := c.descriptorOf(inner); d.inner != nil && d.class == reads {
-		inner = d.inner
+	start, purpose := time.Now(), run.ToExplain
+	if stmt.Analyze {
+		purpose = run.ToRun
 	}
-	p, err := c.prepare(ctx, ex, &statement{Parsed: parser.Parsed{Statement: inner}}, run.ToExplain)
-	switch {
-	case err != nil:
+	p, err := c.prepare(ctx, ex, &statement{Parsed: parser.Parsed{Statement: stmt.Statement}}, purpose)
+	if err != nil {
 		return nil, err
-	case p.Query == nil:
-		return nil, sqlerr.Unsupported("EXPLAIN of a statement that runs no query")
-	case stmt.Analyze && p.of.kind != kindQuery:
-		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a statement that writes")
 	}
-	return report.Explain(ctx, p.ex, p.Plan, stmt.Analyze)
+	shown, d := *p.Plan, p.of
+	// A utility statement stands for its query, unless it is to fill a table with it.
+	if shown.Target = cmp.Or(shown.Target, d.target); d.inner != nil && (d.target == nil || !stmt.Analyze) {
+		if p, err = c.prepare(ctx, p.ex, &statement{Parsed: parser.Parsed{Statement: d.inner}}, purpose); err != nil {
+			return nil, err
+		}
+		if shown.Query = p.Query; d.target == nil {
+			shown = *p.Plan
+		}
+	}
+	if shown.Query == nil && shown.Target == nil {
+		return nil, sqlerr.Unsupported("EXPLAIN of a statement that runs no query")
+	}
+	return report.Explain(ctx, p.ex, &shown, stmt.ExplainOptions, start)
 }

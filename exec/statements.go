@@ -64,7 +64,7 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 
 	// Definitions.
 	case *ast.CreateTable:
-		return utility(kindDefinition, writes, createTable, s).with(when(s.OrReplace || s.MustExist, unrecorded)).around(s.As)
+		return utility(kindDefinition, writes, createTable, s).with(when(s.OrReplace || s.MustExist, unrecorded)).around(s.As).into(s.Name)
 	case *ast.CreateNamespace:
 		return definition(tagOf("CREATE", s.Kind), ddl.CreateNamespace, s)
 	case *ast.CreateView:
@@ -102,7 +102,7 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 
 	// Reports.
 	case *ast.Explain:
-		d := listing(kindOther, reads, "EXPLAIN", c.explain, s).with(outermost).returning(report.ExplainColumns())
+		d := listing(kindOther, reads, "EXPLAIN", c.explain, s).with(outermost).returning(report.ExplainColumns(s.ExplainOptions))
 		d.inner = s.Statement
 		return d
 	case *ast.ShowSetting:

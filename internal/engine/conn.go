@@ -27,6 +27,8 @@ type Conn struct {
 	rows    *Rows
 	scratch int  // how many tables Store has made
 	heavy   bool // of the next statement
+	// profile is the file of StartProfiling, or empty.
+	profile string
 	// behind is closed when the work ends that the caller has stopped waiting for. It is nil if there is none.
 	behind chan struct{}
 	// resume is set from a cancel until the next statement, since the engine's threads outlast the call that was canceled.

@@ -99,7 +99,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		"allow_community_extensions = false",
 		"allowed_directories = ["+strings.Join(dirs, ", ")+"]",
 		"enable_external_access = false",
-		"allowed_configs = ['max_streaming_buffer_size']", // which only a connection can set
+		"allowed_configs = ['max_streaming_buffer_size', 'enable_profiling', 'profiling_output']", // which only a connection can set
 		"lock_configuration = true",
 	)
 	conn, err := e.Acquire(ctx)

@@ -43,7 +43,7 @@ func tpcQueries(t *testing.T, suite string) (queries []tpcQuery) {
 func TestPlannerKnowsSizes(t *testing.T) {
 	conn := harness.Start(t, harness.Options{}).Connect(t)
 	harness.Exec(t, conn, "CREATE TABLE t AS SELECT id FROM range(400)", "INSERT INTO t SELECT id FROM range(321)")
-	require.Contains(t, strings.Join(harness.Rows(t, conn, "EXPLAIN SELECT * FROM t"), "\n"), "~721 rows")
+	require.Contains(t, strings.Join(harness.Rows(t, conn, "EXPLAIN SELECT * FROM t"), "\n"), "rows=721 ")
 }
 
 // TestTPC shows that a query keeps its meaning on the way through the parser, the binder and the printer.

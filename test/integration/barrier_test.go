@@ -210,8 +210,8 @@ func TestAViewShowsNothingOfItsFiles(t *testing.T) {
 	location := harness.Rows(t, m.owner, "SELECT location FROM (DESCRIBE DETAIL data)")[0]
 	harness.Exec(t, m.owner, "GRANT DELETE ON data TO nobody")
 	for _, sql := range []string{"EXPLAIN TABLE by_value", "EXPLAIN ANALYZE TABLE by_join", "EXPLAIN SELECT p, count(*) FROM by_value GROUP BY p", "EXPLAIN DELETE FROM data"} {
-		assert.Contains(t, harness.Rows(t, m.owner, sql)[0], "3 of 3 files", sql)
-		assert.NotRegexp(t, `hush|parquet|\d`, strings.Join(harness.Rows(t, m.nobody, sql), "\n"), sql)
+		assert.Contains(t, planOf(t, m.owner, strings.TrimPrefix(sql, "EXPLAIN ")), "3 of 3 files", sql)
+		assert.NotRegexp(t, `hush|parquet|actual|[1-9]`, widthsAndTimes.ReplaceAllString(strings.Join(harness.Rows(t, m.nobody, sql), "\n"), ""), sql)
 	}
 
 	const counts = "SELECT reltuples, pg_table_size(oid) > 0 FROM pg_class WHERE relname = 'data'"

@@ -91,7 +91,7 @@ func TestConvertToDelta(t *testing.T) {
 
 	harness.Exec(t, conn, convert("/t` PARTITIONED BY (n INT, k STRING)"), convert("/t`"), "CREATE TABLE t LOCATION '"+dir+"/t'")
 	refused("/t/n=2` PARTITIONED BY (k STRING)", "inside the Delta table")
-	require.Contains(t, harness.Rows(t, conn, "EXPLAIN SELECT * FROM t WHERE id = 3")[0], "1 of 2 files")
+	require.Contains(t, firstScan(t, conn, "SELECT * FROM t WHERE id = 3"), "1 of 2 files")
 	harness.Exec(t, conn, "DELETE FROM t WHERE id = 2")
 	require.ElementsMatch(t, []string{"1|NULL|NULL|NULL|1|a:b c", `3|{x}|{"y":4}|{"id":5}|2|NULL`}, harness.Rows(t, conn, "SELECT * FROM t"))
 	require.Equal(t, []string{"DELETE", "CONVERT"}, harness.Rows(t, conn, "SELECT operation FROM (DESCRIBE HISTORY t)"))

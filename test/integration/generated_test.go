@@ -25,7 +25,7 @@ func TestPruningThroughGeneratedColumns(t *testing.T) {
 		harness.Exec(t, conn, "SET TimeZone = 'UTC'",
 			fmt.Sprintf("CREATE OR REPLACE TABLE t (id INT, ts %s, p %s) PARTITIONED BY (p) TBLPROPERTIES ('delta.dataSkippingNumIndexedCols' = 0)", c.source, c.partition),
 			"INSERT INTO t (id, ts) SELECT id, TIMESTAMP '2024-12-30 00:00' + id * INTERVAL '12 hours' FROM range(16)")
-		require.Contains(t, harness.Rows(t, conn, "EXPLAIN SELECT * FROM t WHERE ts = '2025-01-03 12:00'")[0], c.files+" files", c)
+		require.Contains(t, firstScan(t, conn, "SELECT * FROM t WHERE ts = '2025-01-03 12:00'"), c.files+" files", c)
 		harness.Exec(t, conn, "SET TimeZone = 'Pacific/Auckland'")
 		for _, condition := range []string{
 			"ts = '2025-01-01 01:00'", "ts < '2025-01-01 12:00'", "NOT ts <= '2024-12-31 00:00'", "ts <> '2025-01-01 13:00'",
@@ -57,6 +57,6 @@ func TestPruningThroughCalendarPartsAndPrefixes(t *testing.T) {
 		"far WHERE day < '2025-01-01'":                           {"5 of 6", "3"},
 	} {
 		require.Equal(t, []string{want.rows}, harness.Rows(t, conn, "SELECT count(*) FROM "+query), query)
-		require.Contains(t, harness.Rows(t, conn, "EXPLAIN SELECT * FROM "+query)[0], want.files+" files", query)
+		require.Contains(t, firstScan(t, conn, "SELECT * FROM "+query), want.files+" files", query)
 	}
 }

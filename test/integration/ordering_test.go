@@ -15,7 +15,7 @@ func TestOrderingCutsTheFilesThatAFilterOnEitherColumnReads(t *testing.T) {
 	t.Parallel()
 	conn := harness.Start(t, harness.Options{}).Connect(t)
 	filesRead := func(table, filter string) (read, all int) {
-		_, counts, _ := strings.Cut(harness.Rows(t, conn, "EXPLAIN SELECT * FROM "+table+" WHERE "+filter)[0], ": ")
+		_, counts, _ := strings.Cut(firstScan(t, conn, "SELECT * FROM "+table+" WHERE "+filter), ": ")
 		_, err := fmt.Sscanf(counts, "%d of %d files", &read, &all)
 		require.NoError(t, err)
 		return read, all

@@ -111,8 +111,6 @@ func TestPruningNeverChangesAResult(t *testing.T) {
 		"SELECT * FROM (SELECT id AS k FROM by_statistics) x WHERE k < 0": "0 of 6 files",
 		"DELETE FROM by_statistics WHERE id BETWEEN 3 AND 4":              "2 of 6 files",
 	} {
-		var line string
-		require.NoError(t, conn.QueryRow(t.Context(), "EXPLAIN "+sql).Scan(&line))
-		require.Contains(t, line, want, sql)
+		require.Contains(t, firstScan(t, conn, sql), want, sql)
 	}
 }

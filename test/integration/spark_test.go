@@ -101,22 +101,23 @@ func TestWhatNeverReachesSpark(t *testing.T) {
 		return "{}", nil
 	})
 	explained := func(sql string) string { return strings.Join(harness.Rows(t, conn, "EXPLAIN "+sql), "\n") }
-	assert.Regexp(t, "Engine: Spark at 127.0.0.1:\\d+\nSELECT .* FROM delta.`file:/.*` VERSION AS OF 1", explained("SELECT * FROM t"))
+	assert.Regexp(t, "Engine: Spark at 127.0.0.1:\\d+\n  Scan of .*t at version 1: 1 of 1 files\n  Remote SQL: SELECT .* FROM delta.`file:/.*` VERSION AS OF 1", explained("SELECT * FROM t"))
 	assert.Contains(t, explained("INSERT INTO t SELECT * FROM t VERSION AS OF 0"), "VERSION AS OF 0")
 	for _, sql := range []string{"SELECT 1", "SELECT * FROM pg_class", "DELETE FROM t", "INSERT INTO t VALUES ((SELECT max(n) FROM t))"} {
-		assert.Contains(t, explained(sql), "Engine: DuckDB", sql)
+		assert.Regexp(t, "Engine: .*this server", explained(sql), sql)
 	}
 	harness.Exec(t, conn, "CREATE TEMP TABLE mine (n int)", "ALTER TABLE t SET TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')",
 		"CREATE TABLE tracked (n int) TBLPROPERTIES ('delta.enableRowTracking' = 'true')")
 	for sql, reason := range map[string]string{
-		"SELECT gcd(n, 2) FROM t":              "gcd with these arguments is not supported on Spark",
-		"SELECT n * interval '1 day' FROM t":   "a column of type interval",
-		"SELECT * FROM t, pg_class":            "the system catalogs",
-		"SELECT * FROM table_changes('t', 2)":  "table_changes",
-		"SELECT _metadata.row_id FROM tracked": "_metadata",
-		"SELECT * FROM mine":                   "temporary table",
-		"INSERT INTO mine SELECT * FROM t":     "temporary table",
-		"EXPLAIN ANALYZE SELECT * FROM t":      "EXPLAIN ANALYZE",
+		"SELECT gcd(n, 2) FROM t":               "gcd with these arguments is not supported on Spark",
+		"SELECT n * interval '1 day' FROM t":    "a column of type interval",
+		"SELECT * FROM t, pg_class":             "the system catalogs",
+		"SELECT * FROM table_changes('t', 2)":   "table_changes",
+		"SELECT _metadata.row_id FROM tracked":  "_metadata",
+		"SELECT * FROM mine":                    "temporary table",
+		"INSERT INTO mine SELECT * FROM t":      "temporary table",
+		"EXPLAIN ANALYZE INSERT INTO t TABLE t": "EXPLAIN ANALYZE",
+		"EXPLAIN ANALYZE SELECT * FROM t":       "EXPLAIN ANALYZE",
 	} {
 		requireFailure(t, conn, sql, "0A000", reason)
 	}

@@ -5,7 +5,9 @@ package distribute
 import (
 	"context"
 
+	"deltad/exec/internal/explain"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/cluster"
 	"deltad/internal/engine"
@@ -26,6 +28,9 @@ type sparkEngine struct {
 
 // instantiate returns the execution's copy of a plan, and the tables of that.
 func (e *sparkEngine) instantiate(ctx context.Context, n plan.Node) (plan.Node, spark.Tables, error) {
+	if e.ex.IsProfiled() {
+		return nil, nil, spark.Refusal("EXPLAIN ANALYZE").WithHint("Spark's own pages show what each stage of a query took.")
+	}
 	n, err := e.ex.Instantiate(n)
 	if err != nil {
 		return nil, nil, err
@@ -99,10 +104,22 @@ func (e *sparkEngine) Stream(ctx context.Context, n plan.Node) (run.Stream, erro
 }
 
 // Explain asks nothing of the cluster, so it also helps when that is down.
-func (e *sparkEngine) Explain(ctx context.Context, n plan.Node, analyze bool) ([]string, error) {
-	if analyze {
-		return nil, spark.Refusal("EXPLAIN ANALYZE").WithHint("Spark's own pages show what each stage of a query took.")
+func (e *sparkEngine) Explain(ctx context.Context, n plan.Node) (*explain.Node, error) {
+	n, tables, err := e.instantiate(ctx, n)
+	if err != nil {
+		return nil, err
 	}
-	query, err := e.print(ctx, n)
-	return []string{"Engine: Spark at " + e.cluster.Address(), query.SQL}, err
+	query, err := spark.Query(n, tables)
+	if err != nil {
+		return nil, err
+	}
+	var rows int64 // all that is known here is how many Spark will have to read
+	var scans []explain.Scan
+	for _, t := range e.ex.Tables(ctx, n) {
+		read, _ := table.RowCount(e.ex.Scans.Of(t.Node).Files)
+		rows, scans = rows+read, append(scans, t.Scan)
+	}
+	node := explain.Leaf("Foreign Scan", "Spark at "+e.cluster.Address(), max(rows, 1), n.Columns())
+	node.Scans, node.Details = scans, []explain.Detail{{Name: "Remote SQL", Items: []string{query.SQL}, Separator: " "}}
+	return node, nil
 }

@@ -131,6 +131,7 @@ func (e *edit) plan(tag string, input plan.Node, do runFunc) *run.Plan {
 		n, rows, err := e.unlessDone(ctx, ex, tag, do)
 		return run.Outcome{Tag: tag + " " + strconv.FormatInt(n, 10), Rows: rows}, err
 	}}
+	p.Target = &run.Target{Operation: tag[:1] + strings.ToLower(strings.Fields(tag)[0][1:]), Ref: new(e.target.Used().Ref)}
 	if e.returning != nil {
 		p.Columns = run.ColumnsOf(e.returning.Columns(), input)
 	}

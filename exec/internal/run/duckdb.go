@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 
+	"deltad/exec/internal/explain"
 	"deltad/internal/engine"
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/eval"
@@ -35,9 +36,20 @@ func (ex *Execution) Conn(ctx context.Context) (_ *engine.Conn, err error) {
 // Print returns a plan as the engine's SQL, with the files that it reads made ready. If the plan is heavy, the
 // next SQL that the statement runs waits for a turn.
 func (ex *Execution) Print(ctx context.Context, n plan.Node) (string, error) {
-	n, err := ex.Instantiate(n)
+	if ex.profile != nil {
+		return ex.printStep(ctx, n)
+	}
+	return ex.print(ctx, n, nil)
+}
+
+// print also fills in what EXPLAIN must know of the query, unless that is nil.
+func (ex *Execution) print(ctx context.Context, n plan.Node, explained *explain.Query) (sql string, err error) {
+	n, err = ex.Instantiate(n)
 	if err == nil {
 		err = ex.System.Prepare(ctx, n)
+	}
+	if err == nil && explained != nil { // before those go that the log answers
+		explained.Tables, explained.Limit = ex.Tables(ctx, n), explain.LimitOf(n)
 	}
 	if err == nil {
 		err = ex.Scans.Prepare(ctx, n)
@@ -49,7 +61,12 @@ func (ex *Execution) Print(ctx context.Context, n plan.Node) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sql, err := duckdb.Query(ctx, n, func(list *plan.Values) (string, error) { return ex.storeValues(ctx, list) })
+	store := func(list *plan.Values) (string, error) { return ex.storeValues(ctx, list) }
+	if explained != nil {
+		sql, explained.Legend, err = duckdb.QueryWithLegend(ctx, n, store)
+	} else {
+		sql, err = duckdb.Query(ctx, n, store)
+	}
 	conn.SetHeavy(err == nil && isHeavy(n))
 	return sql, err
 }
@@ -102,6 +119,7 @@ func (ex *Execution) QuerySQL(ctx context.Context, sql string, columns ...types.
 	if err != nil {
 		return nil, err
 	}
+	ex.profile.collect()
 	if ex.System.CallsBack() {
 		return conn.QueryWhole(ctx, sql, columns)
 	}
@@ -127,7 +145,7 @@ func (ex *Execution) all(ctx context.Context, n plan.Node, engine eval.Engine) (
 	if err != nil {
 		return nil, err
 	}
-	if rows, ok := eval.RowsWith(n, engine); ok {
+	if rows, ok := ex.evalRows(n, engine); ok {
 		return rows, nil
 	}
 	rows, err := ex.Query(ctx, n)
@@ -142,7 +160,11 @@ func (ex *Execution) Evaluate(ctx context.Context, e plan.Expr) (types.Value, er
 	if c, ok := e.(*plan.Const); ok {
 		return c.Value, nil
 	}
-	rows, err := ex.All(ctx, &plan.Project{Input: plan.OneRow(), Outputs: []plan.Output{plan.Computed("value", e)}})
+	var rows [][]types.Value
+	var err error
+	ex.unprofiled(func() {
+		rows, err = ex.All(ctx, &plan.Project{Input: plan.OneRow(), Outputs: []plan.Output{plan.Computed("value", e)}})
+	})
 	if err != nil {
 		return types.Value{}, err
 	}
@@ -183,10 +205,11 @@ func (ex *Execution) store(ctx context.Context, sql string, n plan.Node) (*plan.
 		return nil, 0, err
 	}
 	name, rows, err := conn.Store(ctx, sql)
+	ex.profile.noteStored(name)
 	return &plan.Stored{Name: name, Cols: n.Columns(), Rows: rows}, rows, err
 }
 
 // Unstore frees stored rows before the statement ends.
 func (ex *Execution) Unstore(ctx context.Context, stored *plan.Stored) {
-	ex.engine.Drop(ctx, stored.Name)
+	ex.unprofiled(func() { ex.engine.Drop(ctx, stored.Name) })
 }

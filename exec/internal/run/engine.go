@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"deltad/deltalog"
+	"deltad/exec/internal/explain"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/plan"
@@ -14,8 +15,8 @@ import (
 type Engine interface {
 	// Stream starts a plan whose rows go to the client.
 	Stream(ctx context.Context, n plan.Node) (Stream, error)
-	// Explain returns lines that name the engine and say how it would run a plan.
-	Explain(ctx context.Context, n plan.Node, analyze bool) ([]string, error)
+	// Explain says how the engine would run a plan.
+	Explain(ctx context.Context, n plan.Node) (*explain.Node, error)
 	// Number runs a plan once, and keeps its rows until the execution is closed. They are on their way into a table.
 	Number(ctx context.Context, n plan.Node, into *txn.Table) (Numbered, error)
 	// Write makes data files of a plan's rows. They belong to the table only once a commit names them.

@@ -85,6 +85,8 @@ type Execution struct {
 // family is what a client's statement shares with those that run within it.
 type family struct {
 	Secrecy resolve.Secrecy
+	// profile is nil except under EXPLAIN ANALYZE.
+	profile *profile
 	// Optimistic lets a blind append start from the caches. The caller must then do as Txn.StartOptimistic says.
 	Optimistic bool
 	// started is set once the transaction's view has been brought up to date, and writes once BeginWrite has passed.

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -18,7 +17,6 @@ import (
 	"deltad/exec/internal/txn"
 	"deltad/internal/engine"
 	"deltad/internal/sql/duckdb"
-	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -33,7 +31,7 @@ func (l local) Stream(ctx context.Context, n plan.Node) (Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	if values, ok := eval.Rows(n); ok && len(values) > 0 {
+	if values, ok := l.ex.evalRows(n, nil); ok && len(values) > 0 {
 		if batch := engine.ConstantBatch(values, TypesOf(n)); batch != nil {
 			return func(context.Context) (next *engine.Batch, _ error) {
 				next, batch = batch, nil
@@ -43,28 +41,6 @@ func (l local) Stream(ctx context.Context, n plan.Node) (Stream, error) {
 	}
 	l.ex.Scans.ChooseForLimit(ctx, n)
 	return l.ex.stream(ctx, n)
-}
-
-func (l local) Explain(ctx context.Context, n plan.Node, analyze bool) ([]string, error) {
-	sql, err := l.ex.Print(ctx, n)
-	if err != nil {
-		return nil, err
-	}
-	if !analyze {
-		l.ex.SkipQueue()
-	}
-	rows, err := l.ex.QuerySQL(ctx, duckdb.Explain(sql, analyze), types.Of(types.Text), types.Of(types.Text))
-	if err != nil {
-		return nil, err
-	}
-	plans, err := rows.All(ctx)
-	lines := []string{"Engine: DuckDB, in this server"}
-	for _, row := range plans {
-		for line := range strings.Lines(row[1].Text) {
-			lines = append(lines, strings.TrimRight(line, " \n"))
-		}
-	}
-	return lines, err
 }
 
 func (l local) Number(ctx context.Context, n plan.Node, _ *txn.Table) (Numbered, error) {

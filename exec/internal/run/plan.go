@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"deltad/exec/internal/resolve"
+	"deltad/exec/internal/txn"
 	"deltad/internal/copyformat"
 	"deltad/internal/engine"
 	"deltad/internal/session"
@@ -17,11 +18,22 @@ type Plan struct {
 	Columns []session.Column
 	// Query is what EXPLAIN shows, if the statement has one.
 	Query plan.Node
+	// Target is the table that takes the rows of Query, or nil.
+	Target *Target
 	// Local is set if Query runs on the server's own engine, whichever the session has chosen.
 	Local bool
 	// Buffers is set if all that Run changes is to add a few rows, in memory, to the first of the plan's tables.
 	Buffers bool
 	Run     func(context.Context, *Execution) (Outcome, error)
+}
+
+// Target is what EXPLAIN tells of the table that a statement writes.
+type Target struct {
+	// Operation is Insert, Update, Delete or Merge.
+	Operation string
+	// Ref is nil for a table that the statement makes, which has only a Name.
+	Ref  *txn.Ref
+	Name string
 }
 
 // Binder makes the plan of a statement. It has no effects, and may be called any number of times.

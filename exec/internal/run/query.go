@@ -27,13 +27,37 @@ func Selection(node plan.Node) *Plan {
 		call, ok := e.(*plan.Call)
 		hasEffects = hasEffects || ok && call.Server
 	})
-	return &Plan{Columns: ColumnsOf(node.Columns(), node), Query: node, Run: func(ctx context.Context, ex *Execution) (_ Outcome, err error) {
+	shown := node
+	if hasEffects {
+		shown = withoutEffects(node)
+	}
+	return &Plan{Columns: ColumnsOf(node.Columns(), node), Query: shown, Run: func(ctx context.Context, ex *Execution) (_ Outcome, err error) {
 		rows := node
 		if hasEffects {
 			rows, err = ex.applyEffects(ctx, node)
 		}
 		return Outcome{Tag: "SELECT", CountRows: true, Rows: rows}, err
 	}}
+}
+
+// withoutEffects returns a query with NULL for the calls in its select list that act on the session.
+func withoutEffects(n plan.Node) plan.Node {
+	project, ok := n.(*plan.Project)
+	if !ok {
+		return n
+	}
+	outputs := slices.Clone(project.Outputs)
+	for i, o := range outputs {
+		if o.Expr != nil {
+			outputs[i].Expr = plan.Rewrite(o.Expr, func(e plan.Expr) plan.Expr {
+				if call, ok := e.(*plan.Call); ok && call.Server {
+					return plan.Constant(types.NullOf(call.Result))
+				}
+				return nil
+			})
+		}
+	}
+	return &plan.Project{Input: withoutEffects(project.Input), Outputs: outputs}
 }
 
 const maxEffectRows = 1000

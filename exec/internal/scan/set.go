@@ -4,6 +4,7 @@ package scan
 
 import (
 	"context"
+	"iter"
 
 	"deltad/deltalog"
 	"deltad/exec/internal/resolve"
@@ -38,6 +39,17 @@ func NewSet(host Host, t *txn.Txn, names *resolve.Names, secrecy *resolve.Secrec
 
 // Of returns the source of a scan, or nil if that does not read a table.
 func (s *Set) Of(scan *plan.Scan) *Source { return s.sources[scan] }
+
+// TableNames yields the name of each scan's table, in no order and with repeats.
+func (s *Set) TableNames() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, source := range s.sources {
+			if !yield(source.Table.Name) {
+				return
+			}
+		}
+	}
+}
 
 // Start gives a scan of a bound plan its snapshot. The table must be loaded.
 func (s *Set) Start(read *resolve.Read) (_ *Source, err error) {

@@ -111,9 +111,12 @@ type MergeClause struct {
 
 // Explain is EXPLAIN.
 type Explain struct {
-	Analyze   bool
+	ExplainOptions
 	Statement Statement
 }
+
+// ExplainOptions are those of EXPLAIN, with the defaults filled in.
+type ExplainOptions struct{ Analyze, Verbose, Costs, Timing, Summary, Buffers, JSON bool }
 
 // Optimize is OPTIMIZE or, with Purge, REORG TABLE ... APPLY (PURGE).
 type Optimize struct {

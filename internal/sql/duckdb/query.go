@@ -46,6 +46,7 @@ type printer struct {
 	survey
 	ctx        context.Context
 	store      Store
+	legend     *Legend // or nil
 	magnitudes map[plan.Expr]float64
 	names      map[*plan.Column]string
 	ctes       map[*plan.CTE]string
@@ -203,6 +204,9 @@ func (p *printer) block(n plan.Node) block {
 	case *plan.Scan:
 		return block{from: "(" + p.scan(n) + ")"}
 	case *plan.Stored:
+		if p.legend != nil {
+			p.legend.Stored[n.Name] = n.Cols
+		}
 		return p.table(n.Name, n.Cols)
 	case *plan.CTERef:
 		return p.table(p.ctes[n.CTE], n.Cols)
@@ -272,6 +276,9 @@ func (p *printer) project(n *plan.Project) block {
 	list := make([]item, 0, len(n.Outputs))
 	for _, o := range n.Outputs {
 		if o.Expr != nil {
+			if p.legend != nil {
+				p.legend.Computed[o.Column] = o.Expr
+			}
 			_, renames := o.Expr.(*plan.Ref)
 			computes = computes || !renames
 			list = append(list, item{p.at(exposed, func() string { return p.expr(o.Expr) }), p.name(o.Column)})

@@ -38,7 +38,7 @@ func (p *printer) scan(n *plan.Scan) string {
 		case f.Unreadable != nil:
 			return p.fail(f.Unreadable)
 		default:
-			sql = p.fresh("f")
+			sql = p.field(n, f.Column)
 			key := quote(f.Name)
 			if n.ByID {
 				key = strconv.FormatInt(f.ID, 10)
@@ -61,7 +61,7 @@ func (p *printer) scan(n *plan.Scan) string {
 	}
 	var joined string
 	if n.Tracking != nil {
-		id, version := p.fresh("f"), p.fresh("f")
+		id, version := p.field(n, n.Tracking.ID.Column), p.field(n, n.Tracking.Version.Column)
 		list = append(list, p.tracked(n, id, version)...)
 		hidden := []string{
 			schemaEntry(quote(n.Tracking.ID.Name), id, n.Tracking.ID.Stored),
@@ -76,7 +76,7 @@ func (p *printer) scan(n *plan.Scan) string {
 		}
 	}
 	if len(schema) == 0 {
-		schema = append(schema, schemaEntry("''", p.fresh("f"), types.Of(types.Int)))
+		schema = append(schema, schemaEntry("''", p.field(n, &plan.Column{}), types.Of(types.Int)))
 	}
 	fileID := perFile(n.Files, func(file plan.ScanFile) types.Value { return types.BigIntValue(file.ID) })
 	if n.File != nil {
@@ -100,7 +100,7 @@ func readParquet(files []plan.ScanFile, schema []string) string {
 	// Some writers, such as delta-rs, leave NaN, the highest value, out of the maximum in a file's footer.
 	return fmt.Sprintf("read_parquet([%s], schema = MAP {%s}, hive_partitioning = false, can_have_nan = true, explicit_cardinality = %d)",
 		join(files, ", ", func(f plan.ScanFile) string { return pathLiteral(f.Path) }),
-		strings.Join(schema, ", "), estimateRows(files))
+		strings.Join(schema, ", "), EstimateRows(files))
 }
 
 // tracked returns the outputs of row tracking, given the names under which the files' own values are read.
@@ -113,9 +113,9 @@ func (p *printer) tracked(n *plan.Scan, id, version string) []string {
 	}
 }
 
-// estimateRows is for the engine's planner. Given a schema it reads no footer beforehand, takes every table for one
+// EstimateRows is for the engine's planner. Given a schema it reads no footer beforehand, takes every table for one
 // row, and joins them in any order.
-func estimateRows(files []plan.ScanFile) int64 {
+func EstimateRows(files []plan.ScanFile) int64 {
 	const most = 1 << 50 // the counts come from the log, and a wild one must not overflow
 	var rows int64
 	for _, file := range files {

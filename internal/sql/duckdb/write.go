@@ -141,11 +141,3 @@ func fieldIDs(f plan.FieldIDs) string {
 
 // Insert returns the statement that adds the rows of a printed query to a scratch table.
 func Insert(table, query string) string { return "INSERT INTO " + table + " " + query }
-
-// Explain returns the statement that shows the engine's plan for a printed query, in the second of two text columns.
-func Explain(query string, analyze bool) string {
-	if analyze {
-		return "EXPLAIN ANALYZE " + query
-	}
-	return "EXPLAIN " + query
-}

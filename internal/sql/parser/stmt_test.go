@@ -24,7 +24,7 @@ func TestWrites(t *testing.T) {
 		vacuum t retain 0.5 hours dry run ==> Vacuum{Table:t RetainHours:0.5 DryRun}
 		vacuum (verbose, analyze) ==> Vacuum{}
 		restore t timestamp as of '2024' ==> Restore{Table:t AsOf:{Timestamp:'2024'}}
-		explain (analyze, costs off) select 1 ==> Explain{Analyze Statement:Select{Items:[1]}}`)
+		explain (analyze, costs off) select 1 ==> Explain{ExplainOptions:{Analyze Timing Summary} Statement:Select{Items:[1]}}`)
 }
 
 func TestDefinitions(t *testing.T) {

@@ -147,35 +147,6 @@ func (p *parser) cache() *ast.Cache {
 	return s
 }
 
-// explainDetails ask for more or less detail; there is one form of plan.
-var explainDetails = words(`verbose costs settings buffers wal timing summary`)
-
-func (p *parser) explain() *ast.Explain {
-	p.expect("explain")
-	s := &ast.Explain{}
-	if p.is("(") && !p.peek().isQuery {
-		p.utilityOptions(func(name *token, value string) {
-			switch {
-			case name.key == "analyze" || name.key == "analyse":
-				s.Analyze = value != "false" && value != "off" && value != "0"
-			case name.key == "format" && value != "text":
-				p.unsupported("the EXPLAIN format %s", value)
-			case name.key != "format" && !explainDetails.has(name.key):
-				p.failAt(name)
-			}
-		})
-	} else {
-		s.Analyze = p.acceptAny("analyze", "analyse")
-		p.refuse("EXPLAIN ", "codegen")
-		p.acceptAny("verbose", "extended", "formatted", "cost")
-	}
-	if p.is("explain") {
-		p.unexpected()
-	}
-	s.Statement = p.statement()
-	return s
-}
-
 // clusterColumns reads what follows CLUSTER BY.
 func (p *parser) clusterColumns() []ast.Name {
 	if p.refuse("CLUSTER BY ", "auto"); p.accept("none") {
