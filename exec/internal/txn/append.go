@@ -54,7 +54,7 @@ func (tb *Table) commitRequest() *commitRequest {
 	ref, counters, definition, assumed := tb.Ref, &tb.shared.counters, tb.root.Fingerprint(), tb.txn.assumed
 	reserved, _ := tb.reservations()
 	return &commitRequest{
-		rows: tb.buffer, reserved: reserved, author: author{tb.txn.options.User, tb.txn.options.UserMetadata},
+		rows: tb.buffer, reserved: reserved, author: author{tb.txn.options.User, tb.txn.options.UserMetadata}, needsRead: assumed != nil,
 		check: func(state tableState) error {
 			if assumed != nil && (!state.catalog.SameObjects(assumed.catalog) || state.table.Fingerprint() != definition) {
 				return ErrStale

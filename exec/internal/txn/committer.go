@@ -66,6 +66,9 @@ type commitRequest struct {
 	author   author
 	// check fails if the rows may not be committed on a state. The leader calls it.
 	check func(tableState) error
+	// needsRead is set for an optimistic transaction until a leader begins to read the store. An earlier read may lack
+	// what was committed before its statement began. In the queue, committer.mu guards it.
+	needsRead bool
 
 	// leaveQueue ends the wait for the lock.
 	leaveQueue func()
@@ -131,13 +134,13 @@ func (c *committer) lead(ctx context.Context, g *commitGroup, ops *commitOps) er
 	var state tableState
 	if cached != nil {
 		state = *cached
-	} else if state, err = ops.refresh(ctx); err != nil {
+	} else if state, err = c.refresh(ctx, ops); err != nil {
 		return err
 	}
 	if err := g.members[0].check(state); err != nil {
 		return err
 	}
-	c.takeFollowers(g, state)
+	c.takeFollowers(g, state, cached == nil)
 	for confirmed := cached == nil; len(g.members) > 0; confirmed = true {
 		if again, err := g.write(ctx, &state, confirmed, ops); !again {
 			return err
@@ -147,13 +150,24 @@ func (c *committer) lead(ctx context.Context, g *commitGroup, ops *commitOps) er
 	return nil
 }
 
-func (c *committer) takeFollowers(g *commitGroup, state tableState) {
+// refresh reads a state that can confirm those who are in the queue by now.
+func (c *committer) refresh(ctx context.Context, ops *commitOps) (tableState, error) {
+	c.mu.Lock()
+	for _, r := range c.queue {
+		r.needsRead = false
+	}
+	c.mu.Unlock()
+	return ops.refresh(ctx)
+}
+
+// takeFollowers is told whether the state is the last that the group will read.
+func (c *committer) takeFollowers(g *commitGroup, state tableState, confirmed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	leader := g.members[0]
 	size := leader.rows.Size
 	c.queue = slices.DeleteFunc(c.queue, func(r *commitRequest) bool {
-		if r.author != leader.author || size > maxGroupSize || r.check(state) != nil {
+		if r.author != leader.author || size > maxGroupSize || confirmed && r.needsRead || r.check(state) != nil {
 			return false
 		}
 		r.outcome = make(chan error, 1)

@@ -88,7 +88,8 @@ func (s *stage) ops(owner *lock.Owner) *commitOps {
 		begin: func(ctx context.Context) (*tableState, error) { return s.cached, s.reach(ctx, "begin") },
 		refresh: func(ctx context.Context) (tableState, error) {
 			err := s.reach(ctx, "refresh")
-			return *s.state(), err
+			state := *s.state()
+			return state, errors.Join(err, s.reach(ctx, "refreshed"))
 		},
 		encode: func(_ *deltalog.Snapshot, rows *table.Buffer) error {
 			var names []string
@@ -330,6 +331,21 @@ func TestACachedStateIsConfirmedDuringTheUpload(t *testing.T) {
 		resume()
 		s.expect(nil, a)
 		assert.Equal(s, []string{"a"}, s.stored)
+	})
+}
+
+func TestAnOptimisticRequestIsNotConfirmedByAReadFromBeforeIt(t *testing.T) {
+	onStage(t, func(s *stage) {
+		resume, known := s.pauseAt("refreshed"), s.state()
+		leader, early, late := s.insert("a"), s.insert("b"), s.insert("c")
+		early.txn.assumed, late.txn.assumed = known, known
+		s.together(leader, early)
+		register(s.T, s.catalog, "other")
+		late.commit()
+		resume()
+		s.expect(nil, leader, early)
+		s.expect(ErrStale, late)
+		assert.Equal(s, []string{"ab"}, s.commits)
 	})
 }
 
