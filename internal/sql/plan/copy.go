@@ -10,9 +10,11 @@ type Copier struct {
 	// Scan returns what stands for a scan.
 	Scan func(*Scan) *Scan
 	// Lists holds the copies of lists of values. A later copier that is given them makes no second one.
+	// It lacks those that read a CTE, since each copier has its own of that.
 	Lists map[*Values]*Values
 
-	ctes map[*CTE]*CTE
+	ctes    map[*CTE]*CTE
+	cteRefs int
 }
 
 // Expr copies an expression, which may be nil.
@@ -37,6 +39,7 @@ func (c *Copier) Node(n Node) Node {
 	case *Values:
 		return c.values(n)
 	case *CTERef:
+		c.cteRefs++
 		return &CTERef{CTE: c.cte(n.CTE), Cols: n.Cols}
 	case *With:
 		with := &With{Tables: make([]*CTE, len(n.Tables)), Input: c.Node(n.Input)}
@@ -83,7 +86,7 @@ func (c *Copier) values(n *Values) *Values {
 	if copied := c.Lists[n]; copied != nil {
 		return copied
 	}
-	copied := n
+	copied, cteRefs := n, c.cteRefs
 	for i, row := range n.Rows {
 		if cells := c.exprs(row); !slices.Equal(cells, row) {
 			if copied == n {
@@ -92,7 +95,7 @@ func (c *Copier) values(n *Values) *Values {
 			copied.Rows[i] = cells
 		}
 	}
-	if copied != n && len(n.Rows) > 1 {
+	if copied != n && len(n.Rows) > 1 && c.cteRefs == cteRefs {
 		if c.Lists == nil {
 			c.Lists = map[*Values]*Values{}
 		}
