@@ -239,3 +239,14 @@ func TestAWriterWhoMayNotReadIsShownNoRow(t *testing.T) {
 	assert.Equal(t, denied, try(t, m.nobody, "OPTIMIZE t WHERE 1 / (p - 1) = 0"))
 	assert.Empty(t, try(t, m.nobody, "OPTIMIZE t"))
 }
+
+func TestAReaderCannotChooseTheVersionThatAViewShows(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	harness.Exec(t, m.owner, "INSERT INTO t VALUES (2, 1)", "CREATE TABLE published AS SELECT 1 AS version",
+		"CREATE VIEW released AS SELECT id FROM t VERSION AS OF (SELECT version FROM published)", "GRANT SELECT ON released TO nobody")
+	const released = "SELECT id FROM released ORDER BY id"
+	assert.Equal(t, "1", outcomeOf(t, m.nobody, released))
+	harness.Exec(t, m.nobody, "CREATE TEMP TABLE published AS SELECT 2 AS version")
+	assert.Equal(t, "1", outcomeOf(t, m.nobody, released))
+}

@@ -67,7 +67,7 @@ func (r *Resolver) Version(ctx context.Context, ref txn.Ref, asOf *ast.AsOf) (*d
 	if e == nil {
 		e, t = asOf.Timestamp, types.Of(types.TimestampTZ)
 	}
-	b := (&Resolver{binding: r.binding}).Binder()
+	b := bind.New(r.textEnv())
 	at, err := b.Expr(ctx, nil, e, "time travel")
 	if err == nil {
 		at, err = b.Cast(at, t)

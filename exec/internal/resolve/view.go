@@ -85,12 +85,21 @@ func (r *Resolver) dialect() ast.Dialect {
 	return ast.Postgres
 }
 
-func (r *Resolver) bindText(ctx context.Context) (plan.Node, error) {
+// textEnv returns what the text at hand is bound in: that of a view, or else the user's own.
+func (r *Resolver) textEnv() bind.Env {
 	env := r.withTables(r.Env().Env)
+	if r.view == nil {
+		return env
+	}
 	env.Dialect, env.Params, env.PostgresNames = r.dialect(), &bind.Params{}, !r.view.View.SparkNames
 	if !r.root.Txn.IsTemporary(r.view) {
 		env.Variable = nil
 	}
+	return env
+}
+
+func (r *Resolver) bindText(ctx context.Context) (plan.Node, error) {
+	env := r.textEnv()
 	r.result.Size += BytesPerCharacter * len(r.view.View.SQL)
 	parsed, err := parser.Parse(r.view.View.SQL, env.Dialect)
 	if err != nil {
