@@ -192,6 +192,17 @@ func TestACachedPlanFollowsRights(t *testing.T) {
 	}
 }
 
+func TestACachedPlanFollowsTheRightToLockATableBehindAPath(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	location := outcomeOf(t, m.admin, "SELECT location FROM (DESCRIBE DETAIL t)")
+	harness.Exec(t, m.admin, "CREATE VIEW by_path AS SELECT id FROM delta.`"+location+"`", "GRANT SELECT ON by_path TO writer")
+	const locking = "SELECT id FROM by_path FOR UPDATE"
+	require.Equal(t, "1", cached(t, m.Server, m.writer, locking))
+	harness.Exec(t, m.admin, "REVOKE MODIFY ON t FROM writer")
+	assert.Equal(t, denied, outcomeOf(t, m.writer, locking))
+}
+
 func TestAnErrorOfBindingTellsNothingOfAForbiddenTable(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"reflect"
 
 	"deltad/catalog"
@@ -125,8 +126,8 @@ func (d *Dependencies) Authorize(n *Names) (err error) {
 	for _, need := range d.needs {
 		if need.object == nil {
 			err = n.in(need.view).NeedAdmin(need.what)
-		} else {
-			err = n.in(need.view).Authorize(need.object, need.privileges)
+		} else { // Hold has not compared the grants on a table that is named by its path
+			err = n.in(need.view).Authorize(cmp.Or(n.Txn.Catalog().Get(need.object.ID), need.object), need.privileges)
 		}
 		if err != nil {
 			return err
