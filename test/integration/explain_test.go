@@ -88,6 +88,12 @@ func TestPlansHaveNoGeneratedNameOrPath(t *testing.T) {
 	}
 }
 
+func TestAnAppendYieldsTheRowsOfItsMembers(t *testing.T) {
+	_, conn := explainedTables(t)
+	plan := planOf(t, conn, "(ANALYZE, COSTS off, TIMING off) SELECT id FROM item UNION ALL SELECT item_id FROM sale")
+	assert.Contains(t, plan, "Append (actual rows=140 loops=1)")
+}
+
 func TestPlansInJSON(t *testing.T) {
 	_, conn := explainedTables(t)
 	type node struct {

@@ -33,6 +33,8 @@ func (n *Node) measure(op *operator, read int64) {
 		if n.Actual != nil && child.Actual != nil {
 			if n.Actual.Time += child.Actual.Time; sink { // its own rows are only its report
 				n.Actual.Rows = child.Actual.Rows
+			} else if op.Name == "UNION" && op.Rows == 0 { // rows pass it uncounted
+				n.Actual.Rows += child.Actual.Rows
 			}
 		}
 	}
