@@ -94,9 +94,10 @@ func TestACachedPlanFollowsDefinitions(t *testing.T) {
 				server := harness.Start(t, harness.Options{})
 				conn := server.Connect(t)
 				changer := conn
-				if where == "server" {
+				switch where {
+				case "server":
 					changer = server.Connect(t)
-				} else if where == "warehouse" {
+				case "warehouse":
 					changer = harness.Start(t, server.Options).Connect(t)
 				}
 				harness.Exec(t, conn, mapped, c.setup)

@@ -15,8 +15,7 @@ import (
 	"deltad/internal/sql/types"
 )
 
-// showCreate gives a statement that makes the same table again, in the session's dialect.
-// Create is SHOW CREATE TABLE.
+// Create is SHOW CREATE TABLE. It gives a statement that makes the same table again, in the session's dialect.
 func Create(ctx context.Context, ex *run.Execution, stmt *ast.ShowCreate) (*run.Result, error) {
 	r, err := findRelation(ctx, ex, stmt.Table)
 	if err != nil {

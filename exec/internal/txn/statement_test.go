@@ -164,11 +164,11 @@ func (s *server) elsewhere(action func(*deltalog.Metadata) deltalog.Action) {
 	require.NoError(s, err)
 }
 
-func (s *server) requireCost(roundTrips time.Duration, requests int64, work func() error) {
+func (s *server) requireCost(roundTrips, requests int64, work func() error) {
 	s.Helper()
 	began, before := time.Now(), s.bucket.requests.Load()
 	require.NoError(s, work())
-	assert.Equal(s, roundTrips*roundTrip, time.Since(began))
+	assert.Equal(s, time.Duration(roundTrips)*roundTrip, time.Since(began))
 	assert.Equal(s, requests, s.bucket.requests.Load()-before)
 }
 

@@ -45,21 +45,13 @@ type Table struct {
 	// generation is that of the lease, once it is taken.
 	generation int64
 
-	persistence persistence
-	freshness   freshness
-	holds       holds
-	use         use
-	outcome     outcome
+	// temporary is set for a table that lies in the server's scratch folder, for one session.
+	temporary bool
+	freshness freshness
+	holds     holds
+	use       use
+	outcome   outcome
 }
-
-// persistence says how long a table lives.
-type persistence uint8
-
-const (
-	permanent persistence = iota
-	// temporary tables lie in the server's scratch folder, for one session.
-	temporary
-)
 
 // freshness says whether base and root are what the running statement should see.
 type freshness uint8
@@ -124,7 +116,7 @@ func (t *Txn) Table(ref Ref) *Table {
 	if tb == nil {
 		tb = &Table{txn: t, shared: t.m.tables.open(ref.Location)}
 		if t.IsTemporary(t.state.Get(ref.ID)) {
-			tb.persistence = temporary
+			tb.temporary = true
 		}
 		t.tables, t.byLocation[ref.Location] = append(t.tables, tb), tb
 	}
@@ -162,7 +154,7 @@ func (tb *Table) Dirty() bool {
 }
 
 // IsTemporary reports whether the table is in the server's scratch folder, for one session.
-func (tb *Table) IsTemporary() bool { return tb.persistence == temporary }
+func (tb *Table) IsTemporary() bool { return tb.temporary }
 
 func (tb *Table) isNew() bool { return tb.base != nil && tb.base.Version() < 0 }
 

@@ -275,9 +275,10 @@ func (ev *evaluator) window(n *plan.Window) (relation, bool) {
 		return in, false
 	}
 	r := in
-	r.cols = append(take(&ev.cols, len(in.cols)+len(n.Measures))[:0], in.cols...)
-	for _, m := range n.Measures {
-		r.cols = append(r.cols, m.Column)
+	r.cols = take(&ev.cols, len(in.cols)+len(n.Measures))
+	copy(r.cols, in.cols)
+	for j, m := range n.Measures {
+		r.cols[len(in.cols)+j] = m.Column
 	}
 	r.cells = take(&ev.cells, in.count*len(r.cols))
 	for i := range in.count {

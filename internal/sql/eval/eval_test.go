@@ -130,7 +130,7 @@ func TestWhatIsDeclined(t *testing.T) {
 	}
 	rewritten := call("+", one, one)
 	rewritten.DuckDB = "$1 + $2 + 1"
-	var doubled plan.Node = with(plan.OneRow(), text)
+	doubled := with(plan.OneRow(), text)
 	for i := range 40 {
 		last := &plan.Ref{Column: doubled.Columns()[i]}
 		doubled = with(doubled, call("||", last, last))

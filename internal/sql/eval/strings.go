@@ -22,8 +22,11 @@ var (
 		return true
 	}}
 
-	Lower, Upper              = ofASCII(strings.ToLower), ofASCII(strings.ToUpper)
-	Trim, TrimLeft, TrimRight = trimming(strings.Trim), trimming(strings.TrimLeft), trimming(strings.TrimRight)
+	Lower     = ofASCII(strings.ToLower)
+	Upper     = ofASCII(strings.ToUpper)
+	Trim      = trimming(strings.Trim)
+	TrimLeft  = trimming(strings.TrimLeft)
+	TrimRight = trimming(strings.TrimRight)
 
 	// Like takes the text, a pattern that does not use the escape character, and that character.
 	Like = &plan.Kernel{Compute: func(out *types.Value, args []*types.Value) bool {

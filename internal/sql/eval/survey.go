@@ -100,7 +100,7 @@ func (s *survey) expr(e plan.Expr, depth int) bool {
 	case *plan.Cast:
 		return s.expr(e.Operand, depth)
 	case *plan.Call:
-		if k := e.InGo(); k == nil && yielded(e) < 0 && !s.handOver(e) || k != nil && k.Compares && !alike(e.Args[0], e.Args[1:]...) {
+		if k := e.InGo(); k == nil && yielded(e) < 0 && !s.handOver() || k != nil && k.Compares && !alike(e.Args[0], e.Args[1:]...) {
 			return false
 		}
 		return !e.Server && s.all(depth, e.Args...)
@@ -109,7 +109,7 @@ func (s *survey) expr(e plan.Expr, depth int) bool {
 }
 
 // handOver reports whether the engine may compute a call for each row.
-func (s *survey) handOver(e *plan.Call) bool {
+func (s *survey) handOver() bool {
 	s.handovers -= max(s.rows, 1)
 	return s.handovers >= 0
 }

@@ -37,8 +37,9 @@ func sessionFunctions() []*entry {
 
 // now stays a call, so that a stored default names the function and not the moment of its definition.
 func now(c *call) error {
-	digits, err := types.IntValue(types.SecondDigits), error(nil)
+	digits := types.IntValue(types.SecondDigits)
 	if len(c.Args) > 0 {
+		var err error
 		if digits, err = c.constant(0, digits); err != nil {
 			return err
 		}
