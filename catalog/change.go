@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"strings"
 	"unicode/utf8"
 
 	"deltad/objectstore"
@@ -24,7 +25,7 @@ type Alter struct {
 	Comment    *string           `json:"comment,omitempty"`
 	Owner      *string           `json:"owner,omitempty"`
 	Properties map[string]string `json:"properties,omitzero"`
-	// Table may differ from the old one in ClonedFrom and Moved only.
+	// Table may differ from the old one in ClonedFrom and Moved only. Its Indexes are ignored.
 	Table *Table `json:"table,omitempty"`
 	View  *View  `json:"view,omitempty"`
 }
@@ -128,7 +129,8 @@ func (c Alter) apply(s *State) error {
 		if err := s.checkSources(c.Table); err != nil {
 			return err
 		}
-		o.Table = c.Table
+		o.Table = new(*c.Table)
+		o.Table.Indexes = old.Table.Indexes
 	}
 	s.put(&o)
 	return nil
@@ -158,7 +160,8 @@ func (c Relocate) apply(s *State) error {
 		return newError(ErrInvalid, old.Kind, "%q is not an external table", s.fullName(old))
 	}
 	o := *old
-	o.Table = &Table{Location: c.Location, ClonedFrom: old.Table.ClonedFrom, Moved: old.Table.Moved}
+	o.Table = new(*old.Table)
+	o.Table.Location = c.Location
 	s.remove(old)
 	if err := s.checkLocation(o.Table); err != nil {
 		return err
@@ -246,8 +249,23 @@ func (s *State) checkName(o *Object) error {
 	if parent := s.Get(o.Parent); hasParent && (parent == nil || parent.Kind != parentKind) {
 		return newError(ErrNotFound, parentKind, "the %s of %s %q does not exist", parentKind, o.Kind, o.Name)
 	}
-	if other := s.Lookup(o.Parent, o.Name); other != nil {
+	for _, index := range o.Table.indexes() {
+		if strings.EqualFold(index.Name, o.Name) {
+			return indexExists(index.Name)
+		}
+		if err := s.checkFree(o.Parent, index.Name); err != nil {
+			return err
+		}
+	}
+	return s.checkFree(o.Parent, o.Name)
+}
+
+func (s *State) checkFree(parent ID, name string) error {
+	if other := s.Lookup(parent, name); other != nil {
 		return newError(ErrExists, other.Kind, "%s %q already exists", other.Kind, s.fullName(other))
+	}
+	if _, index := s.LookupIndex(parent, name); index != nil {
+		return indexExists(index.Name)
 	}
 	return nil
 }

@@ -11,21 +11,25 @@ import (
 
 // A key of State.links is a kind of link, its target, keyEnd and the object's ID.
 const (
-	liesAt = "l"
-	clones = "c"
-	reads  = "r"
-	keyEnd = "\x00"
+	liesAt  = "l"
+	clones  = "c"
+	reads   = "r"
+	indexed = "i"
+	keyEnd  = "\x00"
 )
 
 func (id ID) text() string { return strconv.FormatUint(uint64(id), 10) }
 
-// linksOf returns the keys by which an object is found from its folder, its sources or what it reads.
+// linksOf returns the keys by which an object is found from its folder, its sources, its indexes or what it reads.
 func linksOf(o *Object) (keys []string) {
 	end := keyEnd + o.ID.text()
 	if o.Table != nil {
 		keys = append(keys, liesAt+o.Table.Location+end)
 		for _, source := range o.Table.ClonedFrom {
 			keys = append(keys, clones+source+end)
+		}
+		for _, index := range o.Table.Indexes {
+			keys = append(keys, indexed+nameKey(o.Parent, index.Name)+end)
 		}
 	}
 	if o.View != nil {

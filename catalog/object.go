@@ -61,6 +61,8 @@ type Table struct {
 	ClonedFrom []string `json:"clonedFrom,omitempty"`
 	// Moved maps the earlier locations of external sources, which the clone's log may name, to their present ones.
 	Moved map[string]string `json:"moved,omitempty"`
+	// Indexes is in the order of their names, which they share with the tables and views of the schema. SetIndex changes it.
+	Indexes []Index `json:"indexes,omitempty"`
 }
 
 // View is the definition of a view, with the settings that it was created under.

@@ -13,7 +13,7 @@ const (
 	firstFormat = 1
 	// rolesFormat adds roles, grants, Relocate and the mark of an unfinished copy.
 	rolesFormat = 2
-	// formatVersion adds NoteClone, Table.Moved, SetDefault, Object.Location and View.SparkNames.
+	// formatVersion adds NoteClone, Table.Moved, Table.Indexes, SetIndex, SetDefault, Object.Location and View.SparkNames.
 	formatVersion = 3
 )
 
@@ -57,10 +57,11 @@ type storedChange struct {
 	Relocate       *Relocate       `json:"relocate,omitempty"`
 	NoteClone      *NoteClone      `json:"noteClone,omitempty"`
 	SetDefault     *SetDefault     `json:"setDefault,omitempty"`
+	SetIndex       *SetIndex       `json:"setIndex,omitempty"`
 }
 
 func (c storedChange) format() int {
-	if c.NoteClone != nil || c.SetDefault != nil || c.Create != nil && c.Create.Object.needsLastFormat() ||
+	if c.NoteClone != nil || c.SetDefault != nil || c.SetIndex != nil || c.Create != nil && c.Create.Object.needsLastFormat() ||
 		c.Alter != nil && (&Object{Table: c.Alter.Table, View: c.Alter.View}).needsLastFormat() {
 		return formatVersion
 	}
@@ -71,7 +72,7 @@ func (c storedChange) format() int {
 }
 
 func (o *Object) needsLastFormat() bool {
-	return o.Table.hasMoves() || o.Location != "" || o.View != nil && o.View.SparkNames
+	return o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.View != nil && o.View.SparkNames
 }
 
 func (c Create) stored() storedChange         { return storedChange{Create: &c} }
@@ -97,6 +98,8 @@ func (c storedChange) change() Change {
 		return *c.Alter
 	case c.Rename != nil:
 		return *c.Rename
+	case c.SetIndex != nil:
+		return *c.SetIndex
 	case c.Drop != nil:
 		return *c.Drop
 	case c.Collected != nil:
@@ -142,7 +145,7 @@ func (t *Table) mapLocations(convert func(string) string) *Table {
 	if t == nil {
 		return nil
 	}
-	out := &Table{Location: t.Location, Managed: t.Managed, Moved: t.Moved}
+	out := &Table{Location: t.Location, Managed: t.Managed, Moved: t.Moved, Indexes: t.Indexes}
 	if t.Managed {
 		out.Location = convert(t.Location)
 	}

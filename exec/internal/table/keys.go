@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
@@ -27,18 +28,26 @@ const (
 // Key is a PRIMARY KEY, UNIQUE or FOREIGN KEY constraint, or a unique index.
 type Key struct {
 	// Name is stored only if the property, which is in lower case, does not give it.
-	Name     string   `json:"name,omitempty"`
-	Kind     KeyKind  `json:"kind"`
-	Columns  []string `json:"columns"`
+	Name string  `json:"name,omitempty"`
+	Kind KeyKind `json:"kind"`
+	// Columns is empty unless the key IsPlain, so that a release which knows no other keys refuses to write the table.
+	Columns  []string `json:"columns,omitempty"`
 	Enforced bool     `json:"enforced"`
 	// Index marks one that CREATE UNIQUE INDEX made.
 	Index bool `json:"index,omitempty"`
+	// NullsNotDistinct makes NULL equal to NULL.
+	NullsNotDistinct bool `json:"nullsNotDistinct,omitempty"`
+	// Form is set for an index that Columns do not describe fully.
+	Form *catalog.IndexForm `json:"form,omitempty"`
 	// References is the catalog, schema and name of the table that a foreign key refers to.
 	References []string      `json:"references,omitempty"`
 	RefColumns []string      `json:"refColumns,omitempty"`
 	OnDelete   ast.KeyAction `json:"onDelete,omitempty"`
 	OnUpdate   ast.KeyAction `json:"onUpdate,omitempty"`
 }
+
+// IsPlain reports whether the key has neither an expression nor a predicate.
+func (k Key) IsPlain() bool { return k.Form == nil || len(k.Form.Exprs()) == 0 }
 
 // Keys returns a table's keys, the primary one first and the rest by name.
 func Keys(m *deltalog.Metadata) ([]Key, error) {

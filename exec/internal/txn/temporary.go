@@ -83,6 +83,8 @@ func (t *Txn) classify(change catalog.Change) (catalogChange, error) {
 		o = &c.Object
 	case catalog.Alter:
 		o = t.state.Get(c.ID)
+	case catalog.SetIndex:
+		o = t.state.Get(c.Table)
 	case catalog.Drop:
 		o = t.state.Get(c.ID)
 	case catalog.Rename:
