@@ -249,4 +249,13 @@ func TestAReaderCannotChooseTheVersionThatAViewShows(t *testing.T) {
 	assert.Equal(t, "1", outcomeOf(t, m.nobody, released))
 	harness.Exec(t, m.nobody, "CREATE TEMP TABLE published AS SELECT 2 AS version")
 	assert.Equal(t, "1", outcomeOf(t, m.nobody, released))
+
+	harness.Exec(t, m.owner, "CREATE VIEW latest AS SELECT id FROM t VERSION AS OF (SELECT max(version) FROM (DESCRIBE HISTORY t))",
+		"GRANT SELECT ON latest TO nobody, reader")
+	const latest = "SELECT id FROM latest ORDER BY id"
+	for conn, want := range map[*pgx.Conn]string{m.reader: "1;2", m.nobody: denied} {
+		assert.Equal(t, want, outcomeOf(t, conn, latest))
+		harness.Exec(t, conn, "CREATE TEMP TABLE t (id INT)", "INSERT INTO t VALUES (0)")
+		assert.Equal(t, want, outcomeOf(t, conn, latest))
+	}
 }

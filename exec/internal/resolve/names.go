@@ -28,6 +28,8 @@ type Names struct {
 
 	// view is the one whose text is being read, if any. It has its own catalog and search path, and its owner's rights.
 	view *catalog.Object
+	// ownRights keeps the user's rights in that view.
+	ownRights bool
 }
 
 // Transaction is all that this package can ask of one. Nothing in it locks, stages or takes a snapshot.
@@ -52,8 +54,16 @@ func (n *Names) in(view *catalog.Object) *Names {
 		return n
 	}
 	inner := *n
-	inner.view = view
+	inner.view, inner.ownRights = view, false
 	return &inner
+}
+
+// ForReportIn returns the names for a SHOW or DESCRIBE in the text of a view. They are the view's, so that a reader cannot
+// put a table of their own in its place. The rights stay the reader's, since no barrier guards a report.
+func (n *Names) ForReportIn(view *catalog.Object) Names {
+	inner := *n
+	inner.view, inner.ownRights = view, true
+	return inner
 }
 
 // User returns who runs the statement.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
@@ -25,8 +26,8 @@ type Prober interface {
 	Version(ctx context.Context, table txn.Ref, at plan.Expr, position int) (*deltalog.Snapshot, error)
 	// Changes returns the last version between some bounds, and the files of the changes.
 	Changes(ctx context.Context, table txn.Ref, bounds []plan.Expr) (*deltalog.Snapshot, []deltalog.ChangeFile, error)
-	// Report returns the rows of a SHOW or DESCRIBE statement.
-	Report(ctx context.Context, report ast.Report) (*plan.Values, error)
+	// Report returns the rows of a SHOW or DESCRIBE statement in the text of a view or, given nil, in the user's own.
+	Report(ctx context.Context, view *catalog.Object, report ast.Report) (*plan.Values, error)
 	// Files reads the files at a location. With quiet it sends no notice, which could count or quote their rows.
 	Files(ctx context.Context, location string, options []ast.Option, quiet bool) (Files, error)
 }
@@ -85,7 +86,7 @@ func (r *Resolver) Version(ctx context.Context, ref txn.Ref, asOf *ast.AsOf) (*d
 // Report implements bind.Catalog.
 func (r *Resolver) Report(_ context.Context, report ast.Report) (plan.Node, error) {
 	answer, err := r.ask(func(ctx context.Context, p Prober) (a Answer) {
-		a.report, a.err = p.Report(ctx, report)
+		a.report, a.err = p.Report(ctx, r.view, report)
 		return a
 	})
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 func (n *Names) Actor() catalog.Actor {
 	state := n.Txn.Catalog()
 	switch {
+	case n.ownRights:
+		return n.in(nil).Actor()
 	case n.view != nil && !n.Txn.IsTemporary(n.view) && state.Role(n.view.Owner) != nil:
 		return state.Actor(n.view.Owner)
 	case n.view != nil && !n.Txn.IsTemporary(n.view), n.Trusted:

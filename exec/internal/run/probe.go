@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/txn"
@@ -58,8 +59,14 @@ func hasParam(e plan.Expr) (found bool) {
 	return found
 }
 
-func (p prober) Report(ctx context.Context, report ast.Report) (*plan.Values, error) {
-	result, err := p.ex.session.Report(ctx, p.ex, report, p.withRows)
+func (p prober) Report(ctx context.Context, view *catalog.Object, report ast.Report) (*plan.Values, error) {
+	ex := p.ex
+	if view != nil {
+		ex = ex.Child(ctx, bind.Params{})
+		defer ex.Close(ctx)
+		ex.Names = ex.Names.ForReportIn(view)
+	}
+	result, err := ex.session.Report(ctx, ex, report, p.withRows)
 	if err != nil {
 		return nil, err
 	}
