@@ -258,6 +258,16 @@ func (m *Metadata) columnMapping() ColumnMapping {
 	return MappingNone
 }
 
+// WithVectorsByDefault returns a definition that enables deletion vectors, or m itself if it says whether to.
+func (m *Metadata) WithVectorsByDefault() *Metadata {
+	if _, set := m.Property(propDeletionVectors); set {
+		return m
+	}
+	m = m.Clone()
+	m.SetProperty(propDeletionVectors, "true")
+	return m
+}
+
 // AppendOnly reports whether rows may not be changed or deleted.
 func (m *Metadata) AppendOnly() bool { return m.flag(propAppendOnly) }
 

@@ -5,6 +5,7 @@ package interop
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,11 +21,14 @@ func TestOthersReadATableWithAKeyAndDoNotWriteIt(t *testing.T) {
 	p.exec("CREATE TABLE t (id BIGINT PRIMARY KEY, s TEXT) TBLPROPERTIES ('delta.checkpointInterval' = 1)", "INSERT INTO t VALUES (1, 'a'), (2, 'b')",
 		"UPDATE t SET s = 'c' WHERE id = 2")
 	location := harness.Rows(t, p.conn, "SELECT location FROM (DESCRIBE DETAIL t)")[0]
-	for _, action := range []string{"query", "scan"} {
-		rows, err := p.rs.Do(deltars.Request{Action: action, Path: location, SQL: "SELECT * FROM t"})
-		require.NoError(t, err)
-		assert.ElementsMatch(t, []string{"1|a", "2|c"}, rows)
-	}
+	vectors, err := filepath.Glob(location + "/deletion_vector_*.bin")
+	require.NoError(t, err)
+	require.Len(t, vectors, 1)
+	rows, err := p.rs.Do(deltars.Request{Action: "query", Path: location, SQL: "SELECT * FROM t"})
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"1|a", "2|c"}, rows)
+	_, err = p.rs.Do(deltars.Request{Action: "scan", Path: location})
+	require.ErrorContains(t, err, "deletionVectors", "the reader on PyArrow refuses what it would misread")
 	readers := exec.CommandContext(t.Context(), os.Getenv("DELTAD_TEST_READERS"), "readers.py", location)
 	readers.Stderr = t.Output()
 	output, err := readers.Output()
@@ -38,4 +42,13 @@ func TestOthersReadATableWithAKeyAndDoNotWriteIt(t *testing.T) {
 	_, err = p.rs.Do(appended)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"3"}, harness.Rows(t, p.conn, "SELECT count(s) FROM t"))
+}
+
+func TestPyArrowReadsATableWithAKeyAndNoVectors(t *testing.T) {
+	p := newPair(t)
+	p.exec("CREATE TABLE t (id BIGINT PRIMARY KEY, s TEXT) TBLPROPERTIES ('delta.enableDeletionVectors' = false)",
+		"INSERT INTO t VALUES (1, 'a'), (2, 'b')", "UPDATE t SET s = 'c' WHERE id = 2")
+	rows, err := p.rs.Do(deltars.Request{Action: "scan", Path: harness.Rows(t, p.conn, "SELECT location FROM (DESCRIBE DETAIL t)")[0]})
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"1|a", "2|c"}, rows)
 }

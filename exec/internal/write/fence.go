@@ -32,7 +32,7 @@ func ownRules(m *deltalog.Metadata) (names []string) {
 }
 
 // fence returns the actions that must follow a change, so that a managed table which gains such a rule turns other
-// writers away, and one whose owner has opened it to them stays open.
+// writers away and has deletion vectors, and one whose owner has opened it to them stays open.
 func (t *Target) fence(c txn.Change) (actions []deltalog.Action, _ error) {
 	old, oldProtocol := t.Table.Snapshot().Metadata(), t.Table.Snapshot().Protocol()
 	m, protocol := old, oldProtocol
@@ -52,17 +52,21 @@ func (t *Target) fence(c txn.Change) (actions []deltalog.Action, _ error) {
 		return nil, sqlerr.Unsupported("the feature %s on an external table", deltalog.WriteThroughDeltad)
 	}
 	shared := !fenced && (wasFenced || isShared(old) || isShared(m))
+	staged := m
 	if shared != isShared(m) {
 		m = m.Clone()
 		if m.UnsetProperty(SharedProperty); shared {
 			m.SetProperty(SharedProperty, "true")
 		}
-		actions = append(actions, m)
 	}
 	had := ownRules(old)
 	gains := slices.ContainsFunc(ownRules(m), func(name string) bool { return c.Afresh || !slices.Contains(had, name) })
-	if gains && !fenced && !shared && t.Table.Managed && !t.Table.IsTemporary() {
+	if gains && !shared && t.Table.Managed && !t.Table.IsTemporary() {
+		m = m.WithVectorsByDefault() // rows that are found by key change a few at a time
 		actions = append(actions, protocol.With(m, deltalog.WriteThroughDeltad))
+	}
+	if m != staged {
+		actions = append(actions, m)
 	}
 	return actions, nil
 }
