@@ -41,7 +41,9 @@ type IndexPart struct {
 type IndexExpr struct {
 	SQL string `json:"sql"`
 	// Spark tells that SQL is in that dialect, and not PostgreSQL's.
-	Spark bool     `json:"spark,omitempty"`
+	Spark bool `json:"spark,omitempty"`
+	// Zone is that of its constant instants, where they need one and it is not UTC.
+	Zone  string   `json:"zone,omitempty"`
 	Reads []string `json:"reads,omitempty"`
 }
 
@@ -54,6 +56,15 @@ func (f IndexForm) Leading() (columns []string) {
 		columns = append(columns, part.Column)
 	}
 	return columns
+}
+
+// All returns the parts, and then the included columns.
+func (f IndexForm) All() []IndexPart {
+	all := slices.Clone(f.Parts)
+	for _, column := range f.Include {
+		all = append(all, IndexPart{Column: column})
+	}
+	return all
 }
 
 // Exprs returns the expressions among the parts, and then the predicate.

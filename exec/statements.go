@@ -70,7 +70,7 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	case *ast.CreateView:
 		return definition("CREATE VIEW", ddl.CreateView, s)
 	case *ast.CreateIndex:
-		return definition("CREATE INDEX", ddl.CreateIndex, s)
+		return definition("CREATE INDEX", c.createIndex, s)
 	case *ast.AlterTable:
 		return definition("ALTER TABLE", ddl.AlterTable, s)
 	case *ast.SetLocation:
@@ -78,7 +78,7 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	case *ast.Rename:
 		return definition(tagOf("ALTER", s.Kind), ddl.Rename, s)
 	case *ast.Drop:
-		return definition(tagOf("DROP", s.Kind), ddl.Drop, s)
+		return definition(tagOf("DROP", s.Kind), c.drop, s)
 	case *ast.Comment:
 		return definition("COMMENT", ddl.Comment, s)
 	case *ast.Convert:
@@ -215,6 +215,20 @@ func (c *conn) vacuum(ctx context.Context, ex *run.Execution, stmt *ast.Vacuum) 
 		return nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "VACUUM cannot run inside a transaction block")
 	}
 	return upkeep.Vacuum(ctx, ex, stmt)
+}
+
+func (c *conn) createIndex(ctx context.Context, ex *run.Execution, stmt *ast.CreateIndex) error {
+	if c.tx.explicit && stmt.Concurrently {
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "CREATE INDEX CONCURRENTLY cannot run inside a transaction block")
+	}
+	return ddl.CreateIndex(ctx, ex, stmt)
+}
+
+func (c *conn) drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
+	if c.tx.explicit && stmt.Concurrently {
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "DROP INDEX CONCURRENTLY cannot run inside a transaction block")
+	}
+	return ddl.Drop(ctx, ex, stmt)
 }
 
 func (c *conn) setDefault(_ context.Context, ex *run.Execution, stmt *ast.SetDefault) error {

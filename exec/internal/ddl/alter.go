@@ -78,7 +78,7 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 	case *ast.ClusterBy:
 		return a.cluster(ctx, action.Columns)
 	case *ast.AddConstraint:
-		return a.constrain(ctx, action.Constraint, false)
+		return a.constrain(ctx, action.Constraint)
 	case *ast.DropConstraint:
 		return a.dropConstraint(ctx, action)
 	case *ast.ValidateConstraint:
@@ -126,13 +126,8 @@ func (a *alteration) skipIf(skip bool, err error) error {
 	return err
 }
 
-func (a *alteration) constrain(ctx context.Context, c ast.Constraint, index bool) (err error) {
-	var name string
-	if index {
-		name, err = a.addKey(ctx, c, true)
-	} else {
-		name, err = a.addConstraint(ctx, c)
-	}
+func (a *alteration) constrain(ctx context.Context, c ast.Constraint) error {
+	name, err := a.addConstraint(ctx, c)
 	if err != nil {
 		return err
 	}

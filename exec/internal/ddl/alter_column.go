@@ -52,7 +52,7 @@ func (a *alteration) addColumn(ctx context.Context, action *ast.AddColumn) error
 		}
 	}
 	for _, c := range action.Constraints {
-		if err := a.constrain(ctx, c, false); err != nil {
+		if err := a.constrain(ctx, c); err != nil {
 			return err
 		}
 	}
@@ -141,8 +141,18 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 			return err
 		}
 	}
-	if err := a.commit(ctx, "CHANGE COLUMN", deltalog.TextMap{"column": action.Column.String()}); err != nil || action.SetDefault == nil {
+	if err := a.commit(ctx, "CHANGE COLUMN", deltalog.TextMap{"column": action.Column.String()}); err != nil {
 		return err
+	}
+	if action.Type != nil { // an expression may give other values for another type
+		for _, key := range a.target.KeysComputedFrom(ctx, action.Column.Parts()) {
+			if err := a.target.ValidateKey(ctx, key); err != nil {
+				return err
+			}
+		}
+	}
+	if action.SetDefault == nil {
+		return nil
 	}
 	return a.target.CheckRules(ctx)
 }

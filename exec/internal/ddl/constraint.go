@@ -17,43 +17,34 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-func (d *definition) hasConstraint(name string) bool {
-	_, check := d.m.Property(deltalog.ConstraintKey(name))
-	_, key := d.m.Configuration[table.KeyProperty(name)]
+func hasConstraint(m *deltalog.Metadata, name string) bool {
+	_, check := m.Property(deltalog.ConstraintKey(name))
+	_, key := m.Configuration[table.KeyProperty(name)]
 	return check || key
 }
 
 // constraintName returns the name that the user gave, or one made as PostgreSQL makes them.
 func (d *definition) constraintName(c ast.Constraint, columns []string, suffix string) (string, error) {
-	if c.Name != nil {
-		if d.hasConstraint(c.Name.Name) {
-			return "", sqlerr.New(sqlerr.DuplicateObject, "[DELTA_CONSTRAINT_ALREADY_EXISTS] constraint %q for relation %q already exists",
-				c.Name.Name, d.target.ShortName()).At(c.Name.Position())
-		}
-		if !c.Name.Quoted {
-			return strings.ToLower(c.Name.Name), checkName(*c.Name)
-		}
-		return c.Name.Name, checkName(*c.Name)
+	indexClashes := func(name string) bool {
+		return (c.Kind == ast.PrimaryKey || c.Kind == ast.Unique) && inCatalog(d.ex, d.ex.Txn.Catalog().Get(d.target.Table.ID), name)
 	}
-	own := d.target.ShortName()
-	if d.target.Table.ID == 0 {
-		own = "table"
+	switch {
+	case c.Name == nil:
+		words := slices.Concat([]string{stem(d.ex, d.target.Table)}, columns, []string{suffix})
+		return madeName(d.rules(), words, func(name string) bool { return hasConstraint(d.m, name) || indexClashes(name) }), nil
+	case hasConstraint(d.m, c.Name.Name):
+		return "", sqlerr.New(sqlerr.DuplicateObject, "[DELTA_CONSTRAINT_ALREADY_EXISTS] constraint %q for relation %q already exists",
+			c.Name.Name, d.target.ShortName()).At(c.Name.Position())
+	case indexClashes(c.Name.Name):
+		return "", alreadyExists(c.Name.Name)
 	}
-	base := strings.Join(slices.Concat([]string{own}, columns, []string{suffix}), "_")
-	if !d.rules().KeepsSpelling() {
-		base = strings.ToLower(base)
-	}
-	name := base
-	for n := 1; d.hasConstraint(name); n++ {
-		name = base + strconv.Itoa(n)
-	}
-	return name, nil
+	return givenName(*c.Name), checkName(*c.Name)
 }
 
 // addConstraint adds a constraint to the definition, without looking at any row, and returns its name.
 func (d *definition) addConstraint(ctx context.Context, c ast.Constraint) (string, error) {
 	if c.Kind != ast.Check {
-		return d.addKey(ctx, c, false)
+		return d.addKey(ctx, c)
 	}
 	if c.NotEnforced {
 		return "", sqlerr.Unsupported("a CHECK constraint that is NOT ENFORCED").At(c.Position())
@@ -73,8 +64,8 @@ func (d *definition) addConstraint(ctx context.Context, c ast.Constraint) (strin
 	return name, err
 }
 
-func (d *definition) addKey(ctx context.Context, c ast.Constraint, index bool) (name string, err error) {
-	key := table.Key{Kind: table.UniqueKey, Enforced: !c.NotEnforced, Index: index, OnDelete: c.OnDelete, OnUpdate: c.OnUpdate}
+func (d *definition) addKey(ctx context.Context, c ast.Constraint) (name string, err error) {
+	key := table.Key{Kind: table.UniqueKey, Enforced: !c.NotEnforced, NullsNotDistinct: c.NullsNotDistinct, OnDelete: c.OnDelete, OnUpdate: c.OnUpdate}
 	for _, column := range c.Columns {
 		field, err := d.field(ast.Name{column})
 		if err != nil {
@@ -102,11 +93,7 @@ func (d *definition) addKey(ctx context.Context, c ast.Constraint, index bool) (
 			d.ex.Warn("foreign key %q is recorded but not enforced", key.Name)
 		}
 	default:
-		suffix := "key"
-		if index {
-			suffix = "idx"
-		}
-		key.Name, err = d.constraintName(c, key.Columns, suffix)
+		key.Name, err = d.constraintName(c, key.Columns, "key")
 	}
 	if err != nil {
 		return "", err

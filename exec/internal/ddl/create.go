@@ -1,12 +1,14 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
@@ -57,7 +59,7 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 		return "", err
 	}
 	if replaces {
-		if err := target.Snapshot.CheckRemovable(); err != nil {
+		if err := cmp.Or(target.Snapshot.CheckRemovable(), dropIndexes(ex, p.table, func(catalog.IndexForm) bool { return true })); err != nil {
 			return "", err
 		}
 	}

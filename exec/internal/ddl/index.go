@@ -3,88 +3,174 @@ package ddl
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"deltad/catalog"
+	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
 
-const noIndexes = "Delta tables have no indexes, and skip files by their statistics instead"
-
-// CreateIndex runs CREATE INDEX. A unique one becomes a key; any other is not kept.
+// CreateIndex runs CREATE INDEX. A unique one becomes a key in the table's log; any other goes into the catalog.
 func CreateIndex(ctx context.Context, ex *run.Execution, stmt *ast.CreateIndex) error {
-	if !stmt.Unique {
-		tb, err := ex.Table(ctx, stmt.Table, catalog.Owns)
-		if err != nil {
+	tb, err := ex.LockedTable(ctx, stmt.Table, catalog.Owns)
+	if err != nil {
+		return err
+	}
+	m := tb.Snapshot().Metadata()
+	form, err := formReader{ex, stmt, m}.read(ctx)
+	if err != nil {
+		return err
+	}
+	var name string
+	switch {
+	case stmt.Name == nil:
+		name = indexName(ctx, ex, tb, m, form)
+	case stmt.IfNotExists && indexNameTaken(ctx, ex, tb, m, stmt.Name.Name):
+		ex.Notice("%v, skipping", alreadyExists(stmt.Name.Name))
+		return nil
+	default:
+		if name, err = givenName(*stmt.Name), checkIndexName(ctx, ex, tb, *stmt.Name); err != nil {
 			return err
 		}
-		for _, column := range stmt.Columns {
-			if tb.Snapshot().Schema().Index(column.Name) < 0 {
-				return sqlerr.New(sqlerr.UndefinedColumn, "column %q does not exist", column.Name)
-			}
-		}
-		ex.Notice("CREATE INDEX does nothing: %s", noIndexes)
-		return nil
 	}
-	target, err := write.Open(ctx, ex, stmt.Table, catalog.Owns)
+	if !stmt.Unique {
+		return addIndex(ex, tb, name, form)
+	}
+	target, err := write.NewTarget(ex, tb)
 	if err != nil {
 		return err
 	}
 	a := newAlteration(ex, target)
-	if stmt.Name != nil && a.hasConstraint(stmt.Name.Name) {
-		return a.skipIf(stmt.IfNotExists, alreadyExists(stmt.Name.Name))
-	}
-	return a.constrain(ctx, ast.Constraint{Name: stmt.Name, Kind: ast.Unique, Columns: stmt.Columns}, true)
-}
-
-// dropIndex removes a unique index. Any other name may be that of an index which was never kept.
-func dropIndex(ctx context.Context, ex *run.Execution, name ast.Name) error {
-	objects, err := searchedObjects(ex, name[:len(name)-1])
-	if err != nil {
+	if err := table.SetKey(a.m, table.Key{
+		Name: name, Kind: table.UniqueKey, Enforced: true, Index: true, NullsNotDistinct: stmt.NullsNotDistinct, Form: &form,
+	}); err != nil {
 		return err
 	}
-	for _, o := range objects {
-		if o.Table == nil {
-			continue
-		}
-		tb, err := ex.Table(ctx, ex.Names.NameOf(o), catalog.MaySelect)
-		if err != nil {
-			continue // a table that cannot be read must not block the others' indexes
-		}
-		keys, _ := table.Keys(tb.Snapshot().Metadata())
-		if i := slices.IndexFunc(keys, func(k table.Key) bool { return strings.EqualFold(k.Name, name.Last().Name) }); i >= 0 {
-			if !keys[i].Index {
-				return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %s because a constraint on table %s requires it", keys[i].Name, o.Name)
-			}
-			return AlterTable(ctx, ex, &ast.AlterTable{Table: ex.Names.NameOf(o), Actions: []ast.AlterAction{&ast.DropConstraint{Name: name.Last()}}})
-		}
+	if err := a.commit(ctx, "ADD CONSTRAINT", deltalog.TextMap{"name": name}); err != nil {
+		return err
 	}
-	ex.Notice("DROP INDEX does nothing for %q: %s", name.String(), noIndexes)
+	return a.validate(ctx, name, false)
+}
+
+func addIndex(ex *run.Execution, tb *txn.Table, name string, form catalog.IndexForm) error {
+	if tb.ID == 0 {
+		return sqlerr.Unsupported("an index on a table that is given by its path").WithHint("Name the table with CREATE TABLE ... LOCATION.")
+	}
+	return ex.Txn.ChangeCatalog(catalog.SetIndex{Table: tb.ID, New: &catalog.Index{Name: name, Form: form}})
+}
+
+func indexNameTaken(ctx context.Context, ex *run.Execution, tb *txn.Table, m *deltalog.Metadata, name string) bool {
+	return hasConstraint(m, name) || isTaken(ctx, ex, ex.Txn.Catalog().Get(tb.ID), name)
+}
+
+func checkIndexName(ctx context.Context, ex *run.Execution, tb *txn.Table, name ast.Ident) error {
+	if indexNameTaken(ctx, ex, tb, tb.Snapshot().Metadata(), name.Name) {
+		return alreadyExists(name.Name)
+	}
+	return checkName(name)
+}
+
+func indexName(ctx context.Context, ex *run.Execution, tb *txn.Table, m *deltalog.Metadata, form catalog.IndexForm) string {
+	words := slices.Concat([]string{stem(ex, tb)}, table.IndexLabels(form), []string{"idx"})
+	return madeName(table.RulesOf(m), words, func(name string) bool { return indexNameTaken(ctx, ex, tb, m, name) })
+}
+
+// stem starts the names that are made up for a table's constraints and indexes.
+func stem(ex *run.Execution, tb *txn.Table) string {
+	if tb.ID == 0 {
+		return "table"
+	}
+	return ex.Names.ShortName(tb.Ref)
+}
+
+// indexesOf returns the indexes that the catalog has for a table.
+func indexesOf(ex *run.Execution, tb *txn.Table) []catalog.Index {
+	if o := ex.Txn.Catalog().Get(tb.ID); o != nil {
+		return o.Table.Indexes
+	}
 	return nil
 }
 
-// searchedObjects returns what is in a schema or, if none is named, in all those that a bare name is looked up in.
-func searchedObjects(ex *run.Execution, qualifier ast.Name) (objects []*catalog.Object, _ error) {
-	names := []ast.Name{qualifier}
-	if len(qualifier) == 0 {
-		names = nil
-		for _, name := range ex.Names.SearchPath() {
-			names = append(names, ast.Name{{Name: name}})
+// dropIndexes removes those of a table's indexes in the catalog that pass a test.
+func dropIndexes(ex *run.Execution, tb *txn.Table, goes func(catalog.IndexForm) bool) error {
+	for _, index := range indexesOf(ex, tb) {
+		if !goes(index.Form) {
+			continue
 		}
-		if temp := ex.Txn.TempSchema(); temp != nil {
-			objects = ex.Txn.Catalog().Children(temp.ID)
+		if err := ex.Txn.ChangeCatalog(catalog.SetIndex{Table: tb.ID, Old: index.Name}); err != nil {
+			return err
 		}
 	}
-	for _, name := range names {
-		schema, err := ex.Names.FindSchema(name)
-		if err != nil {
-			return nil, err
+	return nil
+}
+
+// lockedIndex finds an index of the user's once no other transaction is changing its table. Where ifExists excuses a
+// missing one, its table is nil.
+func lockedIndex(ctx context.Context, ex *run.Execution, name ast.Name, ifExists bool, missing sqlerr.Code) (foundIndex, error) {
+	for locked := catalog.Root; ; {
+		found, err := findIndex(ctx, ex, name)
+		switch {
+		case ifExists && (resolve.IsMissing(err) || err == nil && found.table == nil):
+			ex.Notice("index %q does not exist, skipping", name.String())
+			return found, nil
+		case err != nil:
+			return found, err
+		case found.table == nil:
+			return found, sqlerr.New(missing, "index %q does not exist", name.String())
+		case found.table.ID == locked:
+			return found, nil
 		}
-		objects = append(objects, ex.Txn.Catalog().Children(schema.ID)...)
+		if _, err := ex.LockedTable(ctx, ex.Names.NameOf(found.table), catalog.Owns); err != nil {
+			return found, err
+		}
+		locked = found.table.ID
 	}
-	return objects, nil
+}
+
+func dropIndex(ctx context.Context, ex *run.Execution, name ast.Name, ifExists bool) error {
+	found, err := lockedIndex(ctx, ex, name, ifExists, sqlerr.UndefinedObject)
+	switch {
+	case err != nil || found.table == nil:
+		return err
+	case found.plain != nil:
+		return ex.Txn.ChangeCatalog(catalog.SetIndex{Table: found.table.ID, Old: found.plain.Name})
+	case !found.key.Index:
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %s because a constraint on table %s requires it", found.key.Name, found.table.Name)
+	}
+	return AlterTable(ctx, ex, &ast.AlterTable{Table: ex.Names.NameOf(found.table), Actions: []ast.AlterAction{&ast.DropConstraint{Name: name.Last()}}})
+}
+
+// renameIndex also renames the constraint that an index serves, as PostgreSQL does.
+func renameIndex(ctx context.Context, ex *run.Execution, stmt *ast.Rename) error {
+	found, err := lockedIndex(ctx, ex, stmt.Name, stmt.IfExists, sqlerr.UndefinedTable)
+	if err != nil || found.table == nil {
+		return err
+	}
+	tb, err := ex.Table(ctx, ex.Names.NameOf(found.table), catalog.Owns)
+	if err != nil {
+		return err
+	}
+	if err := checkIndexName(ctx, ex, tb, stmt.To.Last()); err != nil {
+		return err
+	}
+	name := givenName(stmt.To.Last())
+	if found.plain != nil {
+		return ex.Txn.ChangeCatalog(catalog.SetIndex{Table: tb.ID, Old: found.plain.Name, New: &catalog.Index{Name: name, Form: found.plain.Form}})
+	}
+	target, err := write.NewTarget(ex, tb)
+	if err != nil {
+		return err
+	}
+	a, key := newAlteration(ex, target), *found.key
+	a.m.UnsetProperty(table.KeyProperty(key.Name))
+	key.Name = name
+	if err := table.SetKey(a.m, key); err != nil {
+		return err
+	}
+	return a.commit(ctx, "RENAME CONSTRAINT", deltalog.TextMap{"oldName": found.key.Name, "newName": name})
 }

@@ -6,6 +6,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 )
 
@@ -39,12 +40,17 @@ func (d *definition) copyColumns(ctx context.Context, like *ast.LikeTable) (keys
 			table.SetCheck(d.m, check)
 		}
 	}
+	if like.Indexes {
+		if err := d.copyIndexes(ctx, source); err != nil {
+			return nil, err
+		}
+	}
 	all, err := table.Keys(m)
 	for _, key := range all {
-		if !like.Indexes || key.Kind == table.ForeignKey {
+		if !like.Indexes || key.Index || key.Kind == table.ForeignKey {
 			continue
 		}
-		c := ast.Constraint{Kind: ast.Unique, NotEnforced: !key.Enforced}
+		c := ast.Constraint{Kind: ast.Unique, NullsNotDistinct: key.NullsNotDistinct, NotEnforced: !key.Enforced}
 		if key.Kind == table.PrimaryKey {
 			c.Kind = ast.PrimaryKey
 		}
@@ -54,6 +60,24 @@ func (d *definition) copyColumns(ctx context.Context, like *ast.LikeTable) (keys
 		keys = append(keys, c)
 	}
 	return keys, err
+}
+
+// copyIndexes adds the indexes of another table that serve no constraint, under new names.
+func (d *definition) copyIndexes(ctx context.Context, source *txn.Table) error {
+	m, tb := source.Snapshot().Metadata(), d.target.Table
+	keys, err := table.Keys(m)
+	for _, key := range keys {
+		if err == nil && key.Index {
+			key.Name = indexName(ctx, d.ex, tb, d.m, key.Shape())
+			err = table.SetKey(d.m, key)
+		}
+	}
+	for _, index := range indexesOf(d.ex, source) {
+		if err == nil && table.FitsIndex(m, index.Form) {
+			err = addIndex(d.ex, tb, indexName(ctx, d.ex, tb, d.m, index.Form), index.Form)
+		}
+	}
+	return err
 }
 
 func (d *definition) copyColumn(c table.Column, like *ast.LikeTable) error {

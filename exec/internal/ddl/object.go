@@ -32,7 +32,7 @@ func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 	var objects []*catalog.Object
 	for _, name := range stmt.Names {
 		if stmt.Kind == ast.IndexObject {
-			if err := dropIndex(ctx, ex, name); err != nil {
+			if err := dropIndex(ctx, ex, name, stmt.IfExists); err != nil {
 				return err
 			}
 			continue
@@ -125,6 +125,9 @@ func drop(ex *run.Execution, o *catalog.Object, cascade bool) error {
 
 // Rename runs ALTER ... RENAME TO.
 func Rename(ctx context.Context, ex *run.Execution, stmt *ast.Rename) error {
+	if stmt.Kind == ast.IndexObject {
+		return renameIndex(ctx, ex, stmt)
+	}
 	o, err := findLocked(ctx, ex, stmt.Kind, stmt.Name)
 	if stmt.IfExists && resolve.IsMissing(err) {
 		ex.Notice("%s %q does not exist, skipping", stmt.Kind, stmt.Name.String())

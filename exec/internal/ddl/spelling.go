@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"deltad/exec/internal/resolve"
+	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/coerce"
 	"deltad/internal/sql/plan"
@@ -21,19 +22,13 @@ var (
 
 // spell returns the text of an expression with PostgreSQL's brackets and case.
 func spell(e ast.Expr, text string) string {
-	switch e.(type) {
-	case *ast.Binary, *ast.Unary, *ast.Like, *ast.Is, *ast.Between, *ast.In:
-		if text != "" {
-			return "(" + text + ")"
-		}
-	}
 	switch {
 	case valueKeyword.MatchString(text):
 		return strings.ToUpper(text)
 	case plainCall.MatchString(text):
 		return strings.ToLower(text)
 	}
-	return text
+	return table.Bracketed(e, text)
 }
 
 // spellDefault is spell for the default of a column of type t, which has a value if it is a constant.

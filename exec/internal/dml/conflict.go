@@ -19,6 +19,8 @@ import (
 type upsert struct {
 	*insert
 	keys []table.Key
+	// arbiters is keys, bound over the columns of the pipeline.
+	arbiters []*write.BoundKey
 	// proposed stands in for the stored rows of the INSERT, and order numbers them.
 	proposed plan.Node
 	order    *plan.Column
@@ -26,6 +28,8 @@ type upsert struct {
 	old     *plan.Scan
 	ids     []*plan.Column // the row ids of old, if it has them
 	updates *write.Pipeline
+	// moves tells that SET may give a row another key.
+	moves bool
 }
 
 func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
@@ -33,7 +37,7 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 	if ins.stmt.Overwrite || ins.stmt.ReplaceWhere != nil {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "ON CONFLICT cannot be used with an INSERT that overwrites")
 	}
-	if err := u.findKeys(clause); err != nil {
+	if err := u.findKeys(ctx, clause); err != nil {
 		return nil, err
 	}
 	u.proposed = &plan.Values{Cols: append(slices.Clone(ins.pipeline.Columns), u.order)}
@@ -48,7 +52,7 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 		u.ids = []*plan.Column{id}
 	}
 	scope := ins.scope(u.old.FieldColumns()).Join(bind.NewScope(bind.Relation{Name: []string{"excluded"}, Columns: ins.pipeline.Columns}, nil))
-	var pairs plan.Node = &plan.Join{Kind: ast.InnerJoin, Left: u.proposed, Right: u.old, On: u.sameKey(u.keys[0], u.old.FieldColumns())}
+	var pairs plan.Node = &plan.Join{Kind: ast.InnerJoin, Left: u.proposed, Right: u.old, On: u.sameKey(u.arbiters[0], u.old.FieldColumns())}
 	if clause.Where != nil {
 		condition, err := ins.b.Condition(ctx, scope, clause.Where, "WHERE")
 		if err != nil {
@@ -60,6 +64,7 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 	if err := ins.bindSet(ctx, variant, u.withoutSameKey(clause.Set), scope, u.old.FieldColumns()); err != nil {
 		return nil, err
 	}
+	u.moves = ins.changesKey(variant, u.old.FieldColumns())
 	var err error
 	u.updates, err = ins.target.Bind(ctx, write.Rows{
 		Input: pairs, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{u.old.File, u.old.Row, u.order},
@@ -80,31 +85,6 @@ func hasName(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
-func (u *upsert) findKeys(clause *ast.OnConflict) error {
-	for _, column := range clause.Columns {
-		if _, err := u.target.Column(column); err != nil {
-			return err
-		}
-	}
-	named := ast.Name(clause.Columns).Parts()
-	for _, key := range u.target.Keys {
-		switch {
-		case !key.Enforced:
-		case clause.Constraint != nil && !strings.EqualFold(key.Name, clause.Constraint.Name):
-		case len(named) > 0 && (len(named) != len(key.Columns) || slices.ContainsFunc(key.Columns, func(c string) bool { return !hasName(named, c) })):
-		default:
-			u.keys = append(u.keys, key)
-		}
-	}
-	switch {
-	case u.keys == nil && clause.Constraint != nil:
-		return sqlerr.New(sqlerr.UndefinedObject, "constraint %q for table %q does not exist", clause.Constraint.Name, u.target.ShortName())
-	case u.keys == nil && len(named) > 0:
-		return sqlerr.New(sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
-	}
-	return nil
-}
-
-func (u *upsert) sameKey(key table.Key, cols []*plan.Column) plan.Expr {
-	return plan.AllEqual(u.target.KeyColumns(key, u.pipeline.Columns), u.target.KeyColumns(key, cols))
+func (u *upsert) sameKey(key *write.BoundKey, cols []*plan.Column) plan.Expr {
+	return key.Same(key.Values(u.pipeline.Columns), key.Values(cols))
 }

@@ -6,7 +6,6 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
-	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -72,15 +71,15 @@ func (u *upserting) write(ctx context.Context) (int64, plan.Node, error) {
 }
 
 // near returns the rows of a scan of the target whose key is in the range of the proposed ones.
-func (u *upserting) near(ctx context.Context, key table.Key, old *plan.Scan) (plan.Node, error) {
-	condition, err := u.t.Near(ctx, u.rows, u.target.KeyColumns(key, u.pipeline.Columns), u.target.KeyColumns(key, old.FieldColumns()))
+func (u *upserting) near(ctx context.Context, key *write.BoundKey, old *plan.Scan) (plan.Node, error) {
+	condition, err := u.t.Near(ctx, key, u.rows, u.pipeline.Columns, old.FieldColumns())
 	return &plan.Filter{Input: old, Condition: condition}, err
 }
 
 // fresh returns the proposed rows that are inserted.
 func (u *upserting) fresh(ctx context.Context) (rows plan.Node, err error) {
 	rows = u.rows
-	for _, key := range u.keys {
+	for _, key := range u.arbiters {
 		source := u.t.Read()
 		source.Exclusive = true
 		near, err := u.near(ctx, key, source.Scan)
@@ -116,41 +115,49 @@ func (u *upserting) fresh(ctx context.Context) (rows plan.Node, err error) {
 	}
 }
 
-// checkOnce fails if a proposed row has the key of an earlier one that was written. One that WHERE skipped does not count.
+// checkOnce fails if a proposed row has the key that an earlier one wrote. One that WHERE skipped does not count.
 func (u *upserting) checkOnce(ctx context.Context, written plan.Node) error {
-	places := &plan.Project{Input: written, Outputs: []plan.Output{plan.Computed("place", plan.RefTo(u.order))}}
-	taken := &plan.Join{Kind: ast.SemiJoin, Left: u.rows, Right: places, On: plan.AllEqual([]*plan.Column{u.order}, places.Columns())}
-	repeats, err := u.ex.Count(ctx, u.after(u.keys[0], ast.SemiJoin, u.rows, taken))
-	if err != nil || repeats == 0 {
+	const hint = "Ensure that no rows proposed for insertion within the same command have duplicate constrained values."
+	repeats, err := u.ex.Count(ctx, u.after(u.arbiters[0], ast.SemiJoin, u.rows, written))
+	if repeats > 0 {
+		return sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").WithHint(hint)
+	} else if err != nil || !u.moves {
 		return err
 	}
-	return sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
-		WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
+	// PostgreSQL, which goes row by row, would find such a key free again.
+	places := &plan.Project{Input: written, Outputs: []plan.Output{plan.Computed("place", plan.RefTo(u.order))}}
+	taken := &plan.Join{Kind: ast.SemiJoin, Left: u.rows, Right: places, On: plan.AllEqual([]*plan.Column{u.order}, places.Columns())}
+	if repeats, err = u.ex.Count(ctx, u.after(u.arbiters[0], ast.SemiJoin, u.rows, taken)); repeats > 0 {
+		return sqlerr.Unsupported("proposing a key again after ON CONFLICT DO UPDATE has moved its row to another").WithHint(hint)
+	}
+	return err
 }
 
 // notAfter keeps the rows that share no key with an earlier one of others.
 func (u *upserting) notAfter(rows, others plan.Node) plan.Node {
-	for _, key := range u.keys {
+	for _, key := range u.arbiters {
 		rows = u.after(key, ast.AntiJoin, rows, others)
 	}
 	return rows
 }
 
 // after joins rows to the first of others that has their key, if it comes before them.
-func (u *upserting) after(key table.Key, kind ast.JoinKind, rows, others plan.Node) plan.Node {
-	keys, first := u.target.KeyColumns(key, u.pipeline.Columns), write.Extreme("min", u.order)
-	firsts := &plan.Project{Input: &plan.Aggregate{Input: others, Keys: keys, Measures: []*plan.Measure{first}}}
+func (u *upserting) after(key *write.BoundKey, kind ast.JoinKind, rows, others plan.Node) plan.Node {
+	keyed := key.Project(others, u.pipeline.Columns)
+	keys, first := keyed.Columns(), write.Extreme("min", u.order)
+	keyed = &plan.Project{Input: others, Outputs: append(keyed.Outputs, plan.Keep([]*plan.Column{u.order})...)}
+	firsts := &plan.Project{Input: &plan.Aggregate{Input: keyed, Keys: keys, Measures: []*plan.Measure{first}}}
 	for _, c := range append(slices.Clone(keys), first.Column) {
 		firsts.Outputs = append(firsts.Outputs, plan.Computed(c.Name, plan.RefTo(c)))
 	}
 	cols := firsts.Columns()
 	earlier := &plan.Compare{Op: plan.Less, Left: plan.RefTo(cols[len(keys)]), Right: plan.RefTo(u.order)}
-	return &plan.Join{Kind: kind, Left: rows, Right: firsts, On: &plan.And{Terms: []plan.Expr{plan.AllEqual(keys, cols), earlier}}}
+	return &plan.Join{Kind: kind, Left: rows, Right: firsts, On: &plan.And{Terms: []plan.Expr{key.Same(key.Values(u.pipeline.Columns), plan.Refs(cols)), earlier}}}
 }
 
 // update runs DO UPDATE. It returns the updated rows, and those together with the inserted ones.
 func (u *upserting) update(ctx context.Context, inserted *plan.Stored) (updates, both *plan.Stored, _ error) {
-	near, err := u.near(ctx, u.keys[0], u.old)
+	near, err := u.near(ctx, u.arbiters[0], u.old)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -21,7 +21,6 @@ const (
 	bootstrapRole     oid = 10
 	catalogSchemaOID  oid = 11
 	tableMethod       oid = 2
-	btreeMethod       oid = 403
 	internalLanguage  oid = 12
 	defaultCollation  oid = 100
 	defaultTablespace oid = 1663

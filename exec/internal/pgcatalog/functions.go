@@ -141,10 +141,10 @@ func indexDefinition(s *system, args []string) cell {
 		return null
 	case n == 0:
 		return text(c.indexDefinition(args[2] == "true"))
-	case n < 0 || n > len(c.Columns):
+	case n < 0 || n > len(c.Shape().All()):
 		return text("")
 	default:
-		return text(quote(c.Columns[n-1]))
+		return text(partText(c.Shape().All()[n-1], args[2] == "true"))
 	}
 }
 

@@ -168,17 +168,17 @@ func notNullColumns(r *relation) []*column {
 }
 
 func tableConstraints(r *relation) (rows []row) {
-	add := func(name string, kind table.KeyKind, enforced bool) {
+	add := func(key table.Key) {
 		rows = append(rows, placed(r, record{
-			"constraint_name": text(name), "constraint_type": text(cmp.Or(string(kind), "CHECK")), "is_deferrable": yesNo(false),
-			"initially_deferred": yesNo(false), "enforced": yesNo(enforced), "nulls_distinct": when(kind == table.UniqueKey, yesNo(true)),
+			"constraint_name": text(key.Name), "constraint_type": text(cmp.Or(string(key.Kind), "CHECK")), "is_deferrable": yesNo(false),
+			"initially_deferred": yesNo(false), "enforced": yesNo(key.Enforced), "nulls_distinct": when(key.Kind == table.UniqueKey, yesNo(!key.NullsNotDistinct)),
 		}))
 	}
 	for _, c := range r.constraints() {
-		add(c.Name, c.Kind, c.Enforced)
+		add(c.Key)
 	}
 	for _, c := range notNullColumns(r) {
-		add(c.notNullName(), "", true)
+		add(table.Key{Name: c.notNullName(), Enforced: true})
 	}
 	return rows
 }

@@ -97,26 +97,6 @@ func classCell(r *relation, name string) cell {
 	return null
 }
 
-func indexClassCell(c *constraint, name string) cell {
-	switch name {
-	case "oid":
-		return number(c.index)
-	case "relname":
-		return text(c.Name)
-	case "relam":
-		return number(btreeMethod)
-	case "relkind":
-		return text("i")
-	case "relnatts":
-		return number(len(c.Columns))
-	case "relreplident":
-		return text("n")
-	case "relnamespace", "relowner", "relpersistence", "relispopulated", "reltuples":
-		return classCell(c.of, name)
-	}
-	return null
-}
-
 func attributeCell(c *column, name string) cell {
 	switch name {
 	case "attrelid":
@@ -149,18 +129,6 @@ func attributeCell(c *column, name string) cell {
 		return flag(true)
 	}
 	return null
-}
-
-func indexAttributes(r *relation) []row {
-	var columns []*column
-	for _, key := range r.indexes() {
-		index := &relation{oid: key.index}
-		for i, n := range r.numbers(key.Columns) {
-			c := r.read().columns[n-1]
-			columns = append(columns, &column{of: index, number: i + 1, name: c.name, typ: c.typ})
-		}
-	}
-	return each(columns, attributeCell)
 }
 
 func columnsWhere(columns []*column, keep func(*column) bool) []*column {
@@ -288,7 +256,7 @@ func statisticsCell(r *relation, name string) cell {
 	return null
 }
 
-// constraintSources are the tables of pg_catalog that describe constraints and the indexes of keys.
+// constraintSources are the tables of pg_catalog that describe constraints and indexes.
 func constraintSources() map[string]source {
 	indexes := func(r *relation) []row { return each(r.indexes(), indexCell) }
 	return map[string]source{
@@ -342,38 +310,6 @@ func constraintCell(c *constraint, name string) cell {
 		if c.Kind == "" {
 			return text("(" + c.of.spell(c.check) + ")")
 		}
-	}
-	return null
-}
-
-func indexCell(c *constraint, name string) cell {
-	switch name {
-	case "indexrelid":
-		return number(c.index)
-	case "indrelid":
-		return number(c.of.oid)
-	case "indnatts", "indnkeyatts":
-		return number(len(c.Columns))
-	case "indisunique", "indimmediate", "indisvalid", "indisready", "indislive":
-		return flag(true)
-	case "indisprimary":
-		return flag(c.Kind == table.PrimaryKey)
-	case "indkey":
-		return array(c.of.numbers(c.Columns))
-	case "indclass", "indoption":
-		return array(make([]int, len(c.Columns)))
-	case "indcollation":
-		var collations []oid
-		for _, n := range c.of.numbers(c.Columns) {
-			collations = append(collations, oidOf(attributeCell(c.of.read().columns[n-1], "attcollation").text))
-		}
-		return array(collations)
-	case "schemaname", "tablename":
-		return listingCell(c.of, name)
-	case "indexname":
-		return text(c.Name)
-	case "indexdef":
-		return text(c.indexDefinition(false))
 	}
 	return null
 }

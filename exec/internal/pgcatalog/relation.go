@@ -50,12 +50,12 @@ type column struct {
 	defaultOID, sequence oid
 }
 
-// constraint is a key or, without Kind, a CHECK.
+// constraint is a key or, without Kind, a CHECK or an index that is not unique.
 type constraint struct {
 	table.Key
 	of    *relation
 	check table.Written
-	// oid is zero for a bare unique index, and index for what has none.
+	// oid is zero for a bare index, and index for what has none.
 	oid, index oid
 }
 
@@ -158,6 +158,11 @@ func (r *relation) readConstraints(allot func(kind, name string) oid) {
 			c.index = allot("index", key.Name)
 		}
 		r.log.constraints = append(r.log.constraints, c)
+	}
+	for _, index := range r.object.Table.Indexes {
+		r.log.constraints = append(r.log.constraints, &constraint{
+			Key: table.Key{Name: index.Name, Index: true, Form: &index.Form}, of: r, index: allot("index", index.Name),
+		})
 	}
 	for _, check := range table.Checks(r.log.metadata) {
 		check.Stored = check.Condition
@@ -353,7 +358,7 @@ func (c *constraint) targetKey() *constraint {
 	}
 	want := slices.Sorted(slices.Values(target.numbers(c.RefColumns)))
 	for _, key := range target.indexes() {
-		if slices.Equal(slices.Sorted(slices.Values(target.numbers(key.Columns))), want) {
+		if key.isUnique() && key.IsPlain() && slices.Equal(slices.Sorted(slices.Values(target.numbers(key.Columns))), want) {
 			return key
 		}
 	}
@@ -374,16 +379,8 @@ func (c *constraint) definition(pretty bool) string {
 		}
 		return "FOREIGN KEY (" + quoteAll(c.Columns) + ") REFERENCES " + name + "(" + quoteAll(c.RefColumns) + ")" + c.Actions()
 	default:
-		return string(c.Kind) + " (" + quoteAll(c.Columns) + ")"
+		return string(c.Kind) + c.NullsClause() + " (" + quoteAll(c.Columns) + ")"
 	}
-}
-
-func (c *constraint) indexDefinition(pretty bool) string {
-	on := quote(c.of.schemaName()) + "." + quote(c.of.name)
-	if pretty {
-		on = c.of.qualified()
-	}
-	return "CREATE UNIQUE INDEX " + quote(c.Name) + " ON " + on + " USING btree (" + quoteAll(c.Columns) + ")"
 }
 
 // notNullName is PostgreSQL's name for the CHECK that information_schema shows for NOT NULL.

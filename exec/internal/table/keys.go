@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -49,6 +50,17 @@ type Key struct {
 // IsPlain reports whether the key has neither an expression nor a predicate.
 func (k Key) IsPlain() bool { return k.Form == nil || len(k.Form.Exprs()) == 0 }
 
+// Shape returns the form of any key's index.
+func (k Key) Shape() (form catalog.IndexForm) {
+	if k.Form != nil {
+		return *k.Form
+	}
+	for _, column := range k.Columns {
+		form.Parts = append(form.Parts, catalog.IndexPart{Column: column})
+	}
+	return form
+}
+
 // Keys returns a table's keys, the primary one first and the rest by name.
 func Keys(m *deltalog.Metadata) ([]Key, error) {
 	var keys []Key
@@ -59,7 +71,7 @@ func Keys(m *deltalog.Metadata) ([]Key, error) {
 		}
 		key := Key{Name: name}
 		err := json.Unmarshal([]byte(m.Configuration[property]), &key)
-		if err != nil || len(key.Columns) == 0 || slices.ContainsFunc(key.Columns, func(c string) bool { return m.Schema.Index(c) < 0 }) {
+		if err != nil || !key.fits(m) {
 			return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "table property %s does not describe a key of this table", property).
 				WithHint("Remove it with ALTER TABLE ... DROP CONSTRAINT %s.", QuoteName(name))
 		}
@@ -75,11 +87,25 @@ func Keys(m *deltalog.Metadata) ([]Key, error) {
 	return keys, nil
 }
 
+func (k Key) fits(m *deltalog.Metadata) bool {
+	if k.IsPlain() {
+		return FitsIndex(m, k.Shape()) && slices.Equal(k.Columns, k.Shape().Leading())
+	}
+	return FitsIndex(m, *k.Form) && k.Kind == UniqueKey && k.Index && k.Columns == nil
+}
+
 // KeyProperty returns the property that holds the key of a name.
 func KeyProperty(name string) string { return KeyPrefix + strings.ToLower(name) }
 
-// SetKey stores a key in a table's definition.
+// SetKey stores a key in a table's definition. If it has a Form, its Columns follow from that.
 func SetKey(m *deltalog.Metadata, key Key) error {
+	if !key.IsPlain() {
+		key.Columns = nil
+	} else if key.Form != nil {
+		if key.Columns = key.Form.Leading(); reflect.DeepEqual(*key.Form, Key{Columns: key.Columns}.Shape()) {
+			key.Form = nil
+		}
+	}
 	property := KeyProperty(key.Name)
 	if property == KeyPrefix+key.Name {
 		key.Name = ""
@@ -91,7 +117,10 @@ func SetKey(m *deltalog.Metadata, key Key) error {
 
 // Definition returns the key as a constraint is written.
 func (k Key) Definition() string {
-	text := string(k.Kind) + " (" + QuoteNames(k.Columns, ", ") + ")"
+	text := string(k.Kind) + k.NullsClause() + " (" + k.PartsText(QuoteName) + ")"
+	if where := k.Shape().Where; where != nil {
+		text += " WHERE " + where.SQL
+	}
 	if k.Kind == ForeignKey {
 		text += " REFERENCES " + QuoteNames(k.References, ".") + " (" + QuoteNames(k.RefColumns, ", ") + ")" + k.Actions()
 	}
@@ -99,6 +128,23 @@ func (k Key) Definition() string {
 		text += " NOT ENFORCED"
 	}
 	return text
+}
+
+// PartsText lists the key's columns and expressions. quote writes the name of a column.
+func (k Key) PartsText(quote func(string) string) string {
+	var texts []string
+	for _, part := range k.Shape().Parts {
+		texts = append(texts, PartText(part, quote))
+	}
+	return strings.Join(texts, ", ")
+}
+
+// NullsClause returns the clause that makes NULLs equal, if the key has it.
+func (k Key) NullsClause() string {
+	if k.NullsNotDistinct {
+		return " NULLS NOT DISTINCT"
+	}
+	return ""
 }
 
 // Actions returns the clauses that follow the columns which a foreign key refers to.

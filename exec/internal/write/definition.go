@@ -159,9 +159,9 @@ func (d *Definition) enforcedKeys() []table.Key {
 	return slices.DeleteFunc(slices.Clone(d.Keys), func(k table.Key) bool { return !k.Enforced })
 }
 
-// InKey reports whether a column is part of an enforced key.
+// InKey reports whether an enforced key reads a column.
 func (d *Definition) InKey(column int) bool {
 	return slices.ContainsFunc(d.enforcedKeys(), func(k table.Key) bool {
-		return slices.ContainsFunc(k.Columns, func(name string) bool { return strings.EqualFold(name, d.Columns[column].Name) })
+		return slices.ContainsFunc(k.Shape().Reads(), func(name string) bool { return strings.EqualFold(name, d.Columns[column].Name) })
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/plan"
 )
@@ -30,6 +31,22 @@ func (d *Definition) UserOf(ctx context.Context, path []string) (string, error) 
 		}
 	}
 	return "", nil
+}
+
+// IndexReads reports whether one of an index's expressions reads a column or a field, or may do so.
+func (d *Definition) IndexReads(ctx context.Context, form catalog.IndexForm, path []string) bool {
+	return slices.ContainsFunc(form.Exprs(), func(e *catalog.IndexExpr) bool {
+		if !slices.ContainsFunc(e.Reads, func(column string) bool { return strings.EqualFold(column, path[0]) }) {
+			return false
+		}
+		bound, err := d.env().IndexExpr(ctx, e, d.NewColumns(), e == form.Where)
+		return err != nil || reads(bound, path)
+	})
+}
+
+// KeysComputedFrom returns the keys whose expressions or predicates read a column or a field.
+func (d *Definition) KeysComputedFrom(ctx context.Context, path []string) []table.Key {
+	return slices.DeleteFunc(slices.Clone(d.Keys), func(key table.Key) bool { return !d.IndexReads(ctx, key.Shape(), path) })
 }
 
 // StartsWith reports whether a path names the column or field at prefix, or something in it.

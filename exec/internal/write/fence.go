@@ -17,18 +17,13 @@ func isShared(m *deltalog.Metadata) bool {
 	return m != nil && strings.EqualFold(m.Configuration[SharedProperty], "true")
 }
 
-// ownRules names the rules of a definition that only deltad enforces.
-func ownRules(m *deltalog.Metadata) (names []string) {
+// ownRules returns the rules of a definition that only deltad enforces.
+func ownRules(m *deltalog.Metadata) []table.Key {
 	if m == nil {
 		return nil
 	}
 	keys, _ := table.Keys(m) // a damaged key fails the statement elsewhere
-	for _, key := range keys {
-		if key.Enforced {
-			names = append(names, key.Name)
-		}
-	}
-	return names
+	return slices.DeleteFunc(keys, func(key table.Key) bool { return !key.Enforced })
 }
 
 // fence returns the actions that must follow a change, so that a managed table which gains such a rule turns other
@@ -60,7 +55,12 @@ func (t *Target) fence(c txn.Change) (actions []deltalog.Action, _ error) {
 		}
 	}
 	had := ownRules(old)
-	gains := slices.ContainsFunc(ownRules(m), func(name string) bool { return c.Afresh || !slices.Contains(had, name) })
+	gains := slices.ContainsFunc(ownRules(m), func(key table.Key) bool {
+		// A key is no new one for another name, or for those of its columns.
+		return c.Afresh || !slices.ContainsFunc(had, func(old table.Key) bool {
+			return old.Name == key.Name || old.Definition() == key.Definition() && m.Configuration[table.KeyProperty(old.Name)] == ""
+		})
+	})
 	if gains && !shared && t.Table.Managed && !t.Table.IsTemporary() {
 		m = m.WithVectorsByDefault() // rows that are found by key change a few at a time
 		actions = append(actions, protocol.With(m, deltalog.WriteThroughDeltad))

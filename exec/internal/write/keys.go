@@ -14,7 +14,7 @@ import (
 // HasKeys reports whether a write could break a key. Its rows must then be stored, and the table locked.
 func (d *Definition) HasKeys() bool { return len(d.breakable) > 0 }
 
-// KeyColumns returns the columns of a key from among those of the table.
+// KeyColumns returns the columns of a plain key from among those of the table.
 func (d *Definition) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Column {
 	picked := make([]*plan.Column, len(key.Columns))
 	for i, name := range key.Columns {
@@ -27,16 +27,20 @@ func (d *Definition) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Colu
 // rows, which other engines may have written, do not count.
 func (t *Target) checkKeys(ctx context.Context, set *ChangeSet) error {
 	written := set.New
-	for _, key := range t.breakable {
-		newKeys := t.KeyColumns(key, written.Columns())
+	for _, unbound := range t.breakable {
 		source := t.Read()
 		source.Exclusive = true
-		keys := t.KeyColumns(key, source.Columns())
-		near, err := t.Near(ctx, written, newKeys, keys)
+		key, err := t.BindKey(ctx, unbound, source.Columns())
 		if err != nil {
 			return err
 		}
-		rows := &plan.Join{Kind: ast.SemiJoin, Left: &plan.Filter{Input: source.Scan, Condition: near}, Right: written, On: plan.AllEqual(keys, newKeys)}
+		near, err := t.Near(ctx, key, written, written.Columns(), source.Columns())
+		if err != nil {
+			return err
+		}
+		all, fresh := key.Project(&plan.Filter{Input: source.Scan, Condition: near}, source.Columns()), key.Project(written, written.Columns())
+		keys := all.Columns()
+		rows := &plan.Join{Kind: ast.SemiJoin, Left: all, Right: fresh, On: key.Same(plan.Refs(keys), plan.Refs(fresh.Columns()))}
 		values, err := t.findDuplicate(ctx, rows, keys)
 		if err != nil {
 			return err
@@ -45,7 +49,11 @@ func (t *Target) checkKeys(ctx context.Context, set *ChangeSet) error {
 		}
 		violation := t.duplicate(key, values, "duplicate key value violates unique constraint %q", "already exists")
 		if set.Place != nil {
-			words, err := set.Place.ofDuplicate(ctx, t.ex, set.Rows, newKeys, values[len(keys):])
+			var repeated []plan.Expr
+			for _, value := range values[len(keys):] {
+				repeated = append(repeated, plan.Constant(value))
+			}
+			words, err := set.Place.ofDuplicate(ctx, t.ex, set.Rows, key.Same(key.Values(written.Columns()), repeated))
 			if violation.Message += words; err != nil {
 				return err
 			}
@@ -56,12 +64,17 @@ func (t *Target) checkKeys(ctx context.Context, set *ChangeSet) error {
 }
 
 // ValidateKey fails if two rows of the table have the same key.
-func (t *Target) ValidateKey(ctx context.Context, key table.Key) error {
+func (t *Target) ValidateKey(ctx context.Context, unbound table.Key) error {
 	source := t.Read()
 	source.Exclusive = true
-	keys := t.KeyColumns(key, source.Columns())
-	rows := &plan.Filter{Input: source.Scan, Condition: plan.AllEqual(keys, keys)} // NULLs are never duplicates
-	values, err := t.findDuplicate(ctx, rows, keys)
+	key, err := t.BindKey(ctx, unbound, source.Columns())
+	if err != nil {
+		return err
+	}
+	all := key.Project(source.Scan, source.Columns())
+	keys := plan.Refs(all.Columns())
+	rows := &plan.Filter{Input: all, Condition: key.Same(keys, keys)} // leaves out the rows that conflict with none
+	values, err := t.findDuplicate(ctx, rows, all.Columns())
 	if values == nil {
 		return err
 	}
@@ -87,43 +100,52 @@ func (t *Target) findDuplicate(ctx context.Context, rows plan.Node, keys []*plan
 	return found[0], nil
 }
 
-func (t *Target) duplicate(key table.Key, found []types.Value, message, verdict string) *sqlerr.Error {
-	values := make([]string, len(key.Columns))
+func (t *Target) duplicate(key *BoundKey, found []types.Value, message, verdict string) *sqlerr.Error {
+	values := make([]string, len(key.Parts))
 	for i := range values {
-		values[i] = found[i].Text
+		if values[i] = found[i].Text; found[i].Null {
+			values[i] = "null"
+		}
 	}
 	violation := sqlerr.New(sqlerr.UniqueViolation, message, key.Name)
 	if t.ex.Names.MayRead(t.Table.Ref) {
-		violation = violation.WithDetail("Key (%s)=(%s) %s.", strings.Join(key.Columns, ", "), strings.Join(values, ", "), verdict)
+		violation = violation.WithDetail("Key (%s)=(%s) %s.", key.PartsText(func(name string) string { return name }), strings.Join(values, ", "), verdict)
 	}
 	violation.Table, violation.Constraint = t.ShortName(), key.Name
 	return violation
 }
 
-// Near returns a condition on the table's columns, keys, that holds wherever they equal the values of a stored plan's
-// columns. It is the range of those values, which lets a scan skip files.
-func (t *Target) Near(ctx context.Context, stored plan.Node, values, keys []*plan.Column) (plan.Expr, error) {
+// Near returns a condition on the table's columns, cols, that holds for each row that has the key of one of a stored
+// plan's, whose columns are values. It is the range of the key's plain columns, which lets a scan skip files.
+func (t *Target) Near(ctx context.Context, key *BoundKey, stored plan.Node, values, cols []*plan.Column) (plan.Expr, error) {
 	near := &plan.And{Terms: []plan.Expr{plan.Constant(types.BoolValue(true))}}
-	bounds := &plan.Aggregate{Input: stored}
-	var comparisons []*plan.Compare
-	for i, c := range values {
-		if c.Type.IsNested() || c.Type.Kind == types.Char {
-			continue
-		}
-		bounds.Measures = append(bounds.Measures, Extreme("min", c), Extreme("max", c))
-		comparisons = append(comparisons,
-			&plan.Compare{Op: plan.GreaterOrEqual, Left: plan.RefTo(keys[i])}, &plan.Compare{Op: plan.LessOrEqual, Left: plan.RefTo(keys[i])})
+	if key.Where != nil {
+		near.Terms = append(near.Terms, over(key.Where, key.cols, cols))
 	}
-	if len(comparisons) == 0 {
+	bounds := &plan.Aggregate{Input: stored}
+	var bounded []*plan.Column
+	for _, part := range key.Parts {
+		if i := positionOf(part, key.cols); i >= 0 && !part.Type().IsNested() && part.Type().Kind != types.Char {
+			bounds.Measures = append(bounds.Measures, Extreme("min", values[i]), Extreme("max", values[i]))
+			bounded = append(bounded, cols[i])
+		}
+	}
+	if bounded == nil {
 		return near, nil
 	}
 	rows, err := t.ex.All(ctx, bounds)
 	if err != nil {
 		return nil, err
 	}
-	for i, c := range comparisons {
-		c.Right = plan.Constant(rows[0][i])
-		near.Terms = append(near.Terms, c)
+	for i, c := range bounded {
+		between := []plan.Expr{
+			&plan.Compare{Op: plan.GreaterOrEqual, Left: plan.RefTo(c), Right: plan.Constant(rows[0][2*i])},
+			&plan.Compare{Op: plan.LessOrEqual, Left: plan.RefTo(c), Right: plan.Constant(rows[0][2*i+1])},
+		}
+		if key.NullsNotDistinct {
+			between = []plan.Expr{&plan.Or{Terms: []plan.Expr{&plan.And{Terms: between}, &plan.IsNull{Operand: plan.RefTo(c)}}}}
+		}
+		near.Terms = append(near.Terms, between...)
 	}
 	return near, nil
 }

@@ -30,11 +30,7 @@ func (p *Pipeline) Blame(place *Place) {
 }
 
 // ofDuplicate returns the words for a row that repeats a key: the second that has it, or else the only one.
-func (place *Place) ofDuplicate(ctx context.Context, ex *run.Execution, written plan.Node, keys []*plan.Column, values []types.Value) (string, error) {
-	same := &plan.And{}
-	for i, c := range keys {
-		same.Terms = append(same.Terms, &plan.Compare{Op: plan.Equal, Left: plan.RefTo(c), Right: plan.Constant(values[i])})
-	}
+func (place *Place) ofDuplicate(ctx context.Context, ex *run.Execution, written plan.Node, same plan.Expr) (string, error) {
 	sorted := &plan.Sort{Input: &plan.Filter{Input: written, Condition: same}, Keys: []plan.SortKey{{Expr: plan.RefTo(place.Position)}}}
 	two := &plan.Limit{Input: sorted, Count: plan.Constant(types.BigIntValue(2))}
 	rows, err := ex.All(ctx, &plan.Project{Input: two, Outputs: []plan.Output{plan.Computed("place", place.Words)}})

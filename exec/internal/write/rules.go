@@ -99,6 +99,11 @@ func (d *Definition) CheckRules(ctx context.Context) error {
 	if len(d.Columns) == 0 {
 		return nil
 	}
+	for _, key := range d.Keys {
+		if _, err := d.BindKey(ctx, key, d.NewColumns()); err != nil {
+			return err
+		}
+	}
 	_, err := d.Bind(ctx, Rows{Input: plan.OneRow(), Variants: []Variant{d.NewVariant(nil)}})
 	return err
 }

@@ -133,6 +133,7 @@ type Constraint struct {
 	References         Name
 	RefColumns         []Ident
 	OnDelete, OnUpdate KeyAction
+	NullsNotDistinct   bool
 	NotEnforced        bool
 	NotValid           bool
 }
@@ -159,10 +160,11 @@ type ViewColumn struct {
 
 // Drop is DROP of any kind of object.
 type Drop struct {
-	Kind     ObjectKind
-	Names    []Name
-	IfExists bool
-	Cascade  bool
+	Concurrently bool
+	Kind         ObjectKind
+	Names        []Name
+	IfExists     bool
+	Cascade      bool
 }
 
 // SetLocation is ALTER TABLE ... SET LOCATION.
@@ -292,12 +294,26 @@ func (*UnsetProperties) alterAction()    {}
 func (*DropFeature) alterAction()        {}
 func (*SettleReplaced) alterAction()     {}
 
-// CreateIndex is CREATE INDEX. Columns leaves out the expressions of an index that is not unique.
+// CreateIndex is CREATE INDEX.
 type CreateIndex struct {
-	Name                *Ident
-	Table               Name
-	Columns             []Ident
-	Unique, IfNotExists bool
+	Name      *Ident
+	Table     Name
+	Method    string
+	Elements  []IndexElement
+	Include   []Ident
+	Storage   []Option
+	Where     Expr
+	WhereText string // Where as written
+
+	Unique, NullsNotDistinct, IfNotExists, Concurrently bool
+}
+
+// IndexElement is a column or an expression of an index.
+type IndexElement struct {
+	Expr Expr
+	// These are as written.
+	Text, Collation, Class string
+	Descending, NullsFirst bool
 }
 
 // Analyze is ANALYZE.

@@ -28,7 +28,10 @@ type PartitionValue struct {
 
 // OnConflict is ON CONFLICT; without Set it is DO NOTHING.
 type OnConflict struct {
+	// Columns and Exprs are the parts of a key, and Predicate the WHERE that follows them.
 	Columns    []Ident
+	Exprs      []Expr
+	Predicate  Expr
 	Constraint *Ident
 	Set        []Assignment
 	Where      Expr

@@ -212,6 +212,14 @@ var castNames = map[types.Kind]string{
 	types.Struct: "struct", types.Map: "map",
 }
 
+// IndexColumnName is PostgreSQL's name for the column of an index that holds an expression.
+func IndexColumnName(e ast.Expr) string {
+	if name, _ := outputName(e); name != "" && name != "?column?" {
+		return name
+	}
+	return "expr"
+}
+
 // outputName is PostgreSQL's name for an output without an alias. A weak name yields to that of a cast around it.
 func outputName(e ast.Expr) (name string, strong bool) {
 	switch e := e.(type) {

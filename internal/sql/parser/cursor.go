@@ -35,6 +35,8 @@ type parser struct {
 	// beyondPostgres tells that the statement has a type, or a clause of CREATE TABLE, that PostgreSQL lacks.
 	beyondPostgres bool
 	into           selectInto
+	// references, if not nil, collects the references to columns.
+	references map[ast.Pos]ast.Name
 	// secrets are the passwords in the statement that is being read.
 	secrets []*token
 }

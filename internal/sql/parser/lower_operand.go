@@ -73,6 +73,9 @@ func (l *lowerer) named() {
 	case l.is("("):
 		l.compound(func(m *marker) ast.Expr { return l.function(m, name) })
 	default:
+		if l.references != nil {
+			l.references[pos] = name
+		}
 		l.leaf(&ast.ColumnRef{Pos: pos, Name: name})
 	}
 }

@@ -33,7 +33,7 @@ func (p *parser) drop() ast.Statement {
 	}
 	s := &ast.Drop{Kind: ast.IndexObject}
 	if p.accept("index") {
-		p.accept("concurrently")
+		s.Concurrently = p.accept("concurrently")
 	} else {
 		s.Kind = p.objectKind("DROP")
 	}
@@ -79,6 +79,9 @@ func (p *parser) alter() ast.Statement {
 	}
 	if p.is("default", "privileges") {
 		fail(p.pos(), sqlerr.Unsupported("ALTER DEFAULT PRIVILEGES").WithHint("GRANT ... ON SCHEMA covers a schema's future tables."))
+	}
+	if p.accept("index") {
+		return p.alterIndex()
 	}
 	kind := p.objectKind("ALTER")
 	ifExists := p.ifExists()

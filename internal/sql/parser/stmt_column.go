@@ -170,9 +170,7 @@ func (p *parser) constraint(c *ast.Constraint) {
 		c.Kind = ast.PrimaryKey
 		columns()
 	case p.accept("unique"):
-		p.refuse("UNIQUE ", "nulls not distinct")
-		p.accept("nulls", "distinct")
-		c.Kind = ast.Unique
+		c.Kind, c.NullsNotDistinct = ast.Unique, p.nullsNotDistinct()
 		columns()
 	default:
 		if c.Columns == nil || p.is("foreign") {

@@ -1,46 +1,100 @@
 package parser
 
-import "deltad/internal/sql/ast"
+import (
+	"cmp"
 
-// createIndex reads what follows CREATE. Only a unique index has an effect, so only there do the details matter.
+	"deltad/internal/sql/ast"
+)
+
+// createIndex reads what follows CREATE.
 func (p *parser) createIndex() *ast.CreateIndex {
 	s := &ast.CreateIndex{Unique: p.accept("unique")}
 	p.expect("index")
-	p.accept("concurrently")
-	if s.IfNotExists = p.ifNotExists(); !p.is("on") {
+	s.Concurrently = p.accept("concurrently")
+	if s.IfNotExists = p.ifNotExists(); s.IfNotExists || !p.is("on") {
 		s.Name = new(p.ident())
 	}
 	p.expect("on")
 	p.accept("only")
 	s.Table = p.objectName()
 	if p.accept("using") {
-		p.ident()
+		s.Method = p.folded()
 	}
-	p.inside("(", func() {
-		p.commas(func() {
-			if p.is("(") || p.ahead(1).key == "(" || p.ahead(1).key == "." {
-				if s.Unique {
-					p.unsupported("a unique index on an expression")
-				}
-			} else {
-				s.Columns = append(s.Columns, p.ident())
-			}
-			for !p.done() && !p.is(",") { // the order, collation and operator class
-				p.next()
-			}
-		})
-	})
+	s.Elements = bracketedList(p, p.indexElement)
 	if p.accept("include") {
-		p.identList()
+		s.Include = p.identList()
 	}
-	if s.Unique {
-		p.refuse("a unique index with ", "nulls not distinct", "where")
-	}
-	p.accept("nulls", "distinct")
+	s.NullsNotDistinct = p.nullsNotDistinct()
 	if p.accept("with") {
-		p.utilityOptions(func(*token, string) {})
+		s.Storage = bracketedList(p, func() ast.Option {
+			option := ast.Option{Pos: p.pos(), Key: p.folded()}
+			if p.accept("=") {
+				option.Value = p.next().text
+			}
+			option.Value = cmp.Or(option.Value, "true")
+			return option
+		})
 	}
-	p.where()
+	if !p.accept("tablespace", "pg_default") {
+		p.refuse("an index with ", "tablespace")
+	}
+	if p.accept("where") {
+		s.Where, s.WhereText = p.written(p.parseExpr)
+	}
+	return s
+}
+
+func (p *parser) nullsNotDistinct() bool {
+	return !p.accept("nulls", "distinct") && p.accept("nulls", "not", "distinct")
+}
+
+func (p *parser) indexElement() (e ast.IndexElement) {
+	e.Expr, e.Text = p.written(p.indexOperand)
+	dotted := func() string {
+		first := p.peek()
+		p.name()
+		return p.textFrom(first)
+	}
+	if p.accept("collate") {
+		e.Collation = dotted()
+	}
+	if p.atIdent() && !p.isAny("asc", "desc", "nulls") {
+		if e.Class = dotted(); p.is("(") {
+			e.Class += " " + p.textFrom(p.next())
+		}
+	}
+	e.Descending = !p.accept("asc") && p.accept("desc")
+	if e.NullsFirst = e.Descending; p.accept("nulls") {
+		e.NullsFirst = p.expectAny("first", "last") == "first"
+	}
+	return e
+}
+
+// indexOperand reads a column, a call or an expression in brackets.
+func (p *parser) indexOperand() ast.Expr {
+	n := 1
+	for p.ahead(n).key == "." {
+		n += 2
+	}
+	switch {
+	case p.is("("):
+		return p.bracketedExpr()
+	case p.ahead(n).key != "(":
+		return &ast.ColumnRef{Pos: p.pos(), Name: ast.Name{p.ident()}}
+	}
+	all := p.tokens
+	p.tokens = all[:p.at+n+1] // a COLLATE that follows is not the call's
+	call := p.parseExpr()
+	p.tokens = all
+	return call
+}
+
+// alterIndex reads what follows ALTER INDEX.
+func (p *parser) alterIndex() *ast.Rename {
+	s := &ast.Rename{Kind: ast.IndexObject, IfExists: p.ifExists(), Name: p.objectName()}
+	p.refuse("ALTER INDEX ... ", "set", "reset", "alter", "attach", "depends", "no", "owner", "in")
+	p.expect("rename", "to")
+	s.To = ast.Name{p.ident()}
 	return s
 }
 

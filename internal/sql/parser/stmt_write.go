@@ -95,18 +95,32 @@ func (p *parser) onConflict() *ast.OnConflict {
 	if p.accept("on", "constraint") {
 		c.Constraint = new(p.ident())
 	} else if p.is("(") {
-		c.Columns = p.identList()
-		p.refuse("a conflict target with ", "where")
+		p.inside("(", func() { p.commas(func() { p.conflictElement(c) }) })
+		c.Predicate = p.where()
 	}
 	if p.expect("do"); p.accept("nothing") {
 		return c
 	}
 	p.expect("update", "set")
-	if c.Constraint == nil && c.Columns == nil {
+	if c.Constraint == nil && c.Columns == nil && c.Exprs == nil {
 		fail(pos, sqlerr.New(sqlerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name"))
 	}
 	c.Set, c.Where = p.assignments(), p.where()
 	return c
+}
+
+func (p *parser) conflictElement(c *ast.OnConflict) {
+	e := p.indexOperand()
+	if ref, ok := e.(*ast.ColumnRef); ok && len(ref.Name) == 1 {
+		c.Columns = append(c.Columns, ref.Name[0])
+	} else {
+		c.Exprs = append(c.Exprs, e)
+	}
+	if p.isAny("asc", "desc", "nulls") {
+		fail(p.pos(), sqlerr.New(sqlerr.InvalidColumnReference, "an order is not allowed in ON CONFLICT clause"))
+	} else if p.peek().isName() {
+		p.unsupported("a collation or an operator class in a conflict target")
+	}
 }
 
 func (p *parser) where() ast.Expr {
