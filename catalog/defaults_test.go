@@ -19,6 +19,9 @@ func TestWhatAnOlderServerWouldDropRaisesTheFormat(t *testing.T) {
 		"location": func(s *catalog.State) catalog.Change {
 			return catalog.Create{Object: catalog.Object{ID: s.NewID(), Parent: s.Get(defaultSchema(s)).Parent, Kind: catalog.KindSchema, Name: "s", Location: "/marked"}}
 		},
+		"index": func(s *catalog.State) catalog.Change {
+			return table(s, "t", catalog.Table{Location: "/ext/t", Indexes: []catalog.Index{{Name: "marked"}}})
+		},
 		"view": func(s *catalog.State) catalog.Change {
 			return catalog.Create{Object: catalog.Object{
 				ID: s.NewID(), Parent: defaultSchema(s), Kind: catalog.KindView, Name: "marked", View: &catalog.View{SparkNames: true},

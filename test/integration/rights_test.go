@@ -61,6 +61,7 @@ func TestEveryStatementAsEveryUser(t *testing.T) {
 	require.NoError(t, os.WriteFile(m.External+"/a.csv", []byte("id,p\n7,7\n"), 0o600))
 	writeParquet(t, m.External+"/plain/a.parquet", struct{ N int64 }{1})
 	harness.Exec(t, m.admin, "CREATE TABLE outer_t (n INT) LOCATION '"+m.External+"/outer'", "ALTER TABLE outer_t OWNER TO owner")
+	harness.Exec(t, m.owner, "CREATE INDEX by_p ON t (p)")
 	const nobody, reader, writer, owner, admin = 0, 1, 2, 3, 4
 	statements := [...][]string{
 		nobody: {
@@ -88,6 +89,7 @@ func TestEveryStatementAsEveryUser(t *testing.T) {
 			"ALTER TABLE t ADD COLUMN n INT", "ALTER TABLE t ADD CONSTRAINT c CHECK (id > 0)", "ALTER TABLE t SET TBLPROPERTIES (a = 'b')", "ALTER TABLE t RENAME TO w",
 			"ALTER TABLE t SET SCHEMA s", "INSERT WITH SCHEMA EVOLUTION INTO t BY NAME SELECT 9 AS id, 1 AS more", "COMMENT ON TABLE t IS 'x'", "COMMENT ON VIEW v IS 'x'",
 			"COMMENT ON COLUMN v.id IS 'x'", "COMMENT ON SCHEMA s IS 'x'", "CREATE INDEX ON t (p)", "CREATE UNIQUE INDEX ON t (p)", "RESTORE t TO VERSION AS OF 0",
+			"DROP INDEX by_p", "ALTER INDEX by_p RENAME TO w", "ALTER INDEX t_pkey RENAME TO w",
 			"VACUUM t DRY RUN", "FSCK REPAIR TABLE t", "DROP TABLE t", "DROP VIEW v", "DROP SCHEMA s CASCADE", "CREATE OR REPLACE TABLE t (n INT)",
 			"CREATE OR REPLACE VIEW v AS SELECT 1", "ALTER VIEW v AS SELECT 1", "CREATE TABLE w (n INT)", "SELECT 1 AS n INTO w", "CREATE TABLE w SHALLOW CLONE t",
 			"CREATE VIEW w AS SELECT 1", "CREATE SCHEMA z", "ALTER SCHEMA s RENAME TO z", "TABLE s.u", "USE s", "DESCRIBE SCHEMA s", "GRANT SELECT ON t TO nobody",

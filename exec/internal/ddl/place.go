@@ -51,6 +51,9 @@ func findPlace(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) (p
 		}
 		return openToReplace(ctx, ex, stmt, old)
 	}
+	if _, index := ex.Txn.Catalog().LookupIndex(schema.ID, stmt.Name.Last().Name); index != nil {
+		return place{}, skipOrRefuse(ex, stmt, index.Name)
+	}
 	if stmt.MustExist {
 		return place{}, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", stmt.Name.String()).
 			WithHint("CREATE OR REPLACE TABLE also creates one.").At(stmt.Name[0].Position())

@@ -24,7 +24,7 @@ func catalogFunctions() []*entry {
 		asks("pg_char_to_encoding", "text -> int", "The number of an encoding."),
 		fn("pg_get_expr", "text, oid, bool=false -> text", "CASE WHEN $2 IS NOT NULL THEN $1 END", "", "The text of a default or a CHECK."),
 		asks("pg_get_constraintdef", "oid, bool=false -> text", "The definition of a constraint."),
-		asks("pg_get_indexdef", "oid, int=0, bool=false -> text", "The definition of a key's index, or one of its columns."),
+		asks("pg_get_indexdef", "oid, int=0, bool=false -> text", "The definition of an index, or one of its columns."),
 		asks("pg_get_viewdef", "regclass, bool=false -> text", "The query of a view, as it was written."),
 		asks("pg_get_viewdef", "regclass, int -> text", ""),
 		asks("pg_get_ruledef", "oid, bool=false -> text", "The rule that stands for a view."),
@@ -45,7 +45,7 @@ func catalogFunctions() []*entry {
 		asks("pg_collation_is_visible", "oid -> bool", "The same for a collation."),
 		asks("pg_table_size pg_total_relation_size", "regclass -> bigint", "The bytes in the files of a table's current version."),
 		asks("pg_relation_size", "regclass, text=main -> bigint", "The same."),
-		fn("pg_indexes_size", "regclass -> bigint", "CASE WHEN $1 IS NOT NULL THEN 0 END", "", "0: keys take no space."),
+		fn("pg_indexes_size", "regclass -> bigint", "CASE WHEN $1 IS NOT NULL THEN 0 END", "", "0: indexes take no space."),
 		asks("pg_database_size", "str -> bigint", "The sizes of a catalog's tables, added up."),
 		asks("pg_size_pretty", "numeric -> text", "A number of bytes with a unit."),
 	}
