@@ -56,7 +56,7 @@ func (u *upserting) write(ctx context.Context) (int64, plan.Node, error) {
 		}
 	}
 	sorted := &plan.Sort{Input: written, Keys: []plan.SortKey{{Expr: plan.RefTo(u.order)}}}
-	set, count := u.changes(plan.Pick(sorted, u.pipeline.Columns...)), inserted+updates.Rows
+	set, count := u.changes(plan.Pick(sorted, u.withXmax(u.pipeline.Columns)...)), inserted+updates.Rows
 	if count > 0 {
 		set.New = plan.Pick(sorted, slices.Concat(u.pipeline.Columns, u.ids)...)
 	}
@@ -172,7 +172,9 @@ func (u *upserting) update(ctx context.Context, inserted *plan.Stored) (updates,
 	for _, id := range u.ids {
 		fresh = plan.Extend(fresh, plan.Output{Column: id, Expr: plan.Constant(types.NullOf(id.Type))})
 	}
-	both, _, err = u.ex.Store(ctx, plan.UnionAll(fresh, plan.Pick(updates, slices.Concat(u.updates.Columns, []*plan.Column{u.order}, u.ids)...)))
+	fresh = u.marked(fresh, false)
+	changed := u.marked(plan.Pick(updates, slices.Concat(u.updates.Columns, []*plan.Column{u.order}, u.ids)...), true)
+	both, _, err = u.ex.Store(ctx, plan.UnionAll(fresh, changed))
 	if err != nil {
 		return nil, nil, err
 	}

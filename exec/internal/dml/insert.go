@@ -20,6 +20,8 @@ type insert struct {
 	*edit
 	stmt     *ast.Insert
 	pipeline *write.Pipeline
+	// xmax is set if RETURNING reads it and DO UPDATE may change rows. The rows that RETURNING gets must then be marked.
+	xmax *plan.Column
 	// static holds the values of PARTITION (a = 1) by column.
 	static map[int]plan.Expr
 	// listed is set if the rows are those of a VALUES list.
@@ -57,7 +59,7 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	if ins.pipeline, err = e.target.Bind(ctx, rows); err != nil {
 		return nil, err
 	}
-	if err := e.bindReturning(ctx, stmt.Returning, e.scope(ins.pipeline.Columns), ins.pipeline.Columns); err != nil {
+	if err := ins.bindReturning(ctx); err != nil {
 		return nil, err
 	}
 	if stmt.OnConflict != nil {

@@ -90,6 +90,8 @@ type Relation struct {
 	Key []*plan.Column
 	// Metadata, if set, returns the column of Node that a query reaches as MetadataColumn, and that * leaves out.
 	Metadata func() *plan.Column
+	// HiddenName, if set, is that column's name instead.
+	HiddenName string
 }
 
 // MetadataColumn is Spark's name for a table's hidden column. A real column of that name wins.

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,10 +20,11 @@ type Scope struct {
 
 type table struct {
 	// names are the dotted names whose endings qualify its columns: as the catalog has it, and as it was written.
-	names    [][]string
-	columns  []*plan.Column
-	key      []*plan.Column
-	metadata func() *plan.Column
+	names      [][]string
+	columns    []*plan.Column
+	key        []*plan.Column
+	metadata   func() *plan.Column
+	hiddenName string
 	// scalar marks a function whose row is its one value.
 	scalar bool
 	// present is set if an outer join may find no row of the table. It is NULL just then.
@@ -40,7 +42,8 @@ func NewScope(r Relation, alias *ast.Alias) *Scope {
 			r.Columns[i].Name = alias.Columns[i].Name
 		}
 	}
-	return &Scope{tables: []table{{names: [][]string{name}, columns: r.Columns, key: r.Key, metadata: r.Metadata}}, columns: r.Columns}
+	t := table{names: [][]string{name}, columns: r.Columns, key: r.Key, metadata: r.Metadata, hiddenName: cmp.Or(r.HiddenName, MetadataColumn)}
+	return &Scope{tables: []table{t}, columns: r.Columns}
 }
 
 // Join returns the scope of both.
@@ -118,12 +121,12 @@ func findColumn(columns []*plan.Column, name ast.Ident) (*plan.Column, error) {
 
 // findOrHidden is findColumn, which falls back on the hidden columns of some tables.
 func findOrHidden(columns []*plan.Column, name ast.Ident, tables ...table) (*plan.Column, error) {
-	if c, err := findColumn(columns, name); c != nil || err != nil || !strings.EqualFold(name.Name, MetadataColumn) {
+	if c, err := findColumn(columns, name); c != nil || err != nil {
 		return c, err
 	}
 	var hidden []*plan.Column
 	for _, t := range tables {
-		if t.metadata != nil {
+		if t.metadata != nil && strings.EqualFold(name.Name, t.hiddenName) {
 			hidden = append(hidden, t.metadata())
 		}
 	}
