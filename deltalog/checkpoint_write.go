@@ -22,6 +22,8 @@ const (
 	actionsPerSpacing     = 4
 	widestSpacing         = 1000
 	longestCheckpointWait = time.Hour
+	// Replaying a commit takes about as long as reading this many tombstones, so a table with very many can wait longer.
+	tombstonesPerSpacing = 100
 
 	checkpointRowGroupSize = 50_000
 	// actionCountKey is an entry in the footer of our checkpoints. Parquet has checksums for pages only,
@@ -89,7 +91,10 @@ func (s *Snapshot) CheckpointDue() bool {
 	if s.metadata.text(propCheckpointInterval) != "" || last == nil || time.Since(last.ModTime) > longestCheckpointWait {
 		return true
 	}
-	return s.version-last.version >= min(int64(s.files.Len()+s.tombstones.Len())/actionsPerSpacing, widestSpacing)
+	// Spared tombstones count, or a small and busy table would get a hundred checkpoints a second.
+	tombstones := int64(s.tombstones.Len())
+	spacing := min((int64(s.files.Len())+tombstones+s.spared)/actionsPerSpacing, widestSpacing)
+	return s.version-last.version >= max(spacing, tombstones/tombstonesPerSpacing)
 }
 
 func (t *Table) noteCheckpoint(c logEntry) {
@@ -217,7 +222,7 @@ func (s *Snapshot) checkpointEntries() iter.Seq[checkpointEntry] {
 				return
 			}
 		}
-		for r := range values(s.tombstones) {
+		for r := range s.removes() {
 			if r.DeletionTimestamp > fileCutoff && !yield(checkpointEntry{Remove: &checkpointRemove{
 				Path: r.Path, DeletionTimestamp: r.DeletionTimestamp, ExtendedFileMetadata: r.ExtendedFileMetadata,
 				PartitionValues: r.PartitionValues.nullable(), Size: r.Size, DeletionVector: r.DeletionVector,

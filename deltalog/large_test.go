@@ -172,7 +172,7 @@ func TestACheckpointLoadsAsItsActionsApplyOneByOne(t *testing.T) {
 		got.applyFile(later)
 		require.NotNil(t, got.index.fileIndex)
 		require.True(t, slices.Equal(want.files.Values(), got.files.Values()))
-		require.True(t, slices.Equal(want.tombstones.Values(), got.tombstones.Values()))
+		require.Equal(t, want.tombstones.Values(), got.tombstones.Values())
 		require.Equal(t, want.SizeInBytes(), got.SizeInBytes())
 		for id := int64(0); id < 3000; id += 41 {
 			point := Compare{[]string{"id"}, Equal, IntValue(id)}

@@ -59,6 +59,8 @@ type Add struct {
 
 	checksum string
 	parsed   *statsCache
+	// since is the time of the commit that made this version of the file, if the table may spare its tombstone. Otherwise it is 0.
+	since int64
 }
 
 // Remove returns the action that takes the file out of the table now.

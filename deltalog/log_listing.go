@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -44,13 +45,21 @@ type listing struct {
 
 // list reads the log's folder from a version on.
 func (t *Table) list(ctx context.Context, from int64) (*listing, error) {
-	var opts objectstore.ListOptions
-	if from > 0 {
-		opts.After = fmt.Sprintf("%020d", from)
+	return collect(t.store.List(ctx, t.log, listFrom(from)), func(*listing) bool { return false })
+}
+
+func listFrom(version int64) (opts objectstore.ListOptions) {
+	if version > 0 {
+		opts.After = fmt.Sprintf("%020d", version)
 	}
+	return opts
+}
+
+// collect sorts the files of a log by kind. After each commit, which is the last file of its version, it asks whether that is enough.
+func collect(objects iter.Seq2[objectstore.Object, error], enough func(*listing) bool) (*listing, error) {
 	type partSet struct{ version, total int64 }
 	log, parts := &listing{summed: map[int64]bool{}}, map[partSet][]objectstore.Object{}
-	for object, err := range t.store.List(ctx, t.log, opts) {
+	for object, err := range objects {
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +73,9 @@ func (t *Table) list(ctx context.Context, from int64) (*listing, error) {
 		log.entries = append(log.entries, entry)
 		switch {
 		case suffix == ".json":
-			log.commits = append(log.commits, entry)
+			if log.commits = append(log.commits, entry); enough(log) {
+				return log, nil
+			}
 		case suffix == checksumSuffix:
 			log.summed[entry.version] = true
 		case object.Size == 0: // a checkpoint that its writer has only begun

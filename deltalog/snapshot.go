@@ -15,9 +15,6 @@ import (
 	"deltad/objectstore"
 )
 
-// tombstoneSweepInterval is how many commits pass between sweeps of expired tombstones from memory.
-const tombstoneSweepInterval = 1000
-
 var errStaged = errors.New("the snapshot holds uncommitted changes")
 
 // Snapshot is a table at one version. It never changes, and shares most of its memory with its predecessor.
@@ -36,10 +33,13 @@ type Snapshot struct {
 	fingerprint atomic.Pointer[fingerprinted]
 	size        int64
 	index       indexView
+	// oldestTombstone is no later than any. spared counts those that were left out since the table was loaded.
+	oldestTombstone, spared int64
+	turnover                turnover
 
 	copying    sync.Mutex // copying a tree writes to the original's header
 	files      *btree.Map[string, *Add]
-	tombstones *btree.Map[string, *Remove]
+	tombstones *btree.Map[string, tombstone]
 	txns       *btree.Map[string, *Txn]
 	domains    *btree.Map[string, *DomainMetadata]
 }
@@ -48,7 +48,7 @@ type Snapshot struct {
 func (t *Table) Empty() *Snapshot {
 	return &Snapshot{
 		table: t, version: -1, epoch: t.guard.epoch.Load(),
-		files: btree.NewMap[string, *Add](0), tombstones: btree.NewMap[string, *Remove](0),
+		files: btree.NewMap[string, *Add](0), tombstones: btree.NewMap[string, tombstone](0),
 		txns: btree.NewMap[string, *Txn](0), domains: btree.NewMap[string, *DomainMetadata](0),
 	}
 }
@@ -149,6 +149,7 @@ func (s *Snapshot) fork() *Snapshot {
 	next := &Snapshot{
 		table: s.table, version: s.version, timestamp: s.timestamp, anchor: s.anchor, staged: s.staged, epoch: s.epoch,
 		protocol: s.protocol, metadata: s.metadata, unreadable: s.unreadable, size: s.size, index: s.index,
+		oldestTombstone: s.oldestTombstone, spared: s.spared,
 		files: s.files.Copy(), tombstones: s.tombstones.Copy(), txns: s.txns.Copy(), domains: s.domains.Copy(),
 	}
 	next.fingerprint.Store(s.fingerprint.Load())
@@ -158,17 +159,23 @@ func (s *Snapshot) fork() *Snapshot {
 func (s *Snapshot) apply(action Action) {
 	switch a := action.(type) {
 	case *Add:
-		a.parsed = new(statsCache)
+		a.parsed, a.since = new(statsCache), 0
 		s.size += a.Size
 		s.putFile(s.fileKey(a.Path, a.DeletionVector), a)
 		s.index.note(a)
+		if s.sparesTombstones() {
+			s.turnover.added = append(s.turnover.added, a)
+		}
 	case *Remove:
 		key := s.fileKey(a.Path, a.DeletionVector)
 		if old, ok := s.files.Delete(key); ok {
 			s.size -= old.Size
 			s.index.note(nil)
+			if old.since != 0 {
+				s.turnover.removed = append(s.turnover.removed, old)
+			}
 		}
-		s.tombstones.Set(key, a)
+		s.bury(key, a)
 	case *Metadata:
 		s.metadata = a
 	case *Protocol:
@@ -206,15 +213,7 @@ func (s *Snapshot) advance(commit objectstore.Object, info CommitInfo) {
 	s.version++
 	s.anchor = commit
 	s.timestamp = info.time(max(commit.ModTime.UnixMilli(), s.timestamp+1), s.usesInCommitTimestamps())
-	if s.version%tombstoneSweepInterval == 0 && s.metadata != nil {
-		cutoff := cutoffMillis(s.metadata.DeletedFileRetention())
-		keys, tombstones := s.tombstones.KeyValues()
-		for i, remove := range tombstones {
-			if remove.DeletionTimestamp < cutoff {
-				s.tombstones.Delete(keys[i])
-			}
-		}
-	}
+	s.pruneTombstones(info)
 }
 
 // finish checks a fork of previous before it is shared.

@@ -32,13 +32,17 @@ type Table struct {
 	checkpointed atomic.Pointer[logEntry]
 	// oldestCommit is the time of the oldest commit that CleanLog last left, and cleaned when it did, in milliseconds.
 	oldestCommit, cleaned atomic.Int64
+	// thinned is how far CleanLog has come through the checkpoints of a long log.
+	thinned atomic.Pointer[thinning]
+	// spanLength is longLog, except in tests.
+	spanLength int64
 	// listingTook and probingTook are how long each way to find that nothing is new last took, in nanoseconds.
 	listingTook, probingTook atomic.Int64
 }
 
 // NewTable returns the table at a clean location. It reads nothing, and the table need not exist yet.
 func NewTable(store objectstore.Store, location string) *Table {
-	return &Table{store: store, location: location, log: objectstore.Join(location, "_delta_log"), turn: make(chan struct{}, 1)}
+	return &Table{store: store, location: location, log: objectstore.Join(location, "_delta_log"), turn: make(chan struct{}, 1), spanLength: longLog}
 }
 
 // Location returns the table's folder.
@@ -67,7 +71,7 @@ func (t *Table) At(ctx context.Context, version int64) (*Snapshot, error) {
 			}
 		}
 	}
-	log, err := t.list(ctx, 0)
+	log, err := t.listFor(ctx, version)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 // fileActions yields the tombstones and the live files.
 func (s *Snapshot) fileActions() iter.Seq[Action] {
 	return func(yield func(Action) bool) {
-		for remove := range values(s.tombstones) {
+		for remove := range s.removes() {
 			if !yield(remove) {
 				return
 			}

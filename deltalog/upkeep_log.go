@@ -24,6 +24,14 @@ func (t *Table) CleanLog(ctx context.Context, s *Snapshot) error {
 	if strings.EqualFold(s.metadata.text(propLogCleanup), "false") || cutoff < t.oldestCommit.Load() && supersededBy < t.cleaned.Load() {
 		return nil
 	}
+	// The checkpoints of these features have names that only a listing finds, or must be seen all at once.
+	if s.version >= t.spanLength && !s.protocol.Has(featureV2Checkpoint) && !s.protocol.Has(featureProtection) {
+		if first, err := s.firstCommit(ctx); err != nil {
+			return err
+		} else if s.version-first >= t.spanLength {
+			return s.cleanSpans(ctx, first, cutoff, supersededBy)
+		}
+	}
 	log, err := t.list(ctx, 0)
 	if err != nil || len(log.commits) == 0 {
 		return err
@@ -31,22 +39,11 @@ func (t *Table) CleanLog(ctx context.Context, s *Snapshot) error {
 	if ok, err := s.anchored(ctx); !ok {
 		return err
 	}
-	expired := int64(-1)
-	for _, commit := range log.commits {
-		if commit.version > s.version || commit.ModTime.UnixMilli() > cutoff {
-			break
-		}
-		expired = commit.version
+	oldest, err := s.deleteExpired(ctx, log, cutoff)
+	if err != nil {
+		return err
 	}
-	oldest := log.commits[0]
-	// The protected versions go all at once or not at all.
-	if keep, ok := log.checkpointFor(expired); ok && log.entries[0].version < keep.version && keep.version >= s.protectedBefore() {
-		if err := t.deleteBefore(ctx, log, keep, s.protectedBefore()); err != nil {
-			return err
-		}
-		oldest, _ = log.commit(keep.version)
-	}
-	if err := t.thinCheckpoints(ctx, log, max(oldest.version, s.protectedBefore()), supersededBy); err != nil {
+	if _, err := t.thinCheckpoints(ctx, log, thinning{kept: -1}, max(oldest.version, s.protectedBefore()), supersededBy); err != nil {
 		return err
 	}
 	_, unsettled := s.ReplacedCommit()
@@ -60,9 +57,67 @@ func (t *Table) CleanLog(ctx context.Context, s *Snapshot) error {
 			}
 		}
 	}
+	t.thinned.Store(nil)
 	t.oldestCommit.Store(oldest.ModTime.UnixMilli())
 	t.cleaned.Store(time.Now().UnixMilli())
 	return nil
+}
+
+// cleanSpans is CleanLog for a long log. It looks only at what has expired, and at one span of the checkpoints that it has
+// not judged yet, so its time and memory do not grow with the log.
+func (s *Snapshot) cleanSpans(ctx context.Context, first, cutoff, supersededBy int64) error {
+	t, oldest := s.table, logEntry{version: first}
+	for {
+		from := oldest.version
+		log, short, err := s.span(ctx, from, cutoff)
+		if err != nil || len(log.commits) == 0 {
+			return err
+		}
+		if ok, err := s.anchored(ctx); !ok {
+			return err
+		}
+		if oldest, err = s.deleteExpired(ctx, log, cutoff); err != nil {
+			return err
+		}
+		if !short || oldest.version <= from {
+			break
+		}
+	}
+	state := thinning{at: oldest.version, kept: -1}
+	if last := t.thinned.Load(); last != nil && last.at > oldest.version && last.at <= s.version {
+		state = *last
+	}
+	log, short, err := s.span(ctx, state.at, supersededBy)
+	if err != nil {
+		return err
+	}
+	if state, err = t.thinCheckpoints(ctx, log, state, oldest.version, supersededBy); err != nil {
+		return err
+	}
+	t.thinned.Store(&state)
+	t.oldestCommit.Store(oldest.ModTime.UnixMilli())
+	if !short {
+		t.cleaned.Store(time.Now().UnixMilli())
+	}
+	return nil
+}
+
+// deleteExpired deletes what comes before the last checkpoint that is no newer than a time, and returns the oldest commit left.
+func (s *Snapshot) deleteExpired(ctx context.Context, log *listing, cutoff int64) (logEntry, error) {
+	expired := int64(-1)
+	for _, commit := range log.commits {
+		if commit.version > s.version || commit.ModTime.UnixMilli() > cutoff {
+			break
+		}
+		expired = commit.version
+	}
+	// The protected versions go all at once or not at all.
+	keep, ok := log.checkpointFor(expired)
+	if !ok || log.entries[0].version >= keep.version || keep.version < s.protectedBefore() {
+		return log.commits[0], nil
+	}
+	oldest, _ := log.commit(keep.version)
+	return logEntry{oldest.Object, keep.version}, s.table.deleteBefore(ctx, log, keep, s.protectedBefore())
 }
 
 // protectedBefore is the version before which the log hides features that were dropped behind its checkpoints, or 0.
@@ -126,25 +181,35 @@ func (t *Table) deleteSidecars(ctx context.Context, log *listing, keep checkpoin
 	return t.store.Delete(ctx, t.log, slices.Collect(maps.Keys(unused))...)
 }
 
+// thinning is how far thinCheckpoints has come.
+type thinning struct {
+	// at is the checkpoint to judge next, and kept the last one that stays.
+	at, kept int64
+	// saved counts the bytes of the commits from kept up to next.
+	next, saved int64
+}
+
 // thinCheckpoints deletes those after a version that were superseded by a time, and are larger than the commits that they
 // save a reader of an old version. So the checkpoints that stay are together no larger than the commits.
-func (t *Table) thinCheckpoints(ctx context.Context, log *listing, after, supersededBy int64) error {
+func (t *Table) thinCheckpoints(ctx context.Context, log *listing, state thinning, after, supersededBy int64) (thinning, error) {
 	var surplus []string
-	kept, next, saved := int64(-1), int64(0), int64(0) // saved counts the bytes of the commits from kept up to next
 	for i, c := range log.checkpoints {
-		for commit, ok := log.commit(next); ok && next <= c.version; commit, ok = log.commit(next) {
-			saved, next = saved+commit.Size, next+1
+		for commit, ok := log.commit(state.next); ok && state.next <= c.version; commit, ok = log.commit(state.next) {
+			state.saved, state.next = state.saved+commit.Size, state.next+1
 		}
-		file, rebuildable := c.parts[0], next > c.version && kept < c.version
-		superseded := i+1 < len(log.checkpoints) && log.checkpoints[i+1].parts[0].ModTime.UnixMilli() <= supersededBy
-		if c.version > after && rebuildable && superseded && file.Size > saved && file.Location == t.checkpointLocation(c.version) {
+		state.at = c.version
+		if superseded := i+1 < len(log.checkpoints) && log.checkpoints[i+1].parts[0].ModTime.UnixMilli() <= supersededBy; !superseded {
+			break
+		}
+		file, rebuildable := c.parts[0], state.next > c.version && state.kept < c.version
+		if c.version > after && rebuildable && file.Size > state.saved && file.Location == t.checkpointLocation(c.version) {
 			surplus = append(surplus, file.Location)
 		} else {
-			kept, next, saved = c.version, c.version+1, 0
+			state.kept, state.next, state.saved = c.version, c.version+1, 0
 		}
 	}
 	if len(surplus) == 0 {
-		return nil
+		return state, nil
 	}
-	return t.store.Delete(ctx, t.log, surplus...)
+	return state, t.store.Delete(ctx, t.log, surplus...)
 }

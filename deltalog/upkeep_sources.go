@@ -69,7 +69,7 @@ func (s *Snapshot) WithRemoved(ctx context.Context, retention time.Duration) (*S
 			again = append(again, &Add{Path: r.Path, DeletionVector: r.DeletionVector})
 		}
 	}
-	for remove := range values(s.tombstones) {
+	for remove := range s.removes() {
 		note(remove, 0)
 	}
 	for commit, err := range s.pastCommits(ctx) { // a checkpoint may have left tombstones out

@@ -37,13 +37,24 @@ func PlanVacuum(ctx context.Context, latest *Snapshot, opts VacuumOptions) (Vacu
 	if err := cmp.Or(latest.checkUpkeep(), latest.CheckSettled()); err != nil {
 		return plan, err
 	}
-	cutoff, orphanCutoff := cutoffMillis(opts.Retention), cutoffMillis(max(opts.Retention, minOrphanAge))
+	var slack time.Duration
+	if latest.sparesTombstones() {
+		slack = shortLife
+	}
+	cutoff, orphanCutoff := cutoffMillis(opts.Retention), cutoffMillis(max(opts.Retention+slack, minOrphanAge))
 	uses := usesOf(latest, opts.Keep)
 	unused, err := latest.unusedFiles(ctx, uses)
 	if err != nil {
 		return plan, err
 	}
-	if slices.ContainsFunc(unused, func(o objectstore.Object) bool { return uses[foldLocation(o.Location)].until == 0 }) {
+	// Even a file with a tombstone may have been removed again since, without one. One that was written well within the
+	// retention stays in any case, which saves reading the long log of a busy table.
+	inDoubt := func(o objectstore.Object) bool {
+		until := uses[foldLocation(o.Location)].until
+		young := slack > 0 && until == 0 && o.ModTime.UnixMilli() > cutoff+slack.Milliseconds()
+		return until <= max(cutoff, 0) && !young
+	}
+	if slices.ContainsFunc(unused, inDoubt) {
 		if err := uses.readLog(ctx, latest); err != nil {
 			return plan, err
 		}

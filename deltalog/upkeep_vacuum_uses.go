@@ -37,7 +37,7 @@ func usesOf(latest *Snapshot, keep []*Snapshot) fileUses {
 	for file := range latest.Files() {
 		uses.note(fileUse{until: stillLive}, latest.Locations(file)...)
 	}
-	for remove := range values(latest.tombstones) {
+	for remove := range latest.removes() {
 		uses.note(fileUse{until: remove.DeletionTimestamp}, latest.locations(remove.Path, remove.DeletionVector)...)
 	}
 	for _, s := range keep {
@@ -96,7 +96,7 @@ func (u fileUses) match(objects []objectstore.Object) []fileUse {
 	return matched
 }
 
-// readLog adds what only the commits know: change data files, and tombstones that a checkpoint has dropped.
+// readLog adds what only the commits know: change data files, and tombstones that were dropped or spared.
 func (u fileUses) readLog(ctx context.Context, s *Snapshot) error {
 	for commit, err := range s.pastCommits(ctx) {
 		if err != nil {
