@@ -22,7 +22,7 @@ type LeaseOptions struct {
 	TTL time.Duration
 	// Idle is how long an unused lease is kept: 10 seconds.
 	Idle time.Duration
-	// Poll is how often a holder looks for requests, and a waiter for its turn: 100 milliseconds.
+	// Poll is how often a holder looks for requests, and a waiter for its turn: 100 milliseconds. The times of turns follow from it.
 	Poll time.Duration
 }
 
@@ -79,7 +79,7 @@ func NewLeases(store Store, owner string, opts LeaseOptions) *Leases {
 func (l *Leases) TTL() time.Duration { return l.opts.TTL }
 
 // Acquire waits until this server holds the lease of the table at a location. If it already does, no request is made.
-// While another server asks for the lease, the caller waits for that one's turn to end.
+// Once this server has had its slice and another asks for the lease, the caller waits for that one's turn to end.
 func (l *Leases) Acquire(ctx context.Context, table string) (*Lease, error) {
 	return l.acquire(ctx, table, false)
 }
@@ -135,7 +135,9 @@ func (l *Leases) holding(table string) *holding {
 // wait gives up the mutex until the keeper has news.
 func (l *Leases) wait(ctx context.Context, h *holding) error {
 	changed, failures := h.changed, h.failures
-	h.waiters++
+	if h.waiters++; h.waiters == 1 && !time.Now().Before(h.validUntil) {
+		h.nudge()
+	}
 	l.mu.Unlock()
 	select {
 	case <-changed:
@@ -157,10 +159,15 @@ func (l *Leases) release(h *holding) {
 	h.users--
 	h.lastUsed = time.Now()
 	if h.users == 0 && h.lastUsed.Before(h.drainUntil) {
-		select {
-		case h.wake <- struct{}{}:
-		default:
-		}
+		h.nudge()
+	}
+}
+
+// nudge has the keeper take its next step at once.
+func (h *holding) nudge() {
+	select {
+	case h.wake <- struct{}{}:
+	default:
 	}
 }
 

@@ -49,6 +49,8 @@ type keeper struct {
 	seenAt          time.Time   // when it was first read so
 	renewAt         time.Time
 	contendedAt     time.Time // when another server last showed in the record
+	turnedAt        time.Time // when one first asked for the lease, or it last changed hands between servers
+	takenAt         time.Time
 }
 
 func (k *keeper) run(ctx context.Context) {
@@ -79,10 +81,31 @@ func (k *keeper) run(ctx context.Context) {
 	}
 }
 
+// pace is how servers take turns on a lease that more than one wants.
+type pace struct {
+	// A holder keeps the lease for slice, so that it commits many times for each hand-over, unless it goes unused for lull.
+	// Its transactions may all be waiting for another table, whose holder in turn waits for this one.
+	slice, lull time.Duration
+	// poll is how often the holder and the waiters look while the lease changes hands.
+	poll time.Duration
+}
+
+func (k *keeper) pace() pace {
+	poll := k.opts.Poll
+	if IsLocal(k.table) {
+		return pace{slice: 3 * poll, lull: poll / 20, poll: poll / 32}
+	}
+	return pace{slice: 10 * poll, lull: poll / 2, poll: poll}
+}
+
 // rest returns the time until the next step.
 func (k *keeper) rest() time.Duration {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if time.Since(k.turnedAt) < graceFactor*k.opts.Poll {
+		brisk := k.pace().poll
+		return min(k.opts.Poll, max(brisk, brisk*time.Duration(len(k.tables))/promptLeases))
+	}
 	if k.h.waiters > 0 && time.Now().After(k.h.validUntil) || time.Now().Before(k.h.drainUntil) {
 		return k.opts.Poll
 	}
@@ -122,12 +145,15 @@ func (k *keeper) step(ctx context.Context) error {
 		return err
 	}
 	now := time.Now()
+	if record.WantedBy != "" || record.Owner != "" && record.Owner != k.owner {
+		if record.Session != k.seen.Session || now.Sub(k.contendedAt) > graceFactor*k.opts.Poll {
+			k.turnedAt = now
+		}
+		k.contendedAt = now
+	}
 	stamp := record
 	if stamp.WantedBy = ""; stamp != k.seen || k.seenAt.IsZero() {
 		k.seen, k.seenAt = stamp, now
-	}
-	if record.WantedBy != "" || record.Owner != "" && record.Owner != k.owner {
-		k.contendedAt = now
 	}
 	if record.Session == k.session {
 		return k.keep(ctx, record, version, now)
@@ -136,6 +162,10 @@ func (k *keeper) step(ctx context.Context) error {
 	k.mu.Lock()
 	k.h.validUntil, k.h.holder = time.Time{}, record.Owner
 	wanted := k.h.waiters > 0
+	select {
+	case <-k.h.wake: // this step serves whoever has come so far
+	default:
+	}
 	k.mu.Unlock()
 	unchanged := now.Sub(k.seenAt)
 	switch {
@@ -160,11 +190,13 @@ func (k *keeper) step(ctx context.Context) error {
 // keep frees or renews a lease that the record says is ours.
 func (k *keeper) keep(ctx context.Context, record leaseRecord, version string, now time.Time) error {
 	k.mu.Lock()
-	h, asked := k.h, record.WantedBy != ""
-	if asked {
+	h, pace := k.h, k.pace()
+	unusedFor := func(d time.Duration) bool { return h.users == 0 && h.waiters == 0 && now.Sub(h.lastUsed) >= d }
+	yields := record.WantedBy != "" && (now.Sub(k.takenAt) >= pace.slice || unusedFor(pace.lull))
+	if yields {
 		h.drainUntil = now.Add(graceFactor * k.opts.Poll)
 	}
-	free := h.users == 0 && (asked || h.waiters == 0 && now.Sub(h.lastUsed) >= k.opts.Idle)
+	free := yields && h.users == 0 || unusedFor(k.opts.Idle)
 	if free {
 		h.validUntil = time.Time{}
 	}
@@ -195,7 +227,7 @@ func (k *keeper) claim(ctx context.Context, record leaseRecord, version string) 
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.h.generation != record.Generation {
-		k.h.drainUntil = time.Time{}
+		k.h.drainUntil, k.takenAt = time.Time{}, time.Now()
 	}
 	k.h.generation, k.h.validUntil, k.h.holder = record.Generation, until, ""
 	k.renewAt = until.Add(-ttl * 2 / 3)
