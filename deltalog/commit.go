@@ -111,7 +111,8 @@ func (t *Table) tryCommit(ctx context.Context, base, latest *Snapshot, c Commit)
 
 // prepareCommit fills in what depends on the version and the time, and returns the fork of s that the commit leads to.
 func (s *Snapshot) prepareCommit(base *Snapshot, c Commit) (next *Snapshot, info CommitInfo, actions []Action, err error) {
-	now := time.Now().UnixMilli()
+	clock := time.Now()
+	now := clock.UnixMilli()
 	stamp := max(now, s.timestamp+1)
 	next = s.fork()
 	var removes, removesData bool
@@ -145,7 +146,7 @@ func (s *Snapshot) prepareCommit(base *Snapshot, c Commit) (next *Snapshot, info
 	}
 
 	info = c.Info
-	info.Timestamp, info.InCommitTimestamp, info.ReadVersion = stamp, 0, nil
+	info.Timestamp, info.Micros, info.InCommitTimestamp, info.ReadVersion = stamp, clock.UnixMicro(), 0, nil
 	info.EngineInfo = cmp.Or(info.EngineInfo, EngineName)
 	info.IsBlindAppend = new(c.Read == nil && !removes)
 	if base.version >= 0 {

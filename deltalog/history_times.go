@@ -48,11 +48,26 @@ func (t *Table) fileTimes(ctx context.Context, log *listing) ([]int64, error) {
 // Written is the time, by the store's clock, of the file of the snapshot's last commit.
 func (s *Snapshot) Written() time.Time { return s.anchor.ModTime }
 
-// Stamp says when a commit's file was written, and which application versions the commit records.
+// Made is the latest time that the snapshot's commits state, each by its writer's clock.
+func (s *Snapshot) Made() time.Time { return time.UnixMicro(s.made) }
+
+func (i *CommitInfo) made(file objectstore.Object) time.Time {
+	switch {
+	case i.Micros != 0:
+		return time.UnixMicro(i.Micros)
+	case i.Timestamp != 0:
+		return time.UnixMilli(i.Timestamp)
+	default:
+		return file.ModTime
+	}
+}
+
+// Stamp says when a commit was made, and which application versions it records.
 type Stamp struct {
 	Version int64
-	Written time.Time
-	Apps    map[string]int64
+	// Written is by the store's clock, and Made by the writer's.
+	Written, Made time.Time
+	Apps          map[string]int64
 }
 
 // Stamps yields the commits after a version that exist when it begins.
@@ -63,17 +78,32 @@ func (t *Table) Stamps(ctx context.Context, after int64) iter.Seq2[Stamp, error]
 			yield(Stamp{}, err)
 			return
 		}
-		for version := after + 1; version <= log.newest(); version++ {
-			file, object, err := t.readCommit(ctx, version)
+		t.stamps(ctx, after+1, log.newest(), 1)(yield)
+	}
+}
+
+// StampsAfter yields the commits that led from an earlier version to s.
+func (s *Snapshot) StampsAfter(ctx context.Context, version int64) iter.Seq2[Stamp, error] {
+	return s.table.stamps(ctx, version+1, s.version, 1)
+}
+
+// StampsBack yields the commits that led to s, newest first.
+func (s *Snapshot) StampsBack(ctx context.Context) iter.Seq2[Stamp, error] {
+	return s.table.stamps(ctx, s.version, 0, -1)
+}
+
+func (t *Table) stamps(ctx context.Context, from, to, step int64) iter.Seq2[Stamp, error] {
+	return func(yield func(Stamp, error) bool) {
+		for commit, err := range t.readCommits(ctx, from, to, step) {
 			if errors.Is(err, objectstore.ErrNotExist) {
-				err = newError(ErrMissingFile, "", "file %s is missing", t.commitLocation(version))
+				err = newError(ErrMissingFile, "", "file %s is missing", t.commitLocation(commit.version))
 			}
 			if err != nil {
 				yield(Stamp{}, err)
 				return
 			}
-			stamp := Stamp{Version: version, Written: object.ModTime, Apps: map[string]int64{}}
-			for _, action := range file.others {
+			stamp := Stamp{Version: commit.version, Written: commit.ModTime, Made: commit.info.made(commit.Object), Apps: map[string]int64{}}
+			for _, action := range commit.others {
 				if txn, ok := action.(*Txn); ok {
 					stamp.Apps[txn.AppID] = txn.Version
 				}

@@ -174,6 +174,8 @@ type CommitInfo struct {
 	ReadVersion       *int64 `json:"readVersion,omitempty"`
 	IsolationLevel    string `json:"isolationLevel,omitempty"`
 	IsBlindAppend     *bool  `json:"isBlindAppend,omitempty"`
+	// Micros is the writer's clock just before the commit. Timestamp is coarser, and runs ahead of it to keep rising.
+	Micros int64 `json:"deltadMicros,omitempty"`
 	// Length counts the other actions of the commit, so that one that is cut at the end of a line is noticed.
 	Length int `json:"deltadActions,omitempty"`
 	// Replaced lists the earlier versions whose commits another writer has overwritten, and which this one makes up for.

@@ -58,10 +58,13 @@ func (t *Table) load(ctx context.Context, log *listing, version int64, care care
 	if s.version >= 0 {
 		s.timestamp = s.anchor.ModTime.UnixMilli()
 	}
+	if s.version == version {
+		s.made = s.anchor.ModTime.UnixMicro()
+	}
 	if s.version == version && s.anchor.Location == t.commitLocation(version) {
 		info, err := t.readDating(ctx, logEntry{s.anchor, version})
 		if err == nil {
-			s.timestamp = info.time(s.timestamp, s.usesInCommitTimestamps())
+			s.timestamp, s.made = info.time(s.timestamp, s.usesInCommitTimestamps()), info.made(s.anchor).UnixMicro()
 		} else if !errors.Is(err, ErrCorrupt) && !errors.Is(err, objectstore.ErrNotExist) {
 			return nil, err
 		}
@@ -73,6 +76,23 @@ func (t *Table) load(ctx context.Context, log *listing, version int64, care care
 		return nil, err
 	}
 	return s, nil
+}
+
+// Forward is Table.At for a version from that of s on. It reads only the commits in between.
+func (s *Snapshot) Forward(ctx context.Context, version int64) (*Snapshot, error) {
+	if ok, err := s.anchored(ctx); err != nil {
+		return nil, err
+	} else if !ok || s.isTainted() {
+		return s.table.At(ctx, version)
+	}
+	if version == s.version {
+		return s, nil
+	}
+	next := s.fork()
+	if err := next.replay(ctx, &listing{}, version, unchecked); err != nil {
+		return nil, err
+	}
+	return readable(next, next.finish(s))
 }
 
 // start returns the checkpoint to build a version from, or Empty. It goes round those that are damaged as long as the log

@@ -22,6 +22,7 @@ type Snapshot struct {
 	table     *Table
 	version   int64
 	timestamp int64
+	made      int64 // see Made, in microseconds
 	// anchor is the log file of this version. While it is unchanged, the table has not been replaced and no later commit has been cleaned up.
 	anchor objectstore.Object
 	staged bool
@@ -149,7 +150,7 @@ func (s *Snapshot) fork() *Snapshot {
 	next := &Snapshot{
 		table: s.table, version: s.version, timestamp: s.timestamp, anchor: s.anchor, staged: s.staged, epoch: s.epoch,
 		protocol: s.protocol, metadata: s.metadata, unreadable: s.unreadable, size: s.size, index: s.index,
-		oldestTombstone: s.oldestTombstone, spared: s.spared,
+		made: s.made, oldestTombstone: s.oldestTombstone, spared: s.spared,
 		files: s.files.Copy(), tombstones: s.tombstones.Copy(), txns: s.txns.Copy(), domains: s.domains.Copy(),
 	}
 	next.fingerprint.Store(s.fingerprint.Load())
@@ -213,6 +214,7 @@ func (s *Snapshot) advance(commit objectstore.Object, info CommitInfo) {
 	s.version++
 	s.anchor = commit
 	s.timestamp = info.time(max(commit.ModTime.UnixMilli(), s.timestamp+1), s.usesInCommitTimestamps())
+	s.made = max(s.made, info.made(commit).UnixMicro())
 	s.pruneTombstones(info)
 }
 

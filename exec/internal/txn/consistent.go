@@ -97,16 +97,22 @@ func (c *ConsistentSnapshot) notBefore(t time.Time) {
 // advance moves a table on from the first pass, or from its creation if it is newer than that.
 func (c *ConsistentSnapshot) advance(ctx context.Context, o *catalog.Object) error {
 	for commit, err := range deltalog.NewTable(c.store, o.Table.Location).Stamps(ctx, c.versions[o.ID]) {
-		applied, applies := commit.Apps[decidedApp]
-		if err != nil || applied > c.Catalog.Version() {
+		decided, later := standing(c.Catalog, commit)
+		if err != nil || later {
 			return err
 		}
-		decision, _ := c.Catalog.Decision(commit.Apps[preparedApp])
-		if applies || decision.Commit || !commit.Written.After(c.Moment) {
+		if decided || !commit.Written.After(c.Moment) {
 			c.versions[o.ID] = commit.Version
 		}
 	}
 	return nil
+}
+
+// standing reports whether a commit prepares or applies a transaction that a catalog has decided, and whether it rests on a later catalog.
+func standing(state *catalog.State, commit deltalog.Stamp) (decided, later bool) {
+	applied, applies := commit.Apps[decidedApp]
+	decision, _ := state.Decision(commit.Apps[preparedApp])
+	return applies || decision.Commit, applied > state.Version()
 }
 
 // Table returns a managed table of the snapshot, and the decided commit that this version still lacks, if any.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"deltad/deltalog"
 )
@@ -21,6 +22,7 @@ type readers struct {
 type reader struct {
 	since          int64
 	keepsSnapshots bool
+	began          time.Time
 }
 
 // oldVersions holds a table as it was before each commit that some reader must not see, oldest first. readers.mu guards it.
@@ -43,7 +45,7 @@ func (r *readers) add(ctx context.Context, t *Txn) error {
 		if r.active == nil {
 			r.active = map[*Txn]reader{}
 		}
-		r.active[t] = reader{r.clock, t.keepsSnapshots()}
+		r.active[t] = reader{r.clock, t.keepsSnapshots(), time.Now()}
 		compacting := r.compacting
 		r.mu.Unlock()
 		if compacting == nil || !t.keepsSnapshots() {
@@ -55,6 +57,13 @@ func (r *readers) add(ctx context.Context, t *Txn) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// began returns when t was last added.
+func (r *readers) began(t *Txn) time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.active[t].began
 }
 
 func (r *readers) remove(t *Txn) {

@@ -38,6 +38,9 @@ func (t *Txn) catchUp(ctx context.Context, alsoExpected ...Ref) error {
 	// A view takes the catalog first, so that no table is taken from before a commit that the catalog has decided.
 	// The cached catalog can go first without a request, and then stands if the store has no later one.
 	known, renews := t.m.Catalog.Known(), t.asOf == nil || !t.keepsSnapshots()
+	if renews && t.keepsSnapshots() {
+		return t.takeMoment(ctx, slices.Concat(t.expected, alsoExpected))
+	}
 	if renews {
 		if err := t.m.readers.add(ctx, t); err != nil {
 			return err

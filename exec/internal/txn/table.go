@@ -216,6 +216,9 @@ func (tb *Table) visible(ctx context.Context) (base, root *deltalog.Snapshot, er
 	if t.keepsSnapshots() && t.asOf.Get(tb.ID) == nil {
 		return nil, nil, conflict("table %s was created after this transaction began to read", tb.Name)
 	}
+	if base, err = tb.atMoment(ctx, base); err != nil {
+		return nil, nil, err
+	}
 	return tb.asDecided(ctx, base)
 }
 

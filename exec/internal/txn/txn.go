@@ -38,6 +38,8 @@ type Txn struct {
 
 	// asOf is the catalog when reading began: its decisions say which commits over several tables are visible.
 	asOf *catalog.State
+	// moment is when that was, if the transaction keeps its snapshots.
+	moment *moment
 	// state is latest with the session's temporary objects and with changes.
 	latest, state *catalog.State
 	changes       []catalogChange
