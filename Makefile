@@ -42,6 +42,7 @@ MINIO := $(CACHE)/minio-$(MINIO_VERSION)/bin/minio
 AZURITE_VERSION := 3.35.0
 AZURITE := $(CACHE)/azurite-$(AZURITE_VERSION)/node_modules/.bin/azurite-blob
 KILLS ?= 6
+ACKS ?= 0
 
 # go.mod pins its driver. Debian keeps only the latest build of the browser, so that cannot be pinned.
 CHROMIUM ?= chromium
@@ -154,7 +155,7 @@ $(POSTGRES_HOME)/bin/initdb:
 test-stores: $(MINIO) $(AZURITE) $(INTEROP_VENV)/installed
 	go test -count 1 -timeout 20m -tags $(TAGS),stores -run FaultSweep ./exec
 	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_MINIO=$(MINIO) DELTAD_TEST_AZURITE=$(AZURITE) DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python \
-	go test -count 1 -timeout 60m -tags $(TAGS),stores ./test/stores -kills $(KILLS)
+	go test -count 1 -timeout $(if $(filter 0,$(ACKS)),60m,0) -tags $(TAGS),stores ./test/stores -kills $(KILLS) -acks $(ACKS) $(ARGS)
 
 $(MINIO):
 	$(CONDA_INSTALL) --prefix $(dir $(@D)) minio-server=$(MINIO_VERSION)

@@ -105,7 +105,7 @@ func (t *Table) tryCommit(ctx context.Context, base, latest *Snapshot, c Commit)
 	if _, err := t.store.Stat(context.WithoutCancel(ctx), latest.anchor.Location); errors.Is(err, objectstore.ErrNotExist) {
 		return nil, newError(ErrOutcomeUnknown, "", "%s was deleted while version %d was being committed, so that commit may not count", latest.anchor.Location, next.version)
 	}
-	t.latest.CompareAndSwap(latest, next)
+	t.share(latest, next)
 	return next, nil
 }
 
@@ -277,4 +277,15 @@ func onlyRearranges(actions []Action) bool {
 		_, remove := action.(*Remove)
 		return !add && !remove || changesData(action)
 	})
+}
+
+// share makes a commit's snapshot the known one, also where a reader has put its own copy of the previous one there.
+func (t *Table) share(previous, next *Snapshot) {
+	for {
+		known := t.latest.Load()
+		lags := known == previous || known != nil && known.version < next.version && known.epoch == next.epoch && known.metadata.ID == next.metadata.ID
+		if !lags || t.latest.CompareAndSwap(known, next) {
+			return
+		}
+	}
 }

@@ -189,3 +189,9 @@ func encodeZ85(data []byte) string {
 	}
 	return string(out)
 }
+
+// Is reports whether two descriptions, of which the second may be nil, are of one vector.
+func (dv *DeletionVector) Is(other *DeletionVector) bool {
+	return other != nil && dv.StorageType == other.StorageType && dv.PathOrInlineDV == other.PathOrInlineDV &&
+		(dv.Offset == other.Offset || dv.Offset != nil && other.Offset != nil && *dv.Offset == *other.Offset)
+}

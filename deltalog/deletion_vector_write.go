@@ -10,6 +10,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
 
 	"deltad/objectstore"
 )
@@ -42,19 +43,18 @@ func (v *VectorFile) Delete(ctx context.Context, a *Add, rows *roaring64.Bitmap)
 		return nil, err
 	}
 	deleted.Or(rows)
+	return v.Replace(a, deleted)
+}
+
+// Replace is Delete for a caller who gives all the rows that are deleted by then.
+func (v *VectorFile) Replace(a *Add, deleted *roaring64.Bitmap) (*Add, error) {
 	bitmap, err := encodeBitmap(deleted)
 	if err != nil {
 		return nil, err
 	}
-	var stats map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(a.Stats), &stats); err != nil {
-		return nil, newError(ErrCorrupt, "", "the statistics of %s are damaged: %w", a.Path, err)
-	}
-	stats["tightBounds"] = json.RawMessage("false")
-	loose, err := marshal(stats)
 	next := *a
-	next.Stats, next.parsed = string(loose), nil
-	next.DeletionVector = &DeletionVector{
+	next.Stats, err = loosened(a)
+	next.parsed, next.DeletionVector = nil, &DeletionVector{
 		StorageType: vectorRelative, PathOrInlineDV: encodeZ85(v.id[:]), Offset: new(int32(len(v.data))),
 		SizeInBytes: int32(len(bitmap)), Cardinality: int64(deleted.GetCardinality()),
 	}
@@ -63,11 +63,28 @@ func (v *VectorFile) Delete(ctx context.Context, a *Add, rows *roaring64.Bitmap)
 	return &next, err
 }
 
-// Write puts the file in the table's folder, and returns its location even if that fails.
-func (v *VectorFile) Write(ctx context.Context) (string, error) {
-	t := v.snapshot.table
-	location := objectstore.Join(t.location, vectorFileName(v.id))
-	return location, t.store.Put(ctx, location, bytes.NewReader(v.data))
+// loosened returns the statistics of a file whose least and greatest rows may be deleted.
+func loosened(a *Add) (string, error) {
+	if gjson.Get(a.Stats, "tightBounds").Type == gjson.False {
+		return a.Stats, nil
+	}
+	var stats map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(a.Stats), &stats); err != nil {
+		return "", newError(ErrCorrupt, "", "the statistics of %s are damaged: %w", a.Path, err)
+	}
+	stats["tightBounds"] = json.RawMessage("false")
+	loose, err := marshal(stats)
+	return string(loose), err
+}
+
+// Location is where Write puts the file.
+func (v *VectorFile) Location() string {
+	return objectstore.Join(v.snapshot.table.location, vectorFileName(v.id))
+}
+
+// Write puts the file in the table's folder.
+func (v *VectorFile) Write(ctx context.Context) error {
+	return v.snapshot.table.store.Put(ctx, v.Location(), bytes.NewReader(v.data))
 }
 
 func encodeBitmap(rows *roaring64.Bitmap) ([]byte, error) {
@@ -82,7 +99,11 @@ func withOnly(a *Add, rows *roaring64.Bitmap) (*Add, error) {
 	if !ok {
 		return nil, newError(ErrCorrupt, "", "the log gives %s a deletion vector but no number of rows", a.Path)
 	}
-	hidden := roaring64.Flip(rows, 0, uint64(total))
+	return a.Hiding(roaring64.Flip(rows, 0, uint64(total)))
+}
+
+// Hiding returns a file with an inline vector in the place of its own. It is for reading, not for a commit.
+func (a *Add) Hiding(hidden *roaring64.Bitmap) (*Add, error) {
 	bitmap, err := encodeBitmap(hidden)
 	only := *a
 	only.DeletionVector = &DeletionVector{

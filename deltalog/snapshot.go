@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -252,6 +253,18 @@ func (s *Snapshot) fileKey(path string, dv *DeletionVector) string {
 
 // Holds reports whether the table has the file that an action would remove.
 func (s *Snapshot) Holds(r *Remove) bool { return s.hasFile(r.Path, r.DeletionVector) }
+
+// File returns the live file at a path, with whatever deletion vector, or nil.
+func (s *Snapshot) File(path string) (found *Add) {
+	plain := s.fileKey(path, nil)
+	s.files.Ascend(plain, func(key string, add *Add) bool {
+		if key == plain || strings.HasPrefix(key, plain+"\x00") {
+			found = add
+		}
+		return false
+	})
+	return found
+}
 
 func (s *Snapshot) hasFile(path string, dv *DeletionVector) bool {
 	_, ok := s.files.Get(s.fileKey(path, dv))

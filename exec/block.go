@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deltad/catalog"
+	"deltad/exec/internal/lock"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/internal/sql/ast"
@@ -54,12 +55,8 @@ func (c *conn) endBlock(ctx context.Context, _ *run.Execution, end ending) (run.
 }
 
 func (c *conn) savepoint(_ context.Context, _ *run.Execution, stmt *ast.Savepoint) error {
-	staged, err := c.tx.Savepoint()
-	if err != nil {
-		return err
-	}
 	c.tx.savepointsMade++
-	c.tx.savepoints = append(c.tx.savepoints, savepoint{stmt.Name.Name, c.tx.savepointsMade, staged, c.settings})
+	c.tx.savepoints = append(c.tx.savepoints, savepoint{stmt.Name.Name, c.tx.savepointsMade, c.tx.Savepoint(), c.settings})
 	return c.needBlock("SAVEPOINT")
 }
 
@@ -113,14 +110,18 @@ func (c *conn) lockTables(ctx context.Context, ex *run.Execution, stmt *ast.Lock
 	if err := ex.Start(ctx); err != nil {
 		return err
 	}
-	open, need := ex.LockedTable, catalog.MayUpdate
-	if stmt.ReadOnly {
-		open, need = ex.Table, catalog.MaySelect
-	}
 	for _, name := range stmt.Tables {
-		if _, err := open(ctx, name, need); err != nil {
+		var err error
+		if mode, locks := tableModes[stmt.Mode]; locks {
+			_, err = ex.TableIn(ctx, name, catalog.MayUpdate, mode, stmt.Wait)
+		} else {
+			_, err = ex.Table(ctx, name, catalog.MaySelect)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+var tableModes = map[ast.TableLock]lock.Mode{ast.LockExclusive: lock.Exclusive, ast.LockShare: lock.Share, ast.LockRows: lock.Intent}

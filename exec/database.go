@@ -15,6 +15,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/confine"
+	"deltad/exec/internal/index"
 	"deltad/exec/internal/load"
 	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/run"
@@ -63,6 +64,8 @@ type Options struct {
 const (
 	defaultCacheSize = 20 << 30
 	defaultSpoolSize = 100 << 30
+	// indexShare is the part of the memory limit that indexes and their rows may take from the engine.
+	indexShare = 3
 )
 
 // Database is an open warehouse. It is safe for concurrent use.
@@ -80,7 +83,6 @@ type Database struct {
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
-	compacting sync.Mutex
 }
 
 // Open opens a warehouse.
@@ -136,7 +138,8 @@ func (db *Database) start(ctx context.Context, reserve *objectstore.Reserve) err
 	}
 	db.leases = objectstore.NewLeases(locations.Confine(reserve.Always()), db.scratch.owner, options.leases)
 	db.manager = txn.NewManager(locations.Confine(reserve), names, db.leases, locations.Warehouse, db.scratch.dir, options.Logger)
-	db.manager.Compact, db.manager.Reserve = db.compact, reserve
+	db.manager.Compact, db.manager.Reserve = &compactor{server: db.server, manager: db.manager}, reserve
+	db.manager.Indexes, db.manager.Load = index.NewCache(db.server.DuckDB.MemoryLimit()/indexShare), db.loadIndex
 	db.metrics = db.newMetrics()
 	reserve.Keep(0)
 	keepAnnounced := db.manager.Announce(ctx, db.scratch.owner)
@@ -148,6 +151,7 @@ func (db *Database) start(ctx context.Context, reserve *objectstore.Reserve) err
 		names.KeepSmall(ctx, func(err error) { options.Logger.Warn("cannot delete old catalog records", zap.Error(err)) })
 	})
 	db.background.Go(func() { db.giveMemoryBack(ctx) })
+	db.background.Go(func() { db.chargeIndexes(ctx) })
 	return nil
 }
 

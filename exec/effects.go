@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"deltad/exec/internal/lock"
 	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
@@ -63,11 +64,11 @@ func (c *conn) signal(ex *run.Execution, pid int32, terminate bool) (types.Value
 
 // advisory takes or frees an advisory lock. They share the table of locks, so deadlocks with tables are seen too.
 func (c *conn) advisory(ctx context.Context, function string, key []types.Value) (types.Value, error) {
-	name := "advisory lock"
+	name := lock.Name{Kind: lock.Advisory, Object: "advisory lock"}
 	for _, part := range key {
-		name += fmt.Sprintf(" %d", part.Int)
+		name.Object += fmt.Sprintf(" %d", part.Int)
 	}
-	name += " of " + c.database
+	name.Object += " of " + c.database
 	locks, owner := &c.db.manager.Locks, &c.shared.Owner
 	if function == "pg_advisory_unlock" {
 		i := slices.Index(c.advisories, name)
@@ -76,18 +77,18 @@ func (c *conn) advisory(ctx context.Context, function string, key []types.Value)
 			return types.BoolValue(false), nil
 		}
 		c.advisories = slices.Delete(c.advisories, i, i+1)
-		return types.BoolValue(locks.Release(owner, name)), nil
+		return types.BoolValue(locks.Release(owner, name, lock.Exclusive)), nil
 	}
 	result := types.TextValue("")
 	if strings.HasPrefix(function, "pg_try_") {
-		if result = types.BoolValue(locks.TryAcquire(owner, name)); result.Int == 0 {
+		if result = types.BoolValue(locks.TryAcquire(owner, name, lock.Exclusive)); result.Int == 0 {
 			return result, nil
 		}
-	} else if err := c.tx.Wait(ctx, name); err != nil {
+	} else if err := c.tx.Wait(ctx, name, lock.Exclusive); err != nil {
 		return result, err
 	}
 	if strings.HasSuffix(function, "_xact_lock") {
-		c.tx.ReleaseAtEnd(name)
+		c.tx.ReleaseAtEnd(name, lock.Exclusive)
 	} else {
 		c.advisories = append(c.advisories, name)
 	}
@@ -96,7 +97,7 @@ func (c *conn) advisory(ctx context.Context, function string, key []types.Value)
 
 func (c *conn) unlockAll() {
 	for _, name := range c.advisories {
-		c.db.manager.Locks.Release(&c.shared.Owner, name)
+		c.db.manager.Locks.Release(&c.shared.Owner, name, lock.Exclusive)
 	}
 	c.advisories = nil
 }

@@ -60,3 +60,15 @@ func privateMemory() int64 {
 	}
 	return (resident - shared) * int64(os.Getpagesize())
 }
+
+// chargeIndexes keeps the engine's limit lower by what indexes take.
+func (db *Database) chargeIndexes(ctx context.Context) {
+	for {
+		select {
+		case <-time.After(time.Second):
+			_ = db.server.DuckDB.Lend(ctx, db.manager.Indexes.Size()) // the next round tries again
+		case <-ctx.Done():
+			return
+		}
+	}
+}

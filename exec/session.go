@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"deltad/catalog"
+	"deltad/exec/internal/lock"
 	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
@@ -35,7 +36,7 @@ type conn struct {
 	// database is the catalog that the client connected to.
 	database   string
 	cursors    map[string]*cursor
-	advisories []string
+	advisories []lock.Name
 }
 
 // Connect starts a session.

@@ -79,7 +79,7 @@ func (c *conn) coalesce(ctx context.Context) error {
 		if tb.Writes() < 2 {
 			continue
 		}
-		if err := tb.Flush(); err != nil {
+		if err := tb.Settle(ctx); err != nil {
 			return err
 		}
 		target, err := write.NewTarget(ex, tb)
@@ -125,6 +125,8 @@ func (c *conn) Fail(ctx context.Context) {
 		c.tx.Rollback(ctx)
 		c.tx.failed = true
 	default:
+		// As in PostgreSQL, others need not wait for what the client can only roll back. If this fails, so will that.
+		_ = c.tx.RollbackTo(c.tx.savepoints[len(c.tx.savepoints)-1].staged)
 		c.tx.failed = true
 	}
 }

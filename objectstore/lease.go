@@ -105,10 +105,8 @@ func (l *Leases) acquire(ctx context.Context, table string, joins bool) (*Lease,
 			return nil, ErrLeasesClosed
 		}
 		h := l.holding(table)
-		now := time.Now()
-		if now.Before(h.validUntil) && (!now.Before(h.drainUntil) || joins && h.users > 0) {
-			h.users++
-			return &Lease{generation: h.generation, release: sync.OnceFunc(func() { l.release(h) })}, nil
+		if lease := l.use(h, joins); lease != nil {
+			return lease, nil
 		}
 		if err := l.wait(ctx, h); err != nil {
 			if h.holder != "" {
@@ -117,6 +115,21 @@ func (l *Leases) acquire(ctx context.Context, table string, joins bool) (*Lease,
 			return nil, fmt.Errorf("take the lease of %s: %w", table, err)
 		}
 	}
+}
+
+// TryAcquire is Acquire that returns nil instead of waiting.
+func (l *Leases) TryAcquire(table string) *Lease {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.use(l.tables[table], false)
+}
+
+func (l *Leases) use(h *holding, joins bool) *Lease {
+	if now := time.Now(); h == nil || !now.Before(h.validUntil) || now.Before(h.drainUntil) && (!joins || h.users == 0) {
+		return nil
+	}
+	h.users++
+	return &Lease{generation: h.generation, release: sync.OnceFunc(func() { l.release(h) })}
 }
 
 // holding returns the table's holding, and starts its keeper if it is new.

@@ -16,6 +16,7 @@ import "C"
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -58,9 +59,16 @@ func leniently(work func()) {
 }
 
 // allowanceFor is half as much again as a limit that was chosen. DuckDB's own choice leaves only a fifth of the machine.
-func allowanceFor(ctx context.Context, config Config, conn *Conn) (int64, error) {
+func allowanceFor(config Config, limit int64) int64 {
 	if config.MemoryLimit > 0 {
-		return config.MemoryLimit + max(config.MemoryLimit/2, minMargin), nil
+		return limit + max(limit/2, minMargin)
+	}
+	return limit + max(limit/8, minMargin)
+}
+
+func limitOf(ctx context.Context, config Config, conn *Conn) (int64, error) {
+	if config.MemoryLimit > 0 {
+		return config.MemoryLimit, nil
 	}
 	rows, err := conn.Query(ctx, "SELECT current_setting('memory_limit')", []types.Type{types.Of(types.Text)})
 	if err != nil {
@@ -71,5 +79,33 @@ func allowanceFor(ctx context.Context, config Config, conn *Conn) (int64, error)
 		return 0, err
 	}
 	limit, err := humanize.ParseBytes(setting[0][0].Text)
-	return int64(limit + max(limit/8, minMargin)), err //nolint:gosec // far from overflow
+	return int64(limit), err //nolint:gosec // far from overflow
+}
+
+// MemoryLimit returns the limit that was chosen, or else DuckDB's own.
+func (e *Engine) MemoryLimit() int64 { return e.limit }
+
+// Lend takes some bytes off the limit, in place of those that it took before. It may fail while statements use them.
+// One goroutine calls it.
+func (e *Engine) Lend(ctx context.Context, bytes int64) error {
+	const steps = 32
+	bytes -= bytes % (e.limit / steps)
+	e.mu.Lock()
+	number, isUp := e.number, e.current != nil
+	e.mu.Unlock()
+	if number != e.lentBy { // a new instance starts with the whole limit
+		e.lent, e.lentBy = 0, number
+	}
+	if bytes == e.lent || !isUp {
+		return nil
+	}
+	conn, err := e.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	if _, err = execute(conn.handle, fmt.Sprintf("SET memory_limit = '%dB'", e.limit-bytes)); err == nil {
+		e.lent = bytes
+	}
+	return err
 }

@@ -40,20 +40,9 @@ func measure(v *types.Value, t *types.Type, textSize *int) bool {
 	*textSize += len(v.Text)
 	fits := v.Type.Kind == t.Kind
 	for i := 0; fits && i < len(v.Elems); i++ {
-		fits = measure(&v.Elems[i], partOf(t, i), textSize)
+		fits = measure(&v.Elems[i], t.PartAt(i), textSize)
 	}
 	return fits
-}
-
-// partOf returns the type of the ith of a value's Elems.
-func partOf(t *types.Type, i int) *types.Type {
-	switch {
-	case t.Kind == types.Struct:
-		return &t.Fields[i].Type
-	case t.Kind == types.Map && i%2 == 0:
-		return t.Key
-	}
-	return t.Elem
 }
 
 func (c *Chunk) layOut(v *Vector, t types.Type, values []*types.Value) {
@@ -90,6 +79,6 @@ func (c *Chunk) layOut(v *Vector, t types.Type, values []*types.Value) {
 	}
 	v.children = make([]Vector, len(parts))
 	for i := range parts {
-		c.layOut(&v.children[i], *partOf(&t, i), parts[i])
+		c.layOut(&v.children[i], *t.PartAt(i), parts[i])
 	}
 }

@@ -48,7 +48,10 @@ type Engine struct {
 	queue    *queue
 	work     atomic.Int64
 
-	rowGroupBytes int64
+	rowGroupBytes, limit int64
+	// lent is what Lend has taken off the limit of the instance with the number lentBy.
+	lent   int64
+	lentBy uint64
 
 	mu      sync.Mutex
 	current *duckdb.Database // nil from a fatal error until the next Acquire
@@ -99,7 +102,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		"allow_community_extensions = false",
 		"allowed_directories = ["+strings.Join(dirs, ", ")+"]",
 		"enable_external_access = false",
-		"allowed_configs = ['max_streaming_buffer_size', 'enable_profiling', 'profiling_output']", // which only a connection can set
+		"allowed_configs = ['max_streaming_buffer_size', 'enable_profiling', 'profiling_output', 'memory_limit']", // which change while it runs
 		"lock_configuration = true",
 	)
 	conn, err := e.Acquire(ctx)
@@ -107,12 +110,11 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		return nil, err
 	}
 	defer conn.Release()
-	allowance, err := allowanceFor(ctx, config, conn)
-	if err != nil {
+	if e.limit, err = limitOf(ctx, config, conn); err != nil {
 		e.Close()
 		return nil, err
 	}
-	e.allowance = allowance - minMargin
+	e.allowance = allowanceFor(config, e.limit) - minMargin
 	allow(e.allowance)
 	return e, nil
 }

@@ -35,6 +35,7 @@ var layers = []string{
 	"exec/internal/scan",
 	"exec/internal/resolve",
 	"exec/internal/txn",
+	"exec/internal/index",
 	"exec/internal/confine exec/internal/explain exec/internal/lock exec/internal/progress exec/internal/settings exec/internal/table",
 	"internal/sql/bind",
 	"internal/sql/function internal/datafile internal/session",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import bulk
 import inserts
+import keyed
 import many_files
 import memory
 import scans
@@ -25,6 +26,8 @@ DEFAULT: dict[str, Row] = {
     "insert-64": inserts.many_clients,
     "insert-1": inserts.one_client,
     "insert-s3": inserts.on_s3,
+    "keyed": keyed.all_forms,
+    "tpcb": keyed.tpcb,
     "ctas": bulk.create_table_as,
     "merge": bulk.merge,
     "optimize": bulk.optimize,
@@ -37,13 +40,21 @@ DEFAULT: dict[str, Row] = {
     "small-files": scans.after_small_inserts,
     "idle": memory.idle,
 }
-SLOW: dict[str, Row] = {"tpch-spark": tpch.against_spark, "sf10": memory.large_scale}
+WHEN_NAMED: dict[str, Row] = {
+    "tpch-spark": tpch.against_spark,
+    "sf10": memory.large_scale,
+    "keyed-basic": keyed.basic,
+    "keyed-orm": keyed.orm_forms,
+    "keyed-lasting": keyed.lasting,
+    "keyed-large": keyed.large,
+    "keyed-servers": keyed.two_servers,
+}
 
 
 def main() -> int:
-    rows = DEFAULT | SLOW
+    rows = DEFAULT | WHEN_NAMED
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
-    parser.add_argument("rows", nargs="*", help=f"by default {', '.join(DEFAULT)}; also {', '.join(SLOW)}")
+    parser.add_argument("rows", nargs="*", help=f"by default {', '.join(DEFAULT)}; also {', '.join(WHEN_NAMED)}")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every count of rows and files")
     parser.add_argument("--seconds", type=int, default=5, help="how long each rate is measured")
     parser.add_argument("--repeat", type=int, default=3, help="each time is the median of this many")

@@ -51,12 +51,14 @@ class Figure:
     work: str
     unit: str
     ours: float
-    peer: str
-    theirs: float
+    peer: str = ""
+    theirs: float = 0
     at_least: float | None = None
     at_most: float | None = None
 
     def markdown(self) -> str:
+        if not self.peer:
+            return f"| {self.work} | {self.show(self.ours)} | | | | | |"
         ratio = self.ours / self.theirs
         if self.at_most is not None:
             kind, target, met = "cost", f"at most {self.at_most:g}x", ratio <= self.at_most

@@ -46,10 +46,10 @@ class Server:
     def psql(self, command: str) -> None:
         output(postgres_program("psql"), "-X", "-v", "ON_ERROR_STOP=1", "-c", command, self.address)
 
-    def pgbench(self, script: str, clients: int, *flags: str) -> tuple[int, float]:
-        """Runs a prepared script with flags such as -T5 or -t100. Returns how often it ran, and its rate."""
-        options = ["-n", "-Mprepared", f"-c{clients}", *flags, "-f-"]
-        report = output(postgres_program("pgbench"), *options, self.address, stdin=script)
+    def pgbench(self, script: str | None, clients: int, *flags: str) -> tuple[int, float]:
+        """Runs a prepared script, or else TPC-B, with flags such as -T5. Returns how often it ran, and its rate."""
+        options = ["-n", "-Mprepared", f"-c{clients}", *flags, "-f-" if script else "-btpcb-like"]
+        report = output(postgres_program("pgbench"), *options, self.address, stdin=script or "")
         found = re.search(r"actually processed: (\d+).*failed transactions: 0 .*tps = ([\d.]+)", report, re.DOTALL)
         if not found:
             raise AssertionError(f"pgbench did not succeed: {report}")

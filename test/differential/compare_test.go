@@ -191,8 +191,13 @@ func TestRandomExpressions(t *testing.T) {
 }
 
 // TestScripts shows that what the scripts expect of deltad is what PostgreSQL does.
-func TestScripts(t *testing.T) {
-	paths, err := filepath.Glob("../integration/testdata/postgres-*.slt")
+func TestScripts(t *testing.T) { runScripts(t, "../integration/testdata/postgres-*.slt") }
+
+// TestSessions does so for the scripts of concurrent sessions.
+func TestSessions(t *testing.T) { runScripts(t, "../integration/testdata/sessions/postgres-*.slt") }
+
+func runScripts(t *testing.T, pattern string) {
+	paths, err := filepath.Glob(pattern)
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range paths {

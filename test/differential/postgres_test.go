@@ -35,7 +35,8 @@ func startPostgres(t *testing.T) string {
 		require.NoError(t, err, "%s", out)
 	}
 	run("initdb", "--no-sync", "--username=test", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8")
-	run("pg_ctl", "start", "-l", "log", "-o", "-F -c listen_addresses= -c TimeZone=UTC -k "+dir)
+	// A waiter looks for a deadlock once, after this timeout. With so short a one, the session that closes the cycle finds it.
+	run("pg_ctl", "start", "-l", "log", "-o", "-F -c listen_addresses= -c TimeZone=UTC -c deadlock_timeout=1ms -k "+dir)
 	t.Cleanup(func() { run("pg_ctl", "stop", "-m", "immediate") })
 	return "user=test dbname=postgres host=" + dir
 }

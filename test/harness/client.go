@@ -1,10 +1,12 @@
 package harness
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -33,4 +35,23 @@ func Rows(t testing.TB, conn *pgx.Conn, sql string) []string {
 		rows = append(rows, strings.Join(cells, "|"))
 	}
 	return rows
+}
+
+// SameRows compares rows in any order. It is for lists too long for ElementsMatch, and shows only a few differences.
+func SameRows(t testing.TB, want, got []string, what string) {
+	t.Helper()
+	surplus := map[string]int{}
+	for _, row := range got {
+		surplus[row]++
+	}
+	for _, row := range want {
+		surplus[row]--
+	}
+	var differences []string
+	for row, n := range surplus {
+		if n != 0 {
+			differences = append(differences, fmt.Sprintf("%+d %s", n, row))
+		}
+	}
+	assert.Empty(t, differences[:min(10, len(differences))], "%s: %d of %d rows differ", what, len(differences), len(want))
 }

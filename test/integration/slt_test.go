@@ -13,8 +13,13 @@ import (
 )
 
 // TestScripts runs each script on an empty server. For one of them: go test -run TestScripts/constraints/simple.
-func TestScripts(t *testing.T) {
-	paths, err := filepath.Glob("testdata/*.slt")
+func TestScripts(t *testing.T) { runScripts(t, "testdata/*.slt") }
+
+// TestSessions runs the scripts in which several sessions contend for the rows of tables with keys.
+func TestSessions(t *testing.T) { runScripts(t, "testdata/sessions/*.slt") }
+
+func runScripts(t *testing.T, pattern string) {
+	paths, err := filepath.Glob(pattern)
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range paths {

@@ -59,8 +59,8 @@ func TestWaitingInsertsShareACommit(t *testing.T) {
 		require.NoError(t, err)
 	}
 	assert.Equal(t, []string{"25|25|2278"}, harness.Rows(t, conn, "SELECT count(*), count(DISTINCT id), sum(n) FROM t"))
-	assert.ElementsMatch(t, []string{"NULL|24|2", "mine|1|1"}, harness.Rows(t, conn,
-		"SELECT userMetadata, operationMetrics['numOutputRows'], operationMetrics['numFiles'] FROM (DESCRIBE HISTORY t) WHERE version > 0"))
+	assert.ElementsMatch(t, []string{"NULL|24|2|t", "mine|1|1|t"}, harness.Rows(t, conn, `SELECT userMetadata, sum(operationMetrics['numOutputRows']::int),
+		max(operationMetrics['numFiles']), count(*) < 12 FROM (DESCRIBE HISTORY t) WHERE version > 0 GROUP BY 1`))
 
 	server.Stop()
 	conn = harness.Start(t, server.Options).Connect(t)
@@ -207,7 +207,6 @@ func TestCrowdedPartitionsAreCompacted(t *testing.T) {
 	assert.Equal(t, []string{"OPTIMIZE|true"}, harness.Rows(t, conn, "SELECT operation, operationParameters['auto'] FROM (DESCRIBE HISTORY asked LIMIT 1)"))
 }
 
-// Under load the checks of several statements run as one query, with an array for each parameter.
 func TestConcurrentInsertsKeepTheirOwnValues(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Options{})

@@ -31,22 +31,24 @@ func Run(t *testing.T, path, url, external string, protocol Protocol) {
 	records, err := parse(strings.ReplaceAll(string(script), "$EXT", external))
 	require.NoError(t, err, path)
 
-	var notices []string
-	config, err := pgconn.ParseConfig(url)
-	require.NoError(t, err)
-	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { notices = append(notices, n.Message+" "+n.Detail) }
-	conn, err := pgconn.ConnectConfig(t.Context(), config)
-	require.NoError(t, err)
-	defer func() { _ = conn.Close(t.Context()) }()
-
+	all := &sessions{t: t, url: url, protocol: protocol, named: map[string]*session{}}
+	defer all.close()
 	for _, r := range records {
-		notices = nil
-		got := protocol.send(t.Context(), conn, r.sql)
-		got.notices = notices
-		if err := r.check(got); err != nil {
-			t.Errorf("%s:%d\n%s\n%v", path, r.line, r.sql, err)
+		where, s := fmt.Sprintf("%s:%d\n%s", path, r.line, r.sql), all.get(r.session)
+		if !r.resumes {
+			require.NoError(t, all.stillBlocked(), "before %s", where)
+			s.start(r)
 		}
-		require.False(t, conn.IsClosed(), "the connection ended")
+		if r.expect == blocks {
+			require.NoError(t, all.awaitBlocked(s), where)
+			continue
+		}
+		got, err := s.finish()
+		require.NoError(t, err, where)
+		if err := r.check(got); err != nil {
+			t.Errorf("%s\n%v", where, err)
+		}
+		require.False(t, s.conn.IsClosed(), "the connection ended")
 	}
 }
 

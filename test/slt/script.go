@@ -1,4 +1,4 @@
-// Package slt runs .slt scripts: SQL with its expected results, over one connection.
+// Package slt runs .slt scripts: SQL with its expected results.
 //
 // Blank lines separate records, and lines that start with # before a record are comments.
 //
@@ -10,6 +10,16 @@
 // TEXT is matched without regard to case. Rows are PostgreSQL's text output joined by |, with NULL for null and
 // (empty) for a row that is one empty string. With "columns" the first line holds the names of the columns; with
 // "rowsort" the rows may come in any order. $EXT stands for an empty folder in which external tables are allowed.
+//
+// Records share one connection, unless they name a session, which has its own:
+//
+//	NAME: HEADER           any record from above
+//	NAME: blocks           the SQL below waits for a lock, as pg_stat_activity shows, and the script goes on
+//	NAME: resumes HEADER   with no SQL: the wait has ended, with this outcome
+//
+// A wait must last until the record before its "resumes", and no other statement of a named session may take long. In
+// these records a line that ends in ; ends a statement. They are sent one by one, up to the first that fails, and the
+// outcome is that of the last one sent.
 package slt
 
 import (
@@ -26,10 +36,13 @@ const (
 	warns
 	fails
 	returns
+	blocks
 )
 
 type record struct {
 	line             int
+	session          string
+	resumes          bool
 	expect           expectation
 	sql              string
 	code             string
@@ -40,6 +53,7 @@ type record struct {
 
 func parse(script string) ([]record, error) {
 	var records []record
+	blocked := map[string]bool{}
 	lines := append(strings.Split(strings.ReplaceAll(script, "\r\n", "\n"), "\n"), "")
 	isBlank := func(line string) bool { return strings.TrimSpace(line) == "" }
 	for i := 0; i < len(lines); i++ {
@@ -51,16 +65,31 @@ func parse(script string) ([]record, error) {
 		if r.line = i + 1; err != nil {
 			return nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
+		if r.resumes != blocked[r.session] {
+			return nil, fmt.Errorf("line %d: a session must resume after it blocks, and only then", r.line)
+		}
+		if delete(blocked, r.session); r.expect == blocks {
+			blocked[r.session] = true
+		}
 		records, i = append(records, r), end
 	}
 	if len(records) == 0 {
 		return nil, errors.New("the script has no records")
+	}
+	if len(blocked) > 0 {
+		return nil, errors.New("a session never resumes")
 	}
 	return records, nil
 }
 
 func parseRecord(header string, body []string) (r record, err error) {
 	words := strings.Fields(header)
+	if name, named := strings.CutSuffix(words[0], ":"); named && len(words) > 1 {
+		r.session, words = name, words[1:]
+		if r.resumes = words[0] == "resumes" && len(words) > 1; r.resumes {
+			words = words[1:]
+		}
+	}
 	switch kind := strings.Join(words[:min(2, len(words))], " "); {
 	case words[0] == "query":
 		r.expect, r.columns, r.rowsort = returns, slices.Contains(words, "columns"), slices.Contains(words, "rowsort")
@@ -72,6 +101,8 @@ func parseRecord(header string, body []string) (r record, err error) {
 			return r, errors.New("a query needs a line of ----")
 		}
 		body, r.rows = body[:divider], body[divider+1:]
+	case kind == "blocks" && r.session != "" && !r.resumes:
+		r.expect = blocks
 	case kind == "statement ok":
 		r.expect, r.text = succeeds, strings.Join(words[2:], " ")
 	case kind == "statement warning":
@@ -81,8 +112,8 @@ func parseRecord(header string, body []string) (r record, err error) {
 	default:
 		return r, fmt.Errorf("unknown record %q", header)
 	}
-	if r.sql = strings.Join(body, "\n"); r.sql == "" {
-		return r, errors.New("the record has no SQL")
+	if r.sql = strings.Join(body, "\n"); (r.sql == "") != r.resumes {
+		return r, errors.New("a record has SQL unless it resumes")
 	}
 	return r, nil
 }

@@ -43,7 +43,11 @@ func TestRecordsTellRightFromWrong(t *testing.T) {
 }
 
 func TestMalformedScriptsAreRefused(t *testing.T) {
-	for _, script := range []string{"", "statement ok", "statement error\nX", "query\nX", "query sorted\nX\n----", "statement ok\nX\n\nY"} {
+	for _, script := range []string{
+		"", "statement ok", "statement error\nX", "query\nX", "query sorted\nX\n----", "statement ok\nX\n\nY",
+		"a:\nX", "a: blocks\nX", "a: resumes statement ok", "blocks\nX\n\nresumes statement ok", "a: blocks\nX\n\na: statement ok\nY",
+		"a: blocks\nX\n\nb: resumes statement ok", "a: blocks\nX\n\na: resumes statement ok\nY",
+	} {
 		_, err := parse(script)
 		assert.Error(t, err, script)
 	}

@@ -26,7 +26,10 @@ import (
 	"deltad/test/harness"
 )
 
-var kills = flag.Int("kills", 6, "how often TestChaos kills a server")
+var (
+	kills     = flag.Int("kills", 6, "how often TestChaos kills a server")
+	leastAcks = flag.Int("acks", 0, "the least number of transactions on tables with keys that TestChaos must have acknowledged")
+)
 
 // call is one request of a client, and what it heard.
 type call struct {
@@ -41,6 +44,7 @@ type call struct {
 type chaos struct {
 	t       *testing.T
 	servers [2]atomic.Pointer[harness.Process]
+	banks   []*bank
 	mu      sync.Mutex
 	calls   []call
 }
@@ -57,7 +61,7 @@ var statements = map[string]string{
 
 var mix = strings.Fields(strings.Repeat("event event feed transfer transfer read read ", 3) + "touch compact")
 
-// TestChaos has two servers, eight clients and delta-rs write while the servers are killed and paused.
+// TestChaos has the clients of two servers, and delta-rs, write while the servers are killed and paused.
 func TestChaos(t *testing.T) {
 	s3 := startMinIO(t)
 	c := &chaos{t: t}
@@ -68,6 +72,7 @@ func TestChaos(t *testing.T) {
 	harness.Exec(t, conn, "CREATE TABLE events (id BIGINT GENERATED ALWAYS AS IDENTITY, label STRING)",
 		"CREATE TABLE feed (label STRING, touched BIGINT)", "CREATE TABLE counter AS SELECT 0 AS n", "CREATE TABLE ledger (n INT, label STRING)")
 	feed := harness.Rows(t, conn, "SELECT location FROM (DESCRIBE DETAIL feed)")[0]
+	c.banks = []*bank{newBank(t, c.servers[0].Load(), "kept", false), newBank(t, c.servers[1].Load(), "swept", true)}
 
 	ctx, stop := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
@@ -76,18 +81,21 @@ func TestChaos(t *testing.T) {
 	for client := range 8 {
 		writers.Go(func() { c.client(ctx, client) })
 	}
+	c.startBanks(ctx, &writers)
 	peer := deltars.Start(t, s3.variables...)
 	writers.Go(func() { c.appender(ctx, peer, feed) })
 	c.disturb()
 	stop()
 	writers.Wait()
 	c.verify(peer, feed)
+	c.verifyBanks(peer, s3.access)
 }
 
 func (c *chaos) disturb() {
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range *kills {
 		c.awaitAcks(3 + random.IntN(10))
+		c.awaitBankAcks(*leastAcks * round / *kills)
 		time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
 		victim := &c.servers[random.IntN(len(c.servers))]
 		if round%25 == 2 {
@@ -101,6 +109,11 @@ func (c *chaos) disturb() {
 		victim.Store(harness.StartProcess(c.t, victim.Load().Options))
 	}
 	c.awaitAcks(20)
+	c.awaitBankAcks(*leastAcks)
+	for _, b := range c.banks {
+		require.Eventually(c.t, func() bool { return b.acks.Load() > 0 && b.upkeep.Load() > 0 }, 2*time.Minute, 10*time.Millisecond,
+			"the writers of %s, or its OPTIMIZE and VACUUM, never got through", b.schema)
+	}
 }
 
 func (c *chaos) awaitAcks(n int) {
@@ -125,8 +138,8 @@ func (c *chaos) record(made call) {
 	c.calls = append(c.calls, made)
 }
 
-func (c *chaos) client(ctx context.Context, client int) {
-	random := rand.New(rand.NewPCG(3, uint64(client)))
+// repeat takes steps on the client's server until ctx ends, and connects again when it must.
+func (c *chaos) repeat(ctx context.Context, client int, step func(conn *pgconn.PgConn, n int)) {
 	var conn *pgconn.PgConn
 	for n := 0; ctx.Err() == nil; n++ {
 		if conn == nil || conn.IsClosed() {
@@ -136,6 +149,16 @@ func (c *chaos) client(ctx context.Context, client int) {
 				continue
 			}
 		}
+		step(conn, n)
+	}
+	if conn != nil {
+		_ = conn.Close(c.t.Context())
+	}
+}
+
+func (c *chaos) client(ctx context.Context, client int) {
+	random := rand.New(rand.NewPCG(3, uint64(client)))
+	c.repeat(ctx, client, func(conn *pgconn.PgConn, n int) {
 		made := call{kind: mix[random.IntN(len(mix))], label: fmt.Sprintf("%d-%d", client, n), client: client, start: time.Now()}
 		results, err := conn.Exec(c.t.Context(), fmt.Sprintf(statements[made.kind], made.label)).ReadAll()
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
@@ -150,10 +173,7 @@ func (c *chaos) client(ctx context.Context, client int) {
 			}
 		}
 		c.record(made)
-	}
-	if conn != nil {
-		_ = conn.Close(c.t.Context())
-	}
+	})
 }
 
 func (c *chaos) appender(ctx context.Context, peer *deltars.Peer, feed string) {

@@ -72,7 +72,7 @@ func (a *alteration) fillColumn(ctx context.Context, column int) error {
 	if err := t.Snapshot.CheckRemovable(); err != nil {
 		return err
 	}
-	edit := write.Edit{Removed: t.AllFiles()}
+	edit := table.Edit{Removed: t.AllFiles()}
 	old := a.ex.Scans.ReadFiles(t.Table, t.Snapshot, edit.Removed)
 	old.Scan.Variants = plan.VariantJSON // the new column may be computed from them
 	variant := write.Variant{Values: plan.Refs(old.Columns())}

@@ -77,7 +77,7 @@ func fill(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, target 
 			return "", err
 		}
 	}
-	var edit write.Edit
+	var edit table.Edit
 	d := &definition{ex: ex, target: target, m: deltalog.NewMetadata(deltalog.Schema{}), creating: true}
 	if replaces {
 		old := target.Snapshot.Metadata()
@@ -124,7 +124,7 @@ func insertAll(ctx context.Context, target *write.Target, query plan.Node) ([]*d
 	if err != nil {
 		return nil, err
 	}
-	if err := target.Stage(txn.Change{Actions: write.Edit{Added: added}.Actions(true), Metrics: table.OutputMetrics(added)}); err != nil {
+	if err := target.Stage(txn.Change{Actions: table.Edit{Added: added}.Actions(true), Metrics: table.OutputMetrics(added)}); err != nil {
 		return nil, err
 	}
 	return added, target.ValidateKeys(ctx)

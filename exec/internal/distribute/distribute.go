@@ -47,7 +47,11 @@ func (e *sparkEngine) tables(ctx context.Context, n plan.Node) (spark.Tables, er
 	}
 	plan.MarkUnread(n)
 	tables := spark.Tables{}
-	for _, source := range e.ex.Scans.Choose(ctx, n) {
+	sources, err := e.ex.Scans.Choose(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range sources {
 		tb := source.Table
 		if err := checkReachable(tb); err != nil {
 			return nil, err

@@ -26,6 +26,7 @@ type upsert struct {
 	order    *plan.Column
 	// The rest is for DO UPDATE.
 	old     *plan.Scan
+	pairs   plan.Node      // of proposed and old
 	ids     []*plan.Column // the row ids of old, if it has them
 	updates *write.Pipeline
 	// moves tells that SET may give a row another key.
@@ -52,7 +53,8 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 		u.ids = []*plan.Column{id}
 	}
 	scope := ins.scope(u.old.FieldColumns()).Join(bind.NewScope(bind.Relation{Name: []string{"excluded"}, Columns: ins.pipeline.Columns}, nil))
-	var pairs plan.Node = &plan.Join{Kind: ast.InnerJoin, Left: u.proposed, Right: u.old, On: u.sameKey(u.arbiters[0], u.old.FieldColumns())}
+	u.pairs = &plan.Join{Kind: ast.InnerJoin, Left: u.proposed, Right: u.old, On: u.sameKey(u.arbiters[0], u.old.FieldColumns())}
+	pairs := u.pairs
 	if clause.Where != nil {
 		condition, err := ins.b.Condition(ctx, scope, clause.Where, "WHERE")
 		if err != nil {

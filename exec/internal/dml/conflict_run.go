@@ -6,6 +6,7 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -23,18 +24,36 @@ type upserting struct {
 	rows plan.Node
 }
 
-func (u *upsert) run(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
-	checked, err := u.pipeline.Run(ctx, t)
-	if err != nil {
-		return 0, nil, err
+func (u *upsert) run(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, returned plan.Node, _ error) {
+	checked, err := u.check(ctx, ex, t, true, func(rows [][]types.Value) (err error) {
+		count, returned, err = u.edit(ctx, ex, t, rows)
+		return err
+	})
+	if checked == nil {
+		return count, returned, err
 	}
-	numbered, n := plan.NumberRows(u.pipeline.Live(checked))
+	numbered, n := plan.NumberRows(checked)
 	numbered = &plan.Project{Input: numbered, Outputs: append(plan.Keep(u.pipeline.Columns), plan.Output{Column: u.order, Expr: plan.RefTo(n)})}
-	rows, _, err := ex.Store(ctx, u.with(numbered))
+	rows, _, err := ex.Store(ctx, numbered)
+	if stored, ok := checked.(*plan.Stored); ok {
+		ex.Unstore(ctx, stored)
+	}
 	if err != nil {
 		return 0, nil, err
 	}
 	return (&upserting{u, ex, t, rows}).write(ctx)
+}
+
+func upserted(inserted, updated int64) txn.Describe {
+	return func(edit table.Edit) txn.Change {
+		return txn.Change{Operation: "MERGE", Parameters: deltalog.TextMap{}, Metrics: mergeMetrics(edit, inserted, updated, 0)}
+	}
+}
+
+const repeatHint = "Ensure that no rows proposed for insertion within the same command have duplicate constrained values."
+
+func errRepeated() error {
+	return sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").WithHint(repeatHint)
 }
 
 func (u *upserting) write(ctx context.Context) (int64, plan.Node, error) {
@@ -64,9 +83,7 @@ func (u *upserting) write(ctx context.Context) (int64, plan.Node, error) {
 		set.Source, set.Old, set.Updated = u.ex.Scans.Of(u.old), updates, updates
 		set.Inserts, set.Updates = plan.Pick(inserts, u.pipeline.Columns...), u.updates.Live(updates)
 	}
-	returned, err := u.t.Apply(ctx, set, func(edit write.Edit) txn.Change {
-		return txn.Change{Operation: "MERGE", Parameters: deltalog.TextMap{}, Metrics: mergeMetrics(edit, inserted, updates.Rows, 0)}
-	})
+	returned, err := u.t.Apply(ctx, set, upserted(inserted, updates.Rows))
 	return count, returned, err
 }
 
@@ -117,10 +134,9 @@ func (u *upserting) fresh(ctx context.Context) (rows plan.Node, err error) {
 
 // checkOnce fails if a proposed row has the key that an earlier one wrote. One that WHERE skipped does not count.
 func (u *upserting) checkOnce(ctx context.Context, written plan.Node) error {
-	const hint = "Ensure that no rows proposed for insertion within the same command have duplicate constrained values."
 	repeats, err := u.ex.Count(ctx, u.after(u.arbiters[0], ast.SemiJoin, u.rows, written))
 	if repeats > 0 {
-		return sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").WithHint(hint)
+		return errRepeated()
 	} else if err != nil || !u.moves {
 		return err
 	}
@@ -128,7 +144,7 @@ func (u *upserting) checkOnce(ctx context.Context, written plan.Node) error {
 	places := &plan.Project{Input: written, Outputs: []plan.Output{plan.Computed("place", plan.RefTo(u.order))}}
 	taken := &plan.Join{Kind: ast.SemiJoin, Left: u.rows, Right: places, On: plan.AllEqual([]*plan.Column{u.order}, places.Columns())}
 	if repeats, err = u.ex.Count(ctx, u.after(u.arbiters[0], ast.SemiJoin, u.rows, taken)); repeats > 0 {
-		return sqlerr.Unsupported("proposing a key again after ON CONFLICT DO UPDATE has moved its row to another").WithHint(hint)
+		return sqlerr.Unsupported("proposing a key again after ON CONFLICT DO UPDATE has moved its row to another").WithHint(repeatHint)
 	}
 	return err
 }

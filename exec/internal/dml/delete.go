@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deltad/catalog"
+	"deltad/exec/internal/lock"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
@@ -32,7 +33,20 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 	if err := e.bindReturning(ctx, stmt.Returning, m.scope, kept); err != nil {
 		return nil, err
 	}
-	return e.plan("DELETE", e.with(m.rows), func(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, _ plan.Node, err error) {
+	few := func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
+		locked, rows, err := e.lockMatches(ctx, ex, t, old, m, lock.Exclusive)
+		if err != nil {
+			return 0, nil, err
+		}
+		cols := m.rows.Columns()
+		changes, place, count := make([]write.RowChange, len(rows)), slices.Index(cols, old.Row), int64(len(rows))
+		for i, row := range rows {
+			changes[i].Old = locked[row[place].Int]
+		}
+		returned, err := t.Edit(ctx, changes, e.returningOf(cols, rows), rewrite("DELETE", ex.PredicateText(m.condition), "numDeletedRows", count))
+		return count, returned, err
+	}
+	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, _ plan.Node, err error) {
 		set, whole := write.ChangeSet{Overwritten: t.Everything}, false
 		if m.rows == plan.Node(old) && stmt.Returning == nil {
 			count, whole = table.RowCount(slices.Collect(t.Snapshot.Files()))
@@ -49,7 +63,8 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 		}
 		returned, err := t.Apply(ctx, set, rewrite("DELETE", ex.PredicateText(m.condition), "numDeletedRows", count))
 		return count, returned, err
-	}), nil
+	}
+	return e.plan("DELETE", e.with(m.rows), byRows(few, bulk)), nil
 }
 
 // Truncate runs TRUNCATE.

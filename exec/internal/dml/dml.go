@@ -16,6 +16,7 @@ import (
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -32,8 +33,19 @@ type edit struct {
 	returning, returned plan.Node
 }
 
+// locking is what a statement must keep other writers from, beside the keys of its new rows.
+type locking uint8
+
+const (
+	locksNothing locking = iota
+	// locksKeys is for one that looks for rows only by their keys, and leaves them as they are.
+	locksKeys
+	locksRows
+	locksTable
+)
+
 // start binds the target, on which the statement needs some privileges, and the statement's WITH.
-func start(ctx context.Context, r *resolve.Resolver, name ast.TableName, need catalog.Privileges, with *ast.With, locks bool) (*edit, error) {
+func start(ctx context.Context, r *resolve.Resolver, name ast.TableName, need catalog.Privileges, with *ast.With, locks locking) (*edit, error) {
 	if name.AsOf != nil {
 		return nil, sqlerr.Unsupported("writing to an older version of a table").At(name.Name[0].Position())
 	}
@@ -42,8 +54,10 @@ func start(ctx context.Context, r *resolve.Resolver, name ast.TableName, need ca
 		return nil, err
 	}
 	// Even an append that must happen only once waits for the table, so that of two repeats the second sees the first.
-	if locks || target.HasKeys() || r.Settings().Idempotent {
+	if locks == locksTable || r.Settings().Idempotent {
 		target.Lock()
+	} else if locks != locksNothing || target.HasKeys() {
+		target.LockRows(locks == locksRows)
 	}
 	e := &edit{r: r, b: r.Binder(), target: target, name: name}
 	e.with, err = e.b.With(ctx, with)
@@ -117,9 +131,21 @@ func (e *edit) returnedColumns() []*plan.Column {
 func (e *edit) changes(rows plan.Node) write.ChangeSet {
 	set := write.ChangeSet{Rows: rows}
 	if e.returning != nil {
-		set.Returning = func(rows plan.Node) plan.Node { return e.with(plan.Substitute(e.returning, e.returned, rows)) }
+		set.Returning = e.returningOver
 	}
 	return set
+}
+
+func (e *edit) returningOver(rows plan.Node) plan.Node {
+	return e.with(plan.Substitute(e.returning, e.returned, rows))
+}
+
+// returningOf returns the plan of RETURNING over rows in memory, or nil if the statement has none.
+func (e *edit) returningOf(cols []*plan.Column, rows [][]types.Value) plan.Node {
+	if e.returning == nil {
+		return nil
+	}
+	return e.returningOver(run.RowsOf(cols, rows))
 }
 
 // runFunc runs a statement, and returns the number of its rows and those of RETURNING.

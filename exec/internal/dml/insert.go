@@ -2,10 +2,12 @@ package dml
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/index"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
@@ -13,6 +15,7 @@ import (
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -43,7 +46,16 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	replaces := stmt.Overwrite || stmt.ReplaceWhere != nil
 	need := catalog.MayInsert | when(replaces, catalog.MayDelete) | when(stmt.Returning != nil || stmt.ReplaceWhere != nil, catalog.MaySelect) |
 		when(stmt.OnConflict != nil && stmt.OnConflict.Set != nil, catalog.MayUpdate|catalog.MaySelect)
-	e, err := start(ctx, r, stmt.Table, need, stmt.With, replaces || stmt.OnConflict != nil || stmt.SchemaEvolution || r.Settings().AutoMerge)
+	locks := locksNothing
+	switch {
+	case replaces || stmt.SchemaEvolution || r.Settings().AutoMerge:
+		locks = locksTable
+	case stmt.OnConflict != nil && stmt.OnConflict.Set != nil:
+		locks = locksRows
+	case stmt.OnConflict != nil:
+		locks = locksKeys
+	}
+	e, err := start(ctx, r, stmt.Table, need, stmt.With, locks)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +73,9 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	}
 	if err := ins.bindReturning(ctx); err != nil {
 		return nil, err
+	}
+	if !replaces {
+		ins.few = ins.pipeline.Few()
 	}
 	if stmt.OnConflict != nil {
 		u, err := ins.bindConflict(ctx)
@@ -80,9 +95,6 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 		}
 	}
 	ins.pipeline.PassVariants(read)
-	if !replaces {
-		ins.few = ins.pipeline.Few()
-	}
 	ins.partitionBy = run.JSONList(e.target.Snapshot.Metadata().PartitionColumns)
 	p := e.plan("INSERT 0", e.with(rows.Input), ins.run)
 	p.Buffers = ins.few > 0
@@ -125,28 +137,28 @@ func (ins *insert) run(ctx context.Context, ex *run.Execution, t *write.Target) 
 	if ins.query != nil {
 		t.Engine = ex.EngineFor(ins.query)
 	}
-	checked, err := ins.pipeline.Run(ctx, t)
-	if err != nil {
-		return 0, nil, err
-	}
-	checked = ins.with(ins.pipeline.Live(checked))
+	parameters := deltalog.TextMap{"mode": "Append", "partitionBy": ins.partitionBy}
 	readAgain := ins.returning != nil || t.HasKeys() || ins.over != nil && ins.over.condition != nil
-	if readAgain && ins.few == 0 && t.Engine == ex.Local() {
-		if checked, _, err = ex.Store(ctx, checked); err != nil {
-			return 0, nil, err
+	checked, err := ins.check(ctx, ex, t, readAgain, func(rows [][]types.Value) (err error) {
+		changes := make([]write.RowChange, len(rows))
+		for i, row := range rows {
+			changes[i].New = row
 		}
+		count = int64(len(rows))
+		returned, err = t.Edit(ctx, changes, ins.returningOf(ins.pipeline.Columns, rows), appended(parameters, count))
+		return err
+	})
+	if checked == nil {
+		return count, returned, err
 	}
-	set, parameters := ins.changes(checked), deltalog.TextMap{"mode": "Append", "partitionBy": ins.partitionBy}
-	if set.New = checked; ins.few > 0 {
-		returned, err = t.Append(ctx, set, parameters)
-		return ins.few, returned, err
-	}
+	set := ins.changes(checked)
+	set.New = checked
 	if ins.over != nil {
 		if err := ins.over.remove(ctx, ex, t, &set, parameters); err != nil {
 			return 0, nil, err
 		}
 	}
-	returned, err = t.Apply(ctx, set, func(edit write.Edit) txn.Change {
+	returned, err = t.Apply(ctx, set, func(edit table.Edit) txn.Change {
 		count, _ = table.RowCount(edit.Added)
 		if stored, ok := checked.(*plan.Stored); ok { // the files may also have rows that were carried over
 			count = stored.Rows
@@ -154,6 +166,56 @@ func (ins *insert) run(ctx context.Context, ex *run.Execution, t *write.Target) 
 		return txn.Change{Operation: "WRITE", Parameters: parameters, Metrics: table.OutputMetrics(edit.Added)}
 	})
 	return count, returned, err
+}
+
+// check takes the rows through the pipeline. If they are few it hands them to edit, and returns no plan. Otherwise, or if
+// that declines, it takes the table if it must, and returns the plan of the rows. With readAgain they are stored.
+func (ins *insert) check(ctx context.Context, ex *run.Execution, t *write.Target, readAgain bool, edit func([][]types.Value) error) (plan.Node, error) {
+	checked, err := ins.pipeline.Run(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	checked = ins.with(ins.pipeline.Live(checked))
+	var rows [][]types.Value
+	mark, inMemory := ex.Txn.RowLocks(), t.MayEdit()
+	switch {
+	case inMemory && ins.few > 0:
+		rows, err = ex.AllChecked(ctx, checked)
+		checked = nil
+	case readAgain && t.Engine == ex.Local():
+		var count int64
+		checked, count, err = ex.Store(ctx, checked)
+		// Without keys there is no lock to save.
+		if inMemory = inMemory && t.Used().Lock == resolve.Rows && count <= int64(t.MostEdits()); inMemory && err == nil {
+			rows, err = ex.Few(ctx, checked, t.MostEdits())
+		}
+	default:
+		inMemory = false
+	}
+	if inMemory && err == nil {
+		if err = edit(rows); err == nil {
+			return nil, nil
+		}
+	}
+	if err != nil && !errors.Is(err, index.ErrDeclined) {
+		return nil, err
+	}
+	ex.Txn.ReleaseRowLocks(mark)
+	if err := t.Hold(ctx); err != nil {
+		return nil, err
+	}
+	if checked == nil {
+		checked = run.RowsOf(ins.pipeline.Columns, rows)
+	}
+	return checked, nil
+}
+
+// appended describes an INSERT whose files may have the rows of other statements too.
+func appended(parameters deltalog.TextMap, count int64) txn.Describe {
+	return func(edit table.Edit) txn.Change {
+		metrics := txn.Metrics{"numFiles": int64(len(edit.Added)), "numOutputRows": count, "numOutputBytes": table.Bytes(edit.Added)}
+		return txn.Change{Operation: "WRITE", Parameters: parameters, Metrics: metrics}
+	}
 }
 
 // positions returns the column that each of a source's values goes to: the named ones, or else the table's in order.

@@ -44,7 +44,7 @@ func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan
 	for _, clause := range stmt.Clauses {
 		need |= mergeNeeds[clause.Action]
 	}
-	e, err := start(ctx, r, stmt.Table, catalog.MaySelect|cmp.Or(need, catalog.MayUpdate), stmt.With, true) // it takes the lock in any case
+	e, err := start(ctx, r, stmt.Table, catalog.MaySelect|cmp.Or(need, catalog.MayUpdate), stmt.With, locksTable)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +185,7 @@ func (m *merge) run(ctx context.Context, ex *run.Execution, t *write.Target) (in
 		Rows: stored, Source: source, Old: places, Deleted: m.doing(ast.MergeDelete, places), Updated: m.doing(ast.MergeUpdate, places),
 		New: m.pipeline.Identified(stored), KeepsKeys: !m.changesKeys,
 		Inserts: m.pipeline.Live(m.doing(ast.MergeInsert, stored)), Updates: m.pipeline.Live(m.doing(ast.MergeUpdate, stored)),
-	}, func(edit write.Edit) txn.Change {
+	}, func(edit table.Edit) txn.Change {
 		return txn.Change{Operation: "MERGE", Parameters: m.parameters(ex), Metrics: mergeMetrics(edit, inserted, updated, deleted)}
 	})
 	return inserted + updated + deleted, nil, err
@@ -236,7 +236,7 @@ func (m *merge) parameters(ex *run.Execution) deltalog.TextMap {
 	return parameters
 }
 
-func mergeMetrics(r write.Edit, inserted, updated, deleted int64) txn.Metrics {
+func mergeMetrics(r table.Edit, inserted, updated, deleted int64) txn.Metrics {
 	return txn.Metrics{
 		"numTargetRowsInserted": inserted, "numTargetRowsUpdated": updated, "numTargetRowsDeleted": deleted,
 		"numTargetRowsCopied": r.Copied, "numOutputRows": inserted + updated + r.Copied,

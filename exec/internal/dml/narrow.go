@@ -24,14 +24,17 @@ type joinKey struct {
 // plan that is about to run, and other, which may be nil, is what the condition sees beside the target.
 func (e *edit) narrow(ctx context.Context, ex *run.Execution, target *scan.Source, whole, other plan.Node, condition plan.Expr) {
 	keys := joinKeys(target.Columns(), other, condition)
-	if keys == nil {
+	if keys == nil || ex.HasLockedRows() { // a probe may look beneath those
 		return
 	}
 	instance, err := ex.Instantiate(e.with(whole))
 	if err != nil {
 		return // the statement says so itself
 	}
-	ex.Scans.Choose(ctx, instance) // so that the files of the other tables are chosen for the statement, not for a probe
+	// So that the files of the other tables are chosen for the statement, not for a probe.
+	if _, err := ex.Scans.Choose(ctx, instance); err != nil {
+		return
+	}
 	for _, k := range keys {
 		if len(target.Files) < 2 {
 			return

@@ -2,9 +2,11 @@ package dml
 
 import (
 	"context"
+	"slices"
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/lock"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
@@ -47,7 +49,23 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 	}
 	pipeline.PassVariants(e.returnedColumns())
 	keepsKeys := !e.changesKey(variant, old.FieldColumns())
-	return e.plan("UPDATE", e.with(m.rows), func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
+	few := func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
+		locked, matches, err := e.lockMatches(ctx, ex, t, old, m, lock.NoKeyUpdate)
+		if err != nil {
+			return 0, nil, err
+		}
+		rows, cols, err := e.checkedEdits(ctx, ex, t, pipeline.Over(m.rows, run.RowsOf(m.rows.Columns(), matches)))
+		if err != nil {
+			return 0, nil, err
+		}
+		changes, place, count := make([]write.RowChange, len(rows)), slices.Index(cols, old.Row), int64(len(rows))
+		for i, row := range rows {
+			changes[i] = write.RowChange{Old: locked[row[place].Int], New: row}
+		}
+		returned, err := t.Edit(ctx, changes, e.returningOf(cols, rows), rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
+		return count, returned, err
+	}
+	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
 		source := ex.Scans.Of(old)
 		e.narrow(ctx, ex, source, m.rows, m.from, m.condition)
 		checked, err := pipeline.Run(ctx, t)
@@ -65,12 +83,13 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 		}
 		returned, err := t.Apply(ctx, set, rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
 		return count, returned, err
-	}), nil
+	}
+	return e.plan("UPDATE", e.with(m.rows), byRows(few, bulk)), nil
 }
 
 // startToRemove is start for a statement that an append-only table refuses even if no row matches.
 func startToRemove(ctx context.Context, r *resolve.Resolver, name ast.TableName, need catalog.Privileges, with *ast.With) (*edit, error) {
-	e, err := start(ctx, r, name, need, with, true)
+	e, err := start(ctx, r, name, need, with, locksRows)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +97,8 @@ func startToRemove(ctx context.Context, r *resolve.Resolver, name ast.TableName,
 }
 
 // rewrite describes an UPDATE or a DELETE for the table's history.
-func rewrite(operation, predicate, counted string, count int64) func(write.Edit) txn.Change {
-	return func(r write.Edit) txn.Change {
+func rewrite(operation, predicate, counted string, count int64) txn.Describe {
+	return func(r table.Edit) txn.Change {
 		return txn.Change{Operation: operation, Parameters: deltalog.TextMap{"predicate": predicate}, Metrics: txn.Metrics{
 			counted: count, "numCopiedRows": r.Copied, "numDeletionVectorsAdded": int64(len(r.Marked)),
 			"numAddedFiles": int64(len(r.Added)), "numAddedBytes": table.Bytes(r.Added),

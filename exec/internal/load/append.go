@@ -59,7 +59,7 @@ func appendRows(ctx context.Context, ex *run.Execution, t *write.Target, pipelin
 			return 0, err
 		}
 	}
-	_, err = t.Apply(ctx, write.ChangeSet{Rows: checked, New: pipeline.Live(checked), Place: at}, func(edit write.Edit) txn.Change {
+	_, err = t.Apply(ctx, write.ChangeSet{Rows: checked, New: pipeline.Live(checked), Place: at}, func(edit table.Edit) txn.Change {
 		count, _ = table.RowCount(edit.Added)
 		change.Metrics = table.OutputMetrics(edit.Added)
 		return change

@@ -48,7 +48,7 @@ func Convert(ctx context.Context, ex *run.Execution, stmt *ast.Convert) error {
 	if err != nil {
 		return err
 	}
-	edit := write.Edit{Added: make([]*deltalog.Add, len(files))}
+	edit := table.Edit{Added: make([]*deltalog.Add, len(files))}
 	if err := eachFile(ctx, ex, files, func(i int, object objectstore.Object, r io.ReaderAt) (err error) {
 		add := &deltalog.Add{Path: deltalog.EncodePath(files[i].name), Size: object.Size, ModificationTime: object.ModTime.UnixMilli()}
 		if add.PartitionValues, err = folderPartition(files[i], target.Snapshot.Metadata()); err == nil && !stmt.NoStatistics {

@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"reflect"
+	"slices"
 
 	"deltad/catalog"
 	"deltad/deltalog"
@@ -17,6 +18,8 @@ type Dependencies struct {
 	// Tables are in the order in which the statement named them, so its target comes first.
 	Tables []*Table
 	Reads  []*Read
+	// Lockings are the queries that lock rows, each after those within it.
+	Lockings []*Locking
 	// Writes tells that the statement has a target.
 	Writes bool
 	// Hidden tells that it reaches a table or file which its user may not read.
@@ -36,6 +39,8 @@ type Table struct {
 	// Definition is what the plan was bound by. It is nil if the plan takes a version that a probe has found.
 	Definition *deltalog.Snapshot
 	Lock       LockMode
+	// Wait is what to do if another transaction has that lock.
+	Wait ast.LockWait
 	// Exact is set if the plan holds a copy of the metadata, so that even the marks of identity columns must not have moved.
 	Exact bool
 	// InView is set if a view has named it.
@@ -48,9 +53,11 @@ type LockMode uint8
 // The modes.
 const (
 	Unlocked LockMode = iota
+	// Rows keeps out only those who want the whole table. The statement locks rows as it runs, or else the table after all.
+	Rows
 	// ToWrite keeps other writers out until the transaction ends.
 	ToWrite
-	// ForUpdate is ToWrite for a query with a locking clause.
+	// ForUpdate is ToWrite for a query with a locking clause whose rows cannot be locked.
 	ForUpdate
 )
 
@@ -101,6 +108,11 @@ func (d *Dependencies) Refs() []txn.Ref {
 		refs[i] = t.Ref
 	}
 	return refs
+}
+
+// WantsWhole reports whether any use of the table at a location locks all of it.
+func (d *Dependencies) WantsWhole(location string) bool {
+	return slices.ContainsFunc(d.Tables, func(t *Table) bool { return t.Location == location && t.Lock >= ToWrite })
 }
 
 // Hold reports whether all names still mean what they did, and views still hide what they did. The definitions of

@@ -143,7 +143,7 @@ func (r *Resolver) Named() (ids []catalog.ID) {
 }
 
 func (r *Resolver) withTables(env bind.Env) bind.Env {
-	env.Catalog, env.Changes, env.Files, env.ForUpdate = r, r.changes, r.files, r.forUpdate
+	env.Catalog, env.Changes, env.Files, env.Locks = r, r.changes, r.files, r.locks
 	return env
 }
 
@@ -216,20 +216,4 @@ func (r *Resolver) Read(t *Table, definition *deltalog.Snapshot) *Read {
 	r.result.Reads = append(r.result.Reads, read)
 	r.reach(t.ID)
 	return read
-}
-
-// forUpdate records that the tables of a query are to be locked.
-func (r *Resolver) forUpdate(query plan.Node) {
-	plan.Walk(query, func(n plan.Node) {
-		i := slices.IndexFunc(r.result.Reads, func(read *Read) bool { return plan.Node(read.Scan) == n && read.Past == nil })
-		if i < 0 {
-			return
-		}
-		t := r.result.Reads[i].Table
-		t.Lock = ForUpdate
-		// A view may name a table by its path.
-		r.result.needs = append(r.result.needs, need{
-			object: r.root.Txn.Catalog().Get(t.ID), privileges: catalog.MayUpdate, what: "lock a table that has only a path",
-		})
-	})
 }

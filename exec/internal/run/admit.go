@@ -1,9 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
 
 	"deltad/catalog"
+	"deltad/exec/internal/lock"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
@@ -53,6 +55,9 @@ func (ex *Execution) admit(ctx context.Context, deps *resolve.Dependencies, purp
 		}
 		tb := ex.Txn.Table(t.Ref)
 		err := tb.LoadDefinition(ctx)
+		if err == nil && t.Lock >= resolve.ToWrite && purpose == ToRun {
+			err = tb.Flush(ctx)
+		}
 		if err == nil && t.Lock == resolve.ForUpdate && purpose == ToRun {
 			err = tb.CheckCurrent(ctx)
 		}
@@ -75,20 +80,43 @@ func (ex *Execution) lockNext(ctx context.Context, deps *resolve.Dependencies) (
 		if err := ex.checkWritable(); err != nil {
 			return false, err
 		}
-		if tb := ex.Txn.Table(t.Ref); !tb.IsHeld() {
-			return true, tb.LockToWrite(ctx)
+		mode := lock.Exclusive
+		if t.Lock == resolve.Rows && !deps.WantsWhole(t.Location) {
+			mode = lock.Intent
+		}
+		if tb := ex.Txn.Table(t.Ref); !tb.Holds(mode) {
+			return true, tb.Lock(ctx, mode, t.Wait)
 		}
 	}
 	return false, nil
 }
 
-// startScans takes the snapshots that a plan reads.
-func (ex *Execution) startScans(deps *resolve.Dependencies, purpose Purpose) error {
+// Rescan starts the reads of the running plan anew, after the transaction has caught up.
+func (ex *Execution) Rescan(ctx context.Context) error {
+	if ex.rescans++; ex.rescans > maxBindings {
+		return errUnsteady()
+	}
+	if state, err := ex.admit(ctx, ex.deps, ToRun); err != nil || state == stale {
+		return cmp.Or(err, errUnsteady())
+	}
+	return ex.startScans(ctx, ex.deps, ToRun)
+}
+
+// LookAgain is Rescan for a statement that has met txn.ErrMoved.
+func (ex *Execution) LookAgain(ctx context.Context) error {
+	if err := ex.Txn.CatchUp(ctx); err != nil {
+		return err
+	}
+	return ex.Rescan(ctx)
+}
+
+// startScans takes the snapshots that a plan reads, and locks the rows that it asks for.
+func (ex *Execution) startScans(ctx context.Context, deps *resolve.Dependencies, purpose Purpose) error {
 	if purpose == ToDescribe {
 		return nil
 	}
 	for _, read := range deps.Reads {
-		source, err := ex.Scans.Start(read)
+		source, err := ex.Scans.Start(ctx, read, purpose == ToRun)
 		if err != nil {
 			return err
 		}
@@ -96,7 +124,11 @@ func (ex *Execution) startScans(deps *resolve.Dependencies, purpose Purpose) err
 			ex.Warn("a change to this table is missing: another writer overwrote version %d, and the owner has yet to apply or discard it", version)
 		}
 	}
-	return nil
+	if purpose != ToRun {
+		return nil
+	}
+	ex.deps = deps
+	return ex.lockRows(ctx, deps.Lockings)
 }
 
 // Start brings what the transaction sees up to date, once for a client's statement. It is told which tables will be read.

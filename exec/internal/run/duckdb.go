@@ -106,11 +106,7 @@ func (ex *Execution) Rest() {
 // Constants runs a plan that has few rows, and returns them as a plan under the same columns.
 func (ex *Execution) Constants(ctx context.Context, n plan.Node) (plan.Node, error) {
 	rows, err := ex.All(ctx, n)
-	result := NewResult(n.Columns()...)
-	for _, row := range rows {
-		result.Add(row...)
-	}
-	return result.Node(), err
+	return RowsOf(n.Columns(), rows), err
 }
 
 // QuerySQL starts SQL that a printer wrote.
@@ -141,7 +137,7 @@ func (ex *Execution) AllChecked(ctx context.Context, n plan.Node) ([][]types.Val
 }
 
 func (ex *Execution) all(ctx context.Context, n plan.Node, engine eval.Engine) ([][]types.Value, error) {
-	n, err := ex.Instantiate(n)
+	n, err := ex.lookUp(ctx, n)
 	if err != nil {
 		return nil, err
 	}

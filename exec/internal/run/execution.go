@@ -74,10 +74,14 @@ type Execution struct {
 	Progress *progress.Reporter
 	*family
 
-	session  Session
-	params   bind.Params
-	engine   *connection
-	lists    map[*plan.Values]*plan.Values // see plan.Copier
+	session Session
+	params  bind.Params
+	engine  *connection
+	lists   map[*plan.Values]*plan.Values // see plan.Copier
+	// deps are those of the plan that runs, and locked has the rows of its queries with locking clauses.
+	deps     *resolve.Dependencies
+	locked   map[plan.Node]plan.Node
+	rescans  int
 	spooled  atomic.Int64
 	releases []func(context.Context)
 }
@@ -87,7 +91,8 @@ type family struct {
 	Secrecy resolve.Secrecy
 	// profile is nil except under EXPLAIN ANALYZE.
 	profile *profile
-	// Optimistic lets a blind append start from the caches. The caller must then do as Txn.StartOptimistic says.
+	// Optimistic marks the first attempt of a statement that is a transaction of its own, and can run again. It lets a blind
+	// append start from the caches, and the caller must then do as Txn.StartOptimistic says.
 	Optimistic bool
 	// started is set once the transaction's view has been brought up to date, and writes once BeginWrite has passed.
 	started, writes bool

@@ -43,7 +43,8 @@ func (l local) Explain(ctx context.Context, n plan.Node) (*explain.Node, error) 
 // Tables chooses the files of an execution's copy of a plan, and returns its scans as EXPLAIN tells them.
 func (ex *Execution) Tables(ctx context.Context, n plan.Node) (tables []explain.Table) {
 	var sources []*scan.Source
-	for _, source := range ex.Scans.Choose(ctx, n) {
+	chosen, _ := ex.Scans.Choose(ctx, n) // printing the plan says what is wrong
+	for _, source := range chosen {
 		if slices.Contains(sources, source) {
 			continue
 		}

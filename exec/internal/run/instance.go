@@ -31,7 +31,7 @@ type instance struct {
 
 func (ex *Execution) newInstance() *instance {
 	i := &instance{ex: ex}
-	i.Copier = plan.Copier{Replace: i.constant, Scan: i.scan, Lists: ex.lists}
+	i.Copier = plan.Copier{Replace: i.constant, Scan: i.scan, Nodes: ex.locked, Lists: ex.lists}
 	return i
 }
 

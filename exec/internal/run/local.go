@@ -27,11 +27,13 @@ import (
 type local struct{ ex *Execution }
 
 func (l local) Stream(ctx context.Context, n plan.Node) (Stream, error) {
-	n, err := l.ex.Instantiate(n)
+	n, err := l.ex.lookUp(ctx, n)
 	if err != nil {
 		return nil, err
 	}
-	if values, ok := l.ex.evalRows(n, nil); ok && len(values) > 0 {
+	if values, ok := l.ex.evalRows(n, nil); ok && len(values) == 0 {
+		return func(context.Context) (*engine.Batch, error) { return nil, nil }, nil
+	} else if ok {
 		if batch := engine.ConstantBatch(values, TypesOf(n)); batch != nil {
 			return func(context.Context) (next *engine.Batch, _ error) {
 				next, batch = batch, nil

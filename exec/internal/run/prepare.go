@@ -72,7 +72,7 @@ func (ex *Execution) prepareGeneric(ctx context.Context, source Source, purpose 
 		case state != stale:
 			count.Add(1)
 			ex.params.Types = cached.params
-			return cached.plan, ex.startScans(cached.deps, purpose)
+			return cached.plan, ex.startScans(ctx, cached.deps, purpose)
 		}
 		cached = nil
 	}
@@ -108,7 +108,7 @@ func (ex *Execution) Bind(ctx context.Context, purpose Purpose, binder func(*res
 			custom.Answers = nil
 			attempts++
 		case result.Probe != nil:
-			if err := ex.startScans(result.Dependencies, ToExplain); err != nil {
+			if err := ex.startScans(ctx, result.Dependencies, ToExplain); err != nil {
 				return err
 			}
 			custom.Answers = append(custom.Answers, result.Probe(ctx, prober{ex, purpose != ToDescribe}))
@@ -117,7 +117,7 @@ func (ex *Execution) Bind(ctx context.Context, purpose Purpose, binder func(*res
 			return failure
 		default:
 			ex.params.Types = params.Types
-			return ex.startScans(result.Dependencies, purpose)
+			return ex.startScans(ctx, result.Dependencies, purpose)
 		}
 	}
 	return errUnsteady()

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"deltad/catalog"
+	"deltad/exec/internal/lock"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 )
@@ -23,12 +24,21 @@ func (ex *Execution) Table(ctx context.Context, name ast.Name, need catalog.Priv
 // LockedTable is Table for one that nobody else writes through deltad until the transaction ends.
 // Call it before anything else is read, since the statement's view starts when the wait is over.
 func (ex *Execution) LockedTable(ctx context.Context, name ast.Name, need catalog.Privileges) (*txn.Table, error) {
+	return ex.TableIn(ctx, name, need, lock.Exclusive, ast.Block)
+}
+
+// TableIn is LockedTable for any mode.
+func (ex *Execution) TableIn(ctx context.Context, name ast.Name, need catalog.Privileges, mode lock.Mode, wait txn.Wait) (*txn.Table, error) {
 	for {
-		tb, err := ex.Table(ctx, name, need)
-		if err != nil || tb.IsHeld() {
-			return tb, err
+		ref, err := ex.Names.FindTable(name, need)
+		if err != nil {
+			return nil, err
 		}
-		if err := tb.LockToWrite(ctx); err != nil {
+		tb := ex.Txn.Table(ref)
+		if tb.Holds(mode) {
+			return tb, tb.Load(ctx)
+		}
+		if err := tb.Lock(ctx, mode, wait); err != nil {
 			return nil, err
 		}
 	}

@@ -10,10 +10,11 @@ import (
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
 )
 
 // Choose returns the reads in an execution's copy of a plan, after choosing their files.
-func (s *Set) Choose(ctx context.Context, root plan.Node) (sources []*Source) {
+func (s *Set) Choose(ctx context.Context, root plan.Node) (sources []*Source, _ error) {
 	unsettled := false
 	plan.Walk(root, func(n plan.Node) {
 		if barrier, ok := n.(*plan.Barrier); ok {
@@ -25,15 +26,18 @@ func (s *Set) Choose(ctx context.Context, root plan.Node) (sources []*Source) {
 		}
 	})
 	if !unsettled && !slices.ContainsFunc(sources, func(source *Source) bool { return !source.chosen }) {
-		return sources
+		return sources, nil
 	}
 	conditions := table.Conditions(root, s.evaluator(ctx))
 	for _, source := range sources {
-		if !source.chosen {
-			s.choose(ctx, source, conditions[source.Scan])
+		if source.chosen {
+			continue
+		}
+		if err := s.choose(ctx, source, conditions[source.Scan]); err != nil {
+			return nil, err
 		}
 	}
-	return sources
+	return sources, nil
 }
 
 // ChooseForLimit gives a query for the first rows of a table only the files that hold them, so that a look at a large
@@ -49,7 +53,9 @@ func (s *Set) ChooseForLimit(ctx context.Context, root plan.Node) {
 	if !ok || count.Value.Null || !count.Value.Type.IsInteger() || source == nil || source.chosen || source.Guards {
 		return
 	}
-	s.choose(ctx, source, &plan.And{})
+	if s.choose(ctx, source, &plan.And{}) != nil {
+		return // the query tries again, and says so itself
+	}
 	var rows int64
 	for i, add := range source.Files {
 		if n, known := add.LiveRecords(); known {
@@ -101,7 +107,16 @@ func (s *Set) predicate(ctx context.Context, source *Source, condition plan.Expr
 	return table.Predicate(source.Scan, condition, evaluate, rising)
 }
 
-func (s *Set) choose(ctx context.Context, source *Source, condition plan.Expr) {
+func (s *Set) choose(ctx context.Context, source *Source, condition plan.Expr) error {
+	if source.View != nil {
+		files, err := source.View.Files(ctx, s.host.ScratchPath)
+		if s.NoteFailure(source.Table.Ref, err); err != nil {
+			return err
+		} else if source.Guards && files != source.Snapshot {
+			return sqlerr.New(sqlerr.InternalError, "the files of table %s are changed while single rows are", source.Table.Name)
+		}
+		source.Snapshot = files
+	}
 	predicate := s.predicate(ctx, source, condition)
 	source.Files, source.chosen = source.Snapshot.Matching(deltalog.Until(ctx, predicate)), true
 	if source.Guards {
@@ -109,4 +124,5 @@ func (s *Set) choose(ctx context.Context, source *Source, condition plan.Expr) {
 	} else if !source.Past {
 		source.Table.NoteRead(nil)
 	}
+	return nil
 }

@@ -51,14 +51,15 @@ func (s *Set) TableNames() iter.Seq[string] {
 	}
 }
 
-// Start gives a scan of a bound plan its snapshot. The table must be loaded.
-func (s *Set) Start(read *resolve.Read) (_ *Source, err error) {
+// Start gives a scan of a bound plan its snapshot. The table must be loaded. Runs is false if the plan is only looked at.
+func (s *Set) Start(ctx context.Context, read *resolve.Read, runs bool) (_ *Source, err error) {
 	tb, snapshot := s.txn.Table(read.Table.Ref), read.Past
+	var view txn.View
 	if snapshot == nil {
-		if err := tb.Flush(); err != nil {
+		if view, err = tb.ViewToScan(ctx); err != nil {
 			return nil, err
 		}
-		snapshot = tb.Snapshot()
+		snapshot = view.Snapshot
 	}
 	if len(read.Evolution) > 0 {
 		if snapshot, err = snapshot.Apply(read.Evolution); err != nil {
@@ -66,9 +67,11 @@ func (s *Set) Start(read *resolve.Read) (_ *Source, err error) {
 		}
 	}
 	source := s.add(tb, snapshot, read.Scan.Opened())
-	source.Guards, source.Exclusive, source.Past = read.Guards, read.Exclusive, read.Past != nil && read.Changes == nil
+	source.Guards, source.Exclusive, source.Past = read.Guards && runs, read.Exclusive, read.Past != nil && read.Changes == nil
 	if read.Changes != nil {
 		source.Files, source.chosen, source.copied = read.Changes, true, true
+	} else if snapshot == view.Snapshot {
+		source.View = &view
 	}
 	s.sources[read.Scan] = source
 	return source, nil
@@ -88,6 +91,13 @@ func (s *Set) ReadFiles(tb *txn.Table, snapshot *deltalog.Snapshot, files []*del
 	return source
 }
 
+// ReadColumns is ReadFiles for a plan that decodes the values, and may have a use for only some of them.
+func (s *Set) ReadColumns(tb *txn.Table, snapshot *deltalog.Snapshot, files []*deltalog.Add) *Source {
+	source := s.Read(tb, snapshot)
+	source.Files, source.chosen = files, true
+	return source
+}
+
 func (s *Set) add(tb *txn.Table, snapshot *deltalog.Snapshot, scan *plan.Scan) *Source {
 	if s.sources == nil {
 		s.sources = map[*plan.Scan]*Source{}
@@ -99,16 +109,18 @@ func (s *Set) add(tb *txn.Table, snapshot *deltalog.Snapshot, scan *plan.Scan) *
 
 // Prepare makes an execution's copy of a plan ready for DuckDB.
 func (s *Set) Prepare(ctx context.Context, root plan.Node) error {
-	if len(s.Choose(ctx, root)) > 0 { // this records the reads, which conflict even if the log answers them
+	sources, err := s.Choose(ctx, root) // this records the reads, which conflict even if the log answers them
+	if err != nil {
+		return err
+	} else if len(sources) > 0 {
 		s.countFromLog(ctx, root)
 	}
 	plan.MarkUnread(root)
-	for _, source := range s.Choose(ctx, root) { // those that are left
-		if err := s.open(ctx, source); err != nil {
-			return err
-		}
+	sources, err = s.Choose(ctx, root) // those that are left
+	for i := 0; err == nil && i < len(sources); i++ {
+		err = s.open(ctx, sources[i])
 	}
-	return nil
+	return err
 }
 
 // NoteFailure is told of each error about a table's files, whose names hold its partition values.

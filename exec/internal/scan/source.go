@@ -22,6 +22,10 @@ type Source struct {
 	// Past is set for a version that was asked for by number or time.
 	Past bool
 
+	// View is the table with the transaction's edits, which Snapshot has only once the files are chosen. It is nil for a
+	// read of given files or of a past version.
+	View *txn.View
+
 	chosen, opened bool
 	// copied is set when the rows are read only to be written again.
 	copied bool

@@ -19,30 +19,28 @@ import (
 // longestBound is the longest text that a footer repeats as a minimum or maximum.
 const longestBound = 4096
 
-// Buffer holds checked rows of a flat table, so that those of many statements can become one file for each partition.
-// For a few rows the engine takes ten times as long to write a file. Its zero value is empty.
-type Buffer struct {
-	Partitions []*BufferedPartition
-	// Size estimates the memory in use.
-	Size  int
-	byKey map[string]*BufferedPartition
+// StoredRow is a checked row of a flat table as its file will have it, so that those of many statements can become one
+// file for each partition. For a few rows the engine takes ten times as long to write a file.
+type StoredRow struct {
+	partition deltalog.PartitionValues
+	cells     parquet.Row
 }
 
 // BufferedPartition is the rows of one future file.
 type BufferedPartition struct {
 	Values deltalog.PartitionValues
-	key    string
-	rows   []parquet.Row
+	// Members has the place of each row among those that were split.
+	Members []int
+	rows    []parquet.Row
 }
 
-// Bufferable reports whether a Buffer can hold the rows of a table with these fields.
+// Bufferable reports whether a StoredRow can hold the rows of a table with these fields.
 func Bufferable(fields []plan.ScanField) bool {
 	return !slices.ContainsFunc(fields, func(f plan.ScanField) bool { return Leaf(f.Stored) == nil })
 }
 
-// Add takes a row of stored values, without those of the partition columns.
-func (b *Buffer) Add(partition deltalog.PartitionValues, values []types.Value) {
-	const cellSize = 24
+// NewStoredRow takes a row of stored values, without those of the partition columns.
+func NewStoredRow(partition deltalog.PartitionValues, values []types.Value) StoredRow {
 	row := make(parquet.Row, len(values))
 	for i := range values {
 		if v := &values[i]; v.Null {
@@ -50,34 +48,31 @@ func (b *Buffer) Add(partition deltalog.PartitionValues, values []types.Value) {
 		} else {
 			row[i] = cell(v).Level(0, 1, i)
 		}
-		b.Size += cellSize + len(values[i].Text)
 	}
-	var key string
-	if len(partition) > 0 {
-		key = fmt.Sprintf("%q", partition)
-	}
-	p := b.partition(key, partition)
-	p.rows = append(p.rows, row)
+	return StoredRow{partition, row}
 }
 
-// Merge takes the rows of another buffer for the same definition.
-func (b *Buffer) Merge(other *Buffer) {
-	for _, from := range other.Partitions {
-		p := b.partition(from.key, from.Values)
-		p.rows = append(p.rows, from.rows...)
-	}
-	b.Size += other.Size
+// With returns the row with a text after its last value.
+func (r StoredRow) With(text string) StoredRow {
+	return StoredRow{r.partition, append(slices.Clip(r.cells), parquet.ByteArrayValue([]byte(text)).Level(0, 1, len(r.cells)))}
 }
 
-func (b *Buffer) partition(key string, values deltalog.PartitionValues) *BufferedPartition {
-	if b.byKey[key] == nil {
-		if b.byKey == nil {
-			b.byKey = map[string]*BufferedPartition{}
+// Split divides rows by their partitions.
+func Split(rows []StoredRow) (partitions []*BufferedPartition) {
+	byKey := map[string]*BufferedPartition{}
+	for i, row := range rows {
+		var key string
+		if len(row.partition) > 0 {
+			key = fmt.Sprintf("%q", row.partition)
 		}
-		b.byKey[key] = &BufferedPartition{Values: values, key: key}
-		b.Partitions = append(b.Partitions, b.byKey[key])
+		p := byKey[key]
+		if p == nil {
+			p = &BufferedPartition{Values: row.partition}
+			byKey[key], partitions = p, append(partitions, p)
+		}
+		p.rows, p.Members = append(p.rows, row.cells), append(p.Members, i)
 	}
-	return b.byKey[key]
+	return partitions
 }
 
 // Encode returns the rows as a Parquet file, in the encodings that every reader knows.

@@ -157,3 +157,15 @@ func (k Key) Actions() (text string) {
 	}
 	return text
 }
+
+// IsGenerated reports whether the key has a column that only the table fills, each time with a new value.
+func (k Key) IsGenerated(m *deltalog.Metadata) bool {
+	return slices.ContainsFunc(k.Columns, func(name string) bool {
+		field := m.Schema.Find(name)
+		if field == nil {
+			return false // a statement is about to drop the key too
+		}
+		id, ok := field.Identity()
+		return ok && !id.AllowExplicit
+	})
+}

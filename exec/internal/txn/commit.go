@@ -13,6 +13,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/lock"
 	"deltad/internal/sql/ast"
 	"deltad/objectstore"
 )
@@ -24,6 +25,8 @@ type tableCommit struct {
 	result *deltalog.Snapshot
 	// claimed is set once the identity counters expect the commit.
 	claimed bool
+	// grouped is set in a group commit.
+	grouped bool
 }
 
 // Written returns the tables that have something to commit.
@@ -45,8 +48,8 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 			t.m.commits.Add(1)
 		}
 	}()
-	if t.isSmallAppend(written) {
-		return written[0].commitAppend(ctx)
+	if t.sharesCommit(written) {
+		return t.commitInGroup(ctx, written)
 	}
 	if err := t.Confirm(ctx); err != nil {
 		return err
@@ -101,33 +104,62 @@ func isDefinition(action deltalog.Action) bool {
 	return ok
 }
 
-// holdAll locks the tables to write and, under SERIALIZABLE, checks that those that were read have not changed.
+func inLockOrder(tables []*Table) []*Table {
+	return slices.SortedFunc(slices.Values(tables), func(a, b *Table) int { return strings.Compare(a.Location, b.Location) })
+}
+
+// holdAll keeps others from committing to the tables to write. Under SERIALIZABLE it does the same for those that were
+// read, and checks that they have not changed.
 func (t *Txn) holdAll(ctx context.Context, written []*Table) error {
-	tables := slices.SortedFunc(slices.Values(t.tables), func(a, b *Table) int { return strings.Compare(a.Location, b.Location) })
 	writes := make(map[*Table]bool, len(written))
 	for _, tb := range written {
 		writes[tb] = true
 	}
+	validates := func(tb *Table) bool {
+		return tb.use != unread && t.options.Isolation == ast.Serializable && !tb.isNew()
+	}
+	tables := slices.DeleteFunc(inLockOrder(t.tables), func(tb *Table) bool { return !writes[tb] && !validates(tb) })
 	for _, tb := range tables {
-		validate := tb.use != unread && t.options.Isolation == ast.Serializable && !tb.isNew()
-		var err error
-		switch {
-		case writes[tb]:
-			err = tb.hold(ctx)
-		case validate:
-			err = tb.Protect(ctx)
+		hold := tb.protect
+		if writes[tb] {
+			hold = tb.hold
 		}
-		if err != nil {
-			return err
-		}
-		if !validate {
-			continue
-		}
-		if err := tb.CheckCurrent(ctx); err != nil {
+		if err := hold(ctx, lock.Intent); err != nil {
 			return err
 		}
 	}
+	for _, tb := range tables { // after all locks, since no deadlock among turns would be found
+		if err := tb.takeTurn(ctx); err != nil {
+			return err
+		}
+		if validates(tb) {
+			if err := tb.CheckCurrent(ctx); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
+}
+
+// takeTurn waits until no other transaction of this server is committing to the table.
+func (tb *Table) takeTurn(ctx context.Context) error {
+	if slices.Contains(tb.txn.turns, tb.shared) {
+		return nil
+	}
+	select {
+	case tb.shared.turn <- struct{}{}:
+		tb.txn.turns = append(tb.txn.turns, tb.shared)
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (t *Txn) endTurns() {
+	for _, table := range t.turns {
+		<-table.turn
+	}
+	t.turns = nil
 }
 
 func (t *Txn) publish(ctx context.Context, parts []*tableCommit) error {
@@ -226,7 +258,7 @@ func (p *tableCommit) prepare(ctx context.Context, started int64) error {
 			}
 		}
 	}
-	if err := p.Flush(); err != nil {
+	if err := p.flush(ctx); err != nil {
 		return err
 	}
 	reserved, _ := p.reservations()
@@ -239,7 +271,7 @@ func (p *tableCommit) prepare(ctx context.Context, started int64) error {
 	if err := p.checkPlaced(ctx); err != nil {
 		return err
 	}
-	return p.upload(ctx)
+	return uploadAll(ctx, p.uploads())
 }
 
 // describe builds the commit of the staged changes, which give the table a definition. It moves that definition's
@@ -259,23 +291,30 @@ func (p *tableCommit) describe(reserved []*reservation, definition *deltalog.Met
 	return nil
 }
 
-// upload puts the staged data files and change files in the table's folder.
-func (tb *Table) upload(ctx context.Context) error {
-	var paths []string
+// upload puts one file in a table's folder.
+type upload func(context.Context) error
+
+func uploadAll(ctx context.Context, uploads []upload) error {
+	return Each(ctx, len(uploads), func(ctx context.Context, i int) error { return uploads[i](ctx) })
+}
+
+// uploads returns those of the staged data files and change files, which it counts as placed.
+func (tb *Table) uploads() (uploads []upload) {
 	for _, add := range tb.StagedFiles() {
-		paths = append(paths, add.Path)
+		uploads = append(uploads, tb.uploadOf(add.Path))
 	}
 	for _, action := range tb.actions() {
 		if cdc, ok := action.(*deltalog.CDC); ok {
-			paths = append(paths, cdc.Path)
+			uploads = append(uploads, tb.uploadOf(cdc.Path))
 		}
 	}
-	for _, path := range paths {
-		tb.placed = append(tb.placed, tb.view.Locate(path))
-	}
-	return Each(ctx, len(paths), func(ctx context.Context, i int) error {
-		return tb.txn.m.Store.PutFile(ctx, tb.view.Locate(paths[i]), tb.local[paths[i]])
-	})
+	return uploads
+}
+
+func (tb *Table) uploadOf(path string) upload {
+	location, local := tb.view.Locate(path), tb.local[path]
+	tb.placed = append(tb.placed, location)
+	return func(ctx context.Context) error { return tb.txn.m.Store.PutFile(ctx, location, local) }
 }
 
 // checkPlaced fails if a data file that has waited in the table's folder is gone. VACUUM takes it for an orphan after

@@ -1,28 +1,31 @@
 package txn
 
-// Group commit. A transaction that has only buffered rows for one table waits for its lock like any other, and meanwhile
-// stands in the table's commit queue. Whichever gets the lock is the leader:
-//
-//  1. It takes from the queue the followers that are valid on the table's state. Every row was checked by its own statement.
-//  2. It writes the rows of all as one file for each partition, and starts to upload those.
-//  3. If that state came from the cache, it reads the current one meanwhile. Members that are not valid on it fail, each
-//     with its own error, and the rest go back to step 2.
-//  4. It commits once the files are durable, and gives every member the outcome.
-//
-// Nobody waits for a group to fill. One that is not taken loses nothing: it gets the lock in turn, and leads.
-
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"deltad/catalog"
 	"deltad/deltalog"
-	"deltad/exec/internal/table"
+	"deltad/exec/internal/index"
 	"deltad/objectstore"
 )
+
+// Group commit. A transaction that has only edited single rows waits for the turn to commit to each of its tables, and
+// meanwhile stands in the queue. Whichever gets its turns is the leader:
+//
+//  1. It takes from the queue the followers that write no other tables. Every row was checked by its own statement, and
+//     locks keep the members' rows apart.
+//  2. It checks each member against the tables' state. One that is not valid there fails with its own error.
+//  3. It writes the rows of all as one file for each partition and one file of deletion vectors, and starts to upload those.
+//  4. If that state came from the cache, it reads the current one meanwhile. If the files do not fit that, it goes back to step 2.
+//  5. It commits once the files are durable, and gives every member the outcome.
+//
+// Nobody waits for a group to fill. One that is not taken loses nothing: it gets its turns later, and leads.
 
 // maxGroupSize is how many bytes of rows a group may have and still take another member.
 const maxGroupSize = 32 << 20
@@ -32,7 +35,7 @@ const cancelGrace = 1500 * time.Millisecond
 
 var errLeaderPanicked = fmt.Errorf("%w: the transaction that was committing these rows failed", deltalog.ErrOutcomeUnknown)
 
-// committer is the group commit queue of one table. Its zero value is ready for use.
+// committer is the queue for group commits. Its zero value is ready for use.
 type committer struct {
 	mu    sync.Mutex
 	queue []*commitRequest
@@ -40,17 +43,20 @@ type committer struct {
 
 // commitOps are all that the committer asks of locks and of the store. They act for the leader's transaction.
 type commitOps struct {
-	// lock waits for the table's lock, which the transaction holds until it ends.
-	lock func(context.Context) error
-	// begin keeps other servers out. It returns the cached state if refresh is slow and likely to agree, and otherwise nil.
-	begin   func(context.Context) (*tableState, error)
-	refresh func(context.Context) (tableState, error)
-	// encode makes local files of rows. Upload puts them in the table's folder, and discard deletes them from there.
-	encode  func(*deltalog.Snapshot, *table.Buffer) error
+	// takeTurns waits until nobody else commits to the tables, and endTurns lets the next go.
+	takeTurns func(context.Context) error
+	endTurns  func()
+	// cached returns the cached state if refresh is slow and likely to agree, and otherwise nil.
+	cached  func() groupState
+	refresh func(context.Context) (groupState, error)
+	// check fails if a request may not be committed on a state.
+	check func(context.Context, *commitRequest, groupState) error
+	// encode makes local files of rows. Upload puts them in the tables' folders, and discard deletes them from there.
+	encode  func(context.Context, []*commitRequest, groupState) error
 	upload  func(context.Context) error
 	discard func(context.Context)
-	// publish commits the files as the version after a snapshot, once uploaded has returned nil.
-	publish func(ctx context.Context, after *deltalog.Snapshot, reserved []*reservation, uploaded func() error) error
+	// publish commits the files as the versions after a state, once uploaded has returned nil.
+	publish func(ctx context.Context, after groupState, uploaded func() error) error
 }
 
 // tableState is a table and the catalog, as a commit finds them.
@@ -59,25 +65,51 @@ type tableState struct {
 	table   *deltalog.Snapshot
 }
 
+// groupState has the state of each of the leader's tables.
+type groupState map[*sharedTable]tableState
+
 // commitRequest is one transaction's rows.
 type commitRequest struct {
-	rows     *table.Buffer
-	reserved []*reservation
-	author   author
-	// check fails if the rows may not be committed on a state. The leader calls it.
-	check func(tableState) error
-	// needsRead is set for an optimistic transaction until a leader begins to read the store. An earlier read may lack
-	// what was committed before its statement began. In the queue, committer.mu guards it.
-	needsRead bool
-
-	// leaveQueue ends the wait for the lock.
+	parts  []*requestPart
+	author author
+	// leaveQueue ends the wait for the turns.
 	leaveQueue func()
 	// outcome is made, under committer.mu, when the request joins a group. It gets one value.
 	outcome chan error
 }
 
+// requestPart is a request's share in one table.
+type requestPart struct {
+	Ref
+	shared *sharedTable
+	// rows is a net batch.
+	rows       rowBatch
+	reserved   []*reservation
+	definition deltalog.Fingerprint
+	// assumed is the view of an optimistic transaction.
+	assumed *tableState
+	// places are those of its old rows in the state that it was last checked against.
+	places []index.Place
+}
+
 // author is what a commit says about who made it.
 type author struct{ user, userMetadata string }
+
+func (r *commitRequest) size() (size int) {
+	for _, p := range r.parts {
+		size += p.rows.size
+	}
+	return size
+}
+
+func (r *commitRequest) part(table *sharedTable) *requestPart {
+	for _, p := range r.parts {
+		if p.shared == table {
+			return p
+		}
+	}
+	return nil
+}
 
 // commit returns once the rows are durable, whether as a leader or as a follower.
 func (c *committer) commit(ctx context.Context, r *commitRequest, ops *commitOps) error {
@@ -87,7 +119,7 @@ func (c *committer) commit(ctx context.Context, r *commitRequest, ops *commitOps
 	r.leaveQueue, c.queue = leaveQueue, append(c.queue, r)
 	c.mu.Unlock()
 
-	err := ops.lock(queued)
+	err := ops.takeTurns(queued)
 
 	c.mu.Lock()
 	follows := r.outcome != nil
@@ -97,14 +129,19 @@ func (c *committer) commit(ctx context.Context, r *commitRequest, ops *commitOps
 	c.mu.Unlock()
 	switch {
 	case follows:
+		ops.endTurns()
 		return r.follow(ctx)
-	case err != nil:
-		return err
+	case err != nil || ctx.Err() != nil:
+		ops.endTurns()
+		return cmp.Or(err, context.Cause(ctx))
 	}
 	r.outcome = make(chan error, 1)
 	g := &commitGroup{members: []*commitRequest{r}}
 	defer g.finish(errLeaderPanicked)
-	g.finish(c.lead(ctx, g, ops))
+	// Before any read of the store, which must have all that was committed before a member's statement began.
+	c.takeFollowers(g)
+	// From here a cancel could only leave clients unsure of the outcome, so it only ends the wait for a store that is busy.
+	g.finish(g.lead(objectstore.Detach(ctx), ops))
 	return <-r.outcome
 }
 
@@ -123,55 +160,17 @@ func (r *commitRequest) follow(ctx context.Context) error {
 	}
 }
 
-// lead returns the outcome for the members that are left in the group.
-func (c *committer) lead(ctx context.Context, g *commitGroup, ops *commitOps) error {
-	cached, err := ops.begin(ctx)
-	if err != nil {
-		return err
-	}
-	// From here a cancel could only leave clients unsure of the outcome, so it only ends the wait for a store that is busy.
-	ctx = objectstore.Detach(ctx)
-	var state tableState
-	if cached != nil {
-		state = *cached
-	} else if state, err = c.refresh(ctx, ops); err != nil {
-		return err
-	}
-	if err := g.members[0].check(state); err != nil {
-		return err
-	}
-	c.takeFollowers(g, state, cached == nil)
-	for confirmed := cached == nil; len(g.members) > 0; confirmed = true {
-		if again, err := g.write(ctx, &state, confirmed, ops); !again {
-			return err
-		}
-		ops.discard(ctx)
-	}
-	return nil
-}
-
-// refresh reads a state that can confirm those who are in the queue by now.
-func (c *committer) refresh(ctx context.Context, ops *commitOps) (tableState, error) {
-	c.mu.Lock()
-	for _, r := range c.queue {
-		r.needsRead = false
-	}
-	c.mu.Unlock()
-	return ops.refresh(ctx)
-}
-
-// takeFollowers is told whether the state is the last that the group will read.
-func (c *committer) takeFollowers(g *commitGroup, state tableState, confirmed bool) {
+func (c *committer) takeFollowers(g *commitGroup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	leader := g.members[0]
-	size := leader.rows.Size
+	size := leader.size()
 	c.queue = slices.DeleteFunc(c.queue, func(r *commitRequest) bool {
-		if r.author != leader.author || size > maxGroupSize || confirmed && r.needsRead || r.check(state) != nil {
+		if r.author != leader.author || size > maxGroupSize || slices.ContainsFunc(r.parts, func(p *requestPart) bool { return leader.part(p.shared) == nil }) {
 			return false
 		}
 		r.outcome = make(chan error, 1)
-		g.members, size = append(g.members, r), size+r.rows.Size
+		g.members, size = append(g.members, r), size+r.size()
 		r.leaveQueue()
 		return true
 	})
@@ -187,35 +186,55 @@ func (g *commitGroup) finish(outcome error) {
 	g.members = nil
 }
 
-// write is steps 2 to 4. It asks to be called again if the files hold rows of members that have failed.
-func (g *commitGroup) write(ctx context.Context, state *tableState, confirmed bool, ops *commitOps) (again bool, err error) {
-	var rows table.Buffer
-	var reserved []*reservation
-	for _, r := range g.members {
-		rows.Merge(r.rows)
-		reserved = append(reserved, r.reserved...)
+// lead returns the outcome for the members that are left in the group.
+func (g *commitGroup) lead(ctx context.Context, ops *commitOps) (err error) {
+	defer ops.endTurns()
+	state := ops.cached()
+	confirmed := state == nil
+	if confirmed {
+		if state, err = ops.refresh(ctx); err != nil {
+			return err
+		}
 	}
-	if err := ops.encode(state.table, &rows); err != nil {
+	for g.failInvalid(ctx, state, ops); len(g.members) > 0; confirmed = true {
+		if again, err := g.write(ctx, &state, confirmed, ops); !again {
+			return err
+		}
+		ops.discard(ctx)
+	}
+	return nil
+}
+
+// write is steps 3 to 5. It asks to be called again if the files do not fit the current state.
+func (g *commitGroup) write(ctx context.Context, state *groupState, confirmed bool, ops *commitOps) (again bool, err error) {
+	if err := ops.encode(ctx, g.members, *state); err != nil {
 		return false, err
 	}
 	uploaded := start(func() error { return ops.upload(ctx) })
 	defer uploaded() //nolint:errcheck // nothing may be deleted under it; its error counts only in publish
 	if !confirmed {
+		cached := *state
 		if *state, err = ops.refresh(ctx); err != nil {
 			return false, err
 		}
-		if g.failInvalid(*state) {
+		if !maps.Equal(cached, *state) && (g.failInvalid(ctx, *state, ops) || g.removesRows()) {
 			return true, nil
 		}
 	}
-	return false, ops.publish(ctx, state.table, reserved, uploaded)
+	return false, ops.publish(ctx, *state, uploaded)
+}
+
+func (g *commitGroup) removesRows() bool {
+	return slices.ContainsFunc(g.members, func(r *commitRequest) bool {
+		return slices.ContainsFunc(r.parts, func(p *requestPart) bool { return len(p.places) > 0 })
+	})
 }
 
 // failInvalid reports whether any member had to leave.
-func (g *commitGroup) failInvalid(state tableState) (failed bool) {
+func (g *commitGroup) failInvalid(ctx context.Context, state groupState, ops *commitOps) (failed bool) {
 	for i := len(g.members) - 1; i >= 0; i-- {
 		r := g.members[i]
-		if err := r.check(state); err != nil {
+		if err := ops.check(ctx, r, state); err != nil {
 			g.members, failed = slices.Delete(g.members, i, i+1), true
 			r.outcome <- err
 		}

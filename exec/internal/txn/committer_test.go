@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -15,21 +14,21 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
-	"deltad/exec/internal/lock"
-	"deltad/exec/internal/table"
+	"deltad/exec/internal/index"
 	"deltad/objectstore"
 )
 
 var errWaiting, errPanicked = errors.New("still waiting"), errors.New("panicked")
 
-// stage is a committer whose operations the test can stop, fail and watch. Each client's rows are a partition with its name.
+// stage is a committer whose operations the test can stop, fail and watch. Each client's row is its name.
 type stage struct {
 	*testing.T
-	shared  sharedTable
-	locks   lock.Table
-	catalog *catalog.Catalog
-	ref     Ref
-	// table is what refresh finds, and cached what begin does.
+	committer committer
+	// shared is the table that all write, and second one that some write too.
+	shared, second sharedTable
+	catalog        *catalog.Catalog
+	ref            Ref
+	// table is what refresh finds, and cached what the cache has.
 	table  *deltalog.Snapshot
 	cached *tableState
 
@@ -37,6 +36,7 @@ type stage struct {
 	hooks map[string]func() error
 	// stored and commits list the clients in each upload that is in the table's folder, and in each commit.
 	stored, commits []string
+	encoded         int
 }
 
 func onStage(t *testing.T, test func(*stage)) {
@@ -44,6 +44,7 @@ func onStage(t *testing.T, test func(*stage)) {
 		c, err := catalog.Open(t.Context(), objectstore.NewLocal(), t.TempDir())
 		require.NoError(t, err)
 		s := &stage{T: t, catalog: c, ref: register(t, c, "t"), table: deltalog.NewTable(nil, "/t").Empty(), hooks: map[string]func() error{}}
+		s.shared.turn, s.second.turn = make(chan struct{}, 1), make(chan struct{}, 1)
 		s.define(definition(1))
 		test(s)
 	})
@@ -81,23 +82,46 @@ func (s *stage) reach(ctx context.Context, op string) (err error) {
 	return errors.Join(err, ctx.Err())
 }
 
-func (s *stage) ops(owner *lock.Owner) *commitOps {
+func (s *stage) group(state *tableState) groupState {
+	if state == nil {
+		return nil
+	}
+	return groupState{&s.shared: *state, &s.second: *state}
+}
+
+func (s *stage) ops(tables []*Table) *commitOps {
 	var files string
+	var reserved []*reservation
 	return &commitOps{
-		lock:  func(ctx context.Context) error { return s.locks.Acquire(ctx, owner, "t") },
-		begin: func(ctx context.Context) (*tableState, error) { return s.cached, s.reach(ctx, "begin") },
-		refresh: func(ctx context.Context) (tableState, error) {
+		takeTurns: func(ctx context.Context) error {
+			for _, tb := range tables {
+				if err := tb.takeTurn(ctx); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+		endTurns: tables[0].txn.endTurns,
+		cached:   func() groupState { return s.group(s.cached) },
+		refresh: func(ctx context.Context) (groupState, error) {
 			err := s.reach(ctx, "refresh")
-			state := *s.state()
+			state := s.group(s.state())
 			return state, errors.Join(err, s.reach(ctx, "refreshed"))
 		},
-		encode: func(_ *deltalog.Snapshot, rows *table.Buffer) error {
-			var names []string
-			for _, p := range rows.Partitions {
-				names = append(names, p.Values["client"])
+		check: func(_ context.Context, r *commitRequest, state groupState) error {
+			p := r.part(&s.shared)
+			if p.rows.edits[0].Old != nil {
+				p.places = []index.Place{{}}
 			}
-			files = strings.Join(names, "")
-			return s.reach(s.Context(), "encode")
+			return p.checkDefinition(state[&s.shared])
+		},
+		encode: func(ctx context.Context, members []*commitRequest, _ groupState) error {
+			files, reserved = "", nil
+			for _, r := range members {
+				files, reserved = files+string(r.parts[0].rows.edits[0].New[0]), append(reserved, r.parts[0].reserved...)
+			}
+			s.encoded++
+			return s.reach(ctx, "encode")
 		},
 		upload: func(ctx context.Context) error {
 			err := s.reach(ctx, "upload")
@@ -107,7 +131,8 @@ func (s *stage) ops(owner *lock.Owner) *commitOps {
 		discard: func(context.Context) {
 			s.stored = slices.DeleteFunc(s.stored, func(f string) bool { return f == files })
 		},
-		publish: func(ctx context.Context, after *deltalog.Snapshot, reserved []*reservation, uploaded func() error) error {
+		publish: func(ctx context.Context, state groupState, uploaded func() error) error {
+			after := state[&s.shared].table
 			if err := errors.Join(uploaded(), s.reach(ctx, "publish")); err != nil {
 				return err
 			}
@@ -124,9 +149,10 @@ func (s *stage) ops(owner *lock.Owner) *commitOps {
 
 type client struct {
 	*Table
-	stage  *stage
-	cancel func()
-	ended  chan error
+	stage        *stage
+	cancel       func()
+	ended        chan error
+	writesSecond bool
 }
 
 // result returns how the commit has ended, or errWaiting.
@@ -144,8 +170,8 @@ func (c *client) result() error {
 // insert returns a transaction with a row that was checked against the present definition.
 func (s *stage) insert(name string) *client {
 	m := s.table.Metadata()
-	tb := &Table{Ref: s.ref, txn: new(Txn), shared: &s.shared, root: s.table, buffer: new(table.Buffer)}
-	tb.buffer.Add(deltalog.PartitionValues{"client": name}, nil)
+	tb := &Table{Ref: s.ref, txn: new(Txn), shared: &s.shared, root: s.table}
+	tb.openRows().edits = []RowEdit{{New: index.Row{index.Cell(name)}}}
 	tb.changes = []Change{{reserved: s.shared.counters.reserve(keyOf(m, "id"), identityOf(m, "id"), 1, m, 1)}}
 	return &client{Table: tb, stage: s, ended: make(chan error, 1)}
 }
@@ -156,27 +182,32 @@ func (c *client) commit() *client {
 	ctx, cancel := context.WithCancel(s.Context())
 	c.cancel = func() { cancel(); synctest.Wait() }
 	go func() {
-		var owner lock.Owner
-		defer s.locks.Release(&owner, "t")
 		defer func() {
 			if recover() != nil {
 				c.ended <- errPanicked
 			}
 		}()
-		c.ended <- s.shared.committer.commit(ctx, c.commitRequest(), s.ops(&owner))
+		tables := []*Table{c.Table}
+		if c.writesSecond {
+			tables = append(tables, &Table{txn: c.txn, shared: &s.second, root: c.root, rows: c.rows})
+		}
+		r := &commitRequest{author: author{c.txn.options.User, c.txn.options.UserMetadata}}
+		for _, tb := range tables {
+			r.parts = append(r.parts, tb.requestPart())
+		}
+		c.ended <- s.committer.commit(ctx, r, s.ops(tables))
 	}()
 	synctest.Wait()
 	return c
 }
 
-// together has clients queue for the lock in order, and then lets the first of them have it.
+// together has clients queue for the turn in order, and then lets the first of them have it.
 func (s *stage) together(clients ...*client) {
-	var holder lock.Owner
-	require.True(s, s.locks.TryAcquire(&holder, "t"))
+	s.shared.turn <- struct{}{}
 	for _, c := range clients {
 		c.commit()
 	}
-	s.locks.Release(&holder, "t")
+	<-s.shared.turn
 	synctest.Wait()
 }
 
@@ -201,7 +232,7 @@ func TestThoseWhoWaitShareTheNextCommit(t *testing.T) {
 		s.expect(nil, b, c, d)
 		assert.Equal(s, []string{"a", "bc", "d"}, s.commits)
 		assert.Zero(s, time.Since(began), "nobody waits for a group to fill")
-		assert.Empty(s, s.shared.committer.queue)
+		assert.Empty(s, s.committer.queue)
 	})
 }
 
@@ -213,7 +244,7 @@ func TestARequestCanceledInTheQueueIsNotCommitted(t *testing.T) {
 		s.expect(context.Canceled, b)
 		resume()
 		s.expect(nil, a, c)
-		assert.Equal(s, []string{"ac"}, s.commits)
+		assert.Equal(s, []string{"a", "c"}, s.commits)
 	})
 }
 
@@ -235,17 +266,32 @@ func TestACancelDoesNotStopAGroup(t *testing.T) {
 	})
 }
 
-func TestALeaderThatFailsBeforeTakingFollowersFailsAlone(t *testing.T) {
-	for _, op := range []string{"begin", "refresh"} {
-		onStage(t, func(s *stage) {
-			s.at(op, func() error { return assert.AnError })
-			a, b, c := s.insert("a"), s.insert("b"), s.insert("c")
-			s.together(a, b, c)
-			s.expect(assert.AnError, a)
-			s.expect(nil, b, c)
-			assert.Equal(s, []string{"bc"}, s.commits)
-		})
-	}
+func TestALeaderTakesThoseWhoWriteNoOtherTable(t *testing.T) {
+	onStage(t, func(s *stage) {
+		a, b, c, d := s.insert("a"), s.insert("b"), s.insert("c"), s.insert("d")
+		b.writesSecond, d.writesSecond = true, true
+		resume := s.pauseAt("publish")
+		s.together(a, b, c, d)
+		e := s.insert("e").commit()
+		resume()
+		s.expect(nil, a, b, c, d, e)
+		assert.Equal(s, []string{"ac", "bde"}, s.commits)
+		assert.Empty(s, s.second.turn)
+	})
+}
+
+func TestDeletionVectorsAreMadeAgainForAStateThatHasMoved(t *testing.T) {
+	onStage(t, func(s *stage) {
+		for _, moves := range []bool{false, true} {
+			s.cached, s.encoded = s.state(), 0
+			a := s.insert("a")
+			if a.rows.edits[0].Old = new(Row); moves {
+				s.define(s.table.Metadata())
+			}
+			s.expect(nil, a.commit())
+			assert.Equal(s, moves, s.encoded == 2)
+		}
+	})
 }
 
 func TestAGroupSharesItsFailure(t *testing.T) {
@@ -307,7 +353,7 @@ func TestGroupsAreOfOneAuthorAndBoundedInSize(t *testing.T) {
 	}{
 		{func(c *client) { c.txn.options.User = "other" }, []string{"ac", "bd"}},
 		{func(c *client) { c.txn.options.UserMetadata = "other" }, []string{"ac", "bd"}},
-		{func(c *client) { c.buffer.Size = maxGroupSize + 1 }, []string{"ab", "cd"}},
+		{func(c *client) { c.rows.size = maxGroupSize + 1 }, []string{"ab", "cd"}},
 	} {
 		onStage(t, func(s *stage) {
 			a, b, c, d := s.insert("a"), s.insert("b"), s.insert("c"), s.insert("d")

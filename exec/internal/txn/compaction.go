@@ -19,9 +19,46 @@ const (
 	quietAfter = time.Second
 )
 
-// Compactor rewrites the small files of the partitions that are crowded, and returns their keys. It also takes those
-// that have as many small files as sooner gives for their key.
-type Compactor func(ctx context.Context, ref Ref, sooner map[string]int) (crowded []string, err error)
+// Compactor runs the upkeep of a table's files, each in a transaction of its own.
+type Compactor interface {
+	// Merge rewrites the small files of the partitions that are crowded, and returns their keys. It also takes those
+	// that have as many small files as sooner gives for their key.
+	Merge(ctx context.Context, ref Ref, sooner map[string]int) (crowded []string, err error)
+	// Purge rewrites the file that IsWorn most, and reports whether there are more.
+	Purge(ctx context.Context, ref Ref) (more bool, err error)
+}
+
+// Each commit that deletes a row writes the whole deletion vector of its file again, so a file with many is rewritten.
+const (
+	// leastWorn is the fewest deleted rows that are worth it, and mostWorn the most that any file keeps.
+	leastWorn, mostWorn = 1 << 10, 16 << 10
+	// wornShare is the part of a file's rows that may be deleted.
+	wornShare = 20
+)
+
+// IsWorn reports whether a file should be rewritten without its deleted rows.
+func IsWorn(add *deltalog.Add) bool {
+	if add.DeletionVector == nil || add.DeletionVector.Cardinality < leastWorn {
+		return false
+	}
+	rows, _ := add.NumRecords()
+	return add.DeletionVector.Cardinality > min(rows/wornShare, mostWorn)
+}
+
+func wears(action deltalog.Action) bool {
+	add, ok := action.(*deltalog.Add)
+	return ok && IsWorn(add)
+}
+
+func (m *Manager) requestPurge(table *sharedTable, ref Ref) {
+	m.background.schedule(table, &table.purges, func(ctx context.Context) error {
+		more, err := m.Compact.Purge(ctx, ref)
+		if more {
+			m.requestPurge(table, ref)
+		}
+		return err
+	})
+}
 
 // crowding is what a table's compactions remember.
 type crowding struct {
@@ -48,6 +85,9 @@ func (m *Manager) noteGrowth(p *tableCommit) {
 	if m.Compact == nil || p.result == nil || p.IsTemporary() || !compactsItself(p) || !slices.ContainsFunc(p.commit.Actions, addsData) {
 		return
 	}
+	if p.grouped && slices.ContainsFunc(p.commit.Actions, wears) {
+		m.requestPurge(p.shared, p.Ref)
+	}
 	c := &p.shared.crowding
 	c.mu.Lock()
 	if c.quiet != nil {
@@ -72,7 +112,7 @@ func (m *Manager) requestCompaction(table *sharedTable, ref Ref, quiet bool) {
 			sooner[key] = least
 		}
 		c.mu.Unlock()
-		crowded, err := m.Compact(ctx, ref, sooner)
+		crowded, err := m.Compact.Merge(ctx, ref, sooner)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.partitions == nil || quiet {
@@ -91,13 +131,7 @@ func (m *Manager) requestCompaction(table *sharedTable, ref Ref, quiet bool) {
 	})
 }
 
-// CommitCompaction commits a compaction whose table is locked, unless that could fail a transaction which keeps its
-// snapshots. Those that begin meanwhile wait for it.
-func (t *Txn) CommitCompaction(ctx context.Context) error {
-	done, ok := t.m.readers.admitCompaction()
-	if !ok {
-		return nil
-	}
-	defer done()
-	return t.Commit(ctx)
+// KeptElsewhere returns the newest version of the table that a transaction keeps, or nil.
+func (tb *Table) KeptElsewhere() *deltalog.Snapshot {
+	return tb.txn.m.readers.newestKept(&tb.shared.versions, tb.view)
 }

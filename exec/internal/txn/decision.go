@@ -20,11 +20,13 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/lock"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
 )
@@ -128,36 +130,22 @@ func preparedFor(s *deltalog.Snapshot) int64 {
 
 func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
 	id := 1 + rand.Int64N(math.MaxInt64) //nolint:gosec // it only has to be unique
-	payload := make([]decidedPart, len(parts))
-	for i, p := range parts {
-		checked, err := p.base.CheckConflicts(ctx, p.commit)
-		if err != nil {
-			return err
+	payload, marked := make([]decidedPart, len(parts)), make([]*deltalog.Snapshot, len(parts))
+	defer func() {
+		for i, p := range parts {
+			t.m.checkpoint(ctx, p.shared, marked[i], false)
 		}
-		mark := deltalog.Commit{
-			Actions: []deltalog.Action{&deltalog.Txn{AppID: preparedApp, Version: id}},
-			Info:    t.plainInfo("PREPARE TRANSACTION"), Read: p.commit.Read, Fence: preparedApp,
-		}
-		marked, err := p.Log().Commit(ctx, checked, mark)
-		if errors.Is(err, deltalog.ErrOutcomeUnknown) {
-			// Without a decision the transaction has certainly not committed.
-			return fmt.Errorf("cannot prepare table %s: %s", p.Name, err.Error())
-		} else if err != nil {
-			return err
-		}
-		defer func() { t.m.checkpoint(ctx, p.shared, marked, false) }()
-		if marked.Version() != checked.Version()+1 {
-			// Another commit slipped in, and the mark was checked against it only for what was read.
-			whole := p.commit
-			whole.Fence = ""
-			if _, err := p.base.CheckConflicts(ctx, whole); err != nil {
-				return err
-			}
-		}
-		payload[i] = decidedPart{Table: p.ID, Info: p.commit.Info}
-		for _, action := range p.commit.Actions {
+	}()
+	// Not under the context that Each cancels after a failure, which would leave the other marks in doubt.
+	if err := Each(ctx, len(parts), func(_ context.Context, i int) (err error) {
+		payload[i] = decidedPart{Table: parts[i].ID, Info: parts[i].commit.Info}
+		for _, action := range parts[i].commit.Actions {
 			payload[i].Actions = append(payload[i].Actions, wrapAction(action))
 		}
+		marked[i], err = parts[i].mark(ctx, id)
+		return err
+	}); err != nil {
+		return err
 	}
 	raw, err := json.Marshal(payload)
 	if err != nil {
@@ -167,17 +155,81 @@ func (t *Txn) commitTogether(ctx context.Context, parts []*tableCommit) error {
 	if err := t.commitCatalog(ctx, changes); err != nil {
 		return err
 	}
-	finished := true
-	for _, p := range parts {
-		if p.result, err = t.m.resolvePrepared(ctx, p.Table); err != nil {
-			finished = false
-			t.m.log.Warn("a decided commit is left for the next writer", zap.String("table", p.Location), zap.Error(err))
+	// A reader whose catalog lacks the decision has begun by now, and must not meet the tables that have applied it.
+	applying, decidedBy := t.m.readers.startCommit(), t.m.Catalog.Known().Version()
+	var unfinished atomic.Bool
+	err = Each(ctx, len(parts), func(_ context.Context, i int) error {
+		t.m.readers.keep(&parts[i].shared.versions, applying, marked[i])
+		if err := parts[i].apply(ctx, marked[i], decidedBy); err != nil {
+			unfinished.Store(true)
+			t.m.log.Warn("a decided commit is left for the next writer", zap.String("table", parts[i].Location), zap.Error(err))
 		}
-	}
-	if finished {
+		return nil
+	})
+	if err == nil && !unfinished.Load() {
 		t.m.applied.add(id)
 	}
 	return nil
+}
+
+// mark is step 1 for one table. It also waits for the table's new files.
+func (p *tableCommit) mark(ctx context.Context, id int64) (_ *deltalog.Snapshot, err error) {
+	checked := p.base
+	if !p.commit.BaseIsLatest {
+		if checked, err = p.base.CheckConflicts(ctx, p.commit); err != nil {
+			return nil, err
+		}
+	}
+	marked, err := p.Log().Commit(ctx, checked, deltalog.Commit{
+		Actions: []deltalog.Action{&deltalog.Txn{AppID: preparedApp, Version: id}},
+		Info:    p.txn.plainInfo("PREPARE TRANSACTION"), Read: p.commit.Read, Fence: preparedApp, BaseIsLatest: true,
+	})
+	if err == nil && p.commit.AwaitFiles != nil {
+		err = p.commit.AwaitFiles()
+	}
+	if errors.Is(err, deltalog.ErrOutcomeUnknown) || errors.Is(err, objectstore.ErrOutcomeUnknown) {
+		// Without a decision the transaction has certainly not committed.
+		return marked, fmt.Errorf("cannot prepare table %s: %s", p.Name, err.Error())
+	} else if err != nil {
+		return marked, err
+	}
+	if marked.Version() != checked.Version()+1 {
+		// Another commit slipped in, and the mark was checked against it only for what was read.
+		whole := p.commit
+		whole.Fence = ""
+		if _, err := p.base.CheckConflicts(ctx, whole); err != nil {
+			return marked, err
+		}
+	}
+	if root, err := marked.Apply(p.commit.Actions); err == nil { // so that no reader has to decode the decision
+		p.shared.decided.Store(&decidedSnapshot{marked, root})
+	}
+	return marked, nil
+}
+
+// apply is step 3 for one table, by the server that has the changes at hand.
+func (p *tableCommit) apply(ctx context.Context, marked *deltalog.Snapshot, decidedBy int64) (err error) {
+	actions := append(slices.Clip(p.commit.Actions), &deltalog.Txn{AppID: decidedApp, Version: decidedBy}, &deltalog.Txn{AppID: preparedApp})
+	p.result, err = p.Log().Commit(objectstore.Freeing(ctx), marked, deltalog.Commit{Actions: actions, Info: p.commit.Info, BaseIsLatest: true})
+	if err != nil {
+		p.result, err = p.txn.m.resolvePrepared(ctx, p.Table)
+	}
+	return err
+}
+
+// decidedSnapshot is a version that is prepared for a transaction, and what that makes of it.
+type decidedSnapshot struct{ marked, root *deltalog.Snapshot }
+
+// withDecided returns a version that is prepared for a transaction with the changes of that.
+func (tb *Table) withDecided(d catalog.Decide, s *deltalog.Snapshot) (*deltalog.Snapshot, error) {
+	if known := tb.shared.decided.Load(); known != nil && known.marked == s {
+		return known.root, nil
+	}
+	c, err := decidedCommit(d, tb.Ref, s, tb.forcesDecided())
+	if err != nil {
+		return nil, err
+	}
+	return s.Apply(c.Actions)
 }
 
 // appliedDecisions lists those that every table has applied. The next decision takes them out of the catalog.
@@ -256,11 +308,7 @@ func (tb *Table) asDecided(ctx context.Context, s *deltalog.Snapshot) (base, roo
 	if !ok || !d.Commit {
 		return s, s, nil
 	}
-	c, err := decidedCommit(d, tb.Ref, s, tb.forcesDecided())
-	if err != nil {
-		return nil, nil, err
-	}
-	root, err = s.Apply(c.Actions)
+	root, err = tb.withDecided(d, s)
 	return s, root, err
 }
 
@@ -290,7 +338,7 @@ func (m *Manager) finishTable(ctx context.Context, object *catalog.Object, id in
 	if latest, err := tb.Log().Latest(ctx); err != nil || preparedFor(latest) != id {
 		return err
 	}
-	if err := tb.hold(ctx); err != nil {
+	if err := tb.hold(ctx, lock.Exclusive); err != nil {
 		return err
 	}
 	_, err := m.resolvePrepared(ctx, tb)

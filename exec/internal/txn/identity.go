@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
 
@@ -21,7 +22,7 @@ func (tb *Table) ReserveIdentity(ctx context.Context, column string, n int64) (i
 	if afresh {
 		r = newReservation(column, id, n)
 	} else {
-		if err := tb.takeLease(ctx); err != nil {
+		if err := tb.takeLease(ctx, ast.Block); err != nil {
 			return 0, err
 		}
 		key, latest := keyOf(tb.view.Metadata(), column), tb.root
@@ -37,8 +38,8 @@ func (tb *Table) ReserveIdentity(ctx context.Context, column string, n int64) (i
 	if r == nil {
 		return 0, sqlerr.New(sqlerr.SequenceGeneratorLimitExceeded, "identity column %s of table %s has run out of values", column, tb.Name)
 	}
-	// While rows are buffered no savepoint lies between their reservations, so the last can stand for the one before.
-	if last := len(tb.changes) - 1; tb.buffer != nil && last >= 0 && r.extends(tb.changes[last].reserved) {
+	// The last can stand for the one before: a rollback to a savepoint between them then only leaves a gap.
+	if last := len(tb.changes) - 1; tb.hasEdits() && last >= 0 && r.extends(tb.changes[last].reserved) {
 		tb.changes[last].reserved = r
 	} else {
 		tb.changes = append(tb.changes, Change{reserved: r})

@@ -8,7 +8,6 @@ package txn
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/index"
 	"deltad/exec/internal/lock"
 	"deltad/objectstore"
 )
@@ -27,8 +27,11 @@ type Manager struct {
 	Store   objectstore.Store
 	Catalog *catalog.Catalog
 	Locks   lock.Table
-	// Compact, if set, is run in the background for a table that may have too many small files.
+	// Compact, if set, is run in the background for a table that may have too many small files or deleted rows.
 	Compact Compactor
+	// Indexes bounds the memory for finding single rows, and Load fills it.
+	Indexes *index.Cache
+	Load    Loader
 	// Reserve is kept large enough to drop or empty any table on a full disk.
 	Reserve *objectstore.Reserve
 
@@ -41,6 +44,7 @@ type Manager struct {
 	log           *zap.Logger
 
 	tables     openTables
+	committer  committer
 	readers    readers
 	pins       pins
 	applied    appliedDecisions
@@ -72,28 +76,29 @@ func (m *Manager) Close() { m.background.close() }
 // Commits counts the transactions that have committed a change.
 func (m *Manager) Commits() int64 { return m.commits.Load() }
 
-// Awaited returns what a session waits for: "relation", "advisory", "lease" or nothing. Any goroutine may ask.
+// Awaited returns what a session waits for: a kind of lock, "lease" or nothing. Any goroutine may ask.
 func (m *Manager) Awaited(s *Session) string {
-	switch name := m.Locks.Awaited(&s.Owner); {
-	case s.awaitsLease.Load():
+	if s.awaitsLease.Load() {
 		return "lease"
-	case strings.Contains(name, "/"): // tables are locked by their location
-		return "relation"
-	case name != "":
-		return "advisory"
 	}
-	return ""
+	return string(m.Locks.Awaited(&s.Owner))
 }
 
 // sharedTable is what all transactions share of the table at one location.
 type sharedTable struct {
-	log       *deltalog.Table
-	committer committer
+	log *deltalog.Table
+	// turn is held by the transaction that is committing to the table.
+	turn       chan struct{}
+	indexes    index.Tables
+	departures departures
+	decided    atomic.Pointer[decidedSnapshot]
+	// readUnder is the generation of the lease under which the log was last read.
+	readUnder atomic.Int64
 	counters  identityCounters
 	versions  oldVersions
 
-	checkpoints, compactions, verifications job
-	crowding                                crowding
+	checkpoints, compactions, purges, verifications job
+	crowding                                        crowding
 
 	awaitingLease atomic.Int32
 	deleted       atomic.Bool
@@ -112,7 +117,7 @@ func (o *openTables) open(location string) *sharedTable {
 	defer o.mu.Unlock()
 	shared := o.byLocation[location]
 	if shared == nil {
-		shared = &sharedTable{log: o.openLog(location)}
+		shared = &sharedTable{log: o.openLog(location), turn: make(chan struct{}, 1)}
 		o.byLocation[location] = shared
 	}
 	return shared
@@ -133,7 +138,9 @@ func (o *openTables) remove(location string) *sharedTable {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	shared := o.byLocation[location]
-	delete(o.byLocation, location)
+	if delete(o.byLocation, location); shared != nil {
+		shared.indexes.Forget()
+	}
 	return shared
 }
 

@@ -31,9 +31,7 @@ func (t *Txn) takeMoment(ctx context.Context, expected []Ref) error {
 		for _, shared := range t.m.tables.all() {
 			known[shared.log.Location()] = shared.log.Known()
 		}
-		if err := t.m.readers.add(ctx, t); err != nil {
-			return err
-		}
+		t.m.readers.add(t)
 		latest, err := t.prefetch(ctx, expected, true)
 		if err != nil {
 			return err
@@ -56,7 +54,7 @@ func (tb *Table) atMoment(ctx context.Context, latest *deltalog.Snapshot) (*delt
 	}
 	s, err := tb.madeBy(ctx, m, latest)
 	if err == nil {
-		s, err = tb.withDecided(ctx, s, latest)
+		s, err = tb.throughDecided(ctx, s, latest)
 	}
 	if errors.Is(err, deltalog.ErrMissingFile) || errors.Is(err, deltalog.ErrVersionNotFound) {
 		return nil, conflict("the log of table %s was cleaned up after this transaction began to read", tb.Name)
@@ -110,8 +108,8 @@ func (tb *Table) checkClock(commit deltalog.Stamp) error {
 	return nil
 }
 
-// withDecided moves s on to the last commit that belongs to a transaction which the catalog had decided at the moment.
-func (tb *Table) withDecided(ctx context.Context, s, latest *deltalog.Snapshot) (*deltalog.Snapshot, error) {
+// throughDecided moves s on to the last commit that belongs to a transaction which the catalog had decided at the moment.
+func (tb *Table) throughDecided(ctx context.Context, s, latest *deltalog.Snapshot) (*deltalog.Snapshot, error) {
 	had, _ := s.AppVersion(decidedApp)
 	if has, _ := latest.AppVersion(decidedApp); has == had && preparedFor(latest) == preparedFor(s) {
 		return s, nil

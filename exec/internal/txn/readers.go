@@ -1,7 +1,6 @@
 package txn
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"time"
@@ -15,8 +14,6 @@ type readers struct {
 	// clock orders the starts of commits and of the reads that must not see them.
 	clock  int64
 	active map[*Txn]reader
-	// compacting is closed when the compaction that is being committed has been. It is nil if there is none.
-	compacting chan struct{}
 }
 
 type reader struct {
@@ -39,24 +36,13 @@ func (v oldVersions) indexFor(r reader) int {
 }
 
 // add makes t blind to the commits that start from now on.
-func (r *readers) add(ctx context.Context, t *Txn) error {
-	for {
-		r.mu.Lock()
-		if r.active == nil {
-			r.active = map[*Txn]reader{}
-		}
-		r.active[t] = reader{r.clock, t.keepsSnapshots(), time.Now()}
-		compacting := r.compacting
-		r.mu.Unlock()
-		if compacting == nil || !t.keepsSnapshots() {
-			return nil
-		}
-		select {
-		case <-compacting:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+func (r *readers) add(t *Txn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.active == nil {
+		r.active = map[*Txn]reader{}
 	}
+	r.active[t] = reader{r.clock, t.keepsSnapshots(), time.Now()}
 }
 
 // began returns when t was last added.
@@ -105,34 +91,21 @@ func (r *readers) versionFor(t *Txn, versions *oldVersions) *deltalog.Snapshot {
 	return nil
 }
 
-// KeepsSnapshots reports whether a transaction is running that a compaction could make fail.
-func (m *Manager) KeepsSnapshots() bool {
-	m.readers.mu.Lock()
-	defer m.readers.mu.Unlock()
-	return m.readers.anyKeepsSnapshots()
-}
-
-func (r *readers) anyKeepsSnapshots() bool {
-	for _, active := range r.active {
-		if active.keepsSnapshots {
-			return true
-		}
-	}
-	return false
-}
-
-// admitCompaction holds back new readers that keep their snapshots until done is called. It refuses if one is running.
-func (r *readers) admitCompaction() (done func(), ok bool) {
+// newestKept returns a table as the youngest transaction that keeps its snapshots sees it, or nil if there is none.
+func (r *readers) newestKept(versions *oldVersions, latest *deltalog.Snapshot) *deltalog.Snapshot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.compacting != nil || r.anyKeepsSnapshots() {
-		return nil, false
+	var youngest reader
+	for _, active := range r.active {
+		if active.keepsSnapshots && active.since >= youngest.since {
+			youngest = active
+		}
 	}
-	r.compacting = make(chan struct{})
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		close(r.compacting)
-		r.compacting = nil
-	}, true
+	if !youngest.keepsSnapshots {
+		return nil
+	}
+	if i := versions.indexFor(youngest); i >= 0 {
+		return (*versions)[i].snapshot
+	}
+	return latest
 }

@@ -20,7 +20,7 @@ func (t *Txn) onlyFrees(written []*Table) bool {
 		return ok
 	})
 	return (drops || len(written) > 0) && !slices.ContainsFunc(written, func(tb *Table) bool {
-		return tb.buffer != nil || slices.ContainsFunc(tb.actions(), func(action deltalog.Action) bool {
+		return tb.hasEdits() || slices.ContainsFunc(tb.actions(), func(action deltalog.Action) bool {
 			_, removes := action.(*deltalog.Remove)
 			return !removes
 		})

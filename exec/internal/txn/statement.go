@@ -42,9 +42,7 @@ func (t *Txn) catchUp(ctx context.Context, alsoExpected ...Ref) error {
 		return t.takeMoment(ctx, slices.Concat(t.expected, alsoExpected))
 	}
 	if renews {
-		if err := t.m.readers.add(ctx, t); err != nil {
-			return err
-		}
+		t.m.readers.add(t)
 	}
 	latest, err := t.prefetch(ctx, slices.Concat(t.expected, alsoExpected), renews)
 	if err != nil {
@@ -52,9 +50,7 @@ func (t *Txn) catchUp(ctx context.Context, alsoExpected ...Ref) error {
 	}
 	if renews && latest != known {
 		t.prefetched = nil
-		if err := t.m.readers.add(ctx, t); err != nil {
-			return err
-		}
+		t.m.readers.add(t)
 	}
 	if renews {
 		t.renewView(latest)
@@ -122,9 +118,7 @@ func (t *Txn) StartOptimistic(ctx context.Context, options Options, target Ref) 
 	t.options, t.expected, t.assumed = options, []Ref{target}, &tableState{known, s}
 	t.prefetched = map[string]*deltalog.Snapshot{target.Location: s}
 	t.renewView(known)
-	if err := t.m.readers.add(ctx, t); err != nil {
-		return true, err
-	}
+	t.m.readers.add(t)
 	return true, t.applyCatalog(known)
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/index"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/types"
 	"deltad/objectstore"
@@ -143,9 +144,9 @@ func (s *server) insert(t *Txn) (id int64, err error) {
 	require.NoError(s, tb.LoadDefinition(s.Context()))
 	id, err = tb.ReserveIdentity(s.Context(), "id", 1)
 	require.NoError(s, err)
-	rows := new(table.Buffer)
-	rows.Add(nil, []types.Value{{Type: types.Of(types.BigInt), Int: id}})
-	require.NoError(s, tb.Append(rows, nil))
+	row := []types.Value{types.BigIntValue(id)}
+	edits := []RowEdit{{New: index.RowOf(row), NewStored: table.NewStoredRow(nil, row)}}
+	require.NoError(s, tb.Edit(s.Context(), edits, func(table.Edit) Change { return Change{Operation: "WRITE"} }))
 	return id, t.Commit(s.Context())
 }
 
@@ -243,15 +244,12 @@ func TestAFreeVersionDoesNotMakeACommitSafe(t *testing.T) {
 			require.NoError(s, err)
 			s.elsewhere(func(*deltalog.Metadata) deltalog.Action { return &deltalog.Add{Path: "a"} })
 		}, ErrStale},
-		"dropped table": {func(s *server) { change(s.T, s.otherCatalog, catalog.Drop{ID: s.ref.ID}) }, nil},
+		"dropped table": {func(s *server) { change(s.T, s.otherCatalog, catalog.Drop{ID: s.ref.ID}) }, ErrStale},
 	} {
 		onS3(t, func(s *server) {
 			test.before(s)
-			if _, err := s.insert(s.startOptimistic()); test.want == nil {
-				requireConflict(s.T, err, "dropped")
-			} else {
-				require.ErrorIs(s, err, test.want, name)
-			}
+			_, err := s.insert(s.startOptimistic())
+			require.ErrorIs(s, err, test.want, name)
 			assert.NoFileExists(s, log(s)+"/00000000000000000002.json", name)
 			assert.Equal(s, 1, s.dataFiles(), name)
 		})

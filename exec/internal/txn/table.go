@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,7 +9,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
-	"deltad/exec/internal/table"
+	"deltad/exec/internal/lock"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -32,9 +33,9 @@ type Table struct {
 	// base is committed. root is base with the decided commit that it still lacks, if any; view is root with changes.
 	base, root, view *deltalog.Snapshot
 	changes          []Change
-	// buffer holds rows that come after all changes, and are not in view yet.
-	buffer           *table.Buffer
-	bufferParameters deltalog.TextMap
+	// rows, unless nil, holds edits that come after all changes, and are not in view. laidOver is view with them, as of Load.
+	rows     *rowLog
+	laidOver *deltalog.Snapshot
 	// local maps the paths of staged files to where they are until the commit.
 	local map[string]string
 	// placed lists files that are in the table's folder already, and go again unless the transaction commits.
@@ -48,9 +49,11 @@ type Table struct {
 	// temporary is set for a table that lies in the server's scratch folder, for one session.
 	temporary bool
 	freshness freshness
-	holds     holds
-	use       use
-	outcome   outcome
+	// locked keeps out other sessions of this server, and leased the other servers, until the transaction ends.
+	locked  lock.Modes
+	leased  bool
+	use     use
+	outcome outcome
 }
 
 // freshness says whether base and root are what the running statement should see.
@@ -60,18 +63,6 @@ const (
 	stale freshness = iota
 	loaded
 )
-
-// holds is the set of things by which a transaction keeps other writers from a table, until it ends.
-type holds uint8
-
-const (
-	// holdsLock keeps out the other sessions of this server, and holdsLease the other servers.
-	holdsLock holds = 1 << iota
-	holdsLease
-	holdsBoth = holdsLock | holdsLease
-)
-
-func (h holds) has(wanted holds) bool { return h&wanted == wanted }
 
 // use says how far a transaction rests on a table's rows.
 type use uint8
@@ -139,18 +130,21 @@ func (t *Txn) Definition(ctx context.Context, ref Ref) (*deltalog.Snapshot, erro
 	return log.Latest(ctx)
 }
 
+// Txn returns the transaction that sees the table so.
+func (tb *Table) Txn() *Txn { return tb.txn }
+
 // Log returns the table's committed history.
 func (tb *Table) Log() *deltalog.Table { return tb.shared.log }
 
 // Snapshot returns the table with the transaction's own changes, as of the last Load.
-func (tb *Table) Snapshot() *deltalog.Snapshot { return tb.view }
+func (tb *Table) Snapshot() *deltalog.Snapshot { return cmp.Or(tb.laidOver, tb.view) }
 
 // Committed returns the table without the transaction's own changes.
 func (tb *Table) Committed() *deltalog.Snapshot { return tb.root }
 
 // Dirty reports whether there is something to commit.
 func (tb *Table) Dirty() bool {
-	return tb.buffer != nil || slices.ContainsFunc(tb.changes, func(c Change) bool { return c.Operation != "" })
+	return tb.hasEdits() || slices.ContainsFunc(tb.changes, func(c Change) bool { return c.Operation != "" })
 }
 
 // IsTemporary reports whether the table is in the server's scratch folder, for one session.
@@ -159,15 +153,19 @@ func (tb *Table) IsTemporary() bool { return tb.temporary }
 func (tb *Table) isNew() bool { return tb.base != nil && tb.base.Version() < 0 }
 
 // Load makes Snapshot what the current statement should see.
-func (tb *Table) Load(ctx context.Context) error {
-	if err := tb.LoadDefinition(ctx); err != nil {
-		return err
+func (tb *Table) Load(ctx context.Context) (err error) {
+	if err = tb.LoadDefinition(ctx); err == nil {
+		err = tb.Flush(ctx)
 	}
-	return tb.Flush()
+	if err == nil && tb.hasEdits() {
+		tb.laidOver, err = tb.View().Files(ctx, tb.txn.ScratchPath)
+	}
+	return err
 }
 
-// LoadDefinition is Load for a statement that only adds rows: Snapshot may lack those that the transaction has added.
+// LoadDefinition is Load for a statement that reads rows, if at all, through a View. Snapshot may lack the transaction's edits.
 func (tb *Table) LoadDefinition(ctx context.Context) error {
+	tb.laidOver = nil
 	if tb.isNew() && !tb.Dirty() {
 		tb.base, tb.freshness = nil, stale // its creation was rolled back
 	}
@@ -201,7 +199,7 @@ func (tb *Table) visible(ctx context.Context) (base, root *deltalog.Snapshot, er
 			return nil, nil, err
 		}
 	}
-	if tb.holds.has(holdsBoth) && !t.keepsSnapshots() {
+	if tb.IsHeld() && !tb.temporary && !t.keepsSnapshots() {
 		if preparedFor(base) != 0 {
 			base, err = t.m.resolvePrepared(ctx, tb)
 		}
@@ -276,7 +274,7 @@ func (tb *Table) actions() []deltalog.Action {
 }
 
 func (tb *Table) rebuild() (err error) {
-	tb.view = tb.root
+	tb.view, tb.laidOver = tb.root, nil
 	if actions := tb.actions(); len(actions) > 0 {
 		tb.view, err = tb.root.Apply(actions)
 	}
@@ -288,7 +286,8 @@ func (tb *Table) StartEmpty(ctx context.Context) error {
 	empty := tb.Log().Empty()
 	tb.base, tb.root, tb.view, tb.freshness = empty, empty, empty, loaded
 	tb.txn.fresh = append(tb.txn.fresh, tb)
-	return tb.lock(ctx)
+	_, err := tb.lock(ctx, lock.Exclusive, ast.Block)
+	return err
 }
 
 // Stage adds a change, which the transaction's later statements see.
@@ -296,10 +295,15 @@ func (tb *Table) Stage(c Change) error {
 	if err := tb.checkAtomicity(); err != nil {
 		return err
 	}
-	if err := tb.Flush(); err != nil {
-		return err
+	if tb.hasEdits() && slices.ContainsFunc(c.Actions, disturbsEdits) {
+		return sqlerr.New(sqlerr.InternalError, "table %s was changed without being loaded", tb.Name)
 	}
 	return tb.stage(c)
+}
+
+func disturbsEdits(action deltalog.Action) bool {
+	_, removes := action.(*deltalog.Remove)
+	return removes || isDefinition(action)
 }
 
 // checkAtomicity refuses a write that could not commit atomically with the transaction's others.
@@ -318,11 +322,15 @@ func (tb *Table) checkAtomicity() error {
 }
 
 func (tb *Table) stage(c Change) error {
+	if len(c.Actions) == 0 {
+		tb.changes = append(tb.changes, c)
+		return nil
+	}
 	view, err := tb.view.Apply(c.Actions)
 	if err != nil {
 		return err
 	}
-	tb.view, tb.changes = view, append(tb.changes, c)
+	tb.view, tb.laidOver, tb.changes = view, nil, append(tb.changes, c)
 	return nil
 }
 
@@ -372,7 +380,7 @@ func (tb *Table) readSet() *deltalog.ReadSet {
 
 // Writes returns how many of the staged changes do anything.
 func (tb *Table) Writes() (n int) {
-	if tb.buffer != nil {
+	if tb.hasEdits() {
 		n++
 	}
 	for _, c := range tb.changes {

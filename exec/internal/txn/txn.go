@@ -13,6 +13,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/lock"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
@@ -56,7 +57,10 @@ type Txn struct {
 	external, fresh []*Table
 	paths           []string
 	locks, leases   int
-	releases        []func(context.Context)
+	rowLocks        []rowLock
+	// turns are the tables to which nobody else may commit just now.
+	turns    []*sharedTable
+	releases []func(context.Context)
 }
 
 // Begin starts a transaction.
@@ -120,23 +124,25 @@ func (t *Txn) ScratchPath() (string, error) {
 
 // Savepoint marks how much a transaction had staged. Its zero value is the start.
 type Savepoint struct {
-	catalog int
-	tables  []int
+	catalog, rowLocks int
+	tables            []tableSavepoint
+}
+
+type tableSavepoint struct {
+	changes int
+	rows    *rowBatch
 }
 
 // Savepoint returns a mark for RollbackTo.
-func (t *Txn) Savepoint() (Savepoint, error) {
-	p := Savepoint{catalog: len(t.changes)}
+func (t *Txn) Savepoint() Savepoint {
+	p := Savepoint{catalog: len(t.changes), rowLocks: t.RowLocks()}
 	for _, tb := range t.tables {
-		if err := tb.Flush(); err != nil {
-			return p, err
-		}
-		p.tables = append(p.tables, len(tb.changes))
+		p.tables = append(p.tables, tableSavepoint{len(tb.changes), tb.rows.saved()})
 	}
-	return p, nil
+	return p
 }
 
-// RollbackTo drops what was staged after the mark. Locks stay until the transaction ends.
+// RollbackTo drops what was staged after the mark. It releases the locks on rows, and keeps those on tables.
 func (t *Txn) RollbackTo(p Savepoint) error {
 	if p.catalog < len(t.changes) {
 		t.changes = t.changes[:p.catalog]
@@ -145,18 +151,21 @@ func (t *Txn) RollbackTo(p Savepoint) error {
 		}
 	}
 	for i, tb := range t.tables {
-		keep := 0
-		tb.buffer = nil
+		var kept tableSavepoint
 		if i < len(p.tables) {
-			keep = p.tables[i]
+			kept = p.tables[i]
 		}
-		if keep < len(tb.changes) {
-			tb.changes = tb.changes[:keep]
+		if tb.rows, tb.laidOver = nil, nil; kept.rows != nil {
+			tb.rows = &rowLog{rowBatch: *kept.rows}
+		}
+		if kept.changes < len(tb.changes) {
+			tb.changes = tb.changes[:kept.changes]
 			if err := tb.rebuild(); err != nil {
 				return err
 			}
 		}
 	}
+	t.ReleaseRowLocks(p.rowLocks)
 	return nil
 }
 
@@ -164,6 +173,8 @@ func (t *Txn) RollbackTo(p Savepoint) error {
 func (t *Txn) Rollback(ctx context.Context) {
 	ctx = objectstore.Briefly(ctx)
 	t.m.readers.remove(t)
+	t.endTurns()
+	t.ReleaseRowLocks(0)
 	for _, tb := range t.tables {
 		tb.discard(ctx)
 	}
@@ -193,27 +204,18 @@ func (t *Txn) waiting(ctx context.Context) (context.Context, context.CancelFunc)
 		sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))
 }
 
-// Lock takes a lock of this server until the transaction ends.
-func (t *Txn) Lock(ctx context.Context, name string) error {
-	err := t.Wait(ctx, name)
-	if err == nil {
-		t.ReleaseAtEnd(name)
-	}
-	return err
-}
-
 // Wait takes a lock for the session.
-func (t *Txn) Wait(ctx context.Context, name string) error {
+func (t *Txn) Wait(ctx context.Context, name lock.Name, mode lock.Mode) error {
 	ctx, cancel := t.waiting(ctx)
 	defer cancel()
-	return t.m.Locks.Acquire(ctx, &t.session.Owner, name)
+	return t.m.Locks.Acquire(ctx, &t.session.Owner, name, mode)
 }
 
 // ReleaseAtEnd gives a lock of the session back when the transaction ends.
-func (t *Txn) ReleaseAtEnd(name string) {
+func (t *Txn) ReleaseAtEnd(name lock.Name, mode lock.Mode) {
 	t.locks++
 	t.releases = append(t.releases, func(context.Context) {
-		t.m.Locks.Release(&t.session.Owner, name)
+		t.m.Locks.Release(&t.session.Owner, name, mode)
 		t.locks--
 	})
 }

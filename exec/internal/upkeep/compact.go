@@ -12,12 +12,25 @@ import (
 	"deltad/exec/internal/write"
 )
 
-// compactedSize is the size that compaction in the background aims for. A file is small up to half of it.
-const compactedSize = 32 << 20
+const (
+	// compactedSize is the size that compaction in the background aims for. A file is small up to half of it.
+	compactedSize = 32 << 20
+	// editedRows bounds the rows of such a file where single rows are edited, since the size of its deletion vector is
+	// what each edit writes.
+	editedRows = 240 << 10
+	// mostSpared is how many small files are left alone for the transactions that keep snapshots with them.
+	mostSpared = 2 * txn.CrowdedAt
+)
 
-// Compact is a txn.Compactor that runs as a statement of its own transaction, and commits it. Writers wait only for the
-// commit: if one changes what was rewritten meanwhile, it is the compaction that gives way.
-func Compact(ctx context.Context, ex *run.Execution, ref txn.Ref, sooner map[string]int) (crowded []string, err error) {
+// compaction rewrites files in the background. It is a statement of its own transaction, and commits that.
+type compaction struct {
+	ex *run.Execution
+	*write.Target
+	size      int64
+	editsRows bool
+}
+
+func startCompaction(ctx context.Context, ex *run.Execution, ref txn.Ref) (*compaction, error) {
 	tb := ex.Txn.Table(ref)
 	if err := tb.Load(ctx); err != nil {
 		return nil, err
@@ -26,51 +39,96 @@ func Compact(ctx context.Context, ex *run.Execution, ref txn.Ref, sooner map[str
 	if err != nil {
 		return nil, err
 	}
-	before, size := t.Snapshot, int64(compactedSize)
-	if target, ok := before.Metadata().TargetFileSize(); ok {
-		size = min(size, target)
+	indexes := tb.Indexes()
+	c := &compaction{ex: ex, Target: t, size: compactedSize, editsRows: indexes.Keys.EditsRows(t.Snapshot, indexes.Fields)}
+	if target, ok := t.Snapshot.Metadata().TargetFileSize(); ok {
+		c.size = min(c.size, target)
 	}
-	crowded, bins, err := planCompaction(before, size, sooner)
-	if err != nil || len(bins) == 0 || ex.Txn.Manager().KeepsSnapshots() {
-		return crowded, err
-	}
-	var edit write.Edit
+	return c, nil
+}
+
+// rewrite makes new files of each bin, and reports whether they were committed.
+func (c *compaction) rewrite(ctx context.Context, bins ...[]*deltalog.Add) (bool, error) {
+	var edit table.Edit
 	for _, bin := range bins {
-		added, err := t.FilesOfSize(ctx, t.Copies(bin).Scan, 2*size)
+		size := 2 * c.size
+		largest := slices.MaxFunc(bin, func(a, b *deltalog.Add) int { return cmp.Compare(a.Size, b.Size) })
+		if rows, _ := largest.NumRecords(); c.editsRows && rows > 2*editedRows {
+			size = min(size, largest.Size/(rows/editedRows))
+		}
+		added, err := c.FilesOfSize(ctx, c.Copies(bin).Scan, size)
 		if err != nil {
-			return nil, err
+			return false, err
 		}
 		edit.Added, edit.Removed = append(edit.Added, added...), append(edit.Removed, bin...)
 	}
-	ex.Rest()
-	if err := tb.LockToWrite(ctx); err != nil {
-		return nil, err
-	}
-	if err := tb.Load(ctx); err != nil {
-		return nil, err
-	}
-	now := tb.Snapshot()
-	if before.Fingerprint() != now.Fingerprint() ||
-		slices.ContainsFunc(edit.Removed, func(add *deltalog.Add) bool { return !now.Holds(add.Remove(false)) }) {
-		return crowded, nil
-	}
-	err = tb.Stage(txn.Change{
-		Operation: "OPTIMIZE", Parameters: deltalog.TextMap{"predicate": "[]", "zOrderBy": "[]", "auto": "true"},
-		Actions: edit.Actions(false), Metrics: rewriteMetrics(edit),
+	c.ex.Rest()
+	return c.Table.CommitMove(ctx, edit, func(edit table.Edit) txn.Change {
+		return txn.Change{Operation: "OPTIMIZE", Parameters: deltalog.TextMap{"predicate": "[]", "zOrderBy": "[]", "auto": "true"}, Metrics: rewriteMetrics(edit)}
 	})
+}
+
+// Purge does the work of txn.Compactor.Purge.
+func Purge(ctx context.Context, ex *run.Execution, ref txn.Ref) (more bool, _ error) {
+	c, err := startCompaction(ctx, ex, ref)
+	if err != nil {
+		return false, err
+	}
+	worn := slices.DeleteFunc(slices.Collect(c.Snapshot.Files()), func(add *deltalog.Add) bool { return !txn.IsWorn(add) })
+	if len(worn) == 0 {
+		return false, nil
+	}
+	most := slices.MaxFunc(worn, func(a, b *deltalog.Add) int {
+		return cmp.Compare(a.DeletionVector.Cardinality, b.DeletionVector.Cardinality)
+	})
+	done, err := c.rewrite(ctx, []*deltalog.Add{most})
+	return done && len(worn) > 1, err
+}
+
+// Merge does the work of txn.Compactor.Merge.
+func Merge(ctx context.Context, ex *run.Execution, ref txn.Ref, sooner map[string]int) (crowded []string, _ error) {
+	c, err := startCompaction(ctx, ex, ref)
 	if err != nil {
 		return nil, err
 	}
-	return crowded, ex.Txn.CommitCompaction(ctx)
+	crowded, bins, err := c.planMerge(sooner)
+	if err == nil && len(bins) > 0 {
+		_, err = c.rewrite(ctx, bins...)
+	}
+	return crowded, err
 }
 
-func planCompaction(s *deltalog.Snapshot, size int64, sooner map[string]int) (crowded []string, bins [][]*deltalog.Add, err error) {
-	var small []*deltalog.Add
-	for add := range s.Files() {
-		if add.Size < size/2 && !isOrdered(add) {
+func (c *compaction) smallFiles() (small []*deltalog.Add) {
+	for add := range c.Snapshot.Files() {
+		if add.Size >= c.size/2 || isOrdered(add) {
+			continue
+		}
+		if rows, _ := add.NumRecords(); !c.editsRows || rows < editedRows/4 && !txn.IsWorn(add) {
 			small = append(small, add)
 		}
 	}
+	return small
+}
+
+// unspared leaves out the files that a transaction which keeps its snapshot could want to change. One finds a moved row
+// again by its key, and without a key it would fail.
+func (c *compaction) unspared(files []*deltalog.Add) []*deltalog.Add {
+	const worthMerging = 32
+	kept := c.Table.KeptElsewhere()
+	if kept == nil || c.editsRows {
+		return files
+	}
+	newer := slices.DeleteFunc(slices.Clone(files), func(add *deltalog.Add) bool { return kept.File(add.Path) != nil })
+	if len(files)-len(newer) > mostSpared {
+		return files
+	} else if len(newer) < worthMerging {
+		return nil
+	}
+	return newer
+}
+
+func (c *compaction) planMerge(sooner map[string]int) (crowded []string, bins [][]*deltalog.Add, err error) {
+	s, small := c.Snapshot, c.smallFiles()
 	if len(small) < txn.CrowdedAt && len(sooner) == 0 {
 		return nil, nil, nil
 	}
@@ -85,14 +143,14 @@ func planCompaction(s *deltalog.Snapshot, size int64, sooner map[string]int) (cr
 		} else if least, ok := sooner[p.Key]; !ok || len(p.Files) < least {
 			continue
 		}
-		for _, add := range withoutLargest(p.Files) {
+		for _, add := range withoutLargest(c.unspared(p.Files)) {
 			chosen[add] = true
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, nil, nil
+		return crowded, nil, nil
 	}
-	return crowded, deltalog.PlanCompaction(s, func(add *deltalog.Add) bool { return chosen[add] }, size), nil
+	return crowded, deltalog.PlanCompaction(s, func(add *deltalog.Add) bool { return chosen[add] }, c.size), nil
 }
 
 // withoutLargest leaves out each file that is larger than all the smaller ones together. A row is then rewritten a

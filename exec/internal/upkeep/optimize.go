@@ -33,7 +33,7 @@ func Optimize(ctx context.Context, r *resolve.Resolver, stmt *ast.Optimize) (*ru
 	if err != nil {
 		return nil, err
 	}
-	d.Lock()
+	d.LockRows(true)
 	bound := optimization{columns: d.NewColumns(), purge: stmt.Purge}
 	if bound.where, err = bindWhere(ctx, r, d, bound.columns, stmt); err != nil {
 		return nil, err
@@ -46,7 +46,14 @@ func Optimize(ctx context.Context, r *resolve.Resolver, stmt *ast.Optimize) (*ru
 		if o.target, err = d.Open(ex); err != nil {
 			return run.Outcome{}, err
 		}
-		if err = o.chooseOrder(stmt); err == nil {
+		// Beside writers of rows its commit may fail, so it needs to be a transaction that can run again, with the table.
+		if o.beside = ex.Optimistic && !o.target.Table.IsHeld() && o.target.MayEdit(); !o.beside {
+			err = o.target.Hold(ctx)
+		}
+		if err == nil {
+			err = o.chooseOrder(stmt)
+		}
+		if err == nil {
 			err = o.run(ctx)
 		}
 		return run.Outcome{Tag: tag, Rows: run.NewResult(columns...).Add(types.TextValue(o.target.Table.Location), o.metrics()).Node()}, err
@@ -59,6 +66,8 @@ type optimization struct {
 	columns []*plan.Column
 	where   plan.Expr
 	purge   bool
+	// beside is set if others go on writing rows.
+	beside bool
 	// order is the columns of ZORDER BY, or those that the table is clustered by.
 	order [][]string
 
@@ -66,7 +75,7 @@ type optimization struct {
 	considered int
 	bins       int
 	partitions map[*table.Partition]bool
-	edit       write.Edit
+	edit       table.Edit
 }
 
 func bindWhere(ctx context.Context, r *resolve.Resolver, d *write.Definition, columns []*plan.Column, stmt *ast.Optimize) (plan.Expr, error) {
@@ -164,9 +173,16 @@ func (o *optimization) run(ctx context.Context) error {
 	if !o.purge {
 		change.Parameters["auto"], change.Parameters["zOrderBy"] = "false", run.JSONList(o.orderNames())
 	}
-	change.Actions = o.edit.Actions(false)
 	change.Metrics = rewriteMetrics(o.edit)
-	return t.Stage(change)
+	if !o.beside || len(o.edit.Removed) == 0 {
+		change.Actions = o.edit.Actions(false)
+		return t.Stage(change)
+	}
+	o.ex.Rest()
+	if done, err := t.Table.CommitMove(ctx, o.edit, func(table.Edit) txn.Change { return change }); done || err != nil {
+		return err
+	}
+	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: the files of table %s changed", t.Name())
 }
 
 func targetSize(ex *run.Execution, s *deltalog.Snapshot) int64 {
@@ -177,7 +193,7 @@ func targetSize(ex *run.Execution, s *deltalog.Snapshot) int64 {
 	return size
 }
 
-func rewriteMetrics(edit write.Edit) txn.Metrics {
+func rewriteMetrics(edit table.Edit) txn.Metrics {
 	return txn.Metrics{
 		"numAddedFiles": int64(len(edit.Added)), "numAddedBytes": table.Bytes(edit.Added),
 		"numRemovedFiles": int64(len(edit.Removed)), "numRemovedBytes": table.Bytes(edit.Removed),

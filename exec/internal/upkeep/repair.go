@@ -8,6 +8,7 @@ import (
 	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -36,7 +37,7 @@ func Repair(ctx context.Context, ex *run.Execution, stmt *ast.Repair) (*run.Resu
 	if err != nil {
 		return nil, err
 	}
-	var edit write.Edit
+	var edit table.Edit
 	for i, add := range files {
 		h := health[i]
 		if h.Oddity != nil {

@@ -5,6 +5,7 @@ import (
 
 	"deltad/deltalog"
 	"deltad/exec/internal/scan"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/plan"
 )
@@ -34,7 +35,7 @@ type ChangeSet struct {
 
 // Apply makes a change set part of the transaction, and returns the rows of its RETURNING. describe gives the entry in
 // the table's history; the actions of the edit are added to it.
-func (t *Target) Apply(ctx context.Context, set ChangeSet, describe func(Edit) txn.Change) (returned plan.Node, err error) {
+func (t *Target) Apply(ctx context.Context, set ChangeSet, describe txn.Describe) (returned plan.Node, err error) {
 	// RETURNING comes before the change is staged, since it may fail, and its subqueries see the old rows.
 	isLocal := t.Engine == t.ex.Local()
 	if isLocal {
@@ -42,7 +43,7 @@ func (t *Target) Apply(ctx context.Context, set ChangeSet, describe func(Edit) t
 			return nil, err
 		}
 	}
-	var edit Edit
+	var edit table.Edit
 	if set.Old != nil {
 		edit, err = t.replace(ctx, &set)
 	} else if set.New != nil {

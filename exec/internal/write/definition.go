@@ -14,6 +14,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/index"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
@@ -39,6 +40,9 @@ type Definition struct {
 	// breakable is the keys that a write could break. It leaves out those with a column that only the table fills, each
 	// time with a new value.
 	breakable []table.Key
+	// indexed is the keys as indexes in memory check them.
+	indexed    index.Keys
+	conversion conversion
 }
 
 // Resolve returns the target of a statement that is being bound, and that needs some privileges on it.
@@ -60,6 +64,14 @@ func (d *Definition) Used() *resolve.Table { return d.used }
 // Lock makes each execution hold the table against other writers.
 func (d *Definition) Lock() { d.used.Lock = max(d.used.Lock, resolve.ToWrite) }
 
+// LockRows is Lock for a statement that adds rows, or with removes also takes some out, and that locks just those if it can.
+func (d *Definition) LockRows(removes bool) {
+	if !d.indexed.Complete || !table.Bufferable(d.fields) || removes && !d.indexed.EditsRows(d.Snapshot, d.fields) {
+		d.Lock()
+	}
+	d.used.Lock = max(d.used.Lock, resolve.Rows)
+}
+
 // BindRead returns a scan of the table for the plan, with the places of its rows, on which the statement's change rests.
 func (d *Definition) BindRead(r *resolve.Resolver) *resolve.Read {
 	read := r.Read(d.used, d.Snapshot)
@@ -74,16 +86,8 @@ func (d *Definition) load() (err error) {
 	if d.Keys, err = table.Keys(m); err != nil {
 		return err
 	}
-	d.breakable = slices.DeleteFunc(d.enforcedKeys(), func(key table.Key) bool {
-		return slices.ContainsFunc(key.Columns, func(name string) bool {
-			field := m.Schema.Find(name)
-			if field == nil {
-				return false // a statement is about to drop the key too
-			}
-			id, ok := field.Identity()
-			return ok && !id.AllowExplicit
-		})
-	})
+	d.breakable = slices.DeleteFunc(d.enforcedKeys(), func(key table.Key) bool { return key.IsGenerated(m) })
+	d.indexed, d.conversion = index.KeysOf(m), conversionOf(d.fields)
 	return nil
 }
 

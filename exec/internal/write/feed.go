@@ -14,7 +14,7 @@ import (
 
 // record adds change files to an edit, if the table keeps a feed. An edit that removes nothing needs none, since
 // readers take its files for inserts.
-func (t *Target) record(ctx context.Context, edit *Edit, set *ChangeSet, touched []*deltalog.Add) error {
+func (t *Target) record(ctx context.Context, edit *table.Edit, set *ChangeSet, touched []*deltalog.Add) error {
 	if !t.Snapshot.Metadata().RecordsChanges() || len(edit.Removed) == 0 {
 		return nil
 	}

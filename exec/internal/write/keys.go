@@ -11,7 +11,7 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// HasKeys reports whether a write could break a key. Its rows must then be stored, and the table locked.
+// HasKeys reports whether a write could break a key. Its rows must then be stored, and the table or their keys locked.
 func (d *Definition) HasKeys() bool { return len(d.breakable) > 0 }
 
 // KeyColumns returns the columns of a plain key from among those of the table.
@@ -47,7 +47,7 @@ func (t *Target) checkKeys(ctx context.Context, set *ChangeSet) error {
 		} else if values == nil {
 			continue
 		}
-		violation := t.duplicate(key, values, "duplicate key value violates unique constraint %q", "already exists")
+		violation := t.violation(key, values)
 		if set.Place != nil {
 			var repeated []plan.Expr
 			for _, value := range values[len(keys):] {
@@ -84,7 +84,12 @@ func (t *Target) ValidateKey(ctx context.Context, unbound table.Key) error {
 // findDuplicate returns a key that several rows have, as text and then as it is, or nil.
 func (t *Target) findDuplicate(ctx context.Context, rows plan.Node, keys []*plan.Column) ([]types.Value, error) {
 	groups, count := plan.CountRows(rows, keys...)
-	texts := &plan.Project{Input: plan.First(&plan.Filter{Input: groups, Condition: plan.Above(count, 1)})}
+	return t.spell(ctx, plan.First(&plan.Filter{Input: groups, Condition: plan.Above(count, 1)}), keys)
+}
+
+// spell returns the key of the first of some rows, as text and then as it is, or nil.
+func (t *Target) spell(ctx context.Context, rows plan.Node, keys []*plan.Column) ([]types.Value, error) {
+	texts := &plan.Project{Input: rows}
 	for _, c := range keys {
 		text, err := t.env().Binder().Cast(plan.RefTo(c), types.Of(types.Text))
 		if err != nil {
@@ -98,6 +103,10 @@ func (t *Target) findDuplicate(ctx context.Context, rows plan.Node, keys []*plan
 		return nil, err
 	}
 	return found[0], nil
+}
+
+func (t *Target) violation(key *BoundKey, found []types.Value) *sqlerr.Error {
+	return t.duplicate(key, found, "duplicate key value violates unique constraint %q", "already exists")
 }
 
 func (t *Target) duplicate(key *BoundKey, found []types.Value, message, verdict string) *sqlerr.Error {

@@ -13,7 +13,7 @@ import (
 )
 
 // replace takes out the old rows of a change set, by deletion vectors or by rewriting their files, and adds the new ones.
-func (t *Target) replace(ctx context.Context, set *ChangeSet) (r Edit, err error) {
+func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err error) {
 	rows := set.New
 	found := set.Source.Scan
 	perFile, _ := plan.CountRows(set.Old, found.File)
@@ -84,7 +84,7 @@ func (t *Target) Everything([]*deltalog.Add) ([]*deltalog.Add, error) { return t
 
 // Truncate stages the removal of every file.
 func (t *Target) Truncate(ctx context.Context) error {
-	_, err := t.Apply(ctx, ChangeSet{Overwritten: t.Everything}, func(edit Edit) txn.Change {
+	_, err := t.Apply(ctx, ChangeSet{Overwritten: t.Everything}, func(edit table.Edit) txn.Change {
 		return txn.Change{Operation: "TRUNCATE", Parameters: deltalog.TextMap{}, Metrics: txn.Metrics{"numRemovedFiles": int64(len(edit.Removed))}}
 	})
 	return err
@@ -95,7 +95,7 @@ func (t *Target) Coalesce(ctx context.Context) error {
 	const small = 1 << 20
 	files := slices.DeleteFunc(t.Table.StagedFiles(), func(add *deltalog.Add) bool { return add.Size >= small || !add.DataChange })
 	partitions, err := table.Partitions(t.Snapshot, slices.Values(files))
-	var edit Edit
+	var edit table.Edit
 	for _, p := range partitions {
 		if len(p.Files) > 1 {
 			edit.Removed = append(edit.Removed, p.Files...)

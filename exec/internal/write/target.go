@@ -28,11 +28,6 @@ type Target struct {
 // Open returns the target of a plan that is ready to run.
 func (d *Definition) Open(ex *run.Execution) (_ *Target, err error) {
 	t := &Target{Definition: *d, Table: ex.Txn.Table(d.used.Ref), Engine: ex.Local(), ex: ex}
-	if d.used.Lock != resolve.Unlocked { // an append need not see the rows that wait in memory
-		if err := t.Table.Flush(); err != nil {
-			return nil, err
-		}
-	}
 	t.Snapshot, t.env = t.Table.Snapshot(), ex.Env
 	if err := t.Snapshot.CheckSettled(); err != nil || len(t.actions) == 0 {
 		return t, err
@@ -61,6 +56,23 @@ func NewTarget(ex *run.Execution, tb *txn.Table) (*Target, error) {
 		return nil, err
 	}
 	return t, t.load()
+}
+
+// Hold takes the whole table for a plan that has not been able to lock just rows, and starts its reads again.
+func (t *Target) Hold(ctx context.Context) error {
+	if t.used == nil || t.used.Lock != resolve.Rows {
+		return nil
+	}
+	t.ex.Rest()
+	err := t.Table.LockToWrite(ctx)
+	if err == nil {
+		err = t.Table.Load(ctx)
+	}
+	if err == nil {
+		err = t.ex.Rescan(ctx)
+	}
+	t.Snapshot = t.Table.Snapshot()
+	return err
 }
 
 // Read returns a new scan of the target, with the places of its rows, on which the statement's change rests.

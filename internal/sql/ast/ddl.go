@@ -325,11 +325,25 @@ type Cache struct {
 	Of  *Query
 }
 
-// Lock is LOCK TABLE. ReadOnly is ACCESS SHARE, the mode that keeps out no writer.
+// Lock is LOCK TABLE.
 type Lock struct {
-	Tables   []Name
-	ReadOnly bool
+	Tables []Name
+	Mode   TableLock
+	Wait   LockWait
 }
+
+// TableLock groups the modes of LOCK TABLE by the writers that they keep out.
+type TableLock uint8
+
+// The groups.
+const (
+	// LockExclusive is every mode that keeps out all writers and others like it.
+	LockExclusive TableLock = iota
+	LockShare
+	// LockRows is the modes that let others change rows.
+	LockRows
+	LockAccessShare
+)
 
 func (*Cache) statement()       {}
 func (*CreateIndex) statement() {}

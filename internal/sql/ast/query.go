@@ -10,8 +10,36 @@ type Query struct {
 	OrderBy       []OrderItem
 	Limit, Offset Expr
 	WithTies      bool
-	ForUpdate     bool // any locking clause
+	Locking       []Locking
 }
+
+// Locking is a clause such as FOR UPDATE. Without Of it is for all the tables in FROM.
+type Locking struct {
+	Strength LockStrength
+	Of       []Name
+	Wait     LockWait
+}
+
+// LockStrength is how a Locking holds rows.
+type LockStrength uint8
+
+// The strengths, from the weakest.
+const (
+	ForKeyShare LockStrength = iota
+	ForShare
+	ForNoKeyUpdate
+	ForUpdate
+)
+
+// LockWait is what a statement does about a lock that another transaction holds.
+type LockWait uint8
+
+// The choices. Of several clauses, the one that comes last here counts.
+const (
+	Block LockWait = iota
+	SkipLocked
+	NoWait
+)
 
 // With is a WITH clause.
 type With struct {

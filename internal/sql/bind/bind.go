@@ -37,8 +37,8 @@ type Env struct {
 	PostgresNames bool
 	// System, if set, answers the functions and casts that describe the database.
 	System coerce.Catalog
-	// ForUpdate, if set, is told of each query with a locking clause.
-	ForUpdate func(plan.Node)
+	// Locks, if set, is told of each query with locking clauses, and of what they lock.
+	Locks func(query plan.Node, locks []Lock) error
 }
 
 // Params are a statement's parameters. With Values each binds to a constant. Without, each stays open: Types grows to
@@ -107,6 +107,8 @@ type Binder struct {
 	origins map[*plan.Ref]origin
 	// untyped holds the outputs of SELECTs that are bare literals, until what consumes them gives them a type.
 	untyped map[*plan.Column]*plan.Output
+	// named, once a query has a locking clause with OF, holds the plan of each item in a FROM.
+	named map[ast.TableExpr]plan.Node
 }
 
 // New returns a binder for one statement.

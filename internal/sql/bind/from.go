@@ -14,6 +14,14 @@ import (
 
 // from binds an item of the FROM of a query within s. before holds the items to its left, which LATERAL can read.
 func (s *site) from(t ast.TableExpr, before *Scope) (plan.Node, *Scope, error) {
+	node, scope, err := s.fromItem(t, before)
+	if s.named != nil {
+		s.named[t] = node
+	}
+	return node, scope, err
+}
+
+func (s *site) fromItem(t ast.TableExpr, before *Scope) (plan.Node, *Scope, error) {
 	switch t := t.(type) {
 	case *ast.TableName:
 		return s.tableName(t)

@@ -65,17 +65,18 @@ func (s *site) query(q *ast.Query, want wanted) (plan.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.expectLocks(q)
 	var node plan.Node
 	if body, ok := q.Body.(*ast.Select); ok {
 		node, err = s.selectBody(body, q)
 	} else if node, err = s.body(q.Body, want); err == nil && (q.OrderBy != nil || q.Limit != nil || q.Offset != nil) {
 		node, err = s.arranged(node, q, want)
 	}
+	if err == nil && q.Locking != nil {
+		node, err = s.locked(node, q)
+	}
 	if err != nil {
 		return nil, err
-	}
-	if q.ForUpdate && s.env.ForUpdate != nil {
-		s.env.ForUpdate(node)
 	}
 	return wrap(node), nil
 }

@@ -130,6 +130,8 @@ func (ev *evaluator) node(n plan.Node) (relation, bool) {
 		return ev.filter(n)
 	case *plan.Limit:
 		return ev.limit(n)
+	case *plan.Sort:
+		return ev.sort(n)
 	case *plan.Window:
 		return ev.window(n)
 	case *plan.Aggregate:
@@ -203,6 +205,53 @@ func (ev *evaluator) limit(n *plan.Limit) (relation, bool) {
 	r.cells, r.count = r.cells[skipped*len(r.cols):], r.count-skipped
 	r.count = amount(n.Count, r.count)
 	return r, ok
+}
+
+// sort declines rows that tie, whose order is the engine's to choose.
+func (ev *evaluator) sort(n *plan.Sort) (relation, bool) {
+	in, ok := ev.node(n.Input)
+	if !ok {
+		return in, false
+	}
+	width := len(n.Keys)
+	keys, order := take(&ev.cells, in.count*width), make([]int, in.count)
+	for i := range order {
+		ev.enter(&in, i)
+		for j, k := range n.Keys {
+			if order[i], keys[i*width+j] = i, ev.expr(k.Expr); keys[i*width+j] == nil {
+				return in, false
+			}
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int {
+		for j, k := range n.Keys {
+			if c := compareBy(k, keys[a*width+j], keys[b*width+j]); c != 0 {
+				return c
+			}
+		}
+		ok = false
+		return 0
+	})
+	r := in
+	r.cells = take(&ev.cells, len(in.cols)*in.count)
+	for i, from := range order {
+		copy(r.row(i), in.row(from))
+	}
+	return r, ok
+}
+
+func compareBy(k plan.SortKey, a, b *types.Value) int {
+	switch {
+	case a.Null && b.Null:
+		return 0
+	case a.Null == k.NullsFirst && a.Null != b.Null:
+		return -1
+	case a.Null != b.Null:
+		return 1
+	case k.Desc:
+		return compare(b, a)
+	}
+	return compare(a, b)
 }
 
 // fold is what an aggregate does with each value.

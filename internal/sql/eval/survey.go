@@ -41,6 +41,12 @@ func (s *survey) node(n plan.Node, depth int) bool {
 		return s.node(n.Input, depth) && s.expr(n.Condition, 0)
 	case *plan.Limit:
 		return s.node(n.Input, depth) && s.all(0, n.Count, n.Offset)
+	case *plan.Sort:
+		ok := s.node(n.Input, depth)
+		for _, k := range n.Keys {
+			ok = ok && ordered(k.Expr.Type()) && s.expr(k.Expr, 0)
+		}
+		return ok
 	case *plan.Window:
 		return s.node(n.Input, depth) && s.measures(n.Measures)
 	case *plan.Aggregate:

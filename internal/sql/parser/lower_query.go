@@ -293,8 +293,7 @@ func (l *lowerer) queryClauses(m *marker, q *ast.Query) {
 			l.acceptAny("row", "rows")
 		case l.accept("for", "read", "only"):
 		case l.accept("for"):
-			q.ForUpdate = true
-			l.locking()
+			q.Locking = append(q.Locking, l.locking())
 		default:
 			return
 		}
@@ -317,12 +316,25 @@ func (l *lowerer) fetch(m *marker, q *ast.Query) {
 	}
 }
 
-func (p *parser) locking() {
-	if !p.accept("no", "key", "update") && !p.accept("key", "share") {
-		p.expectAny("update", "share")
+func (p *parser) locking() (clause ast.Locking) {
+	switch {
+	case p.accept("no", "key", "update"):
+		clause.Strength = ast.ForNoKeyUpdate
+	case p.accept("key", "share"):
+		clause.Strength = ast.ForKeyShare
+	case p.accept("share"):
+		clause.Strength = ast.ForShare
+	default:
+		p.expect("update")
+		clause.Strength = ast.ForUpdate
 	}
 	if p.accept("of") {
-		listOf(p, p.name)
+		clause.Of = listOf(p, p.name)
 	}
-	p.refuse("", "nowait", "skip locked")
+	if p.accept("nowait") {
+		clause.Wait = ast.NoWait
+	} else if p.accept("skip", "locked") {
+		clause.Wait = ast.SkipLocked
+	}
+	return clause
 }

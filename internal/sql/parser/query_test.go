@@ -54,7 +54,7 @@ func TestQueries(t *testing.T) {
 		select a group by all order by 1 ==> Query{Body:Select{Items:[a] GroupByAll} OrderBy:[{Expr:1}]}
 		select a group by a, b with rollup ==> Select{Items:[a] GroupBy:[{Kind:1 Items:[{Exprs:[a]}, {Exprs:[b]}]}]}
 		select a group by (a) + 1, grouping sets ((a, b), (), cube (c)) ==> Select{Items:[a] GroupBy:[{Exprs:[(a + 1)]}, {Kind:3 Items:[{Exprs:[a, b]}, {}, {Kind:2 Items:[{Exprs:[c]}]}]}]}
-		select 1 offset 2 rows limit $1 for update of t ==> Query{Body:Select{Items:[1]} Limit:$1 Offset:2 ForUpdate}
+		select 1 offset 2 rows limit $1 for update of t ==> Query{Body:Select{Items:[1]} Limit:$1 Offset:2 Locking:[{Strength:3 Of:[t]}]}
 		select 1 limit all ==> Select{Items:[1]}
 		select 1 order by a using > fetch first row with ties ==> Query{Body:Select{Items:[1]} OrderBy:[{Expr:a Desc}] Limit:1 WithTies}
 		table t ==> Select{Items:[Star{}] From:t}

@@ -34,7 +34,7 @@ func isLimited(q *ast.Query) bool { return q.Limit != nil || q.Offset != nil }
 
 // withoutBrackets returns the body of a query that has no clauses of its own.
 func withoutBrackets(q *ast.Query) ast.QueryBody {
-	if q.With != nil || q.OrderBy != nil || isLimited(q) || q.ForUpdate {
+	if q.With != nil || q.OrderBy != nil || isLimited(q) || q.Locking != nil {
 		return q
 	}
 	return q.Body
@@ -52,7 +52,7 @@ func mergeBrackets(outer *ast.Query) *ast.Query {
 	if outer.With != nil {
 		inner.With = outer.With
 	}
-	inner.ForUpdate = inner.ForUpdate || outer.ForUpdate
+	inner.Locking = append(inner.Locking, outer.Locking...)
 	return inner
 }
 

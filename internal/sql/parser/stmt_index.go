@@ -135,12 +135,21 @@ func (p *parser) lockTables() *ast.Lock {
 		return p.objectName()
 	})}
 	if p.accept("in") {
-		s.ReadOnly = p.is("access", "share")
-		for p.acceptAny("access", "row", "share", "update", "exclusive") {
-			continue
+		switch {
+		case p.accept("access", "share"):
+			s.Mode = ast.LockAccessShare
+		case p.accept("row", "share"), p.accept("row", "exclusive"), p.accept("share", "update", "exclusive"):
+			s.Mode = ast.LockRows
+		case p.accept("share", "row", "exclusive"), p.accept("access", "exclusive"):
+		case p.accept("share"):
+			s.Mode = ast.LockShare
+		default:
+			p.expect("exclusive")
 		}
 		p.expect("mode")
 	}
-	p.refuse("LOCK with ", "nowait")
+	if p.accept("nowait") {
+		s.Wait = ast.NoWait
+	}
 	return s
 }

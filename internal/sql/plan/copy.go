@@ -9,6 +9,8 @@ type Copier struct {
 	Replace func(Expr) Expr
 	// Scan returns what stands for a scan.
 	Scan func(*Scan) *Scan
+	// Nodes has what stands for some nodes. It is not copied again.
+	Nodes map[Node]Node
 	// Lists holds the copies of lists of values. A later copier that is given them makes no second one.
 	// It lacks those that read a CTE, since each copier has its own of that.
 	Lists map[*Values]*Values
@@ -33,6 +35,9 @@ func (c *Copier) Expr(e Expr) Expr {
 
 // Node copies a node and all beneath it.
 func (c *Copier) Node(n Node) Node {
+	if other := c.Nodes[n]; other != nil {
+		return other
+	}
 	switch n := n.(type) {
 	case *Scan:
 		return c.Scan(n)
@@ -151,6 +156,12 @@ func (c *Copier) measures(measures []*Measure) []*Measure {
 		measures[i] = m
 	}
 	return measures
+}
+
+// Replace is Substitute for several nodes, wherever they are.
+func Replace(root Node, nodes map[Node]Node) Node {
+	c := Copier{Replace: func(Expr) Expr { return nil }, Scan: func(n *Scan) *Scan { return n }, Nodes: nodes}
+	return c.Node(root)
 }
 
 // Substitute returns a plan with rows in the place of one of its nodes, whose columns they must have. It changes

@@ -182,3 +182,12 @@ func Counter(name string, over *Over) *Measure {
 	}
 	return &Measure{Column: &Column{Name: name, Type: t}, Call: call, Over: over}
 }
+
+// LimitOf returns the Limit that is the last step of a plan but for projections, or nil.
+func LimitOf(n Node) *Limit {
+	if project, ok := n.(*Project); ok {
+		return LimitOf(project.Input)
+	}
+	limit, _ := n.(*Limit)
+	return limit
+}

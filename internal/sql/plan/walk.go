@@ -271,3 +271,29 @@ func operands(e Expr) []*Expr {
 	}
 	return nil
 }
+
+// StandsAlone reports whether a plan reads no column and no CTE from around it.
+func StandsAlone(root Node) bool {
+	defined, ctes, alone := map[*Column]bool{}, map[*CTE]bool{}, true
+	define := func(cols []*Column) {
+		for _, c := range cols {
+			defined[c] = true
+		}
+	}
+	Walk(root, func(n Node) {
+		switch define(n.Columns()); n := n.(type) {
+		case *With:
+			for _, table := range n.Tables {
+				ctes[table] = true
+			}
+		case *CTERef:
+			alone = alone && ctes[n.CTE]
+		}
+	})
+	WalkNodeExprs(root, func(e Expr) {
+		define(variables(e))
+		ref, isRef := e.(*Ref)
+		alone = alone && (!isRef || defined[ref.Column])
+	})
+	return alone
+}

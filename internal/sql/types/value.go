@@ -54,3 +54,14 @@ func BoolValue(b bool) Value {
 	}
 	return v
 }
+
+// PartAt returns the type of the ith of the Elems of a nested value.
+func (t *Type) PartAt(i int) *Type {
+	switch {
+	case t.Kind == Struct:
+		return &t.Fields[i].Type
+	case t.Kind == Map && i%2 == 0:
+		return t.Key
+	}
+	return t.Elem
+}

@@ -1,0 +1,103 @@
+package dml
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"deltad/exec/internal/index"
+	"deltad/exec/internal/lock"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// byRows returns the way to run a statement that first tries to lock and change single rows. If those are many, or cannot
+// be found in memory, it takes the table and changes its files.
+func byRows(few, bulk runFunc) runFunc {
+	return func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
+		for mark := ex.Txn.RowLocks(); t.MayEdit(); {
+			count, returned, err := few(ctx, ex, t)
+			if errors.Is(err, index.ErrDeclined) {
+				ex.Txn.ReleaseRowLocks(mark)
+				break
+			} else if !errors.Is(err, txn.ErrMoved) {
+				return count, returned, err
+			}
+			if err := ex.LookAgain(ctx); err != nil {
+				return 0, nil, err
+			}
+		}
+		if err := t.Hold(ctx); err != nil {
+			return 0, nil, err
+		}
+		return bulk(ctx, ex, t)
+	}
+}
+
+// lockMatches locks the rows of the target that a match picks, and returns them with the rows of the match, whose column
+// of places tells which each is. A row that has changed since the statement began is tested again as it is now.
+func (e *edit) lockMatches(ctx context.Context, ex *run.Execution, t *write.Target, old *plan.Scan, m match, mode lock.Mode) (locked []*txn.Row, rows [][]types.Value, _ error) {
+	source := ex.Scans.Of(old)
+	source.Guards = false // the locks do that
+	if source.View == nil {
+		return nil, nil, index.ErrDeclined
+	}
+	// The target's columns come first in a match, and then the file and the place.
+	place, key := len(old.Fields)+1, t.RowKey()
+	found, err := ex.Few(ctx, e.with(m.rows), t.MostEdits())
+	if err != nil {
+		return nil, nil, err
+	}
+	ex.Rest()
+	values, order := make([]index.Value, len(found)), make([]int, len(found))
+	for i, row := range found {
+		values[i], order[i] = key.With(func(j int) index.Cell { return index.CellOf(&row[key.Columns[j]]) }), i
+	}
+	// In one order, so that two statements are never in a deadlock by these alone.
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
+	locked = make([]*txn.Row, len(found))
+	var changed []*txn.Row
+	var changedAt []int
+	for _, i := range order {
+		row, differs, err := t.Table.LockRow(ctx, *source.View, values[i], mode, ast.Block)
+		if ex.Scans.NoteFailure(t.Table.Ref, err); err != nil {
+			return nil, nil, err
+		}
+		if locked[i] = row; differs {
+			found[i] = nil
+		}
+		if differs && row != nil {
+			changed, changedAt = append(changed, row), append(changedAt, i)
+		}
+	}
+	if changed != nil {
+		again, err := ex.All(ctx, e.with(plan.Substitute(m.rows, old, source.Yield(changed, t.Table.Indexes().All))))
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, row := range again {
+			found[changedAt[row[place].Int]] = row
+		}
+	}
+	for i, row := range found {
+		if row != nil {
+			row[place].Int, rows = int64(i), append(rows, row)
+		}
+	}
+	return locked, rows, nil
+}
+
+// checkedEdits runs a pipeline whose input is in memory. It returns the checked rows, and their columns.
+func (e *edit) checkedEdits(ctx context.Context, ex *run.Execution, t *write.Target, pipeline *write.Pipeline) ([][]types.Value, []*plan.Column, error) {
+	checked, err := pipeline.Run(ctx, t)
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := ex.AllChecked(ctx, e.with(checked))
+	return rows, checked.Columns(), err
+}

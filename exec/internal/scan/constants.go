@@ -1,0 +1,75 @@
+package scan
+
+import (
+	"cmp"
+
+	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
+)
+
+// constants follows the columns of a plan back to lists of constants.
+type constants struct {
+	root plan.Node
+	// found has the rows of the scans that have been looked up.
+	found   map[plan.Node]plan.Node
+	origins map[*plan.Column]origin
+}
+
+// origin is where a column has its values from: another column, or one of a list. Its zero value is anywhere else.
+type origin struct {
+	column *plan.Column
+	list   *plan.Values
+	place  int
+}
+
+func (k *constants) trace() {
+	k.origins = map[*plan.Column]origin{}
+	note := func(c *plan.Column, from origin) {
+		if other, twice := k.origins[c]; twice && other != from {
+			from = origin{}
+		}
+		k.origins[c] = from
+	}
+	plan.Walk(k.root, func(n plan.Node) {
+		switch n := cmp.Or(k.found[n], n).(type) {
+		case *plan.Values:
+			for i, c := range n.Cols {
+				note(c, origin{list: n, place: i})
+			}
+		case *plan.Project:
+			for _, o := range n.Outputs {
+				if ref, ok := o.Expr.(*plan.Ref); ok && ref.Column != o.Column {
+					note(o.Column, origin{column: ref.Column})
+				} else if !ok && o.Expr != nil {
+					note(o.Column, origin{})
+				}
+			}
+		case *plan.CTERef:
+			for i, c := range n.CTE.Query.Columns() {
+				note(n.Cols[i], origin{column: c})
+			}
+		}
+	})
+}
+
+// among is a table.Equalities.Among.
+func (k *constants) among(c *plan.Column) (values []types.Value, _ bool) {
+	if k.origins == nil {
+		k.trace()
+	}
+	from := k.origins[c]
+	for steps := 0; from.column != nil && steps < len(k.origins); steps++ {
+		from = k.origins[from.column]
+	}
+	if from.list == nil || len(from.list.Rows) > maxLookups {
+		return nil, false
+	}
+	for _, row := range from.list.Rows {
+		constant, ok := row[from.place].(*plan.Const)
+		if !ok {
+			return nil, false
+		}
+		values = append(values, constant.Value)
+	}
+	return values, true
+}
