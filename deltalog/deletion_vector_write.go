@@ -1,7 +1,6 @@
 package deltalog
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -77,15 +76,13 @@ func loosened(a *Add) (string, error) {
 	return string(loose), err
 }
 
-// Location is where Write puts the file.
+// Location is where the file belongs.
 func (v *VectorFile) Location() string {
 	return objectstore.Join(v.snapshot.table.location, vectorFileName(v.id))
 }
 
-// Write puts the file in the table's folder.
-func (v *VectorFile) Write(ctx context.Context) error {
-	return v.snapshot.table.store.Put(ctx, v.Location(), bytes.NewReader(v.data))
-}
+// Bytes returns the file's content.
+func (v *VectorFile) Bytes() []byte { return v.data }
 
 func encodeBitmap(rows *roaring64.Bitmap) ([]byte, error) {
 	rows.RunOptimize()

@@ -248,7 +248,6 @@ func TestACancelEndsTheWaitForASharedCommitThatIsStuck(t *testing.T) {
 	holder := startNode(t, t.TempDir(), store)
 	defer holder.stop()
 	holder.must("CREATE TABLE a (n INT)")
-	holder.must("BEGIN; LOCK TABLE a")
 	insert := func(ctx context.Context) <-chan error {
 		s, err := holder.db.Connect(ctx, session.Login{User: "test", Client: quiet{}})
 		require.NoError(t, err)
@@ -260,22 +259,25 @@ func TestACancelEndsTheWaitForASharedCommitThatIsStuck(t *testing.T) {
 			s.Close(t.Context())
 			done <- err
 		}()
-		require.Eventually(t, func() bool { return holder.db.manager.Awaited(&s.(*conn).shared) == "relation" }, time.Minute, time.Millisecond)
+		require.Eventually(t, func() bool { return holder.db.manager.Awaited(&s.(*conn).shared) == "commit" }, time.Minute, time.Millisecond)
 		return done
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	leader := insert(t.Context())
-	follower := insert(ctx)
+	var leader <-chan error
 	var followed error
 	store.meanwhile = func() {
-		cancel()
-		followed = <-follower
+		leader = insert(t.Context())
+		follower := insert(ctx)
+		store.meanwhile = func() {
+			cancel()
+			followed = <-follower
+		}
 	}
-	holder.must("COMMIT")
+	holder.must("INSERT INTO a VALUES (0)")
 	require.NoError(t, <-leader)
 	assert.True(t, sqlerr.Is(followed, sqlerr.TransactionResolutionUnknown), followed)
-	assert.Equal(t, "a(1 1)", holder.contents())
+	assert.Equal(t, "a(0 1 1)", holder.contents())
 }
 
 // stopAtStep3 runs a transaction over tables a and b, on a server that dies once it has decided.

@@ -38,7 +38,7 @@ type conn struct {
 	executing bool
 
 	cancel  atomic.Pointer[context.CancelCauseFunc]
-	unwatch func()
+	watcher watcher
 	// stopping and aborting are the server's, and also end when another session terminates this one.
 	stopping, aborting context.Context
 	stop, abort        context.CancelCauseFunc
@@ -151,7 +151,7 @@ func (c *conn) run(work func(ctx context.Context) error) error {
 	defer cancel(nil)
 	c.cancel.Store(&cancel)
 	c.watch(ctx, cancel)
-	defer func() { c.unwatch() }()
+	defer c.unwatch()
 	err := c.protect(func() error { return work(ctx) })
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return sqlerr.Canceled(ctx)
@@ -161,20 +161,38 @@ func (c *conn) run(work func(ctx context.Context) error) error {
 
 // watch cancels the work if the client goes away. Nothing else may use the inbox until unwatch has been called.
 func (c *conn) watch(ctx context.Context, cancel context.CancelCauseFunc) {
-	ctx, stop := context.WithCancel(ctx)
-	done := make(chan struct{})
-	timer := time.AfterFunc(watchDelay, func() {
-		defer close(done)
-		if c.in.awaitDisconnect(ctx) {
-			cancel(errConnectionLost())
-		}
-	})
-	c.unwatch = func() {
-		c.unwatch = func() {}
-		if stop(); !timer.Stop() {
-			<-done
-		}
+	w := &c.watcher
+	if w.ctx, w.cancel, w.on = ctx, cancel, true; w.timer != nil {
+		w.timer.Reset(watchDelay)
+		return
 	}
+	w.started, w.done = make(chan context.CancelFunc, 1), make(chan struct{}, 1)
+	w.timer = time.AfterFunc(watchDelay, func() {
+		ctx, stop := context.WithCancel(w.ctx)
+		if w.started <- stop; c.in.awaitDisconnect(ctx) {
+			w.cancel(errConnectionLost())
+		}
+		w.done <- struct{}{}
+	})
+}
+
+func (c *conn) unwatch() {
+	w := &c.watcher
+	if w.on && !w.timer.Stop() {
+		(<-w.started)()
+		<-w.done
+	}
+	w.on = false
+}
+
+// watcher is the state of watch, which every message of a connection uses again.
+type watcher struct {
+	ctx     context.Context //nolint:containedctx // that of the work being watched
+	cancel  context.CancelCauseFunc
+	on      bool
+	timer   *time.Timer
+	started chan context.CancelFunc
+	done    chan struct{}
 }
 
 // cancelStatement does nothing to a connection that is idle.

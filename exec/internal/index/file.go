@@ -22,8 +22,9 @@ type file struct {
 	vectors  slot[[]vector]
 	// forgotten is set, under Cache.mu, once the table no longer lists the file. Its slots then stay empty.
 	forgotten bool
-	// listedIn is the latest sweep that has found the file in use. Table.mu guards it.
+	// listedIn is the latest sweep that has found the file in use. Table.mu guards it, and filter.
 	listedIn int
+	filter   filter
 }
 
 type vector struct {

@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -58,9 +59,13 @@ func (r Reader) find(ctx context.Context, files []dataFile, key Key, value Value
 	if value == "" {
 		return nil, nil
 	}
-	hash := hashOf(value)
+	hash, filtered := hashOf(value), slices.ContainsFunc(r.Keys.Unique, func(u Unique) bool { return u.Is(key) })
 	var mayHave func(*deltalog.Add) bool
-	for _, f := range files {
+	for i := range files {
+		if filtered && files[i].filter.lacks(hash) {
+			continue
+		}
+		f := files[i]
 		x := f.index(key)
 		if x == nil && f.isSmall() && len(f.segments[0].get().lacks(key.Columns)) == 0 {
 			x, err = r.buildIndex(ctx, f, key)

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -81,4 +82,36 @@ func (b *indexBuilder) finish() *hashIndex {
 		x.entries[*end] = entry{uint32(hash), b.rows[i]} //nolint:gosec // the low bits
 	}
 	return x
+}
+
+// filter is a Bloom filter over the unique keys of a file with few rows. A busy table has hundreds of those, and a listing
+// has their filters side by side, so a lookup passes them without touching any other memory. Its zero value passes all.
+type filter struct{ absent [4]uint64 }
+
+// maxFiltered is the most rows for which a filter is of use.
+const maxFiltered = 128
+
+func filterOf(keys []Unique, rows []Row) (f filter) {
+	if len(rows) > maxFiltered {
+		return f
+	}
+	for i := range f.absent {
+		f.absent[i] = math.MaxUint64
+	}
+	for _, key := range keys {
+		for _, row := range rows {
+			word, bits := f.bitsOf(hashOf(key.Of(row)))
+			f.absent[word] &^= bits
+		}
+	}
+	return f
+}
+
+func (f *filter) bitsOf(hash uint64) (word, bits uint64) {
+	return hash % uint64(len(f.absent)), 1<<(hash>>8%64) | 1<<(hash>>16%64) | 1<<(hash>>24%64)
+}
+
+func (f *filter) lacks(hash uint64) bool {
+	word, bits := f.bitsOf(hash)
+	return f.absent[word]&bits != 0
 }

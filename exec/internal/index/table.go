@@ -1,7 +1,6 @@
 package index
 
 import (
-	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -91,11 +90,13 @@ type Table struct {
 type listing struct {
 	snapshot *deltalog.Snapshot
 	files    []dataFile
+	sweeps   int
 }
 
 type dataFile struct {
 	*file
-	add *deltalog.Add
+	add    *deltalog.Add
+	filter filter
 }
 
 // count is the number of rows in the files of a snapshot of some size.
@@ -131,7 +132,7 @@ func (t *Table) enter(add *deltalog.Add) dataFile {
 		t.fresh++
 	}
 	f.listedIn = t.sweeps
-	return dataFile{f, add}
+	return dataFile{f, add, f.filter}
 }
 
 // list returns the files of a snapshot that may have rows for which a predicate holds.
@@ -139,23 +140,42 @@ func (t *Table) list(s *deltalog.Snapshot, predicate func() deltalog.Predicate) 
 	if last := t.listed.Load(); last != nil && last.snapshot == s {
 		return last.files
 	}
+	var matching []*deltalog.Add
 	if s.NumFiles() > maxListed {
-		return t.enterAll(s, slices.Values(s.Matching(predicate())), 1)
+		matching = s.Matching(predicate())
 	}
-	files := t.enterAll(s, s.Files(), s.NumFiles())
-	t.listed.Store(&listing{s, files})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.fresh >= max(sweepEvery, s.NumFiles()/8) {
+		t.sweep(s)
+	}
+	var files []dataFile
+	if s.NumFiles() <= maxListed {
+		files = t.relist(s)
+		t.listed.Store(&listing{s, files, t.sweeps})
+	}
+	for _, add := range matching {
+		files = append(files, t.enter(add))
+	}
 	return files
 }
 
-func (t *Table) enterAll(s *deltalog.Snapshot, adds iter.Seq[*deltalog.Add], expected int) []dataFile {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	files := make([]dataFile, 0, expected)
-	for add := range adds {
-		files = append(files, t.enter(add))
+// relist takes what it can from the previous listing, which differs in a few files and has the others in the same order.
+func (t *Table) relist(s *deltalog.Snapshot) []dataFile {
+	var previous []dataFile
+	if last := t.listed.Load(); last != nil && last.sweeps == t.sweeps {
+		previous = last.files
 	}
-	if t.fresh >= max(sweepEvery, s.NumFiles()/8) {
-		t.sweep(s)
+	files := make([]dataFile, 0, s.NumFiles())
+	for add := range s.Files() {
+		for len(previous) > 0 && previous[0].add != add && previous[0].add.Path <= add.Path {
+			previous = previous[1:]
+		}
+		if len(previous) > 0 && previous[0].add == add {
+			files, previous = append(files, previous[0]), previous[1:]
+		} else {
+			files = append(files, t.enter(add))
+		}
 	}
 	return files
 }
@@ -195,8 +215,10 @@ func (t *Table) Remember(add *deltalog.Add, rows []Row) {
 	if !t.IsWanted() {
 		return
 	}
+	filter := filterOf(t.Keys.Unique, rows)
 	t.mu.Lock()
-	f, crowded := t.enter(add), t.fresh > 4*maxListed && t.fresh > len(t.files)/2
+	f, crowded := t.enter(add).file, t.fresh > 4*maxListed && t.fresh > len(t.files)/2
+	f.filter = filter
 	t.mu.Unlock()
 	if crowded { // nobody has looked for long, so nothing sweeps
 		t.wanted.Store(false)

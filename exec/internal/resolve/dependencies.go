@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"deltad/catalog"
 	"deltad/deltalog"
@@ -13,7 +14,7 @@ import (
 )
 
 // Dependencies is all that a plan rests on, and all that it takes to run it. A binding that failed has them too, since
-// its error holds only as long as they do. Nothing changes them once the binding is over.
+// its error holds only as long as they do. They do not change once the binding is over.
 type Dependencies struct {
 	// Tables are in the order in which the statement named them, so its target comes first.
 	Tables []*Table
@@ -31,6 +32,8 @@ type Dependencies struct {
 	needs   []need
 	secrets []secret
 	schema  string
+	// heldIn is the latest catalog in which Hold was true, if nothing else counts.
+	heldIn atomic.Pointer[catalog.State]
 }
 
 // Table is a table that a plan uses.
@@ -118,6 +121,21 @@ func (d *Dependencies) WantsWhole(location string) bool {
 // Hold reports whether all names still mean what they did, and views still hide what they did. The definitions of
 // tables are left to Table.Fits.
 func (d *Dependencies) Hold(n *Names) bool {
+	state := n.Txn.Catalog()
+	if d.heldIn.Load() == state {
+		return true
+	}
+	if !d.hold(n) {
+		return false
+	}
+	// Where a path leads, and what a view hides from a session, is not the catalog's alone to say.
+	if len(d.secrets) == 0 && !slices.ContainsFunc(d.lookups, func(l lookup) bool { return l.err != nil || !l.ref.Managed }) {
+		d.heldIn.Store(state)
+	}
+	return true
+}
+
+func (d *Dependencies) hold(n *Names) bool {
 	for _, l := range d.lookups {
 		now := n.in(l.view).find(l.name)
 		// Each transaction has its own copy of a temporary object.

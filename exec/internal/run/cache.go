@@ -2,6 +2,7 @@ package run
 
 import (
 	"reflect"
+	"slices"
 	"sync/atomic"
 
 	"deltad/exec/internal/resolve"
@@ -63,7 +64,7 @@ func keyOf(source Source, binding settings.Binding, declared []types.Type) planK
 
 func (c *PlanCache) get(key planKey, declared []types.Type) *cachedPlan {
 	cached, _ := c.plans.Get(key)
-	if cached == nil || len(declared) > 0 && !reflect.DeepEqual(cached.declared, declared) {
+	if cached == nil || !slices.EqualFunc(cached.declared, declared, identical) {
 		return nil
 	}
 	return cached
@@ -76,4 +77,12 @@ func (c *PlanCache) put(key planKey, source Source, cached *cachedPlan) {
 		size += cached.deps.Size
 	}
 	c.plans.Put(key, cached, size)
+}
+
+// identical is quick for the types that are no more than their kind, as most parameters' are.
+func identical(a, b types.Type) bool {
+	if a.Kind == b.Kind && a.Kind < types.Real && a.Alias == b.Alias {
+		return true
+	}
+	return reflect.DeepEqual(a, b)
 }

@@ -9,6 +9,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/internal/memo"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -61,7 +62,12 @@ func (k Key) Shape() (form catalog.IndexForm) {
 	return form
 }
 
-// Keys returns a table's keys, the primary one first and the rest by name.
+var parseKey = memo.Of(func(text string) (key Key, err error) {
+	err = json.Unmarshal([]byte(text), &key)
+	return key, err
+})
+
+// Keys returns a table's keys, the primary one first and the rest by name. Their lists and forms are shared.
 func Keys(m *deltalog.Metadata) ([]Key, error) {
 	var keys []Key
 	for _, property := range slices.Sorted(maps.Keys(m.Configuration)) {
@@ -69,8 +75,7 @@ func Keys(m *deltalog.Metadata) ([]Key, error) {
 		if !ok {
 			continue
 		}
-		key := Key{Name: name}
-		err := json.Unmarshal([]byte(m.Configuration[property]), &key)
+		key, err := parseKey(m.Configuration[property])
 		if err != nil || !key.fits(m) {
 			return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "table property %s does not describe a key of this table", property).
 				WithHint("Remove it with ALTER TABLE ... DROP CONSTRAINT %s.", QuoteName(name))

@@ -146,6 +146,8 @@ func (tb *Table) takeTurn(ctx context.Context) error {
 	if slices.Contains(tb.txn.turns, tb.shared) {
 		return nil
 	}
+	tb.txn.session.awaitsTurn.Store(true)
+	defer tb.txn.session.awaitsTurn.Store(false)
 	select {
 	case tb.shared.turn <- struct{}{}:
 		tb.txn.turns = append(tb.txn.turns, tb.shared)
@@ -312,7 +314,15 @@ func (tb *Table) uploads() (uploads []upload) {
 }
 
 func (tb *Table) uploadOf(path string) upload {
-	location, local := tb.view.Locate(path), tb.local[path]
+	return tb.uploadFrom(tb.local[path], tb.view.Locate(path))
+}
+
+func (tb *Table) uploadOfVectors(vectors *deltalog.VectorFile) (upload, error) {
+	local, err := writeScratch(tb.txn.ScratchPath, vectors.Bytes())
+	return tb.uploadFrom(local, vectors.Location()), err
+}
+
+func (tb *Table) uploadFrom(local, location string) upload {
 	tb.placed = append(tb.placed, location)
 	return func(ctx context.Context) error { return tb.txn.m.Store.PutFile(ctx, location, local) }
 }

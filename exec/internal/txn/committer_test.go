@@ -170,7 +170,7 @@ func (c *client) result() error {
 // insert returns a transaction with a row that was checked against the present definition.
 func (s *stage) insert(name string) *client {
 	m := s.table.Metadata()
-	tb := &Table{Ref: s.ref, txn: new(Txn), shared: &s.shared, root: s.table}
+	tb := &Table{Ref: s.ref, txn: &Txn{session: new(Session)}, shared: &s.shared, root: s.table}
 	tb.openRows().edits = []RowEdit{{New: index.Row{index.Cell(name)}}}
 	tb.changes = []Change{{reserved: s.shared.counters.reserve(keyOf(m, "id"), identityOf(m, "id"), 1, m, 1)}}
 	return &client{Table: tb, stage: s, ended: make(chan error, 1)}

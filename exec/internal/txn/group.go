@@ -177,7 +177,11 @@ func (g *groupCommit) upload(ctx context.Context) error {
 	for _, p := range g.parts {
 		uploads = append(uploads, p.uploads()...)
 		if vectors := p.files.vectors; vectors != nil {
-			p.placed, uploads = append(p.placed, vectors.Location()), append(uploads, vectors.Write)
+			upload, err := p.uploadOfVectors(vectors)
+			if err != nil {
+				return err
+			}
+			uploads = append(uploads, upload)
 		}
 	}
 	return uploadAll(ctx, uploads)

@@ -76,10 +76,12 @@ func (m *Manager) Close() { m.background.close() }
 // Commits counts the transactions that have committed a change.
 func (m *Manager) Commits() int64 { return m.commits.Load() }
 
-// Awaited returns what a session waits for: a kind of lock, "lease" or nothing. Any goroutine may ask.
+// Awaited returns what a session waits for: a kind of lock, "lease", "commit" or nothing. Any goroutine may ask.
 func (m *Manager) Awaited(s *Session) string {
 	if s.awaitsLease.Load() {
 		return "lease"
+	} else if s.awaitsTurn.Load() {
+		return "commit"
 	}
 	return string(m.Locks.Awaited(&s.Owner))
 }

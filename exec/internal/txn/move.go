@@ -104,7 +104,7 @@ func (m *move) edit(ctx context.Context) (edit table.Edit, _ error) {
 		if err := markRows(ctx, reader, m.gone, &marks, markWith(reader, vectors)); err != nil {
 			return edit, err
 		}
-		if err := tb.Place(ctx, func() ([]string, error) { return []string{vectors.Location()}, vectors.Write(ctx) }); err != nil {
+		if err := tb.PlaceVectors(ctx, vectors); err != nil {
 			return edit, err
 		}
 	}

@@ -243,11 +243,8 @@ func (tb *Table) writeFile(
 	if err != nil {
 		return nil, err
 	}
-	path, err := scratchPath()
+	path, err := writeScratch(scratchPath, data)
 	if err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(path, data, 0o666); err != nil { //nolint:gosec // it becomes a data file, which other engines read
 		return nil, err
 	}
 	info, err := os.Stat(path)
@@ -259,4 +256,12 @@ func (tb *Table) writeFile(
 		tb.Keep(add, path)
 	}
 	return add, err
+}
+
+func writeScratch(scratchPath func() (string, error), data []byte) (string, error) {
+	path, err := scratchPath()
+	if err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(path, data, 0o666) //nolint:gosec // it becomes a file of a table, which other engines read
 }

@@ -134,7 +134,7 @@ func (tb *Table) flush(ctx context.Context) error {
 		return err
 	}
 	if files.vectors != nil {
-		if err := tb.Place(ctx, func() ([]string, error) { return []string{files.vectors.Location()}, files.vectors.Write(ctx) }); err != nil {
+		if err := tb.PlaceVectors(ctx, files.vectors); err != nil {
 			return err
 		}
 	}

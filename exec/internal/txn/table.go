@@ -352,6 +352,18 @@ func (tb *Table) Place(ctx context.Context, work func() ([]string, error)) error
 	return err
 }
 
+// PlaceVectors puts a file of deletion vectors in the table's folder, where later statements read it.
+func (tb *Table) PlaceVectors(ctx context.Context, vectors *deltalog.VectorFile) error {
+	if err := tb.announce(ctx); err != nil {
+		return err
+	}
+	upload, err := tb.uploadOfVectors(vectors)
+	if err != nil {
+		return err
+	}
+	return upload(ctx)
+}
+
 // LocalPath returns where a staged file is, or "" for one that is in the table.
 func (tb *Table) LocalPath(add *deltalog.Add) string { return tb.local[add.Path] }
 

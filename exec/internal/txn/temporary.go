@@ -23,7 +23,7 @@ const TempSchemaName = "pg_temp"
 type Session struct {
 	Owner lock.Owner
 
-	awaitsLease atomic.Bool
+	awaitsLease, awaitsTurn atomic.Bool
 
 	schema  *catalog.Object
 	objects []*catalog.Object

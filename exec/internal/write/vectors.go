@@ -36,7 +36,7 @@ func (t *Target) mark(ctx context.Context, set *ChangeSet, files map[int64]*delt
 		}
 		full := vectors
 		vectors, pending = t.Snapshot.NewVectorFile(), 0
-		return t.Table.Place(ctx, func() ([]string, error) { return []string{full.Location()}, full.Write(ctx) })
+		return t.Table.PlaceVectors(ctx, full)
 	}
 	for {
 		batch, err := rows.Next(ctx)
