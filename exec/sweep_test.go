@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,6 +33,8 @@ func TestFaultSweep(t *testing.T) {
 		{"update", "UPDATE a SET n = 2", "a(2) b(1)"},
 		{"checkpoint", "INSERT INTO b VALUES (2)", "a(1) b(1 2)"},
 		{"two tables", "UPDATE a SET n = 2; INSERT INTO b VALUES (2)", "a(2) b(1 2)"},
+		{"row", "UPDATE a SET n = 2", "a(2) b(1)"},
+		{"row and insert", "INSERT INTO a (n) VALUES (3); UPDATE a SET n = 2 WHERE id = 1; INSERT INTO b VALUES (2)", "a(2 3) b(1 2)"},
 		{"create", "CREATE TABLE c AS SELECT 3 AS n", "a(1) b(1) c(3)"},
 		{"drop", "DROP TABLE b", "a(1)"},
 		{"vacuum", "SET spark.databricks.delta.retentionDurationCheck.enabled = false; VACUUM b RETAIN 0 HOURS", before},
@@ -43,7 +46,11 @@ func TestFaultSweep(t *testing.T) {
 			storetest.Sweep(t, func(t *testing.T, store *storetest.Faulty, arm func()) {
 				warehouse := t.TempDir()
 				require.NoError(t, os.CopyFS(warehouse, os.DirFS(template)))
-				victim, files := startNode(t, warehouse, store), dataFiles(t, warehouse)
+				victim := startNode(t, warehouse, store)
+				if strings.HasPrefix(scenario.name, "row") { // which leaves a file that needs a deletion vector
+					victim.must("ALTER TABLE a ADD PRIMARY KEY (id); INSERT INTO a (n) VALUES (9); OPTIMIZE a; DELETE FROM a WHERE n = 9")
+				}
+				files := dataFiles(t, warehouse)
 				if scenario.name == "takeover" {
 					leaveLease(t, victim)
 				}

@@ -17,7 +17,7 @@ import (
 	"deltad/test/harness"
 )
 
-var seeds = flag.Uint64("seeds", 16, "how many tables to try; 16 cover each mix of deletion vectors, feed, partitions and pruning")
+var seeds = flag.Uint64("seeds", 24, "how many tables to try; 16 cover each mix of deletion vectors, feed, partitions and pruning, and the rest have a key")
 
 const stepsPerTable = 20
 
@@ -104,14 +104,18 @@ func (m *trial) rows(format string, args ...any) []string {
 
 func (m *trial) create(seed uint64) {
 	m.feed, m.partitioned, m.pruned = seed&2 != 0, seed&4 != 0, seed&8 != 0
+	key, vectors, tracked := "", seed&1 != 0, m.pick("true", "false")
+	if seed >= 16 { // its rows are edited one by one
+		key, vectors, tracked, m.pruned = "PRIMARY KEY", true, "false", seed&1 != 0
+	}
 	mapping, layout := m.pick("none", "name", "id"), m.pick("", "", "CLUSTER BY (id, p)")
 	if m.mapped = mapping != "none"; m.partitioned {
 		layout = "PARTITIONED BY (p)"
 	}
-	m.exec(`CREATE TABLE t (id INT, v INT CHECK (id > 0), p INT) %s TBLPROPERTIES ('delta.enableDeletionVectors' = %t,
+	m.exec(`CREATE TABLE t (id INT %s, v INT CHECK (id > 0), p INT) %s TBLPROPERTIES ('delta.enableDeletionVectors' = %t,
 		'delta.enableChangeDataFeed' = %t, 'delta.columnMapping.mode' = '%s', 'delta.checkpointInterval' = %s,
 		'delta.checkpointPolicy' = '%s', 'delta.enableRowTracking' = %s, 'delta.enableInCommitTimestamps' = %s)`,
-		layout, seed&1 != 0, m.feed, mapping, m.pick("1", "3", "100"), m.pick("classic", "v2"), m.pick("true", "false"), m.pick("true", "false"))
+		key, layout, vectors, m.feed, mapping, m.pick("1", "3", "100"), m.pick("classic", "v2"), tracked, m.pick("true", "false"))
 	m.noteVersion()
 }
 

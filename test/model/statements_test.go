@@ -86,6 +86,7 @@ func (m *trial) condition() (string, func(row) bool) {
 		holds func(row) bool
 	}{
 		{fmt.Sprintf("id BETWEEN %d AND %d", id, id+n), func(r row) bool { return r.id >= id && r.id <= id+n }},
+		{fmt.Sprintf("id IN (%d, %d)", id, id+n), func(r row) bool { return r.id == id || r.id == id+n }},
 		{fmt.Sprintf("id %% 4 = %d", n), func(r row) bool { return r.id%4 == n }},
 		{fmt.Sprintf("%s > %d", m.now.value, 4+n), func(r row) bool { return r.v > 4+n }},
 		{fmt.Sprintf("p = %d AND id >= %d", n, id), func(r row) bool { return r.p != 0 && r.p == n && r.id >= id }},

@@ -61,6 +61,8 @@ func appendValue(b []byte, v *types.Value) []byte {
 	switch b = append(b, present); {
 	case isCounted(v.Type.Kind):
 		return binary.AppendVarint(b, v.Int)
+	case v.Type.IsFloat() && math.IsNaN(v.Float): // of which there are many
+		return binary.LittleEndian.AppendUint64(b, math.Float64bits(math.NaN()))
 	case v.Type.IsFloat():
 		return binary.LittleEndian.AppendUint64(b, math.Float64bits(v.Float))
 	case v.Type.Kind == types.Decimal:

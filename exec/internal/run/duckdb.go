@@ -44,7 +44,7 @@ func (ex *Execution) Print(ctx context.Context, n plan.Node) (string, error) {
 
 // print also fills in what EXPLAIN must know of the query, unless that is nil.
 func (ex *Execution) print(ctx context.Context, n plan.Node, explained *explain.Query) (sql string, err error) {
-	n, err = ex.Instantiate(n)
+	n, err = ex.lookUp(ctx, n)
 	if err == nil {
 		err = ex.System.Prepare(ctx, n)
 	}

@@ -19,12 +19,12 @@ import (
 
 func (l local) Explain(ctx context.Context, n plan.Node) (*explain.Node, error) {
 	ex := l.ex
-	n, err := ex.Instantiate(n)
+	n, found, err := ex.lookUpScans(ctx, n)
 	if err != nil {
 		return nil, err
 	}
 	if rows, ok := eval.Rows(n); ok {
-		return explain.Leaf(explain.Result, explain.Go, int64(len(rows)), n.Columns()), nil
+		return ex.withLookups(explain.Leaf(explain.Result, explain.Go, int64(len(rows)), n.Columns()), found), nil
 	}
 	ex.Scans.ChooseForLimit(ctx, n)
 	var query explain.Query
@@ -37,7 +37,31 @@ func (l local) Explain(ctx context.Context, n plan.Node) (*explain.Node, error) 
 	if err != nil {
 		return nil, err
 	}
-	return query.FromPlan([]byte(rows[0][1].Text))
+	top, err := query.FromPlan([]byte(rows[0][1].Text))
+	if err != nil {
+		return nil, err
+	}
+	return ex.withLookups(top, found), nil
+}
+
+// withLookups puts under a plan the scans whose rows it was given as constants.
+func (ex *Execution) withLookups(top *explain.Node, found []scan.Found) *explain.Node {
+	for _, f := range found {
+		node := explain.Leaf("Index Scan", "", 1, nil)
+		node.Relation, node.Estimate.Width = ex.RelationName(f.Table.Ref), explain.Width(f.Columns())
+		if top.Actual != nil {
+			node.Actual = &explain.Actual{Rows: int64(f.Rows)}
+		}
+		if ex.Names.MayRead(f.Table.Ref) {
+			key := explain.Detail{Name: "Index Key"}
+			for _, column := range f.Key.Columns {
+				key.Items = append(key.Items, f.Scan.Fields[column].Logical)
+			}
+			node.Details = []explain.Detail{key}
+		}
+		top.Children = append(top.Children, node)
+	}
+	return top
 }
 
 // Tables chooses the files of an execution's copy of a plan, and returns its scans as EXPLAIN tells them.
@@ -83,12 +107,15 @@ type profile struct {
 	printed *explain.Query
 	conn    *engine.Conn
 	err     error
+	// found has the lookups for the next step, which finish puts under that.
+	found  []scan.Found
+	finish func(*explain.Node, []scan.Found) *explain.Node
 }
 
 // Profile calls run, and returns the first plans that the statement ran meanwhile, with their figures, and the number of all.
 // What the statement has stored is gone afterwards.
 func (ex *Execution) Profile(run func() error) (steps []*explain.Node, count int, _ error) {
-	p := &profile{stored: map[string]string{}}
+	p := &profile{stored: map[string]string{}, finish: ex.withLookups}
 	ex.profile = p
 	defer func() {
 		ex.profile = nil
@@ -115,6 +142,9 @@ func (ex *Execution) printStep(ctx context.Context, n plan.Node) (string, error)
 		}
 	}
 	if err != nil {
+		return "", err
+	}
+	if n, err = ex.lookUp(ctx, n); err != nil {
 		return "", err
 	}
 	var sql string
@@ -152,6 +182,7 @@ func (p *profile) collect() string {
 }
 
 func (p *profile) add(step *explain.Node) string {
+	step, p.found = p.finish(step, p.found), nil
 	p.count++
 	name := "step_" + strconv.Itoa(p.count)
 	if step.Subplan = "CTE " + name; p.count <= maxSteps {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"deltad/exec/internal/index"
+	"deltad/exec/internal/scan"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/engine"
@@ -16,11 +17,20 @@ const maxFewBytes = 16 << 20
 
 // lookUp is Instantiate that also finds rows by their keys.
 func (ex *Execution) lookUp(ctx context.Context, n plan.Node) (plan.Node, error) {
-	n, err := ex.Instantiate(n)
-	if err == nil {
-		n, _, err = ex.Scans.LookUp(ctx, n)
+	n, found, err := ex.lookUpScans(ctx, n)
+	if p := ex.profile; p != nil && found != nil {
+		p.collect()
+		p.found = append(p.found, found...)
 	}
 	return n, err
+}
+
+func (ex *Execution) lookUpScans(ctx context.Context, n plan.Node) (plan.Node, []scan.Found, error) {
+	n, err := ex.Instantiate(n)
+	if err != nil {
+		return nil, nil, err
+	}
+	return ex.Scans.LookUp(ctx, n)
 }
 
 // Few is All for a plan that may have many rows. It fails with index.ErrDeclined if it has more than most, or very wide ones.

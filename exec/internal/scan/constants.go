@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 
+	"deltad/exec/internal/table"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 )
@@ -38,10 +39,8 @@ func (k *constants) trace() {
 			}
 		case *plan.Project:
 			for _, o := range n.Outputs {
-				if ref, ok := o.Expr.(*plan.Ref); ok && ref.Column != o.Column {
-					note(o.Column, origin{column: ref.Column})
-				} else if !ok && o.Expr != nil {
-					note(o.Column, origin{})
+				if from := table.ColumnOf(o.Expr); o.Expr != nil && from != o.Column {
+					note(o.Column, origin{column: from})
 				}
 			}
 		case *plan.CTERef:

@@ -18,6 +18,13 @@ const (
 	maxFoundCells = 20_000
 )
 
+// Found is a scan that has been looked up.
+type Found struct {
+	*Source
+	Key  index.Key
+	Rows int
+}
+
 // lookup is a scan whose table has keys or indexes.
 type lookup struct {
 	*Source
@@ -27,8 +34,8 @@ type lookup struct {
 }
 
 // LookUp returns an execution's copy of a plan with rows in the place of the scans that its conditions tie to a few
-// values of a key or an index. Those are candidates: the conditions stay. It also returns the sources that it has looked up.
-func (s *Set) LookUp(ctx context.Context, root plan.Node) (plan.Node, []*Source, error) {
+// values of a key or an index. Those are candidates: the conditions stay.
+func (s *Set) LookUp(ctx context.Context, root plan.Node) (plan.Node, []Found, error) {
 	var open []lookup
 	if len(s.sources) > 0 {
 		plan.Walk(root, func(n plan.Node) {
@@ -43,7 +50,7 @@ func (s *Set) LookUp(ctx context.Context, root plan.Node) (plan.Node, []*Source,
 	}
 	conditions, known := table.Conditions(root, s.evaluator(ctx)), &constants{root: root, found: map[plan.Node]plan.Node{}}
 	equalities := table.Equalities{Evaluate: s.evaluator(ctx), Among: known.among}
-	var done []*Source
+	var done []Found
 	for i := 0; i < len(open); i++ {
 		l := open[i]
 		key, values := l.keyFor(equalities, conditions[l.Scan])
@@ -55,9 +62,11 @@ func (s *Set) LookUp(ctx context.Context, root plan.Node) (plan.Node, []*Source,
 		}
 		rows, err := l.find(ctx, key, values)
 		if err == nil {
-			known.found[l.Scan], known.origins, done = rows, nil, append(done, l.Source)
+			known.found[l.Scan], known.origins, done = rows, nil, append(done, Found{l.Source, key, len(rows.Rows)})
 		} else if s.NoteFailure(l.Table.Ref, err); !errors.Is(err, index.ErrDeclined) {
 			return nil, nil, err
+		} else {
+			l.byFiles = true
 		}
 		open, i = slices.Delete(open, i, i+1), -1 // a join may tie the earlier ones to these rows
 	}
@@ -68,7 +77,7 @@ func (s *Set) LookUp(ctx context.Context, root plan.Node) (plan.Node, []*Source,
 }
 
 func (s *Set) lookupOf(source *Source) lookup {
-	if source == nil || source.View == nil || source.chosen || source.Guards {
+	if source == nil || source.View == nil || source.chosen || source.Guards || source.byFiles {
 		return lookup{}
 	}
 	indexes := source.View.Indexes()
@@ -126,7 +135,7 @@ func combine(key index.Key, choices []index.Row, count int) []index.Value {
 	return values
 }
 
-func (l lookup) find(ctx context.Context, key index.Key, values []index.Value) (plan.Node, error) {
+func (l lookup) find(ctx context.Context, key index.Key, values []index.Value) (*plan.Values, error) {
 	var columns []int
 	for i, f := range l.Scan.Fields {
 		if !f.Unread {

@@ -68,6 +68,7 @@ func (s *Set) Start(ctx context.Context, read *resolve.Read, runs bool) (_ *Sour
 	}
 	source := s.add(tb, snapshot, read.Scan.Opened())
 	source.Guards, source.Exclusive, source.Past = read.Guards && runs, read.Exclusive, read.Past != nil && read.Changes == nil
+	source.byFiles = read.Guards && read.Table.Lock != resolve.Rows
 	if read.Changes != nil {
 		source.Files, source.chosen, source.copied = read.Changes, true, true
 	} else if snapshot == view.Snapshot {

@@ -19,7 +19,7 @@ import (
 // longestBound is the longest text that a footer repeats as a minimum or maximum.
 const longestBound = 4096
 
-// StoredRow is a checked row of a flat table as its file will have it, so that those of many statements can become one
+// StoredRow is a checked row of primitives and arrays of them as its file will have it, so that those of many statements can become one
 // file for each partition. For a few rows the engine takes ten times as long to write a file.
 type StoredRow struct {
 	partition deltalog.PartitionValues
@@ -36,25 +36,41 @@ type BufferedPartition struct {
 
 // Bufferable reports whether a StoredRow can hold the rows of a table with these fields.
 func Bufferable(fields []plan.ScanField) bool {
-	return !slices.ContainsFunc(fields, func(f plan.ScanField) bool { return Leaf(f.Stored) == nil })
+	return !slices.ContainsFunc(fields, func(f plan.ScanField) bool { return nodeOf(f.Stored) == nil })
 }
 
 // NewStoredRow takes a row of stored values, without those of the partition columns.
 func NewStoredRow(partition deltalog.PartitionValues, values []types.Value) StoredRow {
-	row := make(parquet.Row, len(values))
+	// Parquet's definition levels: how much of the way to a value is there.
+	const hasValue, hasPlace, hasElement = 1, 2, 3
+	row := make(parquet.Row, 0, len(values))
 	for i := range values {
-		if v := &values[i]; v.Null {
-			row[i] = parquet.NullValue().Level(0, 0, i)
-		} else {
-			row[i] = cell(v).Level(0, 1, i)
+		switch v := &values[i]; {
+		case v.Null:
+			row = append(row, parquet.NullValue().Level(0, 0, i))
+		case v.Type.Kind != types.Array:
+			row = append(row, cell(v).Level(0, hasValue, i))
+		case len(v.Elems) == 0:
+			row = append(row, parquet.NullValue().Level(0, hasValue, i))
+		}
+		for j := range values[i].Elems {
+			if element := &values[i].Elems[j]; element.Null {
+				row = append(row, parquet.NullValue().Level(min(j, 1), hasPlace, i))
+			} else {
+				row = append(row, cell(element).Level(min(j, 1), hasElement, i))
+			}
 		}
 	}
 	return StoredRow{partition, row}
 }
 
-// With returns the row with a text after its last value.
+// With returns the row with a text in one more column.
 func (r StoredRow) With(text string) StoredRow {
-	return StoredRow{r.partition, append(slices.Clip(r.cells), parquet.ByteArrayValue([]byte(text)).Level(0, 1, len(r.cells)))}
+	column := 0
+	if len(r.cells) > 0 {
+		column = r.cells[len(r.cells)-1].Column() + 1
+	}
+	return StoredRow{r.partition, append(slices.Clip(r.cells), parquet.ByteArrayValue([]byte(text)).Level(0, 1, column))}
 }
 
 // Split divides rows by their partitions.
@@ -81,18 +97,27 @@ func (p *BufferedPartition) Encode(fields []plan.ScanField) ([]byte, error) {
 		parquet.Compression(&parquet.Snappy), parquet.DefaultEncoding(&parquet.Plain), parquet.DataPageVersion(1),
 		parquet.WriteBufferSize(0), parquet.PageBufferSize(32 << 10), parquet.DataPageStatistics(false),
 	}
-	unbounded := false
+	unbounded := map[int]bool{}
+	for _, row := range p.rows {
+		for _, v := range row {
+			if spoilsBounds(v) {
+				unbounded[v.Column()] = true
+			}
+		}
+	}
 	root := orderedGroup{Group: parquet.Group{}}
 	for _, f := range fields {
 		if f.Partition {
 			continue
 		}
-		node := parquet.Optional(Leaf(f.Stored))
+		node := parquet.Optional(nodeOf(f.Stored))
 		if f.IDs != nil {
 			node = parquet.FieldID(node, int(f.IDs.ID))
 		}
-		if column := len(root.fields); slices.ContainsFunc(p.rows, func(row parquet.Row) bool { return spoilsBounds(row[column]) }) {
-			options, unbounded = append(options, parquet.SkipPageBounds(f.Name)), true
+		if unbounded[len(root.fields)] && f.Stored.Kind == types.Array {
+			options = append(options, parquet.SkipPageBounds(f.Name, "list", "element"))
+		} else if unbounded[len(root.fields)] {
+			options = append(options, parquet.SkipPageBounds(f.Name))
 		}
 		root.Group[f.Name] = node
 		root.fields = append(root.fields, parquet.Group{f.Name: node}.Fields()...)
@@ -103,7 +128,7 @@ func (p *BufferedPartition) Encode(fields []plan.ScanField) ([]byte, error) {
 		return nil, err
 	}
 	var err error
-	if unbounded {
+	if len(unbounded) > 0 {
 		err = CloseWithoutIndex(w, &file)
 	} else {
 		err = w.Close()
@@ -154,6 +179,14 @@ var leaves = map[types.Kind]parquet.Node{
 	types.Double: parquet.Leaf(parquet.DoubleType), types.Text: parquet.String(), types.Binary: parquet.Leaf(parquet.ByteArrayType),
 	types.Date: parquet.Date(), types.Timestamp: parquet.TimestampAdjusted(parquet.Microsecond, false),
 	types.TimestampTZ: parquet.TimestampAdjusted(parquet.Microsecond, true),
+}
+
+// nodeOf is Leaf that also knows arrays of primitives.
+func nodeOf(t types.Type) parquet.Node {
+	if t.Kind == types.Array && Leaf(*t.Elem) != nil {
+		return parquet.List(parquet.Optional(Leaf(*t.Elem)))
+	}
+	return Leaf(t)
 }
 
 // Leaf returns the Parquet type of a stored type, or nil if it is not a primitive.

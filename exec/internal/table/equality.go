@@ -35,17 +35,17 @@ func (q Equalities) Of(c *plan.Column, condition plan.Expr) (values []types.Valu
 		}
 		return values, true
 	case *plan.Compare:
-		if e.Op == plan.Equal && columnOf(e.Left) == c {
+		if e.Op == plan.Equal && ColumnOf(e.Left) == c {
 			return q.valuesOf(c, e.Right)
-		} else if e.Op == plan.Equal && columnOf(e.Right) == c {
+		} else if e.Op == plan.Equal && ColumnOf(e.Right) == c {
 			return q.valuesOf(c, e.Left)
 		}
 	case *plan.InList:
-		if !e.Not && columnOf(e.Operand) == c {
+		if !e.Not && ColumnOf(e.Operand) == c {
 			return q.valuesOf(c, e.List...)
 		}
 	case *plan.Subquery:
-		i := slices.IndexFunc(e.Operands, func(operand plan.Expr) bool { return columnOf(operand) == c })
+		i := slices.IndexFunc(e.Operands, func(operand plan.Expr) bool { return ColumnOf(operand) == c })
 		if e.Kind == plan.AnySubquery && e.Op == plan.Equal && i >= 0 {
 			return q.valuesOf(c, plan.RefTo(e.Query.Columns()[i]))
 		}
@@ -53,8 +53,8 @@ func (q Equalities) Of(c *plan.Column, condition plan.Expr) (values []types.Valu
 	return values, ok
 }
 
-// columnOf returns the column whose very values an expression has, or nil.
-func columnOf(e plan.Expr) *plan.Column {
+// ColumnOf returns the column whose very values an expression has, or nil.
+func ColumnOf(e plan.Expr) *plan.Column {
 	switch e := e.(type) {
 	case *plan.Ref:
 		return e.Column
@@ -64,7 +64,7 @@ func columnOf(e plan.Expr) *plan.Column {
 		}
 	case *plan.Cast:
 		if !e.Try && keepsValue(e.Operand.Type(), e.To) && e.To.Length == 0 {
-			return columnOf(e.Operand)
+			return ColumnOf(e.Operand)
 		}
 	}
 	return nil
@@ -73,7 +73,7 @@ func columnOf(e plan.Expr) *plan.Column {
 func (q Equalities) valuesOf(c *plan.Column, list ...plan.Expr) (values []types.Value, ok bool) {
 	for _, e := range list {
 		given := make([]types.Value, 1)
-		if other := columnOf(e); other != nil {
+		if other := ColumnOf(e); other != nil {
 			given, ok = q.Among(other)
 		} else {
 			given[0], ok = translator{evaluate: q.Evaluate}.constant(e)
