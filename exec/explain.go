@@ -31,6 +31,10 @@ func (c *conn) explain(ctx context.Context, ex *run.Execution, stmt *ast.Explain
 			shown = *p.Plan
 		}
 	}
+	if p.HasParts && (!stmt.Analyze || d.inner != nil) {
+		return nil, sqlerr.Unsupported("this EXPLAIN of a data-modifying statement in WITH").
+			WithHint("EXPLAIN ANALYZE shows the steps of a SELECT, INSERT, UPDATE, DELETE or MERGE, and runs it.")
+	}
 	if shown.Query == nil && shown.Target == nil {
 		return nil, sqlerr.Unsupported("EXPLAIN of a statement that runs no query")
 	}

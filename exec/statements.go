@@ -20,15 +20,15 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	switch s := stmt.(type) {
 	// Statements with a plan.
 	case *ast.Query:
-		return planned(kindQuery, run.Query, s)
+		return c.withParts(planned(kindQuery, run.Query, s), s.With)
 	case *ast.Insert:
-		return planned(kindInsert, dml.Insert, s)
+		return c.withParts(planned(kindInsert, dml.Insert, s), s.With)
 	case *ast.Update:
-		return planned(kindUpdate, dml.Update, s)
+		return c.withParts(planned(kindUpdate, dml.Update, s), s.With)
 	case *ast.Delete:
-		return planned(kindDelete, dml.Delete, s)
+		return c.withParts(planned(kindDelete, dml.Delete, s), s.With)
 	case *ast.Merge:
-		return planned(kindMerge, dml.Merge, s)
+		return c.withParts(planned(kindMerge, dml.Merge, s), s.With)
 	case *ast.Optimize:
 		return planned(kindUpkeep, upkeep.Optimize, s)
 	case *ast.Restore:

@@ -117,6 +117,9 @@ func (u *upsert) findConflict(ctx context.Context, ex *run.Execution, t *write.T
 		if row == nil {
 			return nil, err
 		}
+		if u.updates != nil && t.Earlier.MayHaveWritten(t.RowKey().Of(row.Cells)) {
+			return nil, t.Overlap()
+		}
 		ex.Txn.ReleaseRowLocks(mark) // whoever has the row may need it
 		if err := t.Table.CheckSeen(ctx, current, row, key, value); err != nil || u.updates == nil {
 			return row, err

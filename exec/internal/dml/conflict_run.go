@@ -31,6 +31,8 @@ func (u *upsert) run(ctx context.Context, ex *run.Execution, t *write.Target) (c
 	})
 	if checked == nil {
 		return count, returned, err
+	} else if u.updates != nil && t.Earlier.Wrote() {
+		return 0, nil, t.Overlap()
 	}
 	numbered, n := plan.NumberRows(checked)
 	numbered = &plan.Project{Input: numbered, Outputs: append(plan.Keep(u.pipeline.Columns), plan.Output{Column: u.order, Expr: plan.RefTo(n)})}

@@ -48,7 +48,7 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 	}
 	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, _ plan.Node, err error) {
 		set, whole := write.ChangeSet{Overwritten: t.Everything}, false
-		if m.rows == plan.Node(old) && stmt.Returning == nil {
+		if m.rows == plan.Node(old) && stmt.Returning == nil && !t.Earlier.Wrote() {
 			count, whole = table.RowCount(slices.Collect(t.Snapshot.Files()))
 		}
 		if !whole {

@@ -159,7 +159,8 @@ func (e *edit) plan(tag string, input plan.Node, do runFunc) *run.Plan {
 	}}
 	p.Target = &run.Target{Operation: tag[:1] + strings.ToLower(strings.Fields(tag)[0][1:]), Ref: new(e.target.Used().Ref)}
 	if e.returning != nil {
-		p.Columns = run.ColumnsOf(e.returning.Columns(), input)
+		p.Returning = e.returning.Columns()
+		p.Columns = run.ColumnsOf(p.Returning, input)
 	}
 	return p
 }

@@ -44,7 +44,8 @@ func byRows(few, bulk runFunc) runFunc {
 func (e *edit) lockMatches(ctx context.Context, ex *run.Execution, t *write.Target, old *plan.Scan, m match, mode lock.Mode) (locked []*txn.Row, rows [][]types.Value, _ error) {
 	source := ex.Scans.Of(old)
 	source.Guards = false // the locks do that
-	if source.View == nil {
+	// An earlier part may have turned the edits in the view into files, where they would pass for the changes of others.
+	if source.View == nil || t.Earlier.Filed() && source.View.HasEdits() {
 		return nil, nil, index.ErrDeclined
 	}
 	// The target's columns come first in a match, and then the file and the place.
@@ -64,6 +65,9 @@ func (e *edit) lockMatches(ctx context.Context, ex *run.Execution, t *write.Targ
 	var changed []*txn.Row
 	var changedAt []int
 	for _, i := range order {
+		if t.Earlier.MayHaveChanged(values[i]) {
+			return nil, nil, t.Overlap()
+		}
 		row, differs, err := t.Table.LockRow(ctx, *source.View, values[i], mode, ast.Block)
 		if ex.Scans.NoteFailure(t.Table.Ref, err); err != nil {
 			return nil, nil, err
@@ -72,6 +76,9 @@ func (e *edit) lockMatches(ctx context.Context, ex *run.Execution, t *write.Targ
 			found[i] = nil
 		}
 		if differs && row != nil {
+			if t.Earlier.MayHaveChanged(key.Of(row.Cells)) { // another transaction has given it that key
+				return nil, nil, t.Overlap()
+			}
 			changed, changedAt = append(changed, row), append(changedAt, i)
 		}
 	}

@@ -25,6 +25,8 @@ type Resolver struct {
 	depth int
 	// loading is the files that the query of a COPY INTO reads.
 	loading *bind.Relation
+	// shared is the WITH around the part of a statement that is being bound.
+	shared bind.Shared
 }
 
 // binding is one attempt to bind a statement.
@@ -116,7 +118,12 @@ func (a absent) Ask(string, types.Type, ...plan.Expr) (plan.Expr, error) {
 }
 
 // Binder returns a binder for the user's text.
-func (r *Resolver) Binder() *bind.Binder { return bind.New(r.withTables(r.Env().Env)) }
+func (r *Resolver) Binder() *bind.Binder { return bind.New(r.withTables(r.Env().Env)).Within(r.shared) }
+
+// Within returns the resolver for a part of a statement whose WITH changes rows.
+func (r *Resolver) Within(shared bind.Shared) *Resolver {
+	return &Resolver{binding: r.binding, shared: shared}
+}
 
 // LoadingBinder is Binder for the query of a COPY INTO, which reads some files.
 func (r *Resolver) LoadingBinder(files bind.Relation) *bind.Binder {

@@ -93,6 +93,9 @@ func (ex *Execution) lockNext(ctx context.Context, deps *resolve.Dependencies) (
 
 // Rescan starts the reads of the running plan anew, after the transaction has caught up.
 func (ex *Execution) Rescan(ctx context.Context) error {
+	if ex.written != nil {
+		return errStartOver
+	}
 	if ex.rescans++; ex.rescans > maxBindings {
 		return errUnsteady()
 	}

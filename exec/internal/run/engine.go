@@ -55,7 +55,7 @@ func (ex *Execution) EngineFor(n plan.Node) Engine {
 // WantsSpark reports whether the session sends its work to Spark, and a plan has some to spread: a Delta table or a
 // series. So what drivers ask of the catalog and the session is always answered here.
 func (ex *Execution) WantsSpark(root plan.Node) (spreads bool) {
-	if ex.Settings.Get(settings.Engine) != settings.SparkEngine {
+	if ex.Settings.Get(settings.Engine) != settings.SparkEngine || ex.written != nil { // the rows of parts are here
 		return false
 	}
 	plan.Walk(root, func(n plan.Node) {

@@ -78,9 +78,11 @@ type Execution struct {
 	params  bind.Params
 	engine  *connection
 	lists   map[*plan.Values]*plan.Values // see plan.Copier
-	// deps are those of the plan that runs, and locked has the rows of its queries with locking clauses.
-	deps     *resolve.Dependencies
-	locked   map[plan.Node]plan.Node
+	// deps are those of the plan that runs, and locked has the rows of its queries with locking clauses, and of its parts.
+	deps   *resolve.Dependencies
+	locked map[plan.Node]plan.Node
+	// written is nil unless the parts of a statement are running. It has what they did to tables, by location.
+	written  map[string]*Footprint
 	rescans  int
 	spooled  atomic.Int64
 	releases []func(context.Context)

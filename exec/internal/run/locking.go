@@ -43,14 +43,19 @@ func (ex *Execution) lockRows(ctx context.Context, lockings []*resolve.Locking) 
 			return ex.lockWhole(ctx, l)
 		case err != nil:
 			return err
-		case rows == nil:
-		case ex.locked == nil:
-			ex.locked = map[plan.Node]plan.Node{l.Query: rows}
-		default:
-			ex.locked[l.Query] = rows
+		case rows != nil:
+			ex.replace(l.Query, rows)
 		}
 	}
 	return nil
+}
+
+// replace puts rows in the place of a node of the running plan.
+func (ex *Execution) replace(n, rows plan.Node) {
+	if ex.locked == nil {
+		ex.locked = map[plan.Node]plan.Node{}
+	}
+	ex.locked[n] = rows
 }
 
 func (ex *Execution) lockWhole(ctx context.Context, l *resolve.Locking) error {

@@ -16,6 +16,8 @@ import (
 type Plan struct {
 	// Columns is nil if the statement returns no rows.
 	Columns []session.Column
+	// Returning is the same as columns of a plan, for a write.
+	Returning []*plan.Column
 	// Query is what EXPLAIN shows, if the statement has one.
 	Query plan.Node
 	// Target is the table that takes the rows of Query, or nil.
@@ -24,7 +26,9 @@ type Plan struct {
 	Local bool
 	// Buffers is set if all that Run changes is to add a few rows, in memory, to the first of the plan's tables.
 	Buffers bool
-	Run     func(context.Context, *Execution) (Outcome, error)
+	// HasParts is set if the statement's WITH changes rows. Query is then only that of the main statement.
+	HasParts bool
+	Run      func(context.Context, *Execution) (Outcome, error)
 }
 
 // Target is what EXPLAIN tells of the table that a statement writes.

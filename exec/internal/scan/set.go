@@ -78,6 +78,14 @@ func (s *Set) Start(ctx context.Context, read *resolve.Read, runs bool) (_ *Sour
 	return source, nil
 }
 
+// Restart gives a scan that has been started a new source on the same view, whose files are yet to be chosen.
+func (s *Set) Restart(read *resolve.Read) {
+	old := s.sources[read.Scan]
+	source := s.add(old.Table, old.View.Snapshot, read.Scan.Opened())
+	source.Guards, source.Exclusive, source.View = read.Guards, read.Exclusive, old.View
+	s.sources[read.Scan] = source
+}
+
 // Read returns a new scan of a snapshot. Its files are chosen by the filters of the first plan that runs it.
 func (s *Set) Read(tb *txn.Table, snapshot *deltalog.Snapshot) *Source {
 	s.secrecy.Hidden = s.secrecy.Hidden || !s.names.MayRead(tb.Ref)

@@ -49,6 +49,12 @@ func (tb *Table) viewOf(s, root *deltalog.Snapshot) View {
 	return v
 }
 
+// HasEdits reports whether the view has more than the files of its snapshot.
+func (v View) HasEdits() bool { return v.log != nil }
+
+// IsLevelWith reports whether two views of a table have the same commits.
+func (v View) IsLevelWith(other View) bool { return v.version == other.version }
+
 // Indexes returns what the server keeps in memory of the table under its present definition.
 func (tb *Table) Indexes() *index.Table { return tb.shared.indexes.Of(tb.txn.m.Indexes, tb.view) }
 

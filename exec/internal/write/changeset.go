@@ -36,6 +36,9 @@ type ChangeSet struct {
 // Apply makes a change set part of the transaction, and returns the rows of its RETURNING. describe gives the entry in
 // the table's history; the actions of the edit are added to it.
 func (t *Target) Apply(ctx context.Context, set ChangeSet, describe txn.Describe) (returned plan.Node, err error) {
+	if set.Overwritten != nil && t.Earlier.Wrote() {
+		return nil, t.Overlap()
+	}
 	// RETURNING comes before the change is staged, since it may fail, and its subqueries see the old rows.
 	isLocal := t.Engine == t.ex.Local()
 	if isLocal {
@@ -61,6 +64,9 @@ func (t *Target) Apply(ctx context.Context, set ChangeSet, describe txn.Describe
 		if returned, err = t.returning(ctx, &set); err != nil {
 			return nil, err
 		}
+	}
+	if len(edit.Added)+len(edit.Removed)+len(t.actions) > 0 {
+		t.Earlier.NoteFiles(len(edit.Removed) > 0, len(t.actions) > 0)
 	}
 	change := describe(edit)
 	change.Actions = append(change.Actions, edit.Actions(true)...)

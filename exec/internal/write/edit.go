@@ -79,6 +79,7 @@ func (t *Target) Edit(ctx context.Context, changes []RowChange, returning plan.N
 			return nil, err
 		}
 	}
+	t.Earlier.NoteEdits(t.indexed.Row, edits)
 	return returned, t.Table.Edit(ctx, edits, describe)
 }
 

@@ -37,6 +37,9 @@ func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err
 		}
 	}
 	if len(r.Removed) > 0 {
+		if t.Earlier.Removed() {
+			return r, t.Overlap()
+		}
 		if err := t.Snapshot.CheckRemovable(); err != nil {
 			return r, err
 		}

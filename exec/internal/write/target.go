@@ -12,6 +12,7 @@ import (
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
 )
 
 // Target is a table that one execution writes.
@@ -21,6 +22,8 @@ type Target struct {
 	Table *txn.Table
 	// Engine runs the pipeline. It is the server's own unless the statement chooses another.
 	Engine run.Engine
+	// Earlier is what other parts of the statement have done to the table.
+	Earlier *run.Footprint
 
 	ex *run.Execution
 }
@@ -29,6 +32,9 @@ type Target struct {
 func (d *Definition) Open(ex *run.Execution) (_ *Target, err error) {
 	t := &Target{Definition: *d, Table: ex.Txn.Table(d.used.Ref), Engine: ex.Local(), ex: ex}
 	t.Snapshot, t.env = t.Table.Snapshot(), ex.Env
+	if t.Earlier = ex.Footprint(d.used.Ref); t.Earlier.Redefined() || t.Earlier.Wrote() && len(t.actions) > 0 {
+		return nil, t.Overlap()
+	}
 	if err := t.Snapshot.CheckSettled(); err != nil || len(t.actions) == 0 {
 		return t, err
 	}
@@ -69,10 +75,16 @@ func (t *Target) Hold(ctx context.Context) error {
 		err = t.Table.Load(ctx)
 	}
 	if err == nil {
-		err = t.ex.Rescan(ctx)
+		err = t.ex.RescanFor(ctx, t.used)
 	}
 	t.Snapshot = t.Table.Snapshot()
 	return err
+}
+
+// Overlap returns the error for a change that could meet that of another part of the statement.
+func (t *Target) Overlap() error {
+	return sqlerr.Unsupported("changing table %s in this way in two parts of one statement", t.ShortName()).
+		WithDetail("They may change the same rows.").WithHint("Use two statements in one transaction.")
 }
 
 // Read returns a new scan of the target, with the places of its rows, on which the statement's change rests.

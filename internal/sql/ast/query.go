@@ -1,6 +1,10 @@
 package ast
 
-import "deltad/internal/sql/types"
+import (
+	"slices"
+
+	"deltad/internal/sql/types"
+)
 
 // Query is a query with the clauses that apply to the whole of it. It is also a statement.
 type Query struct {
@@ -47,11 +51,18 @@ type With struct {
 	Tables    []CTE
 }
 
+// Modifies reports whether a clause, which may be nil, has a statement that changes rows.
+func (w *With) Modifies() bool {
+	return w != nil && slices.ContainsFunc(w.Tables, func(t CTE) bool { return t.Write != nil })
+}
+
 // CTE is one named query of a WITH clause.
 type CTE struct {
 	Name    Ident
 	Columns []Ident
 	Query   *Query
+	// Write is an INSERT, UPDATE or DELETE in the place of Query.
+	Write Statement
 }
 
 // QueryBody is *Select, *SetOp, *Values or a *Query in brackets.

@@ -103,6 +103,8 @@ type Binder struct {
 	rules *function.Env
 	// ctes are those that With defined for the rest of the statement.
 	ctes *cte
+	// shared is what the binder of a part of a statement sees of the WITH around it.
+	shared Shared
 	// origins remembers how each reference to a column was written.
 	origins map[*plan.Ref]origin
 	// untyped holds the outputs of SELECTs that are bare literals, until what consumes them gives them a type.
@@ -172,10 +174,12 @@ func (s *site) inner(scope *Scope, clause string) *site {
 // Query binds a query. The node's columns are its result.
 func (b *Binder) Query(ctx context.Context, q *ast.Query) (plan.Node, error) {
 	node, err := b.root(ctx, nil, "").typedQuery(q, nil)
-	if err == nil && len(node.Columns()) == 0 {
+	if err != nil {
+		return nil, err
+	} else if len(node.Columns()) == 0 {
 		return nil, sqlerr.Unsupported("a result without columns").At(q.Position())
 	}
-	return node, err
+	return b.shared.around(node), nil
 }
 
 // Source binds the source of an INSERT. An output that is an untyped literal, NULL or parameter takes its type from
@@ -186,11 +190,12 @@ func (b *Binder) Source(ctx context.Context, q *ast.Query, want []types.Type) (p
 
 // With makes the CTEs of a statement, if any, visible to later calls. wrap defines them around a plan.
 func (b *Binder) With(ctx context.Context, w *ast.With) (wrap func(plan.Node) plan.Node, err error) {
-	s, wrap, err := b.root(ctx, nil, "").with(w)
-	if err == nil {
-		b.ctes = s.ctes
+	s, own, err := b.root(ctx, nil, "").with(w)
+	if err != nil {
+		return nil, err
 	}
-	return wrap, err
+	b.ctes = s.ctes
+	return func(n plan.Node) plan.Node { return b.shared.around(own(n)) }, nil
 }
 
 // From binds an item of FROM.

@@ -12,10 +12,12 @@ import (
 
 // cte is a CTE in scope, at the head of a list of those that were there before it.
 type cte struct {
-	name     string
-	table    *plan.CTE
-	columns  []plan.Column // nil where it cannot be read: in its own definition, outside the recursive term
-	readers  int
+	name    string
+	table   *plan.CTE
+	columns []plan.Column // nil where it cannot be read: in its own definition, outside the recursive term
+	readers int
+	// refusal, if set, is the error for reading it.
+	refusal  func(at ast.Ident) error
 	previous *cte
 }
 
@@ -27,23 +29,16 @@ func (s *site) seeing(c *cte) *site {
 
 // with binds a WITH clause, which may be nil. It returns the site that sees its tables, and what defines them in a plan.
 func (s *site) with(w *ast.With) (*site, func(plan.Node) plan.Node, error) {
-	if w == nil {
+	if w == nil || w == s.shared.clause {
 		return s, func(n plan.Node) plan.Node { return n }, nil
+	} else if w.Modifies() {
+		return nil, nil, errNotAtTop(w)
 	}
 	var tables []*plan.CTE
-	for i, def := range w.Tables {
-		if slices.ContainsFunc(w.Tables[:i], func(other ast.CTE) bool { return other.Name.Name == def.Name.Name }) {
-			return nil, nil, errorAt(def.Name, sqlerr.DuplicateAlias, `WITH query name "%s" specified more than once`, def.Name.Name)
-		}
-		c := &cte{name: def.Name.Name, table: &plan.CTE{}, previous: s.ctes}
-		var err error
-		if w.Recursive {
-			c.table.Query, err = s.seeing(c).recursive(c, def)
-		} else {
-			c.table.Query, err = s.typedQuery(def.Query, nil)
-		}
+	for i := range w.Tables {
+		c, err := s.newCTE(w, i)
 		if err == nil {
-			err = c.declare(def, c.table.Query.Columns())
+			err = s.define(c, w.Tables[i], w.Recursive)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -51,6 +46,27 @@ func (s *site) with(w *ast.With) (*site, func(plan.Node) plan.Node, error) {
 		tables, s = append(tables, c.table), s.seeing(c)
 	}
 	return s, func(n plan.Node) plan.Node { return &plan.With{Tables: tables, Input: n} }, nil
+}
+
+func (s *site) newCTE(w *ast.With, i int) (*cte, error) {
+	name := w.Tables[i].Name
+	if slices.ContainsFunc(w.Tables[:i], func(other ast.CTE) bool { return other.Name.Name == name.Name }) {
+		return nil, errorAt(name, sqlerr.DuplicateAlias, `WITH query name "%s" specified more than once`, name.Name)
+	}
+	return &cte{name: name.Name, table: &plan.CTE{}, previous: s.ctes}, nil
+}
+
+// define binds the query of a CTE.
+func (s *site) define(c *cte, def ast.CTE, recursive bool) (err error) {
+	if recursive {
+		c.table.Query, err = s.seeing(c).recursive(c, def)
+	} else {
+		c.table.Query, err = s.typedQuery(def.Query, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return c.declare(def, c.table.Query.Columns())
 }
 
 func (c *cte) declare(def ast.CTE, columns []*plan.Column) error {
@@ -80,7 +96,9 @@ func (s *site) findCTE(name ast.Name) *cte {
 }
 
 func (c *cte) read(name ast.Ident) (Relation, error) {
-	if c.columns == nil {
+	if c.refusal != nil {
+		return Relation{}, c.refusal(name)
+	} else if c.columns == nil {
 		return Relation{}, errorAt(name, sqlerr.InvalidRecursion,
 			`recursive query "%s" does not have the form non-recursive-term UNION [ALL] recursive-term`, c.name)
 	}

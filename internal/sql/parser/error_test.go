@@ -57,7 +57,7 @@ func TestErrors(t *testing.T) {
 		use catalog ‸${c} ==> 0A000 the variable ${c} is not supported
 		select 1 where a = ‸{{ day }} ==> 0A000 the variable {{ day }} is not supported
 		select ‸:day ==> 42601 syntax error at or near ":"
-		with c as ‸(delete from t) select 1 ==> 0A000 a data-modifying statement in WITH is not supported`,
+		with c as (‸merge into t using s on true when matched then delete) select 1 ==> 0A000 MERGE in WITH is not supported`,
 		func(text string) string {
 			before, after, _ := strings.Cut(text, "‸")
 			_, err := Parse(before+after, ast.Postgres)

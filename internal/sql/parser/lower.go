@@ -18,7 +18,8 @@ type marker struct {
 	op      *operator
 	table   ast.TableExpr
 	body    ast.QueryBody
-	alias   *ast.Alias // of a select item or a CTE
+	alias   *ast.Alias    // of a select item or a CTE
+	write   ast.Statement // of a CTE
 }
 
 // maxMarkers is the length from which a text hands the items of its lists to TiDB one by one, whose trees are large.

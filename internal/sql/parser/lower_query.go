@@ -44,12 +44,14 @@ func (l *lowerer) with() {
 		if l.accept("as") && !l.accept("materialized") {
 			l.accept("not", "materialized")
 		}
-		if inner := l.peek().inner; len(inner) > 0 && writingStatements.has(inner[0].key) {
-			l.unsupported("a data-modifying statement in WITH")
+		m := &marker{alias: alias}
+		l.mark(m)
+		if l.emit(" as "); startsWrite(l.peek().inner) {
+			l.inside("(", func() { m.write = l.writeInWith() })
+			l.emit("(select 1)")
+		} else {
+			l.subquery()
 		}
-		l.mark(&marker{alias: alias})
-		l.emit(" as ")
-		l.subquery()
 		l.refuse("the WITH option ", "search", "cycle")
 		if !l.is(",") {
 			return

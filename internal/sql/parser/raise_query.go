@@ -23,8 +23,12 @@ func (r *raiser) query(node tidb.Node) *ast.Query {
 	if with != nil {
 		q.With = &ast.With{Recursive: with.IsRecursive}
 		for _, cte := range with.CTEs {
-			alias := r.lookup(cte.Name.O).alias
-			q.With.Tables = append(q.With.Tables, ast.CTE{Name: alias.Name, Columns: alias.Columns, Query: r.query(cte.Query.Query)})
+			m := r.lookup(cte.Name.O)
+			table := ast.CTE{Name: m.alias.Name, Columns: m.alias.Columns, Write: m.write}
+			if m.write == nil {
+				table.Query = r.query(cte.Query.Query)
+			}
+			q.With.Tables = append(q.With.Tables, table)
 		}
 	}
 	return mergeBrackets(q)

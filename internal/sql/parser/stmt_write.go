@@ -18,6 +18,35 @@ func (p *parser) writing(with *ast.With) ast.Statement {
 	}
 }
 
+// startsWrite reports whether some tokens are a writing statement, which may have a WITH.
+func startsWrite(tokens []token) bool {
+	if len(tokens) == 0 || tokens[0].key != "with" {
+		return len(tokens) > 0 && writingStatements.has(tokens[0].key)
+	}
+	for i := 2; i < len(tokens); i++ {
+		if tokens[i-1].key == "(" && tokens[i].key != "," && tokens[i].key != "as" {
+			return writingStatements.has(tokens[i].key)
+		}
+	}
+	return false
+}
+
+// writeInWith reads the writing statement that a WITH gives a name.
+func (p *parser) writeInWith() ast.Statement {
+	p.descend()
+	defer p.ascend()
+	var with *ast.With
+	if p.is("with") {
+		with = p.parseWith().With
+	}
+	if p.is("merge") {
+		p.unsupported("MERGE in WITH")
+	} else if !writingStatements.has(p.peek().key) {
+		p.unexpected()
+	}
+	return p.writing(with)
+}
+
 func (p *parser) insert(with *ast.With) *ast.Insert {
 	s := &ast.Insert{With: with, SchemaEvolution: p.accept("with", "schema", "evolution")}
 	if s.Overwrite = p.accept("overwrite"); s.Overwrite {
