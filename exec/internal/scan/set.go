@@ -82,7 +82,7 @@ func (s *Set) Start(ctx context.Context, read *resolve.Read, runs bool) (_ *Sour
 func (s *Set) Restart(read *resolve.Read) {
 	old := s.sources[read.Scan]
 	source := s.add(old.Table, old.View.Snapshot, read.Scan.Opened())
-	source.Guards, source.Exclusive, source.View = read.Guards, read.Exclusive, old.View
+	source.Guards, source.Exclusive, source.View, source.byFiles = read.Guards, read.Exclusive, old.View, old.byFiles
 	s.sources[read.Scan] = source
 }
 
