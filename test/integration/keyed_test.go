@@ -85,6 +85,17 @@ func TestLookupsGiveEveryTypeBackAsItWas(t *testing.T) {
 	}
 }
 
+func TestIndexesTakeMemoryOnlyOnceTheyAreUsed(t *testing.T) {
+	t.Parallel()
+	const rows = 100_000
+	server := harness.Start(t, harness.Options{})
+	conn := server.Connect(t)
+	harness.Exec(t, conn, fmt.Sprintf("CREATE TABLE t AS SELECT generate_series AS id FROM generate_series(1, %d); CREATE INDEX ON t (id)", rows))
+	assert.Zero(t, metric(t, server, "index_bytes"))
+	assert.Equal(t, []string{"7"}, harness.Rows(t, conn, "SELECT id FROM t WHERE id = 7"))
+	assert.InDelta(t, 10*rows, metric(t, server, "index_bytes"), 5*rows)
+}
+
 func TestWhichScansAreLookedUp(t *testing.T) {
 	t.Parallel()
 	conn := harness.Start(t, harness.Options{}).Connect(t)

@@ -24,6 +24,11 @@ func TestGuide(t *testing.T) {
 	harness.RunReadme(t, harness.Start(t, harness.Options{External: docs}).Connect(t), filepath.Join(docs, "guide.md"))
 }
 
+func TestTheExamplesOfKeyedTables(t *testing.T) {
+	t.Parallel()
+	harness.RunReadme(t, harness.Start(t, harness.Options{}).Connect(t), filepath.Join(testdata.Root(), "docs", "keyed-tables.md"))
+}
+
 func TestTheManualsLinksResolve(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(testdata.Root(), "docs", "*.md"))
 	require.NoError(t, err)
