@@ -83,6 +83,9 @@ func (e *edit) lockMatches(ctx context.Context, ex *run.Execution, t *write.Targ
 		}
 	}
 	if changed != nil {
+		if hasTwice(locked, key) { // one has taken the key of another, which has gone unnoticed
+			return nil, nil, txn.ErrMoved
+		}
 		again, err := ex.All(ctx, e.with(plan.Substitute(m.rows, old, source.Yield(changed, t.Table.Indexes().All))))
 		if err != nil {
 			return nil, nil, err
@@ -97,6 +100,21 @@ func (e *edit) lockMatches(ctx context.Context, ex *run.Execution, t *write.Targ
 		}
 	}
 	return locked, rows, nil
+}
+
+func hasTwice(rows []*txn.Row, key index.Key) bool {
+	seen := make(map[index.Value]bool, len(rows))
+	for _, row := range rows {
+		if row == nil {
+			continue
+		}
+		value := key.Of(row.Cells)
+		if seen[value] {
+			return true
+		}
+		seen[value] = true
+	}
+	return false
 }
 
 // checkedEdits runs a pipeline whose input is in memory. It returns the checked rows, and their columns.

@@ -48,6 +48,9 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 			t.m.commits.Add(1)
 		}
 	}()
+	if err := t.checkKeptRows(ctx); err != nil {
+		return err
+	}
 	if t.sharesCommit(written) {
 		return t.commitInGroup(ctx, written)
 	}

@@ -103,6 +103,12 @@ func (tb *Table) LockRow(ctx context.Context, seenIn View, value index.Value, mo
 		return nil, false, concurrent(true)
 	case row == nil:
 		return nil, false, ErrMoved
+	case keeps && row.madeBy > 0:
+		// The snapshot may also have an older row with the key, which another transaction has deleted.
+		if _, err = seenIn.Only(ctx, key, value, nil); errors.Is(err, index.ErrDeclined) {
+			err = concurrent(true)
+		}
+		return row, row.madeBy > seenIn.edits, err
 	case changed || current == seenIn || keeps && mode == lock.KeyShare: // which an update of other columns does not disturb
 		return row, changed, nil
 	}
@@ -143,6 +149,23 @@ func (tb *Table) KeepRow(row *Row) {
 		log := tb.openRows()
 		log.locked, log.size = append(log.locked, row), log.size+row.Cells.Size()
 	}
+}
+
+// checkKeptRows does for the tables that are not written what validate does for the others.
+func (t *Txn) checkKeptRows(ctx context.Context) error {
+	for _, tb := range t.tables {
+		if tb.rows == nil || len(tb.rows.locked) == 0 || tb.Dirty() || tb.IsHeld() {
+			continue
+		}
+		current, err := tb.Current(ctx)
+		if err == nil {
+			_, err = tb.validate(ctx, current.Snapshot, &tb.rows.rowBatch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Only returns the row that has a value of a unique key, or nil. It declines duplicates, which other engines may have written.
