@@ -3,6 +3,8 @@ package integration
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -201,4 +203,17 @@ func TestATransactionOutgrowsItsMemoryForRows(t *testing.T) {
 	fill()
 	harness.Exec(t, conn, "DELETE FROM t WHERE id IN (2, 12)", "COMMIT")
 	assert.Equal(t, []string{"11|5000001"}, harness.Rows(t, server.Connect(t), "SELECT count(*), sum(length(s)) FROM t"))
+}
+
+func TestATableOwesNothingToTheOneThatWasInItsFolder(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, harness.Options{})
+	conn, folder := server.Connect(t), filepath.Join(server.External, "t")
+	create := fmt.Sprintf("CREATE TABLE t (id int PRIMARY KEY, n int) LOCATION '%s' TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')", folder)
+	harness.Exec(t, conn, create, "INSERT INTO t VALUES (1, 0)", "UPDATE t SET n = 1", "DELETE FROM t WHERE id = 1", "DROP TABLE t")
+	require.NoError(t, os.RemoveAll(folder))
+	harness.Exec(t, conn, create, "MERGE INTO t USING (VALUES (1)) s (id) ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (1, 0)")
+	for n := 1; n <= 3; n++ {
+		assert.Equal(t, []string{strconv.Itoa(n)}, harness.Rows(t, conn, "UPDATE t SET n = n + 1 WHERE id = 1 RETURNING n"))
+	}
 }

@@ -26,6 +26,9 @@ type departure struct {
 func (d *departures) note(version int64, key *index.Key, edits []RowEdit) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	for len(d.recent) > 0 && d.recent[len(d.recent)-1].version >= version { // of a table that was in this folder before
+		d.recent = d.recent[:len(d.recent)-1]
+	}
 	for _, e := range edits {
 		if e.Old == nil {
 			continue
@@ -39,14 +42,14 @@ func (d *departures) note(version int64, key *index.Key, edits []RowEdit) {
 	}
 }
 
-// first returns the first departure from a value after a version.
-func (d *departures) first(value index.Value, after int64) (first departure, found bool) {
+// first returns the first departure from a value after a version. Any beyond the latest is that of an earlier table.
+func (d *departures) first(value index.Value, after, latest int64) (first departure, found bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, gone := range slices.Backward(d.recent) {
 		if gone.version <= after {
 			break
-		} else if gone.from == value {
+		} else if gone.from == value && gone.version <= latest {
 			first, found = gone, true
 		}
 	}

@@ -231,8 +231,8 @@ func (g *groupCommit) publish(ctx context.Context, after groupState, uploaded fu
 		return err
 	}
 	for _, p := range g.parts {
-		if p.result != nil {
-			p.shared.departures.note(p.result.Version(), p.Indexes().Keys.Row, p.edits)
+		if p.result != nil { // the leader's own view may have another definition, if it has failed for that
+			p.shared.departures.note(p.result.Version(), p.reader(p.result).Keys.Row, p.edits)
 		}
 	}
 	g.committed = parts

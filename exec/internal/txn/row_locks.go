@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -78,13 +79,16 @@ func (tb *Table) LockRow(ctx context.Context, seenIn View, value index.Value, mo
 	indexes := tb.Indexes()
 	key := *indexes.Keys.Row
 	for after := seenIn.version; ; changed = true {
+		mark := tb.txn.RowLocks()
 		if err := tb.lockValue(ctx, lock.Row, value, mode, wait); err != nil {
 			return nil, false, err
 		}
-		gone, departed := tb.shared.departures.first(value, after)
+		gone, departed := tb.shared.departures.first(value, after, cmp.Or(tb.Log().Known(), tb.root).Version())
 		if !departed || seenIn.hasMade(key, value) {
 			break
-		} else if tb.txn.keepsSnapshots() {
+		}
+		tb.txn.ReleaseRowLocks(mark) // which would stand for the next row to get that key
+		if tb.txn.keepsSnapshots() {
 			return nil, false, concurrent(gone.to == "")
 		} else if gone.to == "" {
 			return nil, true, nil
