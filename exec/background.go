@@ -25,31 +25,33 @@ type compactor struct {
 }
 
 func (c *compactor) Merge(ctx context.Context, ref txn.Ref, sooner map[string]int) (crowded []string, err error) {
-	err = c.run(ctx, &c.merging, func(ex *run.Execution) (err error) {
-		crowded, err = upkeep.Merge(ctx, ex, ref, sooner)
+	err = c.run(ctx, &c.merging, func(ex *run.Execution, written func()) (err error) {
+		crowded, err = upkeep.Merge(ctx, ex, ref, sooner, written)
 		return err
 	})
 	return crowded, err
 }
 
 func (c *compactor) Purge(ctx context.Context, ref txn.Ref) (more bool, err error) {
-	err = c.run(ctx, &c.purging, func(ex *run.Execution) (err error) {
-		more, err = upkeep.Purge(ctx, ex, ref)
+	err = c.run(ctx, &c.purging, func(ex *run.Execution, written func()) (err error) {
+		more, err = upkeep.Purge(ctx, ex, ref, written)
 		return err
 	})
 	return more, err
 }
 
-func (c *compactor) run(ctx context.Context, turn *sync.Mutex, work func(*run.Execution) error) error {
+// run gives work a turn until it has written its files. Its commit may then wait for a table's lock for any time.
+func (c *compactor) run(ctx context.Context, turn *sync.Mutex, work func(ex *run.Execution, written func()) error) error {
 	turn.Lock()
-	defer turn.Unlock()
+	endTurn := sync.OnceFunc(turn.Unlock)
+	defer endTurn()
 	tx := c.manager.Begin(new(txn.Session))
 	defer tx.Rollback(ctx)
 	ex := c.server.NewExecution(ctx, background{}, tx, settings.New(), bind.Params{})
 	defer ex.Close(ctx)
 	err := ex.Start(ctx)
 	if err == nil {
-		err = work(ex)
+		err = work(ex, endTurn)
 	}
 	if sqlerr.Is(classify(ctx, err), sqlerr.SerializationFailure) {
 		return nil // the table was dropped, or another engine came first

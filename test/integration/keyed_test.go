@@ -185,6 +185,26 @@ func TestAFileWithManyDeletedRowsIsRewritten(t *testing.T) {
 	assert.Equal(t, []string{"10000|2000"}, harness.Rows(t, conn, "SELECT count(*), sum(n) FROM t"))
 }
 
+func TestALockedTableHoldsUpNoOtherCompaction(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, harness.Options{})
+	conn, writer, holder := server.Connect(t), server.Connect(t), server.Connect(t)
+	for _, name := range []string{"locked", "free"} {
+		harness.Exec(t, conn, "CREATE TABLE "+name+" (id int PRIMARY KEY, n int)", "INSERT INTO "+name+" SELECT i, 0 FROM generate_series(1, 10000) s(i)")
+	}
+	harness.Exec(t, writer, "BEGIN", "UPDATE locked SET n = 1 WHERE id <= 2000")
+	var locking sync.WaitGroup
+	locking.Go(func() { harness.Exec(t, holder, "BEGIN", "LOCK TABLE locked") })
+	await(t, conn, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'relation'", "1")
+	harness.Exec(t, writer, "COMMIT")
+	locking.Wait()
+
+	harness.Exec(t, conn, "UPDATE free SET n = 1 WHERE id <= 2000")
+	await(t, conn, "SELECT operation FROM (DESCRIBE HISTORY free LIMIT 1)", "OPTIMIZE")
+	harness.Exec(t, holder, "COMMIT")
+	await(t, conn, "SELECT operation FROM (DESCRIBE HISTORY locked LIMIT 1)", "OPTIMIZE")
+}
+
 func TestATransactionOutgrowsItsMemoryForRows(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Options{})

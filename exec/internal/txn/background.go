@@ -17,6 +17,8 @@ import (
 const (
 	quickJob   = 10 * time.Millisecond
 	restFactor = 10
+	// A compaction's time includes its waits for locks, and the small files pile up while it rests.
+	compactionRest = 10 * time.Second
 )
 
 const checkpointTimeout = time.Hour
@@ -62,7 +64,7 @@ func (b *background) spawn(work func(context.Context)) {
 }
 
 // schedule has a job do some work soon. That replaces any which is still waiting.
-func (b *background) schedule(table *sharedTable, j *job, work func(context.Context) error) {
+func (b *background) schedule(table *sharedTable, j *job, longestRest time.Duration, work func(context.Context) error) {
 	b.mu.Lock()
 	started := j.started
 	j.next, j.started = work, true
@@ -75,7 +77,7 @@ func (b *background) schedule(table *sharedTable, j *job, work func(context.Cont
 			began := time.Now()
 			b.run(ctx, table, j, work)
 			select {
-			case <-time.After(restFactor * (time.Since(began) - quickJob)):
+			case <-time.After(min(restFactor*(time.Since(began)-quickJob), longestRest)):
 			case <-ctx.Done():
 			}
 		}
@@ -127,6 +129,6 @@ func (m *Manager) checkpoint(ctx context.Context, table *sharedTable, s *deltalo
 	if wait {
 		m.background.run(ctx, table, &table.checkpoints, work)
 	} else {
-		m.background.schedule(table, &table.checkpoints, work)
+		m.background.schedule(table, &table.checkpoints, checkpointTimeout, work)
 	}
 }

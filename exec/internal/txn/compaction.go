@@ -51,7 +51,7 @@ func wears(action deltalog.Action) bool {
 }
 
 func (m *Manager) requestPurge(table *sharedTable, ref Ref) {
-	m.background.schedule(table, &table.purges, func(ctx context.Context) error {
+	m.background.schedule(table, &table.purges, compactionRest, func(ctx context.Context) error {
 		more, err := m.Compact.Purge(ctx, ref)
 		if more {
 			m.requestPurge(table, ref)
@@ -101,7 +101,7 @@ func (m *Manager) noteGrowth(p *tableCommit) {
 }
 
 func (m *Manager) requestCompaction(table *sharedTable, ref Ref, quiet bool) {
-	m.background.schedule(table, &table.compactions, func(ctx context.Context) error {
+	m.background.schedule(table, &table.compactions, compactionRest, func(ctx context.Context) error {
 		c := &table.crowding
 		sooner, least := map[string]int{}, busyAt
 		if quiet {

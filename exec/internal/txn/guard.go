@@ -34,7 +34,7 @@ func (m *Manager) KeepGuard(ctx context.Context) {
 		select {
 		case <-time.After(guardInterval):
 			for _, table := range m.unverified() {
-				m.background.schedule(table, &table.verifications, table.log.Verify)
+				m.background.schedule(table, &table.verifications, checkpointTimeout, table.log.Verify)
 			}
 		case <-ctx.Done():
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastVerification)

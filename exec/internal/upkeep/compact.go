@@ -47,8 +47,8 @@ func startCompaction(ctx context.Context, ex *run.Execution, ref txn.Ref) (*comp
 	return c, nil
 }
 
-// rewrite makes new files of each bin, and reports whether they were committed.
-func (c *compaction) rewrite(ctx context.Context, bins ...[]*deltalog.Add) (bool, error) {
+// rewrite makes new files of each bin, and reports whether they were committed. It calls written before the commit.
+func (c *compaction) rewrite(ctx context.Context, written func(), bins ...[]*deltalog.Add) (bool, error) {
 	var edit table.Edit
 	for _, bin := range bins {
 		size := 2 * c.size
@@ -63,13 +63,14 @@ func (c *compaction) rewrite(ctx context.Context, bins ...[]*deltalog.Add) (bool
 		edit.Added, edit.Removed = append(edit.Added, added...), append(edit.Removed, bin...)
 	}
 	c.ex.Rest()
+	written()
 	return c.Table.CommitMove(ctx, edit, func(edit table.Edit) txn.Change {
 		return txn.Change{Operation: "OPTIMIZE", Parameters: deltalog.TextMap{"predicate": "[]", "zOrderBy": "[]", "auto": "true"}, Metrics: rewriteMetrics(edit)}
 	})
 }
 
 // Purge does the work of txn.Compactor.Purge.
-func Purge(ctx context.Context, ex *run.Execution, ref txn.Ref) (more bool, _ error) {
+func Purge(ctx context.Context, ex *run.Execution, ref txn.Ref, written func()) (more bool, _ error) {
 	c, err := startCompaction(ctx, ex, ref)
 	if err != nil {
 		return false, err
@@ -81,19 +82,19 @@ func Purge(ctx context.Context, ex *run.Execution, ref txn.Ref) (more bool, _ er
 	most := slices.MaxFunc(worn, func(a, b *deltalog.Add) int {
 		return cmp.Compare(a.DeletionVector.Cardinality, b.DeletionVector.Cardinality)
 	})
-	done, err := c.rewrite(ctx, []*deltalog.Add{most})
+	done, err := c.rewrite(ctx, written, []*deltalog.Add{most})
 	return done && len(worn) > 1, err
 }
 
 // Merge does the work of txn.Compactor.Merge.
-func Merge(ctx context.Context, ex *run.Execution, ref txn.Ref, sooner map[string]int) (crowded []string, _ error) {
+func Merge(ctx context.Context, ex *run.Execution, ref txn.Ref, sooner map[string]int, written func()) (crowded []string, _ error) {
 	c, err := startCompaction(ctx, ex, ref)
 	if err != nil {
 		return nil, err
 	}
 	crowded, bins, err := c.planMerge(sooner)
 	if err == nil && len(bins) > 0 {
-		_, err = c.rewrite(ctx, bins...)
+		_, err = c.rewrite(ctx, written, bins...)
 	}
 	return crowded, err
 }
