@@ -76,6 +76,26 @@ func TestAReadersExpressionsMeetNoHiddenRow(t *testing.T) {
 	}
 }
 
+// What a statement does for the key of a hidden row, it must do for a key that no row has.
+func TestAHiddenRowThatIsLookedUpPicksNoRowsElsewhere(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	harness.Exec(t, m.owner, "CREATE TABLE cards (id INT PRIMARY KEY, shown BOOLEAN, pin INT)", "INSERT INTO cards VALUES (1, true, 7), (3, false, 42)",
+		"CREATE TABLE pins (n INT PRIMARY KEY, s TEXT)", "INSERT INTO pins SELECT i, 'pin' || i FROM generate_series(1, 99) i",
+		"CREATE VIEW open_cards AS SELECT id, pin FROM cards WHERE shown", "GRANT SELECT ON open_cards, pins TO nobody")
+	for _, sql := range []string{
+		"SELECT n FROM open_cards JOIN pins ON n = pin WHERE id = %d AND s::int > 0",
+		"SELECT n FROM pins WHERE s::int > 0 AND n IN (SELECT pin FROM open_cards WHERE id = %d)",
+		"SELECT n FROM pins WHERE s::int > 0 AND n = (SELECT pin FROM open_cards WHERE id = %d)",
+		"WITH c AS (SELECT pin FROM open_cards WHERE id = %d) SELECT n FROM c, pins WHERE n = pin AND s::int > 0",
+	} {
+		_, hidden := m.nobody.Exec(t.Context(), fmt.Sprintf(sql, 3))
+		_, absent := m.nobody.Exec(t.Context(), fmt.Sprintf(sql, 4))
+		assert.Equal(t, fmt.Sprint(absent), fmt.Sprint(hidden), sql)
+	}
+	assert.Equal(t, []string{"pin7"}, harness.Rows(t, m.nobody, "SELECT s FROM open_cards JOIN pins ON n = pin WHERE id IN (1, 3)"))
+}
+
 // newTypedRows makes a view whose cast fails on row 2 alone, which has a file to itself.
 func newTypedRows(t *testing.T) *team {
 	m := newTeam(t)

@@ -14,6 +14,8 @@ type constants struct {
 	// found has the rows of the scans that have been looked up.
 	found   map[plan.Node]plan.Node
 	origins map[*plan.Column]origin
+	// behind has the innermost barrier of each node that is behind one.
+	behind map[plan.Node]*plan.Barrier
 }
 
 // origin is where a column has its values from: another column, or one of a list. Its zero value is anywhere else.
@@ -21,21 +23,24 @@ type origin struct {
 	column *plan.Column
 	list   *plan.Values
 	place  int
+	behind *plan.Barrier
 }
 
 func (k *constants) trace() {
-	k.origins = map[*plan.Column]origin{}
+	k.origins, k.behind = map[*plan.Column]origin{}, map[plan.Node]*plan.Barrier{}
 	note := func(c *plan.Column, from origin) {
 		if other, twice := k.origins[c]; twice && other != from {
 			from = origin{}
 		}
 		k.origins[c] = from
 	}
-	plan.Walk(k.root, func(n plan.Node) {
-		switch n := cmp.Or(k.found[n], n).(type) {
+	plan.Walk(k.root, func(node plan.Node) {
+		switch n := cmp.Or(k.found[node], node).(type) {
+		case *plan.Barrier:
+			plan.Walk(n.Input, func(below plan.Node) { k.behind[below] = n })
 		case *plan.Values:
 			for i, c := range n.Cols {
-				note(c, origin{list: n, place: i})
+				note(c, origin{list: n, place: i, behind: k.behind[node]})
 			}
 		case *plan.Project:
 			for _, o := range n.Outputs {
@@ -51,8 +56,9 @@ func (k *constants) trace() {
 	})
 }
 
-// among is a table.Equalities.Among.
-func (k *constants) among(c *plan.Column) (values []types.Value, _ bool) {
+// among is a table.Equalities.Among for a scan. A list behind a barrier has rows that the view hides, so it serves no
+// scan outside: the reader's expressions would meet just the rows that match those, and tell of them by failing.
+func (k *constants) among(scan *plan.Scan, c *plan.Column) (values []types.Value, _ bool) {
 	if k.origins == nil {
 		k.trace()
 	}
@@ -60,7 +66,7 @@ func (k *constants) among(c *plan.Column) (values []types.Value, _ bool) {
 	for steps := 0; from.column != nil && steps < len(k.origins); steps++ {
 		from = k.origins[from.column]
 	}
-	if from.list == nil || len(from.list.Rows) > maxLookups {
+	if from.list == nil || from.behind != k.behind[scan] || len(from.list.Rows) > maxLookups {
 		return nil, false
 	}
 	for _, row := range from.list.Rows {

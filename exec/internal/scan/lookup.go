@@ -49,10 +49,11 @@ func (s *Set) LookUp(ctx context.Context, root plan.Node) (plan.Node, []Found, e
 		return root, nil, nil
 	}
 	conditions, known := table.Conditions(root, s.evaluator(ctx)), &constants{root: root, found: map[plan.Node]plan.Node{}}
-	equalities := table.Equalities{Evaluate: s.evaluator(ctx), Among: known.among}
+	equalities := table.Equalities{Evaluate: s.evaluator(ctx)}
 	var done []Found
 	for i := 0; i < len(open); i++ {
 		l := open[i]
+		equalities.Among = func(c *plan.Column) ([]types.Value, bool) { return known.among(l.Scan, c) }
 		key, values := l.keyFor(equalities, conditions[l.Scan])
 		if key.Columns == nil {
 			continue
