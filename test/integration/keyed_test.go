@@ -237,3 +237,18 @@ func TestATableOwesNothingToTheOneThatWasInItsFolder(t *testing.T) {
 		assert.Equal(t, []string{strconv.Itoa(n)}, harness.Rows(t, conn, "UPDATE t SET n = n + 1 WHERE id = 1 RETURNING n"))
 	}
 }
+
+// Written out as SQL, these rows would take the engine minutes to plan.
+func TestRowsWithLongArraysAreLookedUpAndChangedQuickly(t *testing.T) {
+	t.Parallel()
+	conn := harness.Start(t, harness.Options{}).Connect(t)
+	harness.Exec(t, conn, "CREATE TABLE vectors (id int PRIMARY KEY, batch int, v real[])", "CREATE INDEX ON vectors (batch)",
+		"INSERT INTO vectors SELECT i, least(i / 80, 1), array_agg(i + j ORDER BY j) FROM generate_series(0, 499) i, generate_series(1, 768) j GROUP BY i",
+		"SET statement_timeout = '20s'")
+	assert.Equal(t, []string{"1|768"}, harness.Rows(t, conn, "SELECT count(DISTINCT v), max(v[768]) FROM vectors WHERE id = 0"))
+	assert.Equal(t, []string{"80|847"}, harness.Rows(t, conn, "SELECT count(DISTINCT v), max(v[768]) FROM vectors WHERE batch = 0"))
+	assert.Equal(t, []string{"420|1267"}, harness.Rows(t, conn, "SELECT count(DISTINCT v), max(v[768]) FROM vectors WHERE batch = 1"))
+	assert.NotContains(t, strings.Join(harness.Rows(t, conn, "EXPLAIN SELECT v FROM vectors WHERE batch = 1"), "\n"), "Index Scan")
+	harness.Exec(t, conn, "UPDATE vectors SET v = v[2:] WHERE batch = 0")
+	assert.Equal(t, []string{"80|847"}, harness.Rows(t, conn, "SELECT count(DISTINCT v), max(v[767]) FROM vectors WHERE id < 80"))
+}

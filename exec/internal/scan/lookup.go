@@ -16,6 +16,9 @@ const (
 	// maxLookups bounds the values that one scan is looked up by, and maxFoundCells what it then yields.
 	maxLookups    = 1000
 	maxFoundCells = 20_000
+	// maxFoundBytes bounds the memory of those cells once they are decoded, when a nested one grows about nestedGrowth times.
+	maxFoundBytes = 16 << 20
+	nestedGrowth  = 20
 )
 
 // Found is a scan that has been looked up.
@@ -148,14 +151,30 @@ func (l lookup) find(ctx context.Context, key index.Key, values []index.Value) (
 	}
 	l.Table.NoteRead(nil)
 	var rows []*txn.Row
+	size := 0
 	for _, value := range values {
 		found, err := l.View.Find(ctx, key, value, columns, maxFoundCells/(len(l.Scan.Fields)+2)-len(rows))
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, found...)
+		if rows, size = append(rows, found...), size+l.decodedSize(found, columns); size > maxFoundBytes {
+			return nil, index.ErrDeclined
+		}
 	}
 	return l.Yield(rows, columns), nil
+}
+
+func (l lookup) decodedSize(rows []*txn.Row, columns []int) (size int) {
+	for _, i := range columns {
+		growth := 1
+		if l.Scan.Fields[i].Column.Type.IsNested() {
+			growth = nestedGrowth
+		}
+		for _, row := range rows {
+			size += growth * len(row.Cells[i])
+		}
+	}
+	return size
 }
 
 // CanYield reports whether constants can stand for the scan.

@@ -15,6 +15,8 @@ const (
 	maxTerms = 64
 	// MaxCells is the most values of a list that are written out.
 	MaxCells = 4096
+	// maxBulk is the most elements of arrays and kilobytes of text, which cost the engine about the same, in such values.
+	maxBulk = 256
 )
 
 // Store puts rows that read nothing else into a table of the engine, and returns its name.
@@ -199,8 +201,11 @@ func equated(term plan.Expr, operands, row []plan.Expr) (_, _ []plan.Expr, ok bo
 	return operands, row, ok
 }
 
-// stored returns a long VALUES list as a read of a table, or nil.
+// stored returns a long or bulky VALUES list as a read of a table, or nil.
 func (p *printer) stored(n *plan.Values) plan.Node {
+	if p.store != nil && isBulky(n) {
+		return p.storedWhole(n)
+	}
 	if p.store == nil || len(n.Rows) < 2 || len(n.Rows)*len(n.Cols) <= MaxCells {
 		return nil
 	}
@@ -208,6 +213,29 @@ func (p *printer) stored(n *plan.Values) plan.Node {
 		return apart(n)
 	}
 	return p.storedWhole(n)
+}
+
+// isBulky reports whether a list has only constants, and large ones, as the rows that were read from a table may.
+func isBulky(n *plan.Values) bool {
+	bulk := 0
+	for _, row := range n.Rows {
+		for _, e := range row {
+			c, ok := e.(*plan.Const)
+			if !ok {
+				return false
+			}
+			bulk += bulkOf(&c.Value)
+		}
+	}
+	return bulk > maxBulk
+}
+
+func bulkOf(v *types.Value) int {
+	bulk := len(v.Text)>>10 + len(v.Elems)
+	for i := range v.Elems {
+		bulk += bulkOf(&v.Elems[i])
+	}
+	return bulk
 }
 
 func (p *printer) storedWhole(n *plan.Values) plan.Node {
