@@ -145,9 +145,9 @@ func (ex *Execution) Start(ctx context.Context, tables ...txn.Ref) error {
 }
 
 // startOptimistic saves a blind append the requests of Start, if it can. Its commit makes the same ones.
-func (ex *Execution) startOptimistic(ctx context.Context, deps *resolve.Dependencies) (err error) {
+func (ex *Execution) startOptimistic(deps *resolve.Dependencies) (err error) {
 	if ex.Optimistic && !ex.started && len(deps.Tables) == 1 && len(deps.Reads) == 0 && deps.Tables[0].Lock == resolve.Unlocked {
-		ex.started, err = ex.Txn.StartOptimistic(ctx, ex.txnOptions(), deps.Tables[0].Ref)
+		ex.started, err = ex.Txn.StartOptimistic(ex.txnOptions(), deps.Tables[0].Ref)
 	}
 	return err
 }

@@ -108,7 +108,7 @@ func (ex *Execution) lockQuery(ctx context.Context, l *resolve.Locking) (plan.No
 	if err != nil {
 		return nil, err
 	}
-	for wanted, seen := offset+count, offset+count+spareRows; ; seen *= 4 {
+	for wanted, seen := offset+count, max(offset+count, min(offset+count+spareRows, maxLockedRows)); ; seen *= 4 {
 		mark := ex.Txn.RowLocks()
 		candidates := locker.query
 		if seen <= maxLockedRows {

@@ -62,7 +62,7 @@ func (ex *Execution) prepareGeneric(ctx context.Context, source Source, purpose 
 			cache.put(key, source, cached)
 		}
 		if purpose == ToRun && cached.plan.Buffers {
-			if err := ex.startOptimistic(ctx, cached.deps); err != nil {
+			if err := ex.startOptimistic(cached.deps); err != nil {
 				return nil, err
 			}
 		}

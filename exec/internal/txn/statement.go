@@ -104,7 +104,7 @@ var ErrStale = errors.New("the statement ran on an outdated catalog or table")
 // again in a new transaction with StartStatement.
 //
 // It reports false, and does nothing, unless the caches are likely to be current: this server holds the table's lease.
-func (t *Txn) StartOptimistic(ctx context.Context, options Options, target Ref) (bool, error) {
+func (t *Txn) StartOptimistic(options Options, target Ref) (bool, error) {
 	if options.Isolation >= ast.RepeatableRead || len(t.Written()) > 0 || len(t.changes) > 0 || t.HoldsLocks() || !t.m.leases.Holds(target.Location) {
 		return false, nil
 	}

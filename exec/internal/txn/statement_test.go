@@ -133,7 +133,7 @@ func (s *server) start() *Txn {
 
 func (s *server) startOptimistic() *Txn {
 	t := s.m.Begin(new(Session))
-	started, err := t.StartOptimistic(s.Context(), Options{}, s.ref)
+	started, err := t.StartOptimistic(Options{}, s.ref)
 	require.NoError(s, err)
 	require.True(s, started)
 	return t

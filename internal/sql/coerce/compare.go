@@ -79,6 +79,9 @@ func alike(a, b types.Type) bool {
 
 func (r Rules) narrowed(e plan.Expr, to types.Type) (plan.Expr, bool) {
 	c, ok := e.(*plan.Const)
+	if r.Dialect == ast.Postgres && to.Kind == types.Varchar && e.Type().Kind == types.Char { // it equals all that add blanks
+		return nil, false
+	}
 	if !ok || to.Kind != types.Char || !c.Type().IsString() {
 		return r.narrow(e, to)
 	}
