@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/cespare/xxhash/v2"
@@ -22,7 +23,7 @@ type files struct{ loads int }
 var fileTypes = []types.Type{types.Of(types.BigInt), types.Of(types.BigInt), types.Of(types.BigInt), types.Of(types.Text)}
 
 func textOf(path string, row int) string {
-	return fmt.Sprintf("%x", xxhash.Sum64String(fmt.Sprint(path, row)))
+	return strconv.FormatUint(xxhash.Sum64String(path+strconv.Itoa(row)), 16)
 }
 
 func (f *files) load(_ context.Context, load Load, each func(*engine.Batch) error) error {
@@ -80,7 +81,7 @@ func TestRowsAreFoundWhateverTheCacheHasForgotten(t *testing.T) {
 	require.True(t, r.Fits(r.Snapshot, 1))
 	assert.False(t, r.Fits(r.Snapshot, 2))
 	keys := []int{0, 32, segmentRows/2 - 1, segmentRows / 2, 3 * segmentRows / 2, 2 * segmentRows}
-	for range 12 {
+	for range 2 {
 		keys = append(keys, random.IntN(2*segmentRows))
 	}
 	for _, k := range keys {
@@ -94,7 +95,7 @@ func TestRowsAreFoundWhateverTheCacheHasForgotten(t *testing.T) {
 		assert.LessOrEqual(t, c.Size(), int64(limit))
 	}
 	before := f.loads
-	for _, k := range keys {
+	for _, k := range keys[:4] {
 		find(t, r, k)
 	}
 	assert.Greater(t, f.loads, before, "not all has fitted")

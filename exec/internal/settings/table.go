@@ -99,7 +99,7 @@ var (
 	IdleInTransaction = define("idle_in_transaction_session_timeout", "0", duration,
 		"Ends a session that stays silent, or stops reading, for so long inside a transaction.")
 	IdleWithLock = define("deltad.idle_lock_timeout", "5min", duration,
-		"Ends a session that stays silent, or stops reading, for so long while it holds a table's lock.")
+		"Ends a session that stays silent, or stops reading, for so long while it holds a lock on a table or a row.")
 	MinMessages = define("client_min_messages", "notice",
 		oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"),
 		"The lowest severity of message that the client receives.")
