@@ -40,6 +40,7 @@ func TestGenericPlansAnswerAsCustomOnes(t *testing.T) {
 		"UPDATE t SET @ = $1 RETURNING @", "SELECT @ = $1, $1 < @, @ IN ($1, $1), @ IS DISTINCT FROM $1 FROM t", "SELECT count(*) FROM t WHERE @ >= $1",
 		"SELECT @ + $1, $1 * @ FROM t", "SELECT CASE WHEN i > 0 THEN $1 ELSE @ END FROM t", "SELECT @ FROM t UNION ALL SELECT $1 ORDER BY 1", "SELECT $1, $1 IS NULL, CAST($1 AS TEXT)",
 		"SELECT CAST($1 AS INT)", "SELECT @ = ANY($1) FROM t", "SELECT @ FROM t LIMIT $1", "SELECT $1, count(*) FROM t GROUP BY 1", "SELECT $1 IN (SELECT @ FROM t)",
+		"SELECT @ || $1, $1 || 'x' FROM t", "SELECT lower($1) = lower(@), upper($1) FROM t",
 	}
 	server := harness.Start(t, harness.Options{})
 	generic, custom := server.Connect(t), server.Connect(t)

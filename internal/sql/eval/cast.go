@@ -85,7 +85,7 @@ func readable(text string, e *plan.Cast) bool {
 	case to.Kind == types.Bool:
 		return text == "true" || text == "false"
 	}
-	return e.To.Kind == types.UUID && len(text) == 36
+	return e.To.Kind == types.UUID && (len(text) == 36 || len(text) == 32)
 }
 
 // spell makes v its text, if both dialects write it as the engine does.

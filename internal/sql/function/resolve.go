@@ -41,10 +41,26 @@ func (env *Env) Call(name string, args ...plan.Expr) (plan.Expr, error) {
 	return bound.Expr, err
 }
 
+// isGeneric reports whether a call is bound alike whatever the values of its arguments.
+func isGeneric(name string, args []plan.Expr) bool {
+	all := func(is func(types.Type) bool) bool {
+		return !slices.ContainsFunc(args, func(arg plan.Expr) bool { return !is(arg.Type()) })
+	}
+	switch name {
+	case "+", "-", "*":
+		return all(types.Type.IsInteger)
+	case "||", "lower", "upper":
+		return all(func(t types.Type) bool {
+			return t.Kind == types.Text || t.Kind == types.Varchar || t.Kind == types.Unknown
+		})
+	}
+	return false
+}
+
 // Resolve picks the overload of a function or operator and converts the arguments. over tells that OVER follows.
 func (env *Env) Resolve(name string, args []plan.Expr, over bool) (Bound, error) {
 	operator := name != "" && !unicode.IsLetter(rune(name[0]))
-	if name != "+" && name != "-" && name != "*" || slices.ContainsFunc(args, func(arg plan.Expr) bool { return !arg.Type().IsInteger() }) {
+	if !isGeneric(name, args) {
 		env.NeedValues(args...)
 	}
 	args, err := env.sparkOperands(name, args)
