@@ -22,12 +22,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"deltad/objectstore"
 	"deltad/test/deltars"
 	"deltad/test/harness"
 )
 
-const accounts = 200
+const accounts = 2000
 
 // The tables of a bank, whose first column is their key.
 var bankTables = map[string]string{
@@ -166,7 +165,7 @@ func (b *bank) maintain(ctx context.Context, conn *pgconn.PgConn, table string) 
 
 // startBanks has clients on both servers work until ctx ends. The long form needs more of them to reach its count.
 func (c *chaos) startBanks(ctx context.Context, writers *sync.WaitGroup) {
-	for client := range max(4, min(32, *leastAcks/1000)) {
+	for client := range max(4, min(64, c.leastAcks/1000)) {
 		random := rand.New(rand.NewPCG(4, uint64(client)))
 		b := c.banks[client/len(c.servers)%len(c.banks)]
 		writers.Go(func() {
@@ -180,7 +179,7 @@ func (c *chaos) startBanks(ctx context.Context, writers *sync.WaitGroup) {
 				c.banks[(n+server)%len(c.banks)].maintain(ctx, conn, tables[n%len(tables)])
 				select {
 				case <-ctx.Done():
-				case <-time.After(2 * time.Second):
+				case <-time.After(2*time.Second + time.Duration(c.leastAcks/10_000)*time.Second): // a VACUUM stops the writers for seconds
 				}
 			})
 		})
@@ -336,24 +335,16 @@ func replay(t *testing.T, changes []string) []string {
 }
 
 // export copies the table to a folder, beside the rows and changes that test/spark expects of it.
-func (f finalTable) export(t *testing.T, stores *objectstore.Stores, folder string) {
+func (f finalTable) export(t *testing.T, folder string) {
 	copied := filepath.Join(folder, f.name)
-	require.NoDirExists(t, copied)
-	for object, err := range stores.List(t.Context(), f.location, objectstore.ListOptions{Recursive: true}) {
-		require.NoError(t, err)
-		data, _, err := stores.Get(t.Context(), object.Location)
-		require.NoError(t, err)
-		path := filepath.Join(copied, strings.TrimPrefix(object.Location, f.location))
-		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o750))
-		require.NoError(t, os.WriteFile(path, data, 0o600))
-	}
+	require.NoError(t, os.CopyFS(copied, os.DirFS(strings.TrimPrefix(f.location, "file://"))))
 	require.NoError(t, os.WriteFile(copied+".rows", []byte(strings.Join(f.rows, "\n")), 0o600))
 	if f.changes != nil {
 		require.NoError(t, os.WriteFile(copied+".changes", []byte(strings.Join(f.changes, "\n")), 0o600))
 	}
 }
 
-func (c *chaos) verifyBanks(peer *deltars.Peer, access objectstore.Access) {
+func (c *chaos) verifyBanks(peer *deltars.Peer) {
 	var tables []finalTable
 	for i, b := range c.banks {
 		tables = append(tables, b.verify(c.servers[i%len(c.servers)].Load())...)
@@ -363,8 +354,8 @@ func (c *chaos) verifyBanks(peer *deltars.Peer, access objectstore.Access) {
 	}
 	for _, table := range tables {
 		table.compare(c.t, peer)
-		if folder := os.Getenv("DELTAD_TEST_CHAOS_TABLES"); folder != "" {
-			table.export(c.t, objectstore.NewStores([]objectstore.Access{access}), folder)
+		if c.export != "" {
+			table.export(c.t, c.export)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,7 @@ import (
 
 var (
 	kills     = flag.Int("kills", 6, "how often TestChaos kills a server")
-	leastAcks = flag.Int("acks", 0, "the least number of transactions on tables with keys that TestChaos must have acknowledged")
+	leastAcks = flag.Int("acks", 0, "the least number of transactions on tables with keys that TestChaos must have acknowledged on disk")
 )
 
 // call is one request of a client, and what it heard.
@@ -42,7 +43,10 @@ type call struct {
 }
 
 type chaos struct {
-	t       *testing.T
+	t         *testing.T
+	leastAcks int
+	// export is the folder, if any, that gets copies of the banks' tables.
+	export  string
 	servers [2]atomic.Pointer[harness.Process]
 	banks   []*bank
 	mu      sync.Mutex
@@ -63,9 +67,18 @@ var mix = strings.Fields(strings.Repeat("event event feed transfer transfer read
 
 // TestChaos has the clients of two servers, and delta-rs, write while the servers are killed and paused.
 func TestChaos(t *testing.T) {
-	s3 := startMinIO(t)
-	c := &chaos{t: t}
-	for i, options := 0, s3.options(t); i < len(c.servers); i++ {
+	t.Run("s3", func(t *testing.T) {
+		s3 := startMinIO(t)
+		(&chaos{t: t}).run(s3.options(t), s3.variables)
+	})
+	t.Run("disk", func(t *testing.T) {
+		(&chaos{t: t, leastAcks: *leastAcks, export: os.Getenv("DELTAD_TEST_CHAOS_TABLES")}).run(harness.Options{Warehouse: t.TempDir()}, nil)
+	})
+}
+
+func (c *chaos) run(options harness.Options, variables []string) {
+	t := c.t
+	for i := range c.servers {
 		c.servers[i].Store(harness.StartProcess(t, options))
 	}
 	conn := c.servers[0].Load().Connect(t)
@@ -82,20 +95,20 @@ func TestChaos(t *testing.T) {
 		writers.Go(func() { c.client(ctx, client) })
 	}
 	c.startBanks(ctx, &writers)
-	peer := deltars.Start(t, s3.variables...)
+	peer := deltars.Start(t, variables...)
 	writers.Go(func() { c.appender(ctx, peer, feed) })
 	c.disturb()
 	stop()
 	writers.Wait()
 	c.verify(peer, feed)
-	c.verifyBanks(peer, s3.access)
+	c.verifyBanks(peer)
 }
 
 func (c *chaos) disturb() {
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range *kills {
 		c.awaitAcks(3 + random.IntN(10))
-		c.awaitBankAcks(*leastAcks * round / *kills)
+		c.awaitBankAcks(c.leastAcks * round / *kills)
 		time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
 		victim := &c.servers[random.IntN(len(c.servers))]
 		if round%25 == 2 {
@@ -109,7 +122,7 @@ func (c *chaos) disturb() {
 		victim.Store(harness.StartProcess(c.t, victim.Load().Options))
 	}
 	c.awaitAcks(20)
-	c.awaitBankAcks(*leastAcks)
+	c.awaitBankAcks(c.leastAcks)
 	for _, b := range c.banks {
 		require.Eventually(c.t, func() bool { return b.acks.Load() > 0 && b.upkeep.Load() > 0 }, 2*time.Minute, 10*time.Millisecond,
 			"the writers of %s, or its OPTIMIZE and VACUUM, never got through", b.schema)
