@@ -139,13 +139,10 @@ func (b *bank) audit(conn *pgconn.PgConn) {
 }
 
 func (b *bank) transact(conn *pgconn.PgConn, random *rand.Rand, label string) {
-	heard := unknown
-	switch n := random.IntN(50); {
-	case n == 0:
-		b.audit(conn)
-	case n < 30:
+	var heard fate
+	if random.IntN(5) < 3 {
 		heard = b.pay(conn, random, label)
-	default:
+	} else {
 		heard = b.upsert(conn, random)
 	}
 	if heard == acknowledged {
@@ -177,10 +174,13 @@ func (c *chaos) startBanks(ctx context.Context, writers *sync.WaitGroup) {
 		writers.Go(func() {
 			c.repeat(ctx, server, func(conn *pgconn.PgConn, n int) {
 				c.banks[(n+server)%len(c.banks)].maintain(ctx, conn, tables[n%len(tables)])
-				select {
-				case <-ctx.Done():
-				case <-time.After(2*time.Second + time.Duration(c.leastAcks/10_000)*time.Second): // a VACUUM stops the writers for seconds
-				}
+				c.rest(ctx, 2*time.Second)
+			})
+		})
+		writers.Go(func() {
+			c.repeat(ctx, server, func(conn *pgconn.PgConn, n int) {
+				c.banks[n%len(c.banks)].audit(conn)
+				c.rest(ctx, 200*time.Millisecond)
 			})
 		})
 	}

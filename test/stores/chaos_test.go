@@ -186,7 +186,16 @@ func (c *chaos) client(ctx context.Context, client int) {
 			}
 		}
 		c.record(made)
+		c.rest(ctx, 0)
 	})
+}
+
+// rest waits longer in the long form, to leave the processor to the transactions that it counts.
+func (c *chaos) rest(ctx context.Context, least time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(least + (least+100*time.Millisecond)*time.Duration(c.leastAcks/20_000)):
+	}
 }
 
 func (c *chaos) appender(ctx context.Context, peer *deltars.Peer, feed string) {
