@@ -273,6 +273,7 @@ def large(run: Run) -> Iterator[Figure]:
 def _limited_rates(run: Run, rows: int) -> dict[str, float]:
     with deltad(run, "--memory-limit", "2GB", "--warehouse", f"warehouse-{rows}") as server:
         _prepare(server, BASIC, rows)
+        _drive([server], SELECT, rows, CLIENTS, 4 * run.seconds)  # the first lookups load the index and the rows
         return {_title(load, n): _rate(run, [server], load, rows, n) for load in BASIC for n in load.targets}
 
 
