@@ -1,8 +1,10 @@
 package integration
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,6 +53,7 @@ func TestGenericPlansAnswerAsCustomOnes(t *testing.T) {
 		harness.Exec(t, conn, "BEGIN; SET LOCAL TimeZone = 'Asia/Tokyo'; SET LOCAL deltad.dialect = "+dialect)
 		defer harness.Exec(t, conn, "ROLLBACK")
 		result := conn.PgConn().ExecParams(t.Context(), sql, [][]byte{value}, []uint32{oid}, nil, nil).Read()
+		slices.SortFunc(result.Rows, func(a, b [][]byte) int { return bytes.Compare(a[0], b[0]) }) // CHARs that differ can tie
 		return fmt.Sprintf("%s %v %q", codeOf(result.Err), result.FieldDescriptions, result.Rows)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
