@@ -38,6 +38,8 @@ type job struct {
 	// background.mu guards these.
 	next    func(context.Context) error
 	started bool
+	// hurried ends the rest that follows the work in hand.
+	hurried chan struct{}
 	// running is held during the work.
 	running sync.Mutex
 }
@@ -67,7 +69,10 @@ func (b *background) spawn(work func(context.Context)) {
 func (b *background) schedule(table *sharedTable, j *job, longestRest time.Duration, work func(context.Context) error) {
 	b.mu.Lock()
 	started := j.started
-	j.next, j.started = work, true
+	if j.next, j.started = work, true; !started {
+		j.hurried = make(chan struct{}, 1)
+	}
+	hurried := j.hurried
 	b.mu.Unlock()
 	if started {
 		return
@@ -78,10 +83,21 @@ func (b *background) schedule(table *sharedTable, j *job, longestRest time.Durat
 			b.run(ctx, table, j, work)
 			select {
 			case <-time.After(min(restFactor*(time.Since(began)-quickJob), longestRest)):
+			case <-hurried:
 			case <-ctx.Done():
 			}
 		}
 	})
+}
+
+// hurry has the work that waits start without a rest.
+func (b *background) hurry(j *job) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	select {
+	case j.hurried <- struct{}{}:
+	default:
+	}
 }
 
 func (b *background) takeNext(j *job) func(context.Context) error {

@@ -15,6 +15,8 @@ const (
 	CrowdedAt = 256
 	// A partition that has been crowded is compacted sooner while the writes go on, and once more when they stop.
 	busyAt, quietAt = 48, 8
+	// overdueAfter is how many commits a compaction may rest for. Each leaves a file, which every scan has to open.
+	overdueAfter = 96
 	// quietAfter is how long a table that was crowded must go without a write for the rest of its small files to be compacted.
 	quietAfter = time.Second
 )
@@ -66,6 +68,8 @@ type crowding struct {
 	// partitions have been crowded since the table was last quiet.
 	partitions map[string]bool
 	quiet      *time.Timer
+	// commits counts those that added files since the last compaction began.
+	commits int
 }
 
 func compactsItself(p *tableCommit) bool {
@@ -93,10 +97,14 @@ func (m *Manager) noteGrowth(p *tableCommit) {
 	if c.quiet != nil {
 		c.quiet.Reset(quietAfter)
 	}
-	busy := len(c.partitions) > 0
+	c.commits++
+	busy, overdue := len(c.partitions) > 0, c.commits == overdueAfter
 	c.mu.Unlock()
 	if files := p.result.NumFiles(); files >= CrowdedAt || busy && files >= busyAt {
 		m.requestCompaction(p.shared, p.Ref, false)
+	}
+	if busy && overdue {
+		m.background.hurry(&p.shared.compactions)
 	}
 }
 
@@ -111,6 +119,7 @@ func (m *Manager) requestCompaction(table *sharedTable, ref Ref, quiet bool) {
 		for key := range c.partitions {
 			sooner[key] = least
 		}
+		c.commits = 0
 		c.mu.Unlock()
 		crowded, err := m.Compact.Merge(ctx, ref, sooner)
 		c.mu.Lock()
