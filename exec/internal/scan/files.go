@@ -8,6 +8,7 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
+	"deltad/internal/parquetfile"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
 )
@@ -29,6 +30,13 @@ func (s *Set) open(ctx context.Context, source *Source) (err error) {
 	if !source.copied && source.isRemote() {
 		foreign.Present = source.fetched.has
 	}
+	footers := make([]*parquetfile.Info, len(paths))
+	if err := txn.Each(ctx, len(paths), func(_ context.Context, id int) (err error) {
+		footers[id], err = foreign.Footer(source.Files[id], paths[id])
+		return err
+	}); err != nil {
+		return err
+	}
 	for id, add := range source.Files {
 		if add == nil {
 			continue
@@ -38,7 +46,7 @@ func (s *Set) open(ctx context.Context, source *Source) (err error) {
 		}
 		file, err := table.ScanFile(source.Scan, id, add, paths[id])
 		if err == nil {
-			err = foreign.Prepare(ctx, add, &file)
+			err = foreign.Prepare(ctx, add, footers[id], &file)
 		}
 		if err != nil {
 			return err

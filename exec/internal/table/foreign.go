@@ -47,28 +47,38 @@ type fit struct {
 	columns []*parquetfile.Node
 }
 
-// Prepare finishes the description of a file. Those that this server wrote, which have a checksum, need nothing.
-func (f *Foreign) Prepare(ctx context.Context, add *deltalog.Add, file *plan.ScanFile) (err error) {
-	if add.Checksum() != "" {
-		return nil
+// Footer describes the file that has a copy at path, and may be called for many at once. It returns nil for a file that
+// needs no care: one that this server wrote, which has a checksum, or a damaged one, which the engine reports.
+func (f *Foreign) Footer(add *deltalog.Add, path string) (*parquetfile.Info, error) {
+	if add == nil || add.Checksum() != "" {
+		return nil, nil
 	}
 	version := fileVersion{f.Snapshot.Locate(add.Path), add.Size, add.ModificationTime}
-	info, known := footers.Get(version)
-	if !known {
-		if info, err = parquetfile.Describe(file.Path); sqlerr.Is(err, sqlerr.FeatureNotSupported) {
-			return err
-		} else if err != nil {
-			return nil //nolint:nilerr // the engine reports what is wrong with the file
-		}
+	if info, known := footers.Get(version); known {
+		return info, nil
+	}
+	info, err := parquetfile.Describe(path)
+	if sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+		return nil, err
+	} else if err == nil {
 		footers.Add(version, info)
 	}
-	how := f.fit(info, version.location)
+	return info, nil
+}
+
+// Prepare finishes the description of a file by its Footer.
+func (f *Foreign) Prepare(ctx context.Context, add *deltalog.Add, info *parquetfile.Info, file *plan.ScanFile) (err error) {
+	if info == nil {
+		return nil
+	}
+	location := f.Snapshot.Locate(add.Path)
+	how := f.fit(info, location)
 	for i, column := range how.columns {
 		if column == nil {
 			continue
 		}
 		if obstacle := info.Obstacle(column); obstacle != "" {
-			f.Scan.Fields[i].Unreadable = Unreadable(obstacle, f.Scan.Fields[i].Logical, version.location)
+			f.Scan.Fields[i].Unreadable = Unreadable(obstacle, f.Scan.Fields[i].Logical, location)
 		}
 	}
 	file.Calendar = info.Calendar
