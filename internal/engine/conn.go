@@ -81,6 +81,13 @@ func (c *Conn) Store(ctx context.Context, selectSQL string) (name string, rows i
 	return name, rows, err
 }
 
+// KeepNoFooters leaves the files that the connection reads until its release out of the engine's cache of footers.
+func (c *Conn) KeepNoFooters(ctx context.Context) error {
+	c.scratch++ // so that the connection ends with its release
+	_, err := c.Exec(ctx, "SET SESSION parquet_metadata_cache = false")
+	return err
+}
+
 // Drop frees a table that Store made before the connection is released.
 func (c *Conn) Drop(ctx context.Context, name string) { _, _ = c.Exec(ctx, "DROP TABLE "+name) }
 

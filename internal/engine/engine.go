@@ -102,7 +102,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		"allow_community_extensions = false",
 		"allowed_directories = ["+strings.Join(dirs, ", ")+"]",
 		"enable_external_access = false",
-		"allowed_configs = ['max_streaming_buffer_size', 'enable_profiling', 'profiling_output', 'memory_limit']", // which change while it runs
+		"allowed_configs = ['max_streaming_buffer_size', 'enable_profiling', 'profiling_output', 'memory_limit', 'parquet_metadata_cache']", // which change while it runs
 		"lock_configuration = true",
 	)
 	conn, err := e.Acquire(ctx)

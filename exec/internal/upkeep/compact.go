@@ -49,6 +49,14 @@ func startCompaction(ctx context.Context, ex *run.Execution, ref txn.Ref) (*comp
 
 // rewrite makes new files of each bin, and reports whether they were committed. It calls written before the commit.
 func (c *compaction) rewrite(ctx context.Context, written func(), bins ...[]*deltalog.Add) (bool, error) {
+	// Nobody reads these files again, and their footers would fill the engine's memory in a few hours.
+	conn, err := c.ex.Conn(ctx)
+	if err == nil {
+		err = conn.KeepNoFooters(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
 	var edit table.Edit
 	for _, bin := range bins {
 		size := 2 * c.size
