@@ -82,6 +82,8 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		"ieee_floating_point_ops = false",
 		"default_null_order = 'postgres'",
 		"parquet_metadata_cache = true",
+		// All files are local, so it caches no bytes. It would only keep an entry for each path, for good.
+		"enable_external_file_cache = false",
 		// It fails, and takes the instance with it, on some outer joins whose condition holds a subquery.
 		"disabled_optimizers = 'join_elimination'",
 		fmt.Sprintf("max_expression_depth = %d", MaxDepth),
