@@ -15,14 +15,18 @@ const (
 	clones  = "c"
 	reads   = "r"
 	indexed = "i"
+	needs   = "n"
 	keyEnd  = "\x00"
 )
 
 func (id ID) text() string { return strconv.FormatUint(uint64(id), 10) }
 
-// linksOf returns the keys by which an object is found from its folder, its sources, its indexes or what it reads.
+// linksOf returns the keys by which an object is found from its folder, its sources, its indexes or what it reads or needs.
 func linksOf(o *Object) (keys []string) {
 	end := keyEnd + o.ID.text()
+	for _, id := range o.Needs {
+		keys = append(keys, needs+id.text()+end)
+	}
 	if o.Table != nil {
 		keys = append(keys, liesAt+o.Table.Location+end)
 		for _, source := range o.Table.ClonedFrom {

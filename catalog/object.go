@@ -46,8 +46,11 @@ type Object struct {
 	Location string `json:"location,omitempty"`
 	// Grants is read through Granted, and changed by Grant.
 	Grants map[string]Privileges `json:"grants,omitempty"`
-	Table  *Table                `json:"table,omitempty"`
-	View   *View                 `json:"view,omitempty"`
+	// Needs is changed by SetNeeds, and read backwards by State.Dependents.
+	Needs []ID `json:"needs,omitempty"`
+
+	Table *Table `json:"table,omitempty"`
+	View  *View  `json:"view,omitempty"`
 }
 
 // Table says where a table is.
@@ -96,6 +99,8 @@ const (
 	ErrExists   ErrorKind = "already exists"
 	ErrNotFound ErrorKind = "not found"
 	ErrNotEmpty ErrorKind = "not empty"
+	// ErrNeeded refuses to drop what another object needs.
+	ErrNeeded ErrorKind = "has dependents"
 	// ErrHasClones refuses to drop a table that a shallow clone reads.
 	ErrHasClones ErrorKind = "has shallow clones"
 	// ErrOverlap refuses a table's location that holds, or lies in, another table's.

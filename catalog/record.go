@@ -13,7 +13,7 @@ const (
 	firstFormat = 1
 	// rolesFormat adds roles, grants, Relocate and the mark of an unfinished copy.
 	rolesFormat = 2
-	// formatVersion adds NoteClone, Table.Moved, Table.Indexes, SetIndex, SetDefault, Object.Location and View.SparkNames.
+	// formatVersion adds all that storedChange.format and Object.needsLastFormat list for it.
 	formatVersion = 3
 )
 
@@ -58,21 +58,25 @@ type storedChange struct {
 	NoteClone      *NoteClone      `json:"noteClone,omitempty"`
 	SetDefault     *SetDefault     `json:"setDefault,omitempty"`
 	SetIndex       *SetIndex       `json:"setIndex,omitempty"`
+	SetNeeds       *SetNeeds       `json:"setNeeds,omitempty"`
 }
 
 func (c storedChange) format() int {
-	if c.NoteClone != nil || c.SetDefault != nil || c.SetIndex != nil || c.Create != nil && c.Create.Object.needsLastFormat() ||
-		c.Alter != nil && (&Object{Table: c.Alter.Table, View: c.Alter.View}).needsLastFormat() {
+	switch {
+	case c.Create != nil && c.Create.Object.needsLastFormat(),
+		c.Alter != nil && (&Object{Kind: KindTable, Table: c.Alter.Table, View: c.Alter.View}).needsLastFormat():
 		return formatVersion
-	}
-	if c.CreateRole != nil || c.AlterRole != nil || c.DropRole != nil || c.Grant != nil || c.Relocate != nil {
+	case c.Create != nil, c.Alter != nil, c.Rename != nil, c.Drop != nil, c.Collected != nil, c.Decide != nil, c.ForgetDecision != nil:
+		return firstFormat
+	case c.CreateRole != nil, c.AlterRole != nil, c.DropRole != nil, c.Grant != nil, c.Relocate != nil:
 		return rolesFormat
 	}
-	return firstFormat
+	return formatVersion
 }
 
 func (o *Object) needsLastFormat() bool {
-	return o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.View != nil && o.View.SparkNames
+	return !slices.Contains([]Kind{KindCatalog, KindSchema, KindTable, KindView}, o.Kind) || len(o.Needs) > 0 ||
+		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.View != nil && o.View.SparkNames
 }
 
 func (c Create) stored() storedChange         { return storedChange{Create: &c} }
@@ -100,6 +104,8 @@ func (c storedChange) change() Change {
 		return *c.Rename
 	case c.SetIndex != nil:
 		return *c.SetIndex
+	case c.SetNeeds != nil:
+		return *c.SetNeeds
 	case c.Drop != nil:
 		return *c.Drop
 	case c.Collected != nil:

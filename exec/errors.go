@@ -35,6 +35,7 @@ var codes = []struct {
 	{catalog.ErrExists, sqlerr.DuplicateTable},
 	{catalog.ErrNotFound, sqlerr.UndefinedObject},
 	{catalog.ErrNotEmpty, sqlerr.DependentObjectsStillExist},
+	{catalog.ErrNeeded, sqlerr.DependentObjectsStillExist},
 	{catalog.ErrOwns, sqlerr.DependentObjectsStillExist},
 	{catalog.ErrNoAdmin, sqlerr.ObjectNotInPrerequisiteState},
 	{catalog.ErrHasClones, sqlerr.DependentObjectsStillExist},

@@ -97,7 +97,7 @@ func (c *conn) deallocate(_ context.Context, _ *run.Execution, stmt *ast.Dealloc
 }
 
 // discard has nothing to do for plans and sequences: the session keeps none of its own, and a plan is never used stale.
-func (c *conn) discard(_ context.Context, ex *run.Execution, stmt *ast.Discard) error {
+func (c *conn) discard(ctx context.Context, ex *run.Execution, stmt *ast.Discard) error {
 	if stmt.What == "ALL" {
 		if c.tx.explicit {
 			return sqlerr.New(sqlerr.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
@@ -111,7 +111,7 @@ func (c *conn) discard(_ context.Context, ex *run.Execution, stmt *ast.Discard) 
 		c.settings = c.settings.ResetAll()
 	}
 	if stmt.What == "ALL" || stmt.What == "TEMP" {
-		return ddl.DropTemporary(ex)
+		return ddl.DropTemporary(ctx, ex)
 	}
 	return nil
 }

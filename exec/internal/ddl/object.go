@@ -64,15 +64,7 @@ func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 			}
 		}
 	}
-	for _, o := range objects {
-		if ex.Txn.Catalog().Get(o.ID) == nil {
-			continue // named twice, or reached by CASCADE
-		}
-		if err := drop(ex, o, stmt.Cascade); err != nil {
-			return err
-		}
-	}
-	return nil
+	return drop(ctx, ex, stmt.Cascade, objects...)
 }
 
 // findLocked finds an object of the user's once no transaction is changing a table in it.
@@ -102,26 +94,6 @@ func findLocked(ctx context.Context, ex *run.Execution, kind ast.ObjectKind, nam
 	}
 }
 
-// drop removes an object that the user owns. As in Spark, views that read it stay unless CASCADE is given; then they go,
-// as in PostgreSQL, whoever owns them.
-func drop(ex *run.Execution, o *catalog.Object, cascade bool) error {
-	gone := ex.Txn.Catalog().Tree(o.ID)
-	if err := ex.Txn.ChangeCatalog(catalog.Drop{ID: o.ID, Cascade: cascade}); err != nil || !cascade {
-		return err
-	}
-	for _, inner := range gone {
-		for _, view := range ex.Txn.Catalog().Readers(inner.ID) {
-			if ex.Txn.Catalog().Get(view.ID) == nil {
-				continue
-			}
-			ex.Notice("drop cascades to view %s", ex.Names.FullName(view))
-			if err := drop(ex, view, true); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
 
 // Rename runs ALTER ... RENAME TO.
 func Rename(ctx context.Context, ex *run.Execution, stmt *ast.Rename) error {

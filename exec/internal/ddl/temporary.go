@@ -41,7 +41,7 @@ func BeforeCommit(ctx context.Context, ex *run.Execution) error {
 		switch choice := o.Properties[onCommitProperty]; {
 		case o.Table == nil:
 		case choice == onCommitNames[ast.DropTable]:
-			err = drop(ex, o, true)
+			err = drop(ctx, ex, true, o)
 		case choice == onCommitNames[ast.DeleteRows]:
 			var target *write.Target
 			if target, err = write.Open(ctx, ex, ast.Name{{Name: schema.Name}, {Name: o.Name}}, catalog.Owns); err == nil {
@@ -56,15 +56,10 @@ func BeforeCommit(ctx context.Context, ex *run.Execution) error {
 }
 
 // DropTemporary drops all of the session's temporary tables and views.
-func DropTemporary(ex *run.Execution) error {
+func DropTemporary(ctx context.Context, ex *run.Execution) error {
 	schema := ex.Txn.TempSchema()
 	if schema == nil {
 		return nil
 	}
-	for _, o := range ex.Txn.Catalog().Children(schema.ID) {
-		if err := drop(ex, o, false); err != nil {
-			return err
-		}
-	}
-	return nil
+	return drop(ctx, ex, false, ex.Txn.Catalog().Children(schema.ID)...)
 }

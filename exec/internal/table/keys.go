@@ -41,6 +41,8 @@ type Key struct {
 	NullsNotDistinct bool `json:"nullsNotDistinct,omitempty"`
 	// Form is set for an index that Columns do not describe fully.
 	Form *catalog.IndexForm `json:"form,omitempty"`
+	// Parent is the table that an enforced foreign key refers to.
+	Parent catalog.ID `json:"parent,omitempty"`
 	// References is the catalog, schema and name of the table that a foreign key refers to.
 	References []string      `json:"references,omitempty"`
 	RefColumns []string      `json:"refColumns,omitempty"`

@@ -85,6 +85,8 @@ func (t *Txn) classify(change catalog.Change) (catalogChange, error) {
 		o = t.state.Get(c.ID)
 	case catalog.SetIndex:
 		o = t.state.Get(c.Table)
+	case catalog.SetNeeds:
+		o = t.state.Get(c.ID)
 	case catalog.Drop:
 		o = t.state.Get(c.ID)
 	case catalog.Rename:

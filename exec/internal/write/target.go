@@ -110,9 +110,21 @@ func (t *Target) Stage(c txn.Change) error {
 		return err
 	}
 	c.Actions = append(c.Actions, fence...)
+	old := t.Table.Snapshot().Metadata()
 	if err := t.Table.Stage(c); err != nil {
 		return err
 	}
-	t.actions, t.Snapshot = nil, t.Table.Snapshot()
-	return nil
+	if t.actions, t.Snapshot = nil, t.Table.Snapshot(); t.Snapshot.Metadata() == old {
+		return nil
+	}
+	return t.noteNeeds()
+}
+
+// noteNeeds tells the catalog what the table's definition has come to depend on.
+func (t *Target) noteNeeds() error {
+	o, needs := t.ex.Txn.Catalog().Get(t.Table.ID), table.Needs(t.Snapshot.Metadata())
+	if o == nil || slices.Equal(o.Needs, needs) {
+		return nil
+	}
+	return t.ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: o.ID, Needs: needs})
 }

@@ -13,10 +13,15 @@ const (
 	CatalogObject
 	ColumnObject
 	IndexObject
+	SequenceObject
+	TypeObject
+	DomainObject
+	ExtensionObject
+	ConstraintObject
 )
 
 func (k ObjectKind) String() string {
-	return [...]string{"table", "view", "schema", "catalog", "column", "index"}[k]
+	return [...]string{"table", "view", "schema", "catalog", "column", "index", "sequence", "type", "domain", "extension", "constraint"}[k]
 }
 
 // CreateNamespace is CREATE CATALOG or CREATE SCHEMA.

@@ -1,0 +1,116 @@
+package ddl
+
+import (
+	"context"
+	"slices"
+
+	"deltad/catalog"
+	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sqlerr"
+)
+
+// drop removes objects that the user owns. They may need each other. What else needs one of them refuses that, or with
+// cascade gives way, whoever owns it.
+func drop(ctx context.Context, ex *run.Execution, cascade bool, objects ...*catalog.Object) error {
+	var gone []*catalog.Object
+	for _, o := range objects {
+		gone = append(gone, ex.Txn.Catalog().Tree(o.ID)...)
+	}
+	for _, o := range gone {
+		if len(o.Needs) > 0 {
+			if err := ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: o.ID}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, o := range gone {
+		if err := freeFromDependents(ctx, ex, o, cascade); err != nil {
+			return err
+		}
+	}
+	for _, o := range objects {
+		if ex.Txn.Catalog().Get(o.ID) == nil {
+			continue // named twice, or reached by CASCADE
+		}
+		if err := ex.Txn.ChangeCatalog(catalog.Drop{ID: o.ID, Cascade: cascade}); err != nil {
+			return err
+		}
+	}
+	if !cascade {
+		return nil
+	}
+	return dropReaders(ctx, ex, gone)
+}
+
+func freeFromDependents(ctx context.Context, ex *run.Execution, needed *catalog.Object, cascade bool) error {
+	for _, o := range ex.Txn.Catalog().Dependents(needed.ID) {
+		var err error
+		switch o = ex.Txn.Catalog().Get(o.ID); {
+		case o == nil || !slices.Contains(o.Needs, needed.ID): // an earlier one took it along
+		case !cascade:
+			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s %s because other objects depend on it", needed.Kind, needed.Name).
+				WithDetail("%s %s depends on %s %s", o.Kind, o.Name, needed.Kind, needed.Name).
+				WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+		case o.Table == nil:
+			ex.Notice("drop cascades to %s %s", o.Kind, ex.Names.FullName(o))
+			err = drop(ctx, ex, true, o)
+		default:
+			var a *alteration
+			if a, err = alterDependent(ctx, ex, o); err == nil {
+				err = a.doWithout(ctx, needed)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropReaders drops the views over objects that have gone. As in Spark, they stay unless CASCADE is given.
+func dropReaders(ctx context.Context, ex *run.Execution, gone []*catalog.Object) error {
+	for _, o := range gone {
+		for _, view := range ex.Txn.Catalog().Readers(o.ID) {
+			if ex.Txn.Catalog().Get(view.ID) == nil {
+				continue
+			}
+			ex.Notice("drop cascades to view %s", ex.Names.FullName(view))
+			if err := drop(ctx, ex, true, view); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// alterDependent locks a table that must follow a change to something that it needs. That takes no right on it.
+func alterDependent(ctx context.Context, ex *run.Execution, o *catalog.Object) (*alteration, error) {
+	tb := ex.Txn.Table(txn.Ref{Location: o.Table.Location, Name: ex.Names.FullName(o), ID: o.ID, Managed: o.Table.Managed})
+	if err := tb.LockToWrite(ctx); err != nil {
+		return nil, err
+	}
+	if err := tb.Load(ctx); err != nil {
+		return nil, err
+	}
+	target, err := write.NewTarget(ex, tb)
+	if err != nil {
+		return nil, err
+	}
+	return newAlteration(ex, target), nil
+}
+
+// doWithout takes out of the table all that needs an object.
+func (a *alteration) doWithout(ctx context.Context, needed *catalog.Object) error {
+	for _, key := range a.target.Keys {
+		if key.Parent == needed.ID {
+			a.ex.Notice("drop cascades to constraint %s on table %s", key.Name, a.target.ShortName())
+			if err := a.dropConstraint(ctx, &ast.DropConstraint{Name: ast.Ident{Name: key.Name}}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
