@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"unicode/utf8"
@@ -26,8 +27,10 @@ type Alter struct {
 	Owner      *string           `json:"owner,omitempty"`
 	Properties map[string]string `json:"properties,omitzero"`
 	// Table may differ from the old one in ClonedFrom and Moved only. Its Indexes are ignored.
-	Table *Table `json:"table,omitempty"`
-	View  *View  `json:"view,omitempty"`
+	Table    *Table    `json:"table,omitempty"`
+	View     *View     `json:"view,omitempty"`
+	Sequence *Sequence `json:"sequence,omitempty"`
+	Type     *Type     `json:"type,omitempty"`
 }
 
 // Rename gives an object a name under a parent, which may be its old one.
@@ -72,7 +75,8 @@ func (c Create) apply(s *State) error {
 	switch {
 	case o.ID < firstID || s.Get(o.ID) != nil:
 		return newError(ErrInvalid, o.Kind, "%s %q cannot have the ID %d, which is reserved or in use", o.Kind, o.Name, o.ID)
-	case (o.Table != nil) != (o.Kind == KindTable) || (o.View != nil) != (o.Kind == KindView):
+	case (o.Table != nil) != (o.Kind == KindTable) || (o.View != nil) != (o.Kind == KindView) ||
+		(o.Sequence != nil) != (o.Kind == KindSequence) || (o.Type != nil) != (o.Kind == KindType):
 		return newError(ErrInvalid, o.Kind, "the definition of %q is not that of a %s", o.Name, o.Kind)
 	}
 	if err := s.checkName(o); err != nil {
@@ -91,7 +95,14 @@ func (c Create) apply(s *State) error {
 			return err
 		}
 	}
-	s.put(o)
+	if s.put(o); o.Sequence != nil {
+		s.positions.Set(o.ID, Position{Last: o.Sequence.Start})
+	}
+	for _, grant := range s.DefaultGrantsOn(o) {
+		if err := grant.apply(s); err != nil {
+			return err
+		}
+	}
 	if o.Kind == KindCatalog {
 		return Create{Object{ID: o.ID + 1, Parent: o.ID, Kind: KindSchema, Name: DefaultSchema, Owner: o.Owner, Created: o.Created}}.apply(s)
 	}
@@ -112,7 +123,16 @@ func (c Alter) apply(s *State) error {
 			return err
 		}
 		o.Owner = *c.Owner
+		for _, sequence := range s.Owned(o.ID) {
+			if err := (Alter{ID: sequence.ID, Owner: c.Owner}).apply(s); err != nil {
+				return err
+			}
+		}
 	}
+	if c.Sequence != nil && o.Sequence == nil || c.Type != nil && o.Type == nil {
+		return newError(ErrInvalid, o.Kind, "%q is a %s", s.fullName(old), o.Kind)
+	}
+	o.Sequence, o.Type = cmp.Or(c.Sequence, o.Sequence), cmp.Or(c.Type, o.Type)
 	if c.Properties != nil {
 		o.Properties = c.Properties
 	}
@@ -148,6 +168,11 @@ func (c Rename) apply(s *State) error {
 		return err
 	}
 	s.put(&o)
+	for _, sequence := range s.Owned(o.ID) {
+		if err := (Rename{ID: sequence.ID, Parent: o.Parent, Name: sequence.Name}).apply(s); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -185,6 +210,7 @@ func (c Drop) apply(s *State) error {
 	before := &State{objects: s.objects.Copy()} // for the names in messages
 	for _, d := range dropped {
 		s.remove(d)
+		s.positions.Delete(d.ID)
 	}
 	for _, d := range dropped {
 		if left := s.Dependents(d.ID); len(left) > 0 {
@@ -245,7 +271,7 @@ func (s *State) checkName(o *Object) error {
 	if o.Name == "" || !utf8.ValidString(o.Name) {
 		return newError(ErrInvalid, o.Kind, "%q is not a valid name for a %s", o.Name, o.Kind)
 	}
-	parentKind, hasParent := map[Kind]Kind{KindSchema: KindCatalog, KindTable: KindSchema, KindView: KindSchema}[o.Kind]
+	parentKind, hasParent := parentKinds[o.Kind]
 	if !hasParent && (o.Kind != KindCatalog || o.Parent != Root) {
 		return newError(ErrInvalid, o.Kind, "%q cannot be a %s under object %d", o.Name, o.Kind, o.Parent)
 	}
@@ -260,7 +286,11 @@ func (s *State) checkName(o *Object) error {
 			return err
 		}
 	}
-	return s.checkFree(o.Parent, o.Name)
+	return s.checkFree(o.Parent, o.keyName())
+}
+
+var parentKinds = map[Kind]Kind{
+	KindSchema: KindCatalog, KindTable: KindSchema, KindView: KindSchema, KindSequence: KindSchema, KindType: KindSchema, KindExtension: KindSchema,
 }
 
 func (s *State) checkFree(parent ID, name string) error {

@@ -13,6 +13,7 @@ type Index struct {
 	// Columns is Form.Leading.
 	Columns []string  `json:"columns,omitempty"`
 	Form    IndexForm `json:"form"`
+	Comment string    `json:"comment,omitempty"`
 }
 
 // IndexForm is what an index, unique or not, is made of.
@@ -126,7 +127,7 @@ func (c SetIndex) apply(s *State) error {
 	if err := s.checkFree(o.Parent, c.New.Name); err != nil {
 		return err
 	}
-	entry.Indexes = append(entry.Indexes, Index{Name: c.New.Name, Columns: c.New.Form.Leading(), Form: c.New.Form})
+	entry.Indexes = append(entry.Indexes, Index{Name: c.New.Name, Columns: c.New.Form.Leading(), Form: c.New.Form, Comment: c.New.Comment})
 	slices.SortFunc(entry.Indexes, func(a, b Index) int { return cmp.Compare(a.Name, b.Name) })
 	s.put(&o)
 	return nil

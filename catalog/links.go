@@ -16,6 +16,7 @@ const (
 	reads   = "r"
 	indexed = "i"
 	needs   = "n"
+	ownedBy = "o"
 	keyEnd  = "\x00"
 )
 
@@ -35,6 +36,9 @@ func linksOf(o *Object) (keys []string) {
 		for _, index := range o.Table.Indexes {
 			keys = append(keys, indexed+nameKey(o.Parent, index.Name)+end)
 		}
+	}
+	if o.Sequence != nil && o.Sequence.Table != Root {
+		keys = append(keys, ownedBy+o.Sequence.Table.text()+end)
 	}
 	if o.View != nil {
 		for _, id := range o.View.Reads {

@@ -1,4 +1,4 @@
-// Package catalog keeps the names of a warehouse: catalogs, schemas, tables and views, and the roles with their rights.
+// Package catalog keeps the names of a warehouse: catalogs, schemas, what is in them, and the roles with their rights.
 //
 // It is a checkpointed log of numbered records, written with put-if-absent, so several servers can share it.
 // A table's columns and properties are not here but in its Delta log. Everything is safe for concurrent use.
@@ -24,15 +24,18 @@ const Root ID = 0
 // Kind is the kind of an Object.
 type Kind string
 
-// The kinds of Object. Tables and views share the names of their schema.
+// The kinds of Object. Tables, views, sequences and types share the names of their schema.
 const (
-	KindCatalog Kind = "catalog"
-	KindSchema  Kind = "schema"
-	KindTable   Kind = "table"
-	KindView    Kind = "view"
+	KindCatalog   Kind = "catalog"
+	KindSchema    Kind = "schema"
+	KindTable     Kind = "table"
+	KindView      Kind = "view"
+	KindSequence  Kind = "sequence"
+	KindType      Kind = "type"
+	KindExtension Kind = "extension"
 )
 
-// Object is a catalog, schema, table or view. Objects that come from a State are shared and must not be changed.
+// Object is a catalog, a schema or something in one. Objects that come from a State are shared and must not be changed.
 type Object struct {
 	ID         ID                `json:"id"`
 	Parent     ID                `json:"parent"`
@@ -44,13 +47,17 @@ type Object struct {
 	Properties map[string]string `json:"properties,omitempty"`
 	// Location, of a schema, is the folder in which its new tables are made as external ones.
 	Location string `json:"location,omitempty"`
-	// Grants is read through Granted, and changed by Grant.
-	Grants map[string]Privileges `json:"grants,omitempty"`
+	// Grants and Entries are read through Granted and AllGrants, and changed by Grant.
+	Grants        map[string]Privileges `json:"grants,omitempty"`
+	Entries       []Entry               `json:"entries,omitempty"`
+	DefaultGrants []DefaultGrant        `json:"defaultGrants,omitempty"`
 	// Needs is changed by SetNeeds, and read backwards by State.Dependents.
 	Needs []ID `json:"needs,omitempty"`
 
-	Table *Table `json:"table,omitempty"`
-	View  *View  `json:"view,omitempty"`
+	Table    *Table    `json:"table,omitempty"`
+	View     *View     `json:"view,omitempty"`
+	Sequence *Sequence `json:"sequence,omitempty"`
+	Type     *Type     `json:"type,omitempty"`
 }
 
 // Table says where a table is.
@@ -110,6 +117,8 @@ const (
 	ErrOwns ErrorKind = "owns objects"
 	// ErrNoAdmin refuses a change after which there are roles, but no admin who can log in.
 	ErrNoAdmin ErrorKind = "no admin"
+	// ErrMoved refuses to advance a sequence from where it no longer stands.
+	ErrMoved ErrorKind = "has moved"
 	// ErrDecided refuses a second decision on one transaction.
 	ErrDecided ErrorKind = "already decided"
 	// ErrLost says that a warehouse has tables, but no catalog or an older one than it had.

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,42 +29,49 @@ type record struct {
 
 // checkpoint is the stored form of a State.
 type checkpoint struct {
-	Format    int          `json:"format"`
-	Version   int64        `json:"version"`
-	Objects   []Object     `json:"objects"`
-	Garbage   []string     `json:"garbage,omitempty"`
-	Decisions []Decide     `json:"decisions,omitempty"`
-	Roles     []*Role      `json:"roles,omitempty"`
-	Clones    []*Table     `json:"clones,omitempty"`
-	Defaults  []Default    `json:"defaults,omitempty"`
-	Writers   []lastRecord `json:"writers,omitempty"`
+	Format    int             `json:"format"`
+	Version   int64           `json:"version"`
+	Objects   []Object        `json:"objects"`
+	Garbage   []string        `json:"garbage,omitempty"`
+	Decisions []Decide        `json:"decisions,omitempty"`
+	Roles     []*Role         `json:"roles,omitempty"`
+	Clones    []*Table        `json:"clones,omitempty"`
+	Defaults  []Default       `json:"defaults,omitempty"`
+	Writers   []lastRecord    `json:"writers,omitempty"`
+	Positions map[ID]Position `json:"positions,omitempty"`
 	// Unfinished marks a Copy.
 	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // storedChange has exactly one field set, which points to a copy of the change.
 type storedChange struct {
-	Create         *Create         `json:"create,omitempty"`
-	Alter          *Alter          `json:"alter,omitempty"`
-	Rename         *Rename         `json:"rename,omitempty"`
-	Drop           *Drop           `json:"drop,omitempty"`
-	Collected      *Collected      `json:"collected,omitempty"`
-	Decide         *Decide         `json:"decide,omitempty"`
-	ForgetDecision *ForgetDecision `json:"forgetDecision,omitempty"`
-	CreateRole     *CreateRole     `json:"createRole,omitempty"`
-	AlterRole      *AlterRole      `json:"alterRole,omitempty"`
-	DropRole       *DropRole       `json:"dropRole,omitempty"`
-	Grant          *Grant          `json:"grant,omitempty"`
-	Relocate       *Relocate       `json:"relocate,omitempty"`
-	NoteClone      *NoteClone      `json:"noteClone,omitempty"`
-	SetDefault     *SetDefault     `json:"setDefault,omitempty"`
-	SetIndex       *SetIndex       `json:"setIndex,omitempty"`
-	SetNeeds       *SetNeeds       `json:"setNeeds,omitempty"`
+	Create          *Create          `json:"create,omitempty"`
+	Alter           *Alter           `json:"alter,omitempty"`
+	Rename          *Rename          `json:"rename,omitempty"`
+	Drop            *Drop            `json:"drop,omitempty"`
+	Collected       *Collected       `json:"collected,omitempty"`
+	Decide          *Decide          `json:"decide,omitempty"`
+	ForgetDecision  *ForgetDecision  `json:"forgetDecision,omitempty"`
+	CreateRole      *CreateRole      `json:"createRole,omitempty"`
+	AlterRole       *AlterRole       `json:"alterRole,omitempty"`
+	DropRole        *DropRole        `json:"dropRole,omitempty"`
+	Grant           *Grant           `json:"grant,omitempty"`
+	Relocate        *Relocate        `json:"relocate,omitempty"`
+	NoteClone       *NoteClone       `json:"noteClone,omitempty"`
+	SetDefault      *SetDefault      `json:"setDefault,omitempty"`
+	SetIndex        *SetIndex        `json:"setIndex,omitempty"`
+	SetNeeds        *SetNeeds        `json:"setNeeds,omitempty"`
+	Advance         *Advance         `json:"advance,omitempty"`
+	RenameColumn    *RenameColumn    `json:"renameColumn,omitempty"`
+	SetDefaultGrant *SetDefaultGrant `json:"setDefaultGrant,omitempty"`
 }
 
 func (c storedChange) format() int {
 	switch {
 	case c.Create != nil && c.Create.Object.needsLastFormat(),
+		c.CreateRole != nil && c.CreateRole.Role.needsLastFormat(), c.AlterRole != nil && (c.AlterRole.CreateDB != nil || c.AlterRole.ValidUntil != nil),
+		c.Grant != nil && (!c.Grant.isPlain() || c.Grant.Privileges >= MayReference),
+		c.Alter != nil && (c.Alter.Sequence != nil || c.Alter.Type != nil),
 		c.Alter != nil && (&Object{Kind: KindTable, Table: c.Alter.Table, View: c.Alter.View}).needsLastFormat():
 		return formatVersion
 	case c.Create != nil, c.Alter != nil, c.Rename != nil, c.Drop != nil, c.Collected != nil, c.Decide != nil, c.ForgetDecision != nil:
@@ -75,7 +83,8 @@ func (c storedChange) format() int {
 }
 
 func (o *Object) needsLastFormat() bool {
-	return !slices.Contains([]Kind{KindCatalog, KindSchema, KindTable, KindView}, o.Kind) || len(o.Needs) > 0 ||
+	return !slices.Contains([]Kind{KindCatalog, KindSchema, KindTable, KindView}, o.Kind) || len(o.Needs)+len(o.Entries)+len(o.DefaultGrants) > 0 ||
+		slices.ContainsFunc(o.AllGrants(), func(e Entry) bool { return e.Privileges >= MayReference }) ||
 		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.View != nil && o.View.SparkNames
 }
 
@@ -106,6 +115,12 @@ func (c storedChange) change() Change {
 		return *c.SetIndex
 	case c.SetNeeds != nil:
 		return *c.SetNeeds
+	case c.RenameColumn != nil:
+		return *c.RenameColumn
+	case c.SetDefaultGrant != nil:
+		return *c.SetDefaultGrant
+	case c.Advance != nil:
+		return *c.Advance
 	case c.Drop != nil:
 		return *c.Drop
 	case c.Collected != nil:
@@ -223,16 +238,20 @@ func (s *State) replay(location string, data []byte) (*State, error) {
 		return nil, damaged(location, err.Error())
 	}
 	next.version++
-	if slices.ContainsFunc(r.Changes, func(c storedChange) bool { return c.Decide == nil && c.ForgetDecision == nil }) {
+	if slices.ContainsFunc(r.Changes, storedChange.changesObjects) {
 		next.objectsVersion = next.version
 	}
 	next.noteWriter(r)
 	return next, nil
 }
 
+func (c storedChange) changesObjects() bool {
+	return c.Decide == nil && c.ForgetDecision == nil && (c.Advance == nil || c.Advance.From == nil)
+}
+
 func (s *State) checkpoint() checkpoint {
 	c := checkpoint{Format: firstFormat, Version: s.version, Decisions: s.Decisions(), Roles: s.Roles(), Writers: s.writers}
-	if c.Defaults = s.defaults; len(s.defaults) > 0 {
+	if c.Defaults = s.defaults; len(s.defaults) > 0 || slices.ContainsFunc(c.Roles, (*Role).needsLastFormat) {
 		c.Format = formatVersion
 	}
 	for o := range s.Objects() {
@@ -246,6 +265,7 @@ func (s *State) checkpoint() checkpoint {
 		stored.Table = o.Table.mapLocations(s.relative)
 		c.Objects = append(c.Objects, stored)
 	}
+	c.Positions = maps.Collect(s.positions.Scan)
 	for _, clone := range s.unnamed {
 		c.Format, c.Clones = formatVersion, append(c.Clones, clone.mapLocations(s.relative))
 	}
@@ -289,6 +309,9 @@ func readCheckpoint(warehouse, location string, data []byte) (*State, error) {
 			return nil, damaged(location, "it holds an empty clone")
 		}
 		s.unnamed = append(s.unnamed, clone.mapLocations(s.whole))
+	}
+	for id, p := range c.Positions {
+		s.positions.Set(id, p)
 	}
 	for _, d := range c.Decisions {
 		s.decisions[d.ID] = d

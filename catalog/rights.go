@@ -7,7 +7,7 @@ import (
 )
 
 // Privileges is a set of rights on an object. The values are stored.
-type Privileges uint8
+type Privileges uint16
 
 // The privileges. The first four, granted on a schema or catalog, hold for all that is in it.
 const (
@@ -19,13 +19,16 @@ const (
 	MayUse
 	// Owns is not granted: it belongs to the owner of the object or of one that holds it, and brings all the others.
 	Owns
+	// MayReference lets a foreign key refer to a table.
+	MayReference
+	MayTrigger
 
 	MayModify = MayInsert | MayUpdate | MayDelete
 	OnData    = MaySelect | MayModify
-	all       = OnData | MayCreate | MayUse | Owns
+	all       = OnData | MayCreate | MayUse | Owns | MayReference | MayTrigger
 )
 
-var privilegeNames = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "USAGE", "OWN"}
+var privilegeNames = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "USAGE", "OWN", "REFERENCES", "TRIGGER"}
 
 // Names returns the privileges as SQL spells them.
 func (p Privileges) Names() (names []string) {
@@ -41,19 +44,35 @@ func (p Privileges) String() string { return strings.Join(p.Names(), ", ") }
 
 // Grantable returns the privileges that can be granted on an object.
 func (o *Object) Grantable() Privileges {
-	if o.Kind == KindTable || o.Kind == KindView {
-		return OnData
+	switch o.Kind {
+	case KindTable, KindView:
+		return OnData | MayReference | MayTrigger
+	case KindSequence:
+		return MaySelect | MayUpdate | MayUse
+	case KindType:
+		return MayUse
+	default:
 	}
 	return OnData | MayCreate | MayUse
 }
 
-// startsOpen is true for catalogs and the schemas that they come with. As in PostgreSQL, everyone may use those.
+// startsOpen is true for types, and for catalogs and the schemas that they come with. As in PostgreSQL, everyone may use those.
 func (o *Object) startsOpen() bool {
-	return o.Kind == KindCatalog || o.Kind == KindSchema && o.ID == o.Parent+1
+	return o.Kind == KindType || o.Kind == KindCatalog || o.Kind == KindSchema && o.ID == o.Parent+1
 }
 
 // Granted returns what has been granted on the object itself to a role, or to Public.
 func (o *Object) Granted(role string) Privileges {
+	p := o.plainlyGranted(role)
+	for _, e := range o.Entries {
+		if e.Role == role && e.Column == "" {
+			p |= e.Privileges
+		}
+	}
+	return p
+}
+
+func (o *Object) plainlyGranted(role string) Privileges {
 	p, set := o.Grants[role]
 	if !set && role == Public && o.startsOpen() {
 		return MayUse
@@ -62,9 +81,13 @@ func (o *Object) Granted(role string) Privileges {
 }
 
 // Grantees returns, in order, those to whom something has been granted on the object itself.
-func (o *Object) Grantees() []string {
-	names := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq([]string{Public}, maps.Keys(o.Grants)))))
-	return slices.DeleteFunc(names, func(name string) bool { return o.Granted(name) == 0 })
+func (o *Object) Grantees() (names []string) {
+	for _, e := range o.AllGrants() {
+		if e.Column == "" {
+			names = append(names, e.Role)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 func (o *Object) withGrant(role string, p Privileges) *Object {
@@ -77,37 +100,10 @@ func (o *Object) withGrant(role string, p Privileges) *Object {
 	return &next
 }
 
-// Grant gives privileges on an object to a role or to Public or, with Revoke, takes them away.
-type Grant struct {
-	ID         ID         `json:"id"`
-	Role       string     `json:"role"`
-	Privileges Privileges `json:"privileges"`
-	Revoke     bool       `json:"revoke,omitempty"`
-}
-
-func (c Grant) apply(s *State) error {
-	o, err := s.existing(c.ID)
-	if err == nil && c.Role != Public {
-		err = s.checkRoles(c.Role)
-	}
-	if err != nil {
-		return err
-	}
-	if extra := c.Privileges &^ o.Grantable(); extra != 0 {
-		return newError(ErrInvalid, o.Kind, "invalid privilege type %s for %s %q", extra, o.Kind, s.fullName(o))
-	}
-	p := o.Granted(c.Role) | c.Privileges
-	if c.Revoke {
-		p &^= c.Privileges
-	}
-	s.put(o.withGrant(c.Role, p))
-	return nil
-}
-
 // Actor is someone whose rights are judged by one State. Its zero value has none.
 type Actor struct {
-	Admin bool
-	state *State
+	Admin, CreateDB bool
+	state           *State
 	// roles are its own, those that it is a member of, and Public.
 	roles []string
 }
@@ -116,7 +112,7 @@ type Actor struct {
 func (s *State) Actor(name string) Actor {
 	a := Actor{state: s}
 	if role := s.roles[name]; role != nil {
-		a.Admin, a.roles = role.Admin, append(s.memberships(name), Public)
+		a.Admin, a.CreateDB, a.roles = role.Admin, role.CreateDB, append(s.memberships(name), Public)
 	} else if name == Public {
 		a.roles = []string{Public}
 	}

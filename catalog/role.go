@@ -1,9 +1,11 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -24,7 +26,18 @@ type Role struct {
 	// Verifier checks the password, in PostgreSQL's form for SCRAM-SHA-256. Without one the role cannot log in.
 	Verifier string   `json:"verifier,omitempty"`
 	MemberOf []string `json:"memberOf,omitempty"`
+	// CreateDB may create catalogs. Members of the role do not inherit it.
+	CreateDB bool `json:"createDB,omitempty"`
+	// ValidUntil, unless zero, is when the password stops to count.
+	ValidUntil time.Time `json:"validUntil,omitzero"`
 }
+
+// MayLogIn reports whether the role's password lets it in just now.
+func (r *Role) MayLogIn() bool {
+	return r != nil && r.Login && r.Verifier != "" && (r.ValidUntil.IsZero() || time.Now().Before(r.ValidUntil))
+}
+
+func (r *Role) needsLastFormat() bool { return r.CreateDB || !r.ValidUntil.IsZero() }
 
 // CreateRole adds a role.
 type CreateRole struct {
@@ -33,12 +46,14 @@ type CreateRole struct {
 
 // AlterRole replaces those parts of a role that are not nil, and changes what it is a member of.
 type AlterRole struct {
-	Name     string   `json:"name"`
-	Login    *bool    `json:"login,omitempty"`
-	Admin    *bool    `json:"admin,omitempty"`
-	Verifier *string  `json:"verifier,omitempty"`
-	Join     []string `json:"join,omitempty"`
-	Leave    []string `json:"leave,omitempty"`
+	Name       string     `json:"name"`
+	Login      *bool      `json:"login,omitempty"`
+	Admin      *bool      `json:"admin,omitempty"`
+	Verifier   *string    `json:"verifier,omitempty"`
+	Join       []string   `json:"join,omitempty"`
+	Leave      []string   `json:"leave,omitempty"`
+	CreateDB   *bool      `json:"createDB,omitempty"`
+	ValidUntil *time.Time `json:"validUntil,omitempty"`
 	// ID, if set, is the one that the role must have.
 	ID *string `json:"-"`
 }
@@ -94,12 +109,12 @@ func (s *State) putRole(name string, role *Role) error {
 		delete(roles, name)
 	}
 	for _, r := range roles {
-		if r.Admin && r.Login && r.Verifier != "" {
+		if r.Admin && r.Login && r.Verifier != "" && r.ValidUntil.IsZero() {
 			s.roles = roles
 			return nil
 		}
 	}
-	return newError(ErrNoAdmin, KindRole, "there would be no admin who can log in with a password")
+	return newError(ErrNoAdmin, KindRole, "there would be no admin who can log in with a password that does not expire")
 }
 
 func (c CreateRole) apply(s *State) error {
@@ -132,6 +147,7 @@ func (c AlterRole) apply(s *State) error {
 	if c.Verifier != nil {
 		role.Verifier = *c.Verifier
 	}
+	role.CreateDB, role.ValidUntil = *cmp.Or(c.CreateDB, &role.CreateDB), *cmp.Or(c.ValidUntil, &role.ValidUntil)
 	for _, parent := range c.Join {
 		if slices.Contains(s.memberships(parent), c.Name) {
 			return newError(ErrInvalid, KindRole, "role %q cannot be a member of role %q, which is a member of it", c.Name, parent)
@@ -150,8 +166,8 @@ func (c DropRole) apply(s *State) error {
 		if o.Owner == c.Name {
 			return newError(ErrOwns, KindRole, "role %q cannot be dropped because it owns %s %q", c.Name, o.Kind, s.fullName(o))
 		}
-		if _, granted := o.Grants[c.Name]; granted {
-			s.put(o.withGrant(c.Name, 0))
+		if without := s.withoutRole(o, c.Name); without != o {
+			s.put(without)
 		}
 	}
 	for _, member := range s.Roles() {

@@ -24,7 +24,7 @@ const (
 type State struct {
 	warehouse string
 	version   int64
-	// objectsVersion is a version since which the records have held nothing but decisions.
+	// objectsVersion is a version since which the records have held nothing but decisions and reservations.
 	objectsVersion int64
 	// anchor is the record or checkpoint of this version. While it is unchanged, no later record has been deleted.
 	anchor    objectstore.Object
@@ -33,6 +33,7 @@ type State struct {
 	names     *btree.Map[string, *Object]
 	links     *btree.Map[string, *Object] // see linksOf
 	garbage   *btree.Map[string, string]
+	positions *btree.Map[ID, Position]
 	decisions map[int64]Decide
 	// These are replaced, never changed.
 	roles    map[string]*Role
@@ -45,14 +46,15 @@ func emptyState(warehouse string) *State {
 	return &State{
 		warehouse: warehouse, version: -1,
 		objects: btree.NewMap[ID, *Object](0), names: btree.NewMap[string, *Object](0), decisions: map[int64]Decide{},
-		links: btree.NewMap[string, *Object](0), garbage: btree.NewMap[string, string](0),
+		links: btree.NewMap[string, *Object](0), garbage: btree.NewMap[string, string](0), positions: btree.NewMap[ID, Position](0),
 	}
 }
 
 // Version is the number of the last record in the state. Apply keeps it.
 func (s *State) Version() int64 { return s.version }
 
-// SameObjects reports whether two committed states are known to differ in their decisions at most.
+// SameObjects reports whether two committed states are known to differ at most in their decisions, and in how far
+// sequences are reserved.
 func (s *State) SameObjects(other *State) bool { return s.objectsVersion == other.objectsVersion }
 
 // Get returns the object with an ID, or nil.
@@ -70,6 +72,11 @@ func (s *State) Lookup(parent ID, name string) *Object {
 // Children returns the children of parent in the order of their names.
 func (s *State) Children(parent ID) []*Object {
 	return slices.Collect(withPrefix(s.names, nameKey(parent, "")))
+}
+
+// Relations returns the tables and views among the Children of a schema.
+func (s *State) Relations(schema ID) []*Object {
+	return slices.DeleteFunc(s.Children(schema), func(o *Object) bool { return o.Table == nil && o.View == nil })
 }
 
 // Tree returns an object, if it exists, and all that it contains.
@@ -148,7 +155,7 @@ func (s *State) Apply(changes []Change) (*State, error) {
 	s.copying.Lock()
 	next := &State{
 		warehouse: s.warehouse, version: s.version, objectsVersion: s.objectsVersion, objects: s.objects.Copy(), names: s.names.Copy(),
-		links: s.links.Copy(), garbage: s.garbage.Copy(), decisions: maps.Clone(s.decisions),
+		links: s.links.Copy(), garbage: s.garbage.Copy(), positions: s.positions.Copy(), decisions: maps.Clone(s.decisions),
 		roles: s.roles, defaults: s.defaults, unnamed: s.unnamed, writers: s.writers,
 	}
 	s.copying.Unlock()
@@ -165,7 +172,7 @@ func (s *State) put(o *Object) {
 		s.remove(old)
 	}
 	s.objects.Set(o.ID, o)
-	s.names.Set(nameKey(o.Parent, o.Name), o)
+	s.names.Set(nameKey(o.Parent, o.keyName()), o)
 	for _, key := range linksOf(o) {
 		s.links.Set(key, o)
 	}
@@ -173,7 +180,7 @@ func (s *State) put(o *Object) {
 
 func (s *State) remove(o *Object) {
 	s.objects.Delete(o.ID)
-	s.names.Delete(nameKey(o.Parent, o.Name))
+	s.names.Delete(nameKey(o.Parent, o.keyName()))
 	for _, key := range linksOf(o) {
 		s.links.Delete(key)
 	}

@@ -154,7 +154,7 @@ func checkColumns(old, m *Metadata) error {
 	})
 	var err error
 	m.Schema.findType(func(t *Type) bool {
-		err = checkType(t, existing, m.columnMapping() != MappingNone)
+		err = checkType(t, existing)
 		return err != nil
 	})
 	if err != nil {
@@ -170,7 +170,7 @@ func checkColumns(old, m *Metadata) error {
 }
 
 // checkType checks one type and the fields directly in it.
-func checkType(t *Type, existing map[string]Kind, mapped bool) error {
+func checkType(t *Type, existing map[string]Kind) error {
 	switch {
 	case t.incomplete() || t.Kind == Struct && len(t.Fields) == 0:
 		return newError(ErrInvalidSchema, "", "a column's %s type is empty", t.Kind)
@@ -187,10 +187,8 @@ func checkType(t *Type, existing map[string]Kind, mapped bool) error {
 		}
 		seen[folded] = true
 		kind, exists := existing[f.Name]
-		if !exists && (f.Name == "" || !mapped && strings.ContainsAny(f.Name, " ,;{}()\n\t=")) {
-			return newError(ErrInvalidSchema, "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES",
-				"invalid column name %q: without column mapping, a name cannot be empty or contain any of \" ,;{}()\\n\\t=\". "+
-					"Rename it, or give the table the property 'delta.columnMapping.mode' = 'name'", f.Name)
+		if !exists && f.Name == "" {
+			return newError(ErrInvalidSchema, "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES", "the name of a column cannot be empty")
 		}
 		if kind != f.Type.Kind && (f.Type.Kind == Void || f.Type.Element != nil && f.Type.Element.Kind == Void) {
 			return newError(ErrInvalidSchema, "", "column %q has no type: cast its NULL to one", f.Name)

@@ -92,7 +92,7 @@ func (s *Snapshot) Changes(ctx context.Context, from int64) ([]ChangeFile, error
 		case !m.RecordsChanges():
 			return nil, newError(ErrVersionNotFound, "DELTA_MISSING_CHANGE_DATA",
 				"change data was not recorded for version %d: it is recorded while the table has %s = true", version, propChangeDataFeed)
-		case len(changed) > 0 && (!s.canRead(m) || len(commit.removes) > 0 && !s.canRead(before)):
+		case len(changed) > 0 && (!s.canRead(m) || len(commit.removes) > 0 && (!s.canRead(before) || !m.canRead(before))):
 			return nil, newError(ErrUnsupported, "DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_SCHEMA_CHANGE",
 				"the changes of version %d cannot be read under the columns of version %d: ask for a range on one side of that change", version, s.version)
 		}
@@ -110,15 +110,17 @@ func (s *Snapshot) Changes(ctx context.Context, from int64) ([]ChangeFile, error
 }
 
 // canRead reports whether s has all the columns of an older definition, so that it reads its files whole.
-func (s *Snapshot) canRead(old *Metadata) bool {
+func (s *Snapshot) canRead(old *Metadata) bool { return s.metadata.canRead(old) }
+
+func (m *Metadata) canRead(old *Metadata) bool {
 	var covers func(was, now Type) bool
 	covers = func(was, now Type) bool {
 		if was.Kind != now.Kind || !was.Kind.nested() {
-			return was.Kind == now.Kind && was.Kind != Decimal || widens(was, now)
+			return was.Kind == now.Kind && was.Kind != Decimal || Widens(was, now)
 		}
 		for _, f := range was.Fields {
 			if !slices.ContainsFunc(now.Fields, func(g Field) bool {
-				return f.PhysicalName(old.columnMapping()) == g.PhysicalName(s.ColumnMapping()) && covers(f.Type, g.Type)
+				return f.PhysicalName(old.columnMapping()) == g.PhysicalName(m.columnMapping()) && covers(f.Type, g.Type)
 			}) {
 				return false
 			}
@@ -127,10 +129,10 @@ func (s *Snapshot) canRead(old *Metadata) bool {
 	}
 	samePartition := func(was, now string) bool {
 		f := old.Schema.Find(was)
-		return f != nil && f.PhysicalName(old.columnMapping()) == s.Schema().Find(now).PhysicalName(s.ColumnMapping())
+		return f != nil && f.PhysicalName(old.columnMapping()) == m.Schema.Find(now).PhysicalName(m.columnMapping())
 	}
-	return slices.EqualFunc(old.PartitionColumns, s.metadata.PartitionColumns, samePartition) &&
-		covers(Type{Kind: Struct, Fields: old.Schema.Fields}, Type{Kind: Struct, Fields: s.Schema().Fields})
+	return slices.EqualFunc(old.PartitionColumns, m.PartitionColumns, samePartition) &&
+		covers(Type{Kind: Struct, Fields: old.Schema.Fields}, Type{Kind: Struct, Fields: m.Schema.Fields})
 }
 
 // changedFiles returns a commit's change files or, if it has none, works the changes out from its data files.

@@ -149,3 +149,10 @@ func (f *Field) SetIdentity(id Identity) {
 	}
 	f.set(keyIdentityMark, mark)
 }
+
+// DropIdentity makes an identity column a plain one.
+func (f *Field) DropIdentity() {
+	for _, key := range []string{keyIdentityStart, keyIdentityStep, keyIdentityAllow, keyIdentityMark} {
+		f.set(key, nil)
+	}
+}

@@ -10,8 +10,8 @@ const keyTypeChanges = "delta.typeChanges"
 // integerDigits orders the integer types. It gives the digits that the protocol asks of a decimal that replaces one.
 var integerDigits = map[Kind]struct{ rank, digits int }{Byte: {1, 10}, Short: {2, 10}, Integer: {3, 10}, Long: {4, 20}}
 
-// widens reports whether the protocol lets files of one type be read as another.
-func widens(from, to Type) bool {
+// Widens reports whether the protocol lets files of one type be read as another.
+func Widens(from, to Type) bool {
 	integer, isInteger := integerDigits[from.Kind]
 	switch {
 	case to.Kind == Decimal && isInteger:
@@ -42,7 +42,7 @@ func (s *Snapshot) checkTypeChanges() (err error) {
 		}
 		for _, c := range changes {
 			same := c.From.Kind == c.To.Kind && c.From.Kind != Decimal || c.From.Kind.isText() && c.To.Kind.isText()
-			if err == nil && !same && !widens(c.From, c.To) {
+			if err == nil && !same && !Widens(c.From, c.To) {
 				from, _ := marshal(c.From)
 				to, _ := marshal(c.To)
 				err = newError(ErrUnsupported, "DELTA_UNSUPPORTED_TYPE_CHANGE_IN_SCHEMA",
@@ -64,7 +64,7 @@ func (m *Metadata) WidensOnWrite(from, to Type) bool {
 	_, fromInteger := integerDigits[from.Kind]
 	_, toInteger := integerDigits[to.Kind]
 	same := from.Kind == to.Kind && from.Precision == to.Precision && from.Scale == to.Scale
-	return m.flag(propTypeWidening) && !same && fromInteger == toInteger && widens(from, to)
+	return m.flag(propTypeWidening) && !same && fromInteger == toInteger && Widens(from, to)
 }
 
 // Part returns the type of an array's "element", or of a map's "key" or "value". It is nil if t has no such part.
@@ -89,7 +89,7 @@ func (m *Metadata) WidenPart(f *Field, path []string, to Type) error {
 			return newError(ErrUnknownColumn, "", "column %s has no part %s", f.Name, strings.Join(path, "."))
 		}
 	}
-	if !widens(*from, to) {
+	if !Widens(*from, to) {
 		return newError(ErrUnsupported, "DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP",
 			"cannot change the type of column %s: only a wider number, or timestamp_ntz for a date, leaves the files as they are", f.Name)
 	}

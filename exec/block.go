@@ -8,6 +8,7 @@ import (
 	"deltad/exec/internal/lock"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
+	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -98,6 +99,13 @@ func (c *conn) rollbackTo(_ context.Context, _ *run.Execution, stmt *ast.Rollbac
 	c.closeCursors(func(cur *cursor) bool { return cur.tx == c.tx && cur.savepoints >= p.number })
 	c.client.ClosePortalsSince(p.number)
 	return c.tx.RollbackTo(p.staged)
+}
+
+func (c *conn) setConstraints(ctx context.Context, ex *run.Execution, stmt *ast.SetConstraints) error {
+	if c.tx.alone && !c.tx.explicit {
+		c.warn(sqlerr.NoActiveSQLTransaction, "SET CONSTRAINTS can only be used in transaction blocks")
+	}
+	return write.SetConstraints(ctx, ex, stmt)
 }
 
 func (c *conn) lockTables(ctx context.Context, ex *run.Execution, stmt *ast.Lock) error {

@@ -184,6 +184,7 @@ func (db *Database) Close(ctx context.Context) error {
 	db.stop()
 	db.background.Wait()
 	db.manager.Close()
+	db.manager.ReturnBlocks(objectstore.Briefly(ctx))
 	err := db.leases.Close(ctx)
 	db.server.DuckDB.Close()
 	if db.cluster != nil {

@@ -105,11 +105,14 @@ func planned[S ast.Statement](kind string, bind func(context.Context, *resolve.R
 func (c *conn) withParts(d descriptor, with *ast.With) descriptor {
 	if main := d.bind; with.Modifies() {
 		d.bind = func(ctx context.Context, r *resolve.Resolver) (*run.Plan, error) {
-			return run.WithParts(ctx, r, with, main, func(write ast.Statement) run.Binder { return c.descriptorOf(write).bind })
+			return run.WithParts(ctx, r, with, main, c.Binder)
 		}
 	}
 	return d
 }
+
+// Binder implements run.Session.
+func (c *conn) Binder(stmt ast.Statement) run.Binder { return c.descriptorOf(stmt).bind }
 
 func indirect[S ast.Statement](find func(context.Context, *run.Execution, run.Purpose, S) (*statement, *run.Execution, error), stmt S) descriptor {
 	return descriptor{kind: kindOther, class: control, standsFor: func(ctx context.Context, ex *run.Execution, purpose run.Purpose) (*statement, *run.Execution, error) {

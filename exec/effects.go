@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"deltad/catalog"
 	"deltad/exec/internal/lock"
 	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
@@ -22,11 +23,15 @@ func (c *conn) Call(ctx context.Context, ex *run.Execution, name string, args []
 		if !args[1].Null {
 			set.Values = []string{args[1].Text}
 		}
-		setting, err := c.change(ex, set)
+		setting, err := c.change(ctx, ex, set)
 		if err != nil {
 			return nothing, err
 		}
 		return types.TextValue(c.settings.Get(setting)), nil
+	}
+	if name == "pg_export_snapshot" {
+		id, err := c.tx.ExportSnapshot()
+		return types.TextValue(id), err
 	}
 	if slices.ContainsFunc(args, func(v types.Value) bool { return v.Null }) {
 		return types.Value{}, nil
@@ -60,6 +65,35 @@ func (c *conn) signal(ex *run.Execution, pid int32, terminate bool) (types.Value
 		}
 	}
 	return types.BoolValue(c.client.Signal(pid, terminate)), nil
+}
+
+// vacate waits until no session is connected to a database that is to be dropped, and under FORCE ends those that are.
+func (c *conn) vacate(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
+	const patience, pause = 5 * time.Second, 20 * time.Millisecond
+	o, err := ex.Names.FindCatalog(stmt.Names[0])
+	if err != nil || ex.Names.Authorize(o, catalog.Owns) != nil || o.Name == catalog.DefaultCatalog {
+		return nil //nolint:nilerr // DROP says what is wrong
+	} else if strings.EqualFold(o.Name, c.database) {
+		return sqlerr.New(sqlerr.ObjectInUse, "cannot drop the currently open database")
+	}
+	for start := time.Now(); ; {
+		pids := c.db.sessions.ConnectedTo(o.Name)
+		if len(pids) == 0 {
+			return nil
+		} else if time.Since(start) > patience {
+			return sqlerr.New(sqlerr.ObjectInUse, "database %q is being accessed by other users", o.Name).WithHint("DROP DATABASE ... WITH (FORCE) ends their sessions.")
+		}
+		for i := 0; stmt.Force && i < len(pids); i++ {
+			if _, err := c.signal(ex, pids[i], true); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return sqlerr.Canceled(ctx)
+		}
+	}
 }
 
 // advisory takes or frees an advisory lock. They share the table of locks, so deadlocks with tables are seen too.

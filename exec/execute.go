@@ -133,7 +133,7 @@ func (c *conn) attempt(ctx context.Context, call *call) (_ *session.Result, err 
 	if p.Local && p.ex.WantsSpark(p.Query) {
 		ex.Notice(runsLocally)
 	}
-	outcome, err := p.Run(ctx, p.ex)
+	outcome, err := p.ex.Run(ctx, p.Plan)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func (db *Database) Credentials(ctx context.Context, user string) (session.Crede
 		return session.Credentials{Trusted: !state.HasRoles()}, nil
 	}
 	c := session.Credentials{Verifier: password.Decoy(roles[i].Verifier, user)}
-	if role := state.Role(user); role != nil && role.Login && role.Verifier != "" {
+	if role := state.Role(user); role.MayLogIn() {
 		c.Verifier, c.Admin = role.Verifier, role.Admin
 	}
 	return c, nil
@@ -61,7 +61,7 @@ func newAdmin(name, secret string) catalog.Change {
 
 // admitLogin checks again what Credentials told, since the roles may have changed while the client answered.
 func admitLogin(state *catalog.State, login session.Login, database *catalog.Object) error {
-	if role := state.Role(login.User); state.HasRoles() && (role == nil || !role.Login || login.Proof == "" || login.Proof != role.Verifier) {
+	if role := state.Role(login.User); state.HasRoles() && (!role.MayLogIn() || login.Proof != role.Verifier) {
 		return session.WrongPassword(login.User)
 	}
 	if database == nil {

@@ -2,10 +2,12 @@ package exec
 
 import (
 	"context"
+	"slices"
 
 	"deltad/exec/internal/ddl"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
@@ -20,7 +22,14 @@ func (c *conn) keepPrepared(ctx context.Context, ex *run.Execution, stmt *ast.Pr
 		Parsed: parser.Parsed{Statement: stmt.Statement, Params: stmt.Params, Text: "EXECUTE " + parser.Quote(stmt.Name.Name, `"`)},
 		source: run.Source{Tree: stmt.Statement, Length: stmt.Length},
 	}
-	child := ex.Child(ctx, kept.openParams(stmt.Types))
+	declared := slices.Clone(stmt.Types)
+	for i := range declared {
+		var err error
+		if declared[i], _, err = ex.Env().Binder().ResolveType(declared[i]); err != nil {
+			return err
+		}
+	}
+	child := ex.Child(ctx, kept.openParams(declared))
 	defer child.Close(ctx)
 	child.Notify = func(sqlerr.Notice) {}
 	p, err := c.prepare(ctx, child, kept, run.ToDescribe)
@@ -96,7 +105,7 @@ func (c *conn) deallocate(_ context.Context, _ *run.Execution, stmt *ast.Dealloc
 	return run.Outcome{Tag: "DEALLOCATE"}, c.client.Deallocate(stmt.Name.Name)
 }
 
-// discard has nothing to do for plans and sequences: the session keeps none of its own, and a plan is never used stale.
+// discard has nothing to do for plans: the session keeps none of its own, and a plan is never used stale.
 func (c *conn) discard(ctx context.Context, ex *run.Execution, stmt *ast.Discard) error {
 	if stmt.What == "ALL" {
 		if c.tx.explicit {
@@ -109,6 +118,9 @@ func (c *conn) discard(ctx context.Context, ex *run.Execution, stmt *ast.Discard
 		c.unlockAll()
 		clear(c.variables)
 		c.settings = c.settings.ResetAll()
+	}
+	if stmt.What == "ALL" || stmt.What == "SEQUENCES" {
+		*ex.Txn.Drawn() = txn.Drawn{}
 	}
 	if stmt.What == "ALL" || stmt.What == "TEMP" {
 		return ddl.DropTemporary(ctx, ex)

@@ -25,6 +25,9 @@ type conn struct {
 	activity *pgcatalog.Activity
 	// login is trusted for a session that began before there were roles. It stays an admin.
 	login resolve.Login
+	// user is who logged in, and assumed has the ids of the roles that the session has taken on since.
+	user    string
+	assumed map[string]string
 
 	settings  settings.Values
 	variables variables
@@ -51,7 +54,7 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 	}
 	c := &conn{
 		db: db, client: login.Client, login: resolve.Login{Trusted: !state.HasRoles()}, reported: map[*settings.Setting]string{},
-		database: current.Name, cursors: map[string]*cursor{}, variables: variables{},
+		user: login.User, assumed: map[string]string{}, database: current.Name, cursors: map[string]*cursor{}, variables: variables{},
 	}
 	c.settings = settings.New().With(settings.User, login.User, false).With(settings.Catalog, current.Name, false)
 	if role := state.Role(login.User); role != nil {
@@ -131,9 +134,6 @@ func (c *conn) IdleLimit(w session.Wait) (limit time.Duration, _ *sqlerr.Error) 
 	return limit, sqlerr.New(sqlerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout").
 		WithDetail("The limit is %s = %s.", least.Name, c.settings.Get(least))
 }
-
-// Login implements run.Session.
-func (c *conn) Login() resolve.Login { return c.login }
 
 // System implements run.Session.
 func (c *conn) System(ctx context.Context, ex *run.Execution) run.System {

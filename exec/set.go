@@ -22,9 +22,21 @@ func (c *conn) setTransaction(_ context.Context, _ *run.Execution, stmt *ast.Set
 	return c.setModes(stmt.Modes, settings.Isolation, settings.ReadOnly)
 }
 
-func (c *conn) set(_ context.Context, ex *run.Execution, stmt *ast.Set) error {
+func (c *conn) setSnapshot(ctx context.Context, ex *run.Execution, stmt *ast.SetSnapshot) error {
+	if c.tx.HasRead() {
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION SNAPSHOT must be called before any query")
+	} else if c.settings.IsolationLevel(settings.Isolation) < ast.RepeatableRead {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "a snapshot-importing transaction must have isolation level SERIALIZABLE or REPEATABLE READ")
+	}
+	if err := ex.Start(ctx); err != nil {
+		return err
+	}
+	return c.tx.ImportSnapshot(stmt.ID)
+}
+
+func (c *conn) set(ctx context.Context, ex *run.Execution, stmt *ast.Set) error {
 	if stmt.Name == "" {
-		c.settings = c.settings.ResetAll()
+		c.resetAll()
 		return nil
 	}
 	if name := strings.TrimPrefix(strings.ToLower(stmt.Name), "system."); strings.HasPrefix(name, "session.") && c.variables[name[len("session."):]] != nil {
@@ -33,11 +45,14 @@ func (c *conn) set(_ context.Context, ex *run.Execution, stmt *ast.Set) error {
 	if stmt.Local && c.tx.alone && !c.tx.explicit {
 		c.warn(sqlerr.NoActiveSQLTransaction, "SET LOCAL can only be used in transaction blocks")
 	}
-	_, err := c.change(ex, stmt)
+	_, err := c.change(ctx, ex, stmt)
 	return err
 }
 
-func (c *conn) change(ex *run.Execution, stmt *ast.Set) (*settings.Setting, error) {
+func (c *conn) change(ctx context.Context, ex *run.Execution, stmt *ast.Set) (*settings.Setting, error) {
+	if setting, _ := c.settings.Find(stmt.Name); setting == settings.Role || setting == settings.User {
+		return setting, c.assume(ctx, ex, setting, stmt)
+	}
 	next, setting, err := c.settings.SetNamed(stmt.Name, stmt.Values, stmt.Local)
 	if err != nil {
 		return nil, err

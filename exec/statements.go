@@ -66,7 +66,23 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	case *ast.CreateTable:
 		return utility(kindDefinition, writes, createTable, s).with(when(s.OrReplace || s.MustExist, unrecorded)).around(s.As).into(s.Name)
 	case *ast.CreateNamespace:
-		return definition(tagOf("CREATE", s.Kind), ddl.CreateNamespace, s)
+		return definition(databaseTag("CREATE", s.Kind, s.Database), ddl.CreateNamespace, s)
+	case *ast.CreateSequence:
+		return definition("CREATE SEQUENCE", ddl.CreateSequence, s)
+	case *ast.AlterSequence:
+		return definition("ALTER SEQUENCE", ddl.AlterSequence, s)
+	case *ast.CreateEnum:
+		return definition("CREATE TYPE", ddl.CreateEnum, s)
+	case *ast.AlterEnum:
+		return definition("ALTER TYPE", ddl.AlterEnum, s)
+	case *ast.CreateDomain:
+		return definition("CREATE DOMAIN", ddl.CreateDomain, s)
+	case *ast.AlterDomain:
+		return definition("ALTER DOMAIN", ddl.AlterDomain, s)
+	case *ast.CreateExtension:
+		return definition("CREATE EXTENSION", ddl.CreateExtension, s)
+	case *ast.TuneIndex:
+		return definition("ALTER INDEX", ddl.TuneIndex, s)
 	case *ast.CreateView:
 		return definition("CREATE VIEW", ddl.CreateView, s)
 	case *ast.CreateIndex:
@@ -78,7 +94,7 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	case *ast.Rename:
 		return definition(tagOf("ALTER", s.Kind), ddl.Rename, s)
 	case *ast.Drop:
-		return definition(tagOf("DROP", s.Kind), c.drop, s)
+		return definition(databaseTag("DROP", s.Kind, s.Database), c.drop, s)
 	case *ast.Comment:
 		return definition("COMMENT", ddl.Comment, s)
 	case *ast.Convert:
@@ -95,6 +111,8 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return definition(grantTag(s.Revoke)+" ROLE", rights.GrantRole, s)
 	case *ast.Grant:
 		return definition(grantTag(s.Revoke), rights.Grant, s)
+	case *ast.DefaultGrant:
+		return definition("ALTER DEFAULT PRIVILEGES", rights.DefaultGrant, s)
 	case *ast.SetOwner:
 		return definition(tagOf("ALTER", s.Kind), rights.SetOwner, s)
 	case *ast.SetDefault:
@@ -149,6 +167,10 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return command(kindTransaction, control, "ROLLBACK", c.rollbackTo, s).with(outermost | leavesFailure)
 	case *ast.Lock:
 		return command(kindTransaction, control, "LOCK TABLE", c.lockTables, s)
+	case *ast.SetConstraints:
+		return command(kindTransaction, control, "SET CONSTRAINTS", c.setConstraints, s)
+	case *ast.SetSnapshot:
+		return command(kindTransaction, control, "SET", c.setSnapshot, s).with(outermost)
 	case *ast.SetTransaction:
 		return command(kindOther, control, "SET", c.setTransaction, s).with(outermost)
 
@@ -185,6 +207,13 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 
 func tagOf(verb string, kind ast.ObjectKind) string {
 	return verb + " " + strings.ToUpper(kind.String())
+}
+
+func databaseTag(verb string, kind ast.ObjectKind, database bool) string {
+	if database {
+		return verb + " DATABASE"
+	}
+	return tagOf(verb, kind)
 }
 
 func grantTag(revoke bool) string {
@@ -227,6 +256,11 @@ func (c *conn) createIndex(ctx context.Context, ex *run.Execution, stmt *ast.Cre
 func (c *conn) drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 	if c.tx.explicit && stmt.Concurrently {
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "DROP INDEX CONCURRENTLY cannot run inside a transaction block")
+	}
+	if stmt.Database {
+		if err := c.vacate(ctx, ex, stmt); err != nil {
+			return err
+		}
 	}
 	return ddl.Drop(ctx, ex, stmt)
 }

@@ -47,9 +47,12 @@ func (c *conn) commit(ctx context.Context) error {
 		return nil
 	}
 	c.closeCursors(func(cur *cursor) bool { return !cur.declare.Hold })
-	err := c.coalesce(ctx)
+	err := c.checkDeferred(ctx)
+	if err == nil {
+		err = c.coalesce(ctx)
+	}
 	if err == nil && !c.login.Trusted {
-		err = c.tx.DependOnRole(c.settings.Get(settings.User), c.login.RoleID)
+		err = c.tx.DependOnRole(c.user, c.login.RoleID)
 	}
 	if err == nil && c.tx.progress.Used() { // moving its files into a bucket takes time too
 		err = c.tx.progress.During("committing", func() error { return c.tx.Commit(ctx) })
@@ -64,9 +67,20 @@ func (c *conn) commit(ctx context.Context) error {
 	return nil
 }
 
+func (c *conn) checkDeferred(ctx context.Context) error {
+	if len(c.tx.Deferred()) == 0 {
+		return nil
+	}
+	ex := c.newExecution(ctx, bind.Params{})
+	defer ex.Close(ctx)
+	return c.conceal(ctx, ex, write.CheckDeferred(ctx, ex, func(txn.Constraint) bool { return true }))
+}
+
+func needsCoalescing(tb *txn.Table) bool { return tb.Writes() > 1 || tb.IsAddressed() }
+
 // coalesce makes one change of what several statements did to a table.
 func (c *conn) coalesce(ctx context.Context) error {
-	if c.tx.TempSchema() == nil && !slices.ContainsFunc(c.tx.Written(), func(tb *txn.Table) bool { return tb.Writes() > 1 }) {
+	if c.tx.TempSchema() == nil && !slices.ContainsFunc(c.tx.Written(), needsCoalescing) {
 		return nil
 	}
 	ex := c.newExecution(ctx, bind.Params{})
@@ -76,7 +90,7 @@ func (c *conn) coalesce(ctx context.Context) error {
 		return err
 	}
 	for _, tb := range c.tx.Written() {
-		if tb.Writes() < 2 {
+		if !needsCoalescing(tb) {
 			continue
 		}
 		if err := tb.Settle(ctx); err != nil {
@@ -85,6 +99,9 @@ func (c *conn) coalesce(ctx context.Context) error {
 		target, err := write.NewTarget(ex, tb)
 		if err == nil {
 			err = target.CompleteFeed(ctx)
+		}
+		if err == nil {
+			err = target.PurgeMarks(ctx)
 		}
 		if err == nil {
 			err = target.Coalesce(ctx)

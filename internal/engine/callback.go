@@ -18,7 +18,8 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-const callbackName = "deltad_callback"
+// The engine makes the calls of the second once for each row, whatever their arguments.
+const callbackName, volatileName = "deltad_callback", "deltad_volatile"
 
 // Callback computes one value for the engine, or reports that it is NULL. It is not called if an argument is NULL.
 // It runs on the engine's threads, several at once, and must not use the engine itself.
@@ -43,24 +44,29 @@ func NewFunction(f Callback) Function {
 // Call starts the SQL of a call: VARCHAR arguments may follow, each after a comma, and then the closing bracket.
 func (f Function) Call() string { return callbackName + "('" + f.number + "'" }
 
+// VolatileCall is Call for a function that has effects.
+func (f Function) VolatileCall() string { return volatileName + "('" + f.number + "'" }
+
 // Register lets queries call the function.
 func (f Function) Register() { callbacks.Store(f.number, f.f) }
 
 // Unregister undoes Register.
 func (f Function) Unregister() { callbacks.Delete(f.number) }
 
-func registerCallback(conn duckdb.Connection, instance uint64) error {
+func registerCallback(conn duckdb.Connection, instance uint64, name string) error {
 	f, text := duckdb.CreateScalarFunction(), duckdb.CreateLogicalType(duckdb.TypeVarchar)
 	defer duckdb.DestroyScalarFunction(&f)
 	defer duckdb.DestroyLogicalType(&text)
-	duckdb.ScalarFunctionSetName(f, callbackName)
+	if duckdb.ScalarFunctionSetName(f, name); name == volatileName {
+		duckdb.ScalarFunctionSetVolatile(f)
+	}
 	duckdb.ScalarFunctionSetVarargs(f, text)
 	duckdb.ScalarFunctionSetReturnType(f, text)
 	duckdb.ScalarFunctionSetSpecialHandling(f)
 	duckdb.ScalarFunctionSetFunction(f, C.deltadCallback)
 	trackCallers(f, instance)
 	if duckdb.RegisterScalarFunction(conn, f) == duckdb.StateError {
-		return errors.New("could not register " + callbackName)
+		return errors.New("could not register " + name)
 	}
 	return nil
 }

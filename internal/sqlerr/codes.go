@@ -41,6 +41,7 @@ const (
 	BadCopyFileFormat                 Code = "22P04"
 	UntranslatableCharacter           Code = "22P05"
 	NotNullViolation                  Code = "23502"
+	ForeignKeyViolation               Code = "23503"
 	UniqueViolation                   Code = "23505"
 	CheckViolation                    Code = "23514"
 	InvalidCursorState                Code = "24000"

@@ -31,6 +31,7 @@ var layers = []string{
 	"exec/internal/report",
 	"exec/internal/ddl exec/internal/dml exec/internal/load exec/internal/pgcatalog exec/internal/upkeep",
 	"exec/internal/distribute exec/internal/rights exec/internal/write",
+	"exec/internal/foreign",
 	"exec/internal/run",
 	"exec/internal/scan",
 	"exec/internal/resolve",

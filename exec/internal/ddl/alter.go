@@ -20,6 +20,11 @@ import (
 
 // AlterTable runs ALTER TABLE. Each action sees what those before it did.
 func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) error {
+	if rename, ok := stmt.Actions[0].(*ast.RenameColumn); ok && len(stmt.Actions) == 1 {
+		if o, _ := ex.Names.FindRelation(stmt.Table); o != nil && o.View != nil {
+			return renameViewColumn(ctx, ex, o, rename)
+		}
+	}
 	tb, err := ex.LockedTable(ctx, stmt.Table, catalog.Owns)
 	if stmt.IfExists && resolve.IsMissing(err) {
 		ex.Notice("relation %q does not exist, skipping", stmt.Table.String())
@@ -40,6 +45,10 @@ func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) er
 		return err
 	}
 	a := newAlteration(ex, target)
+	a.keyed = a.keyed || slices.ContainsFunc(actions, func(action ast.AlterAction) bool {
+		add, ok := action.(*ast.AddColumn)
+		return ok && hasKey(add.Constraints)
+	})
 	for _, action := range actions {
 		if err := a.do(ctx, action); err != nil {
 			return err
@@ -51,10 +60,13 @@ func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) er
 type alteration struct {
 	definition
 	added []map[string]string
+	// obsolete are the sequences that go once the definition no longer names them, and cascades whether their users do.
+	obsolete []catalog.ID
+	cascades bool
 }
 
 func newAlteration(ex *run.Execution, target *write.Target) *alteration {
-	return &alteration{definition: definition{ex: ex, target: target, m: target.Snapshot.Metadata().Clone()}}
+	return &alteration{definition: definition{ex: ex, target: target, m: target.Snapshot.Metadata().Clone(), keyed: target.HasKeys()}}
 }
 
 // commit stages the definition as it stands.
@@ -62,19 +74,39 @@ func (a *alteration) commit(ctx context.Context, operation string, parameters de
 	if err := a.apply(ctx); err != nil {
 		return err
 	}
-	return a.target.Stage(txn.Change{Operation: operation, Parameters: parameters})
+	return a.stage(ctx, txn.Change{Operation: operation, Parameters: parameters})
+}
+
+func (a *alteration) stage(ctx context.Context, change txn.Change) error {
+	err := a.target.Stage(change)
+	a.m = a.target.Snapshot.Metadata().Clone()
+	obsolete := a.obsolete
+	a.obsolete = nil
+	for _, id := range obsolete {
+		if o := a.ex.Txn.Catalog().Get(id); o != nil && err == nil {
+			err = drop(ctx, a.ex, a.cascades, o)
+		}
+	}
+	return err
 }
 
 func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 	switch action := action.(type) {
 	case *ast.AddColumn:
-		return a.addColumn(ctx, action)
+		return a.keepingViews(ctx, action, func() error { return a.addColumn(ctx, action) })
 	case *ast.AlterColumn:
-		return a.alterColumn(ctx, action)
+		return a.keepingViews(ctx, action, func() error { return a.alterColumn(ctx, action) })
 	case *ast.DropColumn:
-		return a.dropColumn(ctx, action)
+		return a.keepingViews(ctx, action, func() error { return a.dropColumn(ctx, action) })
 	case *ast.RenameColumn:
-		return a.renameColumn(ctx, action)
+		return a.keepingViews(ctx, action, func() error { return a.renameColumn(ctx, action) })
+	case *ast.RenameConstraint:
+		return a.renameConstraint(ctx, action)
+	case *ast.AlterConstraint:
+		return a.alterConstraint(ctx, action)
+	case *ast.Tuning:
+		noteTuning(a.ex, action)
+		return nil
 	case *ast.ClusterBy:
 		return a.cluster(ctx, action.Columns)
 	case *ast.AddConstraint:
@@ -82,7 +114,7 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 	case *ast.DropConstraint:
 		return a.dropConstraint(ctx, action)
 	case *ast.ValidateConstraint:
-		return a.validate(ctx, action.Name.Name, true)
+		return a.validateConstraint(ctx, action.Name.Name)
 	case *ast.SetProperties:
 		set := map[string]string{}
 		for _, p := range action.Properties {
@@ -118,54 +150,16 @@ func (a *alteration) cluster(ctx context.Context, columns []ast.Name) error {
 }
 
 // skipIf turns an error into a notice under IF EXISTS or IF NOT EXISTS.
-func (a *alteration) skipIf(skip bool, err error) error {
+func skipIf(ex *run.Execution, skip bool, err error) error {
 	if skip {
-		a.ex.Notice("%v, skipping", err)
+		ex.Notice("%v, skipping", err)
 		return nil
 	}
 	return err
 }
 
-func (a *alteration) constrain(ctx context.Context, c ast.Constraint) error {
-	name, err := a.addConstraint(ctx, c)
-	if err != nil {
-		return err
-	}
-	parameters := deltalog.TextMap{"name": name}
-	if text, ok := a.m.Property(deltalog.ConstraintKey(name)); ok {
-		parameters["expr"] = text
-	}
-	if err := a.commit(ctx, "ADD CONSTRAINT", parameters); err != nil {
-		return err
-	}
-	if c.Kind == ast.Check {
-		if err := a.target.CheckRules(ctx); err != nil || c.NotValid {
-			return err
-		}
-	}
-	for _, column := range c.Columns {
-		if c.Kind == ast.PrimaryKey {
-			if err := a.checkNoNulls(ctx, ast.Name{column}); err != nil {
-				return err
-			}
-		}
-	}
-	return a.validate(ctx, name, false)
-}
-
-func (a *alteration) dropConstraint(ctx context.Context, action *ast.DropConstraint) error {
-	name := action.Name.Name
-	if action.PrimaryKey {
-		name = "PRIMARY KEY"
-		if i := slices.IndexFunc(a.target.Keys, func(k table.Key) bool { return k.Kind == table.PrimaryKey }); i >= 0 {
-			name = a.target.Keys[i].Name
-		}
-	}
-	text, _ := a.m.Property(deltalog.ConstraintKey(name))
-	if !table.DropCheck(a.m, name) && !a.m.UnsetProperty(table.KeyProperty(name)) {
-		return a.skipIf(action.IfExists, a.noConstraint(name).At(action.Name.Position()))
-	}
-	return a.commit(ctx, "DROP CONSTRAINT", deltalog.TextMap{"name": name, "expr": text, "existed": "true"})
+func noteTuning(ex *run.Execution, t *ast.Tuning) {
+	ex.Notice("%s has no effect on a Delta table", t.What)
 }
 
 func (a *alteration) unsetProperties(ctx context.Context, action *ast.UnsetProperties) error {
@@ -175,6 +169,8 @@ func (a *alteration) unsetProperties(ctx context.Context, action *ast.UnsetPrope
 			a.m.Description = ""
 		case strings.EqualFold(key, table.RulesProperty):
 			return rulesAreFixed()
+		case strings.HasPrefix(strings.ToLower(key), table.KeyPrefix):
+			return sqlerr.New(sqlerr.InvalidParameterValue, "property %s cannot be unset directly", key).WithHint("Use ALTER TABLE ... DROP CONSTRAINT.")
 		case key == write.SharedProperty:
 			return sharedIsFixed()
 		case !a.m.UnsetProperty(key) && !action.IfExists:

@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -23,14 +22,15 @@ func (a *alteration) addColumn(ctx context.Context, action *ast.AddColumn) error
 		return err
 	}
 	if _, err := a.field(name); err == nil {
-		return a.skipIf(action.IfNotExists,
+		return skipIf(a.ex, action.IfNotExists,
 			sqlerr.New(sqlerr.DuplicateColumn, "column %q of relation %q already exists", name.String(), a.target.ShortName()).At(def.Name.Position()))
 	}
 	field, err := a.newField(def)
 	if err != nil {
 		return err
 	}
-	filled := def.NotNull || def.Default != nil || def.Generated != nil || def.Identity != nil || hasNotNull(def.Type)
+	filled := def.NotNull || def.Default != nil || def.Generated != nil || def.Identity != nil || hasNotNull(def.Type) ||
+		table.Column{Field: field}.Domain() != nil
 	if filled && len(action.Parent) > 0 {
 		return sqlerr.Unsupported("adding a field with NOT NULL, a default or a generated value to a struct").At(def.Name.Position())
 	}
@@ -105,12 +105,10 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 		return sqlerr.Unsupported("changing more than the type of an element, a key or a value").At(action.Column[0].Position())
 	}
 	if action.Type != nil {
-		if err := a.changeType(ctx, field, action.Column, path, a.rules().Settle(*action.Type)); err != nil {
+		if err := a.alterType(ctx, action); err != nil {
 			return err
 		}
-		if err := a.changeSecondDigits(field, a.rules().SecondDigits(action.SecondDigits)); err != nil {
-			return err
-		}
+		field, _, _ = a.fieldAround(action.Column) // found above
 	}
 	if action.Comment != nil {
 		field.SetComment(*action.Comment)
@@ -122,13 +120,18 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 	}
 	switch {
 	case action.DropDefault:
-		err = a.setDefault(ctx, field, nil, "")
+		err = a.changeDefault(ctx, field, nil, "")
 	case action.SetDefault != nil && len(action.Column) > 1:
 		err = sqlerr.Unsupported("a default for a field of a struct")
 	case action.SetDefault != nil:
-		err = a.setDefault(ctx, field, action.SetDefault, action.DefaultText)
-	case action.SyncIdentity:
-		err = a.syncIdentity(ctx, field)
+		err = a.changeDefault(ctx, field, action.SetDefault, action.DefaultText)
+	case action.DropExpression && field.Generation() == "":
+		err = skipIf(a.ex, action.IfExists, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState,
+			"column %q of relation %q is not a stored generated column", field.Name, a.target.ShortName()))
+	case action.DropExpression:
+		table.SetGeneration(field, table.Written{})
+	case action.SyncIdentity, action.AddIdentity != nil, action.DropIdentity, action.Always != nil, action.Sequence != nil:
+		err = a.alterIdentity(ctx, field, action)
 	}
 	if err != nil {
 		return err
@@ -144,14 +147,7 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 	if err := a.commit(ctx, "CHANGE COLUMN", deltalog.TextMap{"column": action.Column.String()}); err != nil {
 		return err
 	}
-	if action.Type != nil { // an expression may give other values for another type
-		for _, key := range a.target.KeysComputedFrom(ctx, action.Column.Parts()) {
-			if err := a.target.ValidateKey(ctx, key); err != nil {
-				return err
-			}
-		}
-	}
-	if action.SetDefault == nil {
+	if action.SetDefault == nil && action.Type == nil {
 		return nil
 	}
 	return a.target.CheckRules(ctx)
@@ -176,47 +172,18 @@ func (a *alteration) fieldAround(name ast.Name) (*deltalog.Field, []string, erro
 	return field, path, nil
 }
 
-// changeType allows what leaves the data files as they are: the same type, text with a looser limit, or a wider type.
-func (a *alteration) changeType(ctx context.Context, field *deltalog.Field, name ast.Name, path []string, to types.Type) error {
-	changed, err := table.NewField(field.Name, to)
-	if err != nil {
-		return err
-	}
-	whole := table.TypeOf(*field)
-	from := table.PartOf(&whole, path)
-	_, identity := field.Identity()
-	switch to = table.TypeOf(changed); {
-	case from.Equal(to) && (from.Kind != types.Decimal || from.Exact == to.Exact):
-	case from.Equal(to), identity && to.IsInteger() && to.Kind > from.Kind,
-		from.IsString() && to.IsString() && to.Kind != types.Char && (to.Length == 0 || from.Length > 0 && to.Length >= from.Length):
-		*from = to
-		table.SetDeclaredType(field, whole)
-	case field.Generation() != "":
-		return sqlerr.Unsupported("changing the type of generated column %s", field.Name)
-	case from.Elem != nil || from.Fields != nil:
-		return sqlerr.Unsupported("changing the type of nested column %s as a whole", name.String()).
-			WithHint("Name the part: column.field, column.element, column.key or column.value.")
-	default:
-		if err := table.Widen(a.m, field, path, to); err != nil {
+// changeDefault is setDefault for a column that may be a serial one, whose sequence then stays.
+func (a *alteration) changeDefault(ctx context.Context, field *deltalog.Field, e ast.Expr, text string) error {
+	if (table.Column{Field: *field}).Serial() {
+		if _, err := a.sequenceOf(ctx, field); err != nil {
 			return err
 		}
-		return a.checkUnused(ctx, name)
 	}
-	return nil
-}
-
-// changeSecondDigits refuses a precision that the times in the files may not have.
-func (a *alteration) changeSecondDigits(field *deltalog.Field, digits *int) error {
-	old := cmp.Or(table.Column{Field: *field}.SecondDigits(), new(types.SecondDigits))
-	if digits != nil && *digits < *old && a.target.Snapshot.NumFiles() > 0 {
-		return sqlerr.Unsupported("lowering the precision of column %s in a table that has rows", field.Name)
-	}
-	table.SetSecondDigits(field, digits)
-	return nil
+	return a.setDefault(ctx, field, e, text)
 }
 
 func (a *alteration) setNotNull(ctx context.Context, field *deltalog.Field, name ast.Name, notNull bool) error {
-	if _, identity := field.Identity(); identity && !notNull {
+	if identity, _ := (table.Column{Field: *field}).IsIdentity(); identity && !notNull {
 		return sqlerr.New(sqlerr.SyntaxError, "column %q of relation %q is an identity column", field.Name, a.target.ShortName())
 	}
 	if keys := a.target.Keys; !notNull && len(name) == 1 && len(keys) > 0 && keys[0].Kind == table.PrimaryKey && slices.Contains(keys[0].Columns, field.Name) {
@@ -248,25 +215,4 @@ func (a *alteration) checkNoNulls(ctx context.Context, name ast.Name) error {
 	violation := sqlerr.New(sqlerr.NotNullViolation, "column %q of relation %q contains null values", name.String(), a.target.ShortName())
 	violation.Table, violation.Column = a.target.ShortName(), name.String()
 	return violation
-}
-
-func (a *alteration) syncIdentity(ctx context.Context, field *deltalog.Field) error {
-	id, ok := field.Identity()
-	if !ok {
-		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "[DELTA_IDENTITY_COLUMNS_ALTER_NON_IDENTITY_COLUMN] column %q is not an identity column", field.Name)
-	}
-	source, extreme := a.target.Read(), "max"
-	if id.Step < 0 {
-		extreme = "min"
-	}
-	column := source.Columns()[a.target.Snapshot.Schema().Index(field.Name)]
-	rows, err := a.ex.All(ctx, &plan.Aggregate{Input: source.Scan, Measures: []*plan.Measure{write.Extreme(extreme, column)}})
-	if err != nil || rows[0][0].Null {
-		return err
-	}
-	if id, ok = table.SyncedIdentity(id, rows[0][0].Int); !ok {
-		return sqlerr.New(sqlerr.SequenceGeneratorLimitExceeded, "identity column %s has run out of values", field.Name)
-	}
-	field.SetIdentity(id)
-	return nil
 }

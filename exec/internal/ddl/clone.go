@@ -83,10 +83,32 @@ func clone(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, target
 	err = target.Stage(txn.Change{Operation: "CLONE", Afresh: true, Actions: p.Actions, Metrics: metrics, Parameters: deltalog.TextMap{
 		"source": source.Name, "sourceVersion": strconv.FormatInt(snapshot.Version(), 10), "isShallow": strconv.FormatBool(shallow),
 	}})
+	if err == nil {
+		err = separate(ctx, ex, target.Table, source.ID)
+	}
 	if err != nil || !slices.ContainsFunc(stmt.Properties, func(p ast.Option) bool { return isConstraintProperty(p.Key) }) {
 		return err
 	}
 	return checkClone(ctx, ex, target.Table)
+}
+
+// separate keeps a new clone from sharing its source's sequences and foreign keys.
+func separate(ctx context.Context, ex *run.Execution, clone *txn.Table, source catalog.ID) error {
+	if len(table.Needs(clone.Snapshot().Metadata())) == 0 && len(ex.Txn.Catalog().Dependents(clone.ID)) == 0 {
+		return nil
+	}
+	target, err := write.NewTarget(ex, clone)
+	if err != nil {
+		return err
+	}
+	a := newAlteration(ex, target)
+	if err := a.standApart(ctx, source, true); err != nil {
+		return err
+	}
+	if err := a.commit(ctx, "", nil); err != nil {
+		return err
+	}
+	return target.CheckReplaced(ctx)
 }
 
 // mayPin reports whether the user may lock a table, and keep it from being dropped and its files from being vacuumed.

@@ -8,6 +8,7 @@ import (
 	"deltad/catalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -15,9 +16,24 @@ import (
 // Comment runs COMMENT ON. A table's comments go into its log, where other engines see them.
 func Comment(ctx context.Context, ex *run.Execution, stmt *ast.Comment) error {
 	name, action := stmt.Name, ast.AlterAction(&ast.SetProperties{Properties: []ast.Option{{Key: commentProperty, Value: stmt.Text}}})
+	set := func(_, comment *string) { *comment = stmt.Text }
 	switch stmt.Kind {
 	case ast.IndexObject:
-		return sqlerr.Unsupported("COMMENT ON INDEX")
+		found, err := lockedIndex(ctx, ex, name, false, sqlerr.UndefinedTable)
+		if err != nil {
+			return err
+		}
+		return found.edit(ctx, ex, "COMMENT", set)
+	case ast.ConstraintObject:
+		target, err := write.Open(ctx, ex, name[:len(name)-1], catalog.Owns)
+		if err != nil {
+			return err
+		}
+		return newAlteration(ex, target).editConstraint(ctx, name.Last().Name, "COMMENT", set)
+	case ast.SequenceObject:
+		if _, err := findSequence(ctx, ex, name); err != nil {
+			return err
+		}
 	case ast.ColumnObject:
 		if len(name) < 2 {
 			return sqlerr.New(sqlerr.SyntaxError, "column name must be qualified").At(name[0].Position())
@@ -33,6 +49,9 @@ func Comment(ctx context.Context, ex *run.Execution, stmt *ast.Comment) error {
 		return err
 	case stmt.Kind != ast.ColumnObject:
 		return ex.ChangeCatalog(catalog.Alter{ID: o.ID, Comment: &stmt.Text})
+	}
+	if err := checkKind(o, ast.ViewObject); err != nil {
+		return err
 	}
 	view, column := *o.View, stmt.Name.Last()
 	view.Columns = slices.Clone(view.Columns)

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
@@ -18,7 +20,7 @@ import (
 )
 
 func hasConstraint(m *deltalog.Metadata, name string) bool {
-	_, check := m.Property(deltalog.ConstraintKey(name))
+	check := table.FindCheck(m, name) != nil
 	_, key := m.Configuration[table.KeyProperty(name)]
 	return check || key
 }
@@ -49,7 +51,7 @@ func (d *definition) addConstraint(ctx context.Context, c ast.Constraint) (strin
 	if c.NotEnforced {
 		return "", sqlerr.Unsupported("a CHECK constraint that is NOT ENFORCED").At(c.Position())
 	}
-	s, err := d.translate(ctx, c.Check, c.Text, "a CHECK constraint", types.Of(types.Bool), false)
+	s, err := d.translate(ctx, c.Check, c.Text, "a CHECK constraint", types.Of(types.Bool), asCheck)
 	if err != nil {
 		return "", err
 	}
@@ -59,13 +61,18 @@ func (d *definition) addConstraint(ctx context.Context, c ast.Constraint) (strin
 	}
 	name, err := d.constraintName(c, columns, "check")
 	if err == nil {
-		table.SetCheck(d.m, table.Check{Name: name, Written: s.Written, Condition: s.Stored, Zoned: s.zoned})
+		table.SetCheck(d.m, table.Check{Name: name, Written: s.Written, Condition: s.Stored, Zoned: s.zoned, NotValid: c.NotValid && d.rules().ChecksOldRows()})
 	}
 	return name, err
 }
 
 func (d *definition) addKey(ctx context.Context, c ast.Constraint) (name string, err error) {
-	key := table.Key{Kind: table.UniqueKey, Enforced: !c.NotEnforced, NullsNotDistinct: c.NullsNotDistinct, OnDelete: c.OnDelete, OnUpdate: c.OnUpdate}
+	if c.Index != nil {
+		if c, err = d.takeIndex(c); err != nil {
+			return "", err
+		}
+	}
+	key := table.Key{Kind: table.UniqueKey, Enforced: !c.NotEnforced, NullsNotDistinct: c.NullsNotDistinct, Timing: c.Timing}
 	for _, column := range c.Columns {
 		field, err := d.field(ast.Name{column})
 		if err != nil {
@@ -76,6 +83,14 @@ func (d *definition) addKey(ctx context.Context, c ast.Constraint) (name string,
 		}
 		key.Columns = append(key.Columns, field.Name)
 		field.Nullable = field.Nullable && c.Kind != ast.PrimaryKey
+	}
+	for _, column := range c.Include {
+		field, err := d.field(ast.Name{column})
+		if err != nil {
+			return "", err
+		}
+		key.Form = new(key.Shape())
+		key.Form.Include = append(key.Form.Include, field.Name)
 	}
 	switch c.Kind {
 	case ast.PrimaryKey:
@@ -89,11 +104,11 @@ func (d *definition) addKey(ctx context.Context, c ast.Constraint) (name string,
 			return "", err
 		}
 		key.Name, err = d.constraintName(c, key.Columns, "fkey")
-		if key.Enforced = false; err == nil && !c.NotEnforced {
-			d.ex.Warn("foreign key %q is recorded but not enforced", key.Name)
+		if err == nil && !key.Enforced && !c.NotEnforced {
+			d.ex.Warn("foreign key %q is recorded but not enforced: in a table with Delta's rules that takes the word ENFORCED", key.Name)
 		}
 	default:
-		key.Name, err = d.constraintName(c, key.Columns, "key")
+		key.Name, err = d.constraintName(c, key.Shape().Needs(), "key")
 	}
 	if err != nil {
 		return "", err
@@ -101,20 +116,46 @@ func (d *definition) addKey(ctx context.Context, c ast.Constraint) (name string,
 	return key.Name, table.SetKey(d.m, key)
 }
 
+// takeIndex removes the unique index that a constraint is to use, and returns the constraint with its columns.
+func (d *definition) takeIndex(c ast.Constraint) (ast.Constraint, error) {
+	key := table.FindKey(d.m, c.Index.Name)
+	if o, _ := d.ex.Txn.Catalog().LookupIndex(cmp.Or(d.ex.Txn.Catalog().Get(d.target.Table.ID), &catalog.Object{}).Parent, c.Index.Name); key == nil && o == nil {
+		return c, sqlerr.New(sqlerr.UndefinedObject, "index %q does not exist", c.Index.Name)
+	} else if key == nil || !key.Index || !key.IsPlain() {
+		return c, sqlerr.New(sqlerr.WrongObjectType, "index %q is not a unique index over plain columns of this table", c.Index.Name)
+	}
+	d.m.UnsetProperty(table.KeyProperty(key.Name))
+	c.Name, c.NullsNotDistinct = cmp.Or(c.Name, c.Index), key.NullsNotDistinct
+	c.Columns, c.Include = resolve.NameFrom(key.Columns...), resolve.NameFrom(key.Shape().Include...)
+	return c, nil
+}
+
+// refer makes a key a foreign one.
 func (d *definition) refer(ctx context.Context, key *table.Key, c ast.Constraint) error {
 	o, err := d.ex.Names.FindRelation(c.References)
 	if err != nil {
 		return err
 	}
+	key.Enforced = c.Enforced || key.Enforced && d.rules().EnforcesForeignKeys()
+	if key.Enforced && d.target.Table.ID == 0 {
+		return sqlerr.Unsupported("enforcing a foreign key of a table that is given by its path").WithHint("Name the table with CREATE TABLE ... LOCATION.")
+	}
 	other := d.m
 	if o.ID != d.target.Table.ID {
-		tb, err := d.ex.Table(ctx, c.References, catalog.MaySelect)
+		tb, err := d.ex.Table(ctx, c.References, map[bool]catalog.Privileges{true: catalog.MayReference, false: catalog.MaySelect}[key.Enforced])
 		if err != nil {
 			return err
 		}
 		other = tb.Snapshot().Metadata()
 	}
-	key.Kind, key.References = table.ForeignKey, d.ex.Txn.Catalog().Path(o.ID)
+	key.Kind, key.Parent, key.References = table.ForeignKey, o.ID, d.ex.Txn.Catalog().Path(o.ID)
+	key.OnDelete, key.OnUpdate, key.MatchFull, key.NotValid = c.OnDelete, c.OnUpdate, c.MatchFull, c.NotValid && key.Enforced
+	for _, column := range c.SetColumns {
+		if !table.Lists(key.Columns, column.Name) {
+			return sqlerr.New(sqlerr.InvalidColumnReference, "column %q referenced in ON DELETE SET action must be part of foreign key", column.Name)
+		}
+		key.SetColumns = append(key.SetColumns, d.m.Schema.Find(column.Name).Name)
+	}
 	for _, column := range c.RefColumns {
 		field := other.Schema.Find(column.Name)
 		if field == nil {
@@ -124,6 +165,9 @@ func (d *definition) refer(ctx context.Context, key *table.Key, c ast.Constraint
 	}
 	if keys, _ := table.Keys(other); c.RefColumns == nil && len(keys) > 0 && keys[0].Kind == table.PrimaryKey {
 		key.RefColumns = keys[0].Columns
+	}
+	if key.RefColumns == nil && key.Enforced {
+		return sqlerr.New(sqlerr.UndefinedObject, "there is no primary key for referenced table %q", o.Name).At(c.Position())
 	}
 	if len(key.RefColumns) != len(key.Columns) {
 		return sqlerr.New(sqlerr.InvalidForeignKey, "the foreign key does not match the columns or the primary key of table %q", o.Name).At(c.Position())
@@ -141,9 +185,6 @@ func (d *definition) validate(ctx context.Context, name string, strict bool) err
 	for _, key := range d.target.Keys {
 		if !strings.EqualFold(key.Name, name) {
 			continue
-		}
-		if key.Kind == table.ForeignKey && strict {
-			return sqlerr.Unsupported("validating a foreign key")
 		}
 		if key.Enforced || strict {
 			return d.target.ValidateKey(ctx, key)

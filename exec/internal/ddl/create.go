@@ -59,7 +59,7 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 		return "", err
 	}
 	if replaces {
-		if err := cmp.Or(target.Snapshot.CheckRemovable(), dropIndexes(ex, p.table, func(catalog.IndexForm) bool { return true })); err != nil {
+		if err := cmp.Or(target.Snapshot.CheckRemovable(), dropIndexes(ex, p.table, func(catalog.IndexForm) bool { return true }), dropOwned(ctx, ex, p.table)); err != nil {
 			return "", err
 		}
 	}
@@ -67,6 +67,18 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 		return createTag, clone(ctx, ex, stmt, target)
 	}
 	return fill(ctx, ex, stmt, target, replaces)
+}
+
+// dropOwned drops the sequences of a table that is being replaced.
+func dropOwned(ctx context.Context, ex *run.Execution, tb *txn.Table) error {
+	owned := ex.Txn.Catalog().Owned(tb.ID)
+	if owned == nil {
+		return nil
+	}
+	if err := ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: tb.ID}); err != nil {
+		return err
+	}
+	return drop(ctx, ex, false, owned...)
 }
 
 // fill defines a table, and writes the rows of its query if it has one.
@@ -99,7 +111,10 @@ func fill(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, target 
 	if query != nil {
 		change.Operation += " AS SELECT"
 	}
-	if err := target.Stage(change); err != nil || query == nil || stmt.NoData {
+	if err := target.Stage(change); err != nil {
+		return "", err
+	}
+	if err := target.CheckReplaced(ctx); err != nil || query == nil || stmt.NoData {
 		return createTag, err
 	}
 	target.Engine = ex.EngineFor(query)
@@ -171,6 +186,8 @@ func checkRegistration(stmt *ast.CreateTable, tb *txn.Table) error {
 func sameColumn(def ast.ColumnDef, c table.Column, rules table.Rules) bool {
 	declared, err := table.NewField(c.Name, rules.Settle(def.Type))
 	_, identity := c.Identity()
+	_, numbered := c.Numbering()
+	identity = identity || numbered
 	return err == nil && strings.EqualFold(table.TypeOf(declared).Spark(), c.SQL.Spark()) && (!def.NotNull || !c.Nullable) &&
 		(def.Identity != nil) == identity && (def.Generated != nil) == (c.Generation() != "") && (def.Default == nil || c.Default() != "")
 }

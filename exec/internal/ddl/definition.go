@@ -23,6 +23,10 @@ type definition struct {
 	target   *write.Target
 	m        *deltalog.Metadata
 	creating bool
+	// keyed tells that the table has, or is getting, a key that is enforced.
+	keyed bool
+	// restating is set while expressions of the table's own are read, which are in PostgreSQL's dialect.
+	restating bool
 	// generatedFrom lists the columns that the new generated columns read.
 	generatedFrom []table.Column
 }
@@ -50,6 +54,7 @@ func (d *definition) create(ctx context.Context, stmt *ast.CreateTable, query pl
 		return err
 	}
 	constraints := stmt.Constraints
+	d.keyed = hasKey(constraints)
 	for _, def := range defs {
 		if def.Like != nil {
 			keys, err := d.copyColumns(ctx, def.Like)
@@ -91,7 +96,10 @@ func (d *definition) create(ctx context.Context, stmt *ast.CreateTable, query pl
 	if err := d.setProperties(stmt.Properties); err != nil {
 		return err
 	}
-	for _, c := range constraints {
+	// A foreign key may refer to one of the others.
+	refers := func(c ast.Constraint) int { return map[bool]int{true: 1}[c.Kind == ast.ForeignKey] }
+	for _, c := range slices.SortedStableFunc(slices.Values(constraints), func(a, b ast.Constraint) int { return refers(a) - refers(b) }) {
+		c.NotValid = false // it has no rows yet
 		if _, err := d.addConstraint(ctx, c); err != nil {
 			return err
 		}
@@ -132,12 +140,19 @@ func columnDefs(stmt *ast.CreateTable, query plan.Node, rules table.Rules) ([]as
 }
 
 func (d *definition) newField(def ast.ColumnDef) (deltalog.Field, error) {
-	field, err := table.NewField(def.Name.Name, d.rules().Settle(def.Type))
+	t, domain, err := d.ex.Env().Binder().ResolveType(def.Type)
+	if err != nil {
+		return deltalog.Field{}, sqlerr.Locate(err, def.Name.Position())
+	}
+	field, err := table.NewField(def.Name.Name, d.rules().Settle(t))
 	if err == nil && def.Identity != nil {
-		err = d.makeIdentity(&field, def)
+		err = sqlerr.Locate(d.makeIdentity(&field, t, *def.Identity), def.Name.Position())
 	}
 	if err != nil {
 		return field, err
+	}
+	if table.SetDomain(&field, domain); domain != nil {
+		def.SecondDigits = domain.SecondDigits
 	}
 	field.Nullable = !def.NotNull && def.Identity == nil
 	if def.Comment != nil {
@@ -147,25 +162,8 @@ func (d *definition) newField(def ast.ColumnDef) (deltalog.Field, error) {
 	return field, checkName(def.Name)
 }
 
-// makeIdentity stores an identity as a long, the only type that Delta has for one.
-func (d *definition) makeIdentity(field *deltalog.Field, def ast.ColumnDef) error {
-	t, id, serial := d.rules().Identity(def.Type, *def.Identity)
-	if !def.Type.IsInteger() {
-		return sqlerr.New(sqlerr.InvalidParameterValue,
-			"[DELTA_IDENTITY_COLUMNS_UNSUPPORTED_DATA_TYPE] identity column %s must be an integer, not %s", field.Name, def.Type.Name()).At(def.Name.Position())
-	}
-	if least, most := table.IntegerRange(t); id.Start < least || id.Start > most {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "START value (%d) is out of range for type %s", id.Start, t.Name()).At(def.Name.Position())
-	}
-	if t.Kind != def.Type.Kind {
-		d.ex.Notice("column %s becomes BIGINT, the only type of identity column that Delta has", field.Name)
-	}
-	field.Type = deltalog.Type{Kind: deltalog.Long}
-	field.SetIdentity(id)
-	if table.SetDeclaredType(field, t); serial {
-		table.SetSerial(field)
-	}
-	return nil
+func hasKey(constraints []ast.Constraint) bool {
+	return slices.ContainsFunc(constraints, func(c ast.Constraint) bool { return c.Kind != ast.Check && !c.NotEnforced })
 }
 
 // field returns a column, or a field inside one, to edit in place.

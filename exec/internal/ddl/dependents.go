@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
-	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
@@ -16,8 +16,16 @@ import (
 // cascade gives way, whoever owns it.
 func drop(ctx context.Context, ex *run.Execution, cascade bool, objects ...*catalog.Object) error {
 	var gone []*catalog.Object
+	for _, o := range slices.Clone(objects) {
+		objects = append(objects, ex.Txn.Catalog().Owned(o.ID)...)
+	}
 	for _, o := range objects {
 		gone = append(gone, ex.Txn.Catalog().Tree(o.ID)...)
+	}
+	if !cascade {
+		if err := checkUnread(ctx, ex, gone); err != nil {
+			return err
+		}
 	}
 	for _, o := range gone {
 		if len(o.Needs) > 0 {
@@ -51,9 +59,7 @@ func freeFromDependents(ctx context.Context, ex *run.Execution, needed *catalog.
 		switch o = ex.Txn.Catalog().Get(o.ID); {
 		case o == nil || !slices.Contains(o.Needs, needed.ID): // an earlier one took it along
 		case !cascade:
-			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s %s because other objects depend on it", needed.Kind, needed.Name).
-				WithDetail("%s %s depends on %s %s", o.Kind, o.Name, needed.Kind, needed.Name).
-				WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+			return stillNeeded(string(needed.Kind)+" "+needed.Name, string(o.Kind)+" "+o.Name)
 		case o.Table == nil:
 			ex.Notice("drop cascades to %s %s", o.Kind, ex.Names.FullName(o))
 			err = drop(ctx, ex, true, o)
@@ -70,7 +76,26 @@ func freeFromDependents(ctx context.Context, ex *run.Execution, needed *catalog.
 	return nil
 }
 
-// dropReaders drops the views over objects that have gone. As in Spark, they stay unless CASCADE is given.
+const cascadeHint = "Use DROP ... CASCADE to drop the dependent objects too."
+
+func stillNeeded(what, by string) error {
+	return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because other objects depend on it", what).
+		WithDetail("%s depends on %s", by, what).WithHint(cascadeHint)
+}
+
+// checkUnread refuses to drop what a view that stays is bound to. Any other view stays too, as in Spark.
+func checkUnread(ctx context.Context, ex *run.Execution, gone []*catalog.Object) error {
+	for _, o := range gone {
+		for _, view := range ex.Txn.Catalog().Readers(o.ID) {
+			if !slices.Contains(gone, view) && resolve.DialectOf(view.View) == ast.Postgres && bindsViews(ctx, ex, o) {
+				return stillNeeded(string(o.Kind)+" "+o.Name, "view "+view.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// dropReaders drops the views over objects that have gone.
 func dropReaders(ctx context.Context, ex *run.Execution, gone []*catalog.Object) error {
 	for _, o := range gone {
 		for _, view := range ex.Txn.Catalog().Readers(o.ID) {
@@ -88,7 +113,7 @@ func dropReaders(ctx context.Context, ex *run.Execution, gone []*catalog.Object)
 
 // alterDependent locks a table that must follow a change to something that it needs. That takes no right on it.
 func alterDependent(ctx context.Context, ex *run.Execution, o *catalog.Object) (*alteration, error) {
-	tb := ex.Txn.Table(txn.Ref{Location: o.Table.Location, Name: ex.Names.FullName(o), ID: o.ID, Managed: o.Table.Managed})
+	tb := ex.TableOf(o)
 	if err := tb.LockToWrite(ctx); err != nil {
 		return nil, err
 	}
@@ -105,11 +130,27 @@ func alterDependent(ctx context.Context, ex *run.Execution, o *catalog.Object) (
 // doWithout takes out of the table all that needs an object.
 func (a *alteration) doWithout(ctx context.Context, needed *catalog.Object) error {
 	for _, key := range a.target.Keys {
-		if key.Parent == needed.ID {
+		if key.Refers() && key.Parent == needed.ID {
 			a.ex.Notice("drop cascades to constraint %s on table %s", key.Name, a.target.ShortName())
 			if err := a.dropConstraint(ctx, &ast.DropConstraint{Name: ast.Ident{Name: key.Name}}); err != nil {
 				return err
 			}
+		}
+	}
+	for _, c := range a.target.Columns {
+		var action ast.AlterAction
+		switch name := resolve.NameFrom(c.Name); {
+		case slices.Contains(c.DefinedTypes(), needed.ID):
+			a.ex.Notice("drop cascades to column %s of table %s", c.Name, a.target.ShortName())
+			action = &ast.DropColumn{Column: name, IfExists: true, Cascade: true}
+		case slices.Contains(c.Sequences(), needed.ID):
+			a.ex.Notice("drop cascades to default value for column %s of table %s", c.Name, a.target.ShortName())
+			action = &ast.AlterColumn{Column: name, DropDefault: true}
+		default:
+			continue
+		}
+		if err := a.do(ctx, action); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,10 +1,14 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -27,10 +31,34 @@ type stored struct {
 	anchored bool
 }
 
+// purpose is what an expression is for.
+type purpose uint8
+
+const (
+	asGeneration purpose = iota
+	asCheck
+	asDefault
+)
+
+// inPostgres makes the expressions that follow be read in that dialect, until its result is called.
+func (d *definition) inPostgres() (end func()) {
+	d.restating = true
+	return func() { d.restating = false }
+}
+
+func (d *definition) env() resolve.Env {
+	env := d.ex.Env()
+	if d.restating {
+		env.Dialect = ast.Postgres
+	}
+	return env
+}
+
 // translate binds what the user wrote, in the user's dialect, and returns Spark SQL of the same meaning and of type as.
-// Only a default may differ from one evaluation to the next, and it alone sees no columns.
-func (d *definition) translate(ctx context.Context, e ast.Expr, text, what string, as types.Type, isDefault bool) (stored, error) {
-	all := table.Columns(d.m)
+// Where there is none, the table's rules may let it keep just the user's text. Only a default may differ from one
+// evaluation to the next, and it alone sees no columns.
+func (d *definition) translate(ctx context.Context, e ast.Expr, text, what string, as types.Type, use purpose) (stored, error) {
+	all, isDefault := table.Columns(d.m), use == asDefault
 	var cols []*plan.Column
 	for _, c := range all {
 		cols = append(cols, &plan.Column{Name: c.Name, Type: c.SQL})
@@ -39,7 +67,7 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, text, what strin
 	if !isDefault {
 		scope = bind.NewScope(bind.Relation{Name: []string{d.target.ShortName()}, Columns: cols}, nil)
 	}
-	rule, err := d.ex.Env().ReadRule(e, d.rules())
+	rule, err := d.env().ReadRule(e, d.rules())
 	if err != nil {
 		return stored{}, err
 	}
@@ -67,9 +95,10 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, text, what strin
 			s.zoned, s.anchored = true, s.anchored || isConst
 		}
 	})
+	var foreign error
 	for _, c := range write.Uses(bound, cols) {
 		if c.Type.Kind == types.Interval || c.Type.Kind == types.Time {
-			return s, sqlerr.Unsupported("using column %s in %s", c.Name, what).WithHint("Other engines see a column of type %s as text.", c.Type.Name())
+			foreign = sqlerr.Unsupported("using column %s in %s", c.Name, what).WithHint("Other engines see a column of type %s as text.", c.Type.Name())
 		}
 		s.uses = append(s.uses, all[slices.Index(cols, c)])
 	}
@@ -80,6 +109,14 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, text, what strin
 		s.Postgres = text
 	}
 	s.Stored, err = spark.Expr(bound)
+	if err = cmp.Or(foreign, err); sqlerr.Is(err, sqlerr.FeatureNotSupported) && s.Postgres != "" && use != asGeneration && d.rules().HasOwnExpressions() {
+		s.Stored, err = "", nil
+		for _, c := range s.uses { // without the table's name, the text outlives a change of that
+			if err == nil {
+				s.Written, err = s.Renamed(d.target.ShortName(), c.Name, c.Name)
+			}
+		}
+	}
 	return s, err
 }
 
@@ -109,7 +146,7 @@ func asStored(b *bind.Binder, e, assigned plan.Expr, what string) (plan.Expr, er
 func (d *definition) setExpressions(ctx context.Context, def ast.ColumnDef) error {
 	field := d.m.Schema.Find(def.Name.Name)
 	if def.Generated != nil {
-		s, err := d.translate(ctx, def.Generated, def.Text, "generated column "+field.Name, table.TypeOf(*field), false)
+		s, err := d.translate(ctx, def.Generated, def.Text, "generated column "+field.Name, table.TypeOf(*field), asGeneration)
 		if err != nil {
 			return err
 		}
@@ -132,20 +169,44 @@ func (d *definition) setExpressions(ctx context.Context, def ast.ColumnDef) erro
 
 // setDefault gives a column a default, or takes it away if e is nil.
 func (d *definition) setDefault(ctx context.Context, field *deltalog.Field, e ast.Expr, text string) error {
-	if (table.Column{Field: *field}).Serial() {
-		return sqlerr.Unsupported("changing the default of serial column %s", field.Name)
-	} else if _, identity := field.Identity(); identity || field.Generation() != "" {
+	if identity, _ := (table.Column{Field: *field}).IsIdentity(); identity || field.Generation() != "" {
 		return sqlerr.New(sqlerr.SyntaxError, "column %q is generated, and its default cannot be changed", field.Name)
 	}
+	table.SetNumbering(field, nil)
 	if literal, ok := e.(*ast.Literal); e == nil || ok && literal.Kind == ast.NullLiteral {
 		table.SetDefault(field, table.Written{}) // the same, without a table feature that shuts out other writers
 		return nil
 	}
 	t := table.TypeOf(*field)
-	s, err := d.translate(ctx, e, text, "the default of column "+field.Name, t, true)
+	if d.env().Dialect == ast.Postgres {
+		if named, ids, err := namingSequences(ctx, d.ex, text); err != nil || ids != nil {
+			return cmp.Or(err, d.setDrawingDefault(ctx, field, named, ids))
+		}
+	}
+	s, err := d.translate(ctx, e, text, "the default of column "+field.Name, t, asDefault)
 	if s.Postgres != "" {
 		s.Postgres, s.Computed = spellDefault(e, text, t, s.constant), s.constant == nil && !s.anchored
 	}
 	table.SetDefault(field, s.Written)
+	return err
+}
+
+// setDrawingDefault is setDefault for a text that names some sequences by their ids.
+func (d *definition) setDrawingDefault(ctx context.Context, field *deltalog.Field, text string, ids []catalog.ID) error {
+	e, err := table.ParseWritten(text)
+	if err != nil || ids == nil {
+		return err
+	}
+	t, b := table.TypeOf(*field), d.env().OwnBinder()
+	if call, ok := e.(*ast.Call); ok && strings.EqualFold(call.Name.Last().Name, "nextval") && t.IsInteger() {
+		table.SetDefault(field, table.Written{})
+		table.SetNumbering(field, &table.Numbering{Sequence: ids[0]})
+		return nil
+	}
+	bound, err := b.Expr(ctx, nil, e, "DEFAULT expressions")
+	if err == nil {
+		_, err = b.Assign(bound, t, field.Name)
+	}
+	table.SetDefault(field, table.Written{Postgres: spell(e, text), Sequences: ids})
 	return err
 }

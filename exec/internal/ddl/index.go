@@ -132,8 +132,8 @@ func lockedIndex(ctx context.Context, ex *run.Execution, name ast.Name, ifExists
 	}
 }
 
-func dropIndex(ctx context.Context, ex *run.Execution, name ast.Name, ifExists bool) error {
-	found, err := lockedIndex(ctx, ex, name, ifExists, sqlerr.UndefinedObject)
+func dropIndex(ctx context.Context, ex *run.Execution, name ast.Name, stmt *ast.Drop) error {
+	found, err := lockedIndex(ctx, ex, name, stmt.IfExists, sqlerr.UndefinedObject)
 	switch {
 	case err != nil || found.table == nil:
 		return err
@@ -142,7 +142,7 @@ func dropIndex(ctx context.Context, ex *run.Execution, name ast.Name, ifExists b
 	case !found.key.Index:
 		return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %s because a constraint on table %s requires it", found.key.Name, found.table.Name)
 	}
-	return AlterTable(ctx, ex, &ast.AlterTable{Table: ex.Names.NameOf(found.table), Actions: []ast.AlterAction{&ast.DropConstraint{Name: name.Last()}}})
+	return AlterTable(ctx, ex, &ast.AlterTable{Table: ex.Names.NameOf(found.table), Actions: []ast.AlterAction{&ast.DropConstraint{Name: name.Last(), Cascade: stmt.Cascade}}})
 }
 
 // renameIndex also renames the constraint that an index serves, as PostgreSQL does.
@@ -158,19 +158,31 @@ func renameIndex(ctx context.Context, ex *run.Execution, stmt *ast.Rename) error
 	if err := checkIndexName(ctx, ex, tb, stmt.To.Last()); err != nil {
 		return err
 	}
-	name := givenName(stmt.To.Last())
+	return found.edit(ctx, ex, "RENAME CONSTRAINT", func(name, _ *string) { *name = givenName(stmt.To.Last()) })
+}
+
+// edit changes the name or the comment of an index whose table is locked.
+func (found foundIndex) edit(ctx context.Context, ex *run.Execution, operation string, edit func(name, comment *string)) error {
 	if found.plain != nil {
-		return ex.Txn.ChangeCatalog(catalog.SetIndex{Table: tb.ID, Old: found.plain.Name, New: &catalog.Index{Name: name, Form: found.plain.Form}})
+		index := *found.plain
+		edit(&index.Name, &index.Comment)
+		return ex.Txn.ChangeCatalog(catalog.SetIndex{Table: found.table.ID, Old: found.plain.Name, New: &index})
 	}
-	target, err := write.NewTarget(ex, tb)
+	a, err := alterDependent(ctx, ex, found.table)
+	if err == nil {
+		err = a.checkNonePending()
+	}
 	if err != nil {
 		return err
 	}
-	a, key := newAlteration(ex, target), *found.key
-	a.m.UnsetProperty(table.KeyProperty(key.Name))
-	key.Name = name
-	if err := table.SetKey(a.m, key); err != nil {
-		return err
+	return a.editKey(ctx, found.key.Name, operation, func(key *table.Key) { edit(&key.Name, &key.IndexComment) })
+}
+
+// TuneIndex runs ALTER INDEX with SET or RESET.
+func TuneIndex(ctx context.Context, ex *run.Execution, stmt *ast.TuneIndex) error {
+	found, err := lockedIndex(ctx, ex, stmt.Index, stmt.IfExists, sqlerr.UndefinedTable)
+	if found.table != nil {
+		noteTuning(ex, &stmt.Tuning)
 	}
-	return a.commit(ctx, "RENAME CONSTRAINT", deltalog.TextMap{"oldName": found.key.Name, "newName": name})
+	return err
 }

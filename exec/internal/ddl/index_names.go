@@ -69,11 +69,12 @@ func indexedKey(m *deltalog.Metadata, name string) *table.Key {
 
 // inCatalog reports whether the catalog has a table, view or index of a name in the schema of a table, which may be nil.
 func inCatalog(ex *run.Execution, of *catalog.Object, name string) bool {
-	if of == nil {
-		return false
-	}
-	other, _ := ex.Txn.Catalog().LookupIndex(of.Parent, name)
-	return other != nil || ex.Txn.Catalog().Lookup(of.Parent, name) != nil
+	return of != nil && inSchema(ex, of.Parent, name)
+}
+
+func inSchema(ex *run.Execution, schema catalog.ID, name string) bool {
+	other, _ := ex.Txn.Catalog().LookupIndex(schema, name)
+	return other != nil || ex.Txn.Catalog().Lookup(schema, name) != nil
 }
 
 // isTaken is inCatalog with the keys of the schema's tables. It goes by their definitions as the server last saw them,

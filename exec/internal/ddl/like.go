@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -19,7 +20,7 @@ func (d *definition) copyFrom(ctx context.Context, name ast.Name) error {
 	like := source.Snapshot().Metadata().WithoutMarks()
 	d.m.Schema, d.m.PartitionColumns, d.m.Description = like.Schema, like.PartitionColumns, like.Description
 	maps.Copy(d.m.Configuration, like.Configuration)
-	return nil
+	return d.standApart(ctx, source.ID, false)
 }
 
 // copyColumns adds the columns of another table, and what else PostgreSQL's LIKE is to include. It returns the keys,
@@ -31,7 +32,7 @@ func (d *definition) copyColumns(ctx context.Context, like *ast.LikeTable) (keys
 	}
 	m := source.Snapshot().Metadata()
 	for _, c := range table.Columns(m) {
-		if err := d.copyColumn(c, like); err != nil {
+		if err := d.copyColumn(ctx, source.ID, c, like); err != nil {
 			return nil, err
 		}
 	}
@@ -50,7 +51,7 @@ func (d *definition) copyColumns(ctx context.Context, like *ast.LikeTable) (keys
 		if !like.Indexes || key.Index || key.Kind == table.ForeignKey {
 			continue
 		}
-		c := ast.Constraint{Kind: ast.Unique, NullsNotDistinct: key.NullsNotDistinct, NotEnforced: !key.Enforced}
+		c := ast.Constraint{Kind: ast.Unique, NullsNotDistinct: key.NullsNotDistinct, NotEnforced: !key.Enforced, Timing: key.Timing}
 		if key.Kind == table.PrimaryKey {
 			c.Kind = ast.PrimaryKey
 		}
@@ -80,19 +81,25 @@ func (d *definition) copyIndexes(ctx context.Context, source *txn.Table) error {
 	return err
 }
 
-func (d *definition) copyColumn(c table.Column, like *ast.LikeTable) error {
+func (d *definition) copyColumn(ctx context.Context, source catalog.ID, c table.Column, like *ast.LikeTable) error {
 	def := ast.ColumnDef{Name: ast.Ident{Name: c.Name}, Type: c.SQL, SecondDigits: c.SecondDigits(), NotNull: !c.Nullable}
 	if like.Comments {
 		def.Comment = new(c.Comment())
 	}
 	if id, ok := c.Identity(); ok && (c.Serial() && like.Defaults || !c.Serial() && like.Identity) {
-		def.Identity = &ast.Identity{Always: !id.AllowExplicit, Serial: c.Serial(), Start: &id.Start, Step: id.Step}
+		def.Identity = &ast.Identity{Always: !id.AllowExplicit, Serial: c.Serial(), SequenceOptions: ast.SequenceOptions{Start: &id.Start, Step: &id.Step}}
 	}
 	field, err := d.newField(def)
-	switch {
+	table.SetDomain(&field, c.Domain())
+	switch n, numbered := c.Numbering(); {
+	case numbered && n.Identity && like.Identity:
+		table.SetNumbering(&field, &n)
+		err = cmp.Or(err, d.copySequence(ctx, &field, source, false))
+	case numbered && !n.Identity && like.Defaults:
+		table.SetNumbering(&field, &n)
 	case c.Generation() != "" && like.Generated:
 		table.SetGeneration(&field, c.Written())
-	case c.Default() != "" && like.Defaults:
+	case c.Generation() == "" && like.Defaults:
 		table.SetDefault(&field, c.Written())
 	}
 	d.m.Schema.Fields = append(d.m.Schema.Fields, field)

@@ -1,9 +1,11 @@
-// Package ddl runs the statements that define things: catalogs, schemas, tables and views.
+// Package ddl runs the statements that define things: catalogs, schemas, tables, views, sequences and types.
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -51,6 +53,7 @@ func CreateNamespace(ctx context.Context, ex *run.Execution, stmt *ast.CreateNam
 		return sqlerr.New(sqlerr.SyntaxError, "the name of a catalog has one part: %s", stmt.Name).At(stmt.Name[0].Position())
 	}
 	name := stmt.Name.Last()
+	name.Name = cmp.Or(name.Name, ex.Names.User())
 	if err := checkNotReserved(kind, name); err != nil {
 		return err
 	}
@@ -63,9 +66,14 @@ func CreateNamespace(ctx context.Context, ex *run.Execution, stmt *ast.CreateNam
 			return err
 		}
 	}
+	if stmt.Owner != nil {
+		if o.Owner = cmp.Or(stmt.Owner.Name, o.Owner); ex.Txn.Catalog().HasRoles() && ex.Txn.Catalog().Role(o.Owner) == nil {
+			return sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", o.Owner)
+		}
+	}
 	// Tools make sure that public exists, and must not hide the default schema by doing so.
-	if stmt.IfNotExists && kind == catalog.KindSchema && resolve.LookupSchema(ex.Txn.Catalog(), parent, name.Name) != nil {
-		err = catalog.ErrExists
+	if kind == catalog.KindSchema && resolve.LookupSchema(ex.Txn.Catalog(), parent, name.Name) != nil && (stmt.IfNotExists || ex.Settings.SQLDialect() == ast.Postgres) {
+		err = &catalog.Error{Kind: catalog.ErrExists, Object: kind, Message: fmt.Sprintf("schema %q already exists", name.Name)}
 	} else {
 		err = ex.ChangeCatalog(catalog.Create{Object: o})
 	}

@@ -7,13 +7,12 @@ import (
 	"deltad/catalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
-	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
 
 func checkKind(o *catalog.Object, kind ast.ObjectKind) error {
-	if string(o.Kind) != kind.String() {
+	if string(o.Kind) != kind.String() && (kind != ast.DomainObject || !o.Type.IsDomain()) {
 		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", o.Name, kind).WithHint("It is a %s.", o.Kind)
 	}
 	return nil
@@ -32,7 +31,7 @@ func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 	var objects []*catalog.Object
 	for _, name := range stmt.Names {
 		if stmt.Kind == ast.IndexObject {
-			if err := dropIndex(ctx, ex, name, stmt.IfExists); err != nil {
+			if err := dropIndex(ctx, ex, name, stmt); err != nil {
 				return err
 			}
 			continue
@@ -54,6 +53,10 @@ func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 		if err := checkNotDefault(o); err != nil {
 			return err
 		}
+		if s := o.Sequence; s != nil && s.Identity {
+			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop sequence %s because column %s of table %s requires it",
+				o.Name, s.Column, ex.Txn.Catalog().Get(s.Table).Name)
+		}
 		objects = append(objects, o)
 	}
 	// A shallow clone that goes too does not hold back its source, whatever their order.
@@ -64,13 +67,16 @@ func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 			}
 		}
 	}
-	return drop(ctx, ex, stmt.Cascade, objects...)
+	return drop(ctx, ex, stmt.Cascade || stmt.Database, objects...)
 }
 
 // findLocked finds an object of the user's once no transaction is changing a table in it.
 func findLocked(ctx context.Context, ex *run.Execution, kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
 	for locked := catalog.Root; ; {
 		o, err := ex.Names.Find(kind, name)
+		if kind == ast.SequenceObject {
+			o, err = findSequence(ctx, ex, name)
+		}
 		if err == nil {
 			err = ex.Names.Authorize(o, catalog.Owns)
 		}
@@ -80,9 +86,8 @@ func findLocked(ctx context.Context, ex *run.Execution, kind ast.ObjectKind, nam
 		for _, inner := range ex.Txn.Catalog().Tree(o.ID) {
 			if inner.Table != nil {
 				// Without a look at the log, so that a damaged table can be dropped too.
-				ref := txn.Ref{Location: inner.Table.Location, Name: ex.Names.FullName(inner), ID: inner.ID, Managed: inner.Table.Managed}
 				// A conflict means that it was dropped during the wait, which the next look will show.
-				if err := ex.Txn.Table(ref).Protect(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
+				if err := ex.TableOf(inner).Protect(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
 					return nil, err
 				}
 			}
@@ -94,20 +99,24 @@ func findLocked(ctx context.Context, ex *run.Execution, kind ast.ObjectKind, nam
 	}
 }
 
-
 // Rename runs ALTER ... RENAME TO.
 func Rename(ctx context.Context, ex *run.Execution, stmt *ast.Rename) error {
 	if stmt.Kind == ast.IndexObject {
 		return renameIndex(ctx, ex, stmt)
 	}
 	o, err := findLocked(ctx, ex, stmt.Kind, stmt.Name)
+	if stmt.Kind == ast.TableObject && resolve.IsMissing(err) { // as in PostgreSQL, it renames any relation
+		if found, _ := findIndex(ctx, ex, stmt.Name); found.table != nil {
+			return renameIndex(ctx, ex, stmt)
+		}
+		o, err = findLocked(ctx, ex, ast.SequenceObject, stmt.Name)
+	}
 	if stmt.IfExists && resolve.IsMissing(err) {
 		ex.Notice("%s %q does not exist, skipping", stmt.Kind, stmt.Name.String())
 		return nil
 	} else if err != nil {
 		return err
 	}
-	// As in PostgreSQL, ALTER TABLE renames a view too.
 	if err := checkKind(o, stmt.Kind); err != nil && stmt.Kind != ast.TableObject {
 		return err
 	}
@@ -129,5 +138,11 @@ func Rename(ctx context.Context, ex *run.Execution, stmt *ast.Rename) error {
 	if err := cmp.Or(checkName(stmt.To.Last()), checkNotReserved(o.Kind, stmt.To.Last())); err != nil {
 		return err
 	}
-	return ex.ChangeCatalog(change)
+	if o.Sequence != nil && o.Sequence.Table != catalog.Root && change.Parent != o.Parent {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot move an owned sequence into another schema")
+	}
+	if err := renameFollowed(ctx, ex, o, change); err != nil || o.Type == nil {
+		return err
+	}
+	return followType(ctx, ex, o.ID, nil, nil)
 }

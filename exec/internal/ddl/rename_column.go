@@ -4,63 +4,114 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
-	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
 )
 
-// needMapping refuses to part a column's name from its name in the files, unless the table can tell them apart.
+// needMapping refuses to part a field's name from its name in the files, unless the table can tell them apart.
 func (a *alteration) needMapping(class, what string) error {
-	if a.target.Snapshot.ColumnMapping() != deltalog.MappingNone {
+	if a.isMapped() {
 		return nil
 	}
-	return sqlerr.New(sqlerr.FeatureNotSupported, "[%s] %s needs column mapping", class, what).
-		WithDetail("Turn it on with: ALTER TABLE %s SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')", a.target.Table.Name).
+	return sqlerr.New(sqlerr.FeatureNotSupported, "[%s] %s of a field of a struct needs column mapping", class, what).
+		WithDetail("Turn it on with: ALTER TABLE %s SET TBLPROPERTIES (%s)", a.target.Table.Name, mappingProperty).
 		WithHint("Engines that lack table feature columnMapping can then no longer use the table.")
 }
 
-// checkUnused refuses a change to a column that a stored expression reads.
-func (a *alteration) checkUnused(ctx context.Context, name ast.Name) error {
-	user, err := a.target.UserOf(ctx, name.Parts())
-	if user == "" {
-		return err
+func (a *alteration) isMapped() bool {
+	return a.target.Snapshot.ColumnMapping() != deltalog.MappingNone
+}
+
+// checkUnused refuses a change to a field of a struct that a stored expression or an index reads.
+func (a *alteration) checkUnused(ctx context.Context, field ast.Name) error {
+	readers, err := a.target.ReadersOf(ctx, field.Parts())
+	if err != nil || readers.First() != "" {
+		return cmp.Or(err, dependsOn(readers.First(), field))
 	}
-	return sqlerr.New(sqlerr.DependentObjectsStillExist, "%s depends on column %q", user, name.String())
+	indexes := slices.Clone(indexesOf(a.ex, a.target.Table))
+	for _, key := range a.target.Keys {
+		indexes = append(indexes, catalog.Index{Name: key.Name, Form: key.Shape()})
+	}
+	for _, index := range indexes {
+		if a.target.IndexReads(ctx, index.Form, field.Parts()) {
+			return dependsOn("index "+index.Name, field)
+		}
+	}
+	return nil
+}
+
+func dependsOn(what string, column ast.Name) error {
+	return sqlerr.New(sqlerr.DependentObjectsStillExist, "%s depends on column %q", what, column.String())
 }
 
 func (a *alteration) renameColumn(ctx context.Context, action *ast.RenameColumn) error {
 	field, err := a.field(action.Column)
-	if err == nil {
-		err = cmp.Or(a.needMapping("DELTA_UNSUPPORTED_RENAME_COLUMN", "RENAME COLUMN"), checkName(action.To), a.checkUnused(ctx, action.Column))
-	}
-	if err != nil {
+	if err := cmp.Or(err, checkName(action.To)); err != nil {
 		return err
 	}
-	if len(action.Column) == 1 {
-		err = a.follow(field.Name, action.To.Name)
+	from, to := field.Name, action.To.Name
+	if other := a.m.Schema.Find(to); len(action.Column) > 1 {
+		err = cmp.Or(a.needMapping("DELTA_UNSUPPORTED_RENAME_COLUMN", "RENAME COLUMN"), a.checkUnused(ctx, action.Column))
+	} else if other != nil && (other != field || from == to) {
+		err = sqlerr.New(sqlerr.DuplicateColumn, "column %q of relation %q already exists", to, a.target.ShortName())
 	} else {
-		err = a.checkUnindexed(ctx, action.Column)
+		err = a.follow(ctx, from, to)
 	}
 	if err != nil {
 		return err
 	}
-	field.Name = action.To.Name
-	a.m.RenameForStats(action.Column.Parts(), field.Name)
-	return a.commit(ctx, "RENAME COLUMN", deltalog.TextMap{"oldColumnPath": action.Column.String(), "newColumnPath": action.To.Name})
+	field.Name = to
+	a.m.RenameForStats(action.Column.Parts(), to)
+	parameters := deltalog.TextMap{"oldColumnPath": action.Column.String(), "newColumnPath": to}
+	if a.isMapped() {
+		return a.commit(ctx, "RENAME COLUMN", parameters)
+	}
+	return a.rewrite(ctx, rewriting{
+		operation: "RENAME COLUMN", parameters: parameters, property: mappingProperty, clustering: a.clustering(from, to),
+		values: func(old []*plan.Column) ([]plan.Expr, error) { return plan.Refs(old), nil },
+	})
 }
 
-// follow gives a column its new name in the partitioning, the keys and the indexes.
-func (a *alteration) follow(from, to string) error {
+// follow gives a column its new name in all that names it, but for views.
+func (a *alteration) follow(ctx context.Context, from, to string) error {
+	a.target.Table.RecordMarks(a.m)
 	a.m.PartitionColumns = table.Renamed(a.m.PartitionColumns, from, to)
+	return cmp.Or(a.followInRules(ctx, from, to), a.followInKeys(ctx, from, to), a.followInIndexes(from, to), followInCatalog(a.ex, a.target.Table.ID, from, to))
+}
+
+func (a *alteration) followInRules(ctx context.Context, from, to string) error {
+	readers, err := a.target.ReadersOf(ctx, []string{from})
+	if err != nil {
+		return err
+	}
+	for _, check := range readers.Checks {
+		if check, err = check.Renamed(a.target.ShortName(), from, to); err != nil {
+			return err
+		}
+		table.SetCheck(a.m, check)
+	}
+	for _, name := range readers.Generated {
+		field := a.m.Schema.Find(name)
+		written, err := table.Column{Field: *field}.Written().Renamed(a.target.ShortName(), from, to)
+		if err != nil {
+			return err
+		}
+		table.SetGeneration(field, written)
+	}
+	return nil
+}
+
+func (a *alteration) followInKeys(ctx context.Context, from, to string) error {
 	id := a.target.Table.ID
 	for _, key := range a.target.Keys {
-		if key.Columns = table.Renamed(key.Columns, from, to); slices.Equal(key.References, a.ex.Txn.Catalog().Path(id)) {
+		key.Columns, key.SetColumns = table.Renamed(key.Columns, from, to), table.Renamed(key.SetColumns, from, to)
+		if key.Kind == table.ForeignKey && slices.Equal(key.In(a.ex.Txn.Catalog()).References, a.ex.Txn.Catalog().Path(id)) {
 			key.RefColumns = table.Renamed(key.RefColumns, from, to)
 		}
 		if key.Form != nil {
@@ -73,68 +124,35 @@ func (a *alteration) follow(from, to string) error {
 			return err
 		}
 	}
-	for _, index := range indexesOf(a.ex, a.target.Table) {
-		if !needs(index.Form, from) {
+	links, err := a.target.Referrers(ctx)
+	for _, link := range links {
+		if err != nil || link.Child == a.target.Table || !table.Lists(link.RefColumns, from) {
 			continue
 		}
-		form, err := table.RenamedIn(index.Form, from, to)
-		if err == nil {
-			err = a.ex.Txn.ChangeCatalog(catalog.SetIndex{Table: id, Old: index.Name, New: &catalog.Index{Name: index.Name, Form: form}})
-		}
-		if err != nil {
-			return err
+		var child *alteration
+		if child, err = alterDependent(ctx, a.ex, a.ex.Txn.Catalog().Get(link.Child.ID)); err == nil {
+			err = child.editKey(ctx, link.Name, "ALTER CONSTRAINT", func(key *table.Key) { key.RefColumns = table.Renamed(key.RefColumns, from, to) })
 		}
 	}
-	return nil
+	return err
 }
 
-func needs(form catalog.IndexForm, column string) bool {
-	return slices.ContainsFunc(form.Needs(), func(name string) bool { return strings.EqualFold(name, column) })
-}
-
-// checkUnindexed refuses a change to a field of a struct that the expression of an index reads.
-func (a *alteration) checkUnindexed(ctx context.Context, field ast.Name) error {
-	indexes := slices.Clone(indexesOf(a.ex, a.target.Table))
-	for _, key := range a.target.Keys {
-		indexes = append(indexes, catalog.Index{Name: key.Name, Form: key.Shape()})
-	}
-	for _, index := range indexes {
-		if a.target.IndexReads(ctx, index.Form, field.Parts()) {
-			return sqlerr.New(sqlerr.DependentObjectsStillExist, "index %s depends on column %q", index.Name, field.String())
+func (a *alteration) followInIndexes(from, to string) (err error) {
+	for _, index := range indexesOf(a.ex, a.target.Table) {
+		if err == nil && table.Lists(index.Form.Needs(), from) {
+			if index.Form, err = table.RenamedIn(index.Form, from, to); err == nil {
+				err = a.ex.Txn.ChangeCatalog(catalog.SetIndex{Table: a.target.Table.ID, Old: index.Name, New: &index})
+			}
 		}
 	}
-	return nil
+	return err
 }
 
-// dropColumn also drops the keys and indexes that the column is in, as PostgreSQL does.
-func (a *alteration) dropColumn(ctx context.Context, action *ast.DropColumn) error {
-	field, err := a.field(action.Column)
-	if err != nil {
-		return a.skipIf(action.IfExists, err)
+// followInCatalog gives a column another name, or with none takes it out, in the grants and sequences of its relation.
+func followInCatalog(ex *run.Execution, id catalog.ID, from, to string) error {
+	o := ex.Txn.Catalog().Get(id)
+	if o == nil || !o.HasColumnGrants() && len(ex.Txn.Catalog().Owned(id)) == 0 {
+		return nil
 	}
-	if err := cmp.Or(a.needMapping("DELTA_UNSUPPORTED_DROP_COLUMN", "DROP COLUMN"), a.checkUnused(ctx, action.Column)); err != nil {
-		return err
-	}
-	path, name := action.Column.Parts(), field.Name
-	isColumn := func(other string) bool { return write.StartsWith([]string{other}, path) }
-	if slices.ContainsFunc(a.m.PartitionColumns, isColumn) ||
-		slices.ContainsFunc(a.target.Snapshot.ClusteringPaths(), func(other []string) bool { return write.StartsWith(other, path) }) {
-		return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot drop column %q: the table is partitioned or clustered by it", action.Column.String())
-	}
-	goes := func(form catalog.IndexForm) bool { return len(path) == 1 && needs(form, name) }
-	if len(path) > 1 {
-		err = a.checkUnindexed(ctx, action.Column)
-	}
-	if err := cmp.Or(err, dropIndexes(a.ex, a.target.Table, goes)); err != nil {
-		return err
-	}
-	for _, key := range a.target.Keys {
-		if goes(key.Shape()) {
-			a.m.UnsetProperty(table.KeyProperty(key.Name))
-		}
-	}
-	a.m.RenameForStats(path, "")
-	members, _ := a.members(action.Column[:len(action.Column)-1]) // found above
-	*members = slices.DeleteFunc(*members, func(f deltalog.Field) bool { return f.Name == name })
-	return a.commit(ctx, "DROP COLUMNS", deltalog.TextMap{"columns": run.JSONList([]string{action.Column.String()})})
+	return ex.Txn.ChangeCatalog(catalog.RenameColumn{ID: id, From: from, To: to})
 }

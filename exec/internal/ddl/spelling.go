@@ -45,6 +45,8 @@ func spellDefault(e ast.Expr, text string, t types.Type, constant *plan.Const) s
 	}
 	switch {
 	case constant == nil || constant.Value.Null:
+	case t.IsEnum():
+		return typed(constant.Value.Text, t)
 	case t.Kind == types.Bool:
 		return strconv.FormatBool(constant.Value.Int != 0)
 	case t.IsMoment(): // the text may depend on the zone, or on the day

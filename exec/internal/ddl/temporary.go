@@ -61,5 +61,5 @@ func DropTemporary(ctx context.Context, ex *run.Execution) error {
 	if schema == nil {
 		return nil
 	}
-	return drop(ctx, ex, false, ex.Txn.Catalog().Children(schema.ID)...)
+	return drop(ctx, ex, true, ex.Txn.Catalog().Children(schema.ID)...)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -36,9 +37,11 @@ func (e *edit) unchanged(when plan.Expr, old []*plan.Column) write.Variant {
 	return variant
 }
 
-func (e *edit) checkUpdatable(column int) error {
+func (e *edit) checkUpdatable(column int, toDefault bool) error {
 	c := e.target.Columns[column]
-	if _, identity := c.Identity(); !identity {
+	e.r.UseColumn(e.target.Used(), c.Name, catalog.MayUpdate)
+	_, ofDelta := c.Identity()
+	if _, always := c.IsIdentity(); (!ofDelta || e.target.Rules.LetsOverride()) && (!always || toDefault) {
 		return nil
 	}
 	err := sqlerr.New(sqlerr.GeneratedAlways, "[DELTA_IDENTITY_COLUMNS_UPDATE_NOT_SUPPORTED] UPDATE on IDENTITY column %s is not supported", c.Name)
@@ -55,26 +58,28 @@ func (e *edit) bindSet(ctx context.Context, variant write.Variant, set []ast.Ass
 		if err != nil {
 			return err
 		}
-		if err := e.checkUpdatable(i); err != nil {
+		if err := e.checkUpdatable(i, isDefault(a.Value)); err != nil {
 			return err
 		}
 		path := name.Parts()
-		if slices.ContainsFunc(assigned, func(other []string) bool {
+		if a.Subscripts == nil && slices.ContainsFunc(assigned, func(other []string) bool {
 			n := min(len(other), len(path))
 			return slices.EqualFunc(other[:n], path[:n], strings.EqualFold)
 		}) {
 			return sqlerr.New(sqlerr.SyntaxError, "multiple assignments to same column %q", name.String()).At(name[0].Position())
 		}
 		assigned = append(assigned, path)
-		if len(name) > 1 && isDefault(a.Value) {
-			return sqlerr.Unsupported("setting a field of a struct to DEFAULT").At(a.Value.Position())
+		if (len(name) > 1 || a.Subscripts != nil) && isDefault(a.Value) {
+			return sqlerr.Unsupported("setting a part of a column to DEFAULT").At(a.Value.Position())
 		}
 		current := variant.Values[i]
 		if current == nil {
 			current = plan.RefTo(old[i])
 		}
 		variant.Values[i], err = e.value(ctx, scope, a.Value, func(value plan.Expr) (plan.Expr, error) {
-			return e.setField(current, name, 1, value)
+			return e.setField(current, name, 1, func(part plan.Expr) (plan.Expr, error) {
+				return e.b.WithElement(ctx, scope, part, a.Subscripts, value)
+			})
 		})
 		if err != nil {
 			return err
@@ -83,10 +88,14 @@ func (e *edit) bindSet(ctx context.Context, variant write.Variant, set []ast.Ass
 	return nil
 }
 
-// setField returns current with the field at name[depth:] replaced by value.
-func (e *edit) setField(current plan.Expr, name ast.Name, depth int, value plan.Expr) (plan.Expr, error) {
+// setField returns current with the field at name[depth:] replaced by what change makes of it.
+func (e *edit) setField(current plan.Expr, name ast.Name, depth int, change func(plan.Expr) (plan.Expr, error)) (plan.Expr, error) {
 	t := current.Type()
 	if depth == len(name) {
+		value, err := change(current)
+		if err != nil {
+			return nil, err
+		}
 		return e.target.Assign(value, t, name.String())
 	}
 	i := plan.FieldIndex(t, name[depth].Name)
@@ -101,7 +110,7 @@ func (e *edit) setField(current plan.Expr, name ast.Name, depth int, value plan.
 		made.Fields = append(made.Fields, &plan.Field{Operand: current, Index: j})
 	}
 	var err error
-	made.Fields[i], err = e.setField(made.Fields[i], name, depth+1, value)
+	made.Fields[i], err = e.setField(made.Fields[i], name, depth+1, change)
 	return made, err
 }
 

@@ -77,7 +77,7 @@ func (u *upsert) findKeys(ctx context.Context, clause *ast.OnConflict) error {
 		u.r.NeedCustomPlan() // this plan then serves only to describe the statement
 	}
 	for _, key := range u.target.Keys {
-		if !key.Enforced || clause.Constraint != nil && !strings.EqualFold(key.Name, clause.Constraint.Name) {
+		if !key.Enforced || key.Refers() || clause.Constraint != nil && !strings.EqualFold(key.Name, clause.Constraint.Name) {
 			continue
 		}
 		bound, err := u.target.BindKey(ctx, key, u.pipeline.Columns)

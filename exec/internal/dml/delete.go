@@ -12,7 +12,6 @@ import (
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
-	"deltad/internal/sqlerr"
 )
 
 // Delete binds DELETE.
@@ -21,8 +20,9 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 	if err != nil {
 		return nil, err
 	}
-	old := e.target.BindRead(r).Scan
-	m, err := e.matching(ctx, old, stmt.Using, stmt.Where)
+	read := e.target.BindRead(r)
+	old := read.Scan
+	m, err := e.matching(ctx, read, stmt.Using, stmt.Where)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 	if stmt.Returning != nil {
 		kept = slices.Concat(kept, old.FieldColumns(), m.otherColumns)
 	}
-	if err := e.bindReturning(ctx, stmt.Returning, m.scope, kept); err != nil {
+	if err := e.bindReturning(ctx, stmt.Returning, e.scope(old.FieldColumns()).Join(m.other), kept); err != nil {
 		return nil, err
 	}
 	few := func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
@@ -48,7 +48,7 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 	}
 	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, _ plan.Node, err error) {
 		set, whole := write.ChangeSet{Overwritten: t.Everything}, false
-		if m.rows == plan.Node(old) && stmt.Returning == nil && !t.Earlier.Wrote() {
+		if m.rows == plan.Node(old) && stmt.Returning == nil && !t.Earlier.Wrote() && !t.IsReferenced() {
 			count, whole = table.RowCount(slices.Collect(t.Snapshot.Files()))
 		}
 		if !whole {
@@ -65,24 +65,4 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 		return count, returned, err
 	}
 	return e.plan("DELETE", e.with(m.rows), byRows(few, bulk)), nil
-}
-
-// Truncate runs TRUNCATE.
-func Truncate(ctx context.Context, ex *run.Execution, stmt *ast.Truncate) error {
-	if stmt.RestartIdentity {
-		return sqlerr.Unsupported("RESTART IDENTITY").WithHint("CREATE OR REPLACE TABLE starts identity columns afresh.")
-	}
-	for _, name := range stmt.Tables {
-		target, err := write.Open(ctx, ex, name, catalog.MayDelete)
-		if err == nil {
-			err = target.Snapshot.CheckRemovable()
-		}
-		if err == nil {
-			err = target.Truncate(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

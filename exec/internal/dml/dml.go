@@ -49,7 +49,7 @@ func start(ctx context.Context, r *resolve.Resolver, name ast.TableName, need ca
 	if name.AsOf != nil {
 		return nil, sqlerr.Unsupported("writing to an older version of a table").At(name.Name[0].Position())
 	}
-	target, err := write.Resolve(ctx, r, name.Name, need)
+	target, err := write.ResolveByColumns(ctx, r, name.Name, need)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,12 @@ func (e *edit) readTracked() (_ *resolve.Read, id *plan.Column) {
 
 // scope returns the target's name with the given columns.
 func (e *edit) scope(cols []*plan.Column) *bind.Scope {
-	return bind.NewScope(bind.Relation{Name: e.r.Qualifiers(e.target.Used(), e.name.Name), Columns: cols}, e.name.Alias)
+	return bind.NewScope(e.relation(cols), e.name.Alias)
+}
+
+func (e *edit) relation(cols []*plan.Column) bind.Relation {
+	e.r.GuardColumns(e.target.Used(), cols)
+	return bind.Relation{Name: e.r.Qualifiers(e.target.Used(), e.name.Name), Columns: cols}
 }
 
 // unqualified drops the target's name or alias from the front of a column's name.
@@ -167,8 +172,11 @@ func (e *edit) plan(tag string, input plan.Node, do runFunc) *run.Plan {
 
 // matching binds the rows of the target that a WHERE picks, beside those of an optional FROM or USING. It returns the
 // scopes of both; each row of the target comes once.
-func (e *edit) matching(ctx context.Context, source *plan.Scan, from ast.TableExpr, where ast.Expr) (m match, err error) {
-	m.rows, m.scope = source, e.scope(source.FieldColumns())
+func (e *edit) matching(ctx context.Context, read *resolve.Read, from ast.TableExpr, where ast.Expr) (m match, err error) {
+	source, target := read.Scan, e.relation(read.Scan.FieldColumns())
+	target.Node = source
+	target = e.r.WithSystemColumns(target, read)
+	m.rows, m.scope = target.Node, bind.NewScope(target, e.name.Alias)
 	if from != nil {
 		if m.from, m.other, err = e.b.From(ctx, from); err != nil {
 			return m, err

@@ -33,7 +33,8 @@ func (ins *insert) bindReturning(ctx context.Context) (err error) {
 		rows.Outputs = append(rows.Outputs, output)
 		return xmax
 	}
-	relation := bind.Relation{Name: ins.r.Qualifiers(ins.target.Used(), ins.name.Name), Columns: cols, Metadata: use, HiddenName: "xmax"}
+	relation := ins.relation(cols)
+	relation.Hidden = bind.OneHidden("xmax", use)
 	ins.returned = returned
 	ins.returning, err = ins.b.Select(ctx, rows, bind.NewScope(relation, ins.name.Alias), ins.stmt.Returning)
 	return err

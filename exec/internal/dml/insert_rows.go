@@ -131,7 +131,7 @@ func (ins *insert) newVariant(when plan.Expr) write.Variant {
 }
 
 func (ins *insert) supply(column int, e plan.Expr) (plan.Expr, error) {
-	if _, identity := ins.target.Columns[column].Identity(); identity && ins.stmt.OverridingUser {
+	if identity, _ := ins.target.Columns[column].IsIdentity(); identity && ins.stmt.OverridingUser {
 		return nil, nil
 	}
 	if ins.stmt.ByName {

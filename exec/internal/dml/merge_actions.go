@@ -93,8 +93,7 @@ func (m *merge) bindStar(ctx context.Context, variant write.Variant, clause ast.
 	incoming := m.starColumns(clause.Star)
 	for i, c := range m.target.Columns {
 		if named(incoming, c.Name) == nil {
-			_, identity := c.Identity()
-			if identity || c.Generation() != "" || c.Default() != "" || excepts(clause.Star, c.Name) || m.evolves(m.stmt.SchemaEvolution) {
+			if c.HasDefault() || excepts(clause.Star, c.Name) || m.evolves(m.stmt.SchemaEvolution) {
 				continue
 			}
 			return sqlerr.New(sqlerr.UndefinedColumn, "[DELTA_MERGE_UNRESOLVED_EXPRESSION] the source of the MERGE has no column %q", c.Name).
@@ -107,7 +106,7 @@ func (m *merge) bindStar(ctx context.Context, variant write.Variant, clause ast.
 			if clause.Action == ast.MergeInsert {
 				return m.target.Supply(i, e)
 			}
-			if err := m.checkUpdatable(i); err != nil {
+			if err := m.checkUpdatable(i, false); err != nil {
 				return nil, err
 			}
 			if m.evolves(m.stmt.SchemaEvolution) {

@@ -88,6 +88,6 @@ func (o *overwrite) removeWhere(ctx context.Context, ex *run.Execution, set *wri
 		return sqlerr.New(sqlerr.CheckViolation, "[DELTA_REPLACE_WHERE_MISMATCH] %d of the new rows do not meet the condition of REPLACE WHERE", outside)
 	}
 	places, _, err := ex.Store(ctx, plan.Pick(o.with(&plan.Filter{Input: o.old, Condition: o.condition}), o.old.File, o.old.Row))
-	set.Source, set.Old, set.Deleted, set.Inserts = ex.Scans.Of(o.old), places, places, set.New
+	set.Source, set.Old, set.Deleted, set.Inserts, set.Overwrites = ex.Scans.Of(o.old), places, places, set.New, true
 	return err
 }

@@ -24,7 +24,7 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 	}
 	read, id := e.readTracked()
 	old := read.Scan
-	m, err := e.matching(ctx, old, stmt.From, stmt.Where)
+	m, err := e.matching(ctx, read, stmt.From, stmt.Where)
 	if err != nil {
 		return nil, err
 	}

@@ -112,7 +112,7 @@ func KeysOf(m *deltalog.Metadata) Keys {
 		if !constraint.Enforced || constraint.Kind == table.ForeignKey {
 			continue
 		}
-		if !constraint.IsPlain() || len(places) < len(constraint.Columns) {
+		if !constraint.IsPlain() || constraint.Deferrable || len(places) < len(constraint.Columns) {
 			keys.Complete = false
 			continue
 		}

@@ -180,7 +180,7 @@ func (c *copyInto) expectColumns(ctx context.Context) ([]types.Field, error) {
 			return nil, err
 		}
 		for _, i := range positions {
-			if id, ok := c.target.Columns[i].Identity(); c.stmt.Query == nil && (!ok || id.AllowExplicit) {
+			if _, always := c.target.Columns[i].IsIdentity(); c.stmt.Query == nil && !always {
 				c.positional = append(c.positional, c.target.Columns[i].Name)
 			}
 		}
@@ -240,7 +240,7 @@ func (c *copyInto) typeAsTable(ctx context.Context, fields []types.Field, names 
 func (c *copyInto) selectFrom(ctx context.Context, purpose run.Purpose, files resolve.Files) (query plan.Node, read bind.Relation, _ error) {
 	err := c.ex.Bind(ctx, purpose, func(r *resolve.Resolver) (err error) {
 		read = files()
-		query, err = r.LoadingBinder(read).Query(ctx, c.stmt.Query)
+		query, err = r.Loading(read).Binder().Query(ctx, c.stmt.Query)
 		return err
 	})
 	if err != nil || c.stmt.Columns == nil {

@@ -42,10 +42,10 @@ func (s *source) relation(ctx context.Context, fields []types.Field, read func(c
 		for _, c := range cols {
 			node.Outputs = append(node.Outputs, plan.Computed(c.Name, plan.RefTo(c)))
 		}
-		return bind.Relation{Node: node, Columns: node.Columns()[1:], Metadata: func() *plan.Column {
+		return bind.Relation{Node: node, Columns: node.Columns()[1:], Hidden: bind.OneHidden(bind.MetadataColumn, func() *plan.Column {
 			node.Outputs[0].Expr = s.perFile(all)
 			return hidden.Column
-		}}
+		})}
 	}, nil
 }
 

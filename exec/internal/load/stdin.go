@@ -221,7 +221,7 @@ func (in *copyIn) bind(ctx context.Context, purpose run.Purpose, input plan.Node
 		if d, err = write.Resolve(ctx, r, in.stmt.Table, catalog.MayInsert); err != nil {
 			return err
 		}
-		if d.HasKeys() {
+		if d.Overrides = true; d.HasKeys() {
 			d.Lock()
 		}
 		rows := input

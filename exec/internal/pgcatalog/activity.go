@@ -3,6 +3,7 @@ package pgcatalog
 import (
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +23,8 @@ type Activity struct {
 	pid    int32
 	client netip.AddrPort
 	roleID string
+	// database is the catalog that the client connected to.
+	database string
 	// awaited returns the kind of lock that the session waits for, if any.
 	awaited                                   func() string
 	settings                                  settings.Values
@@ -37,7 +40,7 @@ var restingStates = map[session.Status]string{
 
 // Add notes a new session.
 func (s *Sessions) Add(login session.Login, roleID string, values settings.Values, awaited func() string) *Activity {
-	a := &Activity{all: s, pid: login.PID, roleID: roleID, awaited: awaited, settings: values, state: "idle", connected: time.Now(), changed: time.Now()}
+	a := &Activity{all: s, pid: login.PID, roleID: roleID, database: values.Get(settings.Catalog), awaited: awaited, settings: values, state: "idle", connected: time.Now(), changed: time.Now()}
 	a.client, _ = netip.ParseAddrPort(login.Address) // without one, NULL is shown
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -73,6 +76,16 @@ func (s *Sessions) User(pid int32) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// ConnectedTo returns the process ids of the sessions that logged in to a catalog.
+func (s *Sessions) ConnectedTo(database string) (pids []int32) {
+	for _, a := range s.list() {
+		if strings.EqualFold(a.database, database) {
+			pids = append(pids, a.pid)
+		}
+	}
+	return pids
 }
 
 // PID returns the session's process id.

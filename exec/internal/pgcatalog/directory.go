@@ -120,7 +120,9 @@ func (s *system) directory() *directory {
 			d.searched = append(d.searched, in)
 		}
 		for _, child := range state.Children(o.ID) {
-			add(in, &relation{oid: oid(child.ID), name: child.Name, kind: either(child.View != nil, "v", "r").text, object: child})
+			if kind := relationKinds[child.Kind]; kind != "" {
+				add(in, &relation{oid: oid(child.ID), name: child.Name, kind: kind, object: child})
+			}
 		}
 	}
 	if !slices.Contains(s.ex.Names.Settings.Schemas(), catalogSchema) {
@@ -130,6 +132,8 @@ func (s *system) directory() *directory {
 	s.names = d
 	return d
 }
+
+var relationKinds = map[catalog.Kind]string{catalog.KindTable: "r", catalog.KindView: "v", catalog.KindSequence: "S"}
 
 // path returns the schemas that the search path names.
 func (d *directory) path(ex *run.Execution) (schemas []*schema) {

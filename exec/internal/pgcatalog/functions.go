@@ -189,8 +189,16 @@ func (s *system) column(relation, name string) (*column, error) {
 
 func serialSequence(s *system, args []string) (cell, error) {
 	c, err := s.column(args[0], args[1])
-	if c == nil || c.identity == nil {
+	if c == nil {
 		return null, err
+	}
+	for _, o := range s.ex.Txn.Catalog().Owned(catalog.ID(c.of.oid)) {
+		if strings.EqualFold(o.Sequence.Column, c.name) {
+			return text(quote(c.of.schemaName()) + "." + quote(o.Name)), nil
+		}
+	}
+	if c.identity == nil {
+		return null, nil
 	}
 	return text(quote(c.of.schemaName()) + "." + quote(c.sequenceName())), nil
 }

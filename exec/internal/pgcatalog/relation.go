@@ -193,7 +193,7 @@ func (r *relation) attributes() []*column {
 	switch {
 	case r.isTable():
 		return r.read().columns
-	case r.columns != nil:
+	case r.columns != nil, r.kind == "S":
 	case r.builtin != nil:
 		for i, c := range r.builtin.columns {
 			r.columns = append(r.columns, &column{of: r, number: i + 1, name: c.name, typ: c.typ, notNull: c.notNull})
@@ -377,7 +377,7 @@ func (c *constraint) definition(pretty bool) string {
 		if target := c.target(); target != nil {
 			name = target.qualified()
 		}
-		return "FOREIGN KEY (" + quoteAll(c.Columns) + ") REFERENCES " + name + "(" + quoteAll(c.RefColumns) + ")" + c.Actions()
+		return "FOREIGN KEY (" + quoteAll(c.Columns) + ") REFERENCES " + name + "(" + quoteAll(c.RefColumns) + ")" + c.Actions(quote) + c.TimingClause()
 	default:
 		return string(c.Kind) + c.NullsClause() + " (" + quoteAll(c.Columns) + ")"
 	}

@@ -58,7 +58,7 @@ func New(ctx context.Context, ex *run.Execution, session *Activity) run.System {
 func (s *system) CallsBack() bool { return s.callsBack }
 
 // callback returns the start of the SQL that calls f. The engine learns of it in Prepare.
-func (s *system) callback(f func(args []string) (cell, error)) string {
+func (s *system) callback(f func(args []string) (cell, error), volatile bool) string {
 	function := engine.NewFunction(func(args []string) (string, bool, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -66,6 +66,9 @@ func (s *system) callback(f func(args []string) (cell, error)) string {
 		return c.text, c.set, err
 	})
 	s.unregistered, s.callsBack = append(s.unregistered, function), true
+	if volatile {
+		return function.VolatileCall()
+	}
 	return function.Call()
 }
 
@@ -79,7 +82,11 @@ func (s *system) answer(f func(args []string) (cell, error), args []string) (cel
 }
 
 func (s *system) Ask(name string, result types.Type, args ...plan.Expr) (plan.Expr, error) {
-	f := func(args []string) (cell, error) { return functions[name](s, args) }
+	answer, acts := sequenceFunctions[name]
+	if !acts {
+		answer = functions[name]
+	}
+	f := func(args []string) (cell, error) { return answer(s, args) }
 	var texts []string
 	for _, arg := range args {
 		if c, ok := arg.(*plan.Const); ok && c.Value.Null {
@@ -88,8 +95,8 @@ func (s *system) Ask(name string, result types.Type, args ...plan.Expr) (plan.Ex
 			texts = append(texts, textOf(c.Value))
 		}
 	}
-	if len(texts) < len(args) {
-		call := &plan.Call{Name: name, Args: args, Result: result, DuckDB: s.callback(f)}
+	if len(texts) < len(args) || acts {
+		call := &plan.Call{Name: name, Args: args, Result: result, Volatile: acts, DuckDB: s.callback(f, acts)}
 		for i := range args {
 			call.DuckDB += ", CAST($" + strconv.Itoa(i+1) + " AS VARCHAR)"
 		}
@@ -143,7 +150,7 @@ func (s *system) Relation(name ast.Name, path []string) bind.Relation {
 			return c, nil
 		}
 		return zeroOf(column.typ), nil
-	})
+	}, false)
 	number := run.Col("row", types.BigInt)
 	numbers := &plan.Call{Name: "range", Args: []plan.Expr{sc.count}, Result: types.ArrayOf(number.Type), DuckDB: "range($1)", Streams: true}
 	node := &plan.Project{Input: &plan.Unnest{Input: plan.OneRow(), Lists: []plan.Output{{Column: number, Expr: numbers}}}}

@@ -8,10 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	"deltad/catalog"
+	"deltad/deltalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/parser"
 	"deltad/internal/sql/types"
 )
 
@@ -30,7 +33,9 @@ func Create(ctx context.Context, ex *run.Execution, stmt *ast.ShowCreate) (*run.
 		w.view(r, name)
 	} else {
 		m := r.table.Snapshot().Metadata()
-		w.rules, w.rule = table.RulesOf(m), func(c table.Column) string { return ex.Env().SpellRule(ctx, c.Written(), m) }
+		w.catalog, w.rules, w.rule = ex.Txn.Catalog(), table.RulesOf(m), func(c table.Column) string {
+			return ex.Names.SpellSequences(ex.Env().SpellRule(ctx, c.Written(), m), w.fullName)
+		}
 		w.table(r, name)
 	}
 	return textResult("createtab_stmt").AddText(strings.Join(w.lines, "\n")), nil
@@ -40,6 +45,7 @@ type statementWriter struct {
 	dialect ast.Dialect
 	lines   []string
 	rules   table.Rules
+	catalog *catalog.State
 	// rule spells a column's stored expression.
 	rule func(table.Column) string
 }
@@ -104,26 +110,65 @@ func (w *statementWriter) tail(comment string, properties map[string]string) {
 }
 
 func (w *statementWriter) column(c table.Column) string {
-	if c.Serial() {
+	n, _ := c.Numbering()
+	sequence := w.catalog.Get(n.Sequence)
+	if c.Serial() || sequence != nil && !n.Identity && !c.Nullable && strings.EqualFold(sequence.Sequence.Column, c.Name) && sequence.Sequence.Step == 1 {
 		return table.QuoteName(c.Name) + " SERIAL" + strconv.Itoa(int(c.SQL.Size())) + w.comment(c.Comment())
 	}
 	text := table.QuoteName(c.Name) + " " + w.typeName(c.SQL, c.SecondDigits())
+	if domain := c.Domain(); domain != nil {
+		text = table.QuoteName(c.Name) + " " + w.definedName(domain.ID, domain.Name)
+	}
 	if !c.Nullable {
 		text += " NOT NULL"
 	}
 	switch id, identity := c.Identity(); {
 	case identity:
-		when := map[bool]string{true: "BY DEFAULT", false: "ALWAYS"}[id.AllowExplicit]
-		text += fmt.Sprintf(" GENERATED %s AS IDENTITY (START WITH %d INCREMENT BY %d)", when, id.Start, id.Step)
+		s, _ := table.IdentitySequence(c, id)
+		text += identityClause(c, s)
+	case sequence != nil && n.Identity:
+		text += identityClause(c, *sequence.Sequence)
+	case sequence != nil:
+		text += " DEFAULT nextval(" + w.quote(w.fullName(sequence)) + ")"
 	case c.Generation() != "":
 		text += " GENERATED ALWAYS AS (" + w.rule(c) + ")"
-	case c.Default() != "":
+	case c.Default() != "" || c.Written().IsOwn():
 		text += " DEFAULT " + w.rule(c)
 	}
 	return text + w.comment(c.Comment())
 }
 
+func identityClause(c table.Column, s catalog.Sequence) string {
+	_, always := c.IsIdentity()
+	options := fmt.Sprintf("START WITH %d INCREMENT BY %d", s.Start, s.Step)
+	if usual, _ := table.IdentitySequence(c, deltalog.Identity{Start: s.Start, Step: s.Step}); s.Min != usual.Min || s.Max != usual.Max {
+		options += fmt.Sprintf(" MINVALUE %d MAXVALUE %d", s.Min, s.Max)
+	}
+	if s.Cycle {
+		options += " CYCLE"
+	}
+	return fmt.Sprintf(" GENERATED %s AS IDENTITY (%s)", map[bool]string{false: "BY DEFAULT", true: "ALWAYS"}[always], options)
+}
+
+func (w *statementWriter) fullName(o *catalog.Object) string {
+	path := w.catalog.Path(o.ID)
+	for i, part := range path {
+		path[i] = parser.Quote(part, `"`)
+	}
+	return strings.Join(path, ".")
+}
+
+func (w *statementWriter) definedName(id uint32, name string) string {
+	if path := w.catalog.Path(catalog.ID(id)); path != nil {
+		return table.QuoteNames(path, ".")
+	}
+	return table.QuoteName(name)
+}
+
 func (w *statementWriter) typeName(t types.Type, secondDigits *int) string {
+	if t.IsEnum() {
+		return w.definedName(t.Defined.ID, t.Defined.Name)
+	}
 	name := strings.ToUpper(t.Spark())
 	switch t.Kind {
 	case types.Array:

@@ -148,7 +148,7 @@ func addDetails(ex *run.Execution, result *run.Result, r relation) error {
 		section("Constraints")
 	}
 	for _, key := range keys {
-		detail(key.Name, key.Definition())
+		detail(key.Name, key.In(ex.Txn.Catalog()).Definition())
 	}
 	return err
 }

@@ -89,7 +89,7 @@ func analyze(ctx context.Context, ex *run.Execution, of *run.Plan) (*explain.Nod
 	var actual explain.Actual
 	start := time.Now()
 	steps, count, err := ex.Profile(func() error {
-		outcome, err := of.Run(ctx, ex)
+		outcome, err := ex.Run(ctx, of)
 		if err != nil {
 			return err
 		}

@@ -46,6 +46,8 @@ type Table struct {
 	Wait ast.LockWait
 	// Exact is set if the plan holds a copy of the metadata, so that even the marks of identity columns must not have moved.
 	Exact bool
+	// Partial is the privileges that the user has on only some of its columns.
+	Partial catalog.Privileges
 	// InView is set if a view has named it.
 	InView bool
 }
@@ -77,6 +79,8 @@ type Read struct {
 	Guards, Exclusive bool
 	// Evolution is the actions with which the statement changes the table's definition before it reads.
 	Evolution []deltalog.Action
+	// Addresses is set if the plan reads ctid. The execution makes it the list of the first address of each file.
+	Addresses *plan.Const
 	// Past is the version to read, if the statement has asked for one.
 	Past *deltalog.Snapshot
 	// Changes is set for a read of the change data feed. It has the files, and may be empty.

@@ -8,7 +8,8 @@ type Env struct{ bind.Env }
 // Env returns what the user's expressions are bound in. custom is nil for a generic plan.
 func (n *Names) Env(params *bind.Params, custom *Custom) Env {
 	s := n.Settings
-	env := bind.Env{Dialect: s.Dialect, Zone: s.Zone, Params: params, User: s.User, Database: s.Catalog, Schema: n.currentSchema()}
+	env := bind.Env{Dialect: s.Dialect, Zone: s.Zone, Params: params, User: s.User, SessionUser: s.SessionUser, Database: s.Catalog, Schema: n.currentSchema()}
+	env.Type = n.typeNamed
 	if custom != nil {
 		env.Now, env.Setting, env.Variable, env.System = custom.Now, custom.Setting, custom.Variable, custom.System
 	}

@@ -69,6 +69,7 @@ func (env Env) NewIndexExpr(ctx context.Context, e ast.Expr, scope *bind.Scope, 
 	}
 	stranger := env
 	stranger.User, stranger.Database, stranger.Schema = "?"+env.User, "?"+env.Database, "?"+env.Schema
+	stranger.SessionUser = stranger.User
 	const oddOffset = 97 * 60
 	there, err := stranger.bindForIndex(ctx, e, env.Dialect, time.FixedZone("+01:37", oddOffset), scope, predicate)
 	if err != nil || !plan.Same(withoutInstants(Zoneless(here)), withoutInstants(Zoneless(there))) {

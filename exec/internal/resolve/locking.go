@@ -44,7 +44,7 @@ func (r *Resolver) locks(query plan.Node, locks []bind.Lock) error {
 			object: r.root.Txn.Catalog().Get(t.ID), privileges: catalog.MayUpdate, what: "lock a table that has only a path",
 		})
 		switch {
-		case alone && index.KeysOf(t.Definition.Metadata()).Row != nil && yieldsRowsOf(belowLimit(query), read.Scan):
+		case alone && read.Addresses == nil && index.KeysOf(t.Definition.Metadata()).Row != nil && yieldsRowsOf(belowLimit(query), read.Scan):
 			t.Lock, locking.Reads = max(t.Lock, Rows), append(locking.Reads, read)
 		case read.Wait == ast.SkipLocked:
 			return sqlerr.Unsupported("SKIP LOCKED on table %s in this query", r.ShortName(t)).

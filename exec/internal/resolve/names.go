@@ -6,6 +6,7 @@ package resolve
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"deltad/catalog"
@@ -14,6 +15,7 @@ import (
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/parser"
 	"deltad/internal/sqlerr"
 )
 
@@ -46,7 +48,12 @@ type Login struct {
 	Trusted bool
 	// RoleID is that of the role which logged in. A later role of the same name is not the user.
 	RoleID string
+	// As is who logged in, if the session has since taken on another role, which RoleID is then that of.
+	As *Original
 }
+
+// Original is the role that logged in. That of a trusted login has no RoleID.
+type Original struct{ User, RoleID string }
 
 // in returns the names as the text of a view sees them or, given nil, as the user's own text does.
 func (n *Names) in(view *catalog.Object) *Names {
@@ -95,7 +102,7 @@ func LookupCatalog(state *catalog.State, name, user string) *catalog.Object {
 // LookupSchema returns a schema of a catalog, or nil. Unless it exists, public means default.
 func LookupSchema(state *catalog.State, parent catalog.ID, name string) *catalog.Object {
 	found := state.Lookup(parent, name)
-	if found == nil && strings.EqualFold(name, "public") {
+	if found == nil && strings.EqualFold(name, PublicSchema) {
 		return state.Lookup(parent, catalog.DefaultSchema)
 	}
 	return found
@@ -190,15 +197,26 @@ func (n *Names) tempComesFirst() bool {
 	return i >= 0 && len(n.searched(n.path()[:i], false)) == 0
 }
 
+// SchemaName is what the session calls a schema. In PostgreSQL's dialect the default one is public, unless another is.
+func (n *Names) SchemaName(schema *catalog.Object) string {
+	if n.Settings.Dialect == ast.Postgres && LookupSchema(n.Txn.Catalog(), schema.Parent, PublicSchema) == schema {
+		return PublicSchema
+	}
+	return schema.Name
+}
+
+// PublicSchema is the other name of the default schema.
+const PublicSchema = "public"
+
 // currentSchema is the name of the first schema in the search path that exists, if any.
 func (n *Names) currentSchema() string {
 	if schemas := n.searched(n.path(), false); len(schemas) > 0 {
-		return schemas[0].Name
+		return n.SchemaName(schemas[0])
 	}
 	return ""
 }
 
-// FindRelation returns a table or view of the catalog.
+// FindRelation returns a table, view or sequence of the catalog.
 func (n *Names) FindRelation(name ast.Name) (*catalog.Object, error) {
 	if len(name) > 3 {
 		return nil, tooManyParts(name)
@@ -212,7 +230,7 @@ func (n *Names) FindRelation(name ast.Name) (*catalog.Object, error) {
 	var found []*catalog.Object
 	for _, schema := range schemas {
 		hidden := n.view != nil && !n.Txn.IsTemporary(n.view) && n.Txn.IsTemporary(schema)
-		if o := n.Txn.Catalog().Lookup(schema.ID, name.Last().Name); o != nil && !hidden {
+		if o := n.Txn.Catalog().Lookup(schema.ID, name.Last().Name); o != nil && o.Type == nil && !hidden {
 			found = append(found, o)
 		}
 	}
@@ -224,13 +242,17 @@ func (n *Names) FindRelation(name ast.Name) (*catalog.Object, error) {
 	return found[max(0, known)], nil
 }
 
-// Find returns an object of any kind. For a table or view it may return the other of the two.
+// Find returns an object of any kind. For a relation it may return one of another kind.
 func (n *Names) Find(kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
 	switch kind {
 	case ast.CatalogObject:
 		return n.FindCatalog(name)
 	case ast.SchemaObject:
 		return n.FindSchema(name)
+	case ast.TypeObject, ast.DomainObject:
+		return n.FindType(name)
+	case ast.ExtensionObject:
+		return n.FindExtension(name)
 	default:
 		return n.FindRelation(name)
 	}
@@ -238,7 +260,7 @@ func (n *Names) Find(kind ast.ObjectKind, name ast.Name) (*catalog.Object, error
 
 // IsMissing reports whether err says that a name does not exist.
 func IsMissing(err error) bool {
-	return sqlerr.Is(err, sqlerr.UndefinedTable) || sqlerr.Is(err, sqlerr.InvalidSchemaName) || sqlerr.Is(err, sqlerr.InvalidCatalogName)
+	return sqlerr.Is(err, sqlerr.UndefinedTable) || sqlerr.Is(err, sqlerr.UndefinedObject) || sqlerr.Is(err, sqlerr.InvalidSchemaName) || sqlerr.Is(err, sqlerr.InvalidCatalogName)
 }
 
 // FullName returns an object's dotted name from its catalog down.
@@ -283,9 +305,27 @@ func (n *Names) SchemaFor(name ast.Name, temporary bool) (*catalog.Object, error
 }
 
 // NameOf returns the name that finds an object whatever the search path.
-func (n *Names) NameOf(o *catalog.Object) (name ast.Name) {
-	for _, part := range n.Txn.Catalog().Path(o.ID) {
-		name = append(name, ast.Ident{Name: part})
+func (n *Names) NameOf(o *catalog.Object) ast.Name { return NameFrom(n.Txn.Catalog().Path(o.ID)...) }
+
+// nameOr returns the name of an object as a session's catalogs know it, or else another.
+func (n *Names) nameOr(o *catalog.Object, other ast.Name) ast.Name {
+	if o == nil {
+		return other
 	}
-	return name
+	return n.NameOf(o)[1:]
+}
+
+// SpellSequences returns a default with the names of its sequences, which spell gives, in the place of their ids.
+func (n *Names) SpellSequences(text string, spell func(*catalog.Object) string) string {
+	named, err := parser.RenameSequences(text, func(name string) string {
+		id, _ := strconv.ParseUint(name, 10, 32)
+		if o := n.Txn.Catalog().Get(catalog.ID(id)); o != nil {
+			return spell(o)
+		}
+		return name
+	})
+	if err != nil {
+		return text
+	}
+	return named
 }

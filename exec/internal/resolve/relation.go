@@ -3,6 +3,7 @@ package resolve
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"deltad/catalog"
 	"deltad/deltalog"
@@ -29,15 +30,31 @@ func (r *Resolver) Relation(ctx context.Context, name *ast.TableName) (bind.Rela
 	case byPath && format != "delta":
 		return r.filesAt(ctx, format, path)
 	}
-	m := r.find(name.Name, catalog.MaySelect)
+	m, partial := r.findByColumns(name.Name, catalog.MaySelect)
+	if m.object != nil {
+		r.result.Mentions = append(r.result.Mentions, Mention{In: r.view, Name: name, Of: m.object})
+	}
+	if m.object != nil && m.object.Sequence != nil || m.object == nil && m.err != nil && r.view == nil && strings.HasSuffix(name.Name.Last().Name, table.SequenceSuffix) {
+		if err := r.needCustom(); err != nil {
+			return bind.Relation{}, err
+		}
+		if row, found, err := r.custom.System.Sequence(r.names().nameOr(m.object, name.Name)); found || err != nil {
+			return row, err
+		}
+	}
 	if m.object != nil && m.object.View != nil {
-		return r.viewRelation(ctx, m.object, name)
+		relation, err := r.viewRelation(ctx, m.object, name)
+		if err != nil {
+			return relation, err
+		}
+		return r.withheld(relation, m.object, partial), nil
 	}
 	t, err := r.use(m)
 	if err != nil {
 		return bind.Relation{}, err
 	}
 	if name.AsOf != nil {
+		r.Need(t, partial) // a name may have been another column's
 		past, err := r.Version(ctx, t.Ref, name.AsOf)
 		if err != nil {
 			return bind.Relation{}, err
@@ -49,7 +66,8 @@ func (r *Resolver) Relation(ctx context.Context, name *ast.TableName) (bind.Rela
 	if err := r.define(ctx, t); err != nil {
 		return bind.Relation{}, err
 	}
-	relation := relationOf(r.Read(t, t.Definition).Scan, t.Definition, r.Qualifiers(t, name.Name))
+	read := r.Read(t, t.Definition)
+	relation := r.withheld(r.WithSystemColumns(relationOf(read.Scan, t.Definition, r.Qualifiers(t, name.Name)), read), m.object, partial)
 	if !byPath {
 		markOrigin(t.ID, relation.Columns)
 	}
@@ -66,10 +84,12 @@ func markOrigin(id catalog.ID, columns []*plan.Column) {
 func relationOf(scan *plan.Scan, definition *deltalog.Snapshot, name []string) bind.Relation {
 	r := bind.Relation{Node: scan, Name: name, Columns: scan.FieldColumns()}
 	if tracking := table.NewTracking(definition); tracking != nil {
-		r.Node, r.Metadata = withMetadata(scan, tracking)
+		var use func() *plan.Column
+		r.Node, use = withMetadata(scan, tracking)
+		r.Hidden = bind.OneHidden(bind.MetadataColumn, use)
 	}
 	// A table whose keys are damaged can still be read.
-	if keys, _ := table.Keys(definition.Metadata()); len(keys) > 0 && keys[0].Kind == table.PrimaryKey && keys[0].Enforced {
+	if keys, _ := table.Keys(definition.Metadata()); len(keys) > 0 && keys[0].Kind == table.PrimaryKey && keys[0].Enforced && !keys[0].Deferrable {
 		for _, c := range r.Columns {
 			if slices.Contains(keys[0].Columns, c.Name) {
 				r.Key = append(r.Key, c)

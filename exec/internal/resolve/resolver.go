@@ -23,7 +23,7 @@ type Resolver struct {
 	// view is the one whose text is being bound, if any, and depth the number of views around it.
 	view  *catalog.Object
 	depth int
-	// loading is the files that the query of a COPY INTO reads.
+	// loading is what a table that is ast.TableName.Loading stands for.
 	loading *bind.Relation
 	// shared is the WITH around the part of a statement that is being bound.
 	shared bind.Shared
@@ -39,6 +39,9 @@ type binding struct {
 	answered int
 	// reached has an entry for each time that the statement has reached what its user may not read: zero for a file.
 	reached []catalog.ID
+	// guarded has what it takes to read each of the columns that the user may not.
+	guarded                           map[*plan.Column]*need
+	systemColumns, wantsSystemColumns bool
 }
 
 // Custom is what only the plan for one execution may rest on. A generic plan, which is cached, is bound without it.
@@ -57,6 +60,8 @@ type System interface {
 	coerce.Catalog
 	// Relation returns a table or view of theirs, for which Names.IsSystem is true.
 	Relation(name ast.Name, path []string) bind.Relation
+	// Sequence returns the one row of a sequence, if a name means one.
+	Sequence(name ast.Name) (_ bind.Relation, found bool, _ error)
 }
 
 // Result is what a binding has found out, beside its plan or its error.
@@ -66,15 +71,23 @@ type Result struct {
 	NotGeneric bool
 	// Probe is set if the binding has stopped for want of its answer.
 	Probe Probe
+	// Mentions are the places where a text names a relation.
+	Mentions []Mention
 	// Quotes is set if the binding's error could quote what the user may not read.
 	Quotes bool
 }
 
 // Bind runs a binder. custom is nil for a generic plan.
 func Bind(names *Names, params *bind.Params, custom *Custom, binder func(*Resolver) error) (Result, error) {
-	b := &binding{root: names, params: params, custom: custom}
-	b.result.Dependencies = &Dependencies{schema: names.currentSchema()}
+	return bindOnce(&binding{root: names, params: params, custom: custom}, binder)
+}
+
+func bindOnce(b *binding, binder func(*Resolver) error) (Result, error) {
+	b.result.Dependencies = &Dependencies{schema: b.root.currentSchema()}
 	err := binder(&Resolver{binding: b})
+	if b.wantsSystemColumns && !b.systemColumns {
+		return bindOnce(&binding{root: b.root, params: b.params, custom: b.custom, systemColumns: true}, binder)
+	}
 	result := b.result
 	result.Hidden = len(b.reached) > 0
 	*b = binding{} // a plan may refer to its binder, and must not keep the transaction alive
@@ -103,6 +116,10 @@ func (r *Resolver) needCustom() error {
 func (r *Resolver) Env() Env {
 	env := r.root.Env(r.params, r.custom)
 	env.NotGeneric = r.NeedCustomPlan
+	env.Type = func(name []string) (types.Type, *types.Domain, error) {
+		r.NeedCustomPlan()
+		return r.names().typeNamed(name)
+	}
 	if r.custom == nil {
 		env.System = absent{r}
 		env.Setting = func(string) (string, bool) { return "", r.needCustom() == nil }
@@ -125,9 +142,9 @@ func (r *Resolver) Within(shared bind.Shared) *Resolver {
 	return &Resolver{binding: r.binding, shared: shared}
 }
 
-// LoadingBinder is Binder for the query of a COPY INTO, which reads some files.
-func (r *Resolver) LoadingBinder(files bind.Relation) *bind.Binder {
-	return (&Resolver{binding: r.binding, loading: &files}).Binder()
+// Loading returns the resolver for a statement that reads some given rows, such as the files of a COPY INTO.
+func (r *Resolver) Loading(rows bind.Relation) *Resolver {
+	return &Resolver{binding: r.binding, loading: &rows}
 }
 
 // ViewBinder is Binder for the text of a new view. It has no parameters, and only a temporary one sees variables.
@@ -151,6 +168,7 @@ func (r *Resolver) Named() (ids []catalog.ID) {
 
 func (r *Resolver) withTables(env bind.Env) bind.Env {
 	env.Catalog, env.Changes, env.Files, env.Locks = r, r.changes, r.files, r.locks
+	env.Read = r.noteRead
 	return env
 }
 
@@ -200,12 +218,17 @@ func (r *Resolver) define(ctx context.Context, t *Table) error {
 	return nil
 }
 
-// Target returns the table that the statement writes, for which it takes some privileges.
-func (r *Resolver) Target(ctx context.Context, name ast.Name, privileges catalog.Privileges) (*Table, error) {
+// Target returns the table that the statement writes, for which it takes some privileges. With byColumns
+// they may be on columns, and the statement must call UseColumn and GuardColumns.
+func (r *Resolver) Target(ctx context.Context, name ast.Name, privileges catalog.Privileges, byColumns bool) (*Table, error) {
 	r.result.Writes = true
-	t, err := r.use(r.find(name, privileges))
+	m, partial := r.findByColumns(name, privileges)
+	t, err := r.use(m)
 	if err != nil {
 		return nil, err
+	}
+	if t.Partial = partial; !byColumns {
+		r.Need(t, partial)
 	}
 	return t, r.define(ctx, t)
 }

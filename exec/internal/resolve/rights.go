@@ -18,7 +18,7 @@ func (n *Names) Actor() catalog.Actor {
 		return state.Actor(n.view.Owner)
 	case n.view != nil && !n.Txn.IsTemporary(n.view), n.Trusted:
 		return catalog.Actor{Admin: true}
-	case !state.HasRole(n.User(), n.RoleID):
+	case !state.HasRole(n.User(), n.RoleID), n.As != nil && n.As.RoleID != "" && !state.HasRole(n.As.User, n.As.RoleID):
 		return catalog.Actor{}
 	}
 	return state.Actor(n.User())
@@ -49,9 +49,17 @@ func (n *Names) Authorize(o *catalog.Object, need catalog.Privileges) error {
 		WithDetail("It takes %s on %s.", missing, n.FullName(on))
 }
 
+// AuthorizeAny is Authorize for one of two privileges.
+func (n *Names) AuthorizeAny(o *catalog.Object, first, second catalog.Privileges) error {
+	if n.Authorize(o, second) == nil {
+		return nil
+	}
+	return n.Authorize(o, first)
+}
+
 // Sees reports whether the user has any privilege on an object, and so is shown it in lists.
 func (n *Names) Sees(o *catalog.Object) bool {
-	return n.Authorize(o, 0) == nil && (n.Actor().Holds(o) != 0 || n.Txn.IsTemporary(o))
+	return n.Authorize(o, 0) == nil && (n.Actor().Holds(o)|n.Actor().HoldsOn(o, "") != 0 || n.Txn.IsTemporary(o))
 }
 
 // NeedAdmin fails unless the user is an admin. What completes "permission denied to".
@@ -92,6 +100,12 @@ func (n *Names) AuthorizeChange(change catalog.Change) error {
 	}
 	switch c := change.(type) {
 	case catalog.Create:
+		if owner := c.Object.Owner; owner != "" && owner != n.Owner() && !n.Actor().IsMember(owner) {
+			return sqlerr.New(sqlerr.InsufficientPrivilege, "must be member of role %q", owner)
+		}
+		if c.Object.Kind == catalog.KindCatalog && n.Actor().CreateDB {
+			return nil
+		}
 		return need(c.Object.Parent, catalog.MayCreate|catalog.MayUse)
 	case catalog.Alter:
 		if c.Owner != nil && !n.Actor().IsMember(*c.Owner) {
@@ -109,7 +123,15 @@ func (n *Names) AuthorizeChange(change catalog.Change) error {
 	case catalog.Relocate:
 		return n.NeedAdmin(NameLocation)
 	case catalog.Grant:
+		if o := state.Get(c.ID); o != nil && c.Grantor != "" && c.Privileges&^n.Actor().MayGrant(o, c.Column) == 0 {
+			return need(c.ID, 0)
+		}
 		return need(c.ID, catalog.Owns)
+	case catalog.SetDefaultGrant:
+		if n.Actor().StandsFor(c.Creator) {
+			return nil
+		}
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "must be member of role %q", c.Creator)
 	case catalog.SetDefault:
 		if c.Role == "" && c.Catalog != catalog.Root {
 			return need(c.Catalog, catalog.Owns)
@@ -118,7 +140,7 @@ func (n *Names) AuthorizeChange(change catalog.Change) error {
 			return nil
 		}
 	case catalog.AlterRole:
-		if c.Name == n.User() && state.HasRole(c.Name, n.RoleID) && c.Login == nil && c.Admin == nil && c.Join == nil && c.Leave == nil {
+		if c.Name == n.User() && state.HasRole(c.Name, n.RoleID) && c.Login == nil && c.Admin == nil && c.CreateDB == nil && c.ValidUntil == nil && c.Join == nil && c.Leave == nil {
 			return nil // one's own password
 		}
 	}

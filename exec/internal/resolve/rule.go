@@ -29,6 +29,13 @@ func (env Env) DefaultBinder(dialect ast.Dialect, rules table.Rules) *bind.Binde
 	return bind.New(env.forRule(dialect, rules.Zone(env.Zone)))
 }
 
+// OwnBinder is for a rule that only deltad evaluates. It is in PostgreSQL's dialect, and may use sequences.
+func (env Env) OwnBinder() *bind.Binder {
+	in := env.forRule(ast.Postgres, env.Zone)
+	in.System = env.System
+	return bind.New(in)
+}
+
 func (env Env) forRule(dialect ast.Dialect, zone *time.Location) bind.Env {
 	env.Dialect, env.Zone, env.System, env.Variable, env.Params = dialect, zone, nil, nil, &bind.Params{}
 	return env.Env
@@ -54,7 +61,7 @@ func (env Env) ReadRule(e ast.Expr, rules table.Rules) (NewRule, error) {
 // SpellRule returns one of a table's expressions as the session must write it to mean the same.
 func (env Env) SpellRule(ctx context.Context, rule table.Written, m *deltalog.Metadata) string {
 	dialect, text := env.Dialect, rule.Stored
-	if dialect == ast.Postgres && rule.Postgres != "" {
+	if (dialect == ast.Postgres || rule.Stored == "") && rule.Postgres != "" {
 		return rule.Postgres
 	}
 	var relation bind.Relation
@@ -81,6 +88,11 @@ func (env Env) SpellRule(ctx context.Context, rule table.Written, m *deltalog.Me
 	if read, err := meaning(dialect, table.RulesOf(m).Division()); err == nil && read == stored {
 		return text
 	}
+	return AsSparkSQL(text, dialect)
+}
+
+// AsSparkSQL returns what means a stored expression in either dialect.
+func AsSparkSQL(text string, dialect ast.Dialect) string {
 	return sparkWrapper + "(" + QuoteText(text, dialect) + ")"
 }
 

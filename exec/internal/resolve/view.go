@@ -76,10 +76,15 @@ func (r *Resolver) expand(ctx context.Context, view *catalog.Object) (plan.Node,
 }
 
 func (r *Resolver) dialect() ast.Dialect {
-	switch {
-	case r.view == nil:
+	if r.view == nil {
 		return r.root.Settings.Dialect
-	case r.view.View.Dialect == ast.Spark.String():
+	}
+	return DialectOf(r.view.View)
+}
+
+// DialectOf returns that of a view's text.
+func DialectOf(view *catalog.View) ast.Dialect {
+	if view.Dialect == ast.Spark.String() {
 		return ast.Spark
 	}
 	return ast.Postgres
@@ -111,4 +116,21 @@ func (r *Resolver) bindText(ctx context.Context) (plan.Node, error) {
 		}
 	}
 	return nil, sqlerr.New(sqlerr.DataCorrupted, "the catalog holds a view that is not one query")
+}
+
+// Mention is a place where a text names a relation.
+type Mention struct {
+	// In is the view whose text it is, or nil.
+	In   *catalog.Object
+	Name *ast.TableName
+	Of   *catalog.Object
+}
+
+// Mentions returns where the text of a view names relations, or the error of binding it. It reads no rows.
+func (n *Names) Mentions(ctx context.Context, view *catalog.Object, custom *Custom) ([]Mention, error) {
+	result, err := Bind(n, &bind.Params{}, custom, func(r *Resolver) error {
+		_, err := r.expand(ctx, view)
+		return err
+	})
+	return slices.DeleteFunc(result.Mentions, func(m Mention) bool { return m.In != view }), err
 }

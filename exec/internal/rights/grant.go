@@ -1,6 +1,7 @@
 package rights
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -15,8 +16,9 @@ import (
 // privileges has PostgreSQL's and Databricks' names.
 var privileges = map[string]catalog.Privileges{
 	"select": catalog.MaySelect, "insert": catalog.MayInsert, "update": catalog.MayUpdate, "delete": catalog.MayDelete,
-	"truncate": catalog.MayDelete, "modify": catalog.MayModify,
-	"create": catalog.MayCreate, "create table": catalog.MayCreate, "create schema": catalog.MayCreate,
+	"truncate": catalog.MayDelete, "modify": catalog.MayModify, "references": catalog.MayReference, "trigger": catalog.MayTrigger,
+	"execute": catalog.MayUse,
+	"create":  catalog.MayCreate, "create table": catalog.MayCreate, "create schema": catalog.MayCreate,
 	"usage": catalog.MayUse, "connect": catalog.MayUse, "use catalog": catalog.MayUse, "use schema": catalog.MayUse,
 }
 
@@ -35,31 +37,165 @@ func find(ex *run.Execution, kind ast.ObjectKind, name ast.Name) (*catalog.Objec
 	return o, err
 }
 
-// Grant runs GRANT and REVOKE of privileges.
-func Grant(_ context.Context, ex *run.Execution, stmt *ast.Grant) error {
-	var asked catalog.Privileges
-	for _, name := range stmt.Privileges {
-		if Named(name.Name) == 0 {
-			return sqlerr.Unsupported("the privilege %s", strings.ToUpper(name.Name)).At(name.Position()).
-				WithHint("The privileges are SELECT, INSERT, UPDATE, DELETE, MODIFY, CREATE and USAGE.")
-		}
-		asked |= Named(name.Name)
+func named(p ast.Privilege) (catalog.Privileges, error) {
+	if p.Name != "all" && Named(p.Name) == 0 {
+		return 0, sqlerr.Unsupported("the privilege %s", strings.ToUpper(p.Name)).At(p.Position()).
+			WithHint("The privileges are SELECT, INSERT, UPDATE, DELETE, MODIFY, REFERENCES, TRIGGER, CREATE and USAGE.")
 	}
-	for _, name := range stmt.Objects {
-		o, err := find(ex, stmt.Kind, name)
+	return Named(p.Name), nil
+}
+
+// Grant runs GRANT and REVOKE of privileges.
+func Grant(ctx context.Context, ex *run.Execution, stmt *ast.Grant) error {
+	var whole []catalog.Privileges
+	for _, p := range stmt.Privileges {
+		asked, err := named(p)
 		if err != nil {
 			return err
 		}
-		objects := []*catalog.Object{o}
-		if stmt.AllTables {
-			objects = ex.Txn.Catalog().Children(o.ID)
+		if p.Columns == nil && whole == nil {
+			whole = append(whole, asked)
+		} else if p.Columns == nil {
+			whole[0] |= asked
+		}
+	}
+	for _, name := range stmt.Objects {
+		objects, err := grantedOn(ctx, ex, stmt, name)
+		if err != nil {
+			return err
 		}
 		for _, role := range namesOf(ex, stmt.Roles) {
-			if role != catalog.Public && ex.Txn.Catalog().Role(role) == nil {
-				return noRole(role)
+			if err := checkGrantee(ex, stmt, role); err != nil {
+				return err
 			}
 			for _, o := range objects {
-				if err := change(ex, o, role, asked, stmt.Revoke); err != nil {
+				grant := catalog.Grant{ID: o.ID, Role: role, Revoke: stmt.Revoke, Option: stmt.Option, Cascade: stmt.Cascade}
+				for _, grant.Privileges = range whole {
+					err = change(ex, grant)
+				}
+				if err = cmp.Or(err, changeColumns(ctx, ex, grant, stmt.Privileges)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func checkGrantee(ex *run.Execution, stmt *ast.Grant, role string) error {
+	if role == catalog.Public && stmt.Option && !stmt.Revoke {
+		return sqlerr.New(sqlerr.InvalidGrantOperation, "grant options can only be granted to roles")
+	} else if role != catalog.Public && ex.Txn.Catalog().Role(role) == nil {
+		return noRole(role)
+	}
+	return nil
+}
+
+// grantedOn returns the objects that a name in a GRANT stands for.
+func grantedOn(ctx context.Context, ex *run.Execution, stmt *ast.Grant, name ast.Name) ([]*catalog.Object, error) {
+	if !stmt.InSchemas {
+		o, err := find(ex, stmt.Kind, name)
+		if resolve.IsMissing(err) && followsTable(ctx, ex, name) {
+			return nil, nil
+		}
+		return []*catalog.Object{o}, err
+	}
+	schema, err := find(ex, ast.SchemaObject, name)
+	if err != nil || stmt.Kind == ast.TableObject {
+		return ex.Txn.Catalog().Relations(cmp.Or(schema, &catalog.Object{}).ID), err
+	}
+	return slices.DeleteFunc(ex.Txn.Catalog().Children(schema.ID), func(o *catalog.Object) bool { return string(o.Kind) != stmt.Kind.String() }), nil
+}
+
+// followsTable reports whether a name is that of the sequence of one of Delta's identities, and then tells the user.
+func followsTable(ctx context.Context, ex *run.Execution, name ast.Name) bool {
+	owner, _ := ex.IdentityNamed(ctx, name)
+	if owner != nil {
+		ex.Notice("sequence %s has the owner and the rights of table %s", name.Last().Name, owner.Name)
+	}
+	return owner != nil
+}
+
+// onColumns are the privileges that a column can have.
+const onColumns = catalog.MaySelect | catalog.MayInsert | catalog.MayUpdate | catalog.MayReference
+
+func changeColumns(ctx context.Context, ex *run.Execution, grant catalog.Grant, privileges []ast.Privilege) error {
+	o := ex.Txn.Catalog().Get(grant.ID)
+	for _, p := range privileges {
+		if grant.Privileges = cmp.Or(Named(p.Name), onColumns); p.Columns != nil && (grant.Privileges&^onColumns != 0 || o.Table == nil && o.View == nil) {
+			return sqlerr.New(sqlerr.InvalidGrantOperation, "invalid privilege type %s for column", strings.ToUpper(p.Name))
+		}
+		for _, name := range p.Columns {
+			columns, err := columnsOf(ctx, ex, o)
+			if err != nil {
+				return err
+			}
+			i := slices.IndexFunc(columns, func(c string) bool { return strings.EqualFold(c, name.Name) })
+			if i < 0 {
+				return sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.Name, o.Name)
+			}
+			grant.Column = columns[i]
+			if err := change(ex, grant); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func columnsOf(ctx context.Context, ex *run.Execution, o *catalog.Object) (names []string, _ error) {
+	if o.View != nil {
+		for _, c := range o.View.Columns {
+			names = append(names, c.Name)
+		}
+		return names, nil
+	}
+	tb := ex.TableOf(o)
+	if err := tb.LoadDefinition(ctx); err != nil {
+		return nil, err
+	}
+	for _, f := range tb.Snapshot().Schema().Fields {
+		names = append(names, f.Name)
+	}
+	return names, nil
+}
+
+// DefaultGrant runs ALTER DEFAULT PRIVILEGES.
+func DefaultGrant(_ context.Context, ex *run.Execution, stmt *ast.DefaultGrant) error {
+	d := catalog.DefaultGrant{Kind: catalog.Kind(stmt.Kind.String())}
+	possible := (&catalog.Object{Kind: d.Kind}).Grantable()
+	if stmt.Kind == ast.SchemaObject || stmt.Kind == ast.FunctionObject {
+		possible &^= catalog.OnData
+	}
+	for _, p := range stmt.Privileges {
+		asked, err := named(p)
+		if err != nil {
+			return err
+		} else if p.Columns != nil || asked&^possible != 0 {
+			return sqlerr.New(sqlerr.InvalidGrantOperation, "invalid default privilege %s for %ss", strings.ToUpper(p.Name), d.Kind)
+		}
+		d.Privileges |= cmp.Or(asked, possible)
+	}
+	if stmt.Option {
+		d.Options = d.Privileges
+	}
+	holders, creators := stmt.Objects, namesOf(ex, stmt.Creators)
+	if creators == nil {
+		creators = []string{ex.Names.Owner()}
+	}
+	kind := ast.SchemaObject
+	if holders == nil {
+		kind, holders = ast.CatalogObject, []ast.Name{nil}
+	}
+	for _, name := range holders {
+		holder, err := find(ex, kind, name)
+		if err != nil {
+			return err
+		}
+		for _, d.Creator = range creators {
+			for _, d.Role = range namesOf(ex, stmt.Roles) {
+				change := catalog.SetDefaultGrant{ID: holder.ID, DefaultGrant: d, Revoke: stmt.Revoke}
+				if err := cmp.Or(checkGrantee(ex, &stmt.Grant, d.Role), ex.ChangeCatalog(change)); err != nil {
 					return err
 				}
 			}
@@ -75,38 +211,50 @@ func noRole(name string) error {
 // all is what ALL stands for. In PostgreSQL no privilege on a schema or database reaches its rows, but REVOKE ALL
 // leaves none in either dialect.
 func all(ex *run.Execution, o *catalog.Object, revoke bool) catalog.Privileges {
-	if revoke || o.Grantable() == catalog.OnData || ex.Settings.SQLDialect() == ast.Spark {
+	if revoke || o.Kind != catalog.KindSchema && o.Kind != catalog.KindCatalog || ex.Settings.SQLDialect() == ast.Spark {
 		return o.Grantable()
 	}
 	return o.Grantable() &^ catalog.OnData
 }
 
 // change grants or revokes some privileges, or with none all.
-func change(ex *run.Execution, o *catalog.Object, role string, asked catalog.Privileges, revoke bool) error {
+func change(ex *run.Execution, grant catalog.Grant) error {
+	o, role := ex.Txn.Catalog().Get(grant.ID), grant.Role
+	asked := grant.Privileges
 	if asked == 0 {
-		asked = all(ex, o, revoke)
+		asked = all(ex, o, grant.Revoke)
 	} else if extra := asked &^ o.Grantable(); extra != 0 {
 		return sqlerr.New(sqlerr.InvalidGrantOperation, "invalid privilege type %s for %s %s", extra, o.Kind, o.Name)
 	}
 	actor := ex.Txn.Catalog().Actor(role)
-	if !revoke && asked&catalog.MayUse == 0 && o.Grantable()&^actor.Holds(o)&catalog.MayUse != 0 {
+	if !grant.Revoke && o.Sequence == nil && asked&catalog.MayUse == 0 && o.Grantable()&^actor.Holds(o)&catalog.MayUse != 0 {
 		ex.Notice("also granting USAGE on %s %s to %s, without which the grant would have no effect", o.Kind, o.Name, role)
 		asked |= catalog.MayUse
 	}
-	if err := ex.ChangeCatalog(catalog.Grant{ID: o.ID, Role: role, Privileges: asked, Revoke: revoke}); err != nil {
+	if user := ex.Names.Actor(); user.Holds(o)&catalog.Owns == 0 {
+		if may := user.MayGrant(o, grant.Column); may&asked != 0 && may&asked != asked {
+			ex.Warn("not all privileges were %s for %q", map[bool]string{false: "granted", true: "revoked"}[grant.Revoke], o.Name)
+			asked &= may
+		}
+		grant.Grantor = ex.Names.User()
+	}
+	grant.Privileges = asked
+	if err := ex.ChangeCatalog(grant); err != nil {
 		return err
 	}
 	o, actor = ex.Txn.Catalog().Get(o.ID), ex.Txn.Catalog().Actor(role)
-	if kept := actor.Holds(o) & asked; revoke && kept != 0 {
-		ex.Warn("%s still has %s on %s %s: as an owner or admin, through a role, or by a grant on what holds it", role, kept, o.Kind, o.Name)
+	if kept := actor.Holds(o) & asked; grant.Revoke && !grant.Option && kept != 0 {
+		ex.Warn("%s still has %s on %s %s: as an owner or admin, through a role, or by another grant", role, kept, o.Kind, o.Name)
 	}
 	return nil
 }
 
 // SetOwner runs ALTER ... OWNER TO.
-func SetOwner(_ context.Context, ex *run.Execution, stmt *ast.SetOwner) error {
+func SetOwner(ctx context.Context, ex *run.Execution, stmt *ast.SetOwner) error {
 	o, err := find(ex, stmt.Kind, stmt.Name)
-	if stmt.IfExists && resolve.IsMissing(err) {
+	if resolve.IsMissing(err) && followsTable(ctx, ex, stmt.Name) {
+		return nil
+	} else if stmt.IfExists && resolve.IsMissing(err) {
 		ex.Notice("%s %q does not exist, skipping", stmt.Kind, stmt.Name.String())
 		return nil
 	} else if err != nil {
@@ -115,6 +263,9 @@ func SetOwner(_ context.Context, ex *run.Execution, stmt *ast.SetOwner) error {
 	owner, state := nameOf(ex, stmt.Owner), ex.Txn.Catalog()
 	if state.HasRoles() && state.Role(owner) == nil {
 		return noRole(owner)
+	}
+	if o.Sequence != nil && o.Sequence.Table != catalog.Root && o.Owner != owner {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot change owner of sequence %q", o.Name).WithDetail("It has that of table %q.", state.Get(o.Sequence.Table).Name)
 	}
 	return ex.ChangeCatalog(catalog.Alter{ID: o.ID, Owner: &owner})
 }
@@ -136,7 +287,7 @@ func ShowGrants(ex *run.Execution, stmt *ast.ShowGrants, result *run.Result) err
 		}
 	}
 	for _, o := range objects {
-		add := func(role string, p catalog.Privileges) {
+		add := func(role string, p catalog.Privileges, column string) {
 			visible := viewer.Holds(o)&catalog.Owns != 0 || target != nil && viewer.Holds(target)&catalog.Owns != 0 || role == catalog.Public || viewer.IsMember(role)
 			if !visible || stmt.Role != nil && role != nameOf(ex, *stmt.Role) {
 				return
@@ -145,11 +296,19 @@ func ShowGrants(ex *run.Execution, stmt *ast.ShowGrants, result *run.Result) err
 				p &= catalog.OnData
 			}
 			for _, name := range p.Names() {
+				if column != "" {
+					name += " (" + column + ")"
+				}
 				result.AddText(role, name, strings.ToUpper(string(o.Kind)), ex.Names.FullName(o))
 			}
 		}
 		for _, role := range o.Grantees() {
-			add(role, o.Granted(role))
+			add(role, o.Granted(role), "")
+		}
+		for _, e := range o.Entries {
+			if e.Column != "" {
+				add(e.Role, e.Privileges, e.Column)
+			}
 		}
 	}
 	return nil

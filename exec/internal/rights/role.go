@@ -7,11 +7,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"regexp"
+	"time"
 
 	"deltad/catalog"
 	"deltad/exec/internal/run"
 	"deltad/internal/password"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -41,6 +43,18 @@ func verifierOf(o ast.RoleOptions) (*string, error) {
 	return new(password.Verifier(*o.Password)), nil
 }
 
+// validUntil returns nil for no change, and the zero time for no end.
+func validUntil(ex *run.Execution, o ast.RoleOptions) (*time.Time, error) {
+	if o.ValidUntil == nil {
+		return nil, nil
+	}
+	v, err := types.Parse(*o.ValidUntil, types.Of(types.TimestampTZ), ex.Settings.Zone())
+	if v.Int >= time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC).UnixMicro() {
+		return &time.Time{}, err
+	}
+	return new(time.UnixMicro(max(v.Int, 0)).UTC()), err
+}
+
 // CreateRole runs CREATE ROLE.
 func CreateRole(_ context.Context, ex *run.Execution, stmt *ast.CreateRole) error {
 	if len(stmt.Name.Name) > maxRoleName {
@@ -51,6 +65,11 @@ func CreateRole(_ context.Context, ex *run.Execution, stmt *ast.CreateRole) erro
 		return err
 	}
 	role := catalog.Role{Name: stmt.Name.Name, ID: rand.Text(), Login: *stmt.Login, Admin: stmt.Admin != nil && *stmt.Admin, MemberOf: namesOf(ex, stmt.InRoles)}
+	until, err := validUntil(ex, stmt.RoleOptions)
+	if err != nil {
+		return err
+	}
+	role.CreateDB, role.ValidUntil = stmt.CreateDB != nil && *stmt.CreateDB, *cmp.Or(until, &time.Time{})
 	if verifier != nil {
 		role.Verifier = *verifier
 	}
@@ -68,7 +87,13 @@ func AlterRole(_ context.Context, ex *run.Execution, stmt *ast.AlterRole) error 
 	if err != nil {
 		return err
 	}
-	return ex.ChangeCatalog(catalog.AlterRole{Name: nameOf(ex, stmt.Name), Login: stmt.Login, Admin: stmt.Admin, Verifier: verifier})
+	until, err := validUntil(ex, stmt.RoleOptions)
+	if err != nil {
+		return err
+	}
+	return ex.ChangeCatalog(catalog.AlterRole{
+		Name: nameOf(ex, stmt.Name), Login: stmt.Login, Admin: stmt.Admin, Verifier: verifier, CreateDB: stmt.CreateDB, ValidUntil: until,
+	})
 }
 
 // DropRole runs DROP ROLE.

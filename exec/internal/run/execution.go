@@ -46,6 +46,8 @@ type Session interface {
 	Report(ctx context.Context, ex *Execution, report ast.Report, withRows bool) (*Result, error)
 	// Call runs a function that acts on the session.
 	Call(ctx context.Context, ex *Execution, function string, args []types.Value) (types.Value, error)
+	// Binder returns that of a statement which has a plan.
+	Binder(ast.Statement) Binder
 	// NewProgress returns the reporter for a statement that writes, or nil.
 	NewProgress() *progress.Reporter
 }
@@ -82,10 +84,11 @@ type Execution struct {
 	deps   *resolve.Dependencies
 	locked map[plan.Node]plan.Node
 	// written is nil unless the parts of a statement are running. It has what they did to tables, by location.
-	written  map[string]*Footprint
-	rescans  int
-	spooled  atomic.Int64
-	releases []func(context.Context)
+	written     map[string]*Footprint
+	later, last []func(context.Context, *Execution) error
+	rescans     int
+	spooled     atomic.Int64
+	releases    []func(context.Context)
 }
 
 // family is what a client's statement shares with those that run within it.

@@ -138,7 +138,7 @@ func (ex *Execution) startOver(ctx context.Context) error {
 			}
 		}
 	}
-	ex.lists = nil
+	ex.lists, ex.later, ex.last = nil, nil, nil
 	return ex.Rescan(ctx)
 }
 

@@ -146,3 +146,8 @@ func (ex *Execution) ViewColumns(ctx context.Context, view *catalog.Object) (col
 	})
 	return columns, err
 }
+
+// Mentions is that of resolve.Names.
+func (ex *Execution) Mentions(ctx context.Context, view *catalog.Object) ([]resolve.Mention, error) {
+	return ex.Names.Mentions(ctx, view, ex.custom())
+}

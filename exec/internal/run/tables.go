@@ -2,9 +2,11 @@ package run
 
 import (
 	"context"
+	"strings"
 
 	"deltad/catalog"
 	"deltad/exec/internal/lock"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 )
@@ -50,4 +52,29 @@ func (ex *Execution) ChangeCatalog(change catalog.Change) error {
 		return err
 	}
 	return ex.Txn.ChangeCatalog(change)
+}
+
+// TableOf returns a table of the catalog without a look at the user's rights, or at its log.
+func (ex *Execution) TableOf(o *catalog.Object) *txn.Table {
+	return ex.Txn.Table(txn.Ref{Location: o.Table.Location, Name: ex.Names.FullName(o), ID: o.ID, Managed: o.Table.Managed})
+}
+
+// IdentityNamed returns the table and the column, if any, of one of Delta's identities whose sequence has a name.
+func (ex *Execution) IdentityNamed(ctx context.Context, name ast.Name) (*catalog.Object, string) {
+	schemas, err := ex.Names.Holders(name)
+	stem, isSequence := strings.CutSuffix(name.Last().Name, table.SequenceSuffix)
+	for i := 0; err == nil && isSequence && i < len(schemas); i++ {
+		for at, c := range stem {
+			o := ex.Txn.Catalog().Lookup(schemas[i].ID, stem[:at])
+			if c != '_' || o == nil || o.Table == nil || ex.TableOf(o).LoadDefinition(ctx) != nil {
+				continue
+			}
+			if field := ex.TableOf(o).Snapshot().Schema().Find(stem[at+1:]); field != nil {
+				if _, ok := field.Identity(); ok {
+					return o, field.Name
+				}
+			}
+		}
+	}
+	return nil, ""
 }

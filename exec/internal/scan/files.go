@@ -9,6 +9,7 @@ import (
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/parquetfile"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
 )
@@ -56,6 +57,12 @@ func (s *Set) open(ctx context.Context, source *Source) (err error) {
 		}
 		source.Scan.Files = append(source.Scan.Files, file)
 		hasDeletions = hasDeletions || add.DeletionVector != nil
+	}
+	if source.addresses != nil {
+		source.addresses.Value.Elems = nil
+		for _, first := range source.Table.Addresses(source.Files) {
+			source.addresses.Value.Elems = append(source.addresses.Value.Elems, types.BigIntValue(first))
+		}
 	}
 	source.opened, source.Scan.Magnitude = true, table.Magnitudes(source.Scan, source.Snapshot, source.Files)
 	if hasDeletions && source.Scan.Deleted == "" {

@@ -55,6 +55,11 @@ func (s *Set) TableNames() iter.Seq[string] {
 func (s *Set) Start(ctx context.Context, read *resolve.Read, runs bool) (_ *Source, err error) {
 	tb, snapshot := s.txn.Table(read.Table.Ref), read.Past
 	var view txn.View
+	if snapshot == nil && read.Addresses != nil && runs { // rows in memory have none
+		if err := tb.Settle(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if snapshot == nil {
 		if view, err = tb.ViewToScan(ctx); err != nil {
 			return nil, err
@@ -68,7 +73,7 @@ func (s *Set) Start(ctx context.Context, read *resolve.Read, runs bool) (_ *Sour
 	}
 	source := s.add(tb, snapshot, read.Scan.Opened())
 	source.Guards, source.Exclusive, source.Past = read.Guards && runs, read.Exclusive, read.Past != nil && read.Changes == nil
-	source.byFiles = read.Guards && read.Table.Lock != resolve.Rows
+	source.byFiles, source.addresses = read.Guards && read.Table.Lock != resolve.Rows || read.Addresses != nil, read.Addresses
 	if read.Changes != nil {
 		source.Files, source.chosen, source.copied = read.Changes, true, true
 	} else if snapshot == view.Snapshot {
@@ -83,6 +88,7 @@ func (s *Set) Restart(read *resolve.Read) {
 	old := s.sources[read.Scan]
 	source := s.add(old.Table, old.View.Snapshot, read.Scan.Opened())
 	source.Guards, source.Exclusive, source.View, source.byFiles = read.Guards, read.Exclusive, old.View, old.byFiles
+	source.addresses = old.addresses
 	s.sources[read.Scan] = source
 }
 
@@ -90,6 +96,13 @@ func (s *Set) Restart(read *resolve.Read) {
 func (s *Set) Read(tb *txn.Table, snapshot *deltalog.Snapshot) *Source {
 	s.secrecy.Hidden = s.secrecy.Hidden || !s.names.MayRead(tb.Ref)
 	return s.add(tb, snapshot, table.NewScan(snapshot))
+}
+
+// ReadView is Read with the edits of a view.
+func (s *Set) ReadView(tb *txn.Table, view txn.View) *Source {
+	source := s.Read(tb, view.Snapshot)
+	source.View = &view
+	return source
 }
 
 // ReadFiles returns a scan of some files of a snapshot. Those that are nil are left out, and keep their IDs.

@@ -28,7 +28,8 @@ type Source struct {
 
 	chosen, opened bool
 	// byFiles is set if its rows are not to be looked up.
-	byFiles bool
+	byFiles   bool
+	addresses *plan.Const
 	// copied is set when the rows are read only to be written again.
 	copied bool
 	// fetched is the columns that the scan's local files are sure to have.

@@ -41,6 +41,9 @@ func (s *Setting) reported() *Setting {
 // sparkTimeZone counts offsets eastwards, and PostgreSQL's name for the same setting westwards.
 const sparkTimeZone = "spark.sql.session.timeZone"
 
+// NoRole is the value of Role with which the session has its user's rights.
+const NoRole = "none"
+
 // SparkEngine is the value of Engine that sends work to a cluster.
 const SparkEngine = "spark"
 
@@ -55,6 +58,8 @@ var (
 		"Where queries run: in this server, or on its Spark cluster.")
 	ValidateConstraints = define("deltad.validate_constraints", off, onOff,
 		"Makes ADD CONSTRAINT fail when existing rows violate it.")
+	MaxRewrite = define("deltad.max_rewrite_gigabytes", "20", integer(0, math.MaxInt32),
+		"The size of the largest table that ALTER TABLE or ALTER TYPE rewrites.")
 	ForceDecided = define("deltad.force_decided_commit", off, onOff,
 		"Applies a commit over several tables although another engine has since rewritten one of its files.")
 	Catalog    = define("deltad.catalog", "workspace", nil, "The current catalog; USE CATALOG changes it.")
@@ -62,7 +67,8 @@ var (
 	TimeZone   = define("TimeZone", "UTC", zoneBy(types.LoadZone), "The zone in which instants are read and shown.",
 		sparkTimeZone).reported()
 	IsAdmin = define("is_superuser", on, nil, "Whether the user was an admin at login.").reported()
-	User    = define("session_authorization", "", nil, "The user who logged in.").reported()
+	User    = define("session_authorization", "", nil, "The user who logged in, or whom SET SESSION AUTHORIZATION has named.").reported()
+	Role    = define("role", NoRole, nil, "The role whose rights SET ROLE has taken on.")
 
 	ApplicationName = define("application_name", "", anyText, "The client's name for itself.").reported()
 

@@ -41,13 +41,53 @@ type Key struct {
 	NullsNotDistinct bool `json:"nullsNotDistinct,omitempty"`
 	// Form is set for an index that Columns do not describe fully.
 	Form *catalog.IndexForm `json:"form,omitempty"`
-	// Parent is the table that an enforced foreign key refers to.
+	ast.Timing
+	Comment string `json:"comment,omitempty"`
+	// IndexComment is that of the index which serves it.
+	IndexComment string `json:"indexComment,omitempty"`
+
+	// Parent is the table that a foreign key refers to. An older key that is not enforced lacks it.
 	Parent catalog.ID `json:"parent,omitempty"`
-	// References is the catalog, schema and name of the table that a foreign key refers to.
+	// References is the catalog, schema and name that this table had. In gives those that it has.
 	References []string      `json:"references,omitempty"`
 	RefColumns []string      `json:"refColumns,omitempty"`
 	OnDelete   ast.KeyAction `json:"onDelete,omitempty"`
 	OnUpdate   ast.KeyAction `json:"onUpdate,omitempty"`
+	// SetColumns are those that OnDelete sets, if not all.
+	SetColumns []string `json:"setColumns,omitempty"`
+	MatchFull  bool     `json:"matchFull,omitempty"`
+	// NotValid tells that older rows may break it.
+	NotValid bool `json:"notValid,omitempty"`
+}
+
+// Refers reports whether the key is a foreign key that is enforced.
+func (k Key) Refers() bool { return k.Kind == ForeignKey && k.Enforced }
+
+// Serves reports whether a foreign key may refer to some columns by this key.
+func (k Key) Serves(columns []string) bool {
+	return k.Kind != ForeignKey && k.Enforced && !k.Deferrable && len(k.Columns) == len(columns) && !slices.ContainsFunc(k.Columns, func(c string) bool { return !Lists(columns, c) })
+}
+
+// Lists reports whether a column is among some.
+func Lists(columns []string, column string) bool {
+	return slices.ContainsFunc(columns, func(c string) bool { return strings.EqualFold(c, column) })
+}
+
+// In returns the key with the name that its parent has in a catalog.
+func (k Key) In(state *catalog.State) Key {
+	if path := state.Path(k.Parent); path != nil {
+		k.References = path
+	}
+	return k
+}
+
+// FindKey returns the key of a name, or nil.
+func FindKey(m *deltalog.Metadata, name string) *Key {
+	keys, _ := Keys(m) // a damaged key fails the statement elsewhere
+	if i := slices.IndexFunc(keys, func(k Key) bool { return strings.EqualFold(k.Name, name) }); i >= 0 {
+		return &keys[i]
+	}
+	return nil
 }
 
 // IsPlain reports whether the key has neither an expression nor a predicate.
@@ -64,10 +104,7 @@ func (k Key) Shape() (form catalog.IndexForm) {
 	return form
 }
 
-var parseKey = memo.Of(func(text string) (key Key, err error) {
-	err = json.Unmarshal([]byte(text), &key)
-	return key, err
-})
+var parseKey = memo.Of(parseNote[Key])
 
 // Keys returns a table's keys, the primary one first and the rest by name. Their lists and forms are shared.
 func Keys(m *deltalog.Metadata) ([]Key, error) {
@@ -129,8 +166,9 @@ func (k Key) Definition() string {
 		text += " WHERE " + where.SQL
 	}
 	if k.Kind == ForeignKey {
-		text += " REFERENCES " + QuoteNames(k.References, ".") + " (" + QuoteNames(k.RefColumns, ", ") + ")" + k.Actions()
+		text += " REFERENCES " + QuoteNames(k.References, ".") + " (" + QuoteNames(k.RefColumns, ", ") + ")" + k.Actions(QuoteName)
 	}
+	text += k.TimingClause()
 	if !k.Enforced {
 		text += " NOT ENFORCED"
 	}
@@ -155,19 +193,39 @@ func (k Key) NullsClause() string {
 }
 
 // Actions returns the clauses that follow the columns which a foreign key refers to.
-func (k Key) Actions() (text string) {
+func (k Key) Actions(quote func(string) string) (text string) {
+	if k.MatchFull {
+		text = " MATCH FULL"
+	}
 	if k.OnUpdate != "" {
-		text = " ON UPDATE " + string(k.OnUpdate)
+		text += " ON UPDATE " + string(k.OnUpdate)
 	}
 	if k.OnDelete != "" {
 		text += " ON DELETE " + string(k.OnDelete)
+	}
+	if k.SetColumns != nil {
+		text += " (" + Key{Columns: k.SetColumns}.PartsText(quote) + ")"
+	}
+	return text
+}
+
+// TimingClause returns the clauses that end the definition of a key.
+func (k Key) TimingClause() (text string) {
+	if k.Deferrable {
+		text = " DEFERRABLE"
+	}
+	if k.Deferred {
+		text += " INITIALLY DEFERRED"
+	}
+	if k.NotValid {
+		text += " NOT VALID"
 	}
 	return text
 }
 
 // IsGenerated reports whether the key has a column that only the table fills, each time with a new value.
 func (k Key) IsGenerated(m *deltalog.Metadata) bool {
-	return slices.ContainsFunc(k.Columns, func(name string) bool {
+	return !RulesOf(m).LetsOverride() && slices.ContainsFunc(k.Columns, func(name string) bool {
 		field := m.Schema.Find(name)
 		if field == nil {
 			return false // a statement is about to drop the key too

@@ -8,21 +8,24 @@ import (
 )
 
 // Needs returns, in order, the objects of the catalog that a definition names by their ids.
-func Needs(m *deltalog.Metadata) []catalog.ID {
-	ids := slices.Concat(
-		parents(m),
-	)
+func Needs(m *deltalog.Metadata) (ids []catalog.ID) {
+	keys, _ := Keys(m) // a damaged key fails the statement elsewhere
+	for _, key := range keys {
+		if key.Refers() {
+			ids = append(ids, key.Parent)
+		}
+	}
+	for _, c := range Columns(m) {
+		ids = slices.Concat(ids, c.DefinedTypes(), c.Sequences())
+	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
 
-// parents returns the tables that the enforced foreign keys refer to.
-func parents(m *deltalog.Metadata) (ids []catalog.ID) {
-	keys, _ := Keys(m) // a damaged key fails the statement elsewhere
-	for _, key := range keys {
-		if key.Parent != catalog.Root {
-			ids = append(ids, key.Parent)
-		}
+// Sequences returns those that a column's default draws from.
+func (c Column) Sequences() []catalog.ID {
+	if n, ok := c.Numbering(); ok {
+		return []catalog.ID{n.Sequence}
 	}
-	return ids
+	return c.Written().Sequences
 }

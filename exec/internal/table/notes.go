@@ -6,10 +6,14 @@ package table
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
+	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/parser"
 )
 
 const (
@@ -54,6 +58,34 @@ type Written struct {
 	Postgres string `json:"postgres,omitempty"`
 	// Computed marks a default that is no constant and holds no constant instant. Stored then means the same as Postgres only in UTC.
 	Computed bool `json:"computed,omitempty"`
+	// Sequences are those that Postgres names, by their ids.
+	Sequences []catalog.ID `json:"sequences,omitempty"`
+}
+
+// IsOwn reports whether Spark's SQL cannot say the same, so that only deltad evaluates the expression.
+func (w Written) IsOwn() bool { return w.Stored == "" && w.Postgres != "" }
+
+// Renamed returns the expression with another name for a column.
+func (w Written) Renamed(table, from, to string) (_ Written, err error) {
+	if w.Stored, err = respelled(w.Stored, ast.Spark, table, from, to); err == nil {
+		w.Postgres, err = respelled(w.Postgres, ast.Postgres, table, from, to)
+	}
+	return w, err
+}
+
+func respelled(text string, dialect ast.Dialect, table, from, to string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	return parser.Respell(text, dialect, func(name ast.Name) (int, string) {
+		switch {
+		case len(name) > 1 && strings.EqualFold(name[0].Name, table) && strings.EqualFold(name[1].Name, from):
+			return 2, to
+		case strings.EqualFold(name[0].Name, from):
+			return 1, to
+		}
+		return 0, ""
+	})
 }
 
 // Written returns the column's default or generation expression.
@@ -86,8 +118,20 @@ func (w Written) note(f *deltalog.Field) {
 	f.SetText(writtenKey, text)
 }
 
+func parseNote[T any](text string) (note T, err error) {
+	err = json.Unmarshal([]byte(text), &note)
+	return note, err
+}
+
+// setNote stores a note on a field, or with nil removes it.
+func setNote[T any](f *deltalog.Field, key string, note *T) {
+	if f.SetText(key, ""); note != nil {
+		f.SetText(key, noteText(note))
+	}
+}
+
 // noteText leaves < and > legible.
-func noteText[T Written | Check](note T) string {
+func noteText[T any](note T) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -104,6 +148,17 @@ type Check struct {
 	Condition string `json:"condition"`
 	// Zoned marks a condition on an instant, whose outcome may depend on the zone.
 	Zoned bool `json:"zoned,omitempty"`
+	// NotValid tells that older rows may break it.
+	NotValid bool   `json:"notValid,omitempty"`
+	Comment  string `json:"comment,omitempty"`
+}
+
+// Renamed returns the constraint with another name for a column.
+func (c Check) Renamed(table, from, to string) (_ Check, err error) {
+	if c.Written, err = c.Written.Renamed(table, from, to); err == nil {
+		c.Condition, err = respelled(c.Condition, ast.Spark, table, from, to)
+	}
+	return c, err
 }
 
 // Shown returns the condition for a message.
@@ -119,22 +174,43 @@ func Checks(m *deltalog.Metadata) (checks []Check) {
 		}
 		checks = append(checks, c)
 	}
+	for key, note := range m.Configuration {
+		if !strings.HasPrefix(key, CheckPrefix) {
+			continue
+		}
+		if c, err := parseNote[Check](note); err == nil && c.IsOwn() {
+			checks = append(checks, c)
+		}
+	}
+	slices.SortFunc(checks, func(a, b Check) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	return checks
+}
+
+// FindCheck returns the CHECK of a name, or nil.
+func FindCheck(m *deltalog.Metadata, name string) *Check {
+	for _, c := range Checks(m) {
+		if strings.EqualFold(c.Name, name) {
+			return &c
+		}
+	}
+	return nil
 }
 
 func checkProperty(name string) string { return CheckPrefix + strings.ToLower(name) }
 
 // SetCheck adds a CHECK to a definition, and stores its Condition as the table's rules have it.
 func SetCheck(m *deltalog.Metadata, c Check) {
-	c.Stored = RulesOf(m).Check(c.Condition)
-	m.SetProperty(deltalog.ConstraintKey(c.Name), c.Stored)
-	if m.UnsetProperty(checkProperty(c.Name)); c.Stored != c.Condition || c.Name != strings.ToLower(c.Name) {
+	if DropCheck(m, c.Name); c.Condition != "" {
+		c.Stored = RulesOf(m).Check(c.Condition)
+		m.SetProperty(deltalog.ConstraintKey(c.Name), c.Stored)
+	}
+	if c.IsOwn() || c.Stored != c.Condition || c.Name != strings.ToLower(c.Name) || c.NotValid || c.Comment != "" {
 		m.SetProperty(checkProperty(c.Name), noteText(c))
 	}
 }
 
-// DropCheck removes a CHECK, and reports whether there was one.
-func DropCheck(m *deltalog.Metadata, name string) bool {
+// DropCheck removes a CHECK, if there is one.
+func DropCheck(m *deltalog.Metadata, name string) {
 	m.UnsetProperty(checkProperty(name))
-	return m.UnsetProperty(deltalog.ConstraintKey(name))
+	m.UnsetProperty(deltalog.ConstraintKey(name))
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -90,10 +91,10 @@ func (r Rules) SecondDigits(declared *int) *int {
 
 // Identity returns the type and the sequence of an identity column that is declared with an integer type.
 func (r Rules) Identity(declared types.Type, def ast.Identity) (_ types.Type, id deltalog.Identity, serial bool) {
-	id = deltalog.Identity{Start: 1, Step: def.Step, AllowExplicit: !def.Always}
+	id = deltalog.Identity{Start: 1, Step: *cmp.Or(def.Step, new(int64(1))), AllowExplicit: !def.Always}
 	if def.Start != nil {
 		id.Start = *def.Start
-	} else if r == PostgresRules && def.Step < 0 {
+	} else if r == PostgresRules && id.Step < 0 {
 		id.Start = -1
 	}
 	if r == PostgresRules {
@@ -101,6 +102,19 @@ func (r Rules) Identity(declared types.Type, def ast.Identity) (_ types.Type, id
 	}
 	return types.Of(types.BigInt), id, false
 }
+
+// LetsOverride reports whether an identity can be updated, overridden and taken back, as in PostgreSQL.
+func (r Rules) LetsOverride() bool { return r == PostgresRules }
+
+// EnforcesForeignKeys reports whether a foreign key that says nothing of it is enforced.
+func (r Rules) EnforcesForeignKeys() bool { return r == PostgresRules }
+
+// HasOwnExpressions reports whether a default or a CHECK may be one that Spark cannot evaluate.
+func (r Rules) HasOwnExpressions() bool { return r == PostgresRules }
+
+// BindsDependents reports whether a dropped column takes its CHECKs along, and whether views follow the table to another
+// name and keep it from being dropped.
+func (r Rules) BindsDependents() bool { return r == PostgresRules }
 
 // Check returns the text to store for a CHECK. Every engine fails a row for which that text is NULL.
 func (r Rules) Check(condition string) string {

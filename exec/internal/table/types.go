@@ -66,7 +66,9 @@ var (
 )
 
 // TypeOf returns the declared type of a field.
-func TypeOf(f deltalog.Field) types.Type {
+func TypeOf(f deltalog.Field) types.Type { return withEnum(f, builtInTypeOf(f)) }
+
+func builtInTypeOf(f deltalog.Field) types.Type {
 	t := fromDelta(f.Type, func(f deltalog.Field) types.Field {
 		return types.Field{Name: f.Name, Type: TypeOf(f), NotNull: !f.Nullable, Comment: f.Comment()}
 	})
@@ -85,7 +87,7 @@ func TypeOf(f deltalog.Field) types.Type {
 		}
 		// Another engine may have changed the type and left the note, so the note only ever refines what is stored.
 		if declared, err := parseType(text); err == nil {
-			if _, identity := f.Identity(); identity && declared.IsInteger() {
+			if t.Kind == types.BigInt && declared.IsInteger() { // it is, or was, an identity
 				return declared
 			}
 			return refine(t, declared)
@@ -171,7 +173,7 @@ func SetDeclaredType(f *deltalog.Field, t types.Type) {
 	} else if hasLeaf(t, special) {
 		declared = spell(t, storedAsString)
 	}
-	if _, identity := f.Identity(); identity && t.Kind != types.BigInt {
+	if f.Type.Kind == deltalog.Long && t.Kind != types.BigInt {
 		declared = t.Spark()
 	}
 	f.SetCharVarchar(charVarchar)
@@ -183,6 +185,7 @@ func SetDeclaredType(f *deltalog.Field, t types.Type) {
 		numeric = exactNumeric
 	}
 	f.SetText(numericKey, numeric)
+	setNote(f, enumKey, t.Defined)
 }
 
 // Innermost returns the type of the elements or values in t, at any depth of arrays and maps, or else t.

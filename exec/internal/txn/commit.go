@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 			t.m.commits.Add(1)
 		}
 	}()
-	if err := t.checkKeptRows(ctx); err != nil {
+	if err := cmp.Or(t.stagePositions(), t.checkKeptRows(ctx)); err != nil {
 		return err
 	}
 	if t.sharesCommit(written) {

@@ -65,7 +65,7 @@ func (tb *Table) hasLatestDefinition() bool {
 
 // passMoves takes a snapshot that is kept to the latest version, if that has the same rows in other files.
 func (tb *Table) passMoves(ctx context.Context) error {
-	if !tb.txn.keepsSnapshots() || tb.isNew() || len(tb.actions()) > 0 {
+	if !tb.txn.keepsSnapshots() || tb.isNew() || tb.addressed || len(tb.actions()) > 0 {
 		return nil
 	}
 	latest, err := tb.Log().Latest(ctx)

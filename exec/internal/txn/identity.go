@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"deltad/deltalog"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
@@ -11,13 +12,8 @@ import (
 
 // ReserveIdentity returns the first of n values of an identity column that nobody else gets.
 func (tb *Table) ReserveIdentity(ctx context.Context, column string, n int64) (int64, error) {
-	id := identityOf(tb.view.Metadata(), column)
-	reserved, afresh := tb.reservations()
-	for _, r := range reserved {
-		if r.column == column {
-			id = table.Further(id, r.last)
-		}
-	}
+	id := tb.Identity(column)
+	_, afresh := tb.reservations()
 	var r *reservation
 	if afresh {
 		r = newReservation(column, id, n)
@@ -39,12 +35,33 @@ func (tb *Table) ReserveIdentity(ctx context.Context, column string, n int64) (i
 		return 0, sqlerr.New(sqlerr.SequenceGeneratorLimitExceeded, "identity column %s of table %s has run out of values", column, tb.Name)
 	}
 	// The last can stand for the one before: a rollback to a savepoint between them then only leaves a gap.
-	if last := len(tb.changes) - 1; tb.hasEdits() && last >= 0 && r.extends(tb.changes[last].reserved) {
+	if last := len(tb.changes) - 1; last >= 0 && r.extends(tb.changes[last].reserved) {
 		tb.changes[last].reserved = r
 	} else {
 		tb.changes = append(tb.changes, Change{reserved: r})
 	}
 	return r.first(), nil
+}
+
+// Identity returns that of a column, with its mark past the values that the transaction has reserved.
+func (tb *Table) Identity(column string) deltalog.Identity {
+	id := identityOf(tb.view.Metadata(), column)
+	reserved, _ := tb.reservations()
+	for _, r := range reserved {
+		if r.column == column {
+			id = table.Further(id, r.last)
+		}
+	}
+	return id
+}
+
+// RecordMarks gives a copy of the table's definition the marks of Identity.
+func (tb *Table) RecordMarks(m *deltalog.Metadata) {
+	for i, f := range m.Schema.Fields {
+		if _, ok := f.Identity(); ok && tb.Identity(f.Name).Step != 0 {
+			m.Schema.Fields[i].SetIdentity(tb.Identity(f.Name))
+		}
+	}
 }
 
 // reservations returns those made since the table last started afresh, newest first, and whether it did.

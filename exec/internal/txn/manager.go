@@ -56,6 +56,10 @@ type Manager struct {
 	tidied  atomic.Pointer[catalog.State]
 	// relinked maps the location of a shallow clone to the entry in the catalog that its log is known to fit.
 	relinked sync.Map
+	// exports has the snapshots that transactions have exported, by their names.
+	exports sync.Map
+	// blocks maps the id of a sequence to the server's block of it.
+	blocks sync.Map
 	// mostFiles is the largest number of files that a commit has left a table with.
 	mostFiles atomic.Int64
 }
@@ -93,6 +97,7 @@ type sharedTable struct {
 	turn       chan struct{}
 	indexes    index.Tables
 	departures departures
+	addresses  addresses
 	decided    atomic.Pointer[decidedSnapshot]
 	// readUnder is the generation of the lease under which the log was last read.
 	readUnder atomic.Int64

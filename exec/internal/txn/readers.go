@@ -45,6 +45,17 @@ func (r *readers) add(t *Txn) {
 	r.active[t] = reader{r.clock, t.keepsSnapshots(), time.Now()}
 }
 
+// join makes t blind to what another is blind to, and reports whether that one still reads.
+func (r *readers) join(t, other *Txn) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	same, reads := r.active[other]
+	if reads {
+		r.active[t] = same
+	}
+	return reads
+}
+
 // began returns when t was last added.
 func (r *readers) began(t *Txn) time.Time {
 	r.mu.Lock()

@@ -73,6 +73,17 @@ func (tb *Table) LockKey(ctx context.Context, value index.Value) error {
 	return tb.lockValue(ctx, lock.Key, value, lock.Exclusive, ast.Block)
 }
 
+// LockReference locks a value of one of the table's foreign keys: shared to give it to a row, or exclusive to take it from
+// the other table.
+func (tb *Table) LockReference(ctx context.Context, value index.Value, mode lock.Mode) error {
+	return tb.lockValue(ctx, lock.Key, value, mode, ast.Block)
+}
+
+// ShareKey waits for those of this server who have locked a row FOR UPDATE, and keeps others from it. It takes a value of Keys.Row.
+func (tb *Table) ShareKey(ctx context.Context, value index.Value) error {
+	return tb.lockValue(ctx, lock.Row, value, lock.KeyShare, ast.Block)
+}
+
 // LockRow locks the row that a view shows under a value of Keys.Row, and returns it as it then is, or nil if it has been
 // deleted. It reports whether that may differ from what the view shows. Under REPEATABLE READ a change is an error instead.
 func (tb *Table) LockRow(ctx context.Context, seenIn View, value index.Value, mode lock.Mode, wait Wait) (_ *Row, changed bool, _ error) {

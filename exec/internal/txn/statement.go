@@ -20,6 +20,9 @@ func (t *Txn) ForgetReads() { t.asOf = nil }
 
 func (t *Txn) keepsSnapshots() bool { return t.options.Isolation >= ast.RepeatableRead }
 
+// KeepsSnapshots reports whether all statements of the transaction see the same.
+func (t *Txn) KeepsSnapshots() bool { return t.keepsSnapshots() }
+
 // Recall lets a statement be bound before StartStatement: it brings Catalog up to what this server knows already.
 func (t *Txn) Recall() error { return t.applyCatalog(t.m.Catalog.Known()) }
 

@@ -48,6 +48,7 @@ type Table struct {
 
 	// temporary is set for a table that lies in the server's scratch folder, for one session.
 	temporary bool
+	addressed bool
 	freshness freshness
 	// locked keeps out other sessions of this server, and leased the other servers, until the transaction ends.
 	locked  lock.Modes

@@ -27,6 +27,9 @@ type Session struct {
 
 	schema  *catalog.Object
 	objects []*catalog.Object
+	// positions are those of the sequences that only this session can see.
+	positions map[catalog.ID]catalog.Position
+	drawn     Drawn
 }
 
 func (s *Session) overlay() []catalog.Change {
@@ -86,6 +89,8 @@ func (t *Txn) classify(change catalog.Change) (catalogChange, error) {
 	case catalog.SetIndex:
 		o = t.state.Get(c.Table)
 	case catalog.SetNeeds:
+		o = t.state.Get(c.ID)
+	case catalog.RenameColumn:
 		o = t.state.Get(c.ID)
 	case catalog.Drop:
 		o = t.state.Get(c.ID)

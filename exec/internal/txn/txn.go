@@ -58,6 +58,7 @@ type Txn struct {
 	paths           []string
 	locks, leases   int
 	rowLocks        []rowLock
+	deferrals       deferrals
 	// turns are the tables to which nobody else may commit just now.
 	turns    []*sharedTable
 	releases []func(context.Context)
@@ -126,6 +127,7 @@ func (t *Txn) ScratchPath() (string, error) {
 type Savepoint struct {
 	catalog, rowLocks int
 	tables            []tableSavepoint
+	deferrals         deferrals
 }
 
 type tableSavepoint struct {
@@ -135,7 +137,7 @@ type tableSavepoint struct {
 
 // Savepoint returns a mark for RollbackTo.
 func (t *Txn) Savepoint() Savepoint {
-	p := Savepoint{catalog: len(t.changes), rowLocks: t.RowLocks()}
+	p := Savepoint{catalog: len(t.changes), rowLocks: t.RowLocks(), deferrals: t.deferrals.saved()}
 	for _, tb := range t.tables {
 		p.tables = append(p.tables, tableSavepoint{len(tb.changes), tb.rows.saved()})
 	}
@@ -165,6 +167,7 @@ func (t *Txn) RollbackTo(p Savepoint) error {
 			}
 		}
 	}
+	t.deferrals = p.deferrals
 	t.ReleaseRowLocks(p.rowLocks)
 	return nil
 }

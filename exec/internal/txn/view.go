@@ -136,7 +136,7 @@ func (v View) Files(ctx context.Context, scratchPath func() (string, error)) (*d
 }
 
 // Current returns the table with all that is committed by now, and the transaction's own changes. Locks keep the rows and
-// keys that they stand for as they are there. The transaction must have locked the table in some mode.
+// keys that they stand for as they are there.
 func (tb *Table) Current(ctx context.Context) (View, error) {
 	if tb.isNew() || tb.temporary || tb.IsHeld() && !tb.txn.keepsSnapshots() {
 		return tb.View(), nil
@@ -158,16 +158,17 @@ func (tb *Table) Current(ctx context.Context) (View, error) {
 	return tb.viewOf(own, s), err
 }
 
-// known returns the latest version. It asks the store only if another server may have held the lease since it last did.
+// known returns the latest version. It asks the store unless this server has held the lease since it last did.
 func (tb *Table) known(ctx context.Context) (s *deltalog.Snapshot, err error) {
 	m := tb.txn.m
-	if s = tb.Log().Known(); s == nil || tb.shared.readUnder.Load() != tb.generation {
+	if s = tb.Log().Known(); s == nil || !tb.leased || tb.shared.readUnder.Load() != tb.generation {
 		state, err := m.latest(ctx, tb.Log())
 		if err != nil {
 			return nil, err
 		}
-		tb.shared.readUnder.Store(tb.generation)
-		s = state.table
+		if s = state.table; tb.leased {
+			tb.shared.readUnder.Store(tb.generation)
+		}
 	}
 	if d, _ := m.Catalog.Known().Decision(preparedFor(s)); d.Commit {
 		return tb.withDecided(d, s)

@@ -68,5 +68,8 @@ func restore(ctx context.Context, ex *run.Execution, target *write.Target, old *
 	for i, n := range []int64{p.Total.Bytes, p.Total.Files, p.Removed.Files, p.Added.Files, p.Removed.Bytes, p.Added.Bytes} {
 		change.Metrics[restoreFigures[i].metric], row = n, append(row, types.BigIntValue(n))
 	}
-	return row, target.Stage(change)
+	if err := target.Stage(change); err != nil {
+		return nil, err
+	}
+	return row, target.CheckReplaced(ctx)
 }

@@ -97,8 +97,11 @@ func namedAs(t, model types.Type) types.Type {
 
 func (d *Definition) supply(column int, e plan.Expr) (plan.Expr, error) {
 	c := d.Columns[column]
-	id, identity := c.Identity()
-	if identity && !id.AllowExplicit {
+	if d.supplied != nil {
+		d.supplied(c.Name)
+	}
+	_, identity := c.Identity()
+	if _, always := c.IsIdentity(); always && (!d.Overrides || identity && !d.Rules.LetsOverride()) {
 		err := sqlerr.New(sqlerr.GeneratedAlways,
 			"[DELTA_IDENTITY_COLUMNS_EXPLICIT_INSERT_NOT_SUPPORTED] Providing values for GENERATED ALWAYS AS IDENTITY column %s is not supported", c.Name).
 			WithHint("Leave the column out of the column list, or give DEFAULT.")

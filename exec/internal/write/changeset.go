@@ -23,9 +23,12 @@ type ChangeSet struct {
 	Overwritten func(added []*deltalog.Add) ([]*deltalog.Add, error)
 
 	// New is the rows that come, as Files takes them. Where there are Old rows, Inserts and Updates divide them.
+	// Updates picks its columns from rows that also have their places.
 	New, Inserts, Updates plan.Node
 	// KeepsKeys tells that each new row has the keys of the one that it replaces.
 	KeepsKeys bool
+	// Overwrites tells that the Deleted rows make way for the new ones.
+	Overwrites bool
 	// Place, if set, says where in a load's input each of Rows was.
 	Place *Place
 
@@ -64,6 +67,9 @@ func (t *Target) Apply(ctx context.Context, set ChangeSet, describe txn.Describe
 		if returned, err = t.returning(ctx, &set); err != nil {
 			return nil, err
 		}
+	}
+	if err := t.referChanges(ctx, &set, edit); err != nil {
+		return nil, err
 	}
 	if len(edit.Added)+len(edit.Removed)+len(t.actions) > 0 {
 		t.Earlier.NoteFiles(len(edit.Removed) > 0, len(t.actions) > 0)

@@ -29,6 +29,9 @@ func (p *Pipeline) guard(value plan.Expr, failures []failure) plan.Expr {
 	for _, f := range failures {
 		f.err.Table = p.d.ShortName()
 		raise := &plan.Raise{Error: f.err, As: value.Type()}
+		if p.d.hidesColumns() {
+			f.show = nil
+		}
 		for _, c := range f.show {
 			raise.Values = append(raise.Values, plan.Constant(types.TextValue("\n - "+c.Name+" : ")), plan.RefTo(c))
 		}
@@ -42,6 +45,13 @@ func (p *Pipeline) failures(ctx context.Context, cols []*plan.Column, only []int
 	for i, column := range p.d.Columns {
 		if only != nil && !slices.Contains(only, i) {
 			continue
+		}
+		violations, err := p.d.DomainViolations(ctx, i, cols)
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range violations {
+			c.failures = append(c.failures, failure{when: v.When, err: v.Error})
 		}
 		if err := c.field(ctx, column.Field, column.Name, plan.RefTo(cols[i])); err != nil {
 			return nil, err

@@ -30,16 +30,23 @@ type Definition struct {
 	Keys     []table.Key
 	Rules    table.Rules
 
+	// Overrides lets the statement give values to the identity columns that are GENERATED ALWAYS, where the rules do.
+	Overrides bool
+
 	name, shortName string
 	// used is how a plan uses the table. It is nil in a utility statement.
 	used *resolve.Table
 	env  func() resolve.Env
+	// supplied is told of each column that a plan gives values in new rows, while it is bound.
+	supplied func(column string)
 	// actions are those that change the definition, and are not staged yet.
 	actions []deltalog.Action
 	fields  []plan.ScanField
 	// breakable is the keys that a write could break. It leaves out those with a column that only the table fills, each
 	// time with a new value.
 	breakable []table.Key
+	// references is the foreign keys that are enforced.
+	references []table.Key
 	// indexed is the keys as indexes in memory check them.
 	indexed    index.Keys
 	conversion conversion
@@ -47,15 +54,30 @@ type Definition struct {
 
 // Resolve returns the target of a statement that is being bound, and that needs some privileges on it.
 func Resolve(ctx context.Context, r *resolve.Resolver, name ast.Name, need catalog.Privileges) (*Definition, error) {
-	used, err := r.Target(ctx, name, need)
+	return resolveTarget(ctx, r, name, need, false)
+}
+
+// ResolveByColumns is Resolve for a statement that the user's privileges on single columns may do for.
+func ResolveByColumns(ctx context.Context, r *resolve.Resolver, name ast.Name, need catalog.Privileges) (*Definition, error) {
+	return resolveTarget(ctx, r, name, need, true)
+}
+
+func resolveTarget(ctx context.Context, r *resolve.Resolver, name ast.Name, need catalog.Privileges, byColumns bool) (*Definition, error) {
+	used, err := r.Target(ctx, name, need, byColumns)
 	if err != nil {
 		return nil, err
 	}
 	d := &Definition{Snapshot: used.Definition, name: used.Name, shortName: r.ShortName(used), used: used, env: r.Env}
+	d.supplied = func(column string) { r.UseColumn(used, column, catalog.MayInsert) }
 	if err := d.Snapshot.CheckWrite(); err != nil {
 		return nil, err
 	}
 	return d, d.load()
+}
+
+// hidesColumns reports whether the user may read only some columns.
+func (d *Definition) hidesColumns() bool {
+	return d.used != nil && d.used.Partial&catalog.MaySelect != 0
 }
 
 // Used returns the table as a dependency of the plan.
@@ -86,7 +108,8 @@ func (d *Definition) load() (err error) {
 	if d.Keys, err = table.Keys(m); err != nil {
 		return err
 	}
-	d.breakable = slices.DeleteFunc(d.enforcedKeys(), func(key table.Key) bool { return key.IsGenerated(m) })
+	d.breakable = slices.DeleteFunc(d.enforcedKeys(), func(key table.Key) bool { return key.Refers() || key.IsGenerated(m) })
+	d.references = slices.DeleteFunc(d.enforcedKeys(), func(key table.Key) bool { return !key.Refers() })
 	d.indexed, d.conversion = index.KeysOf(m), conversionOf(d.fields)
 	return nil
 }

@@ -10,14 +10,32 @@ import (
 	"deltad/internal/sql/plan"
 )
 
-// UserOf names, for a message, a stored expression that reads a column or a field. It is empty if there is none.
-func (d *Definition) UserOf(ctx context.Context, path []string) (string, error) {
+// Readers is the stored expressions that read a column or a field.
+type Readers struct {
+	Checks []table.Check
+	// Generated names the generated columns.
+	Generated []string
+}
+
+// First names one of them for a message. It is empty if there is none.
+func (r Readers) First() string {
+	switch {
+	case r.Checks != nil:
+		return "[DELTA_CONSTRAINT_DEPENDENT_COLUMN_CHANGE] CHECK constraint " + r.Checks[0].Name
+	case r.Generated != nil:
+		return "[DELTA_GENERATED_COLUMNS_DEPENDENT_COLUMN_CHANGE] generated column " + r.Generated[0]
+	}
+	return ""
+}
+
+// ReadersOf returns those of a column or a field.
+func (d *Definition) ReadersOf(ctx context.Context, path []string) (r Readers, _ error) {
 	cols := d.NewColumns()
 	for _, c := range table.Checks(d.Snapshot.Metadata()) {
 		if e, err := d.Constraint(ctx, c, cols); err != nil {
-			return "", err
+			return r, err
 		} else if reads(e, path) {
-			return "[DELTA_CONSTRAINT_DEPENDENT_COLUMN_CHANGE] CHECK constraint " + c.Name, nil
+			r.Checks = append(r.Checks, c)
 		}
 	}
 	for i, c := range d.Columns {
@@ -25,12 +43,12 @@ func (d *Definition) UserOf(ctx context.Context, path []string) (string, error) 
 			continue
 		}
 		if e, err := d.Generated(ctx, i, cols); err != nil {
-			return "", err
+			return r, err
 		} else if reads(e, path) {
-			return "[DELTA_GENERATED_COLUMNS_DEPENDENT_COLUMN_CHANGE] generated column " + c.Name, nil
+			r.Generated = append(r.Generated, c.Name)
 		}
 	}
-	return "", nil
+	return r, nil
 }
 
 // IndexReads reports whether one of an index's expressions reads a column or a field, or may do so.

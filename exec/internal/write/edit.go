@@ -79,6 +79,9 @@ func (t *Target) Edit(ctx context.Context, changes []RowChange, returning plan.N
 			return nil, err
 		}
 	}
+	if err := t.referEdits(ctx, edits); err != nil {
+		return nil, err
+	}
 	t.Earlier.NoteEdits(t.indexed.Row, edits)
 	return returned, t.Table.Edit(ctx, edits, describe)
 }

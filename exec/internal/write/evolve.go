@@ -103,7 +103,7 @@ func (e *evolution) grow(ctx context.Context, at place, incoming types.Type) err
 // widen leaves alone what a stored expression reads or computes, since the expression's meaning would change.
 func (e *evolution) widen(ctx context.Context, at place, incoming types.Type) error {
 	if f, err := table.NewField(at.field.Name, incoming); err == nil && e.m.WidensOnWrite(*at.have, f.Type) && at.field.Generation() == "" {
-		if user, err := e.UserOf(ctx, at.path); err != nil || user != "" || len(e.KeysComputedFrom(ctx, at.path)) > 0 {
+		if readers, err := e.ReadersOf(ctx, at.path); err != nil || readers.First() != "" || len(e.KeysComputedFrom(ctx, at.path)) > 0 {
 			return err
 		}
 		e.grew = true

@@ -26,6 +26,17 @@ func ownRules(m *deltalog.Metadata) []table.Key {
 	return slices.DeleteFunc(keys, func(key table.Key) bool { return !key.Enforced })
 }
 
+// otherRules counts those that are no keys: enums, domains, and CHECKs that Spark cannot evaluate.
+func otherRules(m *deltalog.Metadata) (n int) {
+	if m == nil {
+		return 0
+	}
+	for _, c := range table.Columns(m) {
+		n += len(c.DefinedTypes())
+	}
+	return n + len(table.Checks(m)) - len(m.Constraints())
+}
+
 // fence returns the actions that must follow a change, so that a managed table which gains such a rule turns other
 // writers away and has deletion vectors, and one whose owner has opened it to them stays open.
 func (t *Target) fence(c txn.Change) (actions []deltalog.Action, _ error) {
@@ -61,8 +72,10 @@ func (t *Target) fence(c txn.Change) (actions []deltalog.Action, _ error) {
 			return old.Name == key.Name || old.Definition() == key.Definition() && m.Configuration[table.KeyProperty(old.Name)] == ""
 		})
 	})
-	if gains && !shared && t.Table.Managed && !t.Table.IsTemporary() {
-		m = m.WithVectorsByDefault() // rows that are found by key change a few at a time
+	if (gains || otherRules(m) > otherRules(old)) && !shared && t.Table.Managed && !t.Table.IsTemporary() {
+		if gains {
+			m = m.WithVectorsByDefault() // rows that are found by key change a few at a time
+		}
 		actions = append(actions, protocol.With(m, deltalog.WriteThroughDeltad))
 	}
 	if m != staged {

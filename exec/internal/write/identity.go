@@ -1,23 +1,27 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"deltad/catalog"
+	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
-// Run hands out identity values and returns the plan of the checked rows. Its columns are Columns, then Carry, ID and Written.
+// Run hands out the values of identities and sequences, and returns the plan of the checked rows. Its columns are Columns, then Carry, ID and Written.
 func (p *Pipeline) Run(ctx context.Context, t *Target) (plan.Node, error) {
 	var input plan.Node = p.filled
 	var all run.Numbered
 	for i, c := range p.cells {
-		if c.identity == nil {
+		if !c.numbered {
 			continue
 		}
 		var err error
@@ -40,18 +44,101 @@ func (p *Pipeline) Run(ctx context.Context, t *Target) (plan.Node, error) {
 		if count == 0 {
 			continue
 		}
-		first, err := t.Table.ReserveIdentity(ctx, t.Columns[i].Name, count)
+		drawn, err := t.draw(ctx, t.Columns[i], count)
 		if err != nil {
 			return nil, err
 		}
-		if err := checkRange(t.Columns[i], first+(count-1)*c.identity.Step); err != nil {
-			return nil, err
-		}
-		if input, err = p.number(t, input, c, position, first); err != nil {
+		if input, err = p.number(t, input, c, position, drawn); err != nil {
 			return nil, err
 		}
 	}
 	return plan.Substitute(p.checked, p.filled, input), nil
+}
+
+// series is the values first, first+step and so on, or else those of a call for each row.
+type series struct {
+	first, step int64
+	call        plan.Expr
+}
+
+// draw takes the next n values for a column.
+func (t *Target) draw(ctx context.Context, c table.Column, n int64) (s series, err error) {
+	numbering, bySequence := c.Numbering()
+	if !bySequence {
+		id, _ := c.Identity()
+		if s.first, err = t.Table.ReserveIdentity(ctx, c.Name, n); err != nil {
+			return s, err
+		}
+		s.step = id.Step
+		t.ex.Txn.Drawn().Note(txn.Counter{ID: t.Table.ID, Column: c.Name}, s.first+(n-1)*s.step)
+		return s, checkRange(c, s.first+(n-1)*s.step)
+	}
+	o := t.ex.Txn.Catalog().Get(numbering.Sequence)
+	if o == nil || o.Sequence == nil {
+		return s, sqlerr.New(sqlerr.UndefinedTable, "the sequence of column %s of table %s does not exist", c.Name, t.Table.Name).
+			WithHint("Give the column another default or identity.")
+	}
+	if o.Sequence.Table != t.Table.ID {
+		if err := t.ex.Names.AuthorizeAny(o, catalog.MayUse, catalog.MayUpdate); err != nil {
+			return s, err
+		}
+	}
+	if s.step = o.Sequence.Step; o.Sequence.Cycle && n > 1 {
+		s.call, err = t.env().OwnBinder().Call("nextval", plan.Constant(types.Value{Type: types.Oid.Type(), Int: int64(o.ID)}))
+		return s, err
+	}
+	if s.first, err = t.ex.Txn.NextValues(ctx, o, n); err != nil {
+		return s, err
+	}
+	last := s.first + (n-1)*s.step
+	t.ex.Txn.Drawn().Note(txn.Counter{ID: o.ID}, last)
+	if least, most := table.IntegerRange(c.SQL); min(s.first, last) < least || max(s.first, last) > most {
+		return s, sqlerr.New(sqlerr.NumericValueOutOfRange, "%s out of range", c.SQL.Name())
+	}
+	return s, nil
+}
+
+// MoveIdentity makes one of Delta's identities go on from a position. The table must be held.
+func (t *Target) MoveIdentity(column string, to catalog.Position) error {
+	m := t.Snapshot.Metadata().Clone()
+	t.Table.RecordMarks(m)
+	old, _ := m.Schema.Find(column).Identity()
+	next := to.Last
+	if to.Called {
+		next += old.Step
+	}
+	id := old
+	id.Mark, id.HasMark = next-old.Step, next != old.Start
+	if value, ok := table.ValueAfter(id, 1); value != next && (ok || !to.Called) { // no mark leads there
+		id.Start, id.HasMark = next, false
+	}
+	if following, _ := table.ValueAfter(old, 1); following != next && following < next != (old.Step > 0) && t.Snapshot.NumFiles() > 0 &&
+		!t.Rules.LetsOverride() && !old.AllowExplicit {
+		return sqlerr.Unsupported("taking identity column %s back in a table with Delta's rules that has rows", column)
+	}
+	m.Schema.Find(column).SetIdentity(id)
+	if err := t.Table.Stage(txn.Change{Operation: "CHANGE COLUMN", Parameters: deltalog.TextMap{"column": column}, Actions: []deltalog.Action{m}, Afresh: true}); err != nil {
+		return err
+	}
+	t.Snapshot = t.Table.Snapshot()
+	return t.load()
+}
+
+// RestartIdentities takes the table's identities, and the sequences that it owns, back to their start.
+func (t *Target) RestartIdentities(ctx context.Context) error {
+	for _, c := range t.Columns {
+		if id, ok := c.Identity(); ok {
+			if err := t.MoveIdentity(c.Name, catalog.Position{Last: id.Start}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, o := range t.ex.Txn.Catalog().Owned(t.Table.ID) {
+		if err := t.ex.Txn.StagePosition(ctx, o, o.Sequence.Start, false); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkRange fails if the last of an identity's new values is beyond the column's type.
@@ -63,12 +150,12 @@ func checkRange(c table.Column, last int64) error {
 	return nil
 }
 
-// number gives the rows that omit an identity column the values first, first+step and so on, in their order.
+// number gives the rows that omit a column the values of a series, in their order.
 // position counts those rows from 1, or is nil if input has no such column yet.
-func (p *Pipeline) number(t *Target, input plan.Node, c cell, position *plan.Column, first int64) (plan.Node, error) {
+func (p *Pipeline) number(t *Target, input plan.Node, c cell, position *plan.Column, s series) (plan.Node, error) {
 	others := slices.DeleteFunc(slices.Clone(input.Columns()), func(col *plan.Column) bool { return col == c.value })
 	if c.always && p.rowCount == 1 {
-		value := plan.Output{Column: c.value, Expr: plan.Constant(types.Value{Type: c.value.Type, Int: first})}
+		value := plan.Output{Column: c.value, Expr: plan.Constant(types.Value{Type: c.value.Type, Int: s.first})}
 		return &plan.Project{Input: plan.Pick(input, others...), Outputs: append(plan.Keep(others), value)}, nil
 	}
 	if position == nil {
@@ -79,13 +166,13 @@ func (p *Pipeline) number(t *Target, input plan.Node, c cell, position *plan.Col
 	for _, op := range []struct {
 		name    string
 		operand plan.Expr
-	}{{"-", plan.Constant(types.BigIntValue(1))}, {"*", plan.Constant(types.BigIntValue(c.identity.Step))}, {"+", plan.Constant(types.BigIntValue(first))}} {
+	}{{"-", plan.Constant(types.BigIntValue(1))}, {"*", plan.Constant(types.BigIntValue(s.step))}, {"+", plan.Constant(types.BigIntValue(s.first))}} {
 		var err error
 		if value, err = b.Call(op.name, value, op.operand); err != nil {
 			return nil, err
 		}
 	}
-	value, err := b.Cast(value, c.value.Type)
+	value, err := b.Cast(cmp.Or(s.call, value), c.value.Type)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -12,7 +13,7 @@ import (
 )
 
 // HasKeys reports whether a write could break a key. Its rows must then be stored, and the table or their keys locked.
-func (d *Definition) HasKeys() bool { return len(d.breakable) > 0 }
+func (d *Definition) HasKeys() bool { return len(d.breakable)+len(d.references) > 0 }
 
 // KeyColumns returns the columns of a plain key from among those of the table.
 func (d *Definition) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Column {
@@ -28,6 +29,10 @@ func (d *Definition) KeyColumns(key table.Key, cols []*plan.Column) []*plan.Colu
 func (t *Target) checkKeys(ctx context.Context, set *ChangeSet) error {
 	written := set.New
 	for _, unbound := range t.breakable {
+		if c := (txn.Constraint{Table: t.Table.ID, Name: unbound.Name}); c.Table != 0 && t.ex.Txn.IsDeferred(c, unbound.Timing) {
+			t.ex.Txn.Defer(txn.Check{Constraint: c})
+			continue
+		}
 		source := t.Read()
 		source.Exclusive = true
 		key, err := t.BindKey(ctx, unbound, source.Columns())
@@ -63,22 +68,31 @@ func (t *Target) checkKeys(ctx context.Context, set *ChangeSet) error {
 	return nil
 }
 
-// ValidateKey fails if two rows of the table have the same key.
+// ValidateKey fails if two rows of the table have the same key, or if one breaks a foreign key that is not NotValid.
 func (t *Target) ValidateKey(ctx context.Context, unbound table.Key) error {
+	if unbound.Kind == table.ForeignKey {
+		return t.link(unbound).Validate(ctx, t.ex, !unbound.NotValid)
+	}
+	key, values, err := t.anyDuplicate(ctx, unbound)
+	if values == nil {
+		return err
+	}
+	return t.duplicate(key, values, "could not create unique index %q", "is duplicated")
+}
+
+// anyDuplicate is findDuplicate among all rows.
+func (t *Target) anyDuplicate(ctx context.Context, unbound table.Key) (*BoundKey, []types.Value, error) {
 	source := t.Read()
 	source.Exclusive = true
 	key, err := t.BindKey(ctx, unbound, source.Columns())
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	all := key.Project(source.Scan, source.Columns())
 	keys := plan.Refs(all.Columns())
 	rows := &plan.Filter{Input: all, Condition: key.Same(keys, keys)} // leaves out the rows that conflict with none
 	values, err := t.findDuplicate(ctx, rows, all.Columns())
-	if values == nil {
-		return err
-	}
-	return t.duplicate(key, values, "could not create unique index %q", "is duplicated")
+	return key, values, err
 }
 
 // findDuplicate returns a key that several rows have, as text and then as it is, or nil.

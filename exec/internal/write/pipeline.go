@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"deltad/deltalog"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -64,8 +63,8 @@ type cell struct {
 	omitted  *plan.Column
 	always   bool
 	supplied bool
-	// identity is set if the table numbers the rows that omit the column.
-	identity *deltalog.Identity
+	// numbered is set if an identity or a sequence numbers the rows that omit the column.
+	numbered bool
 }
 
 // Bind builds the pipeline for some rows.
@@ -148,11 +147,10 @@ func (p *Pipeline) fillColumn(ctx context.Context, i int, variants []Variant) er
 		if fallback, err = p.d.defaultOf(ctx, column); err != nil {
 			return err
 		}
-		if id, identity := column.Identity(); identity || column.Generation() != "" {
-			c.omitted, c.always = p.fill("omitted", anyOf(variants, omits)), p.Written == nil
-			if identity {
-				c.identity = &id
-			}
+		_, identity := column.Identity()
+		_, sequence := column.Numbering()
+		if c.numbered = identity || sequence; c.numbered || column.Generation() != "" {
+			c.omitted, c.always = p.fill("omitted", anyOf(variants, omits)), p.Written == nil && !c.supplied
 		}
 	}
 	choice := &plan.Case{Else: plan.Constant(types.NullOf(column.SQL))}

@@ -29,7 +29,7 @@ func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err
 		r.Removed, all[id] = append(r.Removed, add), add
 		switch live, known := add.LiveRecords(); {
 		case known && live == count:
-		case known && t.Snapshot.WritesDeletionVectors() && t.Table.LocalPath(add) == "":
+		case known && (t.mayKeepMarks(add) || t.Table.IsAddressed()):
 			toMark[id] = add
 		default:
 			partly[id] = add
@@ -63,6 +63,25 @@ func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err
 	}
 	err = t.record(ctx, &r, set, all)
 	return r, err
+}
+
+func (t *Target) mayKeepMarks(add *deltalog.Add) bool {
+	return t.Snapshot.WritesDeletionVectors() && t.Table.LocalPath(add) == ""
+}
+
+// PurgeMarks rewrites the files that have deletion vectors only so that their rows kept their ctid within the transaction.
+func (t *Target) PurgeMarks(ctx context.Context) (err error) {
+	if !t.Table.IsAddressed() {
+		return nil
+	}
+	edit := table.Edit{Removed: slices.DeleteFunc(t.Table.Marked(), t.mayKeepMarks)}
+	if len(edit.Removed) == 0 {
+		return nil
+	}
+	if edit.Added, err = t.Files(ctx, t.Copies(edit.Removed).Scan); err != nil {
+		return err
+	}
+	return t.Stage(txn.Change{Actions: edit.Actions(true)})
 }
 
 // atPlaces returns the rows of a second read that are, or for an anti join are not, at places which a scan found.

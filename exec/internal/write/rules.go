@@ -48,6 +48,14 @@ func (d *Definition) bindRule(
 
 // Constraint binds a CHECK constraint.
 func (d *Definition) Constraint(ctx context.Context, c table.Check, cols []*plan.Column) (plan.Expr, error) {
+	if c.IsOwn() {
+		what := "CHECK constraint " + c.Name
+		e, err := d.bindRule(ctx, d.env().OwnBinder(), table.ParseWritten, what, c.Postgres, cols, types.Of(types.Bool))
+		if err != nil {
+			return nil, d.unevaluable(what, c.Postgres, err)
+		}
+		return &plan.Compare{Op: plan.Distinct, Left: e, Right: plan.Constant(types.BoolValue(false))}, nil
+	}
 	b := d.env().RuleBinder(ast.Spark) // Spark takes wall clocks apart by way of instants, which is exact only in UTC
 	if c.Zoned {
 		b = d.env().DefaultBinder(ast.Spark, d.Rules)
@@ -68,7 +76,7 @@ func (d *Definition) Generated(ctx context.Context, column int, cols []*plan.Col
 // defaultOf returns what a column holds when a row leaves it out and nothing is generated for it.
 func (d *Definition) defaultOf(ctx context.Context, c table.Column) (plan.Expr, error) {
 	if c.Default() == "" {
-		return plan.Constant(types.NullOf(c.SQL)), nil
+		return d.ownDefault(ctx, c)
 	}
 	what, text, dialect, parse := "the default of column "+c.Name, c.Default(), ast.Spark, table.ParseRule
 	if written := c.Written(); written.Computed {
@@ -76,6 +84,30 @@ func (d *Definition) defaultOf(ctx context.Context, c table.Column) (plan.Expr, 
 	}
 	e, err := d.bindRule(ctx, d.env().DefaultBinder(dialect, d.Rules), parse, what, text, nil, c.SQL)
 	return e, d.unevaluable(what, text, err)
+}
+
+// ownDefault is defaultOf for a column that has none for other engines.
+func (d *Definition) ownDefault(ctx context.Context, c table.Column) (plan.Expr, error) {
+	var text string
+	if _, numbered := c.Numbering(); c.Written().IsOwn() {
+		text = c.Written().Postgres
+	} else if domain := c.Domain(); domain != nil && !numbered && c.Generation() == "" {
+		text = domain.Default
+	}
+	if text == "" {
+		return plan.Constant(types.NullOf(c.SQL)), nil
+	}
+	what := "the default of column " + c.Name
+	e, err := d.bindRule(ctx, d.env().OwnBinder(), table.ParseWritten, what, text, nil, c.SQL)
+	return e, d.unevaluable(what, text, err)
+}
+
+// DomainViolations binds the rules of a column's domain, if it has one.
+func (d *Definition) DomainViolations(ctx context.Context, column int, cols []*plan.Column) ([]bind.DomainViolation, error) {
+	if domain := d.Columns[column].Domain(); domain != nil {
+		return d.env().OwnBinder().DomainViolations(ctx, domain, cols[column])
+	}
+	return nil, nil
 }
 
 // Violates returns the condition on which a stored CHECK fails, which it also does when it is NULL.

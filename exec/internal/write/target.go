@@ -31,7 +31,7 @@ type Target struct {
 // Open returns the target of a plan that is ready to run.
 func (d *Definition) Open(ex *run.Execution) (_ *Target, err error) {
 	t := &Target{Definition: *d, Table: ex.Txn.Table(d.used.Ref), Engine: ex.Local(), ex: ex}
-	t.Snapshot, t.env = t.Table.Snapshot(), ex.Env
+	t.Snapshot, t.env, t.supplied = t.Table.Snapshot(), ex.Env, nil
 	if t.Earlier = ex.Footprint(d.used.Ref); t.Earlier.Redefined() || t.Earlier.Wrote() && len(t.actions) > 0 {
 		return nil, t.Overlap()
 	}
@@ -123,8 +123,30 @@ func (t *Target) Stage(c txn.Change) error {
 // noteNeeds tells the catalog what the table's definition has come to depend on.
 func (t *Target) noteNeeds() error {
 	o, needs := t.ex.Txn.Catalog().Get(t.Table.ID), table.Needs(t.Snapshot.Metadata())
+	// A table that comes from another warehouse, or goes back to an older version, may name what is not here.
+	needs = slices.DeleteFunc(needs, func(id catalog.ID) bool { return t.ex.Txn.Catalog().Get(id) == nil })
 	if o == nil || slices.Equal(o.Needs, needs) {
 		return nil
 	}
+	for _, id := range needs {
+		if err := t.mayNeed(o, t.ex.Txn.Catalog().Get(id)); err != nil {
+			return err
+		}
+	}
 	return t.ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: o.ID, Needs: needs})
+}
+
+func (t *Target) mayNeed(o, needed *catalog.Object) error {
+	switch temporary := t.ex.Txn.IsTemporary(o); {
+	case slices.Contains(o.Needs, needed.ID) || needed.ID == o.ID:
+	case needed.Table != nil && temporary && !t.ex.Txn.IsTemporary(needed):
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "constraints on temporary tables may reference only temporary tables")
+	case !temporary && t.ex.Txn.IsTemporary(needed):
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent table cannot depend on temporary %s %s", needed.Kind, needed.Name)
+	case needed.Table != nil:
+		return t.ex.Names.Authorize(needed, catalog.MayReference)
+	case needed.Type != nil:
+		return t.ex.Names.Authorize(needed, catalog.MayUse)
+	}
+	return nil
 }

@@ -18,10 +18,11 @@ const (
 	DomainObject
 	ExtensionObject
 	ConstraintObject
+	FunctionObject
 )
 
 func (k ObjectKind) String() string {
-	return [...]string{"table", "view", "schema", "catalog", "column", "index", "sequence", "type", "domain", "extension", "constraint"}[k]
+	return [...]string{"table", "view", "schema", "catalog", "column", "index", "sequence", "type", "domain", "extension", "constraint", "function"}[k]
 }
 
 // CreateNamespace is CREATE CATALOG or CREATE SCHEMA.
@@ -31,6 +32,9 @@ type CreateNamespace struct {
 	IfNotExists bool
 	Comment     string
 	Location    *string
+	Owner       *Ident
+	// Database tells that it is PostgreSQL's CREATE DATABASE.
+	Database bool
 }
 
 // CreateTable is every form of CREATE TABLE and REPLACE TABLE.
@@ -101,8 +105,7 @@ type LikeTable struct {
 // Identity is GENERATED ... AS IDENTITY, or one of the serial types.
 type Identity struct {
 	Always, Serial bool
-	Start          *int64
-	Step           int64
+	SequenceOptions
 }
 
 // ConstraintKind is a kind of table constraint.
@@ -138,9 +141,23 @@ type Constraint struct {
 	References         Name
 	RefColumns         []Ident
 	OnDelete, OnUpdate KeyAction
-	NullsNotDistinct   bool
-	NotEnforced        bool
-	NotValid           bool
+	// SetColumns are those that ON DELETE sets, if not all.
+	SetColumns []Ident
+	Include    []Ident
+	// Index is the one of USING INDEX.
+	Index *Ident
+	Timing
+	NullsNotDistinct, MatchFull bool
+	// Enforced and NotEnforced tell which was said, if either.
+	Enforced, NotEnforced bool
+	NotValid              bool
+}
+
+// Timing says when a key is checked. It is stored.
+type Timing struct {
+	Deferrable bool `json:"deferrable,omitempty"`
+	// Deferred is INITIALLY DEFERRED.
+	Deferred bool `json:"deferred,omitempty"`
 }
 
 // CreateView is CREATE VIEW and ALTER VIEW ... AS.
@@ -170,6 +187,8 @@ type Drop struct {
 	Names        []Name
 	IfExists     bool
 	Cascade      bool
+	// Database is PostgreSQL's DROP DATABASE, which takes all that is in it. Force also ends its sessions.
+	Database, Force bool
 }
 
 // SetLocation is ALTER TABLE ... SET LOCATION.
@@ -186,7 +205,7 @@ type Rename struct {
 	IfExists bool
 }
 
-// Comment is COMMENT ON; NULL is the empty text.
+// Comment is COMMENT ON; NULL is the empty text. The name of a column or a constraint follows that of its table.
 type Comment struct {
 	Kind ObjectKind
 	Name Name
@@ -221,8 +240,8 @@ type AddColumn struct {
 
 // DropColumn is DROP COLUMN.
 type DropColumn struct {
-	Column   Name
-	IfExists bool
+	Column            Name
+	IfExists, Cascade bool
 }
 
 // RenameColumn is RENAME COLUMN.
@@ -236,6 +255,7 @@ type AlterColumn struct {
 	Column       Name
 	Type         *types.Type
 	SecondDigits *int // of Type
+	Using        Expr
 	Comment      *string
 	NotNull      *bool
 	SetDefault   Expr
@@ -243,6 +263,12 @@ type AlterColumn struct {
 	DropDefault  bool
 	Placement    *Placement
 	SyncIdentity bool
+	AddIdentity  *Identity
+	// Always and Sequence change an identity.
+	Always   *bool
+	Sequence *SequenceOptions
+	// IfExists goes with these.
+	DropIdentity, DropExpression, IfExists bool
 }
 
 // AddConstraint is ADD CONSTRAINT.
@@ -250,10 +276,26 @@ type AddConstraint struct{ Constraint Constraint }
 
 // DropConstraint is DROP CONSTRAINT or DROP PRIMARY KEY.
 type DropConstraint struct {
-	Name       Ident
-	PrimaryKey bool
-	IfExists   bool
+	Name              Ident
+	PrimaryKey        bool
+	IfExists, Cascade bool
 }
+
+// RenameConstraint is RENAME CONSTRAINT.
+type RenameConstraint struct{ Name, To Ident }
+
+// AlterConstraint is ALTER CONSTRAINT.
+type AlterConstraint struct {
+	Name Ident
+	Timing
+}
+
+// Tuning is an action that changes only how PostgreSQL stores a table or plans for it.
+type Tuning struct{ What string }
+
+func (*RenameConstraint) alterAction() {}
+func (*AlterConstraint) alterAction()  {}
+func (*Tuning) alterAction()           {}
 
 // ValidateConstraint is VALIDATE CONSTRAINT.
 type ValidateConstraint struct{ Name Ident }
@@ -320,6 +362,15 @@ type IndexElement struct {
 	Text, Collation, Class string
 	Descending, NullsFirst bool
 }
+
+// TuneIndex is ALTER INDEX with SET or RESET.
+type TuneIndex struct {
+	Tuning
+	Index    Name
+	IfExists bool
+}
+
+func (*TuneIndex) statement() {}
 
 // Analyze is ANALYZE.
 type Analyze struct{ Tables []Name }

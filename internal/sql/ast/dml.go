@@ -41,7 +41,9 @@ type OnConflict struct {
 // SET (a, b) = (1, 2) is two assignments.
 type Assignment struct {
 	Target Name
-	Value  Expr
+	// Subscripts follow the target, and have no Operand.
+	Subscripts []*Subscript
+	Value      Expr
 }
 
 // Update is UPDATE.
@@ -65,8 +67,8 @@ type Delete struct {
 
 // Truncate is TRUNCATE.
 type Truncate struct {
-	Tables          []Name
-	RestartIdentity bool
+	Tables                   []Name
+	RestartIdentity, Cascade bool
 }
 
 // Merge is MERGE.

@@ -229,7 +229,7 @@ type TableName struct {
 	Name  Name
 	AsOf  *AsOf
 	Alias *Alias
-	// Loading marks the files in the query of COPY INTO, which have no name.
+	// Loading marks rows that have no name, such as the files in the query of COPY INTO.
 	Loading bool
 }
 

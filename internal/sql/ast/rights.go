@@ -2,7 +2,8 @@ package ast
 
 // RoleOptions are what CREATE ROLE and ALTER ROLE say. What they leave out is nil.
 type RoleOptions struct {
-	Login, Admin *bool
+	Login, Admin, CreateDB *bool
+	ValidUntil             *string
 	// Password is empty for PASSWORD NULL.
 	Password *string
 }
@@ -36,14 +37,29 @@ type GrantRole struct {
 // Grant is GRANT or REVOKE of privileges.
 type Grant struct {
 	Revoke bool
-	// Privileges are in lower case, with a blank between words. There are none for ALL.
-	Privileges []Ident
-	Kind       ObjectKind
-	// AllTables makes Objects the schemas of ON ALL TABLES IN SCHEMA.
-	AllTables bool
+	// Option is WITH GRANT OPTION, or GRANT OPTION FOR.
+	Option, Cascade bool
+	Privileges      []Privilege
+	Kind            ObjectKind
+	// InSchemas makes Objects the schemas of ON ALL TABLES IN SCHEMA and its kin.
+	InSchemas bool
 	Objects   []Name
 	Roles     []Ident
 }
+
+// Privilege is one that GRANT or REVOKE names: in lower case, with a blank between words, or "all".
+type Privilege struct {
+	Ident
+	Columns []Ident
+}
+
+// DefaultGrant is ALTER DEFAULT PRIVILEGES. The Objects of its Grant are the schemas that it is for, if not all.
+type DefaultGrant struct {
+	Grant
+	Creators []Ident
+}
+
+func (*DefaultGrant) statement() {}
 
 // SetOwner is ALTER ... OWNER TO.
 type SetOwner struct {

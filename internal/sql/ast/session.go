@@ -72,8 +72,20 @@ type Release struct{ Name Ident }
 // CatalogQuery is a query that names pg_catalog, and so is in PostgreSQL's dialect although the session is not.
 type CatalogQuery struct{ Query *Query }
 
-// Fulfilled is a statement that asks for what is always so here, such as UNLISTEN or SET CONSTRAINTS ALL IMMEDIATE.
+// Fulfilled is a statement that asks for what is always so here, such as UNLISTEN.
 type Fulfilled struct{ Tag string }
+
+// SetConstraints is SET CONSTRAINTS. It has no names for ALL.
+type SetConstraints struct {
+	Names    []Name
+	Deferred bool
+}
+
+// SetSnapshot is SET TRANSACTION SNAPSHOT.
+type SetSnapshot struct{ ID string }
+
+func (*SetConstraints) statement() {}
+func (*SetSnapshot) statement()    {}
 
 func (*CatalogQuery) statement()   {}
 func (*Fulfilled) statement()      {}

@@ -4,6 +4,7 @@ package bind
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"deltad/internal/sql/ast"
@@ -26,17 +27,21 @@ type Env struct {
 	Division *ast.Dialect
 	Zone     *time.Location
 	// Now and NotGeneric are those of coerce.Rules.
-	Now                    time.Time
-	NotGeneric             func()
-	User, Database, Schema string
-	Setting                func(name string) (string, bool)
-	Params                 *Params
+	Now                                 time.Time
+	NotGeneric                          func()
+	User, SessionUser, Database, Schema string
+	Setting                             func(name string) (string, bool)
+	Params                              *Params
 	// Variable, if set, returns the value of a session variable.
 	Variable func(name string) (types.Value, bool)
 	// PostgresNames gives outputs PostgreSQL's names in either dialect, as views that were stored with them need.
 	PostgresNames bool
 	// System, if set, answers the functions and casts that describe the database.
 	System coerce.Catalog
+	// Read, if set, is told of each column that the text reads.
+	Read func(*plan.Column)
+	// Type, if set, finds a type that a user has made. For a domain it also returns the type under it.
+	Type func(name []string) (types.Type, *types.Domain, error)
 	// Locks, if set, is told of each query with locking clauses, and of what they lock.
 	Locks func(query plan.Node, locks []Lock) error
 }
@@ -87,11 +92,29 @@ type Relation struct {
 	// Columns are those of Node that a query can see.
 	Columns []*plan.Column
 	// Key is the columns of its primary key, if it has one.
-	Key []*plan.Column
-	// Metadata, if set, returns the column of Node that a query reaches as MetadataColumn, and that * leaves out.
-	Metadata func() *plan.Column
-	// HiddenName, if set, is that column's name instead.
-	HiddenName string
+	Key    []*plan.Column
+	Hidden Hidden
+}
+
+// Hidden finds, by its name in lower case, a column of a relation's Node that * leaves out. It may be nil.
+type Hidden func(name string) *plan.Column
+
+// Find returns the column of a name, or nil.
+func (h Hidden) Find(name string) *plan.Column {
+	if h == nil {
+		return nil
+	}
+	return h(strings.ToLower(name))
+}
+
+// OneHidden is the Hidden of a single column, which use returns.
+func OneHidden(name string, use func() *plan.Column) Hidden {
+	return func(asked string) *plan.Column {
+		if asked != name {
+			return nil
+		}
+		return use()
+	}
 }
 
 // MetadataColumn is Spark's name for a table's hidden column. A real column of that name wins.
@@ -120,7 +143,7 @@ func New(env Env) *Binder {
 	}
 	rules := &function.Env{
 		Rules: coerce.Rules{Dialect: env.Dialect, Zone: env.Zone, Now: env.Now, NotGeneric: env.NotGeneric, Catalog: env.System},
-		User:  env.User, Database: env.Database, Schema: env.Schema, Setting: env.Setting,
+		User:  env.User, SessionUser: env.SessionUser, Database: env.Database, Schema: env.Schema, Setting: env.Setting,
 	}
 	if env.Params != nil {
 		rules.Params = &env.Params.Types

@@ -282,6 +282,9 @@ func (s *site) branches(e *ast.Case, test func(ast.Expr) (plan.Expr, error)) (pl
 }
 
 func (s *site) cast(e *ast.Cast) (plan.Expr, error) {
+	if e.Type.Holds(types.Type.IsUnresolved) {
+		return s.definedCast(e)
+	}
 	operand := e.Operand
 	switch o := operand.(type) {
 	case *ast.Cast:

@@ -120,6 +120,7 @@ func (s *site) using(node *plan.Join, names []ast.Ident, left, right *Scope) (co
 			pair = append(pair, c)
 		}
 		paired = append(paired, pair...)
+		s.noteRead(pair...)
 		value, err := s.equate(node, plan.Refs(pair))
 		if err != nil {
 			return nil, nil, locate(err, name)

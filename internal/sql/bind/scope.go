@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -20,11 +19,10 @@ type Scope struct {
 
 type table struct {
 	// names are the dotted names whose endings qualify its columns: as the catalog has it, and as it was written.
-	names      [][]string
-	columns    []*plan.Column
-	key        []*plan.Column
-	metadata   func() *plan.Column
-	hiddenName string
+	names   [][]string
+	columns []*plan.Column
+	key     []*plan.Column
+	hidden  Hidden
 	// scalar marks a function whose row is its one value.
 	scalar bool
 	// present is set if an outer join may find no row of the table. It is NULL just then.
@@ -42,7 +40,7 @@ func NewScope(r Relation, alias *ast.Alias) *Scope {
 			r.Columns[i].Name = alias.Columns[i].Name
 		}
 	}
-	t := table{names: [][]string{name}, columns: r.Columns, key: r.Key, metadata: r.Metadata, hiddenName: cmp.Or(r.HiddenName, MetadataColumn)}
+	t := table{names: [][]string{name}, columns: r.Columns, key: r.Key, hidden: r.Hidden}
 	return &Scope{tables: []table{t}, columns: r.Columns}
 }
 
@@ -126,8 +124,8 @@ func findOrHidden(columns []*plan.Column, name ast.Ident, tables ...table) (*pla
 	}
 	var hidden []*plan.Column
 	for _, t := range tables {
-		if t.metadata != nil && strings.EqualFold(name.Name, t.hiddenName) {
-			hidden = append(hidden, t.metadata())
+		if c := t.hidden.Find(name.Name); c != nil {
+			hidden = append(hidden, c)
 		}
 	}
 	return findColumn(hidden, name)
@@ -161,9 +159,16 @@ type origin struct {
 }
 
 func (s *site) ref(c *plan.Column, where ast.Pos) *plan.Ref {
+	s.noteRead(c)
 	ref := &plan.Ref{Column: c}
 	s.origins[ref] = origin{where, s}
 	return ref
+}
+
+func (b *Binder) noteRead(columns ...*plan.Column) {
+	for i := 0; b.env.Read != nil && i < len(columns); i++ {
+		b.env.Read(columns[i])
+	}
 }
 
 // column binds a dotted name. It also returns the name of what it found, as that is spelled.

@@ -29,7 +29,7 @@ func catalogFunctions() []*entry {
 		asks("pg_get_viewdef", "regclass, int -> text", ""),
 		asks("pg_get_ruledef", "oid, bool=false -> text", "The rule that stands for a view."),
 		asks("pg_get_partkeydef", "oid -> text", "The columns by which a table is partitioned."),
-		asks("pg_get_serial_sequence", "text, text -> text", "The name under which pg_sequence shows an identity column."),
+		asks("pg_get_serial_sequence", "text, text -> text", "The sequence that belongs to a column."),
 		asks("pg_get_function_result", "oid -> text", "The result type of a function in pg_proc."),
 		asks("pg_get_function_arguments pg_get_function_identity_arguments", "oid -> text", "Its argument types."),
 		fn("pg_get_triggerdef pg_get_statisticsobjdef pg_get_statisticsobjdef_columns", "oid, bool=false -> text", "NULL", "", "NULL: there are no such objects."),
@@ -61,6 +61,16 @@ func catalogFunctions() []*entry {
 	}
 	return append(entries, asks("has_column_privilege", "str, str, text -> bool", "The same for a table and a column."),
 		asks("has_column_privilege", "str, str, str, text -> bool", ""))
+}
+
+func sequenceFunctions() []*entry {
+	acts := func(name, signature, doc string) *entry { return fn(name, signature, "", "", doc).volatile().with(ask) }
+	return []*entry{
+		acts("nextval", "regclass -> bigint", "Advances a sequence, and returns its new value."),
+		acts("setval", "regclass, bigint, bool=true -> bigint", "Makes a value the last one of a sequence or, with false, its next."),
+		acts("currval", "regclass -> bigint", "The value that the session last got from a sequence."),
+		acts("lastval", "-> bigint", "The value that the session last got from any."),
+	}
 }
 
 func catalogSets() []*entry {

@@ -26,8 +26,8 @@ const (
 // Env is what functions know of the session.
 type Env struct {
 	coerce.Rules
-	User, Database, Schema string
-	Setting                func(name string) (string, bool)
+	User, SessionUser, Database, Schema string
+	Setting                             func(name string) (string, bool)
 }
 
 // entry is one signature of a function. Several entries of one name are overloads: the one whose parameters the
@@ -130,6 +130,7 @@ func sections() []section {
 		{"Variants", Scalar, variantFunctions()},
 		{"Session", Scalar, sessionFunctions()},
 		{"Settings, waiting and advisory locks", Scalar, serverFunctions()},
+		{"Sequences", Scalar, sequenceFunctions()},
 		{"The catalog", Scalar, catalogFunctions()},
 		{"Set-returning functions of the catalog", Set, catalogSets()},
 		{"Aggregates", Aggregate, aggregates()},

@@ -12,6 +12,7 @@ func serverFunctions() []*entry {
 	add("set_config", "text, text, bool -> text", "Changes a setting; with true, until the transaction ends.")
 	add("pg_cancel_backend", "int -> bool", "Cancels the statement that a session runs; false if there is no such session.")
 	add("pg_terminate_backend", "int -> bool", "Ends a session.")
+	add("pg_export_snapshot", "-> text", "Names what a REPEATABLE READ transaction sees, for SET TRANSACTION SNAPSHOT on the same server.")
 	add("pg_sleep", "double -> text", "Waits for so many seconds.")
 	for _, lock := range []struct{ name, result, doc string }{
 		{"pg_advisory_lock", "text", "Waits for a lock of this server, and holds it until it is unlocked or the session ends."},

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"time"
 
 	"deltad/internal/sql/coerce"
@@ -21,7 +22,8 @@ func sessionFunctions() []*entry {
 		fn("localtime current_time", "-> time", "", "", "Its time of day.").with(now),
 		fn("unix_timestamp", "-> bigint", "", "unix_timestamp()", "Its seconds since 1970.").with(now),
 		fn("statement_timestamp clock_timestamp", "-> timestamptz", "now()", "", "When the engine began the statement."),
-		fn("current_user user session_user current_role", "-> text", "", "current_user()", "The user's name.").with(fact(func(e *Env) string { return e.User })),
+		fn("session_user", "-> text", "", "current_user()", "The user's name.").with(fact(func(e *Env) string { return cmp.Or(e.SessionUser, e.User) })),
+		fn("current_user user current_role", "-> text", "", "current_user()", "The same, or the role that SET ROLE has named.").with(fact(func(e *Env) string { return e.User })),
 		fn("current_catalog", "-> text", "", "current_catalog()", "The current catalog.").with(fact(func(e *Env) string { return e.Database })),
 		fn("current_database", "-> text", "", "current_catalog()", "The current catalog.").postgres().with(fact(func(e *Env) string { return e.Database })),
 		fn("current_database", "-> text", "", "current_schema()", "The current schema.").sparkOnly().with(fact(func(e *Env) string { return e.Schema })),

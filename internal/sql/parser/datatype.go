@@ -45,7 +45,7 @@ func startsType(t *token) bool {
 
 // lackingTypes exist in PostgreSQL or Databricks, but not here.
 var lackingTypes = words(`regoper regoperator regconfig
-	regdictionary regcollation xid8 cid tid pg_lsn record unknown
+	regdictionary regcollation xid8 cid pg_lsn record unknown
 	timetz money bit varbit inet cidr macaddr macaddr8
 	xml jsonpath tsvector tsquery point line lseg box path polygon circle int4range int8range numrange tsrange tstzrange
 	daterange geometry geography object`)
@@ -94,7 +94,7 @@ func (p *parser) baseType(use typeUse) types.Type {
 	case lackingTypes.has(element):
 		fail(id.Pos, sqlerr.Unsupported("the type %s", word))
 	case !ok:
-		fail(name[0].Pos, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name))
+		return types.Type{Defined: &types.Defined{Written: name.Parts()}}
 	}
 	return t
 }

@@ -81,6 +81,15 @@ func ParseType(text string, dialect ast.Dialect) (types.Type, error) {
 	return run(text, dialect, MaxNesting, func(p *parser) types.Type { return p.dataType(inColumn) })
 }
 
+// ParseColumnType parses a type as PostgreSQL's CREATE TABLE has it, with the precision of its times.
+func ParseColumnType(text string) (t types.Type, secondDigits *int, err error) {
+	t, err = run(text, ast.Postgres, MaxNesting, func(p *parser) (t types.Type) {
+		t, secondDigits = p.columnType()
+		return t
+	})
+	return t, secondDigits, err
+}
+
 // failure carries an error from the depths of the parser to run, as a panic that never leaves the package.
 type failure struct{ err *sqlerr.Error }
 

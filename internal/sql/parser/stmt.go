@@ -22,12 +22,12 @@ var lackingStatements = []string{
 
 // lackingObjects are the kinds of object that CREATE, ALTER, DROP and COMMENT ON know there, but not here.
 var lackingObjects = []string{
-	"access method", "aggregate", "bloomfilter index", "cast", "collation", "connection", "constraint", "conversion",
-	"credential", "default privileges", "domain", "event trigger", "extension", "external location", "foreign", "function",
+	"access method", "aggregate", "bloomfilter index", "cast", "collation", "connection", "constraint trigger", "conversion",
+	"credential", "default privileges", "event trigger", "external location", "foreign", "function",
 	"group", "index", "language", "large object", "live", "location", "materialized view", "operator", "owned", "policy",
-	"procedure", "provider", "publication", "recipient", "recursive view", "role", "routine", "rule", "sequence", "server",
+	"procedure", "provider", "publication", "recipient", "recursive view", "role", "routine", "rule", "server",
 	"share", "statistics", "storage credential", "streaming", "subscription", "system", "tablespace", "text search",
-	"transform", "trigger", "type", "unique index", "user mapping", "user", "variable", "volume", "widget",
+	"transform", "trigger", "unique index", "user mapping", "user", "variable", "volume", "widget",
 }
 
 // oneStatement reads the tokens up to the next semicolon as a statement.

@@ -5,16 +5,14 @@ import (
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
-	"deltad/internal/sqlerr"
 )
 
 // objectKind reads the kind of object that a statement is about.
 func (p *parser) objectKind(statement string) ast.ObjectKind {
-	switch {
-	case p.accept("table"):
-		return ast.TableObject
-	case p.accept("view"):
-		return ast.ViewObject
+	for _, kind := range []ast.ObjectKind{ast.TableObject, ast.ViewObject, ast.SequenceObject, ast.TypeObject, ast.DomainObject, ast.ExtensionObject} {
+		if p.accept(kind.String()) {
+			return kind
+		}
 	}
 	kind, ok := p.namespaceKind()
 	if !ok {
@@ -35,23 +33,36 @@ func (p *parser) drop() ast.Statement {
 	if p.accept("index") {
 		s.Concurrently = p.accept("concurrently")
 	} else {
-		s.Kind = p.objectKind("DROP")
+		s.Database, s.Kind = p.is("database") && p.dialect == ast.Postgres, p.objectKind("DROP")
 	}
 	s.IfExists = p.ifExists()
 	s.Names = listOf(p, p.objectName)
-	s.Cascade = !p.accept("restrict") && p.accept("cascade")
+	s.Database, s.Cascade = s.Database && !p.is("restrict"), p.cascade()
 	p.accept("purge") // a managed table's files are always deleted
-	p.refuse("DROP ... ", "with (")
+	if s.Force = s.Database && (p.accept("with") || p.is("(")); s.Force {
+		p.inside("(", func() { p.expect("force") })
+	}
 	return s
 }
+
+func (p *parser) cascade() bool { return !p.accept("restrict") && p.accept("cascade") }
 
 func (p *parser) comment() *ast.Comment {
 	p.expect("comment", "on")
 	s := &ast.Comment{Kind: ast.ColumnObject}
-	if !p.accept("column") {
+	var part ast.Name
+	switch {
+	case p.accept("column"):
+	case p.accept("index"):
+		s.Kind = ast.IndexObject
+	case p.accept("constraint"):
+		s.Kind, part = ast.ConstraintObject, ast.Name{p.ident()}
+		p.expect("on")
+		p.refuse("COMMENT ON a constraint of a ", "domain")
+	default:
 		s.Kind = p.objectKind("COMMENT ON")
 	}
-	s.Name = p.objectName()
+	s.Name = append(p.objectName(), part...)
 	if p.expect("is"); !p.accept("null") {
 		s.Text = p.str()
 	}
@@ -60,13 +71,12 @@ func (p *parser) comment() *ast.Comment {
 
 // lackingAlterations are the changes that ALTER can make in PostgreSQL or Databricks, but not here.
 var lackingAlterations = []string{
-	"add partition", "add if not exists partition", "alter constraint", "attach partition", "cluster on",
+	"add partition", "add if not exists partition", "attach partition",
 	"default collation", "detach partition", "disable", "drop foreign key", "drop if exists partition",
 	"drop partition", "drop row filter", "enable", "force", "inherit", "no", "owner to", "partition", "recover partitions",
-	"rename constraint", "replace columns", "replica identity", "reset", "set access method", "set dbproperties",
-	"set fileformat", "set location", "set logged", "set managed", "set owner to", "set properties", "set row filter",
-	"set serde", "set serdeproperties", "set tablespace", "set tags", "set unlogged", "set without", "set (",
-	"unset tags",
+	"replace columns", "reset", "set access method", "set dbproperties",
+	"set fileformat", "set location", "set managed", "set owner to", "set properties", "set row filter",
+	"set serde", "set serdeproperties", "set tablespace", "set tags", "set (", "unset tags",
 }
 
 func (p *parser) alter() ast.Statement {
@@ -77,8 +87,8 @@ func (p *parser) alter() ast.Statement {
 	if p.atRoleKind() {
 		return p.alterRole()
 	}
-	if p.is("default", "privileges") {
-		fail(p.pos(), sqlerr.Unsupported("ALTER DEFAULT PRIVILEGES").WithHint("GRANT ... ON SCHEMA covers a schema's future tables."))
+	if p.accept("default", "privileges") {
+		return p.defaultGrant()
 	}
 	if p.accept("index") {
 		return p.alterIndex()
@@ -91,23 +101,33 @@ func (p *parser) alter() ast.Statement {
 		return &ast.SetOwner{Kind: kind, Name: name, IfExists: ifExists, Owner: p.role()}
 	case p.accept("rename", "to"):
 		return &ast.Rename{Kind: kind, Name: name, To: p.objectName(), IfExists: ifExists}
-	case (kind == ast.TableObject || kind == ast.ViewObject) && p.accept("set", "schema"):
+	case kind != ast.CatalogObject && kind != ast.SchemaObject && p.accept("set", "schema"):
 		return &ast.Rename{Kind: kind, Name: name, To: append(p.objectName(), name.Last()), IfExists: ifExists}
 	case kind == ast.TableObject && p.accept("set", "location"):
 		return &ast.SetLocation{Table: name, IfExists: ifExists, Location: p.str()}
 	case kind == ast.ViewObject && p.is("as"):
 		return p.viewQuery(&ast.CreateView{Name: name, OrReplace: true, MustExist: true})
+	case kind == ast.SequenceObject && !p.done():
+		if p.is("set", "logged") || p.is("set", "unlogged") {
+			p.next()
+		}
+		return &ast.AlterSequence{Sequence: name, IfExists: ifExists, SequenceOptions: p.sequenceOptions()}
+	case kind == ast.TypeObject:
+		return p.alterEnum(name)
+	case kind == ast.DomainObject:
+		return p.alterDomain(name)
+	case kind == ast.ViewObject && p.is("rename"):
 	case kind != ast.TableObject:
 		prefix := "ALTER " + strings.ToUpper(kind.String()) + " ... "
 		p.refuse(prefix, lackingAlterations...)
-		p.refuse(prefix, "set", "unset", "alter", "rename", "with")
+		p.refuse(prefix, "set", "unset", "alter", "rename", "with", "update", "add", "drop")
 		p.unexpected()
 	}
 	s := &ast.AlterTable{Table: name, IfExists: ifExists}
 	// Spark lists several columns after one verb, where PostgreSQL repeats the verb.
 	var more func(*ast.AlterTable)
 	p.commas(func() {
-		if more != nil && !p.isAny("add", "drop", "alter", "change", "rename", "set", "unset", "validate") {
+		if more != nil && !p.isAny("add", "drop", "alter", "change", "rename", "set", "unset", "validate", "reset", "replica") {
 			more(s)
 		} else {
 			more = p.alterAction(s)
@@ -118,22 +138,17 @@ func (p *parser) alter() ast.Statement {
 
 // alterAction reads one action. If it is about a column, the result reads the same action for another column.
 func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
-	p.refuse("ALTER TABLE ... ", lackingAlterations...)
-	var action ast.AlterAction
+	action := p.tuning()
+	if action == nil {
+		p.refuse("ALTER TABLE ... ", lackingAlterations...)
+		action = p.constraintAction()
+	}
 	switch {
+	case action != nil:
 	case p.accept("cluster", "by"):
 		action = &ast.ClusterBy{Columns: p.clusterColumns()}
 	case p.accept("add"):
-		if !p.atConstraint() {
-			return p.columnActions(s, p.ifNotExists, p.addColumn)
-		}
-		action = &ast.AddConstraint{Constraint: p.tableConstraint()}
-	case p.accept("drop", "constraint"):
-		action = &ast.DropConstraint{IfExists: p.ifExists(), Name: p.ident()}
-		p.acceptAny("restrict", "cascade")
-	case p.accept("drop", "primary", "key"):
-		action = &ast.DropConstraint{PrimaryKey: true, IfExists: p.ifExists()}
-		p.acceptAny("restrict", "cascade")
+		return p.columnActions(s, p.ifNotExists, p.addColumn)
 	case p.is("drop", "feature") && startsFeature(p.ahead(2)):
 		p.expect("drop", "feature")
 		if p.peek().isName() {
@@ -157,9 +172,6 @@ func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
 		column := p.name()
 		p.expect("to")
 		action = &ast.RenameColumn{Column: column, To: p.columnName()}
-	case p.accept("validate"):
-		p.expect("constraint")
-		action = &ast.ValidateConstraint{Name: p.ident()}
 	case p.accept("unset"):
 		p.expect("tblproperties")
 		action = &ast.UnsetProperties{IfExists: p.ifExists(), Keys: bracketedList(p, p.optionKey)}
@@ -169,6 +181,49 @@ func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
 	}
 	s.Actions = append(s.Actions, action)
 	return nil
+}
+
+// constraintAction reads an action on a constraint, or returns nil.
+func (p *parser) constraintAction() ast.AlterAction {
+	start := p.at
+	switch {
+	case p.accept("drop", "constraint"):
+		return &ast.DropConstraint{IfExists: p.ifExists(), Name: p.ident(), Cascade: p.cascade()}
+	case p.accept("drop", "primary", "key"):
+		return &ast.DropConstraint{PrimaryKey: true, IfExists: p.ifExists(), Cascade: p.cascade()}
+	case p.accept("validate", "constraint"):
+		return &ast.ValidateConstraint{Name: p.ident()}
+	case p.accept("rename", "constraint"):
+		name := p.ident()
+		p.expect("to")
+		return &ast.RenameConstraint{Name: name, To: p.ident()}
+	case p.accept("alter", "constraint"):
+		action := &ast.AlterConstraint{Name: p.ident()}
+		for more := true; more; {
+			more = p.timing(&action.Timing)
+		}
+		return action
+	case p.accept("add") && p.atConstraint():
+		return &ast.AddConstraint{Constraint: p.tableConstraint()}
+	}
+	p.at = start
+	return nil
+}
+
+// tuning reads an action that concerns only PostgreSQL's storage, planner or replication, or returns nil.
+func (p *parser) tuning() ast.AlterAction {
+	first := p.peek()
+	switch {
+	case p.accept("set", "logged"), p.accept("set", "unlogged"), p.accept("set", "without", "cluster"), p.accept("set", "without", "oids"),
+		p.accept("set", "tablespace", "pg_default"):
+	case p.accept("cluster", "on"), p.accept("replica", "identity", "using", "index"), p.accept("replica", "identity"):
+		p.label()
+	case p.is("set", "("), p.is("reset", "("):
+		p.at += 2
+	default:
+		return nil
+	}
+	return &ast.Tuning{What: p.textFrom(first)}
 }
 
 // startsFeature tells DROP FEATURE name from dropping a column that is called feature.
@@ -203,8 +258,7 @@ func (p *parser) addColumn(s *ast.AlterTable, ifNotExists bool) {
 }
 
 func (p *parser) dropColumn(s *ast.AlterTable, ifExists bool) {
-	s.Actions = append(s.Actions, &ast.DropColumn{Column: p.name(), IfExists: ifExists})
-	p.acceptAny("restrict", "cascade")
+	s.Actions = append(s.Actions, &ast.DropColumn{Column: p.name(), IfExists: ifExists, Cascade: p.cascade()})
 }
 
 func (p *parser) placement() *ast.Placement {
@@ -220,9 +274,14 @@ func (p *parser) placement() *ast.Placement {
 func (p *parser) alterColumn(s *ast.AlterTable) {
 	c := &ast.AlterColumn{Column: p.name()}
 	s.Actions = append(s.Actions, c)
-	p.refuse("ALTER COLUMN ... ", "add generated", "drop expression", "drop identity", "drop mask", "reset", "restart",
-		"set compression", "set generated", "set increment", "set mask", "set start", "set statistics", "set storage",
-		"set tags", "set (", "unset tags")
+	if first := p.peek(); p.accept("set", "statistics") || p.accept("set", "storage") || p.accept("set", "compression") || p.is("set", "(") || p.is("reset", "(") {
+		for !p.done() && !p.is(",") {
+			p.next()
+		}
+		s.Actions = append(s.Actions, &ast.Tuning{What: p.textFrom(first)})
+		return
+	}
+	p.refuse("ALTER COLUMN ... ", "drop mask", "set expression", "set mask", "set tags", "unset tags")
 	// Hive's form gives the column's new name, which is mostly the old one, and its type.
 	same := p.peek().isName() && strings.EqualFold(p.peek().text, c.Column.Last().Name)
 	if typeFollows := startsType(p.ahead(1)); same && typeFollows || !p.columnChange(c) {
@@ -247,8 +306,14 @@ func (p *parser) newType(c *ast.AlterColumn) {
 func (p *parser) columnChange(c *ast.AlterColumn) bool {
 	switch {
 	case p.accept("type"), p.accept("set", "data", "type"):
-		p.newType(c)
-		p.refuse("a change of type with ", "using", "collate")
+		if p.newType(c); p.accept("collate") {
+			p.collation()
+		}
+		if p.accept("using") {
+			c.Using = p.parseExpr()
+		}
+	case p.accept("drop", "expression"):
+		c.DropExpression, c.IfExists = true, p.ifExists()
 	case p.accept("comment"):
 		c.Comment = new(p.str())
 	case p.accept("set", "not", "null"), c.Type != nil && p.accept("not", "null"):
@@ -260,12 +325,10 @@ func (p *parser) columnChange(c *ast.AlterColumn) bool {
 		c.DropDefault = false
 	case p.accept("drop", "default"):
 		c.SetDefault, c.DropDefault = nil, true
-	case p.accept("sync", "identity"):
-		c.SyncIdentity = true
 	case p.isAny("first", "after"):
 		c.Placement = p.placement()
 	default:
-		return false
+		return p.identityChange(c)
 	}
 	return true
 }

@@ -27,7 +27,7 @@ func (p *parser) columnDef(name ast.Ident, constraints *[]ast.Constraint) ast.Co
 	c := ast.ColumnDef{Name: name}
 	if kind, ok := serialTypes[p.peek().key]; ok {
 		p.at++
-		c.Type, c.NotNull, c.Identity = types.Of(kind), true, &ast.Identity{Serial: true, Step: 1}
+		c.Type, c.NotNull, c.Identity = types.Of(kind), true, &ast.Identity{Serial: true}
 	} else if p.is("generated", "always") {
 		p.unsupported("a generated column without a type")
 	} else {
@@ -73,14 +73,18 @@ func (p *parser) columnOption(c *ast.ColumnDef) bool {
 	case p.accept("generated"):
 		p.generated(c)
 	case p.accept("collate"):
-		if name := p.name().Last(); !bytewiseCollations.has(fold(name.Name)) {
-			fail(name.Pos, sqlerr.Unsupported(`the collation "%s"`, name.Name))
-		}
+		p.collation()
 	default:
 		p.refuse("the column option ", "mask", "compression", "storage")
 		return false
 	}
 	return true
+}
+
+func (p *parser) collation() {
+	if name := p.name().Last(); !bytewiseCollations.has(fold(name.Name)) {
+		fail(name.Pos, sqlerr.Unsupported(`the collation "%s"`, name.Name))
+	}
 }
 
 func (p *parser) bracketedExpr() ast.Expr { return bracketed(p, p.parseExpr) }
@@ -97,50 +101,19 @@ func (p *parser) written(read func() ast.Expr) (ast.Expr, string) {
 }
 
 func (p *parser) generated(c *ast.ColumnDef) {
-	always := !p.accept("by", "default")
-	if always {
-		p.expect("always")
-	}
+	always := p.always()
 	if p.expect("as"); always && p.is("(") {
 		c.Generated, c.Text = p.written(p.bracketedExpr)
 		p.refuse("a generated column that is ", "virtual")
 		p.beyondPostgres = !p.accept("stored") || p.beyondPostgres
 		return
 	}
-	p.expect("identity")
-	c.Identity = &ast.Identity{Always: always, Step: 1}
-	if p.is("(") {
-		p.inside("(", func() {
-			for !p.done() {
-				p.identityOption(c.Identity)
-				p.accept(",")
-			}
-		})
-	}
-}
-
-func (p *parser) identityOption(identity *ast.Identity) {
-	switch pos := p.pos(); {
-	case p.accept("start"):
-		p.accept("with")
-		identity.Start = new(p.integer())
-	case p.accept("increment"):
-		p.accept("by")
-		if identity.Step = p.integer(); identity.Step == 0 {
-			fail(pos, sqlerr.New(sqlerr.InvalidParameterValue, "INCREMENT must not be zero"))
-		}
-	case p.accept("cache"): // it allows gaps, which are allowed anyway
-		p.integer()
-	default:
-		p.refuse("the identity option ", "minvalue", "maxvalue", "cycle", "sequence name")
-		p.expect("no")
-		p.expectAny("minvalue", "maxvalue", "cycle")
-	}
+	c.Identity = p.identity(always)
 }
 
 func (p *parser) atConstraint() bool {
 	return p.is("constraint") || p.is("check", "(") || p.is("primary", "key") || p.is("foreign", "key") ||
-		p.is("unique", "(") || p.is("unique", "nulls") || p.is("exclude", "using") || p.is("exclude", "(")
+		p.is("unique", "(") || p.is("unique", "nulls") || p.is("unique", "using", "index") || p.is("exclude", "using") || p.is("exclude", "(")
 }
 
 func (p *parser) tableConstraint() ast.Constraint {
@@ -156,8 +129,9 @@ func (p *parser) tableConstraint() ast.Constraint {
 // constraint reads a constraint after its name. One that is written on a column comes with Columns set.
 func (p *parser) constraint(c *ast.Constraint) {
 	columns := func() {
-		if c.Columns == nil {
-			p.refuse("a key with ", "using index")
+		if c.Columns == nil && c.Kind != ast.Check && p.accept("using", "index") {
+			c.Index = new(p.ident())
+		} else if c.Columns == nil {
 			c.Columns = p.identList()
 		}
 	}
@@ -187,36 +161,58 @@ func (p *parser) constraint(c *ast.Constraint) {
 }
 
 func (p *parser) constraintOptions(c *ast.Constraint) {
-	var deferred ast.Pos
-	for {
+	for isKey := c.Kind == ast.PrimaryKey || c.Kind == ast.Unique; ; {
 		switch pos := p.pos(); {
 		case p.accept("not", "enforced"):
 			c.NotEnforced = true
+		case p.accept("enforced"):
+			c.Enforced = true
 		case p.accept("not", "valid"), p.accept("enable", "novalidate"):
 			c.NotValid = true
-		case p.accept("initially", "deferred"):
-			deferred = pos
 		case p.acceptAny("rely", "norely"):
 			p.beyondPostgres = true
-		case p.acceptAny("enforced", "deferrable"), p.accept("not", "deferrable"),
-			p.accept("initially", "immediate"), p.accept("no", "inherit"):
+		case p.timing(&c.Timing):
+			if c.Kind == ast.Check && c.Deferrable {
+				fail(pos, sqlerr.New(sqlerr.FeatureNotSupported, "CHECK constraints cannot be marked DEFERRABLE"))
+			}
+		case isKey && p.accept("include"):
+			c.Include = p.identList()
+		case isKey && p.ahead(1).key == "(" && p.accept("with"): // how full the pages of its index are
+			p.options()
+		case p.accept("no", "inherit"), isKey && p.accept("using", "index", "tablespace", "pg_default"):
 		case c.Kind == ast.ForeignKey && p.foreignKeyOption(c):
-		case deferred != 0 && c.Kind != ast.ForeignKey && !c.NotEnforced:
-			fail(deferred, sqlerr.Unsupported("a deferred constraint"))
 		default:
-			p.refuse("a key with ", "include", "using index")
+			p.refuse("a key with ", "using index")
 			return
 		}
 	}
 }
 
-// foreignKeyOption reads a rule for enforcing a foreign key; the statement warns that none is enforced.
+// timing reads one of the clauses that say when a constraint is checked, if one is next.
+func (p *parser) timing(t *ast.Timing) bool {
+	switch pos := p.pos(); {
+	case p.accept("deferrable"):
+		t.Deferrable = true
+	case p.accept("initially", "deferred"):
+		t.Deferrable, t.Deferred = true, true
+	case p.accept("not", "deferrable"):
+		if t.Deferred || p.is("initially", "deferred") {
+			fail(pos, sqlerr.New(sqlerr.SyntaxError, "constraint declared INITIALLY DEFERRED must be DEFERRABLE"))
+		}
+	default:
+		return p.accept("initially", "immediate")
+	}
+	return true
+}
+
 func (p *parser) foreignKeyOption(c *ast.Constraint) bool {
-	switch {
+	switch p.refuse("", "match partial"); {
 	case p.accept("match"):
-		p.expectAny("full", "simple")
+		c.MatchFull = p.expectAny("full", "simple") == "full"
 	case p.accept("on", "delete"):
-		c.OnDelete = p.keyAction()
+		if c.OnDelete = p.keyAction(); p.is("(") && (c.OnDelete == ast.KeySetNull || c.OnDelete == ast.KeySetDefault) {
+			c.SetColumns = p.identList()
+		}
 	case p.accept("on", "update"):
 		c.OnUpdate = p.keyAction()
 	default:

@@ -56,22 +56,35 @@ func (p *parser) create() ast.Statement {
 		return s
 	case p.accept("view"):
 		return p.createView(&ast.CreateView{OrReplace: orReplace, Temporary: temporary})
+	case !orReplace && p.accept("sequence"):
+		return p.createSequence(temporary)
 	}
-	p.refuse("CREATE ", lackingObjects...)
-	if orReplace || temporary {
+	switch p.refuse("CREATE ", lackingObjects...); {
+	case orReplace || temporary:
 		p.unexpected()
+	case p.accept("type"):
+		return p.createType()
+	case p.accept("domain"):
+		return p.createDomain()
+	case p.accept("extension"):
+		return p.createExtension()
 	}
 	return p.createNamespace()
 }
 
 func (p *parser) createNamespace() *ast.CreateNamespace {
+	database := p.is("database")
 	kind, ok := p.namespaceKind()
 	if !ok {
 		p.unexpected()
 	}
-	s := &ast.CreateNamespace{Kind: kind, IfNotExists: p.ifNotExists()}
+	s := &ast.CreateNamespace{Kind: kind, Database: database && kind == ast.CatalogObject, IfNotExists: p.ifNotExists()}
 	prefix := "CREATE " + strings.ToUpper(kind.String()) + " with "
-	p.refuse(prefix, "authorization")
+	if kind == ast.SchemaObject && p.accept("authorization") {
+		s.Owner = new(p.role())
+		s.Name = ast.Name{*s.Owner}
+		return s
+	}
 	for s.Name = p.objectName(); p.is("comment") || kind == ast.SchemaObject && s.Location == nil && p.is("location"); {
 		if p.next().key == "comment" {
 			s.Comment = p.str()
@@ -79,11 +92,43 @@ func (p *parser) createNamespace() *ast.CreateNamespace {
 			s.Location = new(p.str())
 		}
 	}
-	p.accept("with")
-	p.refuse(prefix, "authorization", "location", "managed location", "dbproperties", "properties", "options", "using share",
-		"default collation", "owner", "template", "encoding", "locale", "lc_collate", "lc_ctype", "tablespace",
-		"connection limit", "create")
-	return s
+	if p.accept("with"); kind == ast.SchemaObject && p.accept("authorization") {
+		s.Owner = new(p.role())
+	}
+	for {
+		p.refuse(prefix, "location", "managed location", "dbproperties", "properties", "options", "using share", "default collation", "create", "grant")
+		if p.done() || kind == ast.SchemaObject {
+			return s
+		}
+		p.databaseOption(s)
+	}
+}
+
+// databaseOption reads an option of CREATE DATABASE. Of most it takes only the value that every catalog has.
+func (p *parser) databaseOption(s *ast.CreateNamespace) {
+	pos := p.pos()
+	name := p.expectAny("owner", "template", "encoding", "locale", "lc_collate", "lc_ctype", "locale_provider", "icu_locale", "tablespace",
+		"connection", "allow_connections", "is_template", "strategy")
+	if name == "connection" {
+		p.expect("limit")
+	}
+	p.accept("=")
+	value := p.settingValues(name)
+	if value == nil || strings.EqualFold(value[0], "default") {
+		return
+	}
+	same := map[string]string{
+		"encoding": "utf8 utf-8 unicode 6", "locale": "c posix c.utf-8 c.utf8", "lc_collate": "c posix c.utf-8 c.utf8", "locale_provider": "libc",
+		"template": "template0 template1", "tablespace": "pg_default", "connection": "-1", "allow_connections": "true on", "is_template": "false off",
+	}
+	switch given := fold(value[0]); {
+	case name == "owner":
+		s.Owner = &ast.Ident{Pos: pos, Name: value[0]}
+	case name == "strategy", name == "lc_ctype", slices.Contains(strings.Fields(same[name]), given):
+	default:
+		fail(pos, sqlerr.Unsupported("CREATE DATABASE with %s %s", strings.ToUpper(name), value[0]).
+			WithHint("A new catalog is empty. Its text is UTF8, and is ordered by code point."))
+	}
 }
 
 // checkReplace refuses OR REPLACE together with IF NOT EXISTS.

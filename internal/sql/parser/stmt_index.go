@@ -90,8 +90,11 @@ func (p *parser) indexOperand() ast.Expr {
 }
 
 // alterIndex reads what follows ALTER INDEX.
-func (p *parser) alterIndex() *ast.Rename {
+func (p *parser) alterIndex() ast.Statement {
 	s := &ast.Rename{Kind: ast.IndexObject, IfExists: p.ifExists(), Name: p.objectName()}
+	if tuning := p.tuning(); tuning != nil {
+		return &ast.TuneIndex{Index: s.Name, IfExists: s.IfExists, Tuning: *tuning.(*ast.Tuning)}
+	}
 	p.refuse("ALTER INDEX ... ", "set", "reset", "alter", "attach", "depends", "no", "owner", "in")
 	p.expect("rename", "to")
 	s.To = ast.Name{p.ident()}

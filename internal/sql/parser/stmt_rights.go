@@ -50,6 +50,8 @@ func (p *parser) roleOptions(inRoles *[]ast.Ident) (o ast.RoleOptions) {
 			o.Login = new(key == "login")
 		case p.acceptAny("superuser", "nosuperuser"):
 			o.Admin = new(key == "superuser")
+		case p.acceptAny("createdb", "nocreatedb"):
+			o.CreateDB = new(key == "createdb")
 		case p.accept("password", "null"):
 			o.Password = new("")
 		case p.accept("password"), p.accept("encrypted", "password"):
@@ -60,16 +62,17 @@ func (p *parser) roleOptions(inRoles *[]ast.Ident) (o ast.RoleOptions) {
 			o.Password = new(p.next().text)
 		case inRoles != nil && (p.accept("in", "role") || p.accept("in", "group")):
 			*inRoles = listOf(p, p.role)
-		case p.acceptAny("inherit", "nocreatedb", "nocreaterole", "noreplication", "nobypassrls"): // true of every role
+		case p.acceptAny("inherit", "nocreaterole", "noreplication", "nobypassrls"): // true of every role
 		case p.is("connection", "limit", "-") && p.ahead(3).text == "1": // no limit, as pgAdmin writes for every role
 			p.at += 4
-		case p.is("valid", "until") && p.ahead(2).kind == stringToken && strings.EqualFold(p.ahead(2).text, "infinity"):
+		case p.is("valid", "until") && p.ahead(2).kind == stringToken:
+			o.ValidUntil = new(p.ahead(2).text)
 			p.at += 3
 		default:
-			p.refuse("the role option ", "createdb", "createrole", "noinherit", "replication", "bypassrls", "connection limit",
-				"valid until", "role", "admin", "user", "sysid", "unencrypted")
+			p.refuse("the role option ", "createrole", "noinherit", "replication", "bypassrls", "connection limit",
+				"role", "admin", "user", "sysid", "unencrypted")
 			fail(p.pos(), sqlerr.New(sqlerr.SyntaxError, "syntax error in the options of a role").
-				WithHint("They are LOGIN, NOLOGIN, SUPERUSER, NOSUPERUSER, PASSWORD 'text' and IN ROLE name."))
+				WithHint("They are LOGIN, NOLOGIN, SUPERUSER, NOSUPERUSER, CREATEDB, NOCREATEDB, PASSWORD 'text', VALID UNTIL 'time' and IN ROLE name."))
 		}
 	}
 	return o
@@ -91,53 +94,91 @@ func (p *parser) dropRole() *ast.DropRole {
 }
 
 func (p *parser) grant() ast.Statement {
-	verb := strings.ToUpper(p.next().key)
-	revoke := verb == "REVOKE"
-	p.refuse("REVOKE ", "grant option for", "admin option for")
-	grantees := func() []ast.Ident {
-		p.expect(map[bool]string{false: "to", true: "from"}[revoke])
-		roles := listOf(p, func() ast.Ident {
-			if p.ahead(1).isName() && p.ahead(1).key != "with" {
-				p.acceptAny("group", "role", "user")
-			}
-			return p.role()
-		})
-		p.refuse(verb+" ... ", "with grant option", "with admin", "with inherit", "with set", "granted by")
-		if revoke {
-			p.acceptAny("cascade", "restrict") // nobody can have passed a privilege on
+	if slices.ContainsFunc(p.tokens[p.at:], func(t token) bool { return t.key == "on" }) {
+		s := p.privileges()
+		if s.InSchemas = p.ahead(2).key == "in" && p.accept("all"); s.InSchemas {
+			s.Kind = p.pluralKind()
+			p.expect("in", "schema")
+		} else {
+			s.Kind = p.securable(verbOf(s) + " ON")
 		}
-		return roles
+		s.Objects = listOf(p, p.objectName)
+		p.grantees(s)
+		return s
 	}
-	if !slices.ContainsFunc(p.tokens[p.at:], func(t token) bool { return t.key == "on" }) {
-		if p.ahead(1).isName() && p.ahead(1).key != "to" && p.ahead(1).key != "from" {
-			p.accept("role")
-		}
-		return &ast.GrantRole{Revoke: revoke, Roles: listOf(p, p.role), Members: grantees()}
+	s := &ast.Grant{Revoke: p.next().key == "revoke"}
+	p.refuse("REVOKE ", "admin option for")
+	if p.ahead(1).isName() && p.ahead(1).key != "to" && p.ahead(1).key != "from" {
+		p.accept("role")
 	}
-	s := &ast.Grant{Revoke: revoke}
-	if !p.accept("all", "privileges") && !p.accept("all") {
-		s.Privileges = listOf(p, p.privilege)
+	roles := listOf(p, p.role)
+	if p.grantees(s); s.Option {
+		p.failAt(&p.tokens[p.at-2])
 	}
-	if p.is("(") {
-		p.unsupported("a privilege on columns")
-	}
+	return &ast.GrantRole{Revoke: s.Revoke, Roles: roles, Members: s.Roles}
+}
+
+func verbOf(s *ast.Grant) string { return map[bool]string{false: "GRANT", true: "REVOKE"}[s.Revoke] }
+
+// privileges reads a GRANT or REVOKE up to what follows ON.
+func (p *parser) privileges() *ast.Grant {
+	s := &ast.Grant{Revoke: p.expectAny("grant", "revoke") == "revoke"}
+	s.Option = s.Revoke && p.accept("grant", "option", "for")
+	s.Privileges = listOf(p, p.privilege)
 	p.expect("on")
-	if s.AllTables = p.accept("all", "tables", "in", "schema"); s.AllTables {
-		s.Kind = ast.SchemaObject
-	} else {
-		s.Kind = p.securable(verb + " ON")
-	}
-	s.Objects, s.Roles = listOf(p, p.objectName), grantees()
 	return s
 }
 
-func (p *parser) privilege() ast.Ident {
-	id := ast.Ident{Pos: p.pos()}
+func (p *parser) grantees(s *ast.Grant) {
+	p.expect(map[bool]string{false: "to", true: "from"}[s.Revoke])
+	s.Roles = listOf(p, func() ast.Ident {
+		if p.ahead(1).isName() && p.ahead(1).key != "with" {
+			p.acceptAny("group", "role", "user")
+		}
+		return p.role()
+	})
+	s.Option = s.Option || !s.Revoke && p.accept("with", "grant", "option")
+	p.refuse(verbOf(s)+" ... ", "with admin", "with inherit", "with set", "granted by")
+	s.Cascade = s.Revoke && p.cascade()
+}
+
+func (p *parser) pluralKind() ast.ObjectKind {
+	kinds := map[string]ast.ObjectKind{"tables": ast.TableObject, "sequences": ast.SequenceObject, "types": ast.TypeObject, "schemas": ast.SchemaObject}
+	if kind, ok := kinds[p.expectAny("tables", "sequences", "types", "schemas", "functions", "procedures", "routines")]; ok {
+		return kind
+	}
+	return ast.FunctionObject
+}
+
+// defaultGrant reads what follows ALTER DEFAULT PRIVILEGES.
+func (p *parser) defaultGrant() *ast.DefaultGrant {
+	s := &ast.DefaultGrant{}
+	var schemas []ast.Name
+	for p.isAny("for", "in") {
+		if p.next().key == "for" {
+			p.expectAny("role", "user")
+			s.Creators = listOf(p, p.role)
+		} else {
+			p.expect("schema")
+			schemas = listOf(p, p.objectName)
+		}
+	}
+	s.Grant = *p.privileges()
+	s.Kind, s.Objects = p.pluralKind(), schemas
+	p.grantees(&s.Grant)
+	return s
+}
+
+func (p *parser) privilege() ast.Privilege {
+	id := ast.Privilege{Ident: ast.Ident{Pos: p.pos()}}
 	for p.peek().kind == wordToken && !p.is("on") {
 		id.Name = strings.TrimPrefix(id.Name+" "+p.next().key, " ")
 	}
-	if id.Name == "" {
+	if id.Name = strings.TrimSuffix(id.Name, " privileges"); id.Name == "" {
 		p.unexpected()
+	}
+	if p.is("(") {
+		id.Columns = p.identList()
 	}
 	return id
 }
@@ -147,7 +188,7 @@ func (p *parser) securable(statement string) ast.ObjectKind {
 	if next := p.ahead(1); !next.isName() || next.key == "to" || next.key == "from" {
 		return ast.TableObject
 	}
-	p.refuse(statement+" ", "all sequences", "all functions", "all procedures", "all routines", "any file")
+	p.refuse(statement+" ", "any file")
 	return p.objectKind(statement)
 }
 

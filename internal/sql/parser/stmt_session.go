@@ -48,9 +48,6 @@ func (p *parser) reset() ast.Statement {
 	if p.expect("reset"); p.done() || p.accept("all") {
 		return &ast.Set{Reset: true}
 	}
-	if p.accept("session", "authorization") || p.accept("role") {
-		return &ast.Fulfilled{Tag: "RESET"}
-	}
 	return &ast.Set{Name: p.settingName(), Reset: true}
 }
 
@@ -61,14 +58,18 @@ func (p *parser) set() ast.Statement {
 		return &ast.ShowSetting{}
 	case p.accept("session", "characteristics", "as", "transaction"):
 		return &ast.SetTransaction{Modes: p.transactionModes(true), Session: true}
-	case p.accept("session", "authorization", "default"), p.accept("role", "none"):
-		return &ast.Fulfilled{Tag: "SET"}
-	case p.accept("constraints", "all", "immediate"):
-		return &ast.Fulfilled{Tag: "SET CONSTRAINTS"}
+	case p.accept("transaction", "snapshot"):
+		return &ast.SetSnapshot{ID: p.str()}
+	case p.ahead(1).key != "to" && p.ahead(1).isName() && p.accept("constraints"):
+		s := &ast.SetConstraints{}
+		if !p.accept("all") {
+			s.Names = listOf(p, p.name)
+		}
+		s.Deferred = p.expectAny("deferred", "immediate") == "deferred"
+		return s
 	}
-	p.refuse("SET ", "session authorization")
 	s := &ast.Set{}
-	if p.ahead(1).isName() && p.ahead(1).key != "to" {
+	if p.ahead(1).isName() && p.ahead(1).key != "to" && !p.is("session", "authorization") {
 		s.Local = !p.accept("session") && p.accept("local")
 	}
 	if next := p.ahead(1).key; next != "=" && next != "to" && next != "." {
@@ -91,8 +92,7 @@ func (p *parser) set() ast.Statement {
 
 // specialSet reads the forms of SET that have no = or TO, or returns nil.
 func (p *parser) specialSet(s *ast.Set) ast.Statement {
-	p.refuse("SET ", "role", "session authorization", "constraints", "xml option", "tag on",
-		"transaction snapshot")
+	p.refuse("SET ", "xml option", "tag on")
 	switch {
 	case p.ahead(1).kind != endToken && p.acceptAny("var", "variable"):
 		return p.setVariables()
@@ -105,6 +105,10 @@ func (p *parser) specialSet(s *ast.Set) ast.Statement {
 		if p.accept("local") {
 			return s
 		}
+	case p.accept("role"):
+		s.Name = "role"
+	case p.accept("session", "authorization"):
+		s.Name = "session_authorization"
 	case p.accept("names"):
 		s.Name = "client_encoding"
 	case p.accept("schema"):

@@ -170,12 +170,22 @@ func (p *parser) returning() []ast.SelectItem {
 func (p *parser) assignments() (list []ast.Assignment) {
 	p.commas(func() {
 		if !p.is("(") {
-			target := p.name()
-			if p.is("[") {
-				p.unsupported("assignment to an element of an array")
+			a := ast.Assignment{Target: p.name()}
+			for p.is("[") {
+				s := &ast.Subscript{Pos: p.pos()}
+				p.inside("[", func() {
+					if p.stopAt = ":"; !p.is(":") {
+						s.Index = p.parseExpr()
+					}
+					if s.Slice = p.accept(":"); s.Slice && !p.done() {
+						s.High = p.parseExpr()
+					}
+				})
+				a.Subscripts = append(a.Subscripts, s)
 			}
 			p.expect("=")
-			list = append(list, ast.Assignment{Target: target, Value: p.parseExpr()})
+			a.Value = p.parseExpr()
+			list = append(list, a)
 			return
 		}
 		targets := bracketedList(p, p.name)
@@ -236,7 +246,7 @@ func (p *parser) truncate() *ast.Truncate {
 	s := &ast.Truncate{Tables: listOf(p, p.tableName)}
 	p.refuse("TRUNCATE with ", "partition")
 	s.RestartIdentity = !p.accept("continue", "identity") && p.accept("restart", "identity")
-	p.acceptAny("cascade", "restrict") // they concern enforced foreign keys, of which there are none
+	s.Cascade = p.cascade()
 	return s
 }
 

@@ -30,6 +30,8 @@ const (
 	RegProcedure
 	RegNamespace
 	RegRole
+	// Tid is a row's address: its block in the upper bits, and its place there in the lower sixteen.
+	Tid
 )
 
 // NameLength is where PostgreSQL cuts a value of type name short. The names of objects here may be longer.
@@ -52,6 +54,7 @@ var aliases = [...]struct {
 	RegProc:      {kindInfo{postgres: "regproc", oid: 24, arrayOID: 1008, size: 4}, Reg},
 	RegProcedure: {kindInfo{postgres: "regprocedure", oid: 2202, arrayOID: 2207, size: 4}, Reg},
 	RegNamespace: {kindInfo{postgres: "regnamespace", oid: 4089, arrayOID: 4090, size: 4}, Reg},
+	Tid:          {kindInfo{postgres: "tid", oid: 27, arrayOID: 1010, size: 6}, BigInt},
 	RegRole:      {kindInfo{postgres: "regrole", oid: 4096, arrayOID: 4097, size: 4}, Reg},
 }
 

@@ -57,13 +57,14 @@ type Type struct {
 	// array around it. Such values are written in PostgreSQL's form, and other nested ones as JSON.
 	Record, Dimension bool
 
-	Precision int     // Decimal
-	Scale     int     // Decimal
-	Length    int     // Varchar and Char; 0 is unlimited
-	Units     Units   // Interval
-	Key       *Type   // Map
-	Elem      *Type   // Array, and the values of a Map
-	Fields    []Field // Struct
+	Precision int      // Decimal
+	Scale     int      // Decimal
+	Length    int      // Varchar and Char; 0 is unlimited
+	Units     Units    // Interval
+	Key       *Type    // Map
+	Elem      *Type    // Array, and the values of a Map
+	Fields    []Field  // Struct
+	Defined   *Defined // an enum, or a name that is not resolved yet
 }
 
 // Field is a field of a struct. NotNull and Comment matter only in a column definition.

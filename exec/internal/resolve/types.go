@@ -1,0 +1,78 @@
+package resolve
+
+import (
+	"cmp"
+
+	"deltad/catalog"
+	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
+)
+
+// FindType returns an enum or a domain.
+func (n *Names) FindType(name ast.Name) (*catalog.Object, error) {
+	schemas, err := n.Holders(name)
+	if err != nil {
+		return nil, err
+	}
+	for _, schema := range schemas {
+		if o := n.Txn.Catalog().Lookup(schema.ID, name.Last().Name); o != nil && o.Type != nil {
+			return o, nil
+		}
+	}
+	return nil, sqlerr.Locate(bind.UndefinedType(name.Parts()), name[0].Position())
+}
+
+// typeNamed is bind.Env.Type.
+func (n *Names) typeNamed(parts []string) (types.Type, *types.Domain, error) {
+	o, err := n.FindType(NameFrom(parts...))
+	if err != nil {
+		return types.Type{}, nil, err
+	}
+	return TypeOf(n.Txn.Catalog(), o)
+}
+
+// NameFrom returns the name that has some parts.
+func NameFrom(parts ...string) (name ast.Name) {
+	for _, part := range parts {
+		name = append(name, ast.Ident{Name: part})
+	}
+	return name
+}
+
+// TypeOf returns an enum of the catalog, or a domain and the type under it.
+func TypeOf(state *catalog.State, o *catalog.Object) (t types.Type, d *types.Domain, err error) {
+	if !o.Type.IsDomain() {
+		return types.Enum(&types.Defined{ID: uint32(o.ID), Name: o.Name, Labels: o.Type.Labels}), nil, nil
+	}
+	if over := state.Get(o.Type.Over); over != nil {
+		t, d, err = TypeOf(state, over)
+	} else {
+		d = &types.Domain{}
+		t, d.SecondDigits, err = parser.ParseColumnType(o.Type.Base)
+		t = table.PostgresRules.Settle(t)
+	}
+	if d == nil {
+		d = &types.Domain{}
+	}
+	d.ID, d.Name, d.NotNull, d.Default = uint32(o.ID), o.Name, d.NotNull || o.Type.NotNull, cmp.Or(o.Type.Default, d.Default)
+	for _, check := range o.Type.Checks {
+		d.Checks = append(d.Checks, types.DomainCheck{Name: check.Name, Condition: check.Condition})
+	}
+	return t, d, err
+}
+
+// FindExtension returns an extension of the current catalog.
+func (n *Names) FindExtension(name ast.Name) (*catalog.Object, error) {
+	in, err := n.FindCatalog(nil)
+	if err != nil {
+		return nil, err
+	}
+	if o := n.Txn.Catalog().Extension(in.ID, name.String()); o != nil {
+		return o, nil
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedObject, "extension %q does not exist", name.String())
+}
