@@ -15,10 +15,8 @@ CLIENTS := test/clients
 CLIENTS_VENV := $(CACHE)/clients-$(firstword $(shell cksum $(CLIENTS)/requirements.txt))
 SUPERSET_VENV := $(CACHE)/superset-$(firstword $(shell cksum $(CLIENTS)/requirements-superset.txt))
 CLIENT_PROGRAMS := $(CACHE)/client-programs-$(firstword $(shell cksum $(CLIENTS)/programs.txt))
-PGJDBC_VERSION := 42.7.15
-PGJDBC := $(CACHE)/pgjdbc/postgresql-$(PGJDBC_VERSION).jar
-NODE_PG_VERSION := 8.23.1
-NODE_MODULES := $(CACHE)/node-pg-$(NODE_PG_VERSION)/node_modules
+CLIENT_JARS := $(CACHE)/client-jars-$(firstword $(shell cksum $(CLIENTS)/pom.xml))
+NODE_MODULES := $(CACHE)/client-node-$(firstword $(shell cksum $(CLIENTS)/node-packages.txt))/node_modules
 WITH_CLIENT_PROGRAMS := PATH="$(CLIENT_PROGRAMS)/bin:$$PATH" JAVA_HOME=$(CLIENT_PROGRAMS)/lib/jvm
 # The machine's own Maven comes first, since its Java trusts the machine's certificates.
 MAVEN := $(or $(shell command -v mvn),$(WITH_CLIENT_PROGRAMS) mvn)
@@ -103,8 +101,8 @@ test-interop: $(INTEROP_VENV)/installed $(READERS_VENV)/installed
 	DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python DELTAD_TEST_READERS=$(READERS_VENV)/bin/python \
 	go test -count 1 -timeout 20m -tags $(TAGS),interop ./test/interop/...
 
-test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(PGJDBC) $(NODE_MODULES)/pg
-	DELTAD_TEST_VENV=$(CLIENTS_VENV) DELTAD_TEST_PROGRAMS=$(CLIENT_PROGRAMS) DELTAD_TEST_JDBC=$(PGJDBC) \
+test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed
+	DELTAD_TEST_VENV=$(CLIENTS_VENV) DELTAD_TEST_PROGRAMS=$(CLIENT_PROGRAMS) DELTAD_TEST_JARS=$(CLIENT_JARS) \
 	DELTAD_TEST_NODE_MODULES=$(NODE_MODULES) go test -count 1 -tags $(TAGS),clients -skip Superset ./$(CLIENTS) $(ARGS)
 
 test-upgrade: $(RELEASED)
@@ -177,7 +175,7 @@ lint: $(GOLANGCI) $(RUFF)
 	$(RUFF) format --no-cache --check .
 
 # Each target installs what it needs. This one lets CI wait for the downloads while it compiles.
-tools: $(RUFF) $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(PGJDBC) $(NODE_MODULES)/pg $(AZURITE) $(MINIO) $(GOLANGCI)
+tools: $(RUFF) $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed $(AZURITE) $(MINIO) $(GOLANGCI)
 
 # Compiling it would take minutes.
 $(GOLANGCI):
@@ -202,9 +200,10 @@ $(CLIENT_PROGRAMS)/installed:
 	$(CONDA_INSTALL) --prefix $(@D) -f $(CLIENTS)/programs.txt
 	touch $@
 
-$(PGJDBC): | $(CLIENT_PROGRAMS)/installed
-	$(MAVEN) -q -B org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy \
-		-Dartifact=org.postgresql:postgresql:$(PGJDBC_VERSION) -DoutputDirectory=$(@D)
+$(CLIENT_JARS)/installed: | $(CLIENT_PROGRAMS)/installed
+	$(MAVEN) -q -B -f $(CLIENTS)/pom.xml org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies -DoutputDirectory=$(@D)
+	touch $@
 
-$(NODE_MODULES)/pg: | $(CLIENT_PROGRAMS)/installed
-	$(WITH_CLIENT_PROGRAMS) npm install --silent --prefix $(dir $(@D)) pg@$(NODE_PG_VERSION)
+$(NODE_MODULES)/installed: | $(CLIENT_PROGRAMS)/installed
+	$(WITH_CLIENT_PROGRAMS) npm install --silent --prefix $(dir $(@D)) $$(cat $(CLIENTS)/node-packages.txt)
+	touch $@

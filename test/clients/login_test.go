@@ -80,7 +80,7 @@ func TestLoginJDBC(t *testing.T) {
 	c := startSecured(t)
 	c.copy("jdbc")
 	url := "jdbc:postgresql://" + c.Address + "/workspace?user=bi&sslmode=verify-full&channelBinding=require&sslrootcert=" + c.certificate
-	assert.Equal(t, "42\n28P01\n", c.run(c.program("java"), "-cp", c.installed("JDBC"), "Login.java", url+"&password=s%C3%A9cret", url+"&password=wrong"))
+	assert.Equal(t, "42\n28P01\n", c.run(c.program("java"), "-cp", c.classPath(), "Login.java", url+"&password=s%C3%A9cret", url+"&password=wrong"))
 }
 
 func TestLoginODBC(t *testing.T) {

@@ -101,7 +101,7 @@ func TestJDBC(t *testing.T) {
 	c := start(t, "JDBC")
 	c.copy("jdbc")
 	c.write("Check.java", strings.Replace(c.read("Check.java"), "Connection conn = recipe();", c.recipe, 1))
-	c.run(c.program("java"), "-cp", c.installed("JDBC"), "Check.java")
+	c.run(c.program("java"), "-cp", c.classPath(), "Check.java")
 }
 
 func TestNode(t *testing.T) {

@@ -1,0 +1,24 @@
+<!-- The jars of the Java clients. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>deltad</groupId>
+  <artifactId>clients-test</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.flywaydb</groupId>
+      <artifactId>flyway-database-postgresql</artifactId>
+      <version>11.14.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.hibernate.orm</groupId>
+      <artifactId>hibernate-core</artifactId>
+      <version>7.1.4.Final</version>
+    </dependency>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <version>42.7.15</version>
+    </dependency>
+  </dependencies>
+</project>
