@@ -171,7 +171,9 @@ func (a *alteration) rewriteType(ctx context.Context, field *deltalog.Field, old
 				return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in transform expression")
 			}
 		}
-		if values[at], err = b.Assign(values[at], to, old.Name); sqlerr.Is(err, sqlerr.DatatypeMismatch) {
+		// Writes read text as any type, but here PostgreSQL wants to be told.
+		parsed := action.Using == nil && from.IsString() && !to.IsString()
+		if values[at], err = b.Assign(values[at], to, old.Name); parsed || sqlerr.Is(err, sqlerr.DatatypeMismatch) {
 			err = sqlerr.New(sqlerr.DatatypeMismatch, "column %q cannot be cast automatically to type %s", old.Name, to.Name()).
 				WithDetail("It has the type %s.", from.Name()).WithHint("You might need to specify \"USING %s::%s\".", parser.Quote(old.Name, `"`), to.String())
 		}
