@@ -105,11 +105,17 @@ func TestJDBC(t *testing.T) {
 }
 
 func TestNode(t *testing.T) {
-	c := start(t, "node-postgres")
-	c.copy("node")
-	c.write("recipe.js", c.recipe+"\nmodule.exports = client;")
-	c.env = []string{"NODE_PATH=" + c.installed("NODE_MODULES")}
-	c.run(c.program("node"), "check.js")
+	for _, tool := range []struct{ heading, folder, export string }{
+		{"node-postgres", "node", "client"}, {"knex", "knex", "knex"}, {"TypeORM", "typeorm", "options"},
+	} {
+		t.Run(tool.heading, func(t *testing.T) {
+			c := start(t, tool.heading)
+			c.copy(tool.folder)
+			c.write("recipe.js", c.recipe+"\nmodule.exports = "+tool.export+";")
+			c.env = []string{"NODE_PATH=" + c.installed("NODE_MODULES")}
+			c.run(c.program("node"), "check.js")
+		})
+	}
 }
 
 func TestDbt(t *testing.T) {
@@ -123,10 +129,15 @@ func TestDbt(t *testing.T) {
 	require.Equal(t, []string{"jam|6", "tea|9"}, harness.Rows(t, conn, "SELECT * FROM analytics.totals ORDER BY item"))
 
 	c.write("seeds/orders.csv", "id,item,amount,day\n2,jam,7,2026-01-02\n4,rye,3,2026-01-04\n5,rye,0,2026-01-05\n")
+	// One column goes, one comes, and one changes its type.
+	c.write("models/ledger.sql", strings.Replace(c.read("models/ledger.sql"), "*", `id, amount::numeric(8,2), upper(item) as "Item name", day`, 1))
 	c.run(dbt, "build")
 	assert.Equal(t, []string{"jam|7", "rye|3"}, harness.Rows(t, conn, "SELECT * FROM analytics.totals ORDER BY item"))
 	assert.Equal(t, []string{"2", "4"}, harness.Rows(t, conn, "SELECT id FROM analytics.paid ORDER BY id"))
-	assert.Equal(t, []string{"1|4", "2|7", "3|5", "4|3"}, harness.Rows(t, conn, "SELECT id, amount FROM analytics.ledger ORDER BY id"))
+	assert.Equal(t, []string{"1|4.00|-", "2|7.00|JAM", "3|5.00|-", "4|3.00|RYE"},
+		harness.Rows(t, conn, `SELECT id, amount, coalesce("Item name", '-') FROM analytics.ledger ORDER BY id`))
+	assert.Equal(t, []string{"Item name", "amount", "day", "id"},
+		harness.Rows(t, conn, "SELECT column_name FROM information_schema.columns WHERE table_name = 'ledger' ORDER BY 1"))
 }
 
 func TestSuperset(t *testing.T) {

@@ -48,16 +48,6 @@ public class Check {
 
   public static void main(String[] args) throws Exception {
     try (SessionFactory factory = open("create-only")) {
-      factory.inTransaction(session -> {
-        Customer ann = customer("Ann");
-        session.persist(ann);
-        for (int i = 1; i <= 3; i++) {
-          Sale sale = new Sale();
-          sale.customer = ann;
-          sale.total = BigDecimal.valueOf(i);
-          session.persist(sale);
-        }
-      });
       factory.getSchemaManager().validate();
       factory.inTransaction(session -> session.createNativeMutationQuery("ALTER TABLE Sale DROP COLUMN receipt").executeUpdate());
     }
@@ -70,6 +60,16 @@ public class Check {
     open("update").close();
 
     try (SessionFactory factory = open("validate")) {
+      factory.inTransaction(session -> {
+        Customer ann = customer("Ann");
+        session.persist(ann);
+        for (int i = 1; i <= 3; i++) {
+          Sale sale = new Sale();
+          sale.customer = ann;
+          sale.total = BigDecimal.valueOf(i);
+          session.persist(sale);
+        }
+      });
       try {
         factory.inTransaction(session -> List.of("Bo", "Ann").forEach(name -> session.persist(customer(name))));
         throw new AssertionError("a name was accepted twice");
