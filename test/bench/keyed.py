@@ -199,6 +199,26 @@ def all_forms(run: Run) -> Iterator[Figure]:
     return _against_postgres(run, BASIC + ORM)
 
 
+def foreign_key(run: Run) -> Iterator[Figure]:
+    """The same INSERT into two tables, of which one refers to the accounts."""
+    rows = run.scaled(ROWS)
+    plain, child = (
+        Load(
+            "INSERT with a foreign key",
+            Table(name, f"id bigserial PRIMARY KEY, account bigint NOT NULL {key}", "-i, i"),
+            f"INSERT INTO {name} (account) VALUES (:id) RETURNING id \\gset",
+            {},
+            adds=(1, 0, 0),
+        )
+        for name, key in (("plain", ""), ("child", "REFERENCES accounts"))
+    )
+    with deltad(run) as server:
+        _prepare(server, [UPDATE, plain, child], rows)
+        for clients in (1, CLIENTS):
+            without, checked = (_rate(run, [server], load, rows, clients) for load in (plain, child))
+            yield Figure(_title(child, clients), "/s", checked, "without one", without, at_least=0.5)
+
+
 def tpcb(run: Run) -> Iterator[Figure]:
     branches = max(1, round(10 * run.scale))  # each has 100,000 accounts
     with deltad(run) as server:

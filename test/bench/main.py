@@ -45,6 +45,7 @@ WHEN_NAMED: dict[str, Row] = {
     "sf10": memory.large_scale,
     "keyed-basic": keyed.basic,
     "keyed-orm": keyed.orm_forms,
+    "foreign-key": keyed.foreign_key,
     "keyed-lasting": keyed.lasting,
     "keyed-large": keyed.large,
     "keyed-servers": keyed.two_servers,

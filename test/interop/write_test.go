@@ -45,6 +45,15 @@ func TestBuildsOnAppends(t *testing.T) {
 	p.agree("SELECT * FROM t", "1|a b", "4|e")
 }
 
+func TestATableStaysOpenToOthersWhenItsColumnsChange(t *testing.T) {
+	p := newPair(t)
+	p.exec(`CREATE TABLE t (n BIGINT, "a, (b)" STRING, junk INT, CHECK (n > 0))`+p.at("t"), "INSERT INTO t VALUES (1, '10', 0)")
+	p.agree("SELECT * FROM t", "1|10|0")
+	p.exec("ALTER TABLE t DROP junk", `ALTER TABLE t RENAME "a, (b)" TO m`, "ALTER TABLE t ALTER m TYPE bigint USING m::bigint + 1")
+	p.peer("append", "t", "SELECT 2 AS n, 20 AS m")
+	p.agree("SELECT n, m + 1 FROM t", "1|12", "2|21")
+}
+
 func TestFiltersFindValuesThatStatisticsMiss(t *testing.T) {
 	p := newPair(t)
 	p.exec("CREATE TABLE t (n BIGINT, f DOUBLE, c CHAR(3))" + p.at("t"))

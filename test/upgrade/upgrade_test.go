@@ -56,6 +56,13 @@ func TestAWarehouseThatHasMoved(t *testing.T) {
 	})
 }
 
+func TestAMigrationOfOldTables(t *testing.T) {
+	eachRelease(t, func(t *testing.T, binary string) {
+		s := harness.Start(t, write(t, binary, false))
+		runScript(t, s, "migrate", s.URL())
+	})
+}
+
 func TestABackup(t *testing.T) {
 	eachRelease(t, func(t *testing.T, binary string) {
 		options, backup := write(t, binary, true), t.TempDir()
