@@ -3,6 +3,7 @@ package pgcatalog
 import (
 	"encoding/json"
 	"strconv"
+	"strings"
 	"time"
 
 	"deltad/internal/sql/types"
@@ -53,6 +54,15 @@ func instant(t time.Time) cell { return when(!t.IsZero(), text(t.UTC().Format(ti
 func array[E int | oid | string](elems []E) cell {
 	encoded, _ := json.Marshal(append([]E{}, elems...)) // numbers and strings cannot fail
 	return text(string(encoded))
+}
+
+// arrayText is the result of a function that returns an array.
+func arrayText(elems []string) cell {
+	quoted := make([]string, len(elems))
+	for i, elem := range elems {
+		quoted[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(elem) + `"`
+	}
+	return text("{" + strings.Join(quoted, ",") + "}")
 }
 
 func reg(id oid, name string) cell { return text(types.RegText(uint32(id), name)) }

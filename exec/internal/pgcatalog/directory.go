@@ -25,13 +25,11 @@ const (
 	defaultCollation  oid = 100
 	defaultTablespace oid = 1663
 	standardSchemaOID oid = 13207
-	classOfRelations  oid = 1259
-	classOfDatabases  oid = 1262
-	classOfSchemas    oid = 2615
-	classOfRules      oid = 2618
+	databaseOwnerRole oid = 6171
 )
 
-const bootstrapName = "postgres"
+// The roles that every PostgreSQL has. The second stands for whoever owns the current database.
+const bootstrapName, databaseOwnerName = "postgres", "pg_database_owner"
 
 func oidOf(s string) oid {
 	n, _ := strconv.ParseUint(s, 10, 32)
@@ -50,6 +48,8 @@ func roleOID(name string) oid {
 	const firstUserOID = 16384
 	if name == "" || name == bootstrapName {
 		return bootstrapRole
+	} else if name == databaseOwnerName {
+		return databaseOwnerRole
 	}
 	return oid(firstUserOID + hash(name)>>2)
 }
@@ -66,6 +66,9 @@ type schema struct {
 	name, owner, comment string
 	temporary            bool
 	relations            []*relation
+	object               *catalog.Object
+	// types are its enums and domains.
+	types []*catalog.Object
 }
 
 // directory is the names that a statement sees. Making it reads no log.
@@ -115,13 +118,18 @@ func (s *system) directory() *directory {
 		objects = append(objects, temp)
 	}
 	for _, o := range objects {
-		in := &schema{oid: oid(o.ID), name: o.Name, owner: o.Owner, comment: o.Comment, temporary: s.ex.Txn.IsTemporary(o)}
+		in := &schema{oid: oid(o.ID), name: s.ex.Names.SchemaName(o), owner: s.ownerOf(o), comment: o.Comment, temporary: s.ex.Txn.IsTemporary(o), object: o}
+		if in.comment == "" && o.ID == d.database+1 && in.name == publicSchema {
+			in.comment = "standard public schema"
+		}
 		if d.schemas = append(d.schemas, in); in.temporary && !slices.Contains(s.ex.Names.Settings.Schemas(), in.name) {
 			d.searched = append(d.searched, in)
 		}
 		for _, child := range state.Children(o.ID) {
 			if kind := relationKinds[child.Kind]; kind != "" {
-				add(in, &relation{oid: oid(child.ID), name: child.Name, kind: kind, object: child})
+				add(in, &relation{oid: oid(child.ID), name: child.Name, kind: kind, object: child, sequence: child.Sequence})
+			} else if child.Type != nil {
+				in.types = append(in.types, child)
 			}
 		}
 	}
@@ -131,6 +139,14 @@ func (s *system) directory() *directory {
 	d.searched = append(d.searched, d.path(s.ex)...)
 	s.names = d
 	return d
+}
+
+// ownerOf returns the owner that clients see. As in PostgreSQL, a catalog's first schema goes with the catalog.
+func (s *system) ownerOf(o *catalog.Object) string {
+	if in := s.ex.Txn.Catalog().Get(o.Parent); o.Kind == catalog.KindSchema && in != nil && o.ID == in.ID+1 && o.Owner == in.Owner {
+		return databaseOwnerName
+	}
+	return ownerName(o.Owner)
 }
 
 var relationKinds = map[catalog.Kind]string{catalog.KindTable: "r", catalog.KindView: "v", catalog.KindSequence: "S"}
@@ -151,7 +167,7 @@ func (d *directory) path(ex *run.Execution) (schemas []*schema) {
 // schema finds a schema by name. Unless it exists, public means default.
 func (d *directory) schema(name string) *schema {
 	for _, found := range d.schemas {
-		if strings.EqualFold(found.name, name) {
+		if strings.EqualFold(found.name, name) || found.object != nil && strings.EqualFold(found.object.Name, name) {
 			return found
 		}
 	}
@@ -195,10 +211,14 @@ func (s *system) qualified(in *schema, name string) string {
 }
 
 func (s *system) schemaName(in *schema) string {
-	if s.asPublic && in.name == defaultSchema {
-		return publicSchema
+	if s.renamed && in.object != nil && in.object.Name == defaultSchema {
+		return otherName(in.name)
 	}
 	return in.name
+}
+
+func otherName(name string) string {
+	return either(name == publicSchema, defaultSchema, publicSchema).text
 }
 
 func quote(name string) string { return parser.Quote(name, `"`) }

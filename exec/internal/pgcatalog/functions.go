@@ -8,6 +8,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"deltad/catalog"
+	"deltad/exec/internal/table"
 	"deltad/internal/sqlerr"
 )
 
@@ -32,7 +33,7 @@ func init() {
 	functions = map[string]function{
 		"pg_backend_pid":  total(func(s *system, _ []string) cell { return number(s.session.pid) }),
 		"current_schemas": total(currentSchemas),
-		"format_type":     total(func(_ *system, args []string) cell { return text(formatType(oidOf(args[0]), atoi(args[1]))) }),
+		"format_type":     total(func(s *system, args []string) cell { return text(s.formatType(oidOf(args[0]), atoi(args[1]))) }),
 		"obj_description": total(objectDescription), "shobj_description": total(databaseDescription), "col_description": total(columnDescription),
 		"pg_get_userbyid": total(func(s *system, args []string) cell {
 			return text(cmp.Or(s.roleName(oidOf(args[0])), "unknown (OID="+args[0]+")"))
@@ -44,11 +45,23 @@ func init() {
 		"pg_get_constraintdef": total(constraintDefinition), "pg_get_indexdef": total(indexDefinition),
 		"pg_get_viewdef": total(viewDefinition), "pg_get_ruledef": total(ruleDefinition), "pg_get_partkeydef": total(partitionKey),
 		"pg_get_serial_sequence":    serialSequence,
-		"pg_get_function_result":    ofFunction(func(f record) string { return formatType(oidOf(f["prorettype"].text), noModifier) }),
+		"pg_get_function_result":    ofFunction(func(f record) string { return builtinTypeName(oidOf(f["prorettype"].text)) }),
 		"pg_get_function_arguments": ofFunction(func(f record) string { return argumentTypes(f, ", ") }),
 		"pg_my_temp_schema":         total(tempSchema),
 		"pg_table_is_visible":       total(tableIsVisible),
-		"pg_type_is_visible":        exists(regDataType), "pg_function_is_visible": exists(regProc),
+		"pg_type_is_visible": total(func(s *system, args []string) cell {
+			t := s.typeByOID(oidOf(args[0]))
+			return when(t != nil, flag(t != nil && t.isVisible()))
+		}),
+		"pg_function_is_visible": exists(regProc),
+		"acldefault":             defaultAccessList, "aclexplode": explodedAccessList, "has_any_column_privilege": anyColumnPrivilege,
+		"pg_sequence_last_value":       func(s *system, args []string) (cell, error) { return lastValue(s, regOID(args[0])) },
+		"pg_index_column_has_property": total(indexColumnProperty),
+		"pg_relation_is_updatable": total(func(s *system, args []string) cell {
+			const updateInsertDelete = 28
+			r := s.directory().byOID[regOID(args[0])]
+			return cmp.Or(when(r != nil && r.isTable(), number(updateInsertDelete)), number(0))
+		}),
 		"pg_collation_is_visible": total(func(s *system, args []string) cell {
 			return when(slices.ContainsFunc(sources["pg_collation"].rows(s), func(r row) bool { return r("oid").text == args[0] }), flag(true))
 		}),
@@ -72,9 +85,9 @@ func currentSchemas(s *system, args []string) cell {
 	}
 	names := make([]string, len(schemas))
 	for i, in := range schemas {
-		names[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(in.name) + `"`
+		names[i] = s.schemaName(in)
 	}
-	return text("{" + strings.Join(names, ",") + "}")
+	return arrayText(names)
 }
 
 func tempSchema(s *system, _ []string) cell {
@@ -82,17 +95,6 @@ func tempSchema(s *system, _ []string) cell {
 		return number(temp.ID)
 	}
 	return number(0)
-}
-
-func objectDescription(s *system, args []string) cell {
-	id, class := oidOf(args[0]), args[1]
-	if r := s.directory().byOID[id]; r != nil && (class == "" || class == "pg_class") {
-		return optional(r.comment())
-	}
-	if in := s.directory().schemaByOID(id); in != nil && (class == "" || class == "pg_namespace") {
-		return optional(in.comment)
-	}
-	return null
 }
 
 func databaseDescription(s *system, args []string) cell {
@@ -132,6 +134,11 @@ func constraintDefinition(s *system, args []string) cell {
 	if c := s.constraint(oidOf(args[0]), false); c != nil {
 		return text(c.definition(args[1] == "true"))
 	}
+	for _, c := range s.domainChecks() {
+		if c.oid == oidOf(args[0]) {
+			return text(c.definition(args[1] == "true"))
+		}
+	}
 	return null
 }
 
@@ -146,6 +153,19 @@ func indexDefinition(s *system, args []string) cell {
 	default:
 		return text(partText(c.Shape().All()[n-1], args[2] == "true"))
 	}
+}
+
+// indexColumnProperty knows the properties that tell of a column's order.
+func indexColumnProperty(s *system, args []string) cell {
+	c, n := s.constraint(regOID(args[0]), true), atoi(args[1])
+	if c == nil || n < 1 || n > len(c.Shape().Parts) {
+		return null
+	}
+	part, ordered := c.Shape().Parts[n-1], c.method() == table.DefaultMethod
+	holds, known := map[string]bool{
+		"asc": !part.Descending, "desc": part.Descending, "nulls_first": part.NullsFirst, "nulls_last": !part.NullsFirst, "orderable": true,
+	}[lower(args[2])]
+	return when(known, flag(holds && ordered))
 }
 
 func viewDefinition(s *system, args []string) cell {
@@ -197,10 +217,10 @@ func serialSequence(s *system, args []string) (cell, error) {
 			return text(quote(c.of.schemaName()) + "." + quote(o.Name)), nil
 		}
 	}
-	if c.identity == nil {
+	if c.sequence == nil || c.sequence.numbered == nil {
 		return null, nil
 	}
-	return text(quote(c.of.schemaName()) + "." + quote(c.sequenceName())), nil
+	return text(quote(c.of.schemaName()) + "." + quote(c.sequence.name)), nil
 }
 
 func tableIsVisible(s *system, args []string) cell {

@@ -12,7 +12,7 @@ type role uint8
 
 const (
 	noRole role = iota
-	// relationID is the relation's OID or, in a row of source.ofIndexes, the index's. So are its name and kind.
+	// relationID is the relation's OID or, in a row of source.ofParts, the part's. So are its name and kind.
 	relationID
 	relationName
 	relationKind
@@ -22,7 +22,7 @@ const (
 	partID
 	// classID is the OID of pg_class.
 	classID
-	// otherID is an OID, but never that of a relation or a part.
+	// otherID is an OID, but never that of a relation or of a part that source.ofParts or source.ofRelation describes.
 	otherID
 )
 
@@ -200,19 +200,19 @@ func (n *narrowing) arrive(sc *scan, terms []plan.Expr) {
 	n.places[sc] = append(n.places[sc], place)
 }
 
-// admits reports whether the rows of a relation, or those of its indexes, can matter to the plan.
-func (n *narrowing) admits(sc *scan, r *relation, indexes bool) bool {
+// admits reports whether the rows of a relation, or those of its parts, can matter to the plan.
+func (n *narrowing) admits(sc *scan, r *relation, parts bool) bool {
 	return slices.ContainsFunc(n.places[sc], func(place *conditions) bool {
 		t := trial{narrowing: n, conditions: place, r: r, id: known{text: r.oid.String()}, values: map[*plan.Column]known{}}
-		return t.describes(sc, indexes) && !slices.ContainsFunc(place.terms, t.fails)
+		return t.describes(sc, parts) && !slices.ContainsFunc(place.terms, t.fails)
 	})
 }
 
 // known is what a trial knows of a column's value.
 type known struct {
 	text string
-	// part stands for the OID of some part of the relation, and indexName for the name of some index.
-	part, indexName bool
+	// part stands for the OID of some part of the relation, and partName and partKind for what pg_class says of one.
+	part, partName, partKind bool
 }
 
 // trial supposes that a row of a scan describes one relation.
@@ -225,16 +225,16 @@ type trial struct {
 }
 
 // describes fills in the keys of a scan. Like assign, it reports false on a contradiction.
-func (t *trial) describes(sc *scan, index bool) bool {
+func (t *trial) describes(sc *scan, part bool) bool {
 	values := [otherID]known{
 		relationID: t.id, relationName: {text: t.r.name}, relationKind: {text: t.r.kind}, partID: {part: true},
-		schemaID: {text: t.r.schema.oid.String()}, schemaLabel: {text: t.r.schemaName()}, classID: {text: classOfRelations.String()},
+		schemaID: {text: t.r.schema.oid.String()}, schemaLabel: {text: t.r.schemaName()}, classID: {text: classOf("pg_class").String()},
 	}
-	if index {
-		values[relationID], values[relationName], values[relationKind] = known{part: true}, known{indexName: true}, known{text: "i"}
+	if part {
+		values[relationID], values[relationName], values[relationKind] = known{part: true}, known{partName: true}, known{partKind: true}
 	}
 	for _, c := range sc.columns {
-		if r := t.keys[c].role; r != noRole && r != otherID && !t.assign(c, values[r]) {
+		if r := t.keys[c].role; r != noRole && r != otherID && (!part || r != classID) && !t.assign(c, values[r]) {
 			return false
 		}
 	}
@@ -243,7 +243,7 @@ func (t *trial) describes(sc *scan, index bool) bool {
 
 func (t *trial) assign(c *plan.Column, v known) bool {
 	if old, ok := t.values[c]; ok {
-		return old == v || old.indexName || v.indexName
+		return old == v || old.partName || v.partName || old.partKind || v.partKind
 	}
 	t.values[c] = v
 	for _, other := range t.equal[c] {
@@ -257,7 +257,7 @@ func (t *trial) assign(c *plan.Column, v known) bool {
 	k := t.keys[c]
 	switch ours := v.part || v == t.id; {
 	case k.role == relationID && ours:
-		return (!v.part || sources[k.scan.table.name].ofIndexes != nil) && t.describes(k.scan, v.part)
+		return (!v.part || sources[k.scan.table.name].ofParts != nil) && t.describes(k.scan, v.part)
 	case k.role == partID && ours:
 		return v.part && t.describes(k.scan, false)
 	case k.role == otherID, k.role == schemaID && ours:
@@ -286,7 +286,9 @@ func (t *trial) fails(e plan.Expr) bool {
 	switch {
 	case !ok:
 		return false
-	case !v.part && !v.indexName:
+	case v.partKind:
+		return test.matches("i") == test.negated && test.matches("S") == test.negated
+	case !v.part && !v.partName:
 		return test.matches(v.text) == test.negated
 	case test.negated || test.pattern != nil:
 		return false

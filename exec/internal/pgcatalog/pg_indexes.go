@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"deltad/catalog"
 	"deltad/exec/internal/table"
@@ -16,7 +17,7 @@ func (c *constraint) isUnique() bool { return c.Kind != "" }
 func (c *constraint) method() string { return cmp.Or(c.Shape().Method, table.DefaultMethod) }
 
 func accessMethods() (methods []record) {
-	methods = append(methods, record{"oid": number(tableMethod), "amname": text("delta"), "amtype": text("t")})
+	methods = append(methods, record{"oid": number(tableMethod), "amname": text("heap"), "amtype": text("t")})
 	for _, name := range slices.Sorted(maps.Keys(table.IndexMethods)) {
 		methods = append(methods, record{"oid": number(oid(table.IndexMethods[name])), "amname": text(name), "amtype": text("i")})
 	}
@@ -61,7 +62,7 @@ func (r *relation) partType(part catalog.IndexPart) types.Type {
 func indexAttributes(r *relation) []row {
 	var columns []*column
 	for _, c := range r.indexes() {
-		index, labels := &relation{oid: c.index}, table.IndexLabels(c.Shape())
+		index, labels := &relation{s: r.s, oid: c.index}, table.IndexLabels(c.Shape())
 		for i, part := range c.Shape().All() {
 			columns = append(columns, &column{of: index, number: i + 1, name: labels[i], typ: r.partType(part)})
 		}
@@ -87,7 +88,9 @@ func indexCell(c *constraint, name string) cell {
 		return number(len(form.All()))
 	case "indnkeyatts":
 		return number(len(form.Parts))
-	case "indimmediate", "indisready", "indislive":
+	case "indimmediate":
+		return flag(!c.Deferrable)
+	case "indisready", "indislive":
 		return flag(true)
 	case "indisvalid":
 		return flag(table.FitsIndex(c.of.read().metadata, form))
@@ -100,12 +103,12 @@ func indexCell(c *constraint, name string) cell {
 	case "indkey":
 		return array(c.of.numbers(perPart(form.All(), func(part catalog.IndexPart) string { return part.Column })))
 	case "indclass":
-		return array(make([]int, len(form.Parts)))
+		return array(perPart(form.Parts, c.operatorClass))
 	case "indoption":
 		return array(perPart(form.Parts, orderBits))
 	case "indcollation":
 		return array(perPart(form.Parts, func(part catalog.IndexPart) oid {
-			return oidOf(typeOf(c.of.partType(part)).record["typcollation"].text)
+			return cmp.Or(collations[strings.Trim(part.Collation, `"`)], oidOf(c.of.s.typeOf(c.of.partType(part)).record["typcollation"].text))
 		}))
 	case "indexprs":
 		var texts []string
@@ -127,6 +130,33 @@ func indexCell(c *constraint, name string) cell {
 		return text(c.indexDefinition(false))
 	}
 	return null
+}
+
+var operatorClasses = sync.OnceValue(func() []record { return builtinRecords("pg_opclass", "opc") })
+
+// operatorClass returns the one that a part names or else the default of its type, or zero if PostgreSQL has neither.
+func (c *constraint) operatorClass(part catalog.IndexPart) oid {
+	t := c.of.s.typeOf(c.of.partType(part))
+	name := cmp.Or(map[string]string{"varchar": "text", "cidr": "inet", citextName: "text"}[t.name()], t.name())
+	if t.isArray() {
+		name = "anyarray"
+	} else if t.object != nil {
+		name = "anyenum"
+	}
+	for _, class := range operatorClasses() {
+		isDefault := class["opcdefault"].text == "t" && class["opcintype"] == builtinTypes().byName[name].record["oid"]
+		if class["opcmethod"] == number(table.IndexMethods[c.method()]) && (class["opcname"].text == part.Class || part.Class == "" && isDefault) {
+			return oidOf(class["oid"].text)
+		}
+	}
+	return 0
+}
+
+func (c *constraint) includeClause() string {
+	if include := c.Shape().Include; include != nil {
+		return " INCLUDE (" + quoteAll(include) + ")"
+	}
+	return ""
 }
 
 func orderBits(part catalog.IndexPart) (bits int) {
@@ -175,10 +205,7 @@ func (c *constraint) indexDefinition(pretty bool) string {
 	}
 	parts := perPart(form.Parts, func(part catalog.IndexPart) string { return partText(part, pretty) + partOptions(part) })
 	sql := create + quote(c.Name) + " ON " + on + " USING " + c.method() + " (" + strings.Join(parts, ", ") + ")"
-	if form.Include != nil {
-		sql += " INCLUDE (" + quoteAll(form.Include) + ")"
-	}
-	if sql += c.NullsClause(); form.Storage != nil {
+	if sql += c.includeClause() + c.NullsClause(); form.Storage != nil {
 		options := slices.Clone(form.Storage)
 		for i, option := range options {
 			name, value, _ := strings.Cut(option, "=")

@@ -3,42 +3,35 @@ package pgcatalog
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
-	"deltad/internal/sql/types"
 )
 
 // relationSources are the tables of pg_catalog that describe relations and their columns.
 func relationSources() map[string]source {
-	statistics := func(keep func(*relation) bool) source {
-		return source{ofRelation: one(keep, statisticsCell), keys: keys{"relid": relationID, "relname": relationName, "schemaname": schemaLabel}}
-	}
-	ofKind := func(kind string) func(*relation) bool { return func(r *relation) bool { return r.kind == kind } }
+	classes := one(func(*relation) bool { return true }, classCell)
+	attributes := func(r *relation) []row { return each(r.attributes(), attributeCell) }
 	return map[string]source{
 		"pg_class": {
-			ofRelation: one(func(*relation) bool { return true }, classCell),
-			ofIndexes:  func(r *relation) []row { return each(r.indexes(), indexClassCell) },
+			ofRelation: classes,
+			ofParts:    func(r *relation) []row { return append(each(r.indexes(), indexClassCell), ofIdentities(classes)(r)...) },
 			keys:       keys{"oid": relationID, "relname": relationName, "relkind": relationKind, "relnamespace": schemaID, "reltoastrelid": otherID},
 		},
 		"pg_attribute": {
-			ofRelation: func(r *relation) []row { return each(r.attributes(), attributeCell) },
-			ofIndexes:  indexAttributes, keys: keys{"attrelid": relationID},
+			ofRelation: attributes, keys: keys{"attrelid": relationID},
+			ofParts: func(r *relation) []row { return append(indexAttributes(r), ofIdentities(attributes)(r)...) },
 		},
-		"pg_attrdef":  {ofRelation: defaults, keys: keys{"oid": partID, "adrelid": relationID}},
-		"pg_sequence": {ofRelation: sequences, keys: keys{"seqrelid": partID}},
-		"pg_description": {
-			rows: schemaDescriptions, ofRelation: descriptions, keys: keys{"objoid": relationID, "classoid": classID},
-		},
+		"pg_attrdef":           {ofRelation: defaults, keys: keys{"oid": partID, "adrelid": relationID}},
 		"pg_partitioned_table": {ofRelation: partitioning, keys: keys{"partrelid": relationID}},
 		"pg_rewrite":           {ofRelation: one((*relation).isView, rewriteCell), keys: keys{"oid": partID, "ev_class": relationID}},
-		"pg_depend":            {ofRelation: dependencies, keys: keys{"objid": partID}},
 		"pg_tables":            {ofRelation: one(ofKind("r"), listingCell), keys: keys{"tablename": relationName, "schemaname": schemaLabel}},
 		"pg_views":             {ofRelation: one(ofKind("v"), listingCell), keys: keys{"viewname": relationName, "schemaname": schemaLabel}},
-		"pg_stat_user_tables":  statistics((*relation).isTable),
-		"pg_stat_all_tables":   statistics(ofKind("r")),
 	}
+}
+
+func ofKind(kind string) func(*relation) bool {
+	return func(r *relation) bool { return r.kind == kind }
 }
 
 // one makes a row for each relation that passes a test.
@@ -61,7 +54,9 @@ func classCell(r *relation, name string) cell {
 	case "relnamespace":
 		return number(r.schema.oid)
 	case "relacl":
-		return accessList(r.object)
+		return r.s.accessList(r.object, "")
+	case "reltype":
+		return number(r.rowType())
 	case "relowner":
 		return number(roleOID(r.owner()))
 	case "relam":
@@ -81,7 +76,7 @@ func classCell(r *relation, name string) cell {
 	case "relnatts":
 		return number(len(r.outline()))
 	case "relchecks":
-		return number(len(r.read().metadata.Constraints()))
+		return number(len(table.Checks(r.read().metadata)))
 	case "relhasrules":
 		return flag(r.kind == "v")
 	case "relhastriggers": // psql looks for foreign keys, from or to a table, only if this is set
@@ -90,9 +85,7 @@ func classCell(r *relation, name string) cell {
 		return flag(true)
 	case "relreplident":
 		return either(r.isTable(), "d", "n")
-	case "reloptions":
-		partitions := r.read().metadata.PartitionColumns
-		return when(len(partitions) > 0, array([]string{"partitioned_by=" + strings.Join(partitions, ",")}))
+
 	}
 	return null
 }
@@ -106,23 +99,26 @@ func attributeCell(c *column, name string) cell {
 	case "attnum":
 		return number(c.number)
 	case "atttypid":
-		return number(c.typ.OID())
+		return number(c.pgType().oid())
+	case "attacl":
+		return c.of.s.accessList(c.of.object, c.name)
 	case "atttypmod":
+		if c.pgType().isDomain() {
+			return number(-1)
+		}
 		return number(c.modifier())
 	case "attlen", "attbyval", "attalign", "attstorage", "attcollation":
-		return typeOf(c.typ).record["typ"+name[len("att"):]]
+		return c.pgType().record["typ"+name[len("att"):]]
 	case "attstattarget", "attcacheoff":
 		return number(-1)
 	case "attndims":
-		return when(typeOf(c.typ).isArray(), number(1))
+		return when(c.pgType().isArray(), number(1))
 	case "attnotnull":
 		return flag(c.notNull)
 	case "atthasdef":
 		return flag(c.hasDefault())
 	case "attidentity":
-		if c.isIdentity() {
-			return either(c.identity.AllowExplicit, "d", "a")
-		}
+		return when(c.identity, either(c.always, "a", "d"))
 	case "attgenerated":
 		return when(c.generated, text("s"))
 	case "attislocal":
@@ -149,41 +145,6 @@ func defaults(r *relation) []row {
 	})
 }
 
-func sequences(r *relation) (rows []row) {
-	for _, c := range r.read().columns {
-		if c.identity != nil {
-			least, most := c.limits()
-			rows = append(rows, record{
-				"seqrelid": number(c.sequence), "seqtypid": number(c.typ.OID()), "seqstart": number(c.identity.Start),
-				"seqincrement": number(c.identity.Step), "seqmin": number(least), "seqmax": number(most), "seqcache": number(1),
-			}.row)
-		}
-	}
-	return rows
-}
-
-func description(class, object oid, column int, comment string) []row {
-	if comment == "" {
-		return nil
-	}
-	return []row{record{"classoid": number(class), "objoid": number(object), "objsubid": number(column), "description": text(comment)}.row}
-}
-
-func schemaDescriptions(s *system) (rows []row) {
-	for _, in := range s.directory().schemas {
-		rows = append(rows, description(classOfSchemas, in.oid, 0, in.comment)...)
-	}
-	return rows
-}
-
-func descriptions(r *relation) []row {
-	rows := description(classOfRelations, r.oid, 0, r.comment())
-	for _, c := range r.outline() {
-		rows = append(rows, description(classOfRelations, r.oid, c.number, c.comment)...)
-	}
-	return rows
-}
-
 func partitioning(r *relation) []row {
 	columns := r.numbers(r.read().metadata.PartitionColumns)
 	if len(columns) == 0 {
@@ -201,26 +162,6 @@ func rewriteCell(r *relation, name string) cell {
 		"oid": number(r.ruleOID()), "rulename": text("_RETURN"), "ev_class": number(r.oid), "ev_type": text("1"),
 		"ev_enabled": text("O"), "is_instead": flag(true), "ev_qual": text("<>"), "ev_action": r.viewDefinition(),
 	}[name]
-}
-
-// dependencies tie the rule of a view to the view and to what it reads.
-func dependencies(r *relation) []row {
-	if !r.isView() {
-		return nil
-	}
-	on := func(target oid, kind string) row {
-		return record{
-			"classid": number(classOfRules), "objid": number(r.ruleOID()), "refclassid": number(classOfRelations),
-			"refobjid": number(target), "deptype": text(kind),
-		}.row
-	}
-	rows := []row{on(r.oid, "i")}
-	for _, id := range r.object.View.Reads {
-		if r.s.directory().byOID[oid(id)] != nil {
-			rows = append(rows, on(oid(id), "n"))
-		}
-	}
-	return rows
 }
 
 func listingCell(r *relation, name string) cell {
@@ -241,26 +182,12 @@ func listingCell(r *relation, name string) cell {
 	return null
 }
 
-// statisticsCell leaves NULL in the counters, which nothing keeps.
-func statisticsCell(r *relation, name string) cell {
-	switch name {
-	case "relid":
-		return number(r.oid)
-	case "schemaname":
-		return text(r.schemaName())
-	case "relname":
-		return text(r.name)
-	case "n_live_tup":
-		return number(max(r.liveRows(), 0))
-	}
-	return null
-}
-
 // constraintSources are the tables of pg_catalog that describe constraints and indexes.
 func constraintSources() map[string]source {
 	indexes := func(r *relation) []row { return each(r.indexes(), indexCell) }
 	return map[string]source{
 		"pg_constraint": {
+			rows:       func(s *system) []row { return each(s.domainChecks(), domainCheck.cell) },
 			ofRelation: func(r *relation) []row { return each(r.constraints(), constraintCell) },
 			keys:       keys{"oid": partID, "conrelid": relationID, "connamespace": schemaID, "contypid": otherID},
 		},
@@ -282,7 +209,15 @@ func constraintCell(c *constraint, name string) cell {
 		return number(c.of.schema.oid)
 	case "contype":
 		return text(c.letter())
-	case "convalidated", "conislocal":
+	case "convalidated":
+		return flag(!c.NotValid)
+	case "condeferrable":
+		return flag(c.Deferrable)
+	case "condeferred":
+		return flag(c.Deferred)
+	case "confdelsetcols":
+		return when(c.SetColumns != nil, array(c.of.numbers(c.SetColumns)))
+	case "conislocal":
 		return flag(true)
 	case "connoinherit":
 		return flag(c.Kind != "")
@@ -295,7 +230,7 @@ func constraintCell(c *constraint, name string) cell {
 	case "confdeltype":
 		return either(foreign, actionLetters[c.OnDelete], " ")
 	case "confmatchtype":
-		return either(foreign, "s", " ")
+		return either(foreign, either(c.MatchFull, "f", "s").text, " ")
 	case "conkey":
 		return array(c.of.numbers(c.columnNames()))
 	case "confrelid":
@@ -308,11 +243,8 @@ func constraintCell(c *constraint, name string) cell {
 		}
 	case "conbin":
 		if c.Kind == "" {
-			return text("(" + c.of.spell(c.check) + ")")
+			return text(c.condition(false))
 		}
 	}
 	return null
 }
-
-// typeOf returns the type as which clients see a column.
-func typeOf(t types.Type) *builtinType { return builtinTypes().byOID[oid(t.OID())] }

@@ -10,21 +10,43 @@ import (
 
 const utf8Encoding = 6
 
+var collations = map[string]oid{"default": defaultCollation, "C": 950, "POSIX": 951}
+
+func fixed(records ...record) source {
+	return source{rows: func(*system) []row { return each(records, record.row) }}
+}
+
+// builtinRecords reads the rows of a table whose columns start with a prefix, and puts them in pg_catalog.
+func builtinRecords(table, prefix string) []record {
+	records := readRecords(table + ".tsv")
+	for _, r := range records {
+		r[prefix+"namespace"], r[prefix+"owner"] = number(catalogSchemaOID), number(bootstrapRole)
+	}
+	return records
+}
+
 // serverSources are the tables of pg_catalog that describe no relation.
 func serverSources() map[string]source {
-	fixed := func(records ...record) source {
-		return source{rows: func(*system) []row { return each(records, record.row) }}
+	builtin := func(table, prefix string) source {
+		return source{rows: func(*system) []row { return each(builtinRecords(table, prefix), record.row) }, keys: keys{"oid": otherID}}
 	}
-	collation := func(id oid, name, provider string, locale cell) record {
+	collation := func(name, provider string, locale cell) record {
 		return record{
-			"oid": number(id), "collname": text(name), "collnamespace": number(catalogSchemaOID), "collowner": number(bootstrapRole),
+			"oid": number(collations[name]), "collname": text(name), "collnamespace": number(catalogSchemaOID), "collowner": number(bootstrapRole),
 			"collprovider": text(provider), "collisdeterministic": flag(true), "collencoding": number(-1), "collcollate": locale, "collctype": locale,
 		}
 	}
-	notRelation := keys{"oid": otherID, "typrelid": otherID}
+	notRelation := keys{"oid": otherID}
 	return map[string]source{
 		"pg_namespace":       {rows: namespaces, keys: keys{"oid": schemaID, "nspname": schemaLabel}},
-		"pg_type":            {rows: func(*system) []row { return builtinTypes().rows }, keys: notRelation},
+		"pg_cast":            builtin("pg_cast", "cast"),
+		"pg_operator":        builtin("pg_operator", "opr"),
+		"pg_opclass":         builtin("pg_opclass", "opc"),
+		"pg_opfamily":        builtin("pg_opfamily", "opf"),
+		"pg_default_acl":     {rows: defaultAccessLists},
+		"pg_authid":          {rows: withoutPasswords(roleRows(false))},
+		"pg_shadow":          {rows: withoutPasswords(roleRows(true))},
+		"pg_group":           {rows: groups},
 		"pg_proc":            {rows: func(*system) []row { return builtinFunctions().rows }, keys: notRelation},
 		"pg_database":        {rows: databases, keys: notRelation},
 		"pg_shdescription":   {rows: databaseDescriptions},
@@ -33,13 +55,12 @@ func serverSources() map[string]source {
 		"pg_auth_members":    {rows: memberships},
 		"pg_db_role_setting": {rows: roleSettings},
 		"pg_settings":        {rows: settingRows},
-		"pg_stat_activity":   {rows: activities},
-		"pg_timezone_names":  {rows: timeZones},
-		"pg_am":              fixed(accessMethods()...),
-		"pg_collation": fixed(collation(defaultCollation, "default", "d", null), collation(950, "C", "c", text("C")),
-			collation(951, "POSIX", "c", text("POSIX"))),
-		"pg_language":   fixed(record{"oid": number(internalLanguage), "lanname": text("internal"), "lanowner": number(bootstrapRole)}),
-		"pg_tablespace": fixed(record{"oid": number(defaultTablespace), "spcname": text("pg_default"), "spcowner": number(bootstrapRole)}),
+
+		"pg_timezone_names": {rows: timeZones},
+		"pg_am":             fixed(accessMethods()...),
+		"pg_collation":      fixed(collation("default", "d", null), collation("C", "c", text("C")), collation("POSIX", "c", text("POSIX"))),
+		"pg_language":       fixed(record{"oid": number(internalLanguage), "lanname": text("internal"), "lanowner": number(bootstrapRole)}),
+		"pg_tablespace":     fixed(record{"oid": number(defaultTablespace), "spcname": text("pg_default"), "spcowner": number(bootstrapRole)}),
 	}
 }
 
@@ -53,7 +74,7 @@ func namespaces(s *system) []row {
 		case "nspowner":
 			return number(roleOID(in.owner))
 		case "nspacl":
-			return accessList(s.ex.Txn.Catalog().Get(catalog.ID(in.oid)))
+			return s.accessList(in.object, "")
 		case "schema_owner":
 			return text(ownerName(in.owner))
 		case "catalog_name":
@@ -68,7 +89,7 @@ func databases(s *system) (rows []row) {
 		rows = append(rows, record{
 			"oid": number(o.ID), "datname": text(o.Name), "datdba": number(roleOID(o.Owner)), "encoding": number(utf8Encoding),
 			"datlocprovider": text("c"), "datallowconn": flag(true), "datconnlimit": number(-1), "dattablespace": number(defaultTablespace),
-			"datacl": accessList(o), "datcollate": text("C"), "datctype": text("C.UTF-8"),
+			"datacl": s.accessList(o, ""), "datcollate": text("C"), "datctype": text("C.UTF-8"),
 		}.row)
 	}
 	return rows
@@ -76,7 +97,7 @@ func databases(s *system) (rows []row) {
 
 func databaseDescriptions(s *system) (rows []row) {
 	for _, o := range s.ex.Txn.Catalog().Children(catalog.Root) {
-		rows = append(rows, description(classOfDatabases, oid(o.ID), 0, o.Comment)...)
+		rows = append(rows, description(address{"pg_database", oid(o.ID), 0}, o.Comment)...)
 	}
 	return rows
 }

@@ -114,11 +114,29 @@ func (r *relation) namedParts(yield func(oid, string) bool) {
 			return
 		}
 	}
-	for _, c := range r.read().columns {
-		if c.identity != nil && !yield(c.sequence, c.sequenceName()) {
+	for _, sequence := range r.read().sequences {
+		if !yield(sequence.oid, sequence.name) {
 			return
 		}
 	}
+}
+
+// relation finds a table, view or sequence, or returns nil.
+func (s *system) relation(id oid) *relation {
+	if r := s.directory().byOID[id]; r != nil {
+		return r
+	}
+	for _, r := range s.directory().relations {
+		if !r.mayOwn(id) {
+			continue
+		}
+		for _, sequence := range r.read().sequences {
+			if sequence.oid == id {
+				return sequence
+			}
+		}
+	}
+	return nil
 }
 
 // class finds a table, view, index or sequence. It returns a nil schema if there is none.
@@ -195,21 +213,40 @@ func (s *system) roleSpelling(id oid) string {
 	return ""
 }
 
-func findType(_ *system, input string) (oid, error) {
-	// In a column's definition, which ParseType reads, a bare TIMESTAMP would be Delta's.
-	if e, err := parser.ParseExpr("NULL::"+input, ast.Postgres); err == nil {
-		if cast, ok := e.(*ast.Cast); ok {
-			return oid(cast.Type.OID()), nil
-		}
+// parseType reads a type as a cast does. In a column's definition a bare TIMESTAMP would be Delta's.
+func parseType(input string) (types.Type, bool) {
+	e, _ := parser.ParseExpr("NULL::"+input, ast.Postgres) // then it is no cast
+	if cast, ok := e.(*ast.Cast); ok {
+		return cast.Type, true
 	}
-	if t := builtinTypes().byName[strings.TrimPrefix(lower(input), catalogSchema+".")]; t != nil {
-		return t.oid(), nil
+	return types.Type{}, false
+}
+
+func findType(s *system, input string) (oid, error) {
+	parsed, ok := parseType(input)
+	if ok && !parsed.Holds(types.Type.IsUnresolved) {
+		return oid(parsed.OID()), nil
+	}
+	name, _, isArray := strings.Cut(input, "[")
+	parts, err := splitName(name, 3)
+	if err == nil {
+		schemas := s.directory().searched
+		if len(parts) > 1 {
+			if schemas = []*schema{s.directory().schema(parts[len(parts)-2])}; schemas[0] == nil {
+				return 0, noSchema(parts[len(parts)-2])
+			}
+		}
+		if t := s.typeNamed(schemas, parts[len(parts)-1]); t != nil && isArray {
+			return oidOf(t.record["typarray"].text), nil
+		} else if t != nil {
+			return t.oid(), nil
+		}
 	}
 	return 0, sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", input)
 }
 
-func typeName(_ *system, id oid) string {
-	if t := builtinTypes().byOID[id]; t != nil {
+func typeName(s *system, id oid) string {
+	if t := s.typeByOID(id); t != nil {
 		return t.format(noModifier)
 	}
 	return ""

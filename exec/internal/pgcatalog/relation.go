@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"deltad/internal/sql/types"
 )
 
-// relation is a table or view: one of the catalog's, or a built-in one.
+// relation is a table, view or sequence of the catalog, a built-in one, or the sequence of one of Delta's identities.
 type relation struct {
 	s          *system
 	oid        oid
@@ -20,6 +21,9 @@ type relation struct {
 	schema     *schema
 	object     *catalog.Object
 	builtin    *systemTable
+	sequence   *catalog.Sequence
+	// numbered is the identity column of which this is the sequence, if the catalog does not have it.
+	numbered *column
 
 	log     *tableLog
 	columns []*column
@@ -31,6 +35,7 @@ type tableLog struct {
 	metadata    *deltalog.Metadata
 	columns     []*column
 	constraints []*constraint
+	sequences   []*relation // those of Delta's identities
 }
 
 type column struct {
@@ -44,10 +49,11 @@ type column struct {
 	// rule is the default or, if generated, the expression.
 	rule      table.Written
 	generated bool
-	// identity is set for a serial column too, which clients see as one with a default.
-	identity             *deltalog.Identity
-	serial               bool
-	defaultOID, sequence oid
+	domain    *types.Domain
+	// sequence gives the column its values, as an identity or else by a default.
+	sequence         *relation
+	identity, always bool
+	defaultOID       oid
 }
 
 // constraint is a key or, without Kind, a CHECK or an index that is not unique.
@@ -67,15 +73,23 @@ func (r *relation) schemaName() string { return r.s.schemaName(r.schema) }
 
 func (r *relation) qualified() string { return r.s.qualified(r.schema, r.name) }
 
+// guard returns the object whose owner and grants count for the relation, or nil for a built-in one.
+func (r *relation) guard() *catalog.Object {
+	if r.numbered != nil {
+		return r.numbered.of.object
+	}
+	return r.object
+}
+
 func (r *relation) owner() string {
-	if r.object == nil {
+	if r.guard() == nil {
 		return bootstrapName
 	}
-	return ownerName(r.object.Owner)
+	return ownerName(r.guard().Owner)
 }
 
 func (r *relation) comment() string {
-	if r.isView() {
+	if r.object != nil && !r.isTable() {
 		return r.object.Comment
 	}
 	return r.read().metadata.Description
@@ -95,6 +109,14 @@ func (r *relation) mayOwn(part oid) bool {
 }
 
 func (r *relation) ruleOID() oid { return partOID(r.oid, 0) }
+
+// rowType returns the OID of the type of a table's or view's rows, or else zero. That of its arrays is the next number.
+func (r *relation) rowType() oid {
+	if !r.isTable() && !r.isView() {
+		return 0
+	}
+	return partOID(r.oid, 1)
+}
 
 // skip tells the user why a relation is shown without some of what it has.
 func (r *relation) skip(err error) {
@@ -130,7 +152,7 @@ func (r *relation) read() *tableLog {
 	if r.log.metadata = tb.Snapshot().Metadata(); r.s.ex.Names.MayRead(tb.Ref) { // exact counts would tell of the rows that a view hides
 		r.log.snapshot = tb.Snapshot()
 	}
-	taken := map[oid]bool{}
+	taken := map[oid]bool{r.rowType(): true, r.rowType() + 1: true}
 	allot := func(kind, name string) oid {
 		slot := hash(kind + strings.ToLower(name))
 		for tries := 0; taken[partOID(r.oid, slot)] && tries < partSpan; tries++ {
@@ -150,7 +172,11 @@ func (r *relation) readConstraints(allot func(kind, name string) oid) {
 		r.skip(err)
 	}
 	for _, key := range keys {
-		c := &constraint{Key: key, of: r}
+		c := &constraint{Key: key.In(r.s.ex.Txn.Catalog()), of: r}
+		c.NotValid = c.NotValid || key.Kind == table.ForeignKey && !key.Enforced
+		if key.Index {
+			c.IndexComment = cmp.Or(key.IndexComment, key.Comment)
+		}
 		if !key.Index {
 			c.oid = allot("constraint", key.Name)
 		}
@@ -161,13 +187,14 @@ func (r *relation) readConstraints(allot func(kind, name string) oid) {
 	}
 	for _, index := range r.object.Table.Indexes {
 		r.log.constraints = append(r.log.constraints, &constraint{
-			Key: table.Key{Name: index.Name, Index: true, Form: &index.Form}, of: r, index: allot("index", index.Name),
+			Key: table.Key{Name: index.Name, Index: true, Form: &index.Form, IndexComment: index.Comment}, of: r, index: allot("index", index.Name),
 		})
 	}
 	for _, check := range table.Checks(r.log.metadata) {
 		check.Stored = check.Condition
 		r.log.constraints = append(r.log.constraints, &constraint{
-			Key: table.Key{Name: check.Name, Enforced: true}, of: r, check: check.Written, oid: allot("constraint", check.Name),
+			Key: table.Key{Name: check.Name, Enforced: true, NotValid: check.NotValid, Comment: check.Comment},
+			of:  r, check: check.Written, oid: allot("constraint", check.Name),
 		})
 	}
 }
@@ -176,13 +203,22 @@ func (r *relation) readColumns(allot func(kind, name string) oid) {
 	for i, f := range table.Columns(r.log.metadata) {
 		c := &column{
 			of: r, number: i + 1, name: f.Name, typ: f.SQL, notNull: !f.Nullable, comment: f.Comment(),
-			secondDigits: f.SecondDigits(), rule: f.Written(), generated: f.Generation() != "", serial: f.Serial(),
+			secondDigits: f.SecondDigits(), rule: f.Written(), generated: f.Generation() != "", domain: f.Domain(),
+		}
+		c.identity, c.always = f.IsIdentity()
+		if identity, ok := f.Identity(); ok {
+			sequence, _ := table.IdentitySequence(f, identity)
+			sequence.Table = r.object.ID
+			c.sequence = &relation{
+				s: r.s, oid: allot("sequence", f.Name), name: r.name + "_" + f.Name + table.SequenceSuffix, kind: "S", schema: r.schema,
+				sequence: &sequence, numbered: c,
+			}
+			r.log.sequences = append(r.log.sequences, c.sequence)
+		} else if numbering, ok := f.Numbering(); ok {
+			c.sequence = r.s.directory().byOID[oid(numbering.Sequence)]
 		}
 		if c.hasDefault() {
 			c.defaultOID = allot("default", f.Name)
-		}
-		if identity, ok := f.Identity(); ok {
-			c.identity, c.sequence = &identity, allot("sequence", f.Name)
 		}
 		r.log.columns = append(r.log.columns, c)
 	}
@@ -193,7 +229,11 @@ func (r *relation) attributes() []*column {
 	switch {
 	case r.isTable():
 		return r.read().columns
-	case r.columns != nil, r.kind == "S":
+	case r.columns != nil:
+	case r.sequence != nil:
+		for i, c := range sequenceColumns() {
+			r.columns = append(r.columns, &column{of: r, number: i + 1, name: c.Name, typ: c.Type, notNull: true})
+		}
 	case r.builtin != nil:
 		for i, c := range r.builtin.columns {
 			r.columns = append(r.columns, &column{of: r, number: i + 1, name: c.name, typ: c.typ, notNull: c.notNull})
@@ -267,22 +307,21 @@ func (r *relation) liveRows() (total int64) {
 	return total
 }
 
-func (r *relation) spell(rule table.Written) string {
-	return r.s.ex.Env().SpellRule(r.s.ctx, rule, r.read().metadata)
+func (c *column) hasDefault() bool {
+	return c.rule.Stored != "" || c.rule.IsOwn() || c.sequence != nil && !c.identity
 }
 
-func (r *relation) viewDefinition() cell {
-	if !r.isView() {
-		return null
+// pgType returns the column's domain, or else the type as which clients see it.
+func (c *column) pgType() *pgType {
+	if c.domain != nil {
+		if t := c.of.s.typeByOID(oid(c.domain.ID)); t != nil {
+			return t
+		}
 	}
-	return text(" " + r.object.View.SQL + ";")
+	return c.of.s.typeOf(c.typ)
 }
 
-func (c *column) hasDefault() bool { return c.rule.Stored != "" || c.serial }
-
-func (c *column) isIdentity() bool { return c.identity != nil && !c.serial }
-
-// modifier is pg_attribute.atttypmod.
+// modifier is that of the column's type or, if it has a domain, of the type under that.
 func (c *column) modifier() int32 {
 	const allIntervalFields = 0x7FFF << 16
 	switch {
@@ -292,26 +331,6 @@ func (c *column) modifier() int32 {
 		return allIntervalFields | int32(*c.secondDigits)
 	}
 	return int32(*c.secondDigits)
-}
-
-func (c *column) expression() cell {
-	switch {
-	case c.serial:
-		return text("nextval('" + strings.ReplaceAll(c.of.s.qualified(c.of.schema, c.sequenceName()), "'", "''") + "'::regclass)")
-	case c.rule.Stored == "":
-		return null
-	}
-	return text(c.of.spell(c.rule))
-}
-
-func (c *column) sequenceName() string { return c.of.name + "_" + c.name + "_seq" }
-
-// limits returns the range of an identity column, as that of a sequence with its start and step.
-func (c *column) limits() (least, most int64) {
-	if least, most = table.IntegerRange(c.typ); c.identity.Step < 0 {
-		return least, max(c.identity.Start, -1)
-	}
-	return min(c.identity.Start, 1), most
 }
 
 func (c *constraint) letter() string {
@@ -327,7 +346,7 @@ func (c *constraint) columnNames() []string {
 		return c.Columns
 	}
 	var names []string
-	mentioned := parser.Names(c.check.Stored)
+	mentioned := parser.Names(cmp.Or(c.check.Stored, strings.ReplaceAll(c.check.Postgres, `"`, "`")))
 	for _, column := range c.of.read().columns {
 		if slices.ContainsFunc(mentioned, func(name string) bool { return strings.EqualFold(name, column.name) }) {
 			names = append(names, column.name)
@@ -342,6 +361,9 @@ func (c *constraint) target() *relation {
 	s := c.of.s
 	if len(c.References) != parts {
 		return nil
+	}
+	if c.Parent != catalog.Root {
+		return s.directory().byOID[oid(c.Parent)]
 	}
 	in := s.directory().schema(c.References[1])
 	if in == nil || !in.temporary && !s.isCurrent(c.References[0]) {
@@ -358,7 +380,7 @@ func (c *constraint) targetKey() *constraint {
 	}
 	want := slices.Sorted(slices.Values(target.numbers(c.RefColumns)))
 	for _, key := range target.indexes() {
-		if key.isUnique() && key.IsPlain() && slices.Equal(slices.Sorted(slices.Values(target.numbers(key.Columns))), want) {
+		if key.isUnique() && key.IsPlain() && !key.Deferrable && slices.Equal(slices.Sorted(slices.Values(target.numbers(key.Columns))), want) {
 			return key
 		}
 	}
@@ -368,10 +390,7 @@ func (c *constraint) targetKey() *constraint {
 func (c *constraint) definition(pretty bool) string {
 	switch c.Kind {
 	case "":
-		if pretty {
-			return "CHECK (" + c.of.spell(c.check) + ")"
-		}
-		return "CHECK ((" + c.of.spell(c.check) + "))"
+		return "CHECK (" + c.condition(pretty) + ")" + c.TimingClause()
 	case table.ForeignKey:
 		name := table.QuoteNames(c.References, ".")
 		if target := c.target(); target != nil {
@@ -379,7 +398,7 @@ func (c *constraint) definition(pretty bool) string {
 		}
 		return "FOREIGN KEY (" + quoteAll(c.Columns) + ") REFERENCES " + name + "(" + quoteAll(c.RefColumns) + ")" + c.Actions(quote) + c.TimingClause()
 	default:
-		return string(c.Kind) + c.NullsClause() + " (" + quoteAll(c.Columns) + ")"
+		return string(c.Kind) + c.NullsClause() + " (" + quoteAll(c.Columns) + ")" + c.includeClause() + c.TimingClause()
 	}
 }
 

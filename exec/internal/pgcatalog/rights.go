@@ -16,7 +16,7 @@ func (s *system) roles() []string {
 	if s.roleNames != nil {
 		return s.roleNames
 	}
-	names := []string{bootstrapName, s.ex.Names.User()}
+	names := []string{bootstrapName, databaseOwnerName, s.ex.Names.User()}
 	for _, role := range s.ex.Txn.Catalog().Roles() {
 		names = append(names, role.Name)
 	}
@@ -36,6 +36,9 @@ func (s *system) roles() []string {
 // roleOf takes a name that is no role for one from the time when every login was an admin.
 func (s *system) roleOf(name string) *catalog.Role {
 	state := s.ex.Txn.Catalog()
+	if name == databaseOwnerName {
+		return &catalog.Role{Name: name}
+	}
 	return cmp.Or(state.Role(name), &catalog.Role{Name: name, Admin: true, Login: !state.HasRoles()})
 }
 
@@ -48,7 +51,11 @@ func roleRows(usersOnly bool) func(*system) []row {
 				return number(roleOID(role))
 			case "rolname", "usename":
 				return text(role)
-			case "rolsuper", "rolcreaterole", "rolcreatedb", "usesuper", "usecreatedb":
+			case "rolcreatedb", "usecreatedb":
+				return flag(s.roleOf(role).Admin || s.roleOf(role).CreateDB)
+			case "rolvaliduntil", "valuntil":
+				return instant(s.roleOf(role).ValidUntil)
+			case "rolsuper", "rolcreaterole", "usesuper":
 				return flag(s.roleOf(role).Admin)
 			case "rolcanlogin":
 				return flag(s.roleOf(role).Login)
@@ -77,51 +84,52 @@ func memberships(s *system) (rows []row) {
 	return rows
 }
 
-// accessList spells the grants on an object as PostgreSQL's aclitem does. It is NULL if there have been none.
-func accessList(o *catalog.Object) cell {
-	if o == nil || len(o.Grants) == 0 {
-		return null
+// withoutPasswords is for the tables in which PostgreSQL has the verifiers. A tool would copy the stars as a password.
+func withoutPasswords(roles func(*system) []row) func(*system) []row {
+	return func(s *system) []row {
+		return each(roles(s), func(r row, name string) cell { return when(name != "rolpassword" && name != "passwd", r(name)) })
 	}
-	owner := quote(ownerName(o.Owner))
-	item := func(role string, p catalog.Privileges) string {
-		letters := []byte{}
-		for _, l := range []struct {
-			letter byte
-			of     catalog.Privileges
-		}{{'a', catalog.MayInsert}, {'r', catalog.MaySelect}, {'w', catalog.MayUpdate}, {'d', catalog.MayDelete}, {'U', catalog.MayUse}, {'C', catalog.MayCreate}} {
-			if p&l.of != 0 {
-				letters = append(letters, l.letter)
-			}
-		}
-		return role + "=" + string(letters) + "/" + owner
-	}
-	items := []string{item(owner, o.Grantable())}
-	for _, role := range o.Grantees() {
-		items = append(items, item(either(role == catalog.Public, "", quote(role)).text, o.Granted(role)))
-	}
-	return array(items)
 }
 
-// tablePrivileges shows the owner's rights and the grants that reach a table, as far as they concern the user.
-func tablePrivileges(r *relation) (rows []row) {
-	state, viewer := r.s.ex.Txn.Catalog(), r.s.ex.Names.Actor()
-	add := func(role string, names ...string) {
-		if r.object != nil && role != catalog.Public && !viewer.IsMember(role) && viewer.Holds(r.object)&catalog.Owns == 0 {
-			return
+func groups(s *system) (rows []row) {
+	for _, name := range s.roles() {
+		if s.roleOf(name).Login {
+			continue
 		}
-		for _, name := range names {
-			rows = append(rows, placed(r, record{
-				"grantor": text(r.owner()), "grantee": either(role == catalog.Public, "PUBLIC", role), "privilege_type": text(name),
-				"is_grantable": yesNo(role == r.owner()), "with_hierarchy": yesNo(name == "SELECT"),
-			}))
+		var members []oid
+		for _, role := range s.ex.Txn.Catalog().Roles() {
+			if slices.Contains(role.MemberOf, name) {
+				members = append(members, roleOID(role.Name))
+			}
+		}
+		rows = append(rows, record{"groname": text(name), "grosysid": number(roleOID(name)), "grolist": array(members)}.row)
+	}
+	return rows
+}
+
+// isMember also knows who is the owner of the current database.
+func (s *system) isMember(actor catalog.Actor, role string) bool {
+	if o := s.ex.Txn.Catalog().Get(s.directory().database); o != nil && role == databaseOwnerName {
+		role = o.Owner
+	}
+	return actor.IsMember(role)
+}
+
+func enabledRoles(s *system) (rows []row) {
+	for _, name := range s.roles() {
+		if s.isMember(s.ex.Names.Actor(), name) {
+			rows = append(rows, record{"role_name": text(name)}.row)
 		}
 	}
-	add(r.owner(), "INSERT", "SELECT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER")
-	granted := map[string]catalog.Privileges{r.owner(): catalog.OnData}
-	for o := r.object; o != nil; o = state.Get(o.Parent) {
-		for _, role := range o.Grantees() {
-			add(role, (o.Granted(role) & catalog.OnData &^ granted[role]).Names()...)
-			granted[role] |= o.Granted(role)
+	return rows
+}
+
+func applicableRoles(s *system) (rows []row) {
+	for _, role := range s.ex.Txn.Catalog().Roles() {
+		for _, parent := range role.MemberOf {
+			if s.ex.Names.Actor().IsMember(role.Name) {
+				rows = append(rows, record{"grantee": text(role.Name), "role_name": text(parent), "is_grantable": yesNo(false)}.row)
+			}
 		}
 	}
 	return rows
@@ -145,35 +153,34 @@ func (s *system) asked(args []string, n int) (catalog.Actor, error) {
 }
 
 // holds answers a privilege function of at most n arguments, the last of which lists privileges of which any will do.
-// The object is nil for one of the system's own.
-func (s *system) holds(args []string, n int, o *catalog.Object) (cell, error) {
+// The object is nil for one of the system's own. A grant on one of some columns will do too.
+func (s *system) holds(args []string, n int, o *catalog.Object, columns ...*column) (cell, error) {
 	actor, err := s.asked(args, n)
 	if err != nil {
 		return null, err
 	}
-	held := catalog.MaySelect | catalog.MayUse
+	held, options := catalog.MaySelect|catalog.MayUse, catalog.Privileges(0)
 	if actor.Admin || o != nil && s.ex.Txn.IsTemporary(o) {
-		held = ^catalog.Privileges(0)
+		held, options = ^catalog.Privileges(0), ^catalog.Privileges(0)
 	} else if o != nil {
-		held = actor.Holds(o)
+		held, options = actor.Holds(o), actor.MayGrant(o, "")
+		for _, c := range columns {
+			held, options = held|actor.HoldsOn(o, c.name), options|actor.MayGrant(o, c.name)
+		}
 	}
 	found := false
 	for word := range strings.SplitSeq(args[len(args)-1], ",") {
 		name, _, withOption := strings.Cut(strings.TrimSpace(lower(word)), " with ")
 		need := rights.Named(name)
 		switch name {
-		case "references", "trigger":
-			need = catalog.Owns
+
 		case "temporary", "temp", "execute", "member":
 		default:
 			if need == 0 {
 				return null, sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized privilege type: %q", strings.TrimSpace(word))
 			}
 		}
-		if withOption {
-			need = catalog.Owns
-		}
-		found = found || need&^held == 0
+		found = found || need&^held == 0 && (!withOption || options != 0 && need&^options == 0)
 	}
 	return flag(found), nil
 }
@@ -185,7 +192,11 @@ func privilege(t regType, bare bool) function {
 		if err != nil {
 			return null, err
 		}
-		answer, err := s.holds(args, 3, s.ex.Txn.Catalog().Get(catalog.ID(id)))
+		o := s.ex.Txn.Catalog().Get(catalog.ID(id))
+		if r := s.relation(id); r != nil {
+			o = r.guard()
+		}
+		answer, err := s.holds(args, 3, o)
 		return when(t.name(s, id) != "", answer), err
 	}
 }
@@ -207,7 +218,7 @@ func hasRole(s *system, args []string) (cell, error) {
 	if err == nil {
 		_, err = s.holds(args, 3, nil) // for a word that is no privilege
 	}
-	return flag(actor.Admin || actor.IsMember(s.roleName(id)) && !strings.Contains(lower(args[len(args)-1]), " with ")), err
+	return flag(actor.Admin || s.isMember(actor, s.roleName(id)) && !strings.Contains(lower(args[len(args)-1]), " with ")), err
 }
 
 func databasePrivilege(s *system, args []string) (cell, error) {
@@ -223,13 +234,21 @@ func columnPrivilege(s *system, args []string) (cell, error) {
 	if c == nil {
 		return null, err
 	}
-	return s.holds(args, 4, c.of.object)
+	return s.holds(args, 4, c.of.object, c)
 }
 
-// visibleOnly makes a view of information_schema leave out, as in PostgreSQL, the tables on which the user has no rights.
+func anyColumnPrivilege(s *system, args []string) (cell, error) {
+	id, err := s.subject(regClass, false, args)
+	if r := s.directory().byOID[id]; err == nil && r != nil && r.object != nil && r.object.HasColumnGrants() {
+		return s.holds(args, 3, r.object, r.outline()...)
+	}
+	return privilege(regClass, false)(s, args)
+}
+
+// visibleOnly makes a view of information_schema leave out, as in PostgreSQL, sequences and the tables on which the user has no rights.
 func visibleOnly(rows func(*relation) []row) func(*relation) []row {
 	return func(r *relation) []row {
-		if r.object != nil && !r.s.ex.Names.Sees(r.object) {
+		if r.sequence != nil || r.object != nil && !r.s.ex.Names.Sees(r.object) {
 			return nil
 		}
 		return rows(r)

@@ -60,19 +60,12 @@ func (s *system) counter(id oid, first, second catalog.Privileges) (counter, err
 	if o := s.ex.Txn.Catalog().Get(catalog.ID(id)); o != nil && o.Sequence != nil {
 		return counter{s, txn.Counter{ID: o.ID}, o.Name, o}, s.ex.Names.AuthorizeAny(o, first, second)
 	}
-	for _, r := range s.directory().relations {
-		if !r.mayOwn(id) {
-			continue
+	if r := s.relation(id); r != nil && r.numbered != nil {
+		if first == catalog.MayUse {
+			first = catalog.MayInsert
 		}
-		for _, c := range r.read().columns {
-			if c.sequence != id {
-				continue
-			}
-			if first == catalog.MayUse {
-				first = catalog.MayInsert
-			}
-			return counter{s, txn.Counter{ID: r.object.ID, Column: c.name}, c.sequenceName(), r.object}, s.ex.Names.AuthorizeAny(r.object, first, second)
-		}
+		o := r.guard()
+		return counter{s, txn.Counter{ID: o.ID, Column: r.numbered.name}, r.name, o}, s.ex.Names.AuthorizeAny(o, first, second)
 	}
 	if _, name := s.class(id); name != "" {
 		return counter{}, sqlerr.New(sqlerr.WrongObjectType, "%q is not a sequence", name)
@@ -184,7 +177,7 @@ func (s *system) Sequence(name ast.Name) (bind.Relation, bool, error) {
 		return bind.Relation{}, true, err
 	}
 	_, p, err := c.state()
-	row := run.NewResult(run.Col("last_value", types.BigInt), run.Col("log_cnt", types.BigInt), run.Col("is_called", types.Bool)).
+	row := run.NewResult(sequenceColumns()...).
 		Add(types.BigIntValue(p.Last), types.BigIntValue(0), types.BoolValue(p.Called))
 	return bind.Relation{Node: row.Node(), Name: name.Parts(), Columns: row.Cols}, true, err
 }

@@ -37,8 +37,9 @@ type system struct {
 	scans     map[*plan.Column]*scan
 	names     *directory
 	roleNames []string
-	// asPublic shows the default schema under the name by which the statement asks for it.
-	asPublic bool
+	types     *typeTable
+	// renamed shows the default schema under its other name, by which the statement asks for it.
+	renamed bool
 }
 
 // scan is one read of a table or view.
@@ -146,7 +147,10 @@ func (s *system) Relation(name ast.Name, path []string) bind.Relation {
 	sc := &scan{table: table, count: &plan.Const{Value: types.BigIntValue(0)}}
 	call := s.callback(func(args []string) (cell, error) {
 		column := table.columns[atoi(args[0])]
-		if c := sc.rows[atoi(args[1])](column.name); c.set || !column.notNull {
+		switch c := sc.rows[atoi(args[1])](column.name); {
+		case c.set && column.name == "data_type" && column.typ.Alias == types.RegType: // information_schema has the same name for text
+			return regDataType.cast(s, []string{c.text})
+		case c.set || !column.notNull:
 			return c, nil
 		}
 		return zeroOf(column.typ), nil
@@ -167,7 +171,18 @@ func (s *system) Relation(name ast.Name, path []string) bind.Relation {
 		s.scans = map[*plan.Column]*scan{}
 	}
 	s.scans[number] = sc
-	return bind.Relation{Node: node, Name: []string{s.databaseName(), table.schema, table.name}, Columns: node.Columns()}
+	relation := bind.Relation{Node: node, Name: []string{s.databaseName(), table.schema, table.name}, Columns: node.Columns()}
+	if table.kind == "r" {
+		own := plan.Computed("tableoid", plan.Constant(types.Value{Type: types.Oid.Type(), Int: int64(table.oid)}))
+		node.Outputs = append(node.Outputs, own)
+		relation.Hidden = func(name string) *plan.Column {
+			if name != own.Column.Name {
+				return nil
+			}
+			return own.Column
+		}
+	}
+	return relation
 }
 
 // scanOf returns the scan whose rows a node numbers, or nil.
@@ -196,7 +211,7 @@ func (s *system) Prepare(ctx context.Context, root plan.Node) error {
 	if pending == nil {
 		return nil
 	}
-	s.asPublic = s.asPublic || s.asksForPublic(root)
+	s.renamed = s.renamed || s.asksForOtherName(root)
 	n := s.narrowing(root)
 	for _, sc := range pending {
 		s.fill(sc, n)
@@ -212,21 +227,24 @@ func (s *system) fill(sc *scan, n *narrowing) {
 	if source.rows != nil {
 		sc.rows = slices.Clone(source.rows(s))
 	}
-	if source.ofRelation != nil {
-		for _, r := range s.directory().relations {
-			if n.admits(sc, r, false) {
-				sc.rows = append(sc.rows, source.ofRelation(r)...)
-			}
-			if source.ofIndexes != nil && r.isTable() && n.admits(sc, r, true) {
-				sc.rows = append(sc.rows, source.ofIndexes(r)...)
-			}
+	for _, r := range s.directory().relations {
+		if source.ofRelation != nil && n.admits(sc, r, false) {
+			sc.rows = append(sc.rows, source.ofRelation(r)...)
+		}
+		if source.ofParts != nil && r.isTable() && n.admits(sc, r, true) {
+			sc.rows = append(sc.rows, source.ofParts(r)...)
 		}
 	}
 	sc.count.Value.Int = int64(len(sc.rows))
 }
 
-// asksForPublic reports whether a plan compares the name of a schema with 'public', and never with 'default'.
-func (s *system) asksForPublic(root plan.Node) bool {
+// asksForOtherName reports whether a plan compares the name of a schema with the one of 'public' and 'default' that the
+// session does not call the default schema by, and never with the other.
+func (s *system) asksForOtherName(root plan.Node) bool {
+	in := s.directory().schema(publicSchema)
+	if in == nil || in.object.Name != defaultSchema {
+		return false
+	}
 	names := map[*plan.Column]bool{}
 	for _, sc := range s.scans {
 		for i, c := range sc.table.columns {
@@ -257,7 +275,7 @@ func (s *system) asksForPublic(root plan.Node) bool {
 		})
 		return found
 	}
-	return mentions(publicSchema) && !mentions(defaultSchema) && s.ex.Txn.Catalog().Lookup(s.directory().database, publicSchema) == nil
+	return mentions(otherName(in.name)) && !mentions(in.name)
 }
 
 // followNames marks the columns of n that pass on marked ones.

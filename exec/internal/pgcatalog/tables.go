@@ -12,6 +12,8 @@ import (
 )
 
 // data holds what is the same in every PostgreSQL 15: the columns of the catalogs, where "!" marks NOT NULL, the
+// built-in types that deltad has, their input and output functions, casts, operators and operator classes, and the
+// names of the time zones.
 // built-in types that deltad has, their input and output functions, and the names of the time zones.
 //
 //go:embed data
@@ -41,10 +43,10 @@ type systemColumn struct {
 type source struct {
 	// rows are those that describe no relation.
 	rows func(*system) []row
-	// ofRelation gives those that describe one table or view, and ofIndexes those that describe its indexes as
-	// relations in their own right.
-	ofRelation, ofIndexes func(*relation) []row
-	keys                  keys
+	// ofRelation gives those that describe one relation. ofParts gives those in which a part of a table, such as an
+	// index, stands in a relation's place.
+	ofRelation, ofParts func(*relation) []row
+	keys                keys
 }
 
 // sources is by name, which no two system tables share.
@@ -52,7 +54,9 @@ var sources map[string]source
 
 func init() {
 	sources = map[string]source{}
-	for _, group := range []map[string]source{relationSources(), constraintSources(), serverSources(), standardSources()} {
+	for _, group := range []map[string]source{
+		relationSources(), constraintSources(), typeSources(), sequenceSources(), linkSources(), statisticsSources(), serverSources(), standardSources(),
+	} {
 		maps.Copy(sources, group)
 	}
 }
@@ -82,7 +86,10 @@ var systemTables = sync.OnceValue(func() (tables []*systemTable) {
 		for column := range strings.SplitSeq(r["columns"].text, ",") {
 			column, notNull := strings.CutSuffix(column, "!")
 			name, typeName, _ := strings.Cut(column, " ")
-			t, _ := types.FromOID(uint32(builtinTypes().byName[typeName].oid()))
+			t, known := types.FromOID(uint32(builtinTypes().byName[typeName].oid()))
+			if !known {
+				t = types.Of(types.Text)
+			}
 			table.columns = append(table.columns, systemColumn{name, t, notNull})
 		}
 		tables = append(tables, table)
@@ -90,19 +97,26 @@ var systemTables = sync.OnceValue(func() (tables []*systemTable) {
 	return tables
 })
 
+var systemTablesByName = sync.OnceValue(func() map[string]*systemTable {
+	byName := map[string]*systemTable{}
+	for _, table := range systemTables() {
+		byName[table.name] = table
+	}
+	return byName
+})
+
+// classOf returns the OID of a system table.
+func classOf(name string) oid { return systemTablesByName()[name].oid }
+
 // findSystemTable searches pg_catalog whatever the path says, as PostgreSQL does.
 func findSystemTable(name, path []string) *systemTable {
 	last := len(name) - 1
-	if last > 2 {
+	table := systemTablesByName()[lower(name[last])]
+	if table == nil || last > 2 {
 		return nil
 	}
-	for _, table := range systemTables() {
-		if !strings.EqualFold(table.name, name[last]) {
-			continue
-		}
-		if last > 0 && strings.EqualFold(name[last-1], table.schema) || last == 0 && (table.schema == catalogSchema || slices.Contains(path, table.schema)) {
-			return table
-		}
+	if last > 0 && strings.EqualFold(name[last-1], table.schema) || last == 0 && (table.schema == catalogSchema || slices.Contains(path, table.schema)) {
+		return table
 	}
 	return nil
 }

@@ -134,7 +134,12 @@ var _ = []*Setting{
 	define("xmloption", "content", oneOf("content", "document"), "There is no XML to read."),
 	define("default_tablespace", "", onlyDefault(""), "There are no tablespaces."),
 	define("max_identifier_length", "255", nil, "The longest name."),
-	define("default_table_access_method", "delta", nil, "How tables are stored."),
+	define("default_table_access_method", "heap", onlyDefault("heap", "delta"), "Every table is a Delta table, which tools know by PostgreSQL's name for a plain one."),
+	define("transaction_timeout", "0", onlyDefault("0"), "A transaction as a whole has no time limit."),
+	define("default_with_oids", off, onlyDefault(off, "false"), "Rows have no OIDs."),
+	define("default_toast_compression", "pglz", oneOf("pglz", "lz4"), "Parquet has its own compression."),
+	define("restrict_nonsystem_relation_kind", "", anyText, "There are no foreign tables, and reading a view has no effects."),
+	define("block_size", "8192", nil, "The unit of pg_class.relpages."),
 	define("max_index_keys", "32", nil, "The most columns in a key."),
 	define("spark.sql.ansi.enabled", "true", onlyDefault("true"), "Overflows and bad casts are always errors."),
 }

@@ -16,7 +16,7 @@ func catalogFunctions() []*entry {
 		asks("pg_backend_pid", "-> int", "The number of this session."),
 		fn("current_schemas", "bool -> name[]", "", "", "The schemas that are searched; with true, also those that the path does not name.").with(askForArray),
 		fn("format_type", "oid, int -> text", "", "", "The name of a type with a modifier, which may be NULL.").with(formatType),
-		asks("obj_description", "oid, text='' -> text", "The comment on a table, view or schema."),
+		asks("obj_description", "oid, text='' -> text", "The comment on an object, which the system table of that name has."),
 		asks("shobj_description", "oid, text -> text", "The comment on a catalog."),
 		asks("col_description", "oid, int -> text", "The comment on a column."),
 		asks("pg_get_userbyid", "oid -> name", "The name of a role."),
@@ -47,13 +47,22 @@ func catalogFunctions() []*entry {
 		asks("pg_relation_size", "regclass, text=main -> bigint", "The same."),
 		fn("pg_indexes_size", "regclass -> bigint", "CASE WHEN $1 IS NOT NULL THEN 0 END", "", "0: indexes take no space."),
 		asks("pg_database_size", "str -> bigint", "The sizes of a catalog's tables, added up."),
+		fn("acldefault", "text, oid -> aclitem[]", "", "", "The privileges that a kind of object starts with, given its owner.").with(askForArray),
+		asks("pg_sequence_last_value", "regclass -> bigint", "The last value of a sequence, or NULL before the first."),
+		asks("pg_index_column_has_property", "regclass, int, text -> bool", "Whether a column of an index is asc, desc, nulls_first, nulls_last or orderable."),
+		asks("pg_relation_is_updatable", "regclass, bool -> int", "28 for a table, and 0 for a view, which cannot be written to."),
+		fn("pg_get_functiondef pg_get_function_sqlbody pg_get_partition_constraintdef", "oid -> text", "NULL", "", "NULL: there are no such objects."),
+		fn("pg_partition_root", "regclass -> regclass", "NULL", "", "NULL: a partition is not a table of its own."),
+		fn("row_security_active", "str -> bool", "CASE WHEN $1 IS NOT NULL THEN false END", "", "False: there are no row policies."),
+		fn("pg_opclass_is_visible pg_opfamily_is_visible pg_operator_is_visible", "oid -> bool", "CASE WHEN $1 IS NOT NULL THEN true END", "",
+			"True: all are in pg_catalog."),
 		asks("pg_size_pretty", "numeric -> text", "A number of bytes with a unit."),
 	}
 	for _, reg := range []string{"regclass", "regtype", "regproc", "regprocedure", "regnamespace", "regrole"} {
 		entries = append(entries, asks("to_"+reg, "text -> "+reg, "The cast, with NULL for a name that does not exist."))
 	}
 	for _, name := range []string{
-		"has_table_privilege has_any_column_privilege has_sequence_privilege", "has_schema_privilege", "has_database_privilege",
+		"has_table_privilege has_sequence_privilege", "has_any_column_privilege", "has_schema_privilege", "has_database_privilege",
 		"has_function_privilege", "has_type_privilege", "pg_has_role",
 	} {
 		entries = append(entries, asks(name, "str, text -> bool", "Whether the user has one of some privileges on an object, given by name or OID. Another user may come first."),
@@ -76,6 +85,9 @@ func sequenceFunctions() []*entry {
 func catalogSets() []*entry {
 	return []*entry{
 		fn("pg_get_keywords", "-> rows", "", "", "The reserved words.").with(keywords),
+		fn("aclexplode", "aclitem[] -> rows", "", "", "A row for each privilege in an access list.").with(explodeAccessList),
+		fn("pg_options_to_table", "text[] -> rows", "list_transform($1, lambda o: struct_pack(option_name := split_part(o, '=', 1), "+
+			"option_value := CASE WHEN contains(o, '=') THEN substr(o, strpos(o, '=') + 1) END))", "", "The names and values of options.").with(optionRows),
 		fn("pg_partition_ancestors", "regclass -> regclass[]", "[]", "", "No rows: a partition is not a table of its own."),
 		fn("information_schema._pg_expandarray", "T[] -> rows", "list_transform($1, lambda x, i: struct_pack(x := x, n := i))", "",
 			"The elements of an array as x, and their positions as n.").with(expandArray),
@@ -113,6 +125,23 @@ func keywords(c *call) error {
 	c.Result, c.Spread = c.rowsOf(row), true
 	c.DuckDB = "list_transform(string_split(" + c.add(types.TextValue(strings.Join(parser.Reserved(), " "))) + ", ' '), lambda w: " +
 		"struct_pack(word := w, catcode := 'R', barelabel := false, catdesc := 'reserved', baredesc := 'requires AS'))"
+	return nil
+}
+
+func explodeAccessList(c *call) error {
+	text := types.Of(types.Text)
+	items := &plan.Call{Name: "array_to_string", Args: []plan.Expr{c.Args[0]}, Result: text, DuckDB: "array_to_string($1, ' ')"}
+	grants, err := c.env.Ask(c.Name, text, items)
+	c.Args[0], c.Spread = grants, true
+	c.Result = c.rowsOf(types.StructOf(types.Field{Name: "grantor", Type: types.Oid.Type()}, types.Field{Name: "grantee", Type: types.Oid.Type()},
+		types.Field{Name: "privilege_type", Type: text}, types.Field{Name: "is_grantable", Type: types.Of(types.Bool)}))
+	c.DuckDB = `from_json($1, '[{"grantor": "BIGINT", "grantee": "BIGINT", "privilege_type": "VARCHAR", "is_grantable": "BOOLEAN"}]')`
+	return err
+}
+
+func optionRows(c *call) error {
+	text := types.Of(types.Text)
+	c.Result, c.Spread = c.rowsOf(types.StructOf(types.Field{Name: "option_name", Type: text}, types.Field{Name: "option_value", Type: text})), true
 	return nil
 }
 
