@@ -78,7 +78,7 @@ func TestACachedPlanFollowsDefinitions(t *testing.T) {
 		{"CREATE VIEW v AS SELECT a FROM t; CREATE VIEW w AS SELECT a FROM v", "SELECT * FROM w", "1", "ALTER VIEW v AS SELECT 5 AS a", "5"},
 		{"CREATE SCHEMA s; CREATE TABLE s.u AS SELECT 7 AS n", "SELECT * FROM s.u", "7", "ALTER SCHEMA s RENAME TO r", "42P01"},
 		{"", "SELECT * FROM t", "1|x", "CREATE SCHEMA test; CREATE TABLE test.t AS SELECT 'own' AS c", "own"},
-		{"", "SELECT current_schema()", "default", "CREATE SCHEMA test", "test"},
+		{"", "SELECT current_schema()", "public", "CREATE SCHEMA test", "test"},
 		{"", insertOne, "1|", "ALTER TABLE t ALTER COLUMN b SET DEFAULT 'd'", "1|d"},
 		{"", insertOne, "1|", "DELETE FROM t; ALTER TABLE t ALTER COLUMN b SET NOT NULL", "23502"},
 		{"", insertOne, "1|", "DELETE FROM t; ALTER TABLE t ADD CONSTRAINT c CHECK (a > 1)", "23514"},

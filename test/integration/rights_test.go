@@ -195,7 +195,7 @@ func TestAMemberOfAnAdminCannotReadAsOneThroughAView(t *testing.T) {
 	m := newTeam(t)
 	harness.Exec(t, m.admin, "CREATE ROLE boss SUPERUSER", "GRANT boss TO owner", "CREATE TABLE secret (n INT)", "CREATE VIEW theirs AS SELECT 1 AS n", "ALTER VIEW theirs OWNER TO boss")
 	// Once the decoy is dropped, its name means the admin's table.
-	harness.Exec(t, m.owner, "SET search_path = s, public", "CREATE TABLE secret (n INT)", "CREATE VIEW mine AS TABLE secret",
+	harness.Exec(t, m.owner, "SET search_path = s, public", "CREATE TABLE secret (n INT) USING DELTA", "CREATE VIEW mine AS TABLE secret",
 		"CREATE OR REPLACE VIEW public.theirs AS TABLE secret", "ALTER TABLE secret OWNER TO boss", "DROP TABLE s.secret")
 	for _, sql := range []string{"ALTER VIEW mine OWNER TO boss", "ALTER TABLE mine OWNER TO boss", "TABLE mine", "TABLE theirs"} {
 		assert.Equal(t, denied, try(t, m.owner, sql), sql)
@@ -237,7 +237,7 @@ func TestLogins(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Options{})
 	trusted := server.Connect(t)
-	harness.Exec(t, trusted, "CREATE TABLE t AS SELECT 1 AS n", "CREATE VIEW early AS TABLE t")
+	harness.Exec(t, trusted, "CREATE TABLE t USING DELTA AS SELECT 1 AS n", "CREATE VIEW early AS TABLE t")
 	assert.Equal(t, "55000", try(t, trusted, "CREATE USER bi PASSWORD 'x'"), "it would lock every admin out")
 	harness.Exec(t, trusted, "CREATE USER root SUPERUSER PASSWORD 'ⅸ é'", "CREATE USER bi PASSWORD 'x'", "CREATE USER idle", "CREATE ROLE crew PASSWORD 'x'",
 		// The verifier is that of RFC 7677's example.
@@ -267,11 +267,11 @@ func TestRolesKeepTheirRules(t *testing.T) {
 	for sql, want := range map[string]string{
 		"ALTER USER admin NOSUPERUSER": "55000", "ALTER USER admin PASSWORD NULL": "55000", "DROP USER admin": "55006", "CREATE USER reader": "42710",
 		"CREATE USER IF NOT EXISTS reader": "", "DROP ROLE IF EXISTS ghost": "", "DROP ROLE ghost": "42704", "GRANT SELECT ON t TO ghost": "42704",
-		"GRANT reader TO readers": "42P17", "CREATE ROLE public": "42P17", "GRANT CREATE ON t TO reader": "0LP01", "GRANT SELECT (id) ON t TO reader": "0A000",
-		"GRANT SELECT ON t TO reader WITH GRANT OPTION": "0A000", "CREATE USER x CREATEDB": "0A000", "GRANT ALL (id) ON t TO reader": "0A000",
+		"GRANT reader TO readers": "42P17", "CREATE ROLE public": "42P17", "GRANT CREATE ON t TO reader": "0LP01", "GRANT SELECT (ghost) ON t TO reader": "42703",
+		"GRANT SELECT ON t TO PUBLIC WITH GRANT OPTION": "0LP01", "CREATE USER x CREATEROLE": "0A000", "GRANT DELETE (id) ON t TO reader": "0LP01",
 		"GRANT SELECT ON ANY FILE TO reader": "0A000", "GRANT readers TO nobody WITH INHERIT FALSE": "0A000", "ALTER TABLE t OWNER TO ghost": "42704",
 		"CREATE ROLE free WITH LOGIN CONNECTION LIMIT -1 VALID UNTIL 'infinity' PASSWORD 'x'": "", "CREATE USER x CONNECTION LIMIT 1": "0A000",
-		"CREATE USER x VALID UNTIL '2030-01-01'": "0A000",
+		"CREATE USER x VALID UNTIL 'soon'": "22007",
 	} {
 		assert.Equal(t, want, try(t, m.admin, sql), sql)
 	}

@@ -80,11 +80,14 @@ func clone(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, target
 	if options.Deep {
 		metrics["numCopiedFiles"], metrics["copiedFilesSize"] = p.Added.Files, p.Added.Bytes
 	}
-	err = target.Stage(txn.Change{Operation: "CLONE", Afresh: true, Actions: p.Actions, Metrics: metrics, Parameters: deltalog.TextMap{
+	err = target.StageCopy(txn.Change{Operation: "CLONE", Afresh: true, Actions: p.Actions, Metrics: metrics, Parameters: deltalog.TextMap{
 		"source": source.Name, "sourceVersion": strconv.FormatInt(snapshot.Version(), 10), "isShallow": strconv.FormatBool(shallow),
 	}})
 	if err == nil {
 		err = separate(ctx, ex, target.Table, source.ID)
+	}
+	if target.Snapshot = target.Table.Snapshot(); err == nil {
+		err = target.NoteNeeds()
 	}
 	if err != nil || !slices.ContainsFunc(stmt.Properties, func(p ast.Option) bool { return isConstraintProperty(p.Key) }) {
 		return err

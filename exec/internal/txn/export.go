@@ -18,7 +18,7 @@ type exported struct {
 
 // ExportSnapshot returns a name for what the transaction sees.
 func (t *Txn) ExportSnapshot() (string, error) {
-	if !t.keepsSnapshots() {
+	if !t.KeepsSnapshots() {
 		return "", sqlerr.Unsupported("exporting the snapshot of a READ COMMITTED transaction").WithHint("Begin it with ISOLATION LEVEL REPEATABLE READ.")
 	}
 	id := uuid.NewString()

@@ -65,7 +65,7 @@ func (tb *Table) hasLatestDefinition() bool {
 
 // passMoves takes a snapshot that is kept to the latest version, if that has the same rows in other files.
 func (tb *Table) passMoves(ctx context.Context) error {
-	if !tb.txn.keepsSnapshots() || tb.isNew() || tb.addressed || len(tb.actions()) > 0 {
+	if !tb.txn.KeepsSnapshots() || tb.isNew() || tb.addressed || len(tb.actions()) > 0 {
 		return nil
 	}
 	latest, err := tb.Log().Latest(ctx)
@@ -245,7 +245,7 @@ func (tb *Table) awaitLease(ctx context.Context, wait Wait) (lease *objectstore.
 
 // CheckCurrent fails if the transaction keeps a snapshot of a held table whose rows are no longer the latest.
 func (tb *Table) CheckCurrent(ctx context.Context) error {
-	if !tb.txn.keepsSnapshots() || tb.isNew() {
+	if !tb.txn.KeepsSnapshots() || tb.isNew() {
 		return nil
 	}
 	latest, err := tb.Log().Latest(ctx)

@@ -23,7 +23,7 @@ func (tb *Table) ReserveIdentity(ctx context.Context, column string, n int64) (i
 		}
 		key, latest := keyOf(tb.view.Metadata(), column), tb.root
 		// The statement's own view will do, unless it is old or another server has had the lease since the mark was read.
-		if tb.txn.keepsSnapshots() || !tb.shared.counters.isCurrent(key, tb.generation) {
+		if tb.txn.KeepsSnapshots() || !tb.shared.counters.isCurrent(key, tb.generation) {
 			var err error
 			if latest, err = tb.Log().Latest(ctx); err != nil {
 				return 0, tb.explainMissing(ctx, err)

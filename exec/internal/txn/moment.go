@@ -49,7 +49,7 @@ func (t *Txn) takeMoment(ctx context.Context, expected []Ref) error {
 // atMoment returns a managed table as of the transaction's moment, if it has one. Latest was read after that.
 func (tb *Table) atMoment(ctx context.Context, latest *deltalog.Snapshot) (*deltalog.Snapshot, error) {
 	m := tb.txn.moment
-	if m == nil || !tb.txn.keepsSnapshots() || !latest.Made().After(m.at) {
+	if m == nil || !tb.txn.KeepsSnapshots() || !latest.Made().After(m.at) {
 		return latest, nil
 	}
 	s, err := tb.madeBy(ctx, m, latest)

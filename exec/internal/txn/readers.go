@@ -42,7 +42,7 @@ func (r *readers) add(t *Txn) {
 	if r.active == nil {
 		r.active = map[*Txn]reader{}
 	}
-	r.active[t] = reader{r.clock, t.keepsSnapshots(), time.Now()}
+	r.active[t] = reader{r.clock, t.KeepsSnapshots(), time.Now()}
 }
 
 // join makes t blind to what another is blind to, and reports whether that one still reads.

@@ -99,7 +99,7 @@ func (tb *Table) LockRow(ctx context.Context, seenIn View, value index.Value, mo
 			break
 		}
 		tb.txn.ReleaseRowLocks(mark) // which would stand for the next row to get that key
-		if tb.txn.keepsSnapshots() {
+		if tb.txn.KeepsSnapshots() {
 			return nil, false, concurrent(gone.to == "")
 		} else if gone.to == "" {
 			return nil, true, nil
@@ -111,7 +111,7 @@ func (tb *Table) LockRow(ctx context.Context, seenIn View, value index.Value, mo
 		return nil, false, err
 	}
 	row, err := current.Only(ctx, key, value, indexes.All)
-	switch keeps := tb.txn.keepsSnapshots(); {
+	switch keeps := tb.txn.KeepsSnapshots(); {
 	case err != nil:
 		return nil, false, err
 	case row == nil && keeps:
@@ -151,7 +151,7 @@ func (tb *Table) Strengthen(ctx context.Context, row *Row) error {
 
 // CheckSeen fails under REPEATABLE READ unless the transaction's snapshot has a current row, which has a value of a unique key.
 func (tb *Table) CheckSeen(ctx context.Context, current View, row *Row, key index.Key, value index.Value) error {
-	if !tb.txn.keepsSnapshots() {
+	if !tb.txn.KeepsSnapshots() {
 		return nil
 	}
 	_, err := tb.isSeen(ctx, tb.View(), current, row, key, value)
@@ -199,7 +199,7 @@ func (tb *Table) isSeen(ctx context.Context, in, current View, row *Row, key ind
 	}
 	seen, err := in.Only(ctx, key, value, nil)
 	same := seen != nil && row.place.Is(seen.place)
-	if same || err != nil || !tb.txn.keepsSnapshots() {
+	if same || err != nil || !tb.txn.KeepsSnapshots() {
 		return same, err
 	}
 	if seen != nil && seen.madeBy == 0 {

@@ -18,10 +18,8 @@ func (t *Txn) HasRead() bool { return t.asOf != nil }
 // ForgetReads lets the next statement take the snapshot of a transaction that has only taken locks so far.
 func (t *Txn) ForgetReads() { t.asOf = nil }
 
-func (t *Txn) keepsSnapshots() bool { return t.options.Isolation >= ast.RepeatableRead }
-
 // KeepsSnapshots reports whether all statements of the transaction see the same.
-func (t *Txn) KeepsSnapshots() bool { return t.keepsSnapshots() }
+func (t *Txn) KeepsSnapshots() bool { return t.options.Isolation >= ast.RepeatableRead }
 
 // Recall lets a statement be bound before StartStatement: it brings Catalog up to what this server knows already.
 func (t *Txn) Recall() error { return t.applyCatalog(t.m.Catalog.Known()) }
@@ -40,8 +38,8 @@ func (t *Txn) CatchUp(ctx context.Context) error { return t.catchUp(ctx) }
 func (t *Txn) catchUp(ctx context.Context, alsoExpected ...Ref) error {
 	// A view takes the catalog first, so that no table is taken from before a commit that the catalog has decided.
 	// The cached catalog can go first without a request, and then stands if the store has no later one.
-	known, renews := t.m.Catalog.Known(), t.asOf == nil || !t.keepsSnapshots()
-	if renews && t.keepsSnapshots() {
+	known, renews := t.m.Catalog.Known(), t.asOf == nil || !t.KeepsSnapshots()
+	if renews && t.KeepsSnapshots() {
 		return t.takeMoment(ctx, slices.Concat(t.expected, alsoExpected))
 	}
 	if renews {

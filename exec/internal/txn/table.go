@@ -177,7 +177,7 @@ func (tb *Table) LoadDefinition(ctx context.Context) error {
 	if err != nil {
 		return tb.explainMissing(ctx, err)
 	}
-	if tb.txn.keepsSnapshots() {
+	if tb.txn.KeepsSnapshots() {
 		tb.txn.releases = append(tb.txn.releases, tb.txn.m.Pin(root))
 	}
 	tb.freshness, tb.txn.fresh = loaded, append(tb.txn.fresh, tb)
@@ -200,7 +200,7 @@ func (tb *Table) visible(ctx context.Context) (base, root *deltalog.Snapshot, er
 			return nil, nil, err
 		}
 	}
-	if tb.IsHeld() && !tb.temporary && !t.keepsSnapshots() {
+	if tb.IsHeld() && !tb.temporary && !t.KeepsSnapshots() {
 		if preparedFor(base) != 0 {
 			base, err = t.m.resolvePrepared(ctx, tb)
 		}
@@ -212,7 +212,7 @@ func (tb *Table) visible(ctx context.Context) (base, root *deltalog.Snapshot, er
 	if !tb.Managed || tb.IsTemporary() {
 		return base, base, nil
 	}
-	if t.keepsSnapshots() && t.asOf.Get(tb.ID) == nil {
+	if t.KeepsSnapshots() && t.asOf.Get(tb.ID) == nil {
 		return nil, nil, conflict("table %s was created after this transaction began to read", tb.Name)
 	}
 	if base, err = tb.atMoment(ctx, base); err != nil {

@@ -138,7 +138,7 @@ func (v View) Files(ctx context.Context, scratchPath func() (string, error)) (*d
 // Current returns the table with all that is committed by now, and the transaction's own changes. Locks keep the rows and
 // keys that they stand for as they are there.
 func (tb *Table) Current(ctx context.Context) (View, error) {
-	if tb.isNew() || tb.temporary || tb.IsHeld() && !tb.txn.keepsSnapshots() {
+	if tb.isNew() || tb.temporary || tb.IsHeld() && !tb.txn.KeepsSnapshots() {
 		return tb.View(), nil
 	}
 	s, err := tb.known(ctx)

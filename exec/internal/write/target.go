@@ -98,6 +98,15 @@ func (t *Target) Read() *scan.Source {
 // Stage makes a change, together with the new definition if there is one, part of the transaction.
 // A change that does nothing gets no version.
 func (t *Target) Stage(c txn.Change) error {
+	old := t.Table.Snapshot().Metadata()
+	if err := t.StageCopy(c); err != nil || t.Table.Snapshot().Metadata() == old {
+		return err
+	}
+	return t.NoteNeeds()
+}
+
+// StageCopy is Stage for a definition that still names what belongs to another table. NoteNeeds must follow once it does not.
+func (t *Target) StageCopy(c txn.Change) error {
 	c.Actions = slices.Concat(t.actions, c.Actions)
 	if c.Afresh {
 		c.Actions = append(c.Actions, t.forgetLoads()...)
@@ -110,18 +119,15 @@ func (t *Target) Stage(c txn.Change) error {
 		return err
 	}
 	c.Actions = append(c.Actions, fence...)
-	old := t.Table.Snapshot().Metadata()
 	if err := t.Table.Stage(c); err != nil {
 		return err
 	}
-	if t.actions, t.Snapshot = nil, t.Table.Snapshot(); t.Snapshot.Metadata() == old {
-		return nil
-	}
-	return t.noteNeeds()
+	t.actions, t.Snapshot = nil, t.Table.Snapshot()
+	return nil
 }
 
-// noteNeeds tells the catalog what the table's definition has come to depend on.
-func (t *Target) noteNeeds() error {
+// NoteNeeds tells the catalog what the table's definition has come to depend on.
+func (t *Target) NoteNeeds() error {
 	o, needs := t.ex.Txn.Catalog().Get(t.Table.ID), table.Needs(t.Snapshot.Metadata())
 	// A table that comes from another warehouse, or goes back to an older version, may name what is not here.
 	needs = slices.DeleteFunc(needs, func(id catalog.ID) bool { return t.ex.Txn.Catalog().Get(id) == nil })
