@@ -228,6 +228,7 @@ func (s *fakeSession) Fail(context.Context) {
 	}
 }
 
+func (*fakeSession) TypeOf(uint32) (types.Type, bool)                      { return types.Type{}, false }
 func (*fakeSession) Savepoints() int                                       { return 0 }
 func (*fakeSession) Cursor(string) session.Cursor                          { return nil }
 func (*fakeSession) IdleLimit(session.Wait) (time.Duration, *sqlerr.Error) { return 0, nil }

@@ -46,6 +46,7 @@ func (c *conn) bind(message *pgproto3.Bind) error {
 	}
 	p := &portal{conn: c, name: name, statement: s, params: make([]types.Value, len(s.params)), savepoints: c.session.Savepoints()}
 	for i, data := range message.Parameters {
+		s.params[i].Type = c.current(s.params[i].Type)
 		if p.params[i], err = s.params[i].Fit(data, binary[i]).Decode(data, binary[i], c.session.Zone()); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"deltad/internal/codec"
 	"deltad/internal/session"
+	"deltad/internal/sql/coerce"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -40,7 +41,11 @@ func (c *conn) prepare(ctx context.Context, name, text string, oids []uint32) er
 	for _, oid := range oids {
 		param, err := codec.Declared(oid)
 		if err != nil {
-			return err
+			t, defined := c.session.TypeOf(oid)
+			if !defined {
+				return err
+			}
+			param = codec.Param{OID: oid, Type: codec.Inferred(coerce.Loose(t)).Type}
 		}
 		s.params, s.declared = append(s.params, param), append(s.declared, param.Type)
 	}
@@ -86,6 +91,21 @@ func (s *statement) inferParams(described []types.Type) {
 	}
 }
 
+// current returns the type of a parameter with the values that its enum has now.
+func (c *conn) current(t types.Type) types.Type {
+	n, elem := t.Dimensions()
+	if !elem.IsEnum() {
+		return t
+	}
+	now, ok := c.session.TypeOf(elem.OID())
+	if !ok {
+		return t
+	} else if n > 0 {
+		return types.ArrayOf(now).WithDimensions(n)
+	}
+	return now
+}
+
 func (c *conn) findStatement(name string) (*statement, error) {
 	if s := c.statements[name]; s != nil {
 		return s, nil
@@ -128,7 +148,11 @@ func (c *conn) Prepared(name string) (_ session.Statement, d session.Description
 	} else if s.parsed == nil {
 		return nil, d, sqlerr.Unsupported("EXECUTE of an empty statement")
 	}
-	return s.parsed, session.Description{Params: s.described, Columns: s.columns}, nil
+	for _, t := range s.described {
+		d.Params = append(d.Params, c.current(t))
+	}
+	d.Columns = s.columns
+	return s.parsed, d, nil
 }
 
 // Deallocate implements session.Names.

@@ -24,7 +24,12 @@ func (e *Encoder) appendBinary(out []byte, v *engine.Vector, row int) []byte {
 		return network.AppendUint16(out, uint16(v.Int(row)))
 	case types.Int:
 		return network.AppendUint32(out, uint32(v.Int(row)))
+	case types.Inet, types.Cidr:
+		return e.appendBinaryNetwork(out, string(v.Bytes(row)), t.Kind)
 	case types.BigInt, types.Time:
+		if t.Alias == types.Tid {
+			return appendBinaryTid(out, v.Int(row))
+		}
 		return network.AppendUint64(out, uint64(v.Int(row)))
 	case types.Real:
 		return network.AppendUint32(out, math.Float32bits(float32(v.Float(row))))
@@ -48,7 +53,7 @@ func (e *Encoder) appendBinary(out []byte, v *engine.Vector, row int) []byte {
 	case types.UUID:
 		id := v.UUID(row)
 		return append(out, id[:]...)
-	case types.JSONB:
+	case types.JSONB, types.JSONPath:
 		return append(append(out, jsonbVersion), v.Bytes(row)...)
 	case types.Array:
 		if isPostgresArray(t) {

@@ -20,7 +20,9 @@ func (e *Encoder) appendJSON(out []byte, v *engine.Vector, row int) []byte {
 	case types.Bool:
 		return strconv.AppendBool(out, v.Int(row) != 0)
 	case types.TinyInt, types.SmallInt, types.Int, types.BigInt, types.Decimal, types.JSON, types.JSONB, types.Variant:
-		return e.AppendText(out, v, row)
+		if t.Alias != types.Tid {
+			return e.AppendText(out, v, row)
+		}
 	case types.Real, types.Double:
 		if f := v.Float(row); !math.IsNaN(f) && !math.IsInf(f, 0) {
 			return e.AppendText(out, v, row)

@@ -72,6 +72,14 @@ func (p Param) malformed() error {
 
 func (p Param) decodeBinary(data []byte, zone *time.Location) (types.Value, error) {
 	v := types.Value{Type: p.Type}
+	switch {
+	case p.Type.Alias == types.Tid:
+		return p.decodeTid(data)
+	case p.Type.IsNetwork():
+		return p.decodeNetwork(data)
+	case p.Type.IsEnum():
+		return p.Decode(data, false, zone)
+	}
 	if declared, _ := types.FromOID(p.OID); declared.Alias != types.NoAlias && !declared.IsVector() {
 		return p.decodeCatalogBinary(data, declared)
 	}
@@ -91,7 +99,7 @@ func (p Param) decodeBinary(data []byte, zone *time.Location) (types.Value, erro
 			return v, p.malformed()
 		}
 		return types.Parse(text, p.Type, zone)
-	case p.Type.Kind == types.JSONB:
+	case p.Type.Kind == types.JSONB, p.Type.Kind == types.JSONPath:
 		if len(data) == 0 || data[0] != jsonbVersion {
 			return v, p.malformed()
 		}

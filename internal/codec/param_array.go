@@ -55,6 +55,7 @@ func (p Param) decodeArray(data []byte, zone *time.Location) (types.Value, error
 		return v, p.malformed()
 	case dimensions > 0 && dimensions != wanted:
 		return v, sqlerr.Unsupported("a value of %d dimensions for an array of %d", dimensions, wanted)
+	case elemOID == elem.OID():
 	case err != nil || sent.Type.OID() != elem.OID() && (!sent.Type.IsString() || !elem.IsString()):
 		return v, sqlerr.New(sqlerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d", elemOID, elem.OID())
 	}

@@ -21,6 +21,9 @@ func (e *Encoder) AppendText(out []byte, v *engine.Vector, row int) []byte {
 		}
 		return append(out, 'f')
 	case types.TinyInt, types.SmallInt, types.Int, types.BigInt:
+		if t.Alias == types.Tid {
+			return appendTid(out, v.Int(row))
+		}
 		return strconv.AppendInt(out, v.Int(row), 10)
 	case types.Real:
 		return appendFloat(out, v.Float(row), 32)

@@ -123,6 +123,8 @@ type Session interface {
 	Parse(ctx context.Context, text string) ([]Statement, error)
 	// Describe types a statement. Declared holds the types that the client gave, and Unknown where it gave none.
 	Describe(ctx context.Context, s Statement, declared []types.Type) (Description, error)
+	// TypeOf returns, as it is now, an enum or the type under a domain, or an array of these, by its OID.
+	TypeOf(oid uint32) (types.Type, bool)
 	// Execute runs a statement. Last says that the implicit transaction ends after it, so the session may commit at
 	// once and run it again on a conflict. The context covers this call only: Rows take their own.
 	// Accept, unless nil, is shown the result's columns before the statement does anything, and may refuse them.

@@ -77,7 +77,7 @@ func CanBeKey(t types.Type) bool {
 	case types.Char:
 		return t.Length > 0 // all are padded alike
 	}
-	return isCounted(t.Kind)
+	return isCounted(t.Kind) || t.EqualsAsText()
 }
 
 // Keys are those of a table's definition.

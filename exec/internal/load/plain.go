@@ -37,6 +37,9 @@ func plainValue(text string, t *types.Type) (int64, bool) {
 	case types.Int:
 		return plainNumber(text, 9, 0)
 	case types.BigInt:
+		if t.Alias != types.NoAlias {
+			return 0, false
+		}
 		return plainNumber(text, maxDigits, 0)
 	case types.Decimal:
 		return plainNumber(text, min(t.Precision, maxDigits)-t.Scale, t.Scale)

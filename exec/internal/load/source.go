@@ -235,6 +235,9 @@ func formatOf(files []file, options []ast.Option) string {
 
 func parseSchema(o ast.Option) ([]types.Field, error) {
 	t, err := parser.ParseType("STRUCT<"+o.Value+" >", ast.Spark)
+	if err == nil {
+		err = t.CheckResolved()
+	}
 	if err != nil || len(t.Fields) == 0 {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "option %s must list columns, such as 'id INT, name STRING', not %q", o.Key, o.Value)
 	}

@@ -84,7 +84,7 @@ func (t translator) compare(e *plan.Compare, negated bool) deltalog.Predicate {
 		op = plan.Equal // the same, for a constant that is not NULL
 	}
 	ops, ok := comparisons[op]
-	if !ok {
+	if !ok || !op.IsEquality() && e.Left.Type().IsTextual() { // the log orders these as text
 		return nil
 	}
 	if negated {
@@ -173,7 +173,7 @@ func (t translator) value(e plan.Expr) (deltalog.Value, bool) {
 		return deltalog.FloatValue(v.Float), true
 	case v.Type.Kind == types.Decimal:
 		return deltalog.DecimalValue(v.Decimal), true
-	case v.Type.Kind == types.Text || v.Type.Kind == types.Varchar || v.Type.Kind == types.UUID:
+	case v.Type.Kind == types.Text || v.Type.Kind == types.Varchar || v.Type.Kind == types.UUID || v.Type.EqualsAsText():
 		return deltalog.StringValue(v.Text), true
 	case v.Type.Kind == types.Bool:
 		return deltalog.BoolValue(v.Int != 0), true

@@ -143,7 +143,7 @@ func storedAsString(t types.Type) bool {
 	case types.Text, types.Varchar, types.Char, types.UUID, types.JSON, types.JSONB, types.Time, types.Interval, types.Unknown:
 		return true
 	default:
-		return false
+		return t.IsTextual()
 	}
 }
 
@@ -162,7 +162,7 @@ func NewField(name string, t types.Type) (deltalog.Field, error) {
 func SetDeclaredType(f *deltalog.Field, t types.Type) {
 	limited := func(t types.Type) bool { return t.Length > 0 }
 	special := func(t types.Type) bool {
-		return storedAsString(t) && t.Kind != types.Text && t.Kind != types.Unknown && t.Length == 0
+		return storedAsString(t) && t.Kind != types.Text && t.Kind != types.Unknown && !t.IsEnum() && t.Length == 0
 	}
 	var charVarchar, declared string
 	if hasLeaf(t, limited) {
@@ -175,6 +175,8 @@ func SetDeclaredType(f *deltalog.Field, t types.Type) {
 	}
 	if f.Type.Kind == deltalog.Long && t.Kind != types.BigInt {
 		declared = t.Spark()
+	} else if t.Alias == types.Tid {
+		declared = t.Name()
 	}
 	f.SetCharVarchar(charVarchar)
 	f.SetText(declaredTypeKey, declared)
@@ -240,6 +242,11 @@ func spell(t types.Type, keep func(types.Type) bool) string {
 }
 
 func toDelta(column string, t types.Type) (deltalog.Type, error) {
+	if err := t.CheckResolved(); err != nil {
+		return deltalog.Type{}, err
+	} else if t.Key != nil && t.Key.Holds(types.Type.IsEnum) {
+		return deltalog.Type{}, sqlerr.Unsupported("an enum as the key of a map in a column")
+	}
 	if storedAsString(t) {
 		return deltalog.Type{Kind: deltalog.String}, nil
 	}

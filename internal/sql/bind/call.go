@@ -12,8 +12,12 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// functionName is the name to look up. One in any schema but that of the built-in functions will not be found.
+// functionName is the name to look up. One in any schema but that of the built-in functions will not be found,
+// unless it is an extension's, which may have been created in any.
 func functionName(e *ast.Call) string {
+	if last := strings.ToLower(e.Name.Last().Name); len(e.Name) > 1 && function.OfExtension(last) {
+		return last
+	}
 	name := strings.ToLower(e.Name.String())
 	return strings.TrimPrefix(strings.TrimPrefix(name, "pg_catalog."), "system.builtin.")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/parser"
@@ -45,9 +44,7 @@ func (b *Binder) ResolveType(t types.Type) (_ types.Type, domain *types.Domain, 
 }
 
 // UndefinedType is the error for a name that no type has.
-func UndefinedType(name []string) error {
-	return sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, strings.Join(name, "."))
-}
+func UndefinedType(name []string) error { return types.Undefined(name) }
 
 // DomainViolation is one way in which a value can break a domain.
 type DomainViolation struct {

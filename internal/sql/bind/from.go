@@ -162,7 +162,11 @@ func (s *site) lists(e *ast.Call, defined []types.Field) ([]function.Bound, erro
 	if isRecord := strings.Contains(name, "_to_record"); isRecord != (defined != nil) {
 		return nil, errorAt(e, sqlerr.SyntaxError, `functions returning "record" need a column definition list, and no others take one`)
 	} else if isRecord {
-		list, err := s.plainCall(e, &plan.Const{Value: types.NullOf(types.StructOf(defined...))})
+		row, _, err := s.ResolveType(types.StructOf(defined...))
+		if err != nil {
+			return nil, locate(err, e)
+		}
+		list, err := s.plainCall(e, &plan.Const{Value: types.NullOf(row)})
 		return []function.Bound{list}, err
 	}
 	if s.rules.KindOf(name, false) != function.Set {

@@ -34,7 +34,9 @@ func (r Rules) Implicit(e plan.Expr, to types.Type) (plan.Expr, error) {
 
 // Explicit is CAST, or with try TRY_CAST.
 func (r Rules) Explicit(e plan.Expr, to types.Type, try bool) (plan.Expr, error) {
-	if !r.castable(e.Type(), to, false) {
+	if err := to.CheckResolved(); err != nil {
+		return nil, err
+	} else if !r.castable(e.Type(), to, false) {
 		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", e.Type().Name(), to.Name())
 	}
 	return r.convert(plan.Cast{Operand: e, To: to, Try: try})
@@ -42,7 +44,9 @@ func (r Rules) Explicit(e plan.Expr, to types.Type, try bool) (plan.Expr, error)
 
 // Assign converts e for storing in a column.
 func (r Rules) Assign(e plan.Expr, to types.Type, column string) (plan.Expr, error) {
-	if !r.Assignable(e.Type(), to) {
+	if err := to.CheckResolved(); err != nil {
+		return nil, err
+	} else if !r.Assignable(e.Type(), to) {
 		err := sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but expression is of type %s`, column, to.Name(), e.Type().Name())
 		err.Column = column
 		return nil, err.WithHint("You will need to rewrite or cast the expression.")
@@ -187,6 +191,8 @@ func (r Rules) castable(from, to types.Type, assign bool) bool {
 	switch {
 	case Untyped(from), to.IsString():
 		return true
+	case isApart(from), isApart(to):
+		return castableApart(from, to, assign)
 	case isReg(from), isReg(to):
 		return namesObject(from) && namesObject(to)
 	case from.IsNested() && from.Kind == to.Kind:

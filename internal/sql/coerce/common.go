@@ -33,6 +33,8 @@ func (r Rules) Common(a, b types.Type) (types.Type, bool) {
 	case b.Kind == types.Unknown:
 		a.Length = 0
 		return a, true
+	case isApart(a), isApart(b):
+		return commonApart(a, b)
 	case isReg(b):
 		return commonReg(a, b)
 	case r.Dialect == ast.Postgres && (a.IsInteger() && b.Kind == types.Real || a.Kind == types.Real && b.Kind == types.Decimal):
@@ -176,6 +178,11 @@ func (r Rules) Cost(from, to types.Type, operator bool) (cost int, ok bool) {
 	switch {
 	case from.Kind == types.Array && to.Kind == types.Array:
 		return r.Cost(*from.Elem, *to.Elem, operator)
+	case from.Kind != types.Void && (isApart(from) || isApart(to)):
+		if cost, ok := costApart(from, to); ok {
+			return cost, true
+		}
+		return lenient, to.IsString() && r.Dialect == ast.Spark
 	case from.Kind == to.Kind, from.Kind == types.Void:
 		return 0, true
 	case isReg(to) && namesObject(from), isReg(from) && to.Alias == types.Oid:

@@ -58,7 +58,11 @@ func (r Rules) Comparable(op string, exprs []plan.Expr) ([]plan.Expr, error) {
 			return nil, NoOperator(op, exprs[0], e)
 		}
 		if e.Type().Kind == types.Unknown && !Untyped(first) {
-			if exprs[i], err = r.Implicit(e, Loose(first)); err != nil {
+			as := Loose(first)
+			if as.Kind == types.Cidr { // it may be compared with any address
+				as = types.Of(types.Inet)
+			}
+			if exprs[i], err = r.Implicit(e, as); err != nil {
 				return nil, err
 			}
 		}

@@ -32,11 +32,14 @@ func fold(v types.Value, to types.Type, c *plan.Cast) (result types.Value, folde
 		return result, err == nil, err
 	case from.Equal(to):
 		return v, true, nil
-	case to.IsString() && (from.IsString() || from.Kind == types.Unknown):
+	case isWords(to) && (isWords(from) || from.IsEnum() || from.Kind == types.Unknown):
 		result, folded = foldText(v, to, c)
 	case from.IsString() && !to.IsDocument() && !to.IsNested():
 		result, err = parse(v.Text, to, c)
 		folded = err == nil
+	case from.IsNetwork() && to.IsNetwork(), sameEnum(from, to):
+		result, err = types.Parse(v.Text, to, nil)
+		folded = err == nil && (to.Kind != types.Cidr || strings.HasPrefix(result.Text, v.Text))
 	case from.Kind == types.Interval && to.Kind == types.Interval:
 		result, err = to.Units.Fit(v)
 		folded = err == nil
@@ -53,7 +56,7 @@ func fold(v types.Value, to types.Type, c *plan.Cast) (result types.Value, folde
 }
 
 func parse(text string, to types.Type, c *plan.Cast) (types.Value, error) {
-	if c.Dialect == ast.Spark {
+	if c.Dialect == ast.Spark && !isApart(to) {
 		return parseSpark(text, to, c.Zone)
 	}
 	v, err := types.Parse(text, to, c.Zone)
@@ -154,6 +157,8 @@ func (r Rules) narrow(e plan.Expr, to types.Type) (plan.Expr, bool) {
 	from := c.Type()
 	switch {
 	case c.Value.Null:
+	case from.IsTextual() && to.IsString(), from.IsString() && to.Kind == types.Citext:
+		return nil, false // they would be compared in another way
 	case from.IsFloat() && !to.IsFloat(), to.Kind == types.Real && !from.IsFloat():
 		return nil, false // these compare as doubles, of which several may stand for one exact number
 	case from.Kind == types.TimestampTZ && to.Kind != from.Kind && r.Zone != time.UTC:

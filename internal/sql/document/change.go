@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -90,5 +91,43 @@ func (d Doc) change(path Path, level int, action Action, value Doc) (Doc, error)
 	default:
 		members = slices.Insert(members, i+int(action-InsertBefore), Member{Value: value})
 	}
+	return build(d.Kind(), members), err
+}
+
+// Assign puts a value at the end of a path, as UPDATE does with subscripts. It makes the objects and arrays that are
+// missing on the way, and pads an array with nulls.
+func (d Doc) Assign(path Path, value Doc) (Doc, error) {
+	if len(path) == 0 {
+		return value, nil
+	} else if path[0] == nil {
+		return "", sqlerr.New(sqlerr.NullValueNotAllowed, "jsonb subscript in assignment must not be null")
+	}
+	step := *path[0]
+	i, err := strconv.Atoi(step)
+	if d == "" && err == nil { // it is missing
+		d, i = "[]", max(i, 0)
+	} else if d == "" {
+		d = "{}"
+	}
+	members := d.members()
+	switch {
+	case d.isScalar():
+		return "", invalid("cannot replace existing key")
+	case d.Kind() == Object:
+		if i = slices.IndexFunc(members, func(m Member) bool { return m.Key == step }); i < 0 {
+			i, members = len(members), append(members, member(step, ""))
+		}
+	case err != nil:
+		return "", sqlerr.New(sqlerr.InvalidTextRepresentation, `path element is not an integer: "%s"`, step)
+	case i < -len(members):
+		return "", invalid("path element is out of range: %d", i)
+	case i < 0:
+		i += len(members)
+	case i > types.MaxValueSize/types.ElementSize/types.ElementSize:
+		return "", types.ErrTooLarge()
+	case i >= len(members):
+		members = append(append(members, slices.Repeat([]Member{{Value: Null}}, i-len(members))...), Member{})
+	}
+	members[i].Value, err = members[i].Value.Assign(path[1:], value)
 	return build(d.Kind(), members), err
 }

@@ -1,7 +1,8 @@
 package duckdb
 
 // The engine holds jsonb as text, in which 1 and 1.0 differ and 10 comes before 9. So wherever it compares, sorts or
-// groups documents, it gets a key in their place. So it does for CHARs of mixed lengths, whose padding does not count.
+// groups documents, it gets a key in their place. So it does for CHARs of mixed lengths, whose padding does not count,
+// and for CITEXT. Enums and addresses need a key only where they are put in order.
 
 import (
 	"slices"
@@ -15,18 +16,42 @@ import (
 )
 
 func needsKey(t types.Type) bool {
-	return t.Holds(func(t types.Type) bool { return t.Kind == types.JSONB || t.Kind == types.Char && t.Length == 0 })
+	return t.Holds(func(t types.Type) bool {
+		return t.Kind == types.JSONB || t.Kind == types.Citext || t.Kind == types.Char && t.Length == 0
+	})
+}
+
+func needsSortKey(t types.Type) bool {
+	return needsKey(t) || t.Holds(func(t types.Type) bool { return t.IsEnum() || t.IsNetwork() })
 }
 
 func columnNeedsKey(c *plan.Column) bool { return needsKey(c.Type) }
 
 func exprNeedsKey(e plan.Expr) bool { return needsKey(e.Type()) }
 
-// ordered prints e so that the engine compares it as its type demands.
+func exprNeedsSortKey(e plan.Expr) bool { return needsSortKey(e.Type()) }
+
+// ordered prints e so that the engine sorts it as its type demands.
 func (p *printer) ordered(e plan.Expr) string { return p.expr(p.keyOf(e)) }
 
-func (p *printer) keyOf(e plan.Expr) plan.Expr {
+// equated prints e so that the engine tells it from other values as its type demands.
+func (p *printer) equated(e plan.Expr) string {
 	if !exprNeedsKey(e) {
+		return p.expr(e)
+	}
+	return p.ordered(e)
+}
+
+// comparing returns what prints the operands of a comparison.
+func (p *printer) comparing(op plan.CompareOp) func(plan.Expr) string {
+	if op.IsEquality() {
+		return p.equated
+	}
+	return p.ordered
+}
+
+func (p *printer) keyOf(e plan.Expr) plan.Expr {
+	if !exprNeedsSortKey(e) {
 		return e
 	}
 	return &plan.Call{Args: []plan.Expr{e}, Result: keyType(e.Type()), DuckDB: converter{p: p}.key("$1", e.Type())}
@@ -34,8 +59,10 @@ func (p *printer) keyOf(e plan.Expr) plan.Expr {
 
 func keyType(t types.Type) types.Type {
 	switch {
-	case !needsKey(t):
+	case !needsSortKey(t):
 		return t
+	case t.IsEnum():
+		return types.Of(types.Int)
 	case t.Kind == types.Array:
 		return types.ArrayOf(keyType(*t.Elem))
 	case t.Kind == types.Struct:
@@ -53,8 +80,14 @@ func keyType(t types.Type) types.Type {
 // key is a template, so it takes the fields of a struct by their places and not by the names that a user gave them.
 func (c converter) key(x string, t types.Type) string {
 	switch {
-	case !needsKey(t):
+	case !needsSortKey(t):
 		return x
+	case t.IsEnum():
+		return rank(x, t)
+	case t.IsNetwork():
+		return networkSortKey(x)
+	case t.Kind == types.Citext:
+		return "lower(" + x + ")"
 	case t.Kind == types.Array:
 		return c.each(x, func(e string) string { return c.key(e, *t.Elem) })
 	case t.Kind == types.Struct:
@@ -71,9 +104,12 @@ func (c converter) key(x string, t types.Type) string {
 	return jsonSortKey(x)
 }
 
+// sorting are the functions that put their arguments, or the elements of those, in order.
+var sorting = strings.Fields("min max min_by max_by least greatest array_min array_max sort_array array_sort mode percentile_disc")
+
 // comparingKeys returns a call that compares by keys, if the function compares its arguments or their elements.
 func (p *printer) comparingKeys(e *plan.Call) *plan.Call {
-	if !slices.ContainsFunc(e.Args, exprNeedsKey) {
+	if !slices.ContainsFunc(e.Args, exprNeedsKey) && (!slices.Contains(sorting, e.Name) || !slices.ContainsFunc(e.Args, exprNeedsSortKey)) {
 		return e
 	}
 	changed, first, keys := *e, e.Args[0].Type(), converter{p: p}
@@ -145,13 +181,14 @@ func (p *printer) groupedByValue(n *plan.Aggregate) plan.Node {
 
 // takesDistinctDocuments leaves out count, which needs only the keys.
 func takesDistinctDocuments(m *plan.Measure) bool {
-	return m.Distinct && m.Call.Name != "count" && slices.ContainsFunc(m.Call.Args, exprNeedsKey)
+	return m.Distinct && m.Call.Name != "count" &&
+		(slices.ContainsFunc(m.Call.Args, exprNeedsKey) || m.OrderBy != nil && slices.ContainsFunc(m.Call.Args, exprNeedsSortKey))
 }
 
 // distinctByValue gives such aggregates only the first row of their group with each document.
 func (p *printer) distinctByValue(n *plan.Aggregate) plan.Node {
 	if n.Sets != nil {
-		p.fail(sqlerr.Unsupported("an aggregate of DISTINCT jsonb or bpchar with grouping sets"))
+		p.fail(sqlerr.Unsupported("an aggregate of DISTINCT values of this type with grouping sets"))
 	}
 	window, measures := &plan.Window{Input: n.Input}, slices.Clone(n.Measures)
 	for i, m := range measures {

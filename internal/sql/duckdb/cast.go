@@ -53,6 +53,13 @@ func orElse(attempt, x, failure string) string {
 func tryCast(x string, t types.Type) string { return "TRY_CAST(" + x + " AS " + TypeName(t) + ")" }
 
 func (c converter) convert(x string, from, to types.Type) string {
+	switch {
+	case from.Equal(to), from.Kind == types.Void:
+	case to.IsTextual(), to.Alias == types.Tid:
+		return c.toTextual(x, from, to)
+	case from.Kind == types.Citext:
+		from = textType
+	}
 	if sql, ok := c.sparkCast(x, from, to); ok {
 		return sql
 	}

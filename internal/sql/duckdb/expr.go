@@ -42,7 +42,8 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Param:
 		return p.fail(sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index))
 	case *plan.Compare:
-		return "(" + p.ordered(e.Left) + " " + string(e.Op) + " " + p.ordered(e.Right) + ")"
+		operand := p.comparing(e.Op)
+		return "(" + operand(e.Left) + " " + string(e.Op) + " " + operand(e.Right) + ")"
 	case *plan.And:
 		return p.connective(e, e.Terms, false)
 	case *plan.Or:
@@ -94,7 +95,7 @@ func (p *printer) inList(e *plan.InList) string {
 		c := &plan.Column{Type: e.Operand.Type()}
 		return p.let(&plan.Let{Column: c, Value: e.Operand, Body: &plan.InList{Operand: &plan.Ref{Column: c}, List: e.List, Not: e.Not}})
 	}
-	return "(" + p.ordered(e.Operand) + not(e.Not) + " IN (" + join(e.List, ", ", p.ordered) + "))"
+	return "(" + p.equated(e.Operand) + not(e.Not) + " IN (" + join(e.List, ", ", p.equated) + "))"
 }
 
 // filter prints the whole condition of a node.
@@ -163,7 +164,7 @@ func field(sql string, f types.Field) string {
 func (p *printer) raise(e *plan.Raise) string {
 	parts := []string{quote(e.Error.Tag())}
 	for _, v := range e.Values {
-		text := p.convert(&plan.Cast{Operand: v, To: types.Of(types.Text), Zone: time.UTC})
+		text := p.convert(&plan.Cast{Operand: v, To: types.Of(types.Text), Implicit: true, Zone: time.UTC})
 		parts = append(parts, "coalesce("+text+", 'null')")
 	}
 	return cast("error(concat("+strings.Join(parts, ", ")+"))", e.As)
@@ -312,10 +313,11 @@ func (p *printer) subquery(e *plan.Subquery) string {
 	case plan.ArraySubquery:
 		return "ARRAY" + query
 	default:
-		if slices.ContainsFunc(e.Operands, exprNeedsKey) {
-			query = "(SELECT " + join(plan.Refs(e.Query.Columns()), ", ", p.ordered) + " FROM " + query + ")"
+		operand := p.comparing(e.Op)
+		if slices.ContainsFunc(e.Operands, exprNeedsSortKey) {
+			query = "(SELECT " + join(plan.Refs(e.Query.Columns()), ", ", operand) + " FROM " + query + ")"
 		}
-		return "((" + join(e.Operands, ", ", p.ordered) + ") " + string(e.Op) + " ANY " + query + ")"
+		return "((" + join(e.Operands, ", ", operand) + ") " + string(e.Op) + " ANY " + query + ")"
 	}
 }
 
@@ -384,7 +386,7 @@ func (p *printer) measured(m *plan.Measure) []string {
 		return []string{p.narrow(args[0])}
 	}
 	if m.Distinct && m.Call.Name == "count" {
-		return mapped(m.Call.Args, p.ordered)
+		return mapped(m.Call.Args, p.equated)
 	}
 	return p.each(m.Call.Args)
 }
@@ -392,7 +394,7 @@ func (p *printer) measured(m *plan.Measure) []string {
 func (p *printer) over(o *plan.Over) string {
 	var parts []string
 	if len(o.PartitionBy) > 0 {
-		parts = append(parts, "PARTITION BY "+join(o.PartitionBy, ", ", p.ordered))
+		parts = append(parts, "PARTITION BY "+join(o.PartitionBy, ", ", p.equated))
 	}
 	if len(o.OrderBy) > 0 {
 		parts = append(parts, "ORDER BY "+p.sortKeys(o.OrderBy))

@@ -17,6 +17,7 @@ var typeNames = map[types.Kind]string{
 	types.BigInt: "BIGINT", types.Real: "FLOAT", types.Double: "DOUBLE", types.Binary: "BLOB", types.Date: "DATE",
 	types.Time: "TIME", types.Timestamp: "TIMESTAMP", types.TimestampTZ: "TIMESTAMPTZ", types.Interval: "INTERVAL",
 	types.UUID: "UUID", types.Void: "INTEGER",
+	types.Enumerated: "VARCHAR", types.Inet: "VARCHAR", types.Cidr: "VARCHAR", types.Citext: "VARCHAR", types.JSONPath: "VARCHAR",
 }
 
 // TypeName returns the engine's type for values of t. JSON and variants are JSON text.

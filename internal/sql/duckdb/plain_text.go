@@ -28,7 +28,7 @@ func PlainText(v *types.Value) (string, bool) {
 		return t.UTC().Format(layout), t.UTC().Year() >= 1 && t.UTC().Year() <= 9999
 	}
 	switch t := v.Type; t.Kind {
-	case types.Text, types.Varchar, types.Char, types.UUID, types.JSON, types.JSONB:
+	case types.Text, types.Varchar, types.Char, types.UUID, types.JSON, types.JSONB, types.Enumerated, types.Citext:
 		return v.Text, true
 	case types.Bool:
 		return strconv.FormatBool(v.Int != 0), true

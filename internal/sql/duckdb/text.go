@@ -13,7 +13,14 @@ var textType = types.Of(types.Text)
 // text writes a value as the dialect does.
 func (c converter) text(x string, from, to types.Type) string {
 	plain := "CAST(" + x + " AS VARCHAR)"
+	if from.Alias == types.Tid {
+		return tidText(x)
+	}
 	switch from.Kind {
+	case types.Inet:
+		if to.IsString() && (c.Assign || !c.Implicit) {
+			return inetText(x)
+		}
 	case types.Char:
 		if to.Kind == types.Char || c.spark() {
 			return x
@@ -160,6 +167,9 @@ func jsonString(text string) string { return "CAST(to_json(" + text + ") AS VARC
 // json writes a value as to_json does.
 func (c converter) json(x string, t types.Type) string {
 	part := func(x string, t types.Type) string { return "coalesce(" + c.json(x, t) + ", 'null')" }
+	if t.Alias == types.Tid {
+		return jsonString(tidText(x))
+	}
 	switch t.Kind {
 	case types.JSON, types.JSONB:
 		return x

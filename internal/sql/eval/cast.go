@@ -51,7 +51,7 @@ func convert(v *types.Value, e *plan.Cast) (ok bool) {
 	case from.IsFloat() && to.Kind == types.Decimal: // the engine reads an exponent in its own way
 		size := math.Abs(v.Float)
 		ok = size == 0 || size >= 1e-4 && size < 1e15 && (from.Kind == types.Double || size < 1e5)
-	case from.IsNumeric() && to.IsNumeric(), from.IsString() && to.IsString():
+	case from.IsNumeric() && to.IsNumeric(), from.IsString() && to.IsString(), from.IsString() && from.Kind != types.Char && to.IsTextual():
 		ok = true
 	case from.IsMoment() && to.IsMoment():
 		return convertMoment(v, e)

@@ -81,7 +81,7 @@ func (s *survey) expr(e plan.Expr, depth int) bool {
 	case nil, *plan.Const, *plan.Ref:
 		return true
 	case *plan.Compare:
-		return alike(e.Left, e.Right) && s.all(depth, e.Left, e.Right)
+		return (alike(e.Left, e.Right) || e.Op.IsEquality() && e.Left.Type().EqualsAsText()) && s.all(depth, e.Left, e.Right)
 	case *plan.And:
 		return s.all(depth, e.Terms...)
 	case *plan.Or:
@@ -91,7 +91,7 @@ func (s *survey) expr(e plan.Expr, depth int) bool {
 	case *plan.IsNull:
 		return s.expr(e.Operand, depth)
 	case *plan.InList:
-		return alike(e.Operand, e.List...) && s.expr(e.Operand, depth) && s.all(depth, e.List...)
+		return (alike(e.Operand, e.List...) || e.Operand.Type().EqualsAsText()) && s.expr(e.Operand, depth) && s.all(depth, e.List...)
 	case *plan.Case:
 		for _, w := range e.Whens {
 			if !s.all(depth, w.Condition, w.Result) {

@@ -126,8 +126,13 @@ func sections() []section {
 		{"Arrays", Scalar, append(arrays(), arrayTools()...)},
 		{"Maps and structs", Scalar, append(mapsAndStructs(), mapTools()...)},
 		{"JSON", Scalar, slices.Concat(jsonFunctions(), jsonChanges(), jsonBuilders())},
+		{"JSON paths", Scalar, jsonPaths()},
 		{"Spark's JSON and CSV in strings", Scalar, sparkText()},
 		{"Variants", Scalar, variantFunctions()},
+		{"Enums", Scalar, enumFunctions()},
+		{"Network addresses", Scalar, networkFunctions()},
+		{"The extension citext", Scalar, citextFunctions()},
+		{"The extensions pgcrypto and uuid-ossp", Scalar, cryptoFunctions},
 		{"Session", Scalar, sessionFunctions()},
 		{"Settings, waiting and advisory locks", Scalar, serverFunctions()},
 		{"Sequences", Scalar, sequenceFunctions()},
@@ -142,7 +147,7 @@ func sections() []section {
 		{"Window functions", Window, windowFunctions()},
 		{"Time windows", Scalar, timeWindows()},
 		{"Set-returning functions of text", Set, textSets()},
-		{"Set-returning functions of JSON", Set, jsonSets()},
+		{"Set-returning functions of JSON", Set, append(jsonSets(), jsonPathSets()...)},
 		{"Set-returning functions", Set, setFunctions()},
 	}
 }

@@ -31,7 +31,7 @@ func (c *call) schema(i int) (types.Type, error) {
 	if err != nil {
 		return t, sqlerr.New(sqlerr.SyntaxError, `invalid schema "%s"`, v.Text).WithDetail("%v", err)
 	}
-	return t, nil
+	return t, t.CheckResolved()
 }
 
 // decoder builds the expression that reads a document as a type.

@@ -91,12 +91,16 @@ var similarInGo = inGo(routine.Similar)
 func similar(c *call) error {
 	pattern, known := c.known(1)
 	escape, given := c.known(2)
+	subject := c.Args[0]
+	if c.given[0].Type().Kind == types.Citext {
+		subject = c.given[0]
+	}
 	if !known || !given {
-		return c.becomes("~", c.Args[0], textCall(similarInGo("$1", "$2"), c.Args[1:]...))
+		return c.becomes("~", subject, textCall(similarInGo("$1", "$2"), c.Args[1:]...))
 	}
 	text, _, err := routine.Similar([]string{pattern.Text, escape.Text})
 	if err != nil {
 		return err
 	}
-	return c.becomes("~", c.Args[0], textConst(text))
+	return c.becomes("~", subject, textConst(text))
 }

@@ -63,7 +63,10 @@ func (env *Env) Resolve(name string, args []plan.Expr, over bool) (Bound, error)
 	if !isGeneric(name, args) {
 		env.NeedValues(args...)
 	}
-	args, err := env.sparkOperands(name, args)
+	name, args, err := env.caseless(name, args)
+	if err == nil {
+		args, err = env.sparkOperands(name, env.withMasks(name, args))
+	}
 	if err != nil {
 		return Bound{}, err
 	}

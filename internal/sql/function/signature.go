@@ -33,6 +33,7 @@ var typeWords = map[string]types.Kind{
 	"numeric": types.Decimal, "text": types.Text, "binary": types.Binary, "date": types.Date, "time": types.Time,
 	"timestamp": types.Timestamp, "timestamptz": types.TimestampTZ, "interval": types.Interval, "uuid": types.UUID,
 	"json": types.JSON, "jsonb": types.JSONB, "variant": types.Variant,
+	"inet": types.Inet, "cidr": types.Cidr, "citext": types.Citext, "jsonpath": types.JSONPath,
 }
 
 // parseSignature reads "text, int, text= -> text": parameters, each with an optional default, and the result.
@@ -138,14 +139,14 @@ func (env *Env) typedCost(p param, t types.Type, operator bool) (int, bool) {
 	case anyType, element, mapKey:
 		return generic, true
 	case anyText:
-		if t.IsString() {
+		if t.IsString() || t.Kind == types.Citext {
 			return 0, true
 		}
 		return printed, !operator || !t.IsNested()
 	case integer:
-		return 0, t.IsInteger()
+		return 0, t.IsInteger() && t.Alias != types.Tid
 	case number:
-		return 0, t.IsNumeric()
+		return 0, t.IsNumeric() && t.Alias != types.Tid
 	case elements:
 		return 0, t.Kind == types.Array
 	case anyMap:

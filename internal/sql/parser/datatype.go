@@ -26,6 +26,7 @@ var plainTypes = map[string]types.Kind{
 	"real": types.Real, "float4": types.Real, "float8": types.Double,
 	"text": types.Text, "string": types.Text, "binary": types.Binary, "bytea": types.Binary, "date": types.Date,
 	"uuid": types.UUID, "json": types.JSON, "jsonb": types.JSONB, "variant": types.Variant, "void": types.Void,
+	"inet": types.Inet, "cidr": types.Cidr, "citext": types.Citext, "jsonpath": types.JSONPath,
 }
 
 // standardDomains are the types of information_schema.
@@ -46,8 +47,8 @@ func startsType(t *token) bool {
 // lackingTypes exist in PostgreSQL or Databricks, but not here.
 var lackingTypes = words(`regoper regoperator regconfig
 	regdictionary regcollation xid8 cid pg_lsn record unknown
-	timetz money bit varbit inet cidr macaddr macaddr8
-	xml jsonpath tsvector tsquery point line lseg box path polygon circle int4range int8range numrange tsrange tstzrange
+	timetz money bit varbit macaddr macaddr8
+	xml tsvector tsquery point line lseg box path polygon circle int4range int8range numrange tsrange tstzrange
 	daterange geometry geography object`)
 
 func (p *parser) dataType(use typeUse) types.Type {
@@ -79,7 +80,8 @@ func (p *parser) baseType(use typeUse) types.Type {
 	name := p.name()
 	id := name.Last()
 	word := fold(id.Name)
-	if schema := fold(name[0].Name); len(name) > 2 || len(name) == 2 && schema != "pg_catalog" && schema != "information_schema" {
+	ofExtension := word == "citext" // which may have been created in any schema
+	if schema := fold(name[0].Name); !ofExtension && (len(name) > 2 || len(name) == 2 && schema != "pg_catalog" && schema != "information_schema") {
 		word = ""
 	}
 	element, isArray := strings.CutPrefix(word, "_")

@@ -37,6 +37,11 @@ const (
 	Distinct       CompareOp = "IS DISTINCT FROM"
 )
 
+// IsEquality reports whether the comparison asks only if its operands are the same, and not for their order.
+func (op CompareOp) IsEquality() bool {
+	return op == Equal || op == NotEqual || op == Distinct || op == NotDistinct
+}
+
 // Compare compares two operands of one type.
 type Compare struct {
 	Op          CompareOp

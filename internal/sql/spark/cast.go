@@ -23,7 +23,7 @@ func (p *printer) typeName(t types.Type) string {
 		return "STRUCT<" + strings.Join(fields, ", ") + ">"
 	case types.Varchar, types.Char:
 		return "STRING"
-	case types.UUID, types.JSON, types.JSONB, types.Unknown:
+	case types.UUID, types.JSON, types.JSONB, types.Unknown, types.Enumerated, types.Inet, types.Cidr, types.Citext, types.JSONPath:
 		if p.query != nil {
 			return "STRING"
 		}
@@ -54,6 +54,9 @@ func storedAsText(t types.Type) bool {
 	return t.Kind == types.UUID || t.Kind == types.JSON || t.Kind == types.JSONB
 }
 
+// lacksCast reports whether the casts of a type do more than Spark's would with what the type is stored as.
+func lacksCast(t types.Type) bool { return t.Kind == types.Inet || t.Alias == types.Tid }
+
 func automatic(from, to types.Type, c *plan.Cast) bool {
 	switch {
 	case from.Kind == types.Void:
@@ -74,6 +77,9 @@ func automatic(from, to types.Type, c *plan.Cast) bool {
 }
 
 func (p *printer) cast(c *plan.Cast) text {
+	if from := c.Operand.Type(); from.Holds(lacksCast) || c.To.Holds(lacksCast) {
+		return p.refuse("a cast from %s to %s", from.Name(), c.To.Name())
+	}
 	if p.query != nil {
 		return p.exactCast(c)
 	}
@@ -140,7 +146,7 @@ func sameInSpark(from, to types.Type, c *plan.Cast) bool {
 		return !from.IsFloat() && !from.IsNested() && from.Kind != types.TimestampTZ && from.Kind != types.Binary
 	case from.IsString():
 		return !to.IsNested() && (to.Kind != types.Binary || c.Dialect == ast.Spark)
-	case storedAsText(from):
+	case storedAsText(from), from.IsTextual():
 		return to.IsString()
 	case from.Kind == types.Struct && to.Kind == types.Struct:
 		for i, f := range from.Fields {

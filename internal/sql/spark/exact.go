@@ -29,7 +29,7 @@ func (p *printer) typed(value text, t types.Type) text {
 // checkResult refuses the types whose values would not pass between Spark and the server unchanged.
 func (p *printer) checkResult(t types.Type) {
 	if t.Holds(func(t types.Type) bool {
-		return t.Kind == types.Interval || t.Kind == types.Time || t.Kind == types.Variant || t.Kind == types.Reg
+		return t.Kind == types.Interval || t.Kind == types.Time || t.Kind == types.Variant || t.Kind == types.Reg || t.IsTextual()
 	}) {
 		p.refuse("a column of type %s", t.Name())
 	}
@@ -135,7 +135,7 @@ func (p *printer) toText(x string, from, to types.Type, c *plan.Cast) string {
 	switch {
 	case from.Kind == types.Char && to.Kind != types.Char && postgres:
 		return "rtrim(" + x + ")"
-	case from.IsString(), from.Kind == types.Unknown, storedAsText(from):
+	case from.IsString(), from.Kind == types.Unknown, storedAsText(from), from.IsTextual():
 		return x
 	case from.Kind == types.TimestampTZ && !postgres:
 		return p.as(WallClock(x, c.Zone), to)

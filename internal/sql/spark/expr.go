@@ -115,7 +115,7 @@ func (p *printer) expr(e plan.Expr) text {
 	case *plan.Field:
 		return text{p.expr(e.Operand).at(atom) + "." + Name(e.Operand.Type().Fields[e.Index].Name), atom}
 	case *plan.Compare:
-		if p.checkEquated(e.Left.Type()); !slices.Contains(equalities, e.Op) {
+		if p.checkEquated(e.Left.Type()); !e.Op.IsEquality() {
 			p.checkOrdered(e.Left.Type())
 		}
 		return text{p.operand(e.Left) + " " + string(e.Op) + " " + p.operand(e.Right), predicateLevel}
@@ -162,8 +162,6 @@ func (p *printer) expr(e plan.Expr) text {
 	return p.refuse("this expression")
 }
 
-var equalities = []plan.CompareOp{plan.Equal, plan.NotEqual, plan.Distinct, plan.NotDistinct}
-
 // maxRepeated bounds text that is written more than once, so that nesting cannot make it grow exponentially.
 const maxRepeated = 10_000
 
@@ -177,6 +175,7 @@ func (p *printer) between(e *plan.And, negated bool) (text, bool) {
 	if !isLow || !isHigh || low.Op != plan.GreaterOrEqual || high.Op != plan.LessOrEqual || unwrap(low.Left) != unwrap(high.Left) {
 		return text{}, false
 	}
+	p.checkOrdered(low.Left.Type())
 	return text{p.operand(low.Left) + not(negated) + " BETWEEN " + p.operand(low.Right) + " AND " + p.operand(high.Right), predicateLevel}, true
 }
 

@@ -120,7 +120,7 @@ func (p *printer) sortKeys(keys []plan.SortKey) string {
 
 // checkOrdered refuses the types that Spark sorts otherwise: it puts the NULLs within a value first, and jsonb is text to it.
 func (p *printer) checkOrdered(t types.Type) {
-	if p.query != nil && (t.IsNested() || t.Kind == types.JSONB || mixedChar(t)) {
+	if t.Holds(types.Type.IsTextual) || p.query != nil && (t.IsNested() || t.Kind == types.JSONB || mixedChar(t)) {
 		p.refuse("ordering values of type %s", t.Name())
 	}
 }
@@ -128,9 +128,11 @@ func (p *printer) checkOrdered(t types.Type) {
 // mixedChar reports whether equal values of a type may differ in their padding.
 func mixedChar(t types.Type) bool { return t.Kind == types.Char && t.Length == 0 }
 
-// checkEquated refuses jsonb, in which 1 equals 1.0, and CHARs of mixed lengths.
+func isCitext(t types.Type) bool { return t.Kind == types.Citext }
+
+// checkEquated refuses jsonb, in which 1 equals 1.0, CHARs of mixed lengths and CITEXT.
 func (p *printer) checkEquated(t types.Type) {
-	if p.query != nil && t.Holds(func(t types.Type) bool { return t.Kind == types.JSONB || mixedChar(t) }) {
+	if t.Holds(isCitext) || p.query != nil && t.Holds(func(t types.Type) bool { return t.Kind == types.JSONB || mixedChar(t) }) {
 		p.refuse("comparing values of type %s", t.Name())
 	}
 }
@@ -143,6 +145,11 @@ func (p *printer) checkGrouped(keys []plan.Expr) {
 
 // checkCompared is checkOrdered for the functions that put their arguments in order.
 func (p *printer) checkCompared(e *plan.Call) {
+	for _, arg := range e.Args {
+		if arg.Type().Holds(isCitext) && e.Name != "coalesce" {
+			p.refuse("%s of type %s", e.Name, arg.Type().Name())
+		}
+	}
 	switch e.Name {
 	case "min", "max", "greatest", "least":
 		p.checkOrdered(e.Args[0].Type())

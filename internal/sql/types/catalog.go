@@ -3,6 +3,7 @@ package types
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -97,6 +98,9 @@ func (t Type) info() kindInfo {
 	if t.Alias != NoAlias {
 		return aliases[t.Alias].kindInfo
 	}
+	if t.IsEnum() {
+		return t.Defined.info()
+	}
 	if t.Record {
 		return kindInfo{postgres: "record", oid: 2249, arrayOID: 2287, size: -1}
 	}
@@ -139,4 +143,20 @@ func parseVector(text string, t Type) (Value, error) {
 		v.Elems = append(v.Elems, elem)
 	}
 	return v, nil
+}
+
+// TidOffsetBits is how many bits of a Tid hold the place in the block.
+const TidOffsetBits = 16
+
+var tidPattern = regexp.MustCompile(`^\s*\(\s*(\d+),\s*(\d+)\)\s*$`)
+
+func parseTid(text string, t Type) (Value, error) {
+	if m := tidPattern.FindStringSubmatch(text); m != nil {
+		block, badBlock := strconv.ParseUint(m[1], 10, 32)
+		offset, badOffset := strconv.ParseUint(m[2], 10, TidOffsetBits)
+		if badBlock == nil && badOffset == nil {
+			return Value{Type: t, Int: int64(block)<<TidOffsetBits | int64(offset)}, nil
+		}
+	}
+	return Value{}, invalidText(text, t)
 }

@@ -1,5 +1,13 @@
 package types
 
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"deltad/internal/sqlerr"
+)
+
 // Defined is what CREATE TYPE or CREATE DOMAIN has made. The parser gives it only the name as it was written, in a type
 // of the kind Unknown, and the binder resolves that.
 type Defined struct {
@@ -12,10 +20,48 @@ type Defined struct {
 }
 
 // Enum returns the type of an enum.
-func Enum(d *Defined) Type { return Type{Kind: Text, Defined: d} }
+func Enum(d *Defined) Type { return Type{Kind: Enumerated, Defined: d} }
+
+// equal tells the versions of an enum apart, since a value of one need not be of the other.
+func (d *Defined) equal(other *Defined) bool {
+	return d == other || d != nil && other != nil && d.ID == other.ID && slices.Equal(d.Labels, other.Labels)
+}
+
+var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+func (d *Defined) info() kindInfo {
+	name := d.Name
+	if !plainName.MatchString(name) {
+		name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	return kindInfo{postgres: name, oid: d.ID, arrayOID: d.ID + 1, size: 4}
+}
+
+func parseLabel(text string, t Type) (Value, error) {
+	if !slices.Contains(t.Defined.Labels, text) {
+		return Value{}, sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input value for enum %s: "%s"`, t.Name(), text)
+	}
+	return Value{Type: t, Text: text}, nil
+}
+
+// CheckResolved fails if t holds a name that has not been given a meaning.
+func (t Type) CheckResolved() (err error) {
+	t.Holds(func(t Type) bool {
+		if t.IsUnresolved() {
+			err = Undefined(t.Defined.Written)
+		}
+		return err != nil
+	})
+	return err
+}
+
+// Undefined is the error for a name that no type has.
+func Undefined(name []string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, strings.Join(name, "."))
+}
 
 // IsEnum reports whether t is an enum.
-func (t Type) IsEnum() bool { return t.Defined != nil && t.Defined.ID != 0 }
+func (t Type) IsEnum() bool { return t.Kind == Enumerated }
 
 // IsUnresolved reports whether t is only a name so far.
 func (t Type) IsUnresolved() bool { return t.Defined != nil && t.Defined.ID == 0 }

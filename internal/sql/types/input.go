@@ -10,6 +10,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"deltad/internal/sql/jsonpath"
 	"deltad/internal/sqlerr"
 )
 
@@ -25,10 +26,22 @@ func Parse(text string, t Type, zone *time.Location) (Value, error) {
 		return parseVector(text, t)
 	} else if t.Alias == Oid || t.Alias == Xid {
 		return parseOid(text, t)
+	} else if t.Alias == Tid {
+		return parseTid(text, t)
 	}
 	switch t.Kind {
-	case Unknown, Text, Varchar, Char:
+	case Unknown, Text, Varchar, Char, Citext:
 		return Value{Type: t, Text: text}, nil
+	case Enumerated:
+		return parseLabel(text, t)
+	case JSONPath:
+		path, err := jsonpath.Parse(text)
+		if err != nil {
+			return Value{}, err
+		}
+		return Value{Type: t, Text: path.String()}, nil
+	case Inet, Cidr:
+		return parseNetwork(text, t)
 	case Bool:
 		return parseBool(text)
 	case TinyInt, SmallInt, Int, BigInt:

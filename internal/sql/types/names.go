@@ -15,6 +15,9 @@ type kindInfo struct {
 
 const voidOID = 2278
 
+// CitextOID is the same in every database, unlike in PostgreSQL. That of its arrays is the next number.
+const CitextOID = 16000
+
 var kinds = [...]kindInfo{
 	Unknown:     {"unknown", "void", pgtype.TextOID, pgtype.TextArrayOID, -1},
 	Bool:        {"boolean", "boolean", pgtype.BoolOID, pgtype.BoolArrayOID, 1},
@@ -43,6 +46,11 @@ var kinds = [...]kindInfo{
 	Variant:     {"variant", "variant", pgtype.JSONOID, pgtype.JSONOID, -1},
 	Reg:         {"regclass", "string", pgtype.TextOID, pgtype.TextArrayOID, -1},
 	Void:        {"void", "void", pgtype.TextOID, pgtype.TextArrayOID, -1},
+	Enumerated:  {"anyenum", "string", pgtype.TextOID, pgtype.TextArrayOID, -1},
+	Inet:        {"inet", "inet", pgtype.InetOID, pgtype.InetArrayOID, -1},
+	Cidr:        {"cidr", "cidr", pgtype.CIDROID, pgtype.CIDRArrayOID, -1},
+	Citext:      {"citext", "citext", CitextOID, CitextOID + 1, -1},
+	JSONPath:    {"jsonpath", "jsonpath", pgtype.JSONPathOID, pgtype.JSONPathArrayOID, -1},
 }
 
 // OID is the type's identity on the wire. Nested types that PostgreSQL lacks are json.
@@ -75,13 +83,13 @@ func FromOID(oid uint32) (Type, bool) {
 	if oid == 0 || oid == pgtype.UnknownOID || oid == voidOID {
 		return Of(Unknown), true
 	}
-	for kind := Bool; kind < Array; kind++ {
+	for kind := Bool; kind <= JSONPath; kind++ {
 		t := Of(kind)
 		if kind == Decimal {
 			t = BareDecimal()
 		}
 		switch {
-		case kind == TinyInt:
+		case kind == TinyInt, kind >= Array && kind <= Enumerated:
 		case oid == kinds[kind].oid:
 			return t, true
 		case oid == kinds[kind].arrayOID:
@@ -96,7 +104,7 @@ func BareDecimal() Type { return Type{Kind: Decimal, Precision: MaxPrecision, Sc
 
 // Name is PostgreSQL's name for the type without its modifier, as error messages give it.
 func (t Type) Name() string {
-	if t.Alias != NoAlias || t.Record {
+	if t.Alias != NoAlias || t.Record || t.IsEnum() {
 		return t.info().postgres
 	}
 	switch t.Kind {

@@ -35,6 +35,11 @@ const (
 	Variant
 	Void // a column that holds only NULL
 	Reg  // regclass and its kin, which Alias tells apart; see RegText
+	Enumerated
+	Inet
+	Cidr
+	Citext
+	JSONPath
 )
 
 // MaxPrecision is the most digits that a decimal holds.
@@ -112,6 +117,16 @@ func (t Type) WholeDigits() int {
 // IsString reports whether t is TEXT, VARCHAR or CHAR.
 func (t Type) IsString() bool { return t.Kind >= Text && t.Kind <= Char }
 
+// IsTextual reports whether t is an enum, INET, CIDR, CITEXT or JSONPATH. Their values are held and stored as their
+// text, but do not sort as it.
+func (t Type) IsTextual() bool { return t.Kind >= Enumerated && t.Kind <= JSONPath }
+
+// IsNetwork reports whether t is INET or CIDR.
+func (t Type) IsNetwork() bool { return t.Kind == Inet || t.Kind == Cidr }
+
+// EqualsAsText reports whether t IsTextual, and its values are equal just if their texts are.
+func (t Type) EqualsAsText() bool { return t.IsTextual() && t.Kind != Citext }
+
 // IsMoment reports whether t is DATE, TIMESTAMP or TIMESTAMPTZ.
 func (t Type) IsMoment() bool { return t.Kind == Date || t.Kind == Timestamp || t.Kind == TimestampTZ }
 
@@ -130,7 +145,7 @@ func (t Type) Holds(match func(Type) bool) bool {
 // Equal reports whether two types are the same, parameters and field names included.
 func (t Type) Equal(u Type) bool {
 	return t.Kind == u.Kind && t.Alias == u.Alias && t.Precision == u.Precision && t.Scale == u.Scale && t.Length == u.Length && t.Units == u.Units &&
-		equalPart(t.Key, u.Key) && equalPart(t.Elem, u.Elem) &&
+		equalPart(t.Key, u.Key) && equalPart(t.Elem, u.Elem) && t.Defined.equal(u.Defined) &&
 		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Type.Equal(b.Type) })
 }
 
