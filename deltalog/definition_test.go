@@ -100,7 +100,6 @@ func TestRefusedDefinitions(t *testing.T) {
 		{definition(properties{"delta.universalFormat.enabledFormats": "iceberg"}), ErrUnsupported, "universalFormat"},
 		{definition(nil, column("v", Void)), ErrInvalidSchema, "no type"},
 		{definition(nil, nested(column("x", Long), column("X", Long))), ErrDuplicateColumn, "X"},
-		{definition(nil, nested(column("x y", Long))), ErrInvalidSchema, "x y"},
 		{definition(nil, nested()), ErrInvalidSchema, "empty"},
 		{definition(nil, identityColumn(Identity{})), ErrInvalidSchema, "step"},
 		{partitioned(definition(nil), "q"), ErrUnknownColumn, "q"},

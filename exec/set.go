@@ -57,6 +57,11 @@ func (c *conn) change(ctx context.Context, ex *run.Execution, stmt *ast.Set) (*s
 	if err != nil {
 		return nil, err
 	}
+	if setting == settings.ReplicationRole && next.IsReplica() {
+		if err := ex.Names.MayReplicate(); err != nil {
+			return nil, err
+		}
+	}
 	if setting.Tuning && !stmt.Reset {
 		ex.Notice("%s tunes another engine and has no effect here", setting.Name)
 	}

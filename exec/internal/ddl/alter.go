@@ -104,6 +104,8 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 		return a.renameConstraint(ctx, action)
 	case *ast.AlterConstraint:
 		return a.alterConstraint(ctx, action)
+	case *ast.SwitchTriggers:
+		return a.switchTriggers(ctx, action.Off)
 	case *ast.Tuning:
 		noteTuning(a.ex, action)
 		return nil

@@ -10,6 +10,7 @@ import (
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
+	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -162,4 +163,16 @@ func (a *alteration) dropReferrers(ctx context.Context, cascade bool, what strin
 		}
 	}
 	return err
+}
+
+// switchTriggers stops or resumes what foreign keys do when the table is written.
+func (a *alteration) switchTriggers(ctx context.Context, off bool) error {
+	if off == write.TriggersAreOff(a.m) {
+		return nil
+	}
+	if a.m.UnsetProperty(write.TriggersProperty); !off {
+		return a.commit(ctx, "ENABLE TRIGGER", nil)
+	}
+	a.m.SetProperty(write.TriggersProperty, "disabled")
+	return a.commit(ctx, "DISABLE TRIGGER", nil)
 }

@@ -99,11 +99,14 @@ func LookupCatalog(state *catalog.State, name, user string) *catalog.Object {
 	return found
 }
 
-// LookupSchema returns a schema of a catalog, or nil. Unless it exists, public means default.
+// LookupSchema returns a schema of a catalog, or nil. Unless both exist, public and default mean the same.
 func LookupSchema(state *catalog.State, parent catalog.ID, name string) *catalog.Object {
 	found := state.Lookup(parent, name)
-	if found == nil && strings.EqualFold(name, PublicSchema) {
+	switch {
+	case found == nil && strings.EqualFold(name, PublicSchema):
 		return state.Lookup(parent, catalog.DefaultSchema)
+	case found == nil && strings.EqualFold(name, catalog.DefaultSchema):
+		return state.Lookup(parent, PublicSchema)
 	}
 	return found
 }

@@ -96,6 +96,9 @@ var (
 		"The isolation level of this transaction.")
 	ReadOnly = define("transaction_read_only", off, onOff, "Whether this transaction is read-only.")
 
+	ReplicationRole = define("session_replication_role", "origin", oneOf("origin", replica, "local"),
+		"With replica, which takes an admin, writes neither check foreign keys nor run their actions.")
+
 	PlanCacheMode = define("plan_cache_mode", "auto", oneOf("auto", "force_generic_plan", ForceCustomPlan),
 		"With force_custom_plan, every statement is bound anew.")
 
@@ -170,3 +173,8 @@ func All() []*Setting { return all }
 
 // Reported returns the settings that a client is told of at login and whenever they change.
 func Reported() []*Setting { return reported }
+
+const replica = "replica"
+
+// IsReplica reports whether the session asks to write without regard to foreign keys.
+func (v Values) IsReplica() bool { return v.Get(ReplicationRole) == replica }

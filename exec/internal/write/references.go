@@ -23,6 +23,18 @@ import (
 
 // What follows tells package foreign of the values that a write gives to foreign keys, and of those that it takes from them.
 
+// TriggersProperty records DISABLE TRIGGER ALL.
+const TriggersProperty = "deltad.triggers"
+
+// TriggersAreOff reports whether writes to a table neither check foreign keys nor run their actions.
+func TriggersAreOff(m *deltalog.Metadata) bool {
+	return m.Configuration[TriggersProperty] == "disabled"
+}
+
+func (t *Target) skipsReferences() bool {
+	return TriggersAreOff(t.Snapshot.Metadata()) || t.ex.Settings.IsReplica() && t.ex.Names.MayReplicate() == nil
+}
+
 // IsReferenced reports whether an enforced foreign key refers to the table.
 func (t *Target) IsReferenced() bool { return len(t.ex.Txn.Catalog().Dependents(t.Table.ID)) > 0 }
 
@@ -77,6 +89,9 @@ func isWhole(key []types.Value) bool { return key != nil && !slices.ContainsFunc
 
 // referEdits is for the rows of an Edit.
 func (t *Target) referEdits(ctx context.Context, edits []txn.RowEdit) error {
+	if t.skipsReferences() {
+		return nil
+	}
 	for _, key := range t.references {
 		var released, given [][]types.Value
 		for before, after := range t.keysOf(edits, key.Columns) {
@@ -127,6 +142,9 @@ func (t *Target) freesKey(e txn.RowEdit) bool {
 
 // referChanges is for a change set, which has become an edit that is not staged yet.
 func (t *Target) referChanges(ctx context.Context, set *ChangeSet, edit table.Edit) error {
+	if t.skipsReferences() {
+		return nil
+	}
 	for _, key := range t.references {
 		if err := t.give(ctx, set, edit, t.link(key)); err != nil {
 			return err

@@ -290,11 +290,15 @@ type AlterConstraint struct {
 	Timing
 }
 
+// SwitchTriggers is ENABLE or DISABLE TRIGGER ALL.
+type SwitchTriggers struct{ Off bool }
+
 // Tuning is an action that changes only how PostgreSQL stores a table or plans for it.
 type Tuning struct{ What string }
 
 func (*RenameConstraint) alterAction() {}
 func (*AlterConstraint) alterAction()  {}
+func (*SwitchTriggers) alterAction()   {}
 func (*Tuning) alterAction()           {}
 
 // ValidateConstraint is VALIDATE CONSTRAINT.

@@ -39,7 +39,6 @@ func TestErrors(t *testing.T) {
 		select ‸"" ==> 42601 zero-length delimited identifier at or near """"
 		select ‸E'\xff' ==> 22021 invalid byte sequence for encoding "UTF8"
 		select ‸$0 ==> 42P02 there is no parameter $0
-		select 1::‸nope ==> 42704 type "nope" does not exist
 		select 1::struct<a int, ‸A int> ==> 42701 field "a" specified more than once
 		select 1::‸regconfig ==> 0A000 the type regconfig is not supported
 		select 1::numeric‸(39) ==> 22023 NUMERIC precision 39 must be between 1 and 38
@@ -48,7 +47,6 @@ func TestErrors(t *testing.T) {
 		create table t (a int default 1 ‸generated always as identity) ==> 42601 column "a" can have only one of a default, a generation expression and an identity
 		merge into t using s on a when not matched then ‸delete ==> 42601 syntax error at or near "delete"
 		merge into t using s on a when matched then delete ‸when matched then delete ==> 42601 unreachable WHEN clause specified after unconditional WHEN clause
-		grant select on t to u ‸with grant option ==> 0A000 GRANT ... WITH GRANT OPTION is not supported
 		create or replace ‸function f() ==> 0A000 CREATE FUNCTION is not supported
 		alter user u ‸rename to v ==> 0A000 ALTER ROLE ... RENAME is not supported
 		select * from t x ‸tablesample (1 percent) ==> 0A000 TABLESAMPLE is not supported

@@ -127,7 +127,7 @@ func (p *parser) alter() ast.Statement {
 	// Spark lists several columns after one verb, where PostgreSQL repeats the verb.
 	var more func(*ast.AlterTable)
 	p.commas(func() {
-		if more != nil && !p.isAny("add", "drop", "alter", "change", "rename", "set", "unset", "validate", "reset", "replica") {
+		if more != nil && !p.isAny("add", "drop", "alter", "change", "rename", "set", "unset", "validate", "reset", "replica", "disable", "enable") {
 			more(s)
 		} else {
 			more = p.alterAction(s)
@@ -139,7 +139,10 @@ func (p *parser) alter() ast.Statement {
 // alterAction reads one action. If it is about a column, the result reads the same action for another column.
 func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
 	action := p.tuning()
-	if action == nil {
+	if action == nil && (p.is("disable", "trigger", "all") || p.is("enable", "trigger", "all")) {
+		action = &ast.SwitchTriggers{Off: p.is("disable")}
+		p.at += 3
+	} else if action == nil {
 		p.refuse("ALTER TABLE ... ", lackingAlterations...)
 		action = p.constraintAction()
 	}
@@ -215,7 +218,8 @@ func (p *parser) tuning() ast.AlterAction {
 	first := p.peek()
 	switch {
 	case p.accept("set", "logged"), p.accept("set", "unlogged"), p.accept("set", "without", "cluster"), p.accept("set", "without", "oids"),
-		p.accept("set", "tablespace", "pg_default"):
+		p.accept("set", "tablespace", "pg_default"), p.accept("disable", "trigger", "user"), p.accept("enable", "trigger", "user"),
+		p.accept("disable", "row", "level", "security"), p.accept("no", "force", "row", "level", "security"):
 	case p.accept("cluster", "on"), p.accept("replica", "identity", "using", "index"), p.accept("replica", "identity"):
 		p.label()
 	case p.is("set", "("), p.is("reset", "("):

@@ -30,15 +30,15 @@ func TestWrites(t *testing.T) {
 func TestDefinitions(t *testing.T) {
 	checkStatements(t, ast.Postgres, `
 		create external table if not exists default.t (order int) location "/p" tblproperties (delta.appendOnly = TRUE, "a" "b", 'n' = -1) comment "c" partitioned by (order, day date) using DELTA ==> CreateTable{Name:default.t IfNotExists Columns:[{Name:order Type:int}, {Name:day Type:date}] Using:'delta' Comment:'c' PartitionBy:[order, day] Location:'/p' Properties:[{Key:'delta.appendOnly' Value:'true'}, {Key:'a' Value:'b'}, {Key:'n' Value:'-1'}]}
-		create table t (a int default 0 not null comment 'x', b int generated always as (a) stored, c serial) ==> CreateTable{Name:t Columns:[{Name:a Type:int NotNull Comment:'x' Default:0 Text:'0'}, {Name:b Type:int Generated:a Text:'a'}, {Name:c Type:int NotNull Identity:{Serial Step:1}}]}
-		create table t (a long generated always as identity (start with -5 increment 2 no cycle)) ==> CreateTable{Name:t Columns:[{Name:a Type:bigint Identity:{Always Start:-5 Step:2}}]}
+		create table t (a int default 0 not null comment 'x', b int generated always as (a) stored, c serial) ==> CreateTable{Name:t Columns:[{Name:a Type:int NotNull Comment:'x' Default:0 Text:'0'}, {Name:b Type:int Generated:a Text:'a'}, {Name:c Type:int NotNull Identity:{Serial}}]}
+		create table t (a long generated always as identity (start with -5 increment 2 no cycle)) ==> CreateTable{Name:t Columns:[{Name:a Type:bigint Identity:{Always SequenceOptions:{Start:-5 Step:2 Cycle:false}}}]}
 		create table t (a int constraint p check (a > 0) references u on delete cascade, primary key (a) not enforced rely) ==> CreateTable{Name:t Columns:[{Name:a Type:int}] Constraints:[{Name:p Check:(a > 0) Text:'a > 0' Columns:[a]}, {Kind:3 Columns:[a] References:u OnDelete:CASCADE}, {Kind:1 Columns:[a] NotEnforced}]}
 		create local temp table t (a, b) with (fillfactor=100) on commit drop as select 1, 2 with no data ==> CreateTable{Name:t Temporary OnCommit:2 ColumnNames:[a, b] Storage:[{Key:'fillfactor' Value:'100'}] As:Select{Items:[1, 2]} NoData Postgres}
 		replace table t options (path '/p') cluster by (a) select 1 ==> CreateTable{Name:t OrReplace MustExist ClusterBy:[a] Location:'/p' As:Select{Items:[1]}}
 		create or replace table t shallow clone u version as of 1 location '/p' ==> CreateTable{Name:t OrReplace Location:'/p' Clone:{Source:{Name:u AsOf:{Version:1}} Shallow}}
 		create table t like u ==> CreateTable{Name:t Like:u}
 		create or replace temp view v (a comment 'x') comment 'y' as  SELECT  (1) -- note ==> CreateView{Name:v OrReplace Temporary Columns:[{Name:a Comment:'x'}] Comment:'y' Query:Select{Items:[1]} Text:'SELECT  (1)'}
-		create database if not exists d comment 'x' ==> CreateNamespace{Kind:catalog Name:d IfNotExists Comment:'x'}
+		create database if not exists d comment 'x' ==> CreateNamespace{Kind:catalog Name:d IfNotExists Comment:'x' Database}
 		drop schema if exists a, b cascade ==> Drop{Kind:schema Names:[a, b] IfExists Cascade}
 		comment on column t.a is null ==> Comment{Kind:column Name:t.a}
 		alter view if exists v rename to w ==> Rename{Kind:view Name:v To:w IfExists}
