@@ -3,6 +3,7 @@ package bind
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
@@ -108,6 +109,12 @@ func (s *site) element(value plan.Expr, index ast.Expr) (plan.Expr, error) {
 	bound, err := s.expr(index)
 	if err != nil {
 		return nil, err
+	}
+	if value.Type().Alias == types.Name && bound.Type().IsInteger() { // to PostgreSQL an array of "char" that counts from 0
+		return &plan.Call{
+			Name: "[]", Args: []plan.Expr{value, bound}, Result: types.QuotedChar.Type(),
+			DuckDB: "CASE WHEN $2 BETWEEN 0 AND " + strconv.Itoa(types.NameLength) + " THEN substr($1, CAST($2 AS BIGINT) + 1, 1) END",
+		}, nil
 	}
 	return s.Call("[]", value, bound)
 }

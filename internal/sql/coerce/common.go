@@ -199,6 +199,8 @@ func (r Rules) Cost(from, to types.Type, operator bool) (cost int, ok bool) {
 		return int(to.Kind - from.Kind), true
 	case from.IsInteger() && to.IsInteger(), from.IsMoment() && to.IsMoment() && !operator:
 		return lenient/2 + int(from.Kind-to.Kind), true
+	case from.Kind == types.Time && to.Kind == types.Interval:
+		return lenient / 2, !operator
 	case from.IsNumeric() && to.IsInteger(), from.IsString() && (to.IsMoment() || to.IsDocument()):
 		return lenient, !operator || to.Kind == types.JSON
 	case from.IsString() && to.Kind == types.Double, to.IsString() && !from.IsNested():

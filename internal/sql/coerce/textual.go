@@ -28,7 +28,7 @@ func castableApart(from, to types.Type, assign bool) bool {
 	case to.Kind == types.Citext, from.Equal(to), sameEnum(from, to), from.IsNetwork() && to.IsNetwork():
 		return true
 	case from.Kind == types.Citext:
-		return !assign && !to.IsNested() && !isReg(to) && to.Kind != types.Void
+		return !assign && !to.IsNested() && !to.IsDocument() && !isReg(to) && to.Kind != types.Void
 	}
 	return from.IsString()
 }

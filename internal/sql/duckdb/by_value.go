@@ -130,7 +130,13 @@ func (p *printer) comparingKeys(e *plan.Call) *plan.Call {
 		changed.DuckDB = "CASE WHEN " + keys.key("$1", first) + " = " + keys.key("$2", first) + " THEN NULL ELSE $1 END"
 	case "array_remove", "array_replace":
 		changed.DuckDB = strings.NewReplacer("x IS", keys.key("x", *first.Elem)+" IS", "FROM $2", "FROM "+keys.key("$2", *first.Elem)).Replace(e.DuckDB)
-	case "array_distinct", "array_union", "array_intersect", "array_except", "array_min", "array_max", "sort_array", "array_sort", "mode", "percentile_disc":
+	case "mode", "percentile_disc":
+		if !e.Result.IsEnum() || !strings.Contains(e.DuckDB, "WITHIN GROUP") {
+			p.fail(sqlerr.Unsupported("%s of %s", e.Name, e.Args[len(e.Args)-1].Type().Name()))
+			break
+		}
+		changed.DuckDB = "list_extract(" + labels(e.Result) + ", " + e.DuckDB + ")" // it is given the ranks
+	case "array_distinct", "array_union", "array_intersect", "array_except", "array_min", "array_max", "sort_array", "array_sort":
 		p.fail(sqlerr.Unsupported("%s of %s", e.Name, first.Name()))
 	}
 	return &changed

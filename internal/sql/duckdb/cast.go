@@ -57,7 +57,7 @@ func (c converter) convert(x string, from, to types.Type) string {
 	case from.Equal(to), from.Kind == types.Void:
 	case to.IsTextual(), to.Alias == types.Tid:
 		return c.toTextual(x, from, to)
-	case from.Kind == types.Citext:
+	case from.Kind == types.Citext && !to.IsDocument():
 		from = textType
 	}
 	if sql, ok := c.sparkCast(x, from, to); ok {

@@ -353,7 +353,7 @@ func (p *printer) measures(measures []*plan.Measure) []item {
 		if m.Distinct {
 			opening += "DISTINCT "
 		}
-		if m.OrderBy != nil && (m.Distinct || strings.Contains(m.Call.DuckDB, "WITHIN GROUP")) { // the keys are the values
+		if m.OrderBy != nil && m.Distinct { // the keys are the values
 			closing += " ORDER BY " + sortKeys(m.OrderBy, p.expr)
 		} else if m.OrderBy != nil {
 			closing += " ORDER BY " + p.sortKeys(m.OrderBy)

@@ -134,7 +134,10 @@ func AbbreviateNetwork(p netip.Prefix) string {
 	case length == 0:
 		return strings.Join(words, ":") + mask
 	case len(words) == 8 && start == 0 && (length == 6 || length == 5 && words[5] == "ffff"):
-		return types.HostText(p.Addr()) + mask
+		if host := types.HostText(p.Addr()); p.Bits() <= 120 {
+			return strings.TrimSuffix(host, ".0") + mask
+		}
+		return types.NetworkText(p, types.Cidr)
 	}
 	return strings.Join(words[:start], ":") + "::" + strings.Join(words[start+length:], ":") + mask
 }
