@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"deltad/exec/internal/lock"
 	"deltad/exec/internal/settings"
 	"deltad/internal/session"
 )
@@ -23,6 +24,8 @@ type Activity struct {
 	pid    int32
 	client netip.AddrPort
 	roleID string
+	locks  *lock.Table
+	owner  *lock.Owner
 	// database is the catalog that the client connected to.
 	database string
 	// awaited returns the kind of lock that the session waits for, if any.

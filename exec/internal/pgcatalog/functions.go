@@ -42,6 +42,7 @@ func init() {
 		"pg_char_to_encoding": total(func(_ *system, args []string) cell {
 			return cmp.Or(when(strings.ReplaceAll(lower(args[0]), "-", "") == "utf8", number(utf8Encoding)), number(-1))
 		}),
+		"pg_get_expr": total(expressionText), "pg_blocking_pids": total(blockingSessions),
 		"pg_get_constraintdef": total(constraintDefinition), "pg_get_indexdef": total(indexDefinition),
 		"pg_get_viewdef": total(viewDefinition), "pg_get_ruledef": total(ruleDefinition), "pg_get_partkeydef": total(partitionKey),
 		"pg_get_serial_sequence":    serialSequence,
@@ -151,7 +152,7 @@ func indexDefinition(s *system, args []string) cell {
 	case n < 0 || n > len(c.Shape().All()):
 		return text("")
 	default:
-		return text(partText(c.Shape().All()[n-1], args[2] == "true"))
+		return text(c.partText(c.Shape().All()[n-1], args[2] == "true"))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
 )
 
@@ -114,13 +115,13 @@ func indexCell(c *constraint, name string) cell {
 		var texts []string
 		for _, part := range form.Parts {
 			if part.Expr != nil {
-				texts = append(texts, exprText(part.Expr, false))
+				texts = append(texts, c.of.indexExpression(part.Expr, false))
 			}
 		}
 		return optional(strings.Join(texts, ", "))
 	case "indpred":
 		if form.Where != nil {
-			return text(exprText(form.Where, false))
+			return text(c.of.indexExpression(form.Where, false))
 		}
 	case "schemaname", "tablename":
 		return listingCell(c.of, name)
@@ -169,19 +170,14 @@ func orderBits(part catalog.IndexPart) (bits int) {
 	return bits
 }
 
-func exprText(e *catalog.IndexExpr, pretty bool) string {
-	if pretty {
-		return e.SQL
+func (c *constraint) partText(part catalog.IndexPart, pretty bool) string {
+	if part.Expr == nil {
+		return quote(part.Column)
 	}
-	parsed, _ := table.ParseIndexExpr(e) // then it gets no brackets
-	return table.Bracketed(parsed, e.SQL)
-}
-
-func partText(part catalog.IndexPart, pretty bool) string {
-	if part.Expr != nil && exprText(part.Expr, pretty) != part.Expr.SQL {
-		return "(" + exprText(part.Expr, pretty) + ")"
-	}
-	return table.PartText(part, quote)
+	sql := c.of.indexExpression(part.Expr, pretty)
+	parsed, _ := table.ParseIndexExpr(part.Expr) // brackets suit whatever it is
+	_, isCall := parsed.(*ast.Call)
+	return either(isCall && strings.HasSuffix(sql, ")") && !strings.HasPrefix(sql, "("), sql, "("+sql+")").text
 }
 
 func partOptions(part catalog.IndexPart) (options string) {
@@ -203,7 +199,7 @@ func (c *constraint) indexDefinition(pretty bool) string {
 	if c.isUnique() {
 		create = "CREATE UNIQUE INDEX "
 	}
-	parts := perPart(form.Parts, func(part catalog.IndexPart) string { return partText(part, pretty) + partOptions(part) })
+	parts := perPart(form.Parts, func(part catalog.IndexPart) string { return c.partText(part, pretty) + partOptions(part) })
 	sql := create + quote(c.Name) + " ON " + on + " USING " + c.method() + " (" + strings.Join(parts, ", ") + ")"
 	if sql += c.includeClause() + c.NullsClause(); form.Storage != nil {
 		options := slices.Clone(form.Storage)
@@ -216,7 +212,7 @@ func (c *constraint) indexDefinition(pretty bool) string {
 		sql += " WITH (" + strings.Join(options, ", ") + ")"
 	}
 	if form.Where != nil {
-		sql += " WHERE " + exprText(form.Where, pretty)
+		sql += " WHERE " + c.of.indexExpression(form.Where, pretty)
 	}
 	return sql
 }

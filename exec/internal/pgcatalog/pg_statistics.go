@@ -17,7 +17,7 @@ func statisticsSources() map[string]source {
 		"pg_stat_user_indexes": indexes, "pg_statio_user_indexes": indexes, "pg_stat_all_indexes": indexes, "pg_statio_all_indexes": indexes,
 		"pg_stat_database": {rows: databaseStatistics}, "pg_stat_database_conflicts": {rows: databaseStatistics},
 		"pg_stat_bgwriter": fixed(record{}), "pg_stat_archiver": fixed(record{}),
-		"pg_stat_activity": {rows: activities},
+		"pg_stat_activity": {rows: activities}, "pg_locks": {rows: lockRows},
 	}
 }
 

@@ -11,9 +11,17 @@ import (
 
 var listItem = regexp.MustCompile(`"(?:[^"]|"")*"|[^\s,"]+`)
 
+// defaultPath is PostgreSQL's. It finds the default schema even if there is another called public, and that one if it has
+// taken the default schema's place.
+const defaultPath, defaultSchemas = `"$user", public`, `"$user", "default", public`
+
 // Schemas returns the names in the search path, which the caller must not change.
 func (b Binding) Schemas() []string {
-	names, _ := knownPaths(b.searchPath)
+	list := b.searchPath
+	if list == defaultPath {
+		list = defaultSchemas
+	}
+	names, _ := knownPaths(list)
 	return names
 }
 

@@ -63,7 +63,7 @@ var (
 	ForceDecided = define("deltad.force_decided_commit", off, onOff,
 		"Applies a commit over several tables although another engine has since rewritten one of its files.")
 	Catalog    = define("deltad.catalog", "workspace", nil, "The current catalog; USE CATALOG changes it.")
-	SearchPath = define("search_path", `"$user", "default"`, schemaList, "The schemas in which names are looked up.")
+	SearchPath = define("search_path", defaultPath, schemaList, "The schemas in which names are looked up.")
 	TimeZone   = define("TimeZone", "UTC", zoneBy(types.LoadZone), "The zone in which instants are read and shown.",
 		sparkTimeZone).reported()
 	IsAdmin = define("is_superuser", on, nil, "Whether the user was an admin at login.").reported()

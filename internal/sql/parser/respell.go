@@ -61,6 +61,41 @@ func RenameSequences(text string, rename func(string) string) (string, error) {
 	})
 }
 
+// QualifyNames returns a text in PostgreSQL's dialect in which the types of casts, and the functions, have the schema that
+// a function gives for their name as it was written. Without one they stay as they are.
+func QualifyNames(text string, schemaOf func(name []string, isType bool) string) (string, error) {
+	return run(text, ast.Postgres, MaxNesting, func(p *parser) string {
+		var out []byte
+		done := 0
+		var walk func(tokens []token, inCast bool)
+		walk = func(tokens []token, inCast bool) {
+			for i := 0; i < len(tokens); i++ {
+				first, before := tokens[i], ""
+				if i > 0 {
+					before = tokens[i-1].key
+				}
+				if walk(first.inner, before == "cast"); !first.isName() {
+					continue
+				}
+				name := []string{cmp.Or(first.key, first.text)}
+				for ; i+2 < len(tokens) && tokens[i+1].key == "." && tokens[i+2].isName(); i += 2 {
+					name = append(name, cmp.Or(tokens[i+2].key, tokens[i+2].text))
+				}
+				isType := before == "::" || inCast && before == "as"
+				if !isType && (i+1 == len(tokens) || tokens[i+1].key != "(") {
+					continue
+				}
+				if schema := schemaOf(name, isType); schema != "" {
+					out, done = append(out, text[done:first.start]+Quote(schema, `"`)+"."...), tokens[i].start
+				}
+			}
+		}
+		walk(p.tokens, false)
+		p.at = len(p.tokens)
+		return string(out) + text[done:]
+	})
+}
+
 // soleString returns the string that some tokens are, but for brackets and casts.
 func soleString(tokens []token) (string, bool) {
 	for len(tokens) > 2 && tokens[len(tokens)-2].key == "::" {
