@@ -304,7 +304,12 @@ func TestAServerThatOutlivedItsLeaseDoesNotCommitOverAPreparedTable(t *testing.T
 	defer slow.stop()
 	slow.must("CREATE TABLE a (n INT PRIMARY KEY); CREATE TABLE b AS SELECT 0 AS n")
 	store.meanwhile = func() {
-		leases.Inject(func(string, string) storetest.Fault { return storetest.Before })
+		leases.Inject(func(_, location string) storetest.Fault {
+			if strings.Contains(location, "/lease") {
+				return storetest.Before
+			}
+			return storetest.None
+		})
 		defer leases.Inject(nil)
 		stopAtStep3(t, warehouse, "INSERT INTO a VALUES (1); UPDATE b SET n = 1")
 	}

@@ -57,10 +57,8 @@ func (c *conn) change(ctx context.Context, ex *run.Execution, stmt *ast.Set) (*s
 	if err != nil {
 		return nil, err
 	}
-	if setting == settings.ReplicationRole && next.IsReplica() {
-		if err := ex.Names.MayReplicate(); err != nil {
-			return nil, err
-		}
+	if setting == settings.ReplicationRole && next.IsReplica() && !next.Bool(settings.IsAdmin) {
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to set parameter %q", setting.Name)
 	}
 	if setting.Tuning && !stmt.Reset {
 		ex.Notice("%s tunes another engine and has no effect here", setting.Name)

@@ -61,7 +61,11 @@ func (v variables) declare(ctx context.Context, ex *run.Execution, stmt *ast.Dec
 	declared := &variable{fallback: stmt.Default}
 	var want []types.Type
 	if stmt.Type != nil {
-		want = []types.Type{*stmt.Type}
+		t, _, err := ex.Env().Binder().ResolveType(*stmt.Type)
+		if err != nil {
+			return err
+		}
+		want = []types.Type{t}
 	}
 	node, err := bindSource(ctx, ex, selectOf(declared.initial()), want)
 	if err != nil {

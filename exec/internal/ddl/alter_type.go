@@ -27,7 +27,7 @@ func (a *alteration) alterType(ctx context.Context, action *ast.AlterColumn) err
 	if err != nil {
 		return err
 	}
-	def := ast.ColumnDef{Name: ast.Ident{Name: field.Name}, Type: *action.Type, SecondDigits: action.SecondDigits}
+	def := ast.ColumnDef{Name: ast.Ident{Name: field.Name}, Type: *action.Type, SecondDigits: action.SecondDigits, Collation: action.Collation}
 	next, err := a.newField(def)
 	if err != nil {
 		return err
@@ -115,6 +115,7 @@ func (a *alteration) changeType(field *deltalog.Field, path []string, next delta
 		}
 	}
 	table.SetSecondDigits(field, table.Column{Field: next}.SecondDigits())
+	table.SetCollation(field, table.Column{Field: next}.Collation())
 	table.SetDomain(field, nil)
 	return nil
 }
@@ -172,7 +173,7 @@ func (a *alteration) rewriteType(ctx context.Context, field *deltalog.Field, old
 			}
 		}
 		// Writes read text as any type, but here PostgreSQL wants to be told.
-		parsed := action.Using == nil && from.IsString() && !to.IsString()
+		parsed := action.Using == nil && (from.IsString() || from.Kind == types.Citext) && !to.IsString() && to.Kind != types.Citext
 		if values[at], err = b.Assign(values[at], to, old.Name); parsed || sqlerr.Is(err, sqlerr.DatatypeMismatch) {
 			err = sqlerr.New(sqlerr.DatatypeMismatch, "column %q cannot be cast automatically to type %s", old.Name, to.Name()).
 				WithDetail("It has the type %s.", from.Name()).WithHint("You might need to specify \"USING %s::%s\".", parser.Quote(old.Name, `"`), to.String())

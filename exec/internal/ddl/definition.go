@@ -158,6 +158,7 @@ func (d *definition) newField(def ast.ColumnDef) (deltalog.Field, error) {
 	if def.Comment != nil {
 		field.SetComment(*def.Comment)
 	}
+	table.SetCollation(&field, def.Collation)
 	table.SetSecondDigits(&field, d.rules().SecondDigits(def.SecondDigits))
 	return field, checkName(def.Name)
 }

@@ -133,7 +133,9 @@ func asStored(b *bind.Binder, e, assigned plan.Expr, what string) (plan.Expr, er
 		return nil, err
 	}
 	target := table.StoredType(field, deltalog.MappingNone)
-	if _, isConst := assigned.(*plan.Const); isConst || !as.IsString() && target.Kind != as.Kind {
+	if _, isConst := assigned.(*plan.Const); isConst && as.IsTextual() {
+		return assigned, nil // a cast to text may spell it otherwise
+	} else if isConst || !as.IsString() && target.Kind != as.Kind {
 		e = assigned
 	}
 	if e.Type().Equal(target) || e.Type().IsString() && target.IsString() {

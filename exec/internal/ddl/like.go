@@ -82,7 +82,7 @@ func (d *definition) copyIndexes(ctx context.Context, source *txn.Table) error {
 }
 
 func (d *definition) copyColumn(ctx context.Context, source catalog.ID, c table.Column, like *ast.LikeTable) error {
-	def := ast.ColumnDef{Name: ast.Ident{Name: c.Name}, Type: c.SQL, SecondDigits: c.SecondDigits(), NotNull: !c.Nullable}
+	def := ast.ColumnDef{Name: ast.Ident{Name: c.Name}, Type: c.SQL, SecondDigits: c.SecondDigits(), Collation: c.Collation(), NotNull: !c.Nullable}
 	if like.Comments {
 		def.Comment = new(c.Comment())
 	}

@@ -48,6 +48,9 @@ func withOptions(old *catalog.Sequence, o ast.SequenceOptions) (*catalog.Sequenc
 	s := *cmp.Or(old, &catalog.Sequence{Bytes: 8, Step: 1, Cache: 1})
 	oldLeast, oldMost := table.IntegerRange(table.SequenceType(&s))
 	if o.As != nil {
+		if err := o.As.CheckResolved(); err != nil {
+			return nil, err
+		}
 		if s.Bytes = int(o.As.Size()); !o.As.IsInteger() || o.As.Alias != types.NoAlias {
 			return invalid("sequence type must be smallint, integer, or bigint")
 		}

@@ -129,7 +129,7 @@ func (p *pair) catchUp(ctx context.Context) (err error) {
 // isExact reports whether values of the two sides are equal just if their cells are.
 func (p *pair) isExact() bool {
 	return slices.EqualFunc(p.child.types, p.parent.types, func(a, b types.Type) bool {
-		return index.CanBeKey(a) && index.CanBeKey(b) && (a.Equal(b) || a.IsInteger() && b.IsInteger() || isUnpadded(a) && isUnpadded(b))
+		return index.CanBeKey(a) && index.CanBeKey(b) && (a.Equal(b) || a.IsInteger() && b.IsInteger() || a.IsNetwork() && b.IsNetwork() || isUnpadded(a) && isUnpadded(b))
 	})
 }
 
@@ -207,7 +207,7 @@ func (p *pair) checkDefinition() error {
 	}
 	for i, a := range p.child.types {
 		b := p.parent.types[i]
-		alike := a.Kind == b.Kind || a.IsString() && b.IsString() || a.IsMoment() && b.IsMoment() || a.IsInteger() && b.IsNumeric() || a.IsNumeric() && b.IsFloat()
+		alike := a.Kind == b.Kind || a.IsString() && b.IsString() || a.IsNetwork() && b.IsNetwork() || a.IsMoment() && b.IsMoment() || a.IsInteger() && b.IsNumeric() || a.IsNumeric() && b.IsFloat()
 		if _, err := p.ex.Env().Binder().Call("=", plan.RefTo(&plan.Column{Type: a}), plan.RefTo(&plan.Column{Type: b})); err != nil || !alike {
 			return sqlerr.New(sqlerr.DatatypeMismatch, "foreign key constraint %q cannot be implemented", p.Name).
 				WithDetail("Key columns %q and %q are of incompatible types: %s and %s.", p.Columns[i], p.RefColumns[i], a.Name(), b.Name())

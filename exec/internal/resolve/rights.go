@@ -70,9 +70,6 @@ func (n *Names) NeedAdmin(what string) error {
 	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s", what).WithDetail("Only an admin may do that.")
 }
 
-// MayReplicate fails unless the user may write as a replica, which foreign keys do not bind.
-func (n *Names) MayReplicate() error { return n.NeedAdmin(`set parameter "session_replication_role"`) }
-
 // NameLocation is what NeedAdmin is told wherever a user writes a path or URL.
 const NameLocation = "name a location"
 

@@ -20,6 +20,7 @@ const (
 	secondDigitsKey = "deltad.secondDigits"
 	serialKey       = "deltad.serial"
 	writtenKey      = "deltad.written"
+	collationKey    = "deltad.collation"
 	// CheckPrefix starts the table properties that say how a CHECK was written.
 	CheckPrefix = "deltad.checks."
 )
@@ -40,6 +41,12 @@ func SetSecondDigits(f *deltalog.Field, digits *int) {
 	}
 	f.SetText(secondDigitsKey, text)
 }
+
+// Collation returns the one that the column has declared, if any. All of them order text by its bytes.
+func (c Column) Collation() string { return c.Text(collationKey) }
+
+// SetCollation notes a column's collation, or that it has none.
+func SetCollation(f *deltalog.Field, name string) { f.SetText(collationKey, name) }
 
 // Serial reports whether the column is an identity that was declared by one of the serial types.
 func (c Column) Serial() bool {

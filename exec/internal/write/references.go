@@ -32,7 +32,7 @@ func TriggersAreOff(m *deltalog.Metadata) bool {
 }
 
 func (t *Target) skipsReferences() bool {
-	return TriggersAreOff(t.Snapshot.Metadata()) || t.ex.Settings.IsReplica() && t.ex.Names.MayReplicate() == nil
+	return TriggersAreOff(t.Snapshot.Metadata()) || t.ex.Settings.IsReplica() && t.ex.Names.Actor().Admin
 }
 
 // IsReferenced reports whether an enforced foreign key refers to the table.

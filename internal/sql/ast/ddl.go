@@ -85,6 +85,7 @@ type ColumnDef struct {
 	Type types.Type
 	// SecondDigits is the p of timestamp(p) and its kin.
 	SecondDigits *int
+	Collation    string
 	NotNull      bool
 	Comment      *string
 	Default      Expr
@@ -255,6 +256,7 @@ type AlterColumn struct {
 	Column       Name
 	Type         *types.Type
 	SecondDigits *int // of Type
+	Collation    string
 	Using        Expr
 	Comment      *string
 	NotNull      *bool

@@ -311,7 +311,7 @@ func (p *parser) columnChange(c *ast.AlterColumn) bool {
 	switch {
 	case p.accept("type"), p.accept("set", "data", "type"):
 		if p.newType(c); p.accept("collate") {
-			p.collation()
+			c.Collation = p.collation()
 		}
 		if p.accept("using") {
 			c.Using = p.parseExpr()

@@ -73,7 +73,7 @@ func (p *parser) columnOption(c *ast.ColumnDef) bool {
 	case p.accept("generated"):
 		p.generated(c)
 	case p.accept("collate"):
-		p.collation()
+		c.Collation = p.collation()
 	default:
 		p.refuse("the column option ", "mask", "compression", "storage")
 		return false
@@ -81,10 +81,13 @@ func (p *parser) columnOption(c *ast.ColumnDef) bool {
 	return true
 }
 
-func (p *parser) collation() {
-	if name := p.name().Last(); !bytewiseCollations.has(fold(name.Name)) {
+// collation returns PostgreSQL's name for one, or nothing for the default.
+func (p *parser) collation() string {
+	name := p.name().Last()
+	if !bytewiseCollations.has(fold(name.Name)) {
 		fail(name.Pos, sqlerr.Unsupported(`the collation "%s"`, name.Name))
 	}
+	return map[string]string{"c": "C", "posix": "POSIX", "ucs_basic": "ucs_basic"}[fold(name.Name)]
 }
 
 func (p *parser) bracketedExpr() ast.Expr { return bracketed(p, p.parseExpr) }
