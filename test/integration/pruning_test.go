@@ -31,6 +31,9 @@ var prunedColumns = []struct {
 	{"t", "TIMESTAMPTZ", []string{"'1969-12-31 23:59:59.9995'", "'2024-01-01'", "'2024-01-01 00:00:00.000999'"}, []string{"date '2024-01-01'"}},
 	{"n", "TIMESTAMP_NTZ", []string{"'2024-01-01'", "'2024-01-01 00:00:00.000001'"}, []string{"timestamptz '2024-01-01 00:00+00'"}},
 	{"v", "INTERVAL", []string{"'9 days'", "'10 days'", "'240 hours'"}, []string{"interval '1 month'"}},
+	{"p", "INET", []string{"'9.0.0.1'", "'10.0.0.1'", "'10.0.0.1/8'", "'::1'"}, []string{"cidr '9.0.0.1'", "'10.0.0.1/32'"}},
+	{"x", "CITEXT", []string{"'a'", "'A'", "'B'", "'é'"}, []string{"'A'::text", "'É'"}},
+	{"e", "mood", []string{"'low'", "'fine'", "'high'"}, []string{"'fine'::text"}},
 }
 
 type conditions struct{ *rand.Rand }
@@ -78,6 +81,7 @@ func TestPruningNeverChangesAResult(t *testing.T) {
 		require.NoError(t, err, sql)
 		return found
 	}
+	run("CREATE TYPE mood AS ENUM ('low', 'fine', 'high')")
 	var names, fields, rows []string
 	for _, c := range prunedColumns {
 		names, fields = append(names, c.name), append(fields, "'"+c.name+"', "+c.name)

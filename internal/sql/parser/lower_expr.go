@@ -57,11 +57,14 @@ func (l *lowerer) prefix() bool {
 	return true
 }
 
-// qualifiedOperator reads OPERATOR(pg_catalog.op).
+// qualifiedOperator reads OPERATOR(schema.op). The operators of an extension may be in any schema.
 func (l *lowerer) qualifiedOperator() string {
 	l.expect("operator")
 	return bracketed(l.parser, func() string {
-		l.accept("pg_catalog", ".")
+		if l.peek().isName() {
+			l.next()
+			l.expect(".")
+		}
 		if l.peek().kind != operatorToken {
 			l.unexpected()
 		}
