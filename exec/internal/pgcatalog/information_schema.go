@@ -61,11 +61,13 @@ func characterSets(s *system) []row {
 }
 
 func standardCollations(s *system) []row {
-	return each(slices.Sorted(maps.Keys(collations)), func(collation, name string) cell {
-		return record{
-			"collation_catalog": text(s.databaseName()), "collation_schema": text(catalogSchema), "collation_name": text(collation), "pad_attribute": text("NO PAD"),
-		}[name]
-	})
+	return each(slices.Sorted(maps.Keys(collations)), func(collation, name string) cell { return collationCell(s, collation, name) })
+}
+
+func collationCell(s *system, collation, name string) cell {
+	return record{
+		"collation_catalog": text(s.databaseName()), "collation_schema": text(catalogSchema), "collation_name": text(collation), "pad_attribute": text("NO PAD"),
+	}[name]
 }
 
 // placeCell fills the three columns with a prefix that name a type.
@@ -185,6 +187,8 @@ func standardColumnCell(c *column, name string) cell {
 		return yesNo(c.of.isTable())
 	case "is_identity":
 		return yesNo(c.identity)
+	case "collation_catalog", "collation_schema", "collation_name":
+		return when(c.collation != "", collationCell(c.of.s, c.collation, name))
 	case "domain_catalog", "domain_schema", "domain_name":
 		if t := c.pgType(); t.isDomain() {
 			return t.placeCell(name, "domain")

@@ -109,6 +109,9 @@ func indexCell(c *constraint, name string) cell {
 		return array(perPart(form.Parts, orderBits))
 	case "indcollation":
 		return array(perPart(form.Parts, func(part catalog.IndexPart) oid {
+			if i := c.of.read().metadata.Schema.Index(part.Column); i >= 0 && part.Collation == "" {
+				return c.of.read().columns[i].collationOID()
+			}
 			return cmp.Or(collations[strings.Trim(part.Collation, `"`)], oidOf(c.of.s.typeOf(c.of.partType(part)).record["typcollation"].text))
 		}))
 	case "indexprs":

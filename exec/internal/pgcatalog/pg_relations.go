@@ -107,8 +107,10 @@ func attributeCell(c *column, name string) cell {
 			return number(-1)
 		}
 		return number(c.modifier())
-	case "attlen", "attbyval", "attalign", "attstorage", "attcollation":
+	case "attlen", "attbyval", "attalign", "attstorage":
 		return c.pgType().record["typ"+name[len("att"):]]
+	case "attcollation":
+		return number(c.collationOID())
 	case "attstattarget", "attcacheoff":
 		return number(-1)
 	case "attndims":
@@ -125,6 +127,10 @@ func attributeCell(c *column, name string) cell {
 		return flag(true)
 	}
 	return null
+}
+
+func (c *column) collationOID() oid {
+	return cmp.Or(collations[c.collation], oidOf(c.pgType().record["typcollation"].text))
 }
 
 func columnsWhere(columns []*column, keep func(*column) bool) []*column {

@@ -10,7 +10,7 @@ import (
 
 const utf8Encoding = 6
 
-var collations = map[string]oid{"default": defaultCollation, "C": 950, "POSIX": 951}
+var collations = map[string]oid{"default": defaultCollation, "C": 950, "POSIX": 951, "ucs_basic": 12340}
 
 func fixed(records ...record) source {
 	return source{rows: func(*system) []row { return each(records, record.row) }}
@@ -58,9 +58,10 @@ func serverSources() map[string]source {
 
 		"pg_timezone_names": {rows: timeZones},
 		"pg_am":             fixed(accessMethods()...),
-		"pg_collation":      fixed(collation("default", "d", null), collation("C", "c", text("C")), collation("POSIX", "c", text("POSIX"))),
-		"pg_language":       fixed(record{"oid": number(internalLanguage), "lanname": text("internal"), "lanowner": number(bootstrapRole)}),
-		"pg_tablespace":     fixed(record{"oid": number(defaultTablespace), "spcname": text("pg_default"), "spcowner": number(bootstrapRole)}),
+		"pg_collation": fixed(collation("default", "d", null), collation("C", "c", text("C")), collation("POSIX", "c", text("POSIX")),
+			collation("ucs_basic", "c", text("C"))),
+		"pg_language":   fixed(record{"oid": number(internalLanguage), "lanname": text("internal"), "lanowner": number(bootstrapRole)}),
+		"pg_tablespace": fixed(record{"oid": number(defaultTablespace), "spcname": text("pg_default"), "spcowner": number(bootstrapRole)}),
 	}
 }
 

@@ -45,6 +45,7 @@ type column struct {
 	typ          types.Type
 	notNull      bool
 	comment      string
+	collation    string
 	secondDigits *int
 	// rule is the default or, if generated, the expression.
 	rule      table.Written
@@ -203,7 +204,7 @@ func (r *relation) readColumns(allot func(kind, name string) oid) {
 	for i, f := range table.Columns(r.log.metadata) {
 		c := &column{
 			of: r, number: i + 1, name: f.Name, typ: f.SQL, notNull: !f.Nullable, comment: f.Comment(),
-			secondDigits: f.SecondDigits(), rule: f.Written(), generated: f.Generation() != "", domain: f.Domain(),
+			secondDigits: f.SecondDigits(), rule: f.Written(), generated: f.Generation() != "", domain: f.Domain(), collation: f.Collation(),
 		}
 		c.identity, c.always = f.IsIdentity()
 		if identity, ok := f.Identity(); ok {

@@ -49,7 +49,11 @@ func (s *speller) call(e *ast.Call) term {
 		if (arg.untyped || as.IsString()) && takesText(name, i, as) {
 			as = text
 		}
-		texts[i] = s.to(arg, as).text
+		if arg = s.to(arg, as); name == "timezone" && s.hasKeywords(e) {
+			texts[i] = s.operand(arg, product)
+		} else {
+			texts[i] = arg.text
+		}
 	}
 	return term{text: s.written(e, name, texts), typ: result}
 }
@@ -68,21 +72,25 @@ func takesText(function string, place int, given types.Type) bool {
 
 var keywordCall = regexp.MustCompile(`(?is)^(trim\b|position\b|substring\s*\([^,]*\s(from|for)\s|at\s+time\s+zone)`)
 
+func (s *speller) hasKeywords(e *ast.Call) bool {
+	return e.Pos > 0 && int(e.Pos) <= len(s.source) && keywordCall.MatchString(s.source[e.Pos-1:])
+}
+
 // written spells a call with keywords if the source has it so.
 func (s *speller) written(e *ast.Call, name string, args []string) string {
-	special := e.Pos > 0 && int(e.Pos) <= len(s.source) && keywordCall.MatchString(s.source[e.Pos-1:])
+
 	side := map[string]string{"btrim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}[name]
 	switch {
 	case name == "position" && len(args) == 2:
 		return "POSITION((" + args[0] + ") IN (" + args[1] + "))"
 	case isOneOf(name, "overlay extract position"):
 		return s.decline().text
-	case !special:
+	case !s.hasKeywords(e):
 	case side != "":
 		return "TRIM(" + strings.Join(append([]string{side}, args[1:]...), " ") + " FROM " + args[0] + ")"
 	case name == "substring" && len(args) > 1:
 		return "SUBSTRING(" + args[0] + " FROM " + strings.Join(args[1:], " FOR ") + ")"
-	case name == "timezone" && len(args) == 2 && !s.Pretty:
+	case name == "timezone" && len(args) == 2:
 		return "(" + args[1] + " AT TIME ZONE " + args[0] + ")"
 	}
 	if isOneOf(name, "left right substring") {
