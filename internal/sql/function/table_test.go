@@ -35,6 +35,7 @@ func sample(t *testing.T, p param, word string) plan.Expr {
 		texts := map[types.Kind]string{
 			types.Array: "{1,2}", types.Double: "0.5", types.Map: `{"1": 1}`, types.Time: "01:02", types.Date: "2024-01-02",
 			types.JSON: word, types.JSONB: word, types.Timestamp: "2024-01-02", types.TimestampTZ: "2024-01-02", types.Interval: "1 day",
+			types.Inet: "10.0.0.1", types.UUID: "6ba7b810-9dad-11d1-80b4-00c04fd430c8", types.JSONPath: "true",
 		}
 		if text = texts[typ.Kind]; text == "" {
 			text = "1"
@@ -115,7 +116,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 	}
 	particular := strings.Fields("json_build_object jsonb_build_object from_json variant_get try_variant_get to_variant_object json_to_record json_to_recordset flatten arrays_zip zip_with aggregate " +
 		"array_fill array_sort map_from_entries map_filter transform_keys transform_values map_zip_with inline_outer raise_error map map_from_arrays named_struct inline " +
-		"from_csv to_csv to_json schema_of_json schema_of_csv histogram_numeric window window_time " +
+		"enum_first enum_last enum_range from_csv to_csv to_json schema_of_json schema_of_csv histogram_numeric window window_time " +
 		"acosh width_bucket get_byte set_byte get_bit timezone normalize date_trunc assert_true try_add try_subtract try_multiply try_divide try_mod overlaps")
 	for _, s := range sections() {
 		if slices.Contains([]string{serverFunctions()[0].names[0], catalogFunctions()[0].names[0], catalogSets()[0].names[0]}, s.entries[0].names[0]) {
@@ -127,7 +128,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 				continue
 			}
 			var failures []string
-			for _, word := range []string{"1", "9", "hour", "day", "UTC", "2024-01-02", "", "(a)", "$", "escape", "utf8", "mon", "[1]", "{}"} {
+			for _, word := range []string{"1", "9", "hour", "day", "UTC", "2024-01-02", "", "(a)", "$", "escape", "utf8", "mon", "[1]", "{}", "md5"} {
 				err := run(f, s.kind, word)
 				if err == nil {
 					continue entries
