@@ -237,7 +237,7 @@ func TestLogins(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Options{})
 	trusted := server.Connect(t)
-	harness.Exec(t, trusted, "CREATE TABLE t USING DELTA AS SELECT 1 AS n", "CREATE VIEW early AS TABLE t")
+	harness.Exec(t, trusted, "CREATE TABLE t AS SELECT 1 AS n", "CREATE VIEW early AS TABLE t")
 	assert.Equal(t, "55000", try(t, trusted, "CREATE USER bi PASSWORD 'x'"), "it would lock every admin out")
 	harness.Exec(t, trusted, "CREATE USER root SUPERUSER PASSWORD 'ⅸ é'", "CREATE USER bi PASSWORD 'x'", "CREATE USER idle", "CREATE ROLE crew PASSWORD 'x'",
 		// The verifier is that of RFC 7677's example.
@@ -342,7 +342,7 @@ func TestAViewOlderThanTheUsersDoesNotReadTheirTables(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Options{})
 	trusted := server.Connect(t)
-	harness.Exec(t, trusted, "CREATE TABLE t AS SELECT 1 AS n", "CREATE VIEW early AS TABLE t", "CREATE USER root SUPERUSER PASSWORD 'x'",
+	harness.Exec(t, trusted, "CREATE TABLE t USING DELTA AS SELECT 1 AS n", "CREATE VIEW early AS TABLE t", "CREATE USER root SUPERUSER PASSWORD 'x'",
 		"CREATE USER bi PASSWORD 'x'", "CREATE USER ann PASSWORD 'x'", "GRANT SELECT ON early TO bi", "GRANT CREATE ON SCHEMA default TO ann")
 	bi := server.ConnectAs(t, "bi", "x")
 	harness.Exec(t, trusted, "ALTER TABLE t OWNER TO ann")

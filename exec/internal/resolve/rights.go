@@ -18,10 +18,19 @@ func (n *Names) Actor() catalog.Actor {
 		return state.Actor(n.view.Owner)
 	case n.view != nil && !n.Txn.IsTemporary(n.view), n.Trusted:
 		return catalog.Actor{Admin: true}
-	case !state.HasRole(n.User(), n.RoleID), n.As != nil && n.As.RoleID != "" && !state.HasRole(n.As.User, n.As.RoleID):
+	case !state.HasRole(n.User(), n.RoleID), !n.As.mayBe(state, n.User()):
 		return catalog.Actor{}
 	}
 	return state.Actor(n.User())
+}
+
+// mayBe reports whether the one who logged in may still act as another.
+func (o *Original) mayBe(state *catalog.State, user string) bool {
+	if o == nil || o.RoleID == "" {
+		return true
+	}
+	actor := state.Actor(o.User)
+	return state.HasRole(o.User, o.RoleID) && (actor.Admin || actor.IsMember(user))
 }
 
 // actorFor is actor for one object. A view that is older than the users does not lend an admin's rights to what one
