@@ -34,6 +34,9 @@ POSTGRES_VERSION := 15.18
 # PostgreSQL will not run as root, and the user that runs it instead cannot read root's home.
 POSTGRES_HOME := $(if $(filter 0,$(shell id -u)),/var/cache/deltad,$(CACHE))/postgres-$(POSTGRES_VERSION)
 POSTGRES_BIN ?= $(or $(dir $(wildcard /usr/lib/postgresql/15/bin/initdb)),$(POSTGRES_HOME)/bin/)
+# Only its pg_dump and pg_restore are run.
+NEWEST_POSTGRES_VERSION := 18.6
+NEWEST_POSTGRES_BIN := $(CACHE)/postgres-$(NEWEST_POSTGRES_VERSION)/bin/
 
 MINIO_VERSION := 2025.01.20.14.49.07
 MINIO := $(CACHE)/minio-$(MINIO_VERSION)/bin/minio
@@ -144,8 +147,12 @@ $(SPARK_JARS)/installed: | $(CLIENT_PROGRAMS)/installed
 		-DincludeGroupIds=io.delta,io.unitycatalog,org.apache.hadoop,software.amazon -DoutputDirectory=$(@D)
 	touch $@
 
-test-postgres: $(POSTGRES_BIN)initdb
-	DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) go test -count 1 -timeout 0 -tags $(TAGS),differential ./test/differential $(ARGS)
+test-postgres: $(POSTGRES_BIN)initdb $(NEWEST_POSTGRES_BIN)pg_dump
+	DELTAD_TEST_POSTGRES=$(POSTGRES_BIN) DELTAD_TEST_NEWEST_POSTGRES=$(NEWEST_POSTGRES_BIN) \
+	go test -count 1 -timeout 0 -tags $(TAGS),differential ./test/differential $(ARGS)
+
+$(NEWEST_POSTGRES_BIN)pg_dump:
+	$(CONDA_INSTALL) --prefix $(dir $(@D)) postgresql=$(NEWEST_POSTGRES_VERSION)
 
 $(POSTGRES_HOME)/bin/initdb:
 	$(CONDA_INSTALL) --prefix $(dir $(@D)) postgresql=$(POSTGRES_VERSION)
@@ -175,7 +182,7 @@ lint: $(GOLANGCI) $(RUFF)
 	$(RUFF) format --no-cache --check .
 
 # Each target installs what it needs. This one lets CI wait for the downloads while it compiles.
-tools: $(RUFF) $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed $(AZURITE) $(MINIO) $(GOLANGCI)
+tools: $(RUFF) $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed $(AZURITE) $(MINIO) $(GOLANGCI) $(NEWEST_POSTGRES_BIN)pg_dump
 
 # Compiling it would take minutes.
 $(GOLANGCI):

@@ -27,7 +27,9 @@ def schema(changed: bool) -> sa.MetaData:
         "orders",
         metadata,
         sa.Column("id", sa.BigInteger, sa.Identity(start=100, increment=10), primary_key=True),
-        sa.Column("customer", sa.ForeignKey("customers.id", ondelete="CASCADE" if changed else "RESTRICT", name="buyer")),
+        sa.Column(
+            "customer", sa.ForeignKey("customers.id", ondelete="CASCADE" if changed else "RESTRICT", name="buyer")
+        ),
         sa.Column("state", sa.Enum("new", "sent", "done", name="state"), nullable=False, server_default="new"),
         sa.Column("count", sa.BigInteger if changed else sa.SmallInteger, server_default="1"),
         sa.Column("total", sa.Numeric(10 if changed else 6, 2), sa.CheckConstraint("total >= 0", name="paid")),
