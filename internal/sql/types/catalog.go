@@ -148,7 +148,8 @@ func parseVector(text string, t Type) (Value, error) {
 // TidOffsetBits is how many bits of a Tid hold the place in the block.
 const TidOffsetBits = 16
 
-var tidPattern = regexp.MustCompile(`^\s*\(\s*(\d+),\s*(\d+)\)\s*$`)
+// tidPattern ignores what stands around the brackets, as PostgreSQL does. Some clients leave quotes there.
+var tidPattern = regexp.MustCompile(`^[^()]*\(\s*(\d+),\s*(\d+)\)`)
 
 func parseTid(text string, t Type) (Value, error) {
 	if m := tidPattern.FindStringSubmatch(text); m != nil {
