@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
+	"unicode"
 
 	"github.com/shopspring/decimal"
 
 	"deltad/catalog"
 	"deltad/exec/internal/table"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -42,6 +45,9 @@ func init() {
 		"pg_char_to_encoding": total(func(_ *system, args []string) cell {
 			return cmp.Or(when(strings.ReplaceAll(lower(args[0]), "-", "") == "utf8", number(utf8Encoding)), number(-1))
 		}),
+		"oidvectortypes": total(typeNames), "pg_size_bytes": sizeInBytes, "current_setting": currentSetting,
+		"pg_postmaster_start_time": total(func(*system, []string) cell { return instant(started) }),
+		"current_query":            ownActivity("query"), "inet_client_addr": ownActivity("client_addr"), "inet_client_port": ownActivity("client_port"),
 		"pg_get_expr": total(expressionText), "pg_blocking_pids": total(blockingSessions),
 		"pg_get_constraintdef": total(constraintDefinition), "pg_get_indexdef": total(indexDefinition),
 		"pg_get_viewdef": total(viewDefinition), "pg_get_ruledef": total(ruleDefinition), "pg_get_partkeydef": total(partitionKey),
@@ -90,6 +96,32 @@ func currentSchemas(s *system, args []string) cell {
 	}
 	return arrayText(names)
 }
+
+var started = time.Now()
+
+// ownActivity answers with a column of the session's row in pg_stat_activity.
+func ownActivity(column string) function {
+	return func(s *system, _ []string) (cell, error) {
+		for _, r := range activities(s) {
+			if r("pid") == number(s.session.pid) {
+				return r(column), nil
+			}
+		}
+		return null, nil
+	}
+}
+
+func currentSetting(s *system, args []string) (cell, error) {
+	setting, err := s.ex.Settings.Find(args[0])
+	if err == nil {
+		return text(s.ex.Settings.Get(setting)), nil
+	} else if args[1] == "true" {
+		err = nil
+	}
+	return null, err
+}
+
+func typeNames(s *system, args []string) cell { return text(s.typeNames(args[0], ", ")) }
 
 func tempSchema(s *system, _ []string) cell {
 	if temp := s.ex.Txn.TempSchema(); temp != nil {
@@ -265,6 +297,20 @@ func databaseSize(s *system, args []string) (cell, error) {
 		}
 	}
 	return number(size), nil
+}
+
+func sizeInBytes(_ *system, args []string) (cell, error) {
+	input := lower(strings.TrimSpace(args[0]))
+	amount := strings.TrimRightFunc(input, unicode.IsLetter)
+	power := slices.Index([]string{"bytes", "kb", "mb", "gb", "tb", "pb"}, cmp.Or(input[len(amount):], "bytes"))
+	size, err := decimal.NewFromString(strings.TrimSpace(amount))
+	if err != nil || power < 0 || max(size.Exponent(), -size.Exponent()) > types.MaxPrecision {
+		return null, sqlerr.New(sqlerr.InvalidParameterValue, "invalid size: %q", args[0])
+	}
+	if size = size.Mul(decimal.NewFromInt(1 << (10 * power))).Round(0); !size.BigInt().IsInt64() {
+		return null, sqlerr.New(sqlerr.NumericValueOutOfRange, "bigint out of range")
+	}
+	return text(size.String()), nil
 }
 
 // prettySize keeps at least two digits, and rounds halves away from zero.

@@ -146,9 +146,14 @@ func (t *pgType) format(modifier int) string {
 
 // argumentTypes spells the types of a function's arguments.
 func argumentTypes(f record, separator string) string {
+	return (*system)(nil).typeNames(f["proargtypes"].text, separator)
+}
+
+// typeNames spells the types whose OIDs a text lists.
+func (s *system) typeNames(list, separator string) string {
 	var names []string
-	for _, id := range strings.FieldsFunc(f["proargtypes"].text, func(c rune) bool { return c < '0' || c > '9' }) {
-		names = append(names, builtinTypeName(oidOf(id)))
+	for _, id := range strings.FieldsFunc(list, func(c rune) bool { return c < '0' || c > '9' }) {
+		names = append(names, s.formatType(oidOf(id), noModifier))
 	}
 	return strings.Join(names, separator)
 }

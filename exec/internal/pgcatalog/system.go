@@ -126,6 +126,12 @@ func textOf(v types.Value) string {
 		return strconv.FormatBool(v.Int != 0)
 	case v.Type.Kind == types.Decimal:
 		return v.Decimal.String()
+	case v.Type.IsVector():
+		var texts []string
+		for _, elem := range v.Elems {
+			texts = append(texts, textOf(elem))
+		}
+		return strings.Join(texts, " ")
 	}
 	return v.Text
 }

@@ -142,6 +142,7 @@ var _ = []*Setting{
 	define("default_with_oids", off, onlyDefault(off, "false"), "Rows have no OIDs."),
 	define("default_toast_compression", "pglz", oneOf("pglz", "lz4"), "Parquet has its own compression."),
 	define("restrict_nonsystem_relation_kind", "", anyText, "There are no foreign tables, and reading a view has no effects."),
+	define("quote_all_identifiers", off, onlyDefault(off, "false"), "Definitions quote only the names that need it."),
 	define("block_size", "8192", nil, "The unit of pg_class.relpages."),
 	define("max_index_keys", "32", nil, "The most columns in a key."),
 	define("spark.sql.ansi.enabled", "true", onlyDefault("true"), "Overflows and bad casts are always errors."),

@@ -57,6 +57,18 @@ func catalogFunctions() []*entry {
 		fn("row_security_active", "str -> bool", "CASE WHEN $1 IS NOT NULL THEN false END", "", "False: there are no row policies."),
 		fn("pg_opclass_is_visible pg_opfamily_is_visible pg_operator_is_visible", "oid -> bool", "CASE WHEN $1 IS NOT NULL THEN true END", "",
 			"True: all are in pg_catalog."),
+		fn("pg_conversion_is_visible pg_statistics_obj_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible pg_ts_parser_is_visible pg_ts_template_is_visible",
+			"oid -> bool", "NULL", "", "NULL: there are no such objects."),
+		fn("pg_trigger_depth", "-> int", "0", "", "0: there are no triggers."),
+		fn("getdatabaseencoding pg_client_encoding", "-> name", "'UTF8'", "", "UTF8, the only encoding."),
+		asks("oidvectortypes", "oidvector -> text", "The names of some types, between commas."),
+		asks("pg_size_bytes", "text -> bigint", "The bytes in a size with a unit."),
+		asks("pg_postmaster_start_time pg_conf_load_time", "-> timestamptz", "When the server started."),
+		asks("current_query", "-> text", "The text of the statement that is running."),
+		asks("inet_client_addr", "-> inet", "The client's address."),
+		asks("inet_client_port", "-> int", "The client's port."),
+		fn("information_schema._pg_char_max_length", "oid, int -> int", "CASE WHEN $1 IN (1042, 1043) AND $2 <> -1 THEN $2 - 4 END", "",
+			"The length in the modifier of a type of strings."),
 		asks("pg_size_pretty", "numeric -> text", "A number of bytes with a unit."),
 	}
 	for _, reg := range []string{"regclass", "regtype", "regproc", "regprocedure", "regnamespace", "regrole"} {

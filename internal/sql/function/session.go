@@ -30,7 +30,7 @@ func sessionFunctions() []*entry {
 		fn("current_schema", "-> text", "", "current_schema()", "The current schema.").with(fact(func(e *Env) string { return e.Schema })),
 		fn("current_timezone", "-> text", "", "current_timezone()", "The session's time zone.").with(fact(func(e *Env) string { return e.Zone.String() })),
 		fn("version", "-> text", "", "", "The version of PostgreSQL that deltad answers as.").with(fact(func(*Env) string { return "PostgreSQL 15.0 (deltad)" })),
-		fn("current_setting", "text, bool=false -> text", "", "", "A setting, by its constant name; with true, NULL if there is none.").with(setting),
+		fn("current_setting", "text, bool=false -> text", "", "", "A setting, by its name; with true, NULL if there is none.").with(setting),
 		fn("pg_typeof", "any -> regtype", "", "", "PostgreSQL's name for the type of a value.").with(typeName(types.Type.Name)),
 		fn("typeof", "any -> text", "", "", "Spark's name for the type of a value.").with(typeName(func(t types.Type) string { return coerce.Unlimited(t).Spark() })),
 		fn("raise_error", "text -> text", duckdb.Fail(sqlerr.DataException, "", "coalesce($1, 'null')"), same, "Fails with a message.").with(voidResult),
@@ -85,7 +85,9 @@ func fact(read func(*Env) string) rule {
 
 func setting(c *call) error {
 	c.DuckDB, c.SparkQuery = "NULL", "CAST(NULL AS STRING)"
-	if _, err := c.constant(0, types.Value{}); err != nil {
+	if plan.Holds(c.Args[0], func(e plan.Expr) bool { _, isColumn := e.(*plan.Ref); return isColumn }) {
+		return ask(c)
+	} else if _, err := c.constant(0, types.Value{}); err != nil {
 		return err
 	}
 	name, known := c.known(0)
