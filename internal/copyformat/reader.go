@@ -71,12 +71,23 @@ func (r *Reader) Append(out []byte) ([]byte, error) {
 	if err != nil || string(longer[len(out):]) != endMarker {
 		return longer, err
 	}
-	if _, err := r.in.Peek(1); err != nil {
+	if r.Kind == Text {
+		return out, r.skipToEnd()
+	} else if _, err := r.in.Peek(1); err != nil {
 		return out, err
-	} else if r.Kind == Text {
-		return out, malformed("data follows the end-of-copy marker")
 	}
 	return longer, nil
+}
+
+// skipToEnd passes over the empty lines that pg_restore sends after the marker, and returns io.EOF.
+func (r *Reader) skipToEnd() error {
+	for {
+		if c, err := r.in.ReadByte(); err != nil {
+			return err
+		} else if c != '\n' && c != '\r' {
+			return malformed("data follows the end-of-copy marker")
+		}
+	}
 }
 
 func (r *Reader) readHeader() error {

@@ -72,6 +72,7 @@ func TestCopyOptions(t *testing.T) {
 	harness.Exec(t, conn, "CREATE TABLE t (a int, b text DEFAULT 'd')")
 	for _, c := range []struct{ sql, data, want string }{
 		{"t FROM STDIN", "1\t\\101\\x42\\\\\r\n2\t\\N\r\n\\.\r\n", `1|AB\ 2|NULL`},
+		{"t FROM STDIN", "1\ta\n\\.\n\n\n", `1|a`},
 		{"t (a) FROM STDIN WITH (FREEZE ON, ENCODING 'UTF8')", "1\n2", "1|d 2|d"},
 		{"t (b, a) FROM STDIN (FORMAT csv, HEADER MATCH) WHERE a > 1", "\ufeffb,a\nx,1\n\"\",2\n,3\n", "2| 3|NULL"},
 		{`t FROM STDIN WITH DELIMITER AS ';' NULL 'NA' CSV HEADER QUOTE '''' ESCAPE '\'`, "x\n1;'a\\';\nb'\nNA;'NA'\n", "1|a';\nb NULL|NA"},
