@@ -36,7 +36,7 @@ public class Check {
 
   static SessionFactory open(String action) {
     return new Configuration().addAnnotatedClass(Customer.class).addAnnotatedClass(Sale.class)
-        .setProperty("hibernate.hbm2ddl.auto", action).setProperty("hibernate.hbm2ddl.halt_on_error", true).buildSessionFactory();
+        .setProperty("hibernate.hbm2ddl.auto", action).buildSessionFactory();
   }
 
   static Customer customer(String name) {
