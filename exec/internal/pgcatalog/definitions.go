@@ -25,7 +25,7 @@ type phrasing struct {
 }
 
 func (r *relation) phrasing() phrasing {
-	return phrasing{r.s, r.schema, r.read().columns, r.isTable() && table.RulesOf(r.read().metadata) == table.DeltaRules}
+	return phrasing{s: r.s, in: r.schema, columns: r.read().columns}
 }
 
 // definedType finds a type that a stored text names. The search path of its author is not known, so a bare name is looked
@@ -158,7 +158,9 @@ func (r *relation) spell(rule table.Written, as types.Type, pretty bool) string 
 	if r.s.ex.Names.Settings.Dialect != ast.Postgres || text == resolve.AsSparkSQL(rule.Stored, ast.Postgres) {
 		return text
 	}
-	return r.phrasing().spell(text, as, pretty)
+	p := r.phrasing()
+	p.byDelta = table.RulesOf(r.read().metadata) == table.DeltaRules
+	return p.spell(text, as, pretty)
 }
 
 func (c *constraint) condition(pretty bool) string {
@@ -179,9 +181,7 @@ func (c *column) expression() cell {
 // indexExpression leaves one in Spark's dialect as it was written.
 func (r *relation) indexExpression(e *catalog.IndexExpr, pretty bool) string {
 	if !e.Spark {
-		p := r.phrasing()
-		p.byDelta = false
-		return p.spell(e.SQL, types.Type{}, pretty)
+		return r.phrasing().spell(e.SQL, types.Type{}, pretty)
 	}
 	parsed, _ := table.ParseIndexExpr(e) // then it gets no brackets
 	return either(pretty, e.SQL, table.Bracketed(parsed, e.SQL)).text

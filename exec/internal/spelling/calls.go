@@ -2,6 +2,7 @@ package spelling
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"deltad/internal/sql/ast"
@@ -43,10 +44,13 @@ func (s *speller) call(e *ast.Call) term {
 	case name == "extract" && len(args) == 2 && args[0].untyped:
 		return term{text: "EXTRACT(" + args[0].value + " FROM " + args[1].text + ")", typ: result}
 	}
+	overloaded := slices.ContainsFunc(args, func(t term) bool {
+		return !t.untyped && (t.typ.Kind == types.Binary || t.typ.Kind == types.Citext || t.typ.Kind == types.Unknown)
+	})
 	texts := make([]string, len(args))
 	for i, arg := range args {
 		as := arg.typ
-		if (arg.untyped || as.IsString()) && takesText(name, i, as) {
+		if (arg.untyped || as.IsString()) && (!overloaded || name == "encode") && takesText(name, i, as) {
 			as = text
 		}
 		if arg = s.to(arg, as); name == "timezone" && s.hasKeywords(e) {
@@ -60,12 +64,16 @@ func (s *speller) call(e *ast.Call) term {
 
 func takesText(function string, place int, given types.Type) bool {
 	switch {
-	case isOneOf(function, "date_part date_trunc timezone concat_ws format"):
+	case isOneOf(function, "date_part date_trunc timezone concat_ws format substr left right repeat"):
 		return place == 0
 	case isOneOf(function, "encode to_char array_to_string"):
 		return place > 0
-	case isOneOf(function, "substr left right repeat"):
-		return place == 0
+	case isOneOf(function, "lpad rpad"):
+		return place != 1
+	case function == "split_part":
+		return place < 2
+	case function == "to_timestamp":
+		return place > 0 || given.IsString()
 	}
 	return isOneOf(function, onText) || isOneOf(function, onPadded) && given.Kind != types.Char
 }

@@ -107,7 +107,8 @@ func (s *speller) cast(e *ast.Cast) term {
 	}
 	name, plain := s.typeName(as, e.SecondDigits), as.Modifier() < 0 && e.SecondDigits == nil
 	if as.Holds(types.Type.IsUnresolved) {
-		as, plain = s.TypeOf(e), false
+		as = s.TypeOf(e)
+		plain = s.TypeName(as, nil) == name // else it is a domain
 	}
 	if list, ok := e.Operand.(*ast.ArrayOf); ok && len(list.Elems) == 0 {
 		return term{text: "ARRAY[]::" + name, typ: as}

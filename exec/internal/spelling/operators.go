@@ -75,7 +75,11 @@ func operandTypes(op string, left, right term) (_, _ types.Type) {
 	l, r := left.typ, right.typ
 	compares := isOneOf(op, comparisons) || op == "IS DISTINCT FROM"
 	stringy := func(t term) bool { return t.untyped || t.typ.IsString() && t.typ.Alias == types.NoAlias }
+	joins := func(t types.Type) bool {
+		return t.Kind == types.Array || t.Kind == types.JSONB || t.Kind == types.Binary
+	}
 	switch {
+	case l.Kind == types.Unknown && !left.untyped, r.Kind == types.Unknown && !right.untyped:
 	case stringy(left) && stringy(right):
 		padded := (l.Kind == types.Char || r.Kind == types.Char) && l.Kind != types.Text && r.Kind != types.Text
 		if compares && padded {
@@ -88,10 +92,10 @@ func operandTypes(op string, left, right term) (_, _ types.Type) {
 		return l, text
 	case l.IsDocument() && right.untyped && isOneOf(op, "#> #>> ?| ?& #-"):
 		return l, types.ArrayOf(text)
-	case op == "||" && l.Kind != types.Array && r.Kind != types.Array && l.Kind != types.JSONB && r.Kind != types.JSONB && l.Kind != types.Binary:
+	case op == "||" && !joins(l) && !joins(r):
 		if stringy(left) {
 			return text, r
-		} else if stringy(right) && r.Kind != types.Binary {
+		} else if stringy(right) {
 			return l, text
 		}
 	case l.IsMoment() && right.untyped && op == "+":
