@@ -75,7 +75,8 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 		return nil, err
 	}
 	c.settings = c.settings.AsInitial()
-	c.activity = db.sessions.Add(login, c.login.RoleID, c.settings, func() string { return db.manager.Awaited(&c.shared) })
+	c.activity = db.sessions.Add(login, c.login.RoleID, c.settings, func() string { return db.manager.Awaited(&c.shared) }).
+		WithLocks(&db.manager.Locks, &c.shared.Owner)
 	db.metrics.logins.Inc()
 	c.reportSettings()
 	return c, nil

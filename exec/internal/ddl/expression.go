@@ -133,7 +133,7 @@ func asStored(b *bind.Binder, e, assigned plan.Expr, what string) (plan.Expr, er
 		return nil, err
 	}
 	target := table.StoredType(field, deltalog.MappingNone)
-	if _, isConst := assigned.(*plan.Const); isConst && as.IsTextual() {
+	if _, isConst := assigned.(*plan.Const); isConst && table.Innermost(as).IsTextual() {
 		return assigned, nil // a cast to text may spell it otherwise
 	} else if isConst || !as.IsString() && target.Kind != as.Kind {
 		e = assigned

@@ -187,7 +187,7 @@ func (n *Names) searched(path []string, withTemp bool) (schemas []*catalog.Objec
 			}
 		} else if parent == nil {
 			continue
-		} else if schema := LookupSchema(state, parent.ID, name); schema != nil {
+		} else if schema := LookupSchema(state, parent.ID, name); schema != nil && !slices.Contains(schemas, schema) {
 			schemas = append(schemas, schema)
 		}
 	}

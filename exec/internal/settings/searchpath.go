@@ -11,9 +11,8 @@ import (
 
 var listItem = regexp.MustCompile(`"(?:[^"]|"")*"|[^\s,"]+`)
 
-// defaultPath is PostgreSQL's. It finds the default schema even if there is another called public, and that one if it has
-// taken the default schema's place.
-const defaultPath, defaultSchemas = `"$user", public`, `"$user", "default", public`
+// defaultPath is PostgreSQL's. It finds the default schema even if there is another called public.
+const defaultPath, defaultSchemas = `"$user", public`, `"$user", "default"`
 
 // Schemas returns the names in the search path, which the caller must not change.
 func (b Binding) Schemas() []string {
