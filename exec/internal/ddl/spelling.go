@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -49,6 +50,10 @@ func spellDefault(e ast.Expr, text string, t types.Type, constant *plan.Const) s
 		return typed(constant.Value.Text, t)
 	case t.Kind == types.Bool:
 		return strconv.FormatBool(constant.Value.Int != 0)
+	case t.IsMoment() && types.IsInfinite(constant.Value) && constant.Value.Int < 0:
+		return typed("-infinity", t)
+	case t.IsMoment() && types.IsInfinite(constant.Value):
+		return typed("infinity", t)
 	case t.IsMoment(): // the text may depend on the zone, or on the day
 		return typed(momentText(constant.Value), t)
 	case t.Kind == types.JSONB || t.Kind == types.UUID:
@@ -73,13 +78,14 @@ func spellDefault(e ast.Expr, text string, t types.Type, constant *plan.Const) s
 }
 
 func momentText(v types.Value) string {
-	const layout = "2006-01-02 15:04:05.999999"
-	switch v.Type.Kind {
-	case types.Date:
-		return time.Unix(v.Int*types.SecondsPerDay, 0).UTC().Format(time.DateOnly)
-	case types.TimestampTZ:
-		return time.UnixMicro(v.Int).UTC().Format(layout + "-07")
-	default:
-		return time.UnixMicro(v.Int).UTC().Format(layout)
+	at, layout := time.UnixMicro(v.Int).UTC(), "-01-02 15:04:05.999999"
+	if v.Type.Kind == types.Date {
+		at, layout = time.Unix(v.Int*types.SecondsPerDay, 0).UTC(), "-01-02"
+	} else if v.Type.Kind == types.TimestampTZ {
+		layout += "-07"
 	}
+	if at.Year() < 1 {
+		return fmt.Sprintf("%04d%s BC", 1-at.Year(), at.Format(layout))
+	}
+	return fmt.Sprintf("%04d%s", at.Year(), at.Format(layout))
 }

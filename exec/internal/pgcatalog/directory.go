@@ -10,6 +10,7 @@ import (
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sql/parser"
 )
 
@@ -119,6 +120,9 @@ func (s *system) directory() *directory {
 	}
 	for _, o := range objects {
 		in := &schema{oid: oid(o.ID), name: s.ex.Names.SchemaName(o), owner: s.ownerOf(o), comment: o.Comment, temporary: s.ex.Txn.IsTemporary(o), object: o}
+		if s.ex.Settings.Outlasting(settings.Dialect) == ast.Spark.String() { // also for a query that is read in PostgreSQL's
+			in.name = o.Name
+		}
 		if in.comment == "" && o.ID == d.database+1 && in.name == publicSchema {
 			in.comment = "standard public schema"
 		}
