@@ -58,7 +58,7 @@ func TestLoginPsql(t *testing.T) {
 		assert.Equal(t, "n\n42\n(1 row)\n", c.mustRun(c.psqlAs("user=bi password=sécret channel_binding="+binding, "TABLE t")))
 	}
 	assert.Regexp(t, `(?s)admin\|Superuser.*\nbi\|`, c.mustRun(c.psqlAs("user=bi password=sécret", `\du`)))
-	assert.Regexp(t, `(?s)default\|t\|table\|.*bi=r/admin`, c.mustRun(c.psqlAs("user=bi password=sécret", `\dp t`)))
+	assert.Regexp(t, `(?s)public\|t\|table\|.*bi=r/admin`, c.mustRun(c.psqlAs("user=bi password=sécret", `\dp t`)))
 
 	change := c.psqlAs("user=bi password=sécret", `\password`)
 	change.Stdin = strings.NewReader("changed\nchanged\n")
