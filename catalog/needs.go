@@ -1,6 +1,11 @@
 package catalog
 
-import "slices"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+)
 
 // SetNeeds replaces the list of the objects without which one cannot stay as it is. None of them can be dropped until
 // it has left the list.
@@ -30,4 +35,38 @@ func (c SetNeeds) apply(s *State) error {
 // Dependents returns the objects that need one, which may include itself.
 func (s *State) Dependents(id ID) []*Object {
 	return slices.Collect(withPrefix(s.links, needs+id.text()+keyEnd))
+}
+
+// Expect changes nothing, and fails if a type is no longer as a transaction saw it. It orders a change of the type against
+// new columns of it, which no lock does.
+type Expect struct {
+	ID ID `json:"id"`
+	// Users tells that Digest also covers which lasting tables and types need it.
+	Users  bool   `json:"users,omitempty"`
+	Digest string `json:"digest"`
+}
+
+// Expecting returns the Expect that holds for a type.
+func (s *State) Expecting(id ID, users bool) Expect {
+	hash := sha256.New()
+	if o := s.Get(id); o != nil {
+		definition, _ := json.Marshal(o.Type) // it holds only text and numbers
+		hash.Write(append(definition, o.Name...))
+	}
+	for _, o := range s.Dependents(id) {
+		if users && (o.Type != nil || o.Table != nil && !o.Table.Temporary) {
+			hash.Write([]byte(keyEnd + o.ID.text()))
+		}
+	}
+	return Expect{ID: id, Users: users, Digest: hex.EncodeToString(hash.Sum(nil)[:16])}
+}
+
+func (c Expect) stored() storedChange { return storedChange{Expect: &c} }
+
+func (c Expect) apply(s *State) error {
+	o, err := s.existing(c.ID)
+	if err == nil && s.Expecting(c.ID, c.Users) != c {
+		return newError(ErrMoved, o.Kind, "%s %q was altered, or given to a column, meanwhile", o.Kind, s.fullName(o))
+	}
+	return err
 }

@@ -117,7 +117,7 @@ const (
 	ErrOwns ErrorKind = "owns objects"
 	// ErrNoAdmin refuses a change after which there are roles, but no admin who can log in.
 	ErrNoAdmin ErrorKind = "no admin"
-	// ErrMoved refuses to advance a sequence from where it no longer stands.
+	// ErrMoved refuses to advance a sequence from where it no longer stands, and fails an Expect.
 	ErrMoved ErrorKind = "has moved"
 	// ErrDecided refuses a second decision on one transaction.
 	ErrDecided ErrorKind = "already decided"

@@ -61,6 +61,7 @@ type storedChange struct {
 	SetDefault      *SetDefault      `json:"setDefault,omitempty"`
 	SetIndex        *SetIndex        `json:"setIndex,omitempty"`
 	SetNeeds        *SetNeeds        `json:"setNeeds,omitempty"`
+	Expect          *Expect          `json:"expect,omitempty"`
 	Advance         *Advance         `json:"advance,omitempty"`
 	RenameColumn    *RenameColumn    `json:"renameColumn,omitempty"`
 	SetDefaultGrant *SetDefaultGrant `json:"setDefaultGrant,omitempty"`
@@ -113,6 +114,8 @@ func (c storedChange) change() Change {
 		return *c.Rename
 	case c.SetIndex != nil:
 		return *c.SetIndex
+	case c.Expect != nil:
+		return *c.Expect
 	case c.SetNeeds != nil:
 		return *c.SetNeeds
 	case c.RenameColumn != nil:

@@ -79,6 +79,17 @@ func TestAPrivilegeOnOneColumnShowsNoOther(t *testing.T) {
 	assert.NotContains(t, fmt.Sprintf("%#v", err), "4711")
 }
 
+func TestAPrivilegeOnAColumnServesKeysAndCopyAndStaysWithItsColumn(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	harness.Exec(t, m.owner, "CREATE TABLE pay (id int PRIMARY KEY, secret int)", "INSERT INTO pay VALUES (1, 4711)", "GRANT SELECT (id), REFERENCES (id) ON pay TO nobody")
+	harness.Exec(t, m.admin, "GRANT CREATE ON SCHEMA default TO nobody")
+	harness.Exec(t, m.nobody, "CREATE TABLE mine (id int REFERENCES pay)", "COPY pay (id) TO STDOUT", "DROP TABLE mine")
+	assert.Equal(t, denied, try(t, m.reader, "COPY pay (id) TO STDOUT"))
+	harness.Exec(t, m.owner, "ALTER TABLE pay RENAME secret TO other", "ALTER TABLE pay RENAME id TO secret", "RESTORE pay TO VERSION AS OF 1")
+	assert.Equal(t, denied, try(t, m.nobody, "SELECT secret FROM pay"))
+}
+
 func TestASnapshotIsShared(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Options{})

@@ -18,7 +18,7 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// AlterTable runs ALTER TABLE. Each action sees what those before it did.
+// AlterTable runs ALTER TABLE.
 func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) error {
 	if rename, ok := stmt.Actions[0].(*ast.RenameColumn); ok && len(stmt.Actions) == 1 {
 		if o, _ := ex.Names.FindRelation(stmt.Table); o != nil && o.View != nil {
@@ -49,12 +49,81 @@ func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) er
 		add, ok := action.(*ast.AddColumn)
 		return ok && hasKey(add.Constraints)
 	})
-	for _, action := range actions {
-		if err := a.do(ctx, action); err != nil {
-			return err
+	if a.rules().BindsDependents() {
+		actions = a.inPasses(actions)
+	}
+	for len(actions) > 0 && err == nil {
+		if together := typeChanges(actions); len(together) > 1 {
+			err, actions = a.keepingViews(ctx, actions[0], func() error { return a.alterTypes(ctx, together...) }), actions[len(together):]
+		} else {
+			err, actions = a.do(ctx, actions[0]), actions[1:]
 		}
 	}
-	return nil
+	return err
+}
+
+// The passes in which PostgreSQL runs the actions of one statement.
+const (
+	dropPass = iota
+	typePass
+	addPass
+	attributePass
+	keyPass
+	foreignKeyPass
+	lastPass
+)
+
+// passOf returns false for an action that PostgreSQL lacks, or would refuse for want of its column.
+func (a *alteration) passOf(action ast.AlterAction) (int, bool) {
+	switch action := action.(type) {
+	case *ast.DropColumn:
+		return dropPass, action.IfExists || a.m.Schema.Find(action.Column.String()) != nil
+	case *ast.DropConstraint:
+		return dropPass, true
+	case *ast.AddColumn:
+		return addPass, true
+	case *ast.AlterColumn:
+		switch exists := a.m.Schema.Find(action.Column.String()) != nil; {
+		case action.Type != nil:
+			return typePass, exists
+		case action.DropDefault, action.DropIdentity, action.DropExpression, action.NotNull != nil && !*action.NotNull:
+			return dropPass, exists
+		}
+		return attributePass, true
+	case *ast.AddConstraint:
+		if action.Constraint.Kind == ast.ForeignKey {
+			return foreignKeyPass, true
+		}
+		return keyPass, true
+	case *ast.ValidateConstraint, *ast.AlterConstraint, *ast.Tuning, *ast.SwitchTriggers:
+		return lastPass, true
+	}
+	return 0, false
+}
+
+// inPasses orders a statement's actions as PostgreSQL does, if it could run them. Else each sees what those before it did.
+func (a *alteration) inPasses(actions []ast.AlterAction) []ast.AlterAction {
+	passes := map[ast.AlterAction]int{}
+	for _, action := range actions {
+		pass, ok := a.passOf(action)
+		if passes[action] = pass; !ok {
+			return actions
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(actions), func(a, b ast.AlterAction) int { return passes[a] - passes[b] })
+}
+
+// typeChanges returns the first actions, as far as they only change the types of different columns.
+func typeChanges(actions []ast.AlterAction) (changes []*ast.AlterColumn) {
+	for _, action := range actions {
+		c, ok := action.(*ast.AlterColumn)
+		if !ok || c.Type == nil || len(c.Column) > 1 || c.Comment != nil || c.NotNull != nil || c.Placement != nil ||
+			slices.ContainsFunc(changes, func(other *ast.AlterColumn) bool { return strings.EqualFold(other.Column.String(), c.Column.String()) }) {
+			break
+		}
+		changes = append(changes, c)
+	}
+	return changes
 }
 
 type alteration struct {
@@ -80,6 +149,7 @@ func (a *alteration) commit(ctx context.Context, operation string, parameters de
 func (a *alteration) stage(ctx context.Context, change txn.Change) error {
 	err := a.target.Stage(change)
 	a.m = a.target.Snapshot.Metadata().Clone()
+	a.ex.Txn.TakeDeferred(func(c txn.Constraint) bool { return c.Table == a.target.Table.ID && table.FindKey(a.m, c.Name) == nil })
 	obsolete := a.obsolete
 	a.obsolete = nil
 	for _, id := range obsolete {

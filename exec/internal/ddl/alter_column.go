@@ -105,7 +105,7 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 		return sqlerr.Unsupported("changing more than the type of an element, a key or a value").At(action.Column[0].Position())
 	}
 	if action.Type != nil {
-		if err := a.alterType(ctx, action); err != nil {
+		if err := a.alterTypes(ctx, action); err != nil {
 			return err
 		}
 		field, _, _ = a.fieldAround(action.Column) // found above
@@ -147,7 +147,7 @@ func (a *alteration) alterColumn(ctx context.Context, action *ast.AlterColumn) e
 	if err := a.commit(ctx, "CHANGE COLUMN", deltalog.TextMap{"column": action.Column.String()}); err != nil {
 		return err
 	}
-	if action.SetDefault == nil && action.Type == nil {
+	if action.SetDefault == nil {
 		return nil
 	}
 	return a.target.CheckRules(ctx)

@@ -21,41 +21,72 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// alterType runs ALTER COLUMN ... TYPE. It rewrites the table unless its files can be read as the new type.
-func (a *alteration) alterType(ctx context.Context, action *ast.AlterColumn) error {
+// retyping is the change of one column's type.
+type retyping struct {
+	*ast.AlterColumn
+	old    table.Column
+	checks []table.Check
+	// inPlace tells that the table's files can be read as the new type.
+	inPlace bool
+}
+
+// alterTypes runs ALTER COLUMN ... TYPE, with at most one rewrite. Each USING reads the old row.
+func (a *alteration) alterTypes(ctx context.Context, actions ...*ast.AlterColumn) (err error) {
+	changes, names := make([]retyping, len(actions)), make([]string, len(actions))
+	for i, action := range actions {
+		if changes[i], err = a.retype(ctx, action); err != nil {
+			return err
+		}
+		names[i] = action.Column.String()
+	}
+	parameters := deltalog.TextMap{"column": strings.Join(names, ",")}
+	if slices.ContainsFunc(changes, func(c retyping) bool { return !c.inPlace }) {
+		err = a.rewriteTypes(ctx, changes, parameters)
+	} else {
+		err = a.commit(ctx, "CHANGE COLUMN", parameters)
+	}
+	for _, c := range changes {
+		if err == nil {
+			err = a.revalidate(ctx, c.Column.Parts(), !c.inPlace)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.target.CheckRules(ctx)
+}
+
+// retype gives a column its new type in the definition.
+func (a *alteration) retype(ctx context.Context, action *ast.AlterColumn) (c retyping, _ error) {
 	field, path, err := a.fieldAround(action.Column)
 	if err != nil {
-		return err
+		return c, err
 	}
-	def := ast.ColumnDef{Name: ast.Ident{Name: field.Name}, Type: *action.Type, SecondDigits: action.SecondDigits, Collation: action.Collation}
-	next, err := a.newField(def)
+	next, err := a.newField(ast.ColumnDef{Name: ast.Ident{Name: field.Name}, Type: *action.Type, SecondDigits: action.SecondDigits, Collation: action.Collation})
 	if err != nil {
-		return err
+		return c, err
 	}
-	old := table.Column{Field: *field, SQL: table.TypeOf(*field)}
+	c = retyping{AlterColumn: action, old: table.Column{Field: *field, SQL: table.TypeOf(*field)}}
 	readers, err := a.target.ReadersOf(ctx, action.Column.Parts())
 	if err == nil && len(action.Column) == 1 {
 		err = a.retypeIdentity(ctx, field, table.TypeOf(next))
 	}
 	if err != nil {
-		return err
+		return c, err
 	}
 	refusal := a.changeType(field, path, next, readers)
-	inPlace := refusal == nil && isColumn(action.Using, field.Name)
-	switch {
-	case inPlace:
-		err = a.commitType(ctx, field, old, action)
+	switch c.inPlace = refusal == nil && isColumn(action.Using, field.Name); {
+	case c.inPlace && len(action.Column) == 1 && c.old.Written().Postgres != "" && c.old.Generation() == "":
+		return c, a.restateDefault(ctx, field, c.old)
+	case c.inPlace:
+		return c, nil
 	case len(action.Column) > 1:
-		err = cmp.Or[error](refusal, sqlerr.Unsupported("USING for a part of a column"))
+		return c, cmp.Or[error](refusal, sqlerr.Unsupported("USING for a part of a column"))
 	case readers.Generated != nil:
-		err = sqlerr.New(sqlerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").WithDetail("%s depends on it.", readers.First())
-	default:
-		err = a.rewriteType(ctx, field, old, next, action, readers.Checks)
+		return c, sqlerr.New(sqlerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").WithDetail("%s depends on it.", readers.First())
 	}
-	if err != nil {
-		return err
-	}
-	return a.revalidate(ctx, action.Column.Parts(), !inPlace)
+	c.checks = readers.Checks
+	return c, a.replaceField(ctx, field, c.old, next)
 }
 
 // isColumn reports whether a USING is missing or only names the column.
@@ -120,18 +151,9 @@ func (a *alteration) changeType(field *deltalog.Field, path []string, next delta
 	return nil
 }
 
-func (a *alteration) commitType(ctx context.Context, field *deltalog.Field, old table.Column, action *ast.AlterColumn) error {
-	if len(action.Column) == 1 && old.Written().Postgres != "" && old.Generation() == "" {
-		if err := a.restateDefault(ctx, field, old); err != nil {
-			return err
-		}
-	}
-	return a.commit(ctx, "CHANGE COLUMN", deltalog.TextMap{"column": action.Column.String()})
-}
-
-// rewriteType puts next, with what else the column had, in the place of a field.
-func (a *alteration) rewriteType(ctx context.Context, field *deltalog.Field, old table.Column, next deltalog.Field, action *ast.AlterColumn, checks []table.Check) error {
-	from, to, at := old.SQL, table.TypeOf(next), a.m.Schema.Index(field.Name)
+// replaceField puts next, with what else the column had, in the place of a field.
+func (a *alteration) replaceField(ctx context.Context, field *deltalog.Field, old table.Column, next deltalog.Field) error {
+	to := table.TypeOf(next)
 	next.Nullable = field.Nullable
 	next.SetComment(field.Comment())
 	if _, ok := field.Identity(); ok {
@@ -146,51 +168,62 @@ func (a *alteration) rewriteType(ctx context.Context, field *deltalog.Field, old
 		old.Field = *field
 	}
 	*field = next
-	if err := a.restateDefault(ctx, field, old); err != nil {
-		return err
+	return a.restateDefault(ctx, field, old)
+}
+
+func (a *alteration) rewriteTypes(ctx context.Context, changes []retyping, parameters deltalog.TextMap) error {
+	r := rewriting{operation: "CHANGE COLUMN", parameters: parameters, property: wideningProperty}
+	var checks []table.Check
+	for _, c := range changes {
+		at := a.m.Schema.Index(c.old.Name)
+		if r.changed, checks = append(r.changed, at), append(checks, c.checks...); !deltalog.Widens(c.old.Type, a.m.Schema.Fields[at].Type) || !isColumn(c.Using, c.old.Name) {
+			r.property = ""
+		}
 	}
 	for _, check := range checks {
 		if err := a.restateCheck(ctx, check); err != nil {
 			return err
 		}
 	}
-	r := rewriting{operation: "CHANGE COLUMN", parameters: deltalog.TextMap{"column": field.Name}, changed: []int{at}}
-	if deltalog.Widens(old.Type, next.Type) && isColumn(action.Using, field.Name) {
-		r.property = wideningProperty
-	}
 	r.values = func(cols []*plan.Column) (_ []plan.Expr, err error) {
-		values, b := plan.Refs(cols), a.ex.Env().Binder()
-		if old.Generation() != "" {
-			values[at] = nil
-			return values, nil
-		}
-		if action.Using != nil {
-			scope := bind.NewScope(bind.Relation{Name: []string{a.target.ShortName()}, Columns: cols}, nil)
-			if values[at], err = b.Expr(ctx, scope, action.Using, "transform expressions"); err != nil {
+		values := plan.Refs(cols)
+		for i, at := range r.changed {
+			if values[at], err = a.converted(ctx, changes[i], cols, at); err != nil {
 				return nil, err
-			} else if plan.HasSubquery(values[at]) {
-				return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in transform expression")
 			}
 		}
-		// Writes read text as any type, but here PostgreSQL wants to be told.
-		parsed := action.Using == nil && (from.IsString() || from.Kind == types.Citext) && !to.IsString() && to.Kind != types.Citext
-		if values[at], err = b.Assign(values[at], to, old.Name); parsed || sqlerr.Is(err, sqlerr.DatatypeMismatch) {
-			err = sqlerr.New(sqlerr.DatatypeMismatch, "column %q cannot be cast automatically to type %s", old.Name, to.Name()).
-				WithDetail("It has the type %s.", from.Name()).WithHint("You might need to specify \"USING %s::%s\".", parser.Quote(old.Name, `"`), to.String())
-		}
-		return values, err
+		return values, nil
 	}
-	if err := a.rewrite(ctx, r); err != nil {
-		return err
-	}
+	err := a.rewrite(ctx, r)
 	for _, check := range checks {
-		if !check.NotValid {
-			if err := a.validate(ctx, check.Name, false); err != nil {
-				return err
-			}
+		if err == nil && !check.NotValid {
+			err = a.validate(ctx, check.Name, false)
 		}
 	}
-	return nil
+	return err
+}
+
+// converted returns the new value of a column of the old row, or nil if it is generated.
+func (a *alteration) converted(ctx context.Context, c retyping, row []*plan.Column, at int) (value plan.Expr, err error) {
+	from, to, b := c.old.SQL, table.TypeOf(a.m.Schema.Fields[at]), a.ex.Env().Binder()
+	if value = plan.RefTo(row[at]); c.old.Generation() != "" {
+		return nil, nil
+	}
+	if c.Using != nil {
+		scope := bind.NewScope(bind.Relation{Name: []string{a.target.ShortName()}, Columns: row}, nil)
+		if value, err = b.Expr(ctx, scope, c.Using, "transform expressions"); err != nil {
+			return nil, err
+		} else if plan.HasSubquery(value) {
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in transform expression")
+		}
+	}
+	// Writes read text as any type, but here PostgreSQL wants to be told.
+	parsed := c.Using == nil && (from.IsString() || from.Kind == types.Citext) && !to.IsString() && to.Kind != types.Citext
+	if value, err = b.Assign(value, to, c.old.Name); parsed || sqlerr.Is(err, sqlerr.DatatypeMismatch) {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "column %q cannot be cast automatically to type %s", c.old.Name, to.Name()).
+			WithDetail("It has the type %s.", from.Name()).WithHint("You might need to specify \"USING %s::%s\".", parser.Quote(c.old.Name, `"`), to.String())
+	}
+	return value, err
 }
 
 // restateDefault gives a field the default or the expression that it had under another type.

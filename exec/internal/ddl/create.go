@@ -63,10 +63,15 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 			return "", err
 		}
 	}
-	if stmt.Clone != nil {
-		return createTag, clone(ctx, ex, stmt, target)
-	}
-	return fill(ctx, ex, stmt, target, replaces)
+	tag = createTag
+	err = Replacing(ctx, ex, p.table, func() (err error) {
+		if stmt.Clone != nil {
+			return clone(ctx, ex, stmt, target)
+		}
+		tag, err = fill(ctx, ex, stmt, target, replaces)
+		return err
+	})
+	return tag, err
 }
 
 // dropOwned drops the sequences of a table that is being replaced.

@@ -102,18 +102,15 @@ func AlterDomain(ctx context.Context, ex *run.Execution, stmt *ast.AlterDomain) 
 		return err
 	}
 	validate, err := d.do(ctx, stmt.Action)
-	if err == nil {
-		err = ex.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Type: d.Type})
-	}
 	if err != nil {
 		return err
 	}
-	return followType(ctx, ex, o.ID, nil, func(a *alteration, column int) error {
+	return typeChange{of: o, change: catalog.Alter{ID: o.ID, Type: d.Type}, check: func(a *alteration, column int) error {
 		if validate == nil {
 			return nil
 		}
 		return a.validateDomain(ctx, column, *validate)
-	})
+	}}.make(ctx, ex)
 }
 
 // do returns the name of the CHECK that the stored values must pass, which is empty for NOT NULL, or else nil.

@@ -47,7 +47,7 @@ func (d *definition) inPostgres() (end func()) {
 }
 
 func (d *definition) env() resolve.Env {
-	env := d.ex.Env()
+	env := d.ex.Env().Over(d.m)
 	if d.restating {
 		env.Dialect = ast.Postgres
 	}

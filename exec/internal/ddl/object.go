@@ -141,8 +141,8 @@ func Rename(ctx context.Context, ex *run.Execution, stmt *ast.Rename) error {
 	if o.Sequence != nil && o.Sequence.Table != catalog.Root && change.Parent != o.Parent {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot move an owned sequence into another schema")
 	}
-	if err := renameFollowed(ctx, ex, o, change); err != nil || o.Type == nil {
-		return err
+	if o.Type != nil {
+		return renameType(ctx, ex, o, change)
 	}
-	return followType(ctx, ex, o.ID, nil, nil)
+	return renameFollowed(ctx, ex, o, change)
 }

@@ -9,6 +9,7 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
@@ -155,4 +156,27 @@ func followInCatalog(ex *run.Execution, id catalog.ID, from, to string) error {
 		return nil
 	}
 	return ex.Txn.ChangeCatalog(catalog.RenameColumn{ID: id, From: from, To: to})
+}
+
+// reseat takes its grants from a column that is no longer in its place, since the name may now be another's, and finds the
+// columns of the table's sequences anew.
+func reseat(ex *run.Execution, tb *txn.Table, c columnChange) (err error) {
+	for i, name := range c.before {
+		if err == nil && (i >= len(c.after) || c.after[i] != name) {
+			err = followInCatalog(ex, tb.ID, name, "")
+		}
+	}
+	columns := table.Columns(tb.Snapshot().Metadata())
+	for _, o := range ex.Txn.Catalog().Owned(tb.ID) {
+		switch i := slices.IndexFunc(columns, func(c table.Column) bool { n, _ := c.Numbering(); return n.Sequence == o.ID }); {
+		case err != nil:
+		case i >= 0 && columns[i].Name != o.Sequence.Column:
+			sequence := *o.Sequence
+			sequence.Column = columns[i].Name
+			err = ex.Txn.ChangeCatalog(catalog.Alter{ID: o.ID, Sequence: &sequence})
+		case i < 0 && slices.ContainsFunc(columns, func(c table.Column) bool { _, ok := c.Identity(); return ok }):
+			err = sqlerr.Unsupported("going back to a version from before sequence %s was altered", o.Name).WithDetail("Its values would come again.")
+		}
+	}
+	return err
 }

@@ -33,7 +33,7 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 	case old != nil && !stmt.OrReplace:
 		return alreadyExists(old.Name)
 	}
-	view, err := defineView(ctx, ex, stmt, ex.Txn.IsTemporary(cmp.Or(old, schema)))
+	view, needs, err := defineView(ctx, ex, stmt, ex.Txn.IsTemporary(cmp.Or(old, schema)))
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 		if err != nil {
 			return err
 		}
-		o.View, o.Comment, o.Properties = view, stmt.Comment, properties
+		o.View, o.Comment, o.Properties, o.Needs = view, stmt.Comment, properties, needs
 		if ex.Txn.IsTemporary(schema) {
 			o.Owner = "" // it reads with the session's rights, and must not depend on the roles
 		}
@@ -71,6 +71,11 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 	if err := ex.ChangeCatalog(change); err != nil {
 		return err
 	}
+	if !slices.Equal(old.Needs, needs) {
+		if err := ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: old.ID, Needs: needs}); err != nil {
+			return err
+		}
+	}
 	_, err = ex.ViewColumns(ctx, ex.Txn.Catalog().Get(old.ID)) // it may now refer to itself
 	return err
 }
@@ -79,7 +84,8 @@ func alreadyExists(name string) error {
 	return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name)
 }
 
-func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, temporary bool) (*catalog.View, error) {
+// defineView also returns the types that the view names.
+func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, temporary bool) (_ *catalog.View, needs []catalog.ID, _ error) {
 	view := &catalog.View{
 		SQL: stmt.Text, Dialect: ex.Settings.SQLDialect().String(), Catalog: ex.Settings.Get(settings.Catalog),
 		SearchPath: ex.Names.SearchPath(), SparkNames: ex.Settings.SQLDialect() == ast.Spark,
@@ -87,14 +93,14 @@ func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, te
 	var query plan.Node
 	err := ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) (err error) {
 		query, err = r.ViewBinder(temporary).Query(ctx, stmt.Query)
-		view.Reads = r.Named()
+		view.Reads, needs = r.Named(), r.NamedTypes()
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(stmt.Columns) > len(query.Columns()) {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
+		return nil, nil, sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
 	}
 	for i, c := range query.Columns() {
 		column := catalog.ViewColumn{Name: c.Name, Source: c.Name}
@@ -102,9 +108,9 @@ func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, te
 			column.Name, column.Comment = stmt.Columns[i].Name.Name, stmt.Columns[i].Comment
 		}
 		if slices.ContainsFunc(view.Columns, func(c catalog.ViewColumn) bool { return strings.EqualFold(c.Name, column.Name) }) {
-			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
+			return nil, nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
 		}
 		view.Columns = append(view.Columns, column)
 	}
-	return view, nil
+	return view, needs, nil
 }

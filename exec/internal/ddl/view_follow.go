@@ -3,21 +3,24 @@ package ddl
 import (
 	"cmp"
 	"context"
-	"reflect"
+	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"deltad/catalog"
+	"deltad/deltalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sqlerr"
 )
 
 // A view is stored as text. So it follows what it reads by an edit of that text: a table takes its old name as an alias, and
-// the alias gives the columns their old names.
+// the alias gives the columns their old names. A subquery hides the new ones from a star.
 
 // reader is a view that can be bound, and where its text names relations.
 type reader struct {
@@ -40,27 +43,36 @@ func readersOf(ctx context.Context, ex *run.Execution, objects ...*catalog.Objec
 	return readers
 }
 
-// edit changes the text of the view, and returns the error of binding it then.
-func (r reader) edit(ctx context.Context, ex *run.Execution, change func(resolve.Mention) parser.TableEdit) (broken, err error) {
-	now := ex.Txn.Catalog().Get(r.view.ID)
-	if now == nil {
-		return nil, nil
-	}
-	view, edits := *r.view.View, make([]parser.TableEdit, len(r.mentions))
+// edit changes the tables in the view's text. It returns the mentions then, or the error of binding it.
+func (r reader) edit(ctx context.Context, ex *run.Execution, change func(resolve.Mention) parser.TableEdit) (_ []resolve.Mention, broken, err error) {
+	edits := make([]parser.TableEdit, len(r.mentions))
 	for i, m := range r.mentions {
 		edits[i] = change(m)
 		edits[i].Table = m.Name
 	}
-	if view.SQL, err = parser.RespellTables(view.SQL, resolve.DialectOf(&view), edits); err != nil {
-		return nil, err
+	text, err := parser.RespellTables(r.view.View.SQL, resolve.DialectOf(r.view.View), edits)
+	if err == nil {
+		err = setText(ex, r.view.ID, text)
 	}
-	if view.SQL != now.View.SQL {
-		if err := ex.Txn.ChangeCatalog(catalog.Alter{ID: now.ID, View: &view}); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, nil, err
 	}
-	_, broken = ex.Mentions(ctx, ex.Txn.Catalog().Get(now.ID))
-	return broken, ctx.Err()
+	mentions, broken := ex.Mentions(ctx, ex.Txn.Catalog().Get(r.view.ID))
+	return mentions, broken, ctx.Err()
+}
+
+func withText(view *catalog.Object, text string) *catalog.Object {
+	next := *view
+	next.View = new(*view.View)
+	next.View.SQL = text
+	return &next
+}
+
+func setText(ex *run.Execution, id catalog.ID, text string) error {
+	if view := ex.Txn.Catalog().Get(id); view.View.SQL != text {
+		return ex.Txn.ChangeCatalog(catalog.Alter{ID: id, View: withText(view, text).View})
+	}
+	return nil
 }
 
 // bindsViews reports whether the views over a relation follow it, and keep it from being dropped. That holds for a table
@@ -88,7 +100,7 @@ func renameFollowed(ctx context.Context, ex *run.Execution, o *catalog.Object, c
 		return err
 	}
 	for _, r := range readers {
-		broken, err := r.edit(ctx, ex, func(m resolve.Mention) (edit parser.TableEdit) {
+		_, broken, err := r.edit(ctx, ex, func(m resolve.Mention) (edit parser.TableEdit) {
 			if !slices.Contains(moved, m.Of) {
 				return edit
 			}
@@ -120,50 +132,131 @@ type columnChange struct {
 	of            catalog.ID
 	before, after []string
 	from, to      string
+	// replaced tells that the whole definition is another.
+	replaced bool
 }
 
-// follow returns the error with which the view is left, if any.
-func (r reader) follow(ctx context.Context, ex *run.Execution, c columnChange) (broken, err error) {
-	if c.from != "" && !slices.ContainsFunc(parser.Names(r.view.View.SQL), func(name string) bool { return table.Lists([]string{c.from, c.to}, name) }) {
-		// The view may not care.
-		if _, broken := ex.Mentions(ctx, ex.Txn.Catalog().Get(r.view.ID)); broken == nil && !strings.Contains(strings.ToLower(r.view.View.SQL), "natural") {
-			return nil, nil
+// was returns the place that a column had, or -1 if it is new.
+func (c columnChange) was(i int) int {
+	return slices.Index(c.before, table.Renamed(c.after[i:i+1], c.to, c.from)[0])
+}
+
+// keepsMeaning reports whether a text reads the same columns as it did, each as often.
+func (c columnChange) keepsMeaning(before, after resolve.Mention) bool {
+	if before.Of.ID != c.of || before.Name.AsOf != nil {
+		return slices.Equal(before.Reads, after.Reads)
+	}
+	left := slices.Clone(before.Reads)
+	for i, n := range after.Reads {
+		if j := c.was(i); j >= 0 {
+			left[j] -= n
+		} else if n > 0 {
+			return false
 		}
 	}
-	return r.edit(ctx, ex, func(m resolve.Mention) (edit parser.TableEdit) {
-		if m.Of.ID != c.of || m.Name.AsOf != nil {
+	return !slices.ContainsFunc(left, func(n int) bool { return n != 0 })
+}
+
+// known returns the names under which a text knew the columns.
+func (c columnChange) known(m resolve.Mention) []string {
+	known := slices.Clone(c.before)
+	if m.Name.Alias != nil {
+		copy(known, ast.Name(m.Name.Alias.Columns).Parts())
+	}
+	return known
+}
+
+// aliases gives the old columns the names that a text knows, and the new ones names that it does not.
+func (c columnChange) aliases(m resolve.Mention, text string) (edit parser.TableEdit) {
+	known := c.known(m)
+	edit.Columns = slices.Clone(c.after)
+	for i, name := range c.after {
+		if j := c.was(i); j >= 0 {
+			edit.Columns[i] = known[j]
+			continue
+		}
+		for n := 1; n == 1 || table.Lists(slices.Concat(known, c.after), edit.Columns[i]) || strings.Contains(text, strings.ToLower(edit.Columns[i])); n++ {
+			edit.Columns[i] = name + "_" + strconv.Itoa(n)
+		}
+	}
+	for n := len(edit.Columns); n > 0 && edit.Columns[n-1] == c.after[n-1]; n-- {
+		edit.Columns = edit.Columns[:n-1]
+	}
+	return edit
+}
+
+// follow makes the least edit under which the view means what it did. If there is none it returns why.
+func (r reader) follow(ctx context.Context, ex *run.Execution, c columnChange) (broken, err error) {
+	if ex.Txn.Catalog().Get(r.view.ID) == nil {
+		return nil, nil
+	}
+	ways := []func(resolve.Mention) parser.TableEdit{
+		func(resolve.Mention) parser.TableEdit { return parser.TableEdit{} },
+		func(m resolve.Mention) parser.TableEdit { return c.aliases(m, strings.ToLower(r.view.View.SQL)) },
+		func(m resolve.Mention) parser.TableEdit { // a RESTORE may have brought the names back that the text knows
+			if !slices.Equal(c.known(m), c.before) {
+				return parser.TableEdit{Columns: []string{}}
+			}
+			return parser.TableEdit{}
+		},
+		func(m resolve.Mention) parser.TableEdit {
+			if slices.Equal(c.known(m), c.before) {
+				return parser.TableEdit{Only: c.before}
+			}
+			return parser.TableEdit{Only: c.before, Columns: c.known(m)}
+		},
+	}
+	const byName, hiding = 2, 3
+	for way, change := range ways {
+		if way == byName && !c.replaced || way == hiding && !c.onlyAdds() {
+			continue
+		}
+		mentions, failure, err := r.edit(ctx, ex, func(m resolve.Mention) (edit parser.TableEdit) {
+			if m.Of.ID == c.of && m.Name.AsOf == nil {
+				edit = change(m)
+			}
 			return edit
+		})
+		if err != nil || failure == nil && (way >= byName || slices.EqualFunc(r.mentions, mentions, c.keepsMeaning)) {
+			return nil, err
 		}
-		known := slices.Clone(c.before)
-		if m.Name.Alias != nil {
-			copy(known, ast.Name(m.Name.Alias.Columns).Parts())
-		}
-		edit.Columns = slices.Clone(c.after)
-		for i, was := range table.Renamed(c.after, c.to, c.from) {
-			if j := slices.Index(c.before, was); j >= 0 {
-				edit.Columns[i] = known[j]
+		broken = cmp.Or(broken, failure)
+	}
+	return cmp.Or(broken, errors.New("it would read other columns")), setText(ex, r.view.ID, r.view.View.SQL)
+}
+
+func (c columnChange) onlyAdds() bool {
+	return !slices.ContainsFunc(c.before, func(name string) bool { return !slices.Contains(c.after, name) })
+}
+
+// allReadersOf is readersOf with the views over those, which come later.
+func allReadersOf(ctx context.Context, ex *run.Execution, o *catalog.Object) []reader {
+	objects := []*catalog.Object{o}
+	for i := 0; i < len(objects); i++ {
+		for _, view := range ex.Txn.Catalog().Readers(objects[i].ID) {
+			if !slices.Contains(objects, view) {
+				objects = append(objects, view)
 			}
 		}
-		for n := len(edit.Columns); n > 0 && edit.Columns[n-1] == c.after[n-1]; n-- {
-			edit.Columns = edit.Columns[:n-1]
-		}
-		return edit
-	})
+	}
+	return readersOf(ctx, ex, objects...)
+}
+
+func columnNames(m *deltalog.Metadata) (names []string) {
+	for _, f := range m.Schema.Fields {
+		names = append(names, f.Name)
+	}
+	return names
 }
 
 // keepingViews runs an action on the table's columns, and has the views over it follow.
 func (a *alteration) keepingViews(ctx context.Context, action ast.AlterAction, do func() error) error {
 	o := a.ex.Txn.Catalog().Get(a.target.Table.ID)
-	if o == nil {
+	if _, adds := action.(*ast.AddColumn); o == nil || adds && !a.rules().BindsDependents() {
 		return do()
 	}
-	names := func() (names []string) {
-		for _, c := range a.target.Columns {
-			names = append(names, c.Name)
-		}
-		return names
-	}
-	readers, change := readersOf(ctx, a.ex, o), columnChange{of: o.ID, before: names()}
+	readers, change := allReadersOf(ctx, a.ex, o), columnChange{of: o.ID, before: columnNames(a.m)}
+
 	if rename, ok := action.(*ast.RenameColumn); ok && len(rename.Column) == 1 {
 		if i := a.m.Schema.Index(rename.Column[0].Name); i >= 0 {
 			change.from, change.to = change.before[i], rename.To.Name
@@ -172,7 +265,7 @@ func (a *alteration) keepingViews(ctx context.Context, action ast.AlterAction, d
 	if err := do(); err != nil {
 		return err
 	}
-	change.after = names()
+	change.after = columnNames(a.m)
 	dropped, _ := action.(*ast.DropColumn)
 	for _, r := range readers {
 		switch broken, err := r.follow(ctx, a.ex, change); {
@@ -184,7 +277,8 @@ func (a *alteration) keepingViews(ctx context.Context, action ast.AlterAction, d
 			if err := drop(ctx, a.ex, true, r.view); err != nil {
 				return err
 			}
-		case !a.rules().BindsDependents(), dropped == nil && reflect.TypeOf(action) == reflect.TypeFor[*ast.AddColumn]():
+
+		case !a.rules().BindsDependents():
 			a.ex.Warn("view %s no longer works: %v", r.view.Name, broken)
 		case dropped != nil:
 			return r.refusal(sqlerr.DependentObjectsStillExist, "drop column "+dropped.Column.String(), broken).WithHint(cascadeHint)
@@ -222,4 +316,28 @@ func renameViewColumn(ctx context.Context, ex *run.Execution, o *catalog.Object,
 		}
 	}
 	return nil
+}
+
+// Replacing runs what gives a table another definition as a whole. What the catalog knows of its columns goes by their names.
+func Replacing(ctx context.Context, ex *run.Execution, tb *txn.Table, do func() error) error {
+	o, old := ex.Txn.Catalog().Get(tb.ID), tb.Snapshot().Metadata()
+	if o == nil || old == nil {
+		return do()
+	}
+	var readers []reader
+	if table.RulesOf(old).BindsDependents() {
+		readers = readersOf(ctx, ex, o)
+	}
+	if err := do(); err != nil {
+		return err
+	}
+	change := columnChange{of: o.ID, before: columnNames(old), after: columnNames(tb.Snapshot().Metadata()), replaced: true}
+	for _, r := range readers {
+		if broken, err := r.follow(ctx, ex, change); err != nil {
+			return err
+		} else if broken != nil {
+			return r.refusal(sqlerr.DependentObjectsStillExist, "replace the columns of table "+o.Name, broken).WithHint("Drop the view first.")
+		}
+	}
+	return reseat(ex, tb, change)
 }

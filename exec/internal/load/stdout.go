@@ -3,7 +3,6 @@ package load
 import (
 	"context"
 
-	"deltad/catalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/internal/copyformat"
@@ -32,7 +31,7 @@ func CopyTo(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (outcome r
 }
 
 func wholeTable(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (*ast.Query, error) {
-	tb, err := ex.Table(ctx, stmt.Table, catalog.MaySelect)
+	tb, err := ex.Table(ctx, stmt.Table, 0) // the query takes the rights
 	if err != nil {
 		return nil, err
 	}

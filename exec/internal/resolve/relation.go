@@ -16,6 +16,15 @@ import (
 
 // Relation implements bind.Catalog.
 func (r *Resolver) Relation(ctx context.Context, name *ast.TableName) (bind.Relation, error) {
+	next := len(r.result.Mentions)
+	relation, err := r.relation(ctx, name)
+	if next < len(r.result.Mentions) {
+		r.result.Mentions[next].columns = relation.Columns
+	}
+	return relation, err
+}
+
+func (r *Resolver) relation(ctx context.Context, name *ast.TableName) (bind.Relation, error) {
 	if name.Loading && r.loading != nil {
 		return *r.loading, nil
 	}

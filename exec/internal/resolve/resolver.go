@@ -39,6 +39,10 @@ type binding struct {
 	answered int
 	// reached has an entry for each time that the statement has reached what its user may not read: zero for a file.
 	reached []catalog.ID
+	// reads, unless it is nil, counts the references to each column.
+	reads map[*plan.Column]int
+	// types are the enums and domains that the user's own text has named.
+	types []catalog.ID
 	// guarded has what it takes to read each of the columns that the user may not.
 	guarded                           map[*plan.Column]*need
 	systemColumns, wantsSystemColumns bool
@@ -118,6 +122,9 @@ func (r *Resolver) Env() Env {
 	env.NotGeneric = r.NeedCustomPlan
 	env.Type = func(name []string) (types.Type, *types.Domain, error) {
 		r.NeedCustomPlan()
+		if o, err := r.names().FindType(NameFrom(name...)); err == nil && r.view == nil && !slices.Contains(r.types, o.ID) {
+			r.types = append(r.types, o.ID)
+		}
 		return r.names().typeNamed(name)
 	}
 	if r.custom == nil {
@@ -165,6 +172,9 @@ func (r *Resolver) Named() (ids []catalog.ID) {
 	}
 	return ids
 }
+
+// NamedTypes is Named for enums and domains.
+func (r *Resolver) NamedTypes() []catalog.ID { return r.types }
 
 func (r *Resolver) withTables(env bind.Env) bind.Env {
 	env.Catalog, env.Changes, env.Files, env.Locks = r, r.changes, r.files, r.locks

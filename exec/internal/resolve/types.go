@@ -2,8 +2,10 @@ package resolve
 
 import (
 	"cmp"
+	"strings"
 
 	"deltad/catalog"
+	"deltad/deltalog"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -33,6 +35,32 @@ func (n *Names) typeNamed(parts []string) (types.Type, *types.Domain, error) {
 		return types.Type{}, nil, err
 	}
 	return TypeOf(n.Txn.Catalog(), o)
+}
+
+// TypeIn returns the enum or domain that a name means in the text of a view, or nil.
+func (n *Names) TypeIn(view *catalog.Object, name []string) *catalog.Object {
+	o, _ := n.in(view).FindType(NameFrom(name...))
+	return o
+}
+
+// Over returns env for the rules of a table. They know the types of its columns under any search path.
+func (env Env) Over(m *deltalog.Metadata) Env {
+	others := env.Type
+	env.Type = func(name []string) (t types.Type, d *types.Domain, _ error) {
+		last, found := name[len(name)-1], map[uint32]bool{}
+		for _, c := range table.Columns(m) {
+			if domain, inner := c.Domain(), table.Innermost(c.SQL); domain != nil && strings.EqualFold(domain.Name, last) {
+				t, d, found[domain.ID] = c.SQL, domain, true
+			} else if inner.IsEnum() && strings.EqualFold(inner.Defined.Name, last) {
+				t, d, found[inner.Defined.ID] = inner, nil, true
+			}
+		}
+		if len(found) != 1 {
+			return others(name)
+		}
+		return t, d, nil
+	}
+	return env
 }
 
 // NameFrom returns the name that has some parts.

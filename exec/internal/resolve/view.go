@@ -124,13 +124,24 @@ type Mention struct {
 	In   *catalog.Object
 	Name *ast.TableName
 	Of   *catalog.Object
+	// Reads counts, for Names.Mentions, how often the text reads each of the relation's columns there.
+	Reads   []int
+	columns []*plan.Column
 }
 
 // Mentions returns where the text of a view names relations, or the error of binding it. It reads no rows.
 func (n *Names) Mentions(ctx context.Context, view *catalog.Object, custom *Custom) ([]Mention, error) {
+	reads := map[*plan.Column]int{}
 	result, err := Bind(n, &bind.Params{}, custom, func(r *Resolver) error {
+		r.reads = reads
 		_, err := r.expand(ctx, view)
 		return err
 	})
-	return slices.DeleteFunc(result.Mentions, func(m Mention) bool { return m.In != view }), err
+	mentions := slices.DeleteFunc(result.Mentions, func(m Mention) bool { return m.In != view })
+	for i, m := range mentions {
+		for _, c := range m.columns {
+			mentions[i].Reads = append(mentions[i].Reads, reads[c])
+		}
+	}
+	return mentions, err
 }

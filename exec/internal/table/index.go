@@ -56,18 +56,28 @@ func Renamed(names []string, from, to string) []string {
 	return names
 }
 
-// RenamedIn returns a copy of an index's form that follows a column to its new name.
-func RenamedIn(form catalog.IndexForm, from, to string) (_ catalog.IndexForm, err error) {
-	form.Parts, form.Include = slices.Clone(form.Parts), Renamed(form.Include, from, to)
-	for i := range form.Parts {
-		if part := &form.Parts[i]; part.Expr != nil {
-			part.Expr = new(*part.Expr)
-		} else if strings.EqualFold(part.Column, from) {
-			part.Column = to
+// CopyOf returns a form whose parts and expressions may be changed.
+func CopyOf(form catalog.IndexForm) catalog.IndexForm {
+	form.Parts = slices.Clone(form.Parts)
+	for i, part := range form.Parts {
+		if part.Expr != nil {
+			form.Parts[i].Expr = new(*part.Expr)
 		}
 	}
 	if form.Where != nil {
 		form.Where = new(*form.Where)
+	}
+	return form
+}
+
+// RenamedIn returns a copy of an index's form that follows a column to its new name.
+func RenamedIn(form catalog.IndexForm, from, to string) (_ catalog.IndexForm, err error) {
+	form = CopyOf(form)
+	form.Include = Renamed(form.Include, from, to)
+	for i, part := range form.Parts {
+		if strings.EqualFold(part.Column, from) {
+			form.Parts[i].Column = to
+		}
 	}
 	for _, e := range form.Exprs() {
 		e.Reads = Renamed(e.Reads, from, to)

@@ -171,22 +171,29 @@ func (t *Txn) ownPosition(o *catalog.Object) (_ catalog.Position, own bool) {
 	if t.latest.Get(o.ID) != nil && t.latest.Position(o.ID).Epoch == staged.Epoch {
 		return staged, false
 	}
-	if p, moved := t.session.positions[o.ID]; moved && p.Epoch == staged.Epoch {
+	if p, moved := t.session.positions[epoch{o.ID, staged.Epoch}]; moved {
 		return p, true
 	}
 	return staged, true
 }
 
+// epoch is a sequence from one restart to the next. A savepoint may bring an earlier one back.
+type epoch struct {
+	of catalog.ID
+	n  int64
+}
+
 func (s *Session) setPosition(id catalog.ID, p catalog.Position) {
 	if s.positions == nil {
-		s.positions = map[catalog.ID]catalog.Position{}
+		s.positions = map[epoch]catalog.Position{}
 	}
-	s.positions[id] = p
+	s.positions[epoch{id, p.Epoch}] = p
 }
 
 // stagePositions makes the commit record how far the transaction has taken its own sequences.
 func (t *Txn) stagePositions() error {
-	for id, p := range t.session.positions {
+	for e, p := range t.session.positions {
+		id := e.of
 		o := t.state.Get(id)
 		if t.IsTemporary(o) {
 			continue
@@ -198,7 +205,7 @@ func (t *Txn) stagePositions() error {
 				}
 			}
 		}
-		delete(t.session.positions, id)
+		delete(t.session.positions, e)
 	}
 	return nil
 }

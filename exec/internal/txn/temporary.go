@@ -28,7 +28,7 @@ type Session struct {
 	schema  *catalog.Object
 	objects []*catalog.Object
 	// positions are those of the sequences that only this session can see.
-	positions map[catalog.ID]catalog.Position
+	positions map[epoch]catalog.Position
 	drawn     Drawn
 }
 

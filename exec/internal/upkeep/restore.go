@@ -6,6 +6,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/ddl"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/txn"
@@ -41,7 +42,11 @@ func Restore(ctx context.Context, r *resolve.Resolver, stmt *ast.Restore) (*run.
 		if err != nil {
 			return run.Outcome{}, err
 		}
-		row, err := restore(ctx, ex, target, old)
+		var row []types.Value
+		err = ddl.Replacing(ctx, ex, target.Table, func() (err error) {
+			row, err = restore(ctx, ex, target, old)
+			return err
+		})
 		return run.Outcome{Tag: "RESTORE", Rows: run.NewResult(columns...).Add(row...).Node()}, err
 	}}, nil
 }

@@ -35,8 +35,8 @@ type Definition struct {
 
 	name, shortName string
 	// used is how a plan uses the table. It is nil in a utility statement.
-	used *resolve.Table
-	env  func() resolve.Env
+	used       *resolve.Table
+	sessionEnv func() resolve.Env
 	// supplied is told of each column that a plan gives values in new rows, while it is bound.
 	supplied func(column string)
 	// actions are those that change the definition, and are not staged yet.
@@ -67,7 +67,7 @@ func resolveTarget(ctx context.Context, r *resolve.Resolver, name ast.Name, need
 	if err != nil {
 		return nil, err
 	}
-	d := &Definition{Snapshot: used.Definition, name: used.Name, shortName: r.ShortName(used), used: used, env: r.Env}
+	d := &Definition{Snapshot: used.Definition, name: used.Name, shortName: r.ShortName(used), used: used, sessionEnv: r.Env}
 	d.supplied = func(column string) { r.UseColumn(used, column, catalog.MayInsert) }
 	if err := d.Snapshot.CheckWrite(); err != nil {
 		return nil, err
@@ -191,4 +191,11 @@ func (d *Definition) InKey(column int) bool {
 	return slices.ContainsFunc(d.enforcedKeys(), func(k table.Key) bool {
 		return slices.ContainsFunc(k.Shape().Reads(), func(name string) bool { return strings.EqualFold(name, d.Columns[column].Name) })
 	})
+}
+
+func (d *Definition) env() resolve.Env {
+	if m := d.Snapshot.Metadata(); m != nil {
+		return d.sessionEnv().Over(m)
+	}
+	return d.sessionEnv()
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/foreign"
 	"deltad/exec/internal/index"
@@ -41,6 +42,16 @@ func (t *Target) IsReferenced() bool { return len(t.ex.Txn.Catalog().Dependents(
 // Referrers returns the foreign keys that do.
 func (t *Target) Referrers(ctx context.Context) ([]foreign.Link, error) {
 	return foreign.To(ctx, t.ex, t.Table.ID)
+}
+
+// refersToGranted reports whether the user has REFERENCES on each column of a parent that the table refers to.
+func (t *Target) refersToGranted(parent *catalog.Object) bool {
+	keys, err := table.Keys(t.Snapshot.Metadata())
+	return err == nil && !slices.ContainsFunc(keys, func(key table.Key) bool {
+		return key.Refers() && key.Parent == parent.ID && slices.ContainsFunc(key.RefColumns, func(column string) bool {
+			return t.ex.Names.Actor().HoldsOn(parent, column)&catalog.MayReference == 0
+		})
+	})
 }
 
 func (t *Target) link(key table.Key) foreign.Link { return foreign.Link{Key: key, Child: t.Table} }

@@ -31,7 +31,7 @@ type Target struct {
 // Open returns the target of a plan that is ready to run.
 func (d *Definition) Open(ex *run.Execution) (_ *Target, err error) {
 	t := &Target{Definition: *d, Table: ex.Txn.Table(d.used.Ref), Engine: ex.Local(), ex: ex}
-	t.Snapshot, t.env, t.supplied = t.Table.Snapshot(), ex.Env, nil
+	t.Snapshot, t.sessionEnv, t.supplied = t.Table.Snapshot(), ex.Env, nil
 	if t.Earlier = ex.Footprint(d.used.Ref); t.Earlier.Redefined() || t.Earlier.Wrote() && len(t.actions) > 0 {
 		return nil, t.Overlap()
 	}
@@ -54,7 +54,7 @@ func Open(ctx context.Context, ex *run.Execution, name ast.Name, need catalog.Pr
 // NewTarget returns the target for a table that is loaded, or that starts empty and is to be defined.
 func NewTarget(ex *run.Execution, tb *txn.Table) (*Target, error) {
 	t := &Target{Engine: ex.Local(), Table: tb, ex: ex}
-	t.Definition = Definition{Snapshot: tb.Snapshot(), name: tb.Name, shortName: ex.Names.ShortName(tb.Ref), env: ex.Env}
+	t.Definition = Definition{Snapshot: tb.Snapshot(), name: tb.Name, shortName: ex.Names.ShortName(tb.Ref), sessionEnv: ex.Env}
 	if t.Snapshot.Metadata() == nil {
 		return t, nil
 	}
@@ -135,7 +135,12 @@ func (t *Target) NoteNeeds() error {
 		return nil
 	}
 	for _, id := range needs {
-		if err := t.mayNeed(o, t.ex.Txn.Catalog().Get(id)); err != nil {
+		needed := t.ex.Txn.Catalog().Get(id)
+		err := t.mayNeed(o, needed)
+		if err == nil && needed.Type != nil && !t.ex.Txn.IsTemporary(o) { // the table holds a copy of it
+			err = t.ex.Txn.ChangeCatalog(t.ex.Txn.Catalog().Expecting(id, false))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -149,6 +154,8 @@ func (t *Target) mayNeed(o, needed *catalog.Object) error {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "constraints on temporary tables may reference only temporary tables")
 	case !temporary && t.ex.Txn.IsTemporary(needed):
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent table cannot depend on temporary %s %s", needed.Kind, needed.Name)
+	case needed.Table != nil && t.refersToGranted(needed):
+		return t.ex.Names.Authorize(needed, 0)
 	case needed.Table != nil:
 		return t.ex.Names.Authorize(needed, catalog.MayReference)
 	case needed.Type != nil:

@@ -64,6 +64,65 @@ func RenameSequences(text string, rename func(string) string) (string, error) {
 // QualifyNames returns a text in PostgreSQL's dialect in which the types of casts, and the functions, have the schema that
 // a function gives for their name as it was written. Without one they stay as they are.
 func QualifyNames(text string, schemaOf func(name []string, isType bool) string) (string, error) {
+	return respellNames(text, func(name []string, isType bool) (string, bool) {
+		if schema := schemaOf(name, isType); schema != "" {
+			return Quote(schema, `"`) + ".", false
+		}
+		return "", false
+	})
+}
+
+// RenameTypes returns a text in PostgreSQL's dialect with other names for the types of its casts. Nil leaves one as it is.
+func RenameTypes(text string, rename func(name []string) []string) (string, error) {
+	return respellNames(text, func(name []string, isType bool) (string, bool) {
+		if !isType {
+			return "", false
+		}
+		return quoteAll(ast.Postgres, ".", rename(name)...), true
+	})
+}
+
+// ReplaceStrings returns a text in PostgreSQL's dialect in which some of the literals of one value have another. Each is
+// picked by its number among them. It also returns how many there are.
+func ReplaceStrings(text, from, to string, picks func(int) bool) (_ string, n int, _ error) {
+	text, err := run(text, ast.Postgres, MaxNesting, func(p *parser) string {
+		var edits []textEdit
+		eachToken(p.tokens, func(tokens []token, i int) {
+			if t := tokens[i]; t.kind == stringToken && t.text == from {
+				if n++; picks(n - 1) {
+					edits = append(edits, textEdit{t.start, t.end, "'" + strings.ReplaceAll(to, "'", "''") + "'"})
+				}
+			}
+		})
+		p.at = len(p.tokens)
+		return withEdits(text, edits)
+	})
+	return text, n, err
+}
+
+func eachToken(tokens []token, visit func(tokens []token, i int)) {
+	for i, t := range tokens {
+		visit(tokens, i)
+		eachToken(t.inner, visit)
+	}
+}
+
+type textEdit struct {
+	start, end int
+	text       string
+}
+
+// withEdits makes some edits that do not overlap. Those at one place keep their order.
+func withEdits(text string, edits []textEdit) string {
+	slices.SortStableFunc(edits, func(a, b textEdit) int { return cmp.Compare(a.start, b.start) })
+	for _, e := range slices.Backward(edits) {
+		text = text[:e.start] + e.text + text[e.end:]
+	}
+	return text
+}
+
+// respellNames puts what respell returns, unless that is empty, in the place of a name's qualifier or of the whole name.
+func respellNames(text string, respell func(name []string, isType bool) (_ string, whole bool)) (string, error) {
 	return run(text, ast.Postgres, MaxNesting, func(p *parser) string {
 		var out []byte
 		done := 0
@@ -85,8 +144,10 @@ func QualifyNames(text string, schemaOf func(name []string, isType bool) string)
 				if !isType && (i+1 == len(tokens) || tokens[i+1].key != "(") {
 					continue
 				}
-				if schema := schemaOf(name, isType); schema != "" {
-					out, done = append(out, text[done:first.start]+Quote(schema, `"`)+"."...), tokens[i].start
+				if spelled, whole := respell(name, isType); spelled != "" {
+					if out, done = append(out, text[done:first.start]+spelled...), tokens[i].start; whole {
+						done = tokens[i].end
+					}
 				}
 			}
 		}
@@ -116,45 +177,85 @@ type TableEdit struct {
 	Name []string
 	// Columns, unless nil, replaces the names that its alias gives its first columns.
 	Columns []string
+	// Only, unless nil, lists the table's columns that a subquery in its place is to have.
+	Only []string
 }
 
 // RespellTables returns the text of a query with other names for some of its tables.
-func RespellTables(text string, dialect ast.Dialect, edits []TableEdit) (string, error) {
-	quoted := func(separator string, names ...string) string {
-		texts := make([]string, len(names))
-		for i, name := range names {
-			texts[i] = Quote(name, quoteMark(dialect))
-		}
-		return strings.Join(texts, separator)
-	}
+func RespellTables(text string, dialect ast.Dialect, tables []TableEdit) (string, error) {
 	return run(text, dialect, MaxNesting, func(p *parser) string {
 		ends := map[ast.Pos]int{}
 		noteEnds(p.tokens, ends)
 		p.at = len(p.tokens)
-		edits = slices.SortedFunc(slices.Values(edits), func(a, b TableEdit) int { return cmp.Compare(b.Table.Name[0].Pos, a.Table.Name[0].Pos) })
-		for _, e := range slices.CompactFunc(edits, func(a, b TableEdit) bool { return a.Table.Name[0].Pos == b.Table.Name[0].Pos }) {
+		tables = slices.SortedFunc(slices.Values(tables), func(a, b TableEdit) int { return cmp.Compare(a.Table.Name[0].Pos, b.Table.Name[0].Pos) })
+		var edits []textEdit
+		unqualified := map[string]bool{}
+		for _, e := range slices.CompactFunc(tables, func(a, b TableEdit) bool { return a.Table.Name[0].Pos == b.Table.Name[0].Pos }) {
 			name, alias, columns := e.Table.Name, e.Table.Alias, ""
 			if len(e.Columns) > 0 {
-				columns = " (" + quoted(", ", e.Columns...) + ")"
+				columns = " (" + quoteAll(dialect, ", ", e.Columns...) + ")"
 			}
 			start, end := int(name[0].Pos)-1, ends[name.Last().Pos]
-			switch {
-			case alias != nil && e.Columns != nil:
+			getsAlias := alias == nil && (columns != "" || e.Only != nil || e.Name != nil && !strings.EqualFold(e.Name[len(e.Name)-1], name.Last().Name))
+			if getsAlias {
+				edits = append(edits, openTableQuery(p.tokens, start)...)
+			}
+			if alias == nil && (getsAlias || e.Name != nil) {
+				unqualified[fold(name.Last().Name)] = true
+			}
+			spelled := cmp.Or(quoteAll(dialect, ".", e.Name...), text[start:end])
+			if e.Only != nil {
+				spelled = "(SELECT " + quoteAll(dialect, ", ", e.Only...) + " FROM " + spelled + ")"
+			}
+			if getsAlias {
+				spelled += " " + quoteAll(dialect, "", name.Last().Name) + columns
+			}
+			if edits = append(edits, textEdit{start, end, spelled}); alias != nil && e.Columns != nil {
 				from := ends[alias.Name.Pos]
 				to := from
 				if alias.Columns != nil {
 					to = ends[ast.Pos(from+strings.IndexByte(text[from:], '(')+1)]
 				}
-				text = text[:from] + columns + text[to:]
-			case alias == nil && (columns != "" || e.Name != nil && !strings.EqualFold(e.Name[len(e.Name)-1], name.Last().Name)):
-				text = text[:end] + " " + quoted("", name.Last().Name) + columns + text[end:]
-			}
-			if e.Name != nil {
-				text = text[:start] + quoted(".", e.Name...) + text[end:]
+				edits = append(edits, textEdit{from, to, columns})
 			}
 		}
-		return text
+		return withEdits(text, append(edits, dropSchemas(p.tokens, unqualified, edits)...))
 	})
+}
+
+// openTableQuery spells out a TABLE query whose name starts at some place, since that form takes no alias.
+func openTableQuery(all []token, start int) (edits []textEdit) {
+	eachToken(all, func(tokens []token, i int) {
+		if i > 0 && tokens[i].start == start && tokens[i-1].key == "table" {
+			edits = append(edits, textEdit{tokens[i-1].start, tokens[i-1].end, "SELECT * FROM"})
+		}
+	})
+	return edits
+}
+
+// dropSchemas takes the schema out of each schema.table.column of some tables, but for the places that are edited already.
+func dropSchemas(all []token, tables map[string]bool, others []textEdit) (edits []textEdit) {
+	eachToken(all, func(tokens []token, i int) {
+		if i < 2 || i+1 == len(tokens) || tokens[i-1].key != "." || tokens[i+1].key != "." || !tokens[i].isName() || !tables[fold(tokens[i].text)] {
+			return
+		}
+		first := i
+		for first >= 2 && tokens[first-1].key == "." {
+			first -= 2
+		}
+		if start := tokens[first].start; !slices.ContainsFunc(slices.Concat(others, edits), func(e textEdit) bool { return e.start <= start && start < e.end }) {
+			edits = append(edits, textEdit{start, tokens[i].start, ""})
+		}
+	})
+	return edits
+}
+
+func quoteAll(dialect ast.Dialect, separator string, names ...string) string {
+	texts := make([]string, len(names))
+	for i, name := range names {
+		texts[i] = Quote(name, quoteMark(dialect))
+	}
+	return strings.Join(texts, separator)
 }
 
 func quoteMark(dialect ast.Dialect) string {
