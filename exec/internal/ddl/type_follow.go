@@ -224,11 +224,12 @@ func (a *alteration) refreshTypes(places []int) error {
 		}
 		for _, id := range c.DefinedTypes() {
 			t, domain, err := resolve.TypeOf(state, state.Get(id))
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			} else if domain != nil {
+			case domain != nil:
 				table.SetDomain(field, domain)
-			} else {
+			default:
 				table.SetDeclaredType(field, table.WithInnermost(c.SQL, t))
 			}
 		}

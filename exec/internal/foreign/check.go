@@ -111,7 +111,7 @@ func (p *pair) orphan(ctx context.Context, keys Keys) ([]types.Value, error) {
 	if rows == nil {
 		return nil, err
 	}
-	parents, _, err := p.near(p.parent, keys)
+	parents, err := p.near(p.parent, keys)
 	if err == nil {
 		rows, err = p.join(ast.AntiJoin, rows, parents)
 	}
@@ -127,7 +127,7 @@ func (p *pair) missing(ctx context.Context, keys Keys) (_ Keys, some bool, _ err
 	if !listed && keys.node() == nil {
 		return keys, true, nil
 	}
-	parents, _, err := p.near(p.parent, keys)
+	parents, err := p.near(p.parent, keys)
 	if err != nil {
 		return keys, false, err
 	}
@@ -156,7 +156,7 @@ func (p *pair) children(ctx context.Context, keys Keys) (plan.Node, error) {
 		return nil, nil
 	}
 	if keys.rows != nil && len(keys.rows) <= maxListed { // an index may tell
-		rows, _, err := p.near(p.child, keys)
+		rows, err := p.near(p.child, keys)
 		if err != nil {
 			return nil, err
 		}
@@ -164,7 +164,7 @@ func (p *pair) children(ctx context.Context, keys Keys) (plan.Node, error) {
 			return nil, err
 		}
 	}
-	rows, _, err := p.near(p.child, keys)
+	rows, err := p.near(p.child, keys)
 	if wanted := keys.node(); err == nil && wanted != nil {
 		return p.join(ast.SemiJoin, rows, wanted)
 	}

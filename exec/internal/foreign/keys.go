@@ -57,8 +57,8 @@ func Nulls(cols []*plan.Column) (all, none plan.Expr) {
 	return null, present
 }
 
-// near returns the rows of a side that may have one of some keys, and the key's columns.
-func (p *pair) near(s side, keys Keys) (plan.Node, []*plan.Column, error) {
+// near returns the keys of the rows of a side that may have one of some.
+func (p *pair) near(s side, keys Keys) (plan.Node, error) {
 	rows, cols := s.read(p.ex)
 	_, condition := Nulls(cols)
 	if keys.rows != nil && len(keys.rows) <= maxListed {
@@ -68,7 +68,7 @@ func (p *pair) near(s side, keys Keys) (plan.Node, []*plan.Column, error) {
 			for _, key := range keys.rows {
 				equal, err := b.Call("=", plan.RefTo(c), plan.Constant(key[i]))
 				if err != nil {
-					return nil, nil, err
+					return nil, err
 				}
 				one.Terms = append(one.Terms, equal)
 			}
@@ -76,7 +76,7 @@ func (p *pair) near(s side, keys Keys) (plan.Node, []*plan.Column, error) {
 		}
 		condition = all
 	}
-	return plan.Pick(&plan.Filter{Input: rows, Condition: condition}, cols...), cols, nil
+	return plan.Pick(&plan.Filter{Input: rows, Condition: condition}, cols...), nil
 }
 
 // join keeps the rows of left whose key right has, or for an anti join lacks. The key comes first in both.

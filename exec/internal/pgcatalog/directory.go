@@ -47,9 +47,10 @@ func hash(s string) uint32 {
 
 func roleOID(name string) oid {
 	const firstUserOID = 16384
-	if name == "" || name == bootstrapName {
+	switch name {
+	case "", bootstrapName:
 		return bootstrapRole
-	} else if name == databaseOwnerName {
+	case databaseOwnerName:
 		return databaseOwnerRole
 	}
 	return oid(firstUserOID + hash(name)>>2)

@@ -252,12 +252,13 @@ func change(ex *run.Execution, grant catalog.Grant) error {
 // SetOwner runs ALTER ... OWNER TO.
 func SetOwner(ctx context.Context, ex *run.Execution, stmt *ast.SetOwner) error {
 	o, err := find(ex, stmt.Kind, stmt.Name)
-	if resolve.IsMissing(err) && followsTable(ctx, ex, stmt.Name) {
+	switch {
+	case resolve.IsMissing(err) && followsTable(ctx, ex, stmt.Name):
 		return nil
-	} else if stmt.IfExists && resolve.IsMissing(err) {
+	case stmt.IfExists && resolve.IsMissing(err):
 		ex.Notice("%s %q does not exist, skipping", stmt.Kind, stmt.Name.String())
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	owner, state := nameOf(ex, stmt.Owner), ex.Txn.Catalog()

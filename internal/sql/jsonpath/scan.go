@@ -69,7 +69,7 @@ func (s *scanner) need(found bool) {
 func (s *scanner) keyword(word string) bool {
 	s.skipBlanks()
 	n := len(word)
-	if len(s.rest) < n || !strings.EqualFold(s.rest[:n], word) || len(s.rest) > n && !strings.Contains(specials+blanks, s.rest[n:n+1]) {
+	if len(s.rest) < n || !strings.EqualFold(s.rest[:n], word) || len(s.rest) > n && !strings.ContainsAny(s.rest[n:n+1], specials+blanks) {
 		return false
 	}
 	s.rest = s.rest[n:]
@@ -144,6 +144,6 @@ func (s *scanner) number() (string, bool) {
 		return "", false
 	}
 	s.rest = s.rest[len(text):]
-	s.need(s.rest == "" || strings.Contains(specials+blanks, s.rest[:1]))
+	s.need(s.rest == "" || strings.ContainsAny(s.rest[:1], specials+blanks))
 	return n.StringFixed(max(-n.Exponent(), 0)), true
 }

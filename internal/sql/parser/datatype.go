@@ -184,6 +184,8 @@ func (p *parser) decimalType(use typeUse) types.Type {
 		}
 	})
 	switch {
+	case use == inCast && p.dialect == ast.Postgres && precision > types.MaxPrecision && precision <= postgresMaxPrecision && scale >= 0 && scale <= types.MaxPrecision/2+1:
+		precision = types.MaxPrecision // that is how a cast asks only to round; a value that is too long still fails
 	case precision < 1 || precision > types.MaxPrecision:
 		fail(pos, sqlerr.New(sqlerr.InvalidParameterValue,
 			"NUMERIC precision %d must be between 1 and %d", precision, types.MaxPrecision))
@@ -192,6 +194,8 @@ func (p *parser) decimalType(use typeUse) types.Type {
 	}
 	return types.DecimalOf(int(precision), int(scale))
 }
+
+const postgresMaxPrecision = 1000
 
 // secondsPrecision reads the (p) of a time type.
 func (p *parser) secondsPrecision() {

@@ -22,11 +22,12 @@ func Parse(text string, t Type, zone *time.Location) (Value, error) {
 	if zone == nil {
 		zone = time.UTC
 	}
-	if t.IsVector() {
+	switch {
+	case t.IsVector():
 		return parseVector(text, t)
-	} else if t.Alias == Oid || t.Alias == Xid {
+	case t.Alias == Oid || t.Alias == Xid:
 		return parseOid(text, t)
-	} else if t.Alias == Tid {
+	case t.Alias == Tid:
 		return parseTid(text, t)
 	}
 	switch t.Kind {
