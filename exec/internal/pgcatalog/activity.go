@@ -146,9 +146,7 @@ func activities(s *system) (rows []row) {
 			"backend_start": instant(a.connected), "query_start": instant(a.queryStart), "state_change": instant(a.changed),
 			"backend_type": text("client backend"), "xact_start": instant(a.xactStart),
 		}
-		if a.client.IsValid() {
-			cells["client_addr"], cells["client_port"] = text(a.client.Addr().Unmap().String()), number(int(a.client.Port()))
-		}
+		cells["client_addr"], cells["client_port"] = a.clientAddress(), a.clientPort()
 		if lock := a.awaited(); lock != "" {
 			cells["wait_event_type"], cells["wait_event"] = text("Lock"), text(lock)
 		} else if a.state != active {
@@ -167,3 +165,21 @@ func activities(s *system) (rows []row) {
 	}
 	return rows
 }
+
+func (a *Activity) clientAddress() cell {
+	return when(a.client.IsValid(), text(a.client.Addr().Unmap().String()))
+}
+
+func (a *Activity) clientPort() cell { return when(a.client.IsValid(), number(int(a.client.Port()))) }
+
+// ownActivity answers a function with something about the session that calls it.
+func ownActivity(read func(*Activity) cell) function {
+	return func(s *system, _ []string) (cell, error) {
+		s.session.all.mu.Lock()
+		defer s.session.all.mu.Unlock()
+		return read(s.session), nil
+	}
+}
+
+// started is when the server's process began.
+var started = time.Now()

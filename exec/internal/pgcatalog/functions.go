@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/shopspring/decimal"
@@ -47,7 +46,8 @@ func init() {
 		}),
 		"oidvectortypes": total(typeNames), "pg_size_bytes": sizeInBytes, "current_setting": currentSetting,
 		"pg_postmaster_start_time": total(func(*system, []string) cell { return instant(started) }),
-		"current_query":            ownActivity("query"), "inet_client_addr": ownActivity("client_addr"), "inet_client_port": ownActivity("client_port"),
+		"current_query":            ownActivity(func(a *Activity) cell { return text(a.query) }),
+		"inet_client_addr":         ownActivity((*Activity).clientAddress), "inet_client_port": ownActivity((*Activity).clientPort),
 		"pg_get_expr": total(expressionText), "pg_blocking_pids": total(blockingSessions),
 		"pg_get_constraintdef": total(constraintDefinition), "pg_get_indexdef": total(indexDefinition),
 		"pg_get_viewdef": total(viewDefinition), "pg_get_ruledef": total(ruleDefinition), "pg_get_partkeydef": total(partitionKey),
@@ -95,20 +95,6 @@ func currentSchemas(s *system, args []string) cell {
 		names[i] = s.schemaName(in)
 	}
 	return arrayText(names)
-}
-
-var started = time.Now()
-
-// ownActivity answers with a column of the session's row in pg_stat_activity.
-func ownActivity(column string) function {
-	return func(s *system, _ []string) (cell, error) {
-		for _, r := range activities(s) {
-			if r("pid") == number(s.session.pid) {
-				return r(column), nil
-			}
-		}
-		return null, nil
-	}
 }
 
 func currentSetting(s *system, args []string) (cell, error) {

@@ -9,6 +9,7 @@ import (
 	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/types"
 )
@@ -347,7 +348,13 @@ func (c *constraint) columnNames() []string {
 		return c.Columns
 	}
 	var names []string
-	mentioned := parser.Names(cmp.Or(c.check.Stored, strings.ReplaceAll(c.check.Postgres, `"`, "`")))
+	mentioned := parser.Names(c.check.Stored)
+	if c.check.IsOwn() {
+		_, _ = parser.Respell(c.check.Postgres, ast.Postgres, func(name ast.Name) (int, string) { // what cannot be read names nothing
+			mentioned = append(mentioned, name[0].Name)
+			return 0, ""
+		})
+	}
 	for _, column := range c.of.read().columns {
 		if slices.ContainsFunc(mentioned, func(name string) bool { return strings.EqualFold(name, column.name) }) {
 			names = append(names, column.name)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"deltad/internal/codec"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
 )
@@ -49,6 +50,10 @@ func (s *speller) constant(value string, t types.Type) term {
 	case t.Kind == types.Bool:
 		if v, err := types.Parse(value, t, time.UTC); err == nil {
 			return term{text: strconv.FormatBool(v.Int != 0), typ: t}
+		}
+	case t.Kind == types.Interval && !t.Units.Given():
+		if v, err := types.Parse(value, t, time.UTC); err == nil {
+			value = codec.IntervalText(v)
 		}
 	case t.Kind == types.Timestamp && plainDay.MatchString(value):
 		value += " 00:00:00"
