@@ -131,7 +131,7 @@ func TestActivityIsTruthful(t *testing.T) {
 		return fmt.Sprintf("SELECT %s FROM pg_stat_activity WHERE pid = %d", columns, conn.PgConn().PID())
 	}
 	state := of("concat_ws('/', state, wait_event_type, wait_event, xact_start <= query_start)")
-	await(t, watcher, of("client_addr || ':' || client_port"), conn.PgConn().Conn().LocalAddr().String())
+	await(t, watcher, of("host(client_addr) || ':' || client_port"), conn.PgConn().Conn().LocalAddr().String())
 	await(t, watcher, state, "idle/Client/ClientRead")
 
 	rows, err := conn.Query(t.Context(), "SELECT repeat('x', 1000) FROM generate_series(1, 50000)") // more than the socket holds

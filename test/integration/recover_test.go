@@ -69,7 +69,7 @@ func TestALostCatalogIsRefusedAndRecovered(t *testing.T) {
 		_, err = pgx.Connect(t.Context(), s.URL())
 		require.ErrorContains(t, err, "28P01")
 		conn = s.ConnectAs(t, "admin", "secret")
-		assert.Equal(t, []string{"default.source", "default.twin", "sales.Big Orders"}, harness.Rows(t, conn, allTables))
+		assert.Equal(t, []string{"public.source", "public.twin", "sales.Big Orders"}, harness.Rows(t, conn, allTables))
 		assert.Equal(t, []string{"2|3|4"}, harness.Rows(t, conn, `SELECT a.n, b.n, c.n FROM sales."Big Orders" a, other.default.kept b, twin c`))
 		_, err = conn.Exec(t.Context(), "DROP TABLE source")
 		require.ErrorContains(t, err, "2BP01")

@@ -222,7 +222,7 @@ func TestTheCatalogTellsTheTruthAboutRights(t *testing.T) {
 	assert.Equal(t, []string{"readers|SELECT|TABLE|workspace.default.t", "writer|INSERT|TABLE|workspace.default.t", "writer|UPDATE|TABLE|workspace.default.t",
 		"writer|DELETE|TABLE|workspace.default.t"}, harness.Rows(t, m.owner, "SHOW GRANTS ON TABLE t"))
 	assert.Equal(t, []string{"readers|SELECT|TABLE|workspace.default.t"}, harness.Rows(t, m.reader, "SHOW GRANTS ON t"))
-	assert.Equal(t, []string{"{owner=arwd/owner,readers=r/owner,writer=awd/owner}"}, harness.Rows(t, m.reader, "SELECT relacl FROM pg_class WHERE relname = 't'"))
+	assert.Equal(t, []string{"{owner=arwdDxt/owner,readers=r/owner,writer=awd/owner}"}, harness.Rows(t, m.reader, "SELECT relacl FROM pg_class WHERE relname = 't'"))
 	assert.Equal(t, []string{"admin|t|t", "reader|f|t", "readers|f|f"},
 		harness.Rows(t, m.reader, "SELECT rolname, rolsuper, rolcanlogin FROM pg_roles WHERE rolname ~ '^(admin|read)' ORDER BY 1"))
 

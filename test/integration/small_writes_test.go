@@ -138,6 +138,7 @@ func TestBothWritersGiveTheSameRowsAndStatistics(t *testing.T) {
 	for _, c := range prunedColumns {
 		more[c.kind] = c.values
 	}
+	harness.Exec(t, conn, "CREATE TYPE mood AS ENUM ('low', 'fine', 'high')")
 	minusZero := regexp.MustCompile(`-0(\.0)?\b`) // writers may choose either zero as a bound
 	statistics := func(table string) (found []string) {
 		commits, err := filepath.Glob(server.External + "/" + table + "/_delta_log/*.json")

@@ -142,7 +142,7 @@ func (d *definition) refer(ctx context.Context, key *table.Key, c ast.Constraint
 	}
 	other := d.m
 	if o.ID != d.target.Table.ID {
-		tb, err := d.ex.Table(ctx, c.References, map[bool]catalog.Privileges{true: catalog.MayReference, false: catalog.MaySelect}[key.Enforced])
+		tb, err := d.ex.Table(ctx, c.References, 0) // the rights depend on the columns
 		if err != nil {
 			return err
 		}
@@ -172,7 +172,10 @@ func (d *definition) refer(ctx context.Context, key *table.Key, c ast.Constraint
 	if len(key.RefColumns) != len(key.Columns) {
 		return sqlerr.New(sqlerr.InvalidForeignKey, "the foreign key does not match the columns or the primary key of table %q", o.Name).At(c.Position())
 	}
-	return nil
+	if !key.Enforced {
+		return d.ex.Names.Authorize(o, catalog.MaySelect)
+	}
+	return d.ex.Names.AuthorizeColumns(o, catalog.MayReference, key.RefColumns)
 }
 
 func (d *definition) noConstraint(name string) *sqlerr.Error {

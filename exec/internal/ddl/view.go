@@ -86,13 +86,16 @@ func alreadyExists(name string) error {
 
 // defineView also returns the types that the view names.
 func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, temporary bool) (_ *catalog.View, needs []catalog.ID, _ error) {
+	dialect := ex.Settings.SQLDialect()
+	if stmt.Spark {
+		dialect = ast.Spark
+	}
 	view := &catalog.View{
-		SQL: stmt.Text, Dialect: ex.Settings.SQLDialect().String(), Catalog: ex.Settings.Get(settings.Catalog),
-		SearchPath: ex.Names.SearchPath(), SparkNames: ex.Settings.SQLDialect() == ast.Spark,
+		SQL: stmt.Text, Dialect: dialect.String(), Catalog: ex.Settings.Get(settings.Catalog), SearchPath: ex.Names.SearchPath(), SparkNames: dialect == ast.Spark,
 	}
 	var query plan.Node
 	err := ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) (err error) {
-		query, err = r.ViewBinder(temporary).Query(ctx, stmt.Query)
+		query, err = r.ViewBinder(dialect, temporary).Query(ctx, stmt.Query)
 		view.Reads, needs = r.Named(), r.NamedTypes()
 		return err
 	})

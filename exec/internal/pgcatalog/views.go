@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,21 +23,17 @@ func (r *relation) viewDefinition() cell {
 	}
 	view, sql := r.object.View, r.object.View.SQL
 	var outputs []*plan.Column
-	result, err := resolve.Bind(&r.s.ex.Names, &bind.Params{}, &resolve.Custom{Now: r.s.ex.Txn.Started, System: r.s}, func(resolver *resolve.Resolver) error {
-		node, err := resolver.View(r.s.ctx, r.object)
-		if barrier, ok := node.(*plan.Barrier); ok {
-			node = barrier.Input
-		}
-		if project, ok := node.(*plan.Project); ok {
-			outputs = project.Input.Columns()
-		}
-		return err
-	})
+	project, result, err := r.bindView(r.object)
+	if project != nil {
+		outputs = project.Input.Columns()
+	}
 	if respelled, failure := parser.RespellTables(sql, resolve.DialectOf(view), r.tableEdits(result.Mentions)); failure == nil {
 		sql = respelled
 	}
-	if resolve.DialectOf(view) != ast.Postgres {
+	if resolve.DialectOf(view) != ast.Postgres && r.s.ex.Settings.SQLDialect() != ast.Postgres {
 		return text(" " + sql + ";")
+	} else if resolve.DialectOf(view) != ast.Postgres && !r.meansTheSameToPostgres(project) {
+		return text(" SELECT * FROM " + resolve.AsSparkSQL(sql, ast.Postgres) + ";")
 	}
 	var path []*schema
 	for _, name := range view.SearchPath {
@@ -50,6 +47,27 @@ func (r *relation) viewDefinition() cell {
 		sql = r.withColumns(sql, outputs)
 	}
 	return text(" " + sql + ";")
+}
+
+func (r *relation) bindView(view *catalog.Object) (project *plan.Project, _ resolve.Result, _ error) {
+	result, err := resolve.Bind(&r.s.ex.Names, &bind.Params{}, &resolve.Custom{Now: r.s.ex.Txn.Started, System: r.s}, func(resolver *resolve.Resolver) error {
+		node, err := resolver.View(r.s.ctx, view)
+		if barrier, ok := node.(*plan.Barrier); ok {
+			node = barrier.Input
+		}
+		project, _ = node.(*plan.Project)
+		return err
+	})
+	return project, result, err
+}
+
+// meansTheSameToPostgres reports whether the text of a view in the other dialect gives the same plan in that one.
+func (r *relation) meansTheSameToPostgres(meant *plan.Project) bool {
+	twin := *r.object
+	twin.View = new(*twin.View)
+	twin.View.Dialect = ast.Postgres.String()
+	read, _, err := r.bindView(&twin)
+	return err == nil && !strings.Contains(twin.View.SQL, "`") && reflect.DeepEqual(meant, read)
 }
 
 func (r *relation) tableEdits(mentions []resolve.Mention) (edits []parser.TableEdit) {

@@ -155,9 +155,9 @@ func (r *Resolver) Loading(rows bind.Relation) *Resolver {
 }
 
 // ViewBinder is Binder for the text of a new view. It has no parameters, and only a temporary one sees variables.
-func (r *Resolver) ViewBinder(temporary bool) *bind.Binder {
+func (r *Resolver) ViewBinder(dialect ast.Dialect, temporary bool) *bind.Binder {
 	env := r.withTables(r.Env().Env)
-	if env.Params = nil; !temporary {
+	if env.Dialect, env.Params = dialect, nil; !temporary {
 		env.Variable = nil
 	}
 	return bind.New(env)

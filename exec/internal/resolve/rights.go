@@ -71,6 +71,14 @@ func (n *Names) Sees(o *catalog.Object) bool {
 	return n.Authorize(o, 0) == nil && (n.Actor().Holds(o)|n.Actor().HoldsOn(o, "") != 0 || n.Txn.IsTemporary(o))
 }
 
+// AuthorizeColumns is Authorize for a privilege that may also be held on each of some columns.
+func (n *Names) AuthorizeColumns(o *catalog.Object, privilege catalog.Privileges, columns []string) error {
+	if !slices.ContainsFunc(columns, func(column string) bool { return n.Actor().HoldsOn(o, column)&privilege == 0 }) {
+		privilege = 0
+	}
+	return n.Authorize(o, privilege)
+}
+
 // NeedAdmin fails unless the user is an admin. What completes "permission denied to".
 func (n *Names) NeedAdmin(what string) error {
 	if n.Actor().Admin {

@@ -44,14 +44,15 @@ func (t *Target) Referrers(ctx context.Context) ([]foreign.Link, error) {
 	return foreign.To(ctx, t.ex, t.Table.ID)
 }
 
-// refersToGranted reports whether the user has REFERENCES on each column of a parent that the table refers to.
-func (t *Target) refersToGranted(parent *catalog.Object) bool {
-	keys, err := table.Keys(t.Snapshot.Metadata())
-	return err == nil && !slices.ContainsFunc(keys, func(key table.Key) bool {
-		return key.Refers() && key.Parent == parent.ID && slices.ContainsFunc(key.RefColumns, func(column string) bool {
-			return t.ex.Names.Actor().HoldsOn(parent, column)&catalog.MayReference == 0
-		})
-	})
+// referredColumns returns those of a parent that the table's keys refer to.
+func (t *Target) referredColumns(parent catalog.ID) (columns []string) {
+	keys, _ := table.Keys(t.Snapshot.Metadata()) // the table needs a parent only by keys that can be read
+	for _, key := range keys {
+		if key.Refers() && key.Parent == parent {
+			columns = append(columns, key.RefColumns...)
+		}
+	}
+	return columns
 }
 
 func (t *Target) link(key table.Key) foreign.Link { return foreign.Link{Key: key, Child: t.Table} }

@@ -154,10 +154,8 @@ func (t *Target) mayNeed(o, needed *catalog.Object) error {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "constraints on temporary tables may reference only temporary tables")
 	case !temporary && t.ex.Txn.IsTemporary(needed):
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent table cannot depend on temporary %s %s", needed.Kind, needed.Name)
-	case needed.Table != nil && t.refersToGranted(needed):
-		return t.ex.Names.Authorize(needed, 0)
 	case needed.Table != nil:
-		return t.ex.Names.Authorize(needed, catalog.MayReference)
+		return t.ex.Names.AuthorizeColumns(needed, catalog.MayReference, t.referredColumns(needed.ID))
 	case needed.Type != nil:
 		return t.ex.Names.Authorize(needed, catalog.MayUse)
 	}

@@ -173,6 +173,8 @@ type CreateView struct {
 	Properties  []Option
 	Query       *Query
 	Text        string // the query as written
+	// Spark tells that Text is in that dialect, whatever the session's.
+	Spark bool
 }
 
 // ViewColumn names a column of a view.

@@ -41,7 +41,7 @@ func TestErrors(t *testing.T) {
 		select ‸$0 ==> 42P02 there is no parameter $0
 		select 1::struct<a int, ‸A int> ==> 42701 field "a" specified more than once
 		select 1::‸regconfig ==> 0A000 the type regconfig is not supported
-		select 1::numeric‸(39) ==> 22023 NUMERIC precision 39 must be between 1 and 38
+		select 1::numeric‸(39, 30) ==> 22023 NUMERIC precision 39 must be between 1 and 38
 		create table t (a int,‸) ==> 42601 syntax error at or near ")"
 		create table t (a int) comment 'a' ‸comment 'b' ==> 42601 the COMMENT clause is given twice
 		create table t (a int default 1 ‸generated always as identity) ==> 42601 column "a" can have only one of a default, a generation expression and an identity

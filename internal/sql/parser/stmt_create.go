@@ -338,6 +338,14 @@ func (p *parser) createView(s *ast.CreateView) *ast.CreateView {
 func (p *parser) viewQuery(s *ast.CreateView) *ast.CreateView {
 	p.expect("as")
 	first := p.peek()
+	if s.Spark = p.accept("select", "*", "from", "spark_sql"); s.Spark {
+		s.Text = bracketed(p, p.str)
+		query, err := run(s.Text, ast.Spark, MaxNesting, (*parser).parseQuery)
+		if s.Query = query; err != nil {
+			fail(first.pos(), sqlerr.New(sqlerr.SyntaxError, "spark_sql takes one query: %v", err))
+		}
+		return s
+	}
 	s.Query = p.parseQuery()
 	s.Text = p.textFrom(first)
 	p.refuse("", "with check option", "with cascaded check option", "with local check option")
