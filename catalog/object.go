@@ -86,6 +86,8 @@ type View struct {
 	SparkNames bool `json:"sparkNames,omitempty"`
 	// Reads lists the tables and views that the SQL names.
 	Reads []ID `json:"reads,omitempty"`
+	// Grouped lists those whose primary key it needs for a GROUP BY.
+	Grouped []ID `json:"grouped,omitempty"`
 }
 
 // ViewColumn is a column of a view.

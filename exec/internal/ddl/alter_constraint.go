@@ -130,6 +130,9 @@ func (a *alteration) dropConstraint(ctx context.Context, action *ast.DropConstra
 		return skipIf(a.ex, action.IfExists, a.noConstraint(name).At(action.Name.Position()))
 	}
 	if key := table.FindKey(a.m, name); key != nil {
+		if err := a.dropGroupingViews(ctx, key, action.Cascade); err != nil {
+			return err
+		}
 		if err := a.dropReferrers(ctx, action.Cascade, "constraint "+name, func(link foreign.Link) bool {
 			return key.Serves(link.RefColumns) &&
 				!slices.ContainsFunc(a.target.Keys, func(other table.Key) bool { return other.Name != key.Name && other.Serves(link.RefColumns) })
@@ -141,6 +144,23 @@ func (a *alteration) dropConstraint(ctx context.Context, action *ast.DropConstra
 	table.DropCheck(a.m, name)
 	a.m.UnsetProperty(table.KeyProperty(name))
 	return a.commit(ctx, "DROP CONSTRAINT", deltalog.TextMap{"name": name, "expr": text, "existed": "true"})
+}
+
+// dropGroupingViews drops the views that group by a key that is about to go or, without cascade, refuses that.
+func (a *alteration) dropGroupingViews(ctx context.Context, key *table.Key, cascade bool) error {
+	id := a.target.Table.ID
+	for _, view := range a.ex.Txn.Catalog().Readers(id) {
+		if key.Kind != table.PrimaryKey || !a.rules().BindsDependents() || !slices.Contains(view.View.Grouped, id) {
+			continue
+		} else if !cascade {
+			return stillNeeded("constraint "+key.Name+" on table "+a.target.ShortName(), "view "+view.Name)
+		}
+		a.ex.Notice("drop cascades to view %s", view.Name)
+		if err := drop(ctx, a.ex, true, view); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // dropReferrers drops the foreign keys that need what is about to go from the table or, without cascade, refuses that.

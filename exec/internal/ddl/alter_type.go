@@ -167,6 +167,9 @@ func (a *alteration) replaceField(ctx context.Context, field *deltalog.Field, ol
 		table.SetDefault(field, table.Written{Postgres: fmt.Sprintf("nextval('%d'::regclass)", n.Sequence)})
 		old.Field = *field
 	}
+	if old.Written().Postgres != "" && old.Generation() == "" && needsUsing(old.SQL, to) {
+		return defaultMismatch(field.Name, to)
+	}
 	*field = next
 	return a.restateDefault(ctx, field, old)
 }
@@ -217,13 +220,21 @@ func (a *alteration) converted(ctx context.Context, c retyping, row []*plan.Colu
 			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in transform expression")
 		}
 	}
-	// Writes read text as any type, but here PostgreSQL wants to be told.
-	parsed := c.Using == nil && (from.IsString() || from.Kind == types.Citext) && !to.IsString() && to.Kind != types.Citext
+	parsed := c.Using == nil && needsUsing(from, to)
 	if value, err = b.Assign(value, to, c.old.Name); parsed || sqlerr.Is(err, sqlerr.DatatypeMismatch) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "column %q cannot be cast automatically to type %s", c.old.Name, to.Name()).
 			WithDetail("It has the type %s.", from.Name()).WithHint("You might need to specify \"USING %s::%s\".", parser.Quote(c.old.Name, `"`), to.String())
 	}
 	return value, err
+}
+
+// needsUsing reports whether a change would parse text. Writes do that here, but for a column PostgreSQL wants to be told.
+func needsUsing(from, to types.Type) bool {
+	return (from.IsString() || from.Kind == types.Citext) && !to.IsString() && to.Kind != types.Citext
+}
+
+func defaultMismatch(column string, to types.Type) *sqlerr.Error {
+	return sqlerr.New(sqlerr.DatatypeMismatch, "default for column %q cannot be cast automatically to type %s", column, to.Name())
 }
 
 // restateDefault gives a field the default or the expression that it had under another type.
@@ -241,8 +252,7 @@ func (a *alteration) restateDefault(ctx context.Context, field *deltalog.Field, 
 		return a.setExpressions(ctx, ast.ColumnDef{Name: ast.Ident{Name: field.Name}, Generated: e, Text: text})
 	}
 	if err := a.setDefault(ctx, field, e, text); err != nil {
-		return sqlerr.New(sqlerr.DatatypeMismatch, "default for column %q cannot be cast automatically to type %s", field.Name, table.TypeOf(*field).Name()).
-			WithDetail("%v", err)
+		return defaultMismatch(field.Name, table.TypeOf(*field)).WithDetail("%v", err)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"deltad/catalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
@@ -137,13 +138,21 @@ func (a *alteration) doWithout(ctx context.Context, needed *catalog.Object) erro
 			}
 		}
 	}
+	for _, check := range table.Checks(a.m) {
+		if slices.Contains(check.Types, needed.ID) {
+			a.ex.Notice("drop cascades to constraint %s on table %s", check.Name, a.target.ShortName())
+			if err := a.dropConstraint(ctx, &ast.DropConstraint{Name: ast.Ident{Name: check.Name}}); err != nil {
+				return err
+			}
+		}
+	}
 	for _, c := range a.target.Columns {
 		var action ast.AlterAction
 		switch name := resolve.NameFrom(c.Name); {
-		case slices.Contains(c.DefinedTypes(), needed.ID):
+		case slices.Contains(c.DefinedTypes(), needed.ID), c.Generation() != "" && slices.Contains(c.Written().Types, needed.ID):
 			a.ex.Notice("drop cascades to column %s of table %s", c.Name, a.target.ShortName())
 			action = &ast.DropColumn{Column: name, IfExists: true, Cascade: true}
-		case slices.Contains(c.Sequences(), needed.ID):
+		case slices.Contains(slices.Concat(c.Sequences(), c.Written().Types), needed.ID):
 			a.ex.Notice("drop cascades to default value for column %s of table %s", c.Name, a.target.ShortName())
 			action = &ast.AlterColumn{Column: name, DropDefault: true}
 		default:

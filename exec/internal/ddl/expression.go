@@ -67,7 +67,19 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, text, what strin
 	if !isDefault {
 		scope = bind.NewScope(bind.Relation{Name: []string{d.target.ShortName()}, Columns: cols}, nil)
 	}
-	rule, err := d.env().ReadRule(e, d.rules())
+	var s stored
+	env := d.env()
+	find := env.Type
+	env.Type = func(name []string) (types.Type, *types.Domain, error) {
+		t, domain, err := find(name)
+		if domain != nil {
+			s.Types = append(s.Types, catalog.ID(domain.ID))
+		} else if t.IsEnum() {
+			s.Types = append(s.Types, catalog.ID(t.Defined.ID))
+		}
+		return t, domain, err
+	}
+	rule, err := env.ReadRule(e, d.rules())
 	if err != nil {
 		return stored{}, err
 	}
@@ -89,7 +101,6 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, text, what strin
 	if err != nil {
 		return stored{}, err
 	}
-	var s stored
 	plan.WalkAll(bound, func(e plan.Expr) {
 		if _, isConst := e.(*plan.Const); e.Type().Kind == types.TimestampTZ {
 			s.zoned, s.anchored = true, s.anchored || isConst

@@ -46,8 +46,10 @@ func spellDefault(e ast.Expr, text string, t types.Type, constant *plan.Const) s
 	}
 	switch {
 	case constant == nil || constant.Value.Null:
-	case t.IsEnum():
-		return typed(constant.Value.Text, t)
+	case t.IsEnum(): // the catalog adds the cast, with the name that the type then has
+		return resolve.QuoteText(constant.Value.Text, ast.Postgres)
+	case ok && literal.Kind == ast.StringLiteral && t.Holds(types.Type.IsEnum):
+		return resolve.QuoteText(literal.Text, ast.Postgres)
 	case t.Kind == types.Bool:
 		return strconv.FormatBool(constant.Value.Int != 0)
 	case t.IsMoment() && types.IsInfinite(constant.Value) && constant.Value.Int < 0:

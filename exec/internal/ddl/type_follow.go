@@ -23,8 +23,9 @@ import (
 type typeChange struct {
 	of     *catalog.Object
 	change catalog.Change
-	// name is its new schema and name, and label one of its labels that has got another, if so.
-	name  []string
+	// rename, if it is set, returns what takes the place of a type's name in a text, or nil.
+	rename func(name []string) []string
+	// label is one of its labels that has got another name, if any.
 	label *relabeling
 	// check, if it is set, is called for each column afterwards.
 	check func(*alteration, int) error
@@ -34,7 +35,49 @@ type typeChange struct {
 type relabeling struct{ from, to string }
 
 func renameType(ctx context.Context, ex *run.Execution, o *catalog.Object, change catalog.Rename) error {
-	return typeChange{of: o, change: change, name: []string{ex.Names.SchemaName(ex.Txn.Catalog().Get(change.Parent)), change.Name}}.make(ctx, ex)
+	state := ex.Txn.Catalog()
+	return typeChange{of: o, change: change, rename: func(name []string) []string {
+		switch n := len(name); {
+		case !strings.EqualFold(name[n-1], o.Name), n > 1 && resolve.LookupSchema(state, state.Get(o.Parent).Parent, name[n-2]) != state.Get(o.Parent):
+			return nil
+		case n == 1 && change.Parent == o.Parent:
+			return []string{change.Name}
+		}
+		return []string{ex.Names.SchemaName(state.Get(change.Parent)), change.Name}
+	}}.make(ctx, ex)
+}
+
+// followSchema is for a schema that has just got another name, which the texts that name its types take on.
+func followSchema(ctx context.Context, ex *run.Execution, old *catalog.Object, to string) error {
+	rename := func(name []string) []string {
+		if n := len(name); n > 1 && strings.EqualFold(name[n-2], old.Name) {
+			return []string{to, name[n-1]}
+		}
+		return nil
+	}
+	for _, o := range ex.Txn.Catalog().Children(old.ID) {
+		if o.Type == nil {
+			continue
+		}
+		c := typeChange{of: o, rename: rename}
+		if err := c.follow(ctx, ex, o.ID); err != nil {
+			return err
+		}
+		for _, user := range ex.Txn.Catalog().Dependents(o.ID) {
+			if user.View == nil || resolve.DialectOf(user.View) != ast.Postgres {
+				continue
+			}
+			text, err := parser.RenameTypes(user.View.SQL, rename)
+			view := withText(user, text).View
+			if view.SearchPath = table.Renamed(view.SearchPath, old.Name, to); err == nil {
+				err = ex.Txn.ChangeCatalog(catalog.Alter{ID: user.ID, View: view})
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (c typeChange) make(ctx context.Context, ex *run.Execution) error {
@@ -62,7 +105,7 @@ func (c typeChange) make(ctx context.Context, ex *run.Execution) error {
 
 // viewTexts returns the views that the change may concern, each after those that it reads, with the type's new name.
 func (c typeChange) viewTexts(ctx context.Context, ex *run.Execution) (views []*catalog.Object, err error) {
-	if c.name == nil && c.label == nil {
+	if c.rename == nil && c.label == nil {
 		return nil, nil
 	}
 	state, seen := ex.Txn.Catalog(), map[catalog.ID]bool{}
@@ -91,21 +134,38 @@ func (c typeChange) viewTexts(ctx context.Context, ex *run.Execution) (views []*
 	return views, err
 }
 
-// renamed returns a text with the type's new name for the names that meant it.
+// renamed returns a text with the type's new name for the names that can have meant it.
 func (c typeChange) renamed(text string, means func(name []string) bool) (string, error) {
-	if c.name == nil || text == "" {
+	if c.rename == nil || text == "" {
 		return text, nil
 	}
-	moved := c.change.(catalog.Rename).Parent != c.of.Parent
 	return parser.RenameTypes(text, func(name []string) []string {
-		switch {
-		case !means(name):
+		if !means(name) {
 			return nil
-		case len(name) == 1 && !moved:
-			return c.name[1:]
 		}
-		return c.name
+		return c.rename(name)
 	})
+}
+
+// in returns a label, or the text of an array of labels, with the new one for the old.
+func (r *relabeling) in(text string) string {
+	if text == r.from {
+		return r.to
+	}
+	array, err := types.Parse(text, types.ArrayOf(types.Of(types.Text)), nil)
+	if err != nil || !slices.ContainsFunc(array.Elems, func(v types.Value) bool { return !v.Null && v.Text == r.from }) {
+		return text
+	}
+	items := make([]string, len(array.Elems))
+	for i, v := range array.Elems {
+		if v.Text == r.from {
+			v.Text = r.to
+		}
+		if items[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(v.Text) + `"`; v.Null {
+			items[i] = "NULL"
+		}
+	}
+	return "{" + strings.Join(items, ",") + "}"
 }
 
 // relabeled returns a text with the new label for each literal of the old one that it cannot be bound with. Any other is no value of the enum.
@@ -115,7 +175,7 @@ func (c typeChange) relabeled(text string, binds func(string) error) string {
 	}
 	kept := map[int]bool{}
 	replaced := func() (string, int) {
-		next, n, err := parser.ReplaceStrings(text, c.label.from, c.label.to, func(i int) bool { return !kept[i] })
+		next, n, err := parser.ReplaceStrings(text, c.label.in, func(i int) bool { return !kept[i] })
 		if err != nil {
 			return text, 0
 		}
@@ -135,7 +195,12 @@ func (c typeChange) relabeled(text string, binds func(string) error) string {
 
 // respelled returns an expression of a table or a domain after the change. It reads some columns, and is a value of a type.
 func (c typeChange) respelled(ctx context.Context, env resolve.Env, text string, over []*plan.Column, as *types.Type) (string, error) {
-	text, err := c.renamed(text, func(name []string) bool { return strings.EqualFold(name[len(name)-1], c.of.Name) })
+	text, err := c.renamed(text, func(name []string) bool { // a bare name that still finds a column's type is that one's
+		return len(name) > 1 || !slices.ContainsFunc(over, func(column *plan.Column) bool {
+			t := table.Innermost(column.Type)
+			return t.IsEnum() && catalog.ID(t.Defined.ID) != c.of.ID && strings.EqualFold(t.Defined.Name, name[0])
+		})
+	})
 	return c.relabeled(text, func(text string) error {
 		parsed, err := table.ParseWritten(text)
 		if err != nil {
@@ -302,7 +367,7 @@ func (a *alteration) relabel(ctx context.Context, places []int, label *relabelin
 	if err != nil {
 		return err
 	}
-	return a.target.CheckRules(ctx) // one may hold the old label in an array
+	return a.target.CheckRules(ctx)
 }
 
 // apply converts a value of the old enum, or an array of them, to the new one.

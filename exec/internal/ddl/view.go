@@ -68,8 +68,20 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 	if !stmt.MustExist {
 		change.Comment, change.Properties = &stmt.Comment, properties
 	}
+	grown := columnChange{of: old.ID, before: viewColumnNames(old.View), after: viewColumnNames(view)}
+	var readers []reader
+	if len(grown.after) > len(grown.before) && grown.onlyAdds() && resolve.DialectOf(view) == ast.Postgres {
+		readers = withoutStars(ctx, ex, readersOf(ctx, ex, old), old.ID)
+	}
 	if err := ex.ChangeCatalog(change); err != nil {
 		return err
+	}
+	for _, r := range readers {
+		if broken, err := r.follow(ctx, ex, grown); err != nil {
+			return err
+		} else if broken != nil {
+			ex.Warn("view %s no longer works: %v", r.view.Name, broken)
+		}
 	}
 	if !slices.Equal(old.Needs, needs) {
 		if err := ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: old.ID, Needs: needs}); err != nil {
@@ -78,6 +90,13 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 	}
 	_, err = ex.ViewColumns(ctx, ex.Txn.Catalog().Get(old.ID)) // it may now refer to itself
 	return err
+}
+
+func viewColumnNames(view *catalog.View) (names []string) {
+	for _, c := range view.Columns {
+		names = append(names, c.Name)
+	}
+	return names
 }
 
 func alreadyExists(name string) error {
@@ -96,7 +115,7 @@ func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, te
 	var query plan.Node
 	err := ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) (err error) {
 		query, err = r.ViewBinder(dialect, temporary).Query(ctx, stmt.Query)
-		view.Reads, needs = r.Named(), r.NamedTypes()
+		view.Reads, view.Grouped, needs = r.Named(), r.GroupedTables(), r.NamedTypes()
 		return err
 	})
 	if err != nil {

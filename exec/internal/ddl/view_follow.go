@@ -20,7 +20,7 @@ import (
 )
 
 // A view is stored as text. So it follows what it reads by an edit of that text: a table takes its old name as an alias, and
-// the alias gives the columns their old names. A subquery hides the new ones from a star.
+// the alias gives the columns their old names. Stars are spelled out, or else a subquery hides the new columns from them.
 
 // reader is a view that can be bound, and where its text names relations.
 type reader struct {
@@ -59,6 +59,22 @@ func (r reader) edit(ctx context.Context, ex *run.Execution, change func(resolve
 	}
 	mentions, broken := ex.Mentions(ctx, ex.Txn.Catalog().Get(r.view.ID))
 	return mentions, broken, ctx.Err()
+}
+
+// withoutStars spells out the stars in the views that name a relation, where that keeps their meaning.
+func withoutStars(ctx context.Context, ex *run.Execution, readers []reader, of catalog.ID) []reader {
+	for i, r := range readers {
+		if !slices.Contains(r.view.View.Reads, of) || len(r.mentions) == 0 || len(r.mentions[0].Stars) == 0 {
+			continue
+		}
+		if text, err := parser.ExpandStars(r.view.View.SQL, resolve.DialectOf(r.view.View), r.mentions[0].Stars); err == nil {
+			view := withText(r.view, text)
+			if mentions, err := ex.Mentions(ctx, view); err == nil && slices.EqualFunc(r.mentions, mentions, columnChange{}.keepsMeaning) {
+				readers[i] = reader{view, mentions}
+			}
+		}
+	}
+	return readers
 }
 
 func withText(view *catalog.Object, text string) *catalog.Object {
@@ -100,7 +116,7 @@ func renameFollowed(ctx context.Context, ex *run.Execution, o *catalog.Object, c
 		return err
 	}
 	for _, r := range readers {
-		_, broken, err := r.edit(ctx, ex, func(m resolve.Mention) (edit parser.TableEdit) {
+		_, _, err := r.edit(ctx, ex, func(m resolve.Mention) (edit parser.TableEdit) {
 			if !slices.Contains(moved, m.Of) {
 				return edit
 			}
@@ -116,7 +132,15 @@ func renameFollowed(ctx context.Context, ex *run.Execution, o *catalog.Object, c
 		})
 		if err != nil {
 			return err
-		} else if broken != nil {
+		}
+	}
+	if o.Kind == catalog.KindSchema {
+		if err := followSchema(ctx, ex, o, change.Name); err != nil {
+			return err
+		}
+	}
+	for _, r := range readers {
+		if _, broken := ex.Mentions(ctx, ex.Txn.Catalog().Get(r.view.ID)); broken != nil {
 			return r.refusal(sqlerr.FeatureNotSupported, "rename "+o.Name, broken)
 		}
 	}
@@ -252,11 +276,15 @@ func columnNames(m *deltalog.Metadata) (names []string) {
 // keepingViews runs an action on the table's columns, and has the views over it follow.
 func (a *alteration) keepingViews(ctx context.Context, action ast.AlterAction, do func() error) error {
 	o := a.ex.Txn.Catalog().Get(a.target.Table.ID)
-	if _, adds := action.(*ast.AddColumn); o == nil || adds && !a.rules().BindsDependents() {
+	_, adds := action.(*ast.AddColumn)
+	if o == nil || adds && !a.rules().BindsDependents() {
 		return do()
 	}
 	readers, change := allReadersOf(ctx, a.ex, o), columnChange{of: o.ID, before: columnNames(a.m)}
 
+	if adds {
+		readers = withoutStars(ctx, a.ex, readers, o.ID)
+	}
 	if rename, ok := action.(*ast.RenameColumn); ok && len(rename.Column) == 1 {
 		if i := a.m.Schema.Index(rename.Column[0].Name); i >= 0 {
 			change.from, change.to = change.before[i], rename.To.Name

@@ -37,7 +37,7 @@ func wholeTable(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (*ast.
 	}
 	columns := table.Columns(tb.Snapshot().Metadata())
 	positions, err := copiedColumns(columns, stmt.Table.Last().Name, stmt.Columns)
-	if err != nil {
+	if err != nil && (len(columns) > 0 || stmt.Columns != nil) {
 		return nil, err
 	}
 	body := &ast.Select{From: &ast.TableName{Name: stmt.Table}}

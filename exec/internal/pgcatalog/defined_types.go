@@ -35,6 +35,8 @@ func (s *system) ownTypes() *typeTable {
 		for _, o := range in.types {
 			t := &pgType{object: o, record: derived("anyenum", record{
 				"typlen": number(4), "typtype": text("e"), "typcategory": text("E"),
+				"typinput": builtinFunction("enum_in"), "typoutput": builtinFunction("enum_out"),
+				"typreceive": builtinFunction("enum_recv"), "typsend": builtinFunction("enum_send"),
 			})}
 			s.addType(t, in, oid(o.ID), oid(o.ID)+1, o.Name, o.Owner)
 		}
@@ -95,6 +97,7 @@ func (t *pgType) describeDomain() {
 	for _, name := range []string{"typlen", "typbyval", "typcategory", "typoutput", "typsend", "typalign", "typstorage", "typcollation"} {
 		t.record[name] = base.pgType().record[name]
 	}
+	t.record["typinput"], t.record["typreceive"] = builtinFunction("domain_in"), builtinFunction("domain_recv")
 	t.record["typtype"], t.record["typnotnull"] = text("d"), flag(t.object.Type.NotNull)
 	t.record["typbasetype"], t.record["typtypmod"] = number(base.pgType().oid()), number(base.modifier())
 	if over := t.object.Type.Over; over != catalog.Root {

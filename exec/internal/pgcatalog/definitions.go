@@ -28,6 +28,26 @@ func (r *relation) phrasing() phrasing {
 	return phrasing{s: r.s, in: r.schema, columns: r.read().columns}
 }
 
+// likely returns the schemas of the columns' types, and then that of the expression's owner.
+func (p phrasing) likely() (schemas []*schema) {
+	for _, c := range p.columns {
+		if inner := table.Innermost(c.typ); inner.IsEnum() && p.s.typeOf(inner).in != nil {
+			schemas = append(schemas, p.s.typeOf(inner).in)
+		}
+	}
+	return append(schemas, p.in)
+}
+
+// hiddenExtension returns the schema of an extension that the session's search path does not find, or the empty string.
+func (s *system) hiddenExtension(name string) string {
+	if o := s.ex.Txn.Catalog().Extension(s.directory().database, name); o != nil {
+		if in := s.directory().schemaByOID(oid(o.Parent)); !slices.Contains(s.directory().searched, in) {
+			return s.schemaName(in)
+		}
+	}
+	return ""
+}
+
 // definedType finds a type that a stored text names. The search path of its author is not known, so a bare name is looked
 // for in some likely schemas, and then in all.
 func (s *system) definedType(name []string, likely ...*schema) *pgType {
@@ -55,14 +75,10 @@ var extensionFunctions = map[string]string{
 // qualify gives a schema to the types and functions in a text that the session's search path does not find.
 func (s *system) qualify(text string, likely ...*schema) string {
 	qualified, err := parser.QualifyNames(text, func(name []string, isType bool) string {
-		if isType {
-			if t := s.definedType(name, likely...); t != nil && (len(name) > 1 || !t.isVisible()) {
-				return t.schemaName()
-			}
-		} else if o := s.ex.Txn.Catalog().Extension(s.directory().database, extensionFunctions[name[len(name)-1]]); o != nil {
-			if in := s.directory().schemaByOID(oid(o.Parent)); !slices.Contains(s.directory().searched, in) {
-				return s.schemaName(in)
-			}
+		if !isType {
+			return s.hiddenExtension(extensionFunctions[name[len(name)-1]])
+		} else if t := s.definedType(name, likely...); t != nil && (len(name) > 1 || !t.isVisible()) {
+			return t.schemaName()
 		}
 		return ""
 	})
@@ -79,7 +95,7 @@ func (p phrasing) typeName(t types.Type, secondDigits *int) string {
 	}
 	switch {
 	case elem.IsUnresolved():
-		if found := p.s.definedType(elem.Defined.Written, p.in); found != nil {
+		if found := p.s.definedType(elem.Defined.Written, p.likely()...); found != nil {
 			return found.format(noModifier) + strings.Repeat("[]", min(depth, 1))
 		}
 		return ""
@@ -98,7 +114,7 @@ func (p phrasing) spell(text string, as types.Type, pretty bool) string {
 	}
 	env := p.s.ex.Env()
 	env.Type = func(name []string) (types.Type, *types.Domain, error) {
-		if t := p.s.definedType(name, p.in); t != nil && t.object != nil {
+		if t := p.s.definedType(name, p.likely()...); t != nil && t.object != nil {
 			return resolve.TypeOf(p.s.ex.Txn.Catalog(), t.object)
 		}
 		return types.Type{}, nil, types.Undefined(name)
@@ -132,13 +148,13 @@ func (p phrasing) spell(text string, as types.Type, pretty bool) string {
 				return quote(c.name), c.domain != nil
 			}
 		},
-		TypeName: p.typeName, Pretty: pretty, FloatDivision: p.byDelta,
+		CitextSchema: p.s.hiddenExtension(citextName), TypeName: p.typeName, Pretty: pretty, FloatDivision: p.byDelta,
 	}.Expr(text, as)
 	if !ok {
 		parsed, _ := parser.ParseExpr(text, ast.Postgres) // then it gets no brackets
 		spelled = either(pretty || isBracketed(text), text, table.Bracketed(parsed, text)).text
 	}
-	return p.s.qualify(spelled, p.in)
+	return p.s.qualify(spelled, p.likely()...)
 }
 
 // isBracketed reports whether the first bracket of a text is closed at its end.

@@ -169,15 +169,15 @@ func (d *directory) path(ex *run.Execution) (schemas []*schema) {
 	return schemas
 }
 
-// schema finds a schema by name. Unless it exists, public means default.
+// schema finds a schema by name, as resolve.LookupSchema does.
 func (d *directory) schema(name string) *schema {
-	for _, found := range d.schemas {
-		if strings.EqualFold(found.name, name) || found.object != nil && strings.EqualFold(found.object.Name, name) {
-			return found
+	other := map[string]string{publicSchema: defaultSchema, defaultSchema: publicSchema}[strings.ToLower(name)]
+	for _, name := range []string{name, other} {
+		for _, found := range d.schemas {
+			if strings.EqualFold(found.name, name) || found.object != nil && strings.EqualFold(found.object.Name, name) {
+				return found
+			}
 		}
-	}
-	if strings.EqualFold(name, publicSchema) {
-		return d.schema(defaultSchema)
 	}
 	return nil
 }

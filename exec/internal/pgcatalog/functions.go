@@ -63,6 +63,7 @@ func init() {
 		"pg_function_is_visible": exists(regProc),
 		"acldefault":             defaultAccessList, "aclexplode": explodedAccessList, "has_any_column_privilege": anyColumnPrivilege,
 		"pg_sequence_last_value":       func(s *system, args []string) (cell, error) { return lastValue(s, regOID(args[0])) },
+		"pg_indexam_has_property":      total(indexMethodProperty),
 		"pg_index_column_has_property": total(indexColumnProperty),
 		"pg_relation_is_updatable": total(func(s *system, args []string) cell {
 			const updateInsertDelete = 28
@@ -175,6 +176,17 @@ func indexDefinition(s *system, args []string) cell {
 }
 
 // indexColumnProperty knows the properties that tell of a column's order.
+// indexMethodProperty knows PostgreSQL's methods by their OIDs.
+func indexMethodProperty(_ *system, args []string) cell {
+	const btree, hash, gist, gin, brin, spgist = 403, 405, 783, 2742, 3580, 4000
+	methods, known := map[string][]oid{
+		"can_order": {btree}, "can_unique": {btree}, "can_multi_col": {btree, gist, gin, brin},
+		"can_exclude": {btree, hash, gist, spgist}, "can_include": {btree, gist, spgist},
+	}[lower(args[1])]
+	method := oidOf(args[0])
+	return when(known && slices.Contains([]oid{btree, hash, gist, gin, brin, spgist}, method), flag(slices.Contains(methods, method)))
+}
+
 func indexColumnProperty(s *system, args []string) cell {
 	c, n := s.constraint(regOID(args[0]), true), atoi(args[1])
 	if c == nil || n < 1 || n > len(c.Shape().Parts) {

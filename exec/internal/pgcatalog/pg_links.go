@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deltad/catalog"
+	"deltad/exec/internal/table"
 )
 
 // linkSources are the tables whose rows are about an object of any class: comments and dependencies.
@@ -103,7 +104,7 @@ func dependency(from, on address, kind string) row {
 	}.row
 }
 
-// otherDependencies are those of types, extensions and the rules of views, which need no log.
+// otherDependencies are those of types, extensions and the rules of views. Only a view that groups by a key takes a look at a log.
 func otherDependencies(s *system) (rows []row) {
 	state, d := s.ex.Txn.Catalog(), s.directory()
 	needs := func(from address, ids []catalog.ID) {
@@ -140,6 +141,13 @@ func otherDependencies(s *system) (rows []row) {
 			rule := address{"pg_rewrite", r.ruleOID(), 0}
 			rows = append(rows, dependency(rule, r.address(), internal))
 			needs(rule, slices.Concat(r.object.View.Reads, r.object.Needs))
+			for _, id := range r.object.View.Grouped {
+				if grouped := d.byOID[oid(id)]; grouped != nil {
+					for _, key := range grouped.constraintsWhere(func(c *constraint) bool { return c.Kind == table.PrimaryKey }) {
+						rows = append(rows, dependency(rule, address{"pg_constraint", key.oid, 0}, normal))
+					}
+				}
+			}
 		}
 	}
 	return rows

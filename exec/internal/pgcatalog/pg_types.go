@@ -42,13 +42,17 @@ var builtinFunctions = sync.OnceValue(func() functionTable {
 	return all
 })
 
+func builtinFunction(name string) cell {
+	return reg(oidOf(builtinFunctions().byName[name]["oid"].text), name)
+}
+
 var builtinTypes = sync.OnceValue(func() typeTable {
 	all := typeTable{byOID: map[oid]*pgType{}, byName: map[string]*pgType{}}
 	for _, r := range readRecords("pg_type.tsv") {
 		r["typnamespace"], r["typowner"] = number(catalogSchemaOID), number(bootstrapRole)
 		r["typisdefined"], r["typdelim"], r["typtypmod"] = flag(true), text(","), number(-1)
 		for _, column := range []string{"typsubscript", "typinput", "typoutput", "typreceive", "typsend", "typmodin", "typmodout", "typanalyze"} {
-			r[column] = reg(oidOf(builtinFunctions().byName[r[column].text]["oid"].text), r[column].text)
+			r[column] = builtinFunction(r[column].text)
 		}
 		t := &pgType{record: r}
 		all.all, all.byOID[t.oid()], all.byName[t.name()] = append(all.all, t), t, t

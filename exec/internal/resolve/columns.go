@@ -61,9 +61,7 @@ func (r *Resolver) guard(c *plan.Column, lacking *need) {
 
 // noteRead is bind.Env.Read.
 func (r *Resolver) noteRead(c *plan.Column) {
-	if r.reads != nil {
-		r.reads[c]++
-	}
+
 	if lacking := r.guarded[c]; lacking != nil {
 		r.result.needs = append(r.result.needs, *lacking)
 	}

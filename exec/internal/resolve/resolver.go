@@ -39,8 +39,8 @@ type binding struct {
 	answered int
 	// reached has an entry for each time that the statement has reached what its user may not read: zero for a file.
 	reached []catalog.ID
-	// reads, unless it is nil, counts the references to each column.
-	reads map[*plan.Column]int
+	// usage, unless it is nil, is that of the text of the outermost view.
+	usage *bind.Usage
 	// types are the enums and domains that the user's own text has named.
 	types []catalog.ID
 	// guarded has what it takes to read each of the columns that the user may not.
@@ -157,7 +157,8 @@ func (r *Resolver) Loading(rows bind.Relation) *Resolver {
 // ViewBinder is Binder for the text of a new view. It has no parameters, and only a temporary one sees variables.
 func (r *Resolver) ViewBinder(dialect ast.Dialect, temporary bool) *bind.Binder {
 	env := r.withTables(r.Env().Env)
-	if env.Dialect, env.Params = dialect, nil; !temporary {
+	r.usage = bind.NewUsage()
+	if env.Dialect, env.Params, env.Usage = dialect, nil, r.usage; !temporary {
 		env.Variable = nil
 	}
 	return bind.New(env)
@@ -168,6 +169,16 @@ func (r *Resolver) Named() (ids []catalog.ID) {
 	for _, l := range r.result.lookups {
 		if l.view == nil && l.object != nil && !slices.Contains(ids, l.object.ID) {
 			ids = append(ids, l.object.ID)
+		}
+	}
+	return ids
+}
+
+// GroupedTables returns those by whose primary key the text of a new view groups.
+func (r *Resolver) GroupedTables() (ids []catalog.ID) {
+	for _, c := range r.usage.Keys {
+		if id := catalog.ID(c.Relation); id != catalog.Root && !slices.Contains(ids, id) {
+			ids = append(ids, id)
 		}
 	}
 	return ids

@@ -97,6 +97,9 @@ func (r *Resolver) textEnv() bind.Env {
 		return env
 	}
 	env.Dialect, env.Params, env.PostgresNames = r.dialect(), &bind.Params{}, !r.view.View.SparkNames
+	if r.depth == 1 {
+		env.Usage = r.usage
+	}
 	if !r.root.Txn.IsTemporary(r.view) {
 		env.Variable = nil
 	}
@@ -125,22 +128,26 @@ type Mention struct {
 	Name *ast.TableName
 	Of   *catalog.Object
 	// Reads counts, for Names.Mentions, how often the text reads each of the relation's columns there.
-	Reads   []int
+	Reads []int
+	// Stars is bind.Usage.Stars of that whole text.
+	Stars   map[*ast.Star][]string
 	columns []*plan.Column
 }
 
 // Mentions returns where the text of a view names relations, or the error of binding it. It reads no rows.
 func (n *Names) Mentions(ctx context.Context, view *catalog.Object, custom *Custom) ([]Mention, error) {
-	reads := map[*plan.Column]int{}
+	var usage *bind.Usage
 	result, err := Bind(n, &bind.Params{}, custom, func(r *Resolver) error {
-		r.reads = reads
+		usage = bind.NewUsage()
+		r.usage = usage
 		_, err := r.expand(ctx, view)
 		return err
 	})
 	mentions := slices.DeleteFunc(result.Mentions, func(m Mention) bool { return m.In != view })
 	for i, m := range mentions {
+		mentions[i].Stars = usage.Stars
 		for _, c := range m.columns {
-			mentions[i].Reads = append(mentions[i].Reads, reads[c])
+			mentions[i].Reads = append(mentions[i].Reads, usage.Reads[c])
 		}
 	}
 	return mentions, err

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/parser"
 	"deltad/internal/sql/types"
 )
 
@@ -62,7 +63,15 @@ func (s *speller) operator(op string, left, right term, result types.Type) term 
 	} else if isOneOf(op, "+ -") {
 		f, leftFrom, rightFrom = sum, test, sum
 	}
-	return s.operation(s.operand(s.to(left, leftType), leftFrom)+" "+op+" "+s.operand(s.to(right, rightType), rightFrom), f, result)
+	return s.operation(s.operand(s.to(left, leftType), leftFrom)+" "+s.qualified(op, leftType, rightType)+" "+s.operand(s.to(right, rightType), rightFrom), f, result)
+}
+
+func (s *speller) qualified(op string, left, right types.Type) string {
+	ignoresCase := left.Kind == types.Citext && (isOneOf(op, matches) || right.Kind == types.Citext && isOneOf(op, comparisons))
+	if s.CitextSchema == "" || !ignoresCase {
+		return op
+	}
+	return "OPERATOR(" + parser.Quote(s.CitextSchema, `"`) + "." + op + ")"
 }
 
 const (
@@ -88,6 +97,8 @@ func operandTypes(op string, left, right term) (_, _ types.Type) {
 			return l, text
 		}
 		return text, text
+	case l.Kind == types.Citext && right.untyped && isOneOf(op, matches):
+		return l, l
 	case l.IsDocument() && right.untyped && isOneOf(op, "-> ->> ? -"):
 		return l, text
 	case l.IsDocument() && right.untyped && isOneOf(op, "#> #>> ?| ?& #-"):
@@ -194,5 +205,5 @@ func (s *speller) quantified(op string, all bool, operand, array term) term {
 	if rightType.Kind != types.Unknown {
 		array = s.to(array, types.ArrayOf(rightType))
 	}
-	return s.operation(s.operand(s.to(operand, leftType), product)+" "+op+word+array.text+")", quantified, boolean)
+	return s.operation(s.operand(s.to(operand, leftType), product)+" "+s.qualified(op, leftType, rightType)+word+array.text+")", quantified, boolean)
 }

@@ -22,6 +22,8 @@ type Env struct {
 	Column func(ast.Name) (name string, domain bool)
 	// TypeName is format_type. It returns the empty string for a type that PostgreSQL lacks.
 	TypeName func(t types.Type, secondDigits *int) string
+	// CitextSchema is set if the operators of citext need their schema. Without it PostgreSQL would take those of text.
+	CitextSchema string
 	// Pretty leaves out the brackets that PostgreSQL does when asked to.
 	Pretty bool
 	// FloatDivision tells that / gives a fraction for integers too.

@@ -16,7 +16,10 @@ func Needs(m *deltalog.Metadata) (ids []catalog.ID) {
 		}
 	}
 	for _, c := range Columns(m) {
-		ids = slices.Concat(ids, c.DefinedTypes(), c.Sequences())
+		ids = slices.Concat(ids, c.DefinedTypes(), c.Sequences(), c.Written().Types)
+	}
+	for _, check := range Checks(m) {
+		ids = append(ids, check.Types...)
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)

@@ -67,6 +67,8 @@ type Written struct {
 	Computed bool `json:"computed,omitempty"`
 	// Sequences are those that Postgres names, by their ids.
 	Sequences []catalog.ID `json:"sequences,omitempty"`
+	// Types are the enums and domains that it names.
+	Types []catalog.ID `json:"types,omitempty"`
 }
 
 // IsOwn reports whether Spark's SQL cannot say the same, so that only deltad evaluates the expression.

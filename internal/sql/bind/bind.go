@@ -40,6 +40,8 @@ type Env struct {
 	System coerce.Catalog
 	// Read, if set, is told of each column that the text reads.
 	Read func(*plan.Column)
+	// Usage, if set, is filled in.
+	Usage *Usage
 	// Type, if set, finds a type that a user has made. For a domain it also returns the type under it.
 	Type func(name []string) (types.Type, *types.Domain, error)
 	// Locks, if set, is told of each query with locking clauses, and of what they lock.

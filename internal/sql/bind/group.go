@@ -233,6 +233,9 @@ func (sel *selection) addDependents(later []*plan.Expr) {
 			plan.WalkAll(*e, func(e plan.Expr) {
 				if ref, ok := e.(*plan.Ref); ok && slices.Contains(t.columns, ref.Column) && !isKey(ref.Column) {
 					sel.keys = append(sel.keys, key{expr: ref, column: ref.Column})
+					if usage := sel.site.env.Usage; usage != nil {
+						usage.Keys = append(usage.Keys, t.key[0])
+					}
 				}
 			})
 		}

@@ -19,6 +19,7 @@ func (s *site) wholeRow(name ast.Name, where ast.Pos) (plan.Expr, error) {
 	case t.scalar:
 		return items[0].expr, nil
 	}
+	s.env.Usage.count(-1, t.columns...)
 	row, err := s.record(items)
 	if err != nil || t.present == nil {
 		return row, err

@@ -166,6 +166,7 @@ func (s *site) ref(c *plan.Column, where ast.Pos) *plan.Ref {
 }
 
 func (b *Binder) noteRead(columns ...*plan.Column) {
+	b.env.Usage.count(1, columns...)
 	for i := 0; b.env.Read != nil && i < len(columns); i++ {
 		b.env.Read(columns[i])
 	}

@@ -124,6 +124,7 @@ func (sel *selection) filter(e ast.Expr, clause string, allowed permission) (pla
 func (sel *selection) bindItems(s *site, list []ast.SelectItem) error {
 	for _, entry := range list {
 		items, err := s.items(entry.Expr, entry.Alias)
+		s.env.Usage.noteStar(entry.Expr, items)
 		if err != nil {
 			return err
 		}

@@ -50,6 +50,7 @@ func catalogFunctions() []*entry {
 		asks("pg_database_size", "str -> bigint", "The sizes of a catalog's tables, added up."),
 		fn("acldefault", "text, oid -> aclitem[]", "", "", "The privileges that a kind of object starts with, given its owner.").with(askForArray),
 		asks("pg_sequence_last_value", "regclass -> bigint", "The last value of a sequence, or NULL before the first."),
+		asks("pg_indexam_has_property", "oid, text -> bool", "Whether a method of indexes can_order, can_unique, can_multi_col, can_exclude or can_include in PostgreSQL."),
 		asks("pg_index_column_has_property", "regclass, int, text -> bool", "Whether a column of an index is asc, desc, nulls_first, nulls_last or orderable."),
 		asks("pg_relation_is_updatable", "regclass, bool -> int", "28 for a table, and 0 for a view, which cannot be written to."),
 		fn("pg_get_functiondef pg_get_function_sqlbody pg_get_partition_constraintdef", "oid -> text", "NULL", "", "NULL: there are no such objects."),

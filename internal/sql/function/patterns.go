@@ -18,6 +18,7 @@ func patterns() []*entry {
 		fn("!~~", "text, text -> bool", "", same, "NOT LIKE.").with(negation),
 		fn("!~~*", "text, text -> bool", "", same, "NOT ILIKE.").with(negation),
 		fn("similar", `text, text, text=\ -> bool`, "", same, "SIMILAR TO.").with(similar),
+		fn("similar_to_escape", `text, text=\ -> text`, similarInGo("$1", "$2"), "", "The regular expression for a pattern of SIMILAR TO, as dumps write it."),
 		fn("~", "text, text -> bool", "regexp_matches($1, $2, 's')", "$1 RLIKE $2", "Whether a regular expression matches anywhere.").with(sparkPattern("s")),
 		fn("~*", "text, text -> bool", "regexp_matches($1, $2, 'is')", "$1 RLIKE $2", "The same, ignoring case.").with(sparkPattern("is")),
 		fn("!~", "text, text -> bool", "", same, "Whether it matches nowhere.").with(negation),

@@ -82,15 +82,15 @@ func RenameTypes(text string, rename func(name []string) []string) (string, erro
 	})
 }
 
-// ReplaceStrings returns a text in PostgreSQL's dialect in which some of the literals of one value have another. Each is
-// picked by its number among them. It also returns how many there are.
-func ReplaceStrings(text, from, to string, picks func(int) bool) (_ string, n int, _ error) {
+// ReplaceStrings returns a text in PostgreSQL's dialect with other values for some of the literals that replace changes. Each
+// is picked by its number among those. It also returns how many there are.
+func ReplaceStrings(text string, replace func(string) string, picks func(int) bool) (_ string, n int, _ error) {
 	text, err := run(text, ast.Postgres, MaxNesting, func(p *parser) string {
 		var edits []textEdit
 		eachToken(p.tokens, func(tokens []token, i int) {
-			if t := tokens[i]; t.kind == stringToken && t.text == from {
+			if t := tokens[i]; t.kind == stringToken && replace(t.text) != t.text {
 				if n++; picks(n - 1) {
-					edits = append(edits, textEdit{t.start, t.end, "'" + strings.ReplaceAll(to, "'", "''") + "'"})
+					edits = append(edits, textEdit{t.start, t.end, "'" + strings.ReplaceAll(replace(t.text), "'", "''") + "'"})
 				}
 			}
 		})
@@ -220,6 +220,28 @@ func RespellTables(text string, dialect ast.Dialect, tables []TableEdit) (string
 			}
 		}
 		return withEdits(text, append(edits, dropSchemas(p.tokens, unqualified, edits)...))
+	})
+}
+
+// ExpandStars returns the text of a query with the names of columns in the place of some of its stars.
+func ExpandStars(text string, dialect ast.Dialect, stars map[*ast.Star][]string) (string, error) {
+	return run(text, dialect, MaxNesting, func(p *parser) string {
+		var edits []textEdit
+		for star, names := range stars {
+			eachToken(p.tokens, func(tokens []token, i int) {
+				last := i + 2*len(star.Qualifier)
+				if tokens[i].pos() != star.Pos || last >= len(tokens) || tokens[last].key != "*" || names == nil {
+					return
+				}
+				qualifier := text[tokens[i].start:tokens[last].start]
+				edits = append(edits, textEdit{tokens[i].start, tokens[last].end, qualifier + quoteAll(dialect, ", "+qualifier, names...)})
+				if i > 0 && tokens[i-1].end == tokens[i].start || last+1 < len(tokens) && tokens[last+1].start == tokens[last].end && tokens[last+1].isName() {
+					edits[len(edits)-1].text = " " + edits[len(edits)-1].text + " "
+				}
+			})
+		}
+		p.at = len(p.tokens)
+		return withEdits(text, edits)
 	})
 }
 
