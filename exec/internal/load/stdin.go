@@ -3,7 +3,10 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"strconv"
 	"time"
@@ -60,6 +63,10 @@ func newCopyIn(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom) (*cop
 	if err != nil {
 		return nil, err
 	}
+	if len(t.Columns) == 0 && stmt.Columns == nil {
+		format, err := copyformat.New(stmt.Options, nil, true)
+		return &copyIn{format: format}, err
+	}
 	positions, err := copiedColumns(t.Columns, t.ShortName(), stmt.Columns)
 	if err != nil {
 		return nil, err
@@ -105,6 +112,12 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 		return 0, err
 	}
 	reader := copyformat.NewReader(in.format, stream)
+	if in.cols == nil { // a dump has a COPY for such a table too
+		if _, err := reader.Append(nil); !errors.Is(err, io.EOF) {
+			return 0, cmp.Or[error](err, sqlerr.Unsupported("a row of no columns"))
+		}
+		return 0, nil
+	}
 	var data []byte
 	in.place = newPlace(in.ex, func(_, line int64) place { return in.at(line) })
 	stored, err := spool(ctx, in.ex, append(slices.Clip(in.cols), in.place.Position), func() (_ block, err error) {

@@ -36,8 +36,11 @@ func wholeTable(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (*ast.
 		return nil, err
 	}
 	columns := table.Columns(tb.Snapshot().Metadata())
+	if len(columns) == 0 && stmt.Columns == nil { // it has no rows either, and a result needs a column
+		return &ast.Query{Body: &ast.Select{Items: []ast.SelectItem{{Expr: &ast.Literal{}}}, Where: &ast.Literal{}}}, nil
+	}
 	positions, err := copiedColumns(columns, stmt.Table.Last().Name, stmt.Columns)
-	if err != nil && (len(columns) > 0 || stmt.Columns != nil) {
+	if err != nil {
 		return nil, err
 	}
 	body := &ast.Select{From: &ast.TableName{Name: stmt.Table}}

@@ -66,3 +66,15 @@ GRANT SELECT, INSERT ON customer TO PUBLIC;
 GRANT UPDATE (note) ON journal TO PUBLIC;
 GRANT USAGE ON SEQUENCE shop.ticket TO PUBLIC;
 ALTER DEFAULT PRIVILEGES IN SCHEMA shop GRANT SELECT ON TABLES TO PUBLIC;
+
+-- Types of one name, operators that need their schema, a view that needs a key, and a table without columns.
+CREATE SCHEMA tenant;
+CREATE TYPE tenant.stage AS ENUM ('a', 'b');
+CREATE TYPE stage AS ENUM ('a', 'b');
+CREATE TABLE staged (ours stage DEFAULT 'b', theirs tenant.stage DEFAULT 'a', list tenant.stage[] DEFAULT '{a}');
+CREATE DOMAIN word AS citext CHECK (VALUE ~ '^[a-z]+$');
+CREATE TABLE caseless (c citext CHECK (c IN ('a', 'b')), d citext CHECK (d LIKE 'a%' AND d <> 'ab'), w word);
+INSERT INTO caseless VALUES ('A', 'A', 'ABC');
+CREATE TABLE grouped (id int PRIMARY KEY, x int);
+CREATE VIEW by_key AS SELECT id, x FROM grouped GROUP BY id;
+CREATE TABLE nothing ();
