@@ -81,9 +81,10 @@ func spellDefault(e ast.Expr, text string, t types.Type, constant *plan.Const) s
 
 func momentText(v types.Value) string {
 	at, layout := time.UnixMicro(v.Int).UTC(), "-01-02 15:04:05.999999"
-	if v.Type.Kind == types.Date {
+	switch v.Type.Kind {
+	case types.Date:
 		at, layout = time.Unix(v.Int*types.SecondsPerDay, 0).UTC(), "-01-02"
-	} else if v.Type.Kind == types.TimestampTZ {
+	case types.TimestampTZ:
 		layout += "-07"
 	}
 	if at.Year() < 1 {
