@@ -32,11 +32,12 @@ BENCH_SPARK := $(if $(filter tpch-spark,$(ARGS)),$(SPARK_VENV)/installed $(SPARK
 
 POSTGRES_VERSION := 15.18
 # PostgreSQL will not run as root, and the user that runs it instead cannot read root's home.
-POSTGRES_HOME := $(if $(filter 0,$(shell id -u)),/var/cache/deltad,$(CACHE))/postgres-$(POSTGRES_VERSION)
+POSTGRES_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache/deltad,$(CACHE))
+POSTGRES_HOME := $(POSTGRES_CACHE)/postgres-$(POSTGRES_VERSION)
 POSTGRES_BIN ?= $(or $(dir $(wildcard /usr/lib/postgresql/15/bin/initdb)),$(POSTGRES_HOME)/bin/)
 # Only its pg_dump and pg_restore are run.
 NEWEST_POSTGRES_VERSION := 18.6
-NEWEST_POSTGRES_BIN := $(CACHE)/postgres-$(NEWEST_POSTGRES_VERSION)/bin/
+NEWEST_POSTGRES_BIN := $(POSTGRES_CACHE)/postgres-$(NEWEST_POSTGRES_VERSION)/bin/
 
 MINIO_VERSION := 2025.01.20.14.49.07
 MINIO := $(CACHE)/minio-$(MINIO_VERSION)/bin/minio
