@@ -35,7 +35,7 @@ POSTGRES_VERSION := 15.18
 POSTGRES_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache/deltad,$(CACHE))
 POSTGRES_HOME := $(POSTGRES_CACHE)/postgres-$(POSTGRES_VERSION)
 POSTGRES_BIN ?= $(or $(dir $(wildcard /usr/lib/postgresql/15/bin/initdb)),$(POSTGRES_HOME)/bin/)
-# Only its pg_dump and pg_restore are run.
+# Only the tests of dumps run it.
 NEWEST_POSTGRES_VERSION := 18.6
 NEWEST_POSTGRES_BIN := $(POSTGRES_CACHE)/postgres-$(NEWEST_POSTGRES_VERSION)/bin/
 
