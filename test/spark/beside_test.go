@@ -36,6 +36,16 @@ func TestSparkReadsATableWithAKeyAndDoesNotWriteIt(t *testing.T) {
 	assert.Equal(t, []string{"1", "2", "3"}, p.agree("SELECT id FROM "+path))
 }
 
+func TestSparkReadsAnApplicationsTableAfterItsMigrations(t *testing.T) {
+	p := newPair(t)
+	p.exec(p.deltad, "SET deltad.dialect = postgres", "CREATE TYPE mood AS ENUM ('low', 'high')", "CREATE DOMAIN year AS int CHECK (VALUE > 1900)",
+		`CREATE TABLE t (id serial PRIMARY KEY, up int REFERENCES t, "Mood, (now)" mood DEFAULT 'low', born year, ip inet, n text, junk int)`,
+		"INSERT INTO t (up, born, ip, n) VALUES (1, 1950, '10.0.0.1', '7')", "ALTER TABLE t DROP junk, ALTER n TYPE int USING n::int",
+		"ALTER TABLE t RENAME born TO since", "ALTER TYPE mood RENAME VALUE 'low' TO 'calm'")
+	path := "delta.`" + harness.Rows(t, p.conn, "SELECT location FROM (DESCRIBE DETAIL t)")[0] + "`"
+	assert.Equal(t, []string{"1|1|calm|1950|10.0.0.1|8"}, p.rows(p.spark, "SELECT id, up, `Mood, (now)`, since, ip, n + 1 FROM "+path))
+}
+
 func TestATableFromWhichSparkDroppedAFeatureIsWritten(t *testing.T) {
 	p := newPair(t)
 	p.exec(p.spark, "CREATE TABLE t (id INT)"+p.at()+"TBLPROPERTIES ("+vectors+", 'delta.checkpointInterval' = 2)",
