@@ -25,6 +25,8 @@ const (
 
 	MayModify = MayInsert | MayUpdate | MayDelete
 	OnData    = MaySelect | MayModify
+	// OnColumns are those that a column can have.
+	OnColumns = MaySelect | MayInsert | MayUpdate | MayReference
 	all       = OnData | MayCreate | MayUse | Owns | MayReference | MayTrigger
 )
 

@@ -122,7 +122,7 @@ func (a *alteration) changeType(field *deltalog.Field, path []string, next delta
 		return *cmp.Or(table.Column{Field: f}.SecondDigits(), new(types.SecondDigits))
 	}
 	isText := func(t types.Type) bool {
-		return (t.Kind == types.Text || t.Kind == types.Varchar) && t.Alias == types.NoAlias && !t.IsEnum()
+		return (t.Kind == types.Text || t.Kind == types.Varchar) && t.Alias == types.NoAlias
 	}
 	switch {
 	case digits(next) < digits(*field):

@@ -114,14 +114,7 @@ func dropReaders(ctx context.Context, ex *run.Execution, gone []*catalog.Object)
 
 // alterDependent locks a table that must follow a change to something that it needs. That takes no right on it.
 func alterDependent(ctx context.Context, ex *run.Execution, o *catalog.Object) (*alteration, error) {
-	tb := ex.TableOf(o)
-	if err := tb.LockToWrite(ctx); err != nil {
-		return nil, err
-	}
-	if err := tb.Load(ctx); err != nil {
-		return nil, err
-	}
-	target, err := write.NewTarget(ex, tb)
+	target, err := write.OpenObject(ctx, ex, o)
 	if err != nil {
 		return nil, err
 	}
@@ -130,20 +123,21 @@ func alterDependent(ctx context.Context, ex *run.Execution, o *catalog.Object) (
 
 // doWithout takes out of the table all that needs an object.
 func (a *alteration) doWithout(ctx context.Context, needed *catalog.Object) error {
+	var constraints []string
 	for _, key := range a.target.Keys {
 		if key.Refers() && key.Parent == needed.ID {
-			a.ex.Notice("drop cascades to constraint %s on table %s", key.Name, a.target.ShortName())
-			if err := a.dropConstraint(ctx, &ast.DropConstraint{Name: ast.Ident{Name: key.Name}}); err != nil {
-				return err
-			}
+			constraints = append(constraints, key.Name)
 		}
 	}
 	for _, check := range table.Checks(a.m) {
 		if slices.Contains(check.Types, needed.ID) {
-			a.ex.Notice("drop cascades to constraint %s on table %s", check.Name, a.target.ShortName())
-			if err := a.dropConstraint(ctx, &ast.DropConstraint{Name: ast.Ident{Name: check.Name}}); err != nil {
-				return err
-			}
+			constraints = append(constraints, check.Name)
+		}
+	}
+	for _, name := range constraints {
+		a.ex.Notice("drop cascades to constraint %s on table %s", name, a.target.ShortName())
+		if err := a.dropConstraint(ctx, &ast.DropConstraint{Name: ast.Ident{Name: name}}); err != nil {
+			return err
 		}
 	}
 	for _, c := range a.target.Columns {

@@ -77,39 +77,61 @@ func (c columnChange) aliases(m resolve.Mention, text string) (edit parser.Table
 	return edit
 }
 
+// withoutAliases is for a table that may have got back the names that a text knows, as by a RESTORE.
+func (c columnChange) withoutAliases(m resolve.Mention) (edit parser.TableEdit) {
+	if !slices.Equal(c.known(m), c.before) {
+		edit.Columns = []string{}
+	}
+	return edit
+}
+
+// hiding puts a subquery with just the old columns in the table's place.
+func (c columnChange) hiding(m resolve.Mention) parser.TableEdit {
+	edit := parser.TableEdit{Only: c.before}
+	if known := c.known(m); !slices.Equal(known, c.before) {
+		edit.Columns = known
+	}
+	return edit
+}
+
+// remedy is an edit of each mention of the changed relation.
+type remedy struct {
+	edit func(resolve.Mention) parser.TableEdit
+	// byName tells that it is enough for the text to bind then, since what it reads cannot be compared by place.
+	byName bool
+}
+
+// remedies returns those for a text, the least first.
+func (c columnChange) remedies(text string) []remedy {
+	all := []remedy{
+		{edit: func(resolve.Mention) parser.TableEdit { return parser.TableEdit{} }},
+		{edit: func(m resolve.Mention) parser.TableEdit { return c.aliases(m, strings.ToLower(text)) }},
+	}
+	if c.replaced {
+		all = append(all, remedy{edit: c.withoutAliases, byName: true})
+	}
+	if c.onlyAdds() {
+		all = append(all, remedy{edit: c.hiding, byName: true})
+	}
+	return all
+}
+
 // follow makes the least edit under which the view means what it did. If there is none it returns why.
 func (r reader) follow(ctx context.Context, ex *run.Execution, c columnChange) (broken, err error) {
 	if ex.Txn.Catalog().Get(r.view.ID) == nil {
 		return nil, nil
 	}
-	ways := []func(resolve.Mention) parser.TableEdit{
-		func(resolve.Mention) parser.TableEdit { return parser.TableEdit{} },
-		func(m resolve.Mention) parser.TableEdit { return c.aliases(m, strings.ToLower(r.view.View.SQL)) },
-		func(m resolve.Mention) parser.TableEdit { // a RESTORE may have brought the names back that the text knows
-			if !slices.Equal(c.known(m), c.before) {
-				return parser.TableEdit{Columns: []string{}}
-			}
-			return parser.TableEdit{}
-		},
-		func(m resolve.Mention) parser.TableEdit {
-			if slices.Equal(c.known(m), c.before) {
-				return parser.TableEdit{Only: c.before}
-			}
-			return parser.TableEdit{Only: c.before, Columns: c.known(m)}
-		},
-	}
-	const byName, hiding = 2, 3
-	for way, change := range ways {
-		if way == byName && !c.replaced || way == hiding && !c.onlyAdds() {
-			continue
-		}
-		mentions, failure, err := r.edit(ctx, ex, func(m resolve.Mention) (edit parser.TableEdit) {
+	for _, way := range c.remedies(r.view.View.SQL) {
+		if err := r.edit(ex, func(m resolve.Mention) (edit parser.TableEdit) {
 			if m.Of.ID == c.of && m.Name.AsOf == nil {
-				edit = change(m)
+				edit = way.edit(m)
 			}
 			return edit
-		})
-		if err != nil || failure == nil && (way >= byName || slices.EqualFunc(r.mentions, mentions, c.keepsMeaning)) {
+		}); err != nil {
+			return nil, err
+		}
+		mentions, failure, err := r.rebind(ctx, ex)
+		if err != nil || failure == nil && (way.byName || slices.EqualFunc(r.mentions, mentions, c.keepsMeaning)) {
 			return nil, err
 		}
 		broken = cmp.Or(broken, failure)

@@ -38,20 +38,22 @@ func readersOf(ctx context.Context, ex *run.Execution, objects ...*catalog.Objec
 	return readers
 }
 
-// edit changes the tables in the view's text. It returns the mentions then, or the error of binding it.
-func (r reader) edit(ctx context.Context, ex *run.Execution, change func(resolve.Mention) parser.TableEdit) (_ []resolve.Mention, broken, err error) {
+// edit changes the tables in the view's text.
+func (r reader) edit(ex *run.Execution, change func(resolve.Mention) parser.TableEdit) error {
 	edits := make([]parser.TableEdit, len(r.mentions))
 	for i, m := range r.mentions {
 		edits[i] = change(m)
 		edits[i].Table = m.Name
 	}
 	text, err := parser.RespellTables(r.view.View.SQL, resolve.DialectOf(r.view.View), edits)
-	if err == nil {
-		err = setText(ex, r.view.ID, text)
-	}
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
+	return setText(ex, r.view.ID, text)
+}
+
+// rebind returns the mentions of the view as it now is, or the error of binding it.
+func (r reader) rebind(ctx context.Context, ex *run.Execution) (_ []resolve.Mention, broken, err error) {
 	mentions, broken := ex.Mentions(ctx, ex.Txn.Catalog().Get(r.view.ID))
 	return mentions, broken, ctx.Err()
 }
@@ -111,7 +113,7 @@ func renameFollowed(ctx context.Context, ex *run.Execution, o *catalog.Object, c
 		return err
 	}
 	for _, r := range readers {
-		_, _, err := r.edit(ctx, ex, func(m resolve.Mention) (edit parser.TableEdit) {
+		err := r.edit(ex, func(m resolve.Mention) (edit parser.TableEdit) {
 			if !slices.Contains(moved, m.Of) {
 				return edit
 			}
@@ -135,7 +137,9 @@ func renameFollowed(ctx context.Context, ex *run.Execution, o *catalog.Object, c
 		}
 	}
 	for _, r := range readers {
-		if _, broken := ex.Mentions(ctx, ex.Txn.Catalog().Get(r.view.ID)); broken != nil {
+		if _, broken, err := r.rebind(ctx, ex); err != nil {
+			return err
+		} else if broken != nil {
 			return r.refusal(sqlerr.FeatureNotSupported, "rename "+o.Name, broken)
 		}
 	}

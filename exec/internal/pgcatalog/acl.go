@@ -203,9 +203,8 @@ func (s *system) grantRows(o *catalog.Object, column string, shown catalog.Privi
 func tablePrivileges(r *relation) []row { return r.s.grantRows(r.object, "", onTables, placed(r, nil)) }
 
 func columnPrivileges(r *relation) (rows []row) {
-	const onColumns = catalog.MaySelect | catalog.MayInsert | catalog.MayUpdate | catalog.MayReference
 	for _, c := range r.outline() {
-		rows = append(rows, r.s.grantRows(r.object, c.name, onColumns, placed(r, record{"column_name": text(c.name)}))...)
+		rows = append(rows, r.s.grantRows(r.object, c.name, catalog.OnColumns, placed(r, record{"column_name": text(c.name)}))...)
 	}
 	return rows
 }

@@ -175,7 +175,6 @@ func indexDefinition(s *system, args []string) cell {
 	}
 }
 
-// indexColumnProperty knows the properties that tell of a column's order.
 // indexMethodProperty knows PostgreSQL's methods by their OIDs.
 func indexMethodProperty(_ *system, args []string) cell {
 	const btree, hash, gist, gin, brin, spgist = 403, 405, 783, 2742, 3580, 4000
@@ -187,6 +186,7 @@ func indexMethodProperty(_ *system, args []string) cell {
 	return when(known && slices.Contains([]oid{btree, hash, gist, gin, brin, spgist}, method), flag(slices.Contains(methods, method)))
 }
 
+// indexColumnProperty knows the properties that tell of a column's order.
 func indexColumnProperty(s *system, args []string) cell {
 	c, n := s.constraint(regOID(args[0]), true), atoi(args[1])
 	if c == nil || n < 1 || n > len(c.Shape().Parts) {

@@ -9,7 +9,6 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/table"
-	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
 )
 
@@ -174,13 +173,10 @@ func orderBits(part catalog.IndexPart) (bits int) {
 }
 
 func (c *constraint) partText(part catalog.IndexPart, pretty bool) string {
-	if part.Expr == nil {
-		return quote(part.Column)
+	if part.Expr != nil {
+		return table.ExprPartText(part.Expr, c.of.indexExpression(part.Expr, pretty))
 	}
-	sql := c.of.indexExpression(part.Expr, pretty)
-	parsed, _ := table.ParseIndexExpr(part.Expr) // brackets suit whatever it is
-	_, isCall := parsed.(*ast.Call)
-	return either(isCall && strings.HasSuffix(sql, ")") && !strings.HasPrefix(sql, "("), sql, "("+sql+")").text
+	return quote(part.Column)
 }
 
 func partOptions(part catalog.IndexPart) (options string) {

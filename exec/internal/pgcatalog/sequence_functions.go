@@ -142,14 +142,7 @@ func (c counter) set(args []string) (value int64, err error) {
 }
 
 func (c counter) setIdentity(to catalog.Position) error {
-	tb := c.s.ex.TableOf(c.object)
-	if err := tb.LockToWrite(c.s.ctx); err != nil {
-		return err
-	}
-	if err := tb.Load(c.s.ctx); err != nil {
-		return err
-	}
-	target, err := write.NewTarget(c.s.ex, tb)
+	target, err := write.OpenObject(c.s.ctx, c.s.ex, c.object)
 	if err != nil {
 		return err
 	}

@@ -181,12 +181,7 @@ func (s *system) Relation(name ast.Name, path []string) bind.Relation {
 	if table.kind == "r" {
 		own := plan.Computed("tableoid", plan.Constant(types.Value{Type: types.Oid.Type(), Int: int64(table.oid)}))
 		node.Outputs = append(node.Outputs, own)
-		relation.Hidden = func(name string) *plan.Column {
-			if name != own.Column.Name {
-				return nil
-			}
-			return own.Column
-		}
+		relation.Hidden = bind.OneHidden(own.Column.Name, func() *plan.Column { return own.Column })
 	}
 	return relation
 }

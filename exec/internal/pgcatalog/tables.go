@@ -14,7 +14,6 @@ import (
 // data holds what is the same in every PostgreSQL 15: the columns of the catalogs, where "!" marks NOT NULL, the
 // built-in types that deltad has, their input and output functions, casts, operators and operator classes, and the
 // names of the time zones.
-// built-in types that deltad has, their input and output functions, and the names of the time zones.
 //
 //go:embed data
 var data embed.FS

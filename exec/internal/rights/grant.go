@@ -116,13 +116,10 @@ func followsTable(ctx context.Context, ex *run.Execution, name ast.Name) bool {
 	return owner != nil
 }
 
-// onColumns are the privileges that a column can have.
-const onColumns = catalog.MaySelect | catalog.MayInsert | catalog.MayUpdate | catalog.MayReference
-
 func changeColumns(ctx context.Context, ex *run.Execution, grant catalog.Grant, privileges []ast.Privilege) error {
 	o := ex.Txn.Catalog().Get(grant.ID)
 	for _, p := range privileges {
-		if grant.Privileges = cmp.Or(Named(p.Name), onColumns); p.Columns != nil && (grant.Privileges&^onColumns != 0 || o.Table == nil && o.View == nil) {
+		if grant.Privileges = cmp.Or(Named(p.Name), catalog.OnColumns); p.Columns != nil && (grant.Privileges&^catalog.OnColumns != 0 || o.Table == nil && o.View == nil) {
 			return sqlerr.New(sqlerr.InvalidGrantOperation, "invalid privilege type %s for column", strings.ToUpper(p.Name))
 		}
 		for _, name := range p.Columns {

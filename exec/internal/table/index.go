@@ -98,11 +98,16 @@ func PartText(part catalog.IndexPart, quote func(string) string) string {
 	if part.Expr == nil {
 		return quote(part.Column)
 	}
-	parsed, _ := ParseIndexExpr(part.Expr) // brackets suit whatever it is
-	if _, isCall := parsed.(*ast.Call); isCall && strings.HasSuffix(part.Expr.SQL, ")") && !strings.HasPrefix(part.Expr.SQL, "(") {
-		return part.Expr.SQL
+	return ExprPartText(part.Expr, part.Expr.SQL)
+}
+
+// ExprPartText returns some spelling of an expression with the brackets that it needs as a part of an index.
+func ExprPartText(e *catalog.IndexExpr, sql string) string {
+	parsed, _ := ParseIndexExpr(e) // brackets suit whatever it is
+	if _, isCall := parsed.(*ast.Call); isCall && strings.HasSuffix(sql, ")") && !strings.HasPrefix(sql, "(") {
+		return sql
 	}
-	return "(" + part.Expr.SQL + ")"
+	return "(" + sql + ")"
 }
 
 // Bracketed returns the text of an expression with the brackets that PostgreSQL puts around an operator.

@@ -161,3 +161,15 @@ func (t *Target) mayNeed(o, needed *catalog.Object) error {
 	}
 	return nil
 }
+
+// OpenObject locks a table of the catalog and returns it as a target, without a look at the user's rights.
+func OpenObject(ctx context.Context, ex *run.Execution, o *catalog.Object) (*Target, error) {
+	tb := ex.TableOf(o)
+	if err := tb.LockToWrite(ctx); err != nil {
+		return nil, err
+	}
+	if err := tb.Load(ctx); err != nil {
+		return nil, err
+	}
+	return NewTarget(ex, tb)
+}
