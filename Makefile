@@ -64,8 +64,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 DIST = deltad-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 # A static binary runs on any Linux.
 STATIC = $(if $(filter linux,$(shell go env GOOS)),-linkmode external -extldflags -static)
-# These keep a static binary from the parts of the C library that load others at run time.
-TAGS := netgo,osusergo
+# The first two keep a static binary from the parts of the C library that load others at run time. The last leaves out
+# what Google's storage client needs only for gRPC.
+TAGS := netgo,osusergo,disable_grpc_modules
 # Every build takes the release's flags, so the tests run what ships and the dependencies compile once.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath -tags=$(TAGS)
 
