@@ -47,7 +47,7 @@ type Relocate struct {
 }
 
 // Drop removes an object, and with Cascade all that it contains. An empty default schema does not keep its catalog.
-// The folders of managed tables become State.Garbage.
+// The folders of managed tables become State.Garbage, unless Retain has kept them.
 type Drop struct {
 	ID      ID   `json:"id"`
 	Cascade bool `json:"cascade,omitempty"`
@@ -222,8 +222,12 @@ func (c Drop) apply(s *State) error {
 		if clones := s.Clones(d.Table.Location); len(clones) > 0 {
 			return newError(ErrHasClones, KindTable, "cannot drop table %q because its shallow clone %q depends on it", before.fullName(d), s.fullName(clones[0]))
 		}
-		if !d.Table.Managed {
+		if !d.Table.Managed || s.Dropped(d.ID) != nil {
 			continue
+		}
+		if clones := s.DroppedClones(d.Table.Location); len(clones) > 0 {
+			return newError(ErrHasClones, KindTable, "cannot delete the files of table %q because its shallow clone %q is dropped but retained: undrop that, and drop it with PURGE",
+				before.fullName(d), s.fullName(clones[0]))
 		}
 		if clones := s.UnnamedClones(d.Table.Location); len(clones) > 0 {
 			return newError(ErrHasClones, KindTable, "cannot drop table %q because the shallow clone at %s depends on it: delete that folder first", before.fullName(d), clones[0].Location)
@@ -314,6 +318,9 @@ func (s *State) checkLocation(t *Table) error {
 	}
 	if len(overlapping(s.garbage, "", t.Location)) > 0 {
 		return newError(ErrOverlap, KindTable, "location %s overlaps with a dropped table that is being deleted", t.Location)
+	}
+	if kept := overlapping(s.links, droppedAt, t.Location); len(kept) > 0 {
+		return newError(ErrOverlap, KindTable, "location %s overlaps with dropped table %q, which is retained", t.Location, kept[0].Name)
 	}
 	for _, o := range overlapping(s.links, liesAt, t.Location) {
 		if t.Managed || o.Table.Managed || t.Location != o.Table.Location {

@@ -42,7 +42,7 @@ func (s *State) UnnamedClones(location string) (found []*Table) {
 
 // Entries returns all that is recorded of the table at a location, under any name or none.
 func (s *State) Entries(location string) (found []*Table) {
-	for _, o := range s.TablesAt(location) {
+	for _, o := range slices.AppendSeq(s.TablesAt(location), withPrefix(s.links, droppedAt+location+keyEnd)) {
 		found = append(found, o.Table)
 	}
 	if i := slices.IndexFunc(s.unnamed, func(t *Table) bool { return t.Location == location }); i >= 0 {
@@ -74,7 +74,7 @@ func (s *State) Follow(clone, file string) string {
 // Sources returns ClonedFrom for a table that is being registered, and whose log names files in some other folders.
 func (s *State) Sources(folders []string) (sources []string) {
 	for _, folder := range folders {
-		if home, _ := s.homeOf(folder); home != "" && len(s.TablesAt(home)) > 0 {
+		if home, _ := s.homeOf(folder); home != "" && s.Keeps(home) {
 			folder = home
 		}
 		if !s.IsGarbage(folder) {

@@ -17,7 +17,11 @@ const (
 	indexed = "i"
 	needs   = "n"
 	ownedBy = "o"
-	keyEnd  = "\x00"
+	// These lead to the objects of dropped tables.
+	droppedAt     = "d"
+	droppedClones = "k"
+
+	keyEnd = "\x00"
 )
 
 func (id ID) text() string { return strconv.FormatUint(uint64(id), 10) }
@@ -44,6 +48,18 @@ func linksOf(o *Object) (keys []string) {
 		for _, id := range o.View.Reads {
 			keys = append(keys, reads+id.text()+end)
 		}
+	}
+	return keys
+}
+
+// linksOfDropped is linksOf for a dropped table. An external one has no claim on its folder.
+func linksOfDropped(o *Object) (keys []string) {
+	end := keyEnd + o.ID.text()
+	if o.Table.Managed {
+		keys = append(keys, droppedAt+o.Table.Location+end)
+	}
+	for _, source := range o.Table.ClonedFrom {
+		keys = append(keys, droppedClones+source+end)
 	}
 	return keys
 }

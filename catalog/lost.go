@@ -68,6 +68,8 @@ type Label struct {
 	// Path holds the names of the catalog, the schema and the table.
 	Path    []string `json:"path"`
 	Dropped bool     `json:"dropped,omitempty"`
+	// Retained marks a table that was dropped, but whose files are to be kept.
+	Retained bool `json:"retained,omitempty"`
 }
 
 func labelLocation(folder string) string { return objectstore.Join(folder, ownFolder, "label.json") }

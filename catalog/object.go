@@ -47,6 +47,8 @@ type Object struct {
 	Properties map[string]string `json:"properties,omitempty"`
 	// Location, of a schema, is the folder in which its new tables are made as external ones.
 	Location string `json:"location,omitempty"`
+	// RetainHours, of a catalog or schema, is changed by SetRetention and read through State.Retention.
+	RetainHours *int64 `json:"retainHours,omitempty"`
 	// Grants and Entries are read through Granted and AllGrants, and changed by Grant.
 	Grants        map[string]Privileges `json:"grants,omitempty"`
 	Entries       []Entry               `json:"entries,omitempty"`

@@ -39,6 +39,7 @@ type checkpoint struct {
 	Defaults  []Default       `json:"defaults,omitempty"`
 	Writers   []lastRecord    `json:"writers,omitempty"`
 	Positions map[ID]Position `json:"positions,omitempty"`
+	Dropped   []Dropped       `json:"dropped,omitempty"`
 	// Unfinished marks a Copy.
 	Unfinished bool `json:"unfinished,omitempty"`
 }
@@ -65,6 +66,11 @@ type storedChange struct {
 	Advance         *Advance         `json:"advance,omitempty"`
 	RenameColumn    *RenameColumn    `json:"renameColumn,omitempty"`
 	SetDefaultGrant *SetDefaultGrant `json:"setDefaultGrant,omitempty"`
+	SetToken        *SetToken        `json:"setToken,omitempty"`
+	SetRetention    *SetRetention    `json:"setRetention,omitempty"`
+	Retain          *Retain          `json:"retain,omitempty"`
+	Undrop          *Undrop          `json:"undrop,omitempty"`
+	Expire          *Expire          `json:"expire,omitempty"`
 }
 
 func (c storedChange) format() int {
@@ -86,7 +92,7 @@ func (c storedChange) format() int {
 func (o *Object) needsLastFormat() bool {
 	return !slices.Contains([]Kind{KindCatalog, KindSchema, KindTable, KindView}, o.Kind) || len(o.Needs)+len(o.Entries)+len(o.DefaultGrants) > 0 ||
 		slices.ContainsFunc(o.AllGrants(), func(e Entry) bool { return e.Privileges >= MayReference }) ||
-		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.View != nil && o.View.SparkNames
+		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.RetainHours != nil || o.View != nil && o.View.SparkNames
 }
 
 func (c Create) stored() storedChange         { return storedChange{Create: &c} }
@@ -146,6 +152,16 @@ func (c storedChange) change() Change {
 		return *c.NoteClone
 	case c.SetDefault != nil:
 		return *c.SetDefault
+	case c.SetToken != nil:
+		return *c.SetToken
+	case c.SetRetention != nil:
+		return *c.SetRetention
+	case c.Retain != nil:
+		return *c.Retain
+	case c.Undrop != nil:
+		return *c.Undrop
+	case c.Expire != nil:
+		return *c.Expire
 	}
 	return nil
 }
@@ -272,6 +288,11 @@ func (s *State) checkpoint() checkpoint {
 	for _, clone := range s.unnamed {
 		c.Format, c.Clones = formatVersion, append(c.Clones, clone.mapLocations(s.relative))
 	}
+	for _, d := range s.dropped.Values() {
+		stored := *d
+		stored.Object.Table = d.Object.Table.mapLocations(s.relative)
+		c.Format, c.Dropped = formatVersion, append(c.Dropped, stored)
+	}
 	for _, location := range s.Garbage() {
 		c.Garbage = append(c.Garbage, s.relative(location))
 	}
@@ -300,6 +321,14 @@ func readCheckpoint(warehouse, location string, data []byte) (*State, error) {
 			return nil, damaged(location, "a managed table lies outside the warehouse")
 		}
 		s.put(&o)
+	}
+	for _, d := range c.Dropped {
+		t := d.Object.Table.mapLocations(s.whole)
+		if t == nil || len(d.Path) != 3 || t.Managed && !s.mayManage(t.Location) {
+			return nil, damaged(location, "a retained table has no place in the warehouse")
+		}
+		d.Object.Table = t
+		s.putDropped(&d)
 	}
 	for _, folder := range c.Garbage {
 		if !s.mayManage(s.whole(folder)) {

@@ -30,14 +30,21 @@ type Role struct {
 	CreateDB bool `json:"createDB,omitempty"`
 	// ValidUntil, unless zero, is when the password stops to count.
 	ValidUntil time.Time `json:"validUntil,omitzero"`
+	// Tokens is changed by SetToken.
+	Tokens []Token `json:"tokens,omitempty"`
 }
 
 // MayLogIn reports whether the role's password lets it in just now.
-func (r *Role) MayLogIn() bool {
-	return r != nil && r.Login && r.Verifier != "" && (r.ValidUntil.IsZero() || time.Now().Before(r.ValidUntil))
+func (r *Role) MayLogIn() bool { return r.IsEnabled() && r.Verifier != "" }
+
+// IsEnabled reports whether the role may log in just now, given a password or a token.
+func (r *Role) IsEnabled() bool {
+	return r != nil && r.Login && (r.ValidUntil.IsZero() || time.Now().Before(r.ValidUntil))
 }
 
-func (r *Role) needsLastFormat() bool { return r.CreateDB || !r.ValidUntil.IsZero() }
+func (r *Role) needsLastFormat() bool {
+	return r.CreateDB || !r.ValidUntil.IsZero() || len(r.Tokens) > 0
+}
 
 // CreateRole adds a role.
 type CreateRole struct {
@@ -178,5 +185,6 @@ func (c DropRole) apply(s *State) error {
 		}
 	}
 	s.dropDefaults(func(d Default) bool { return d.Role == c.Name })
+	s.forgetInDropped(c.Name)
 	return s.putRole(c.Name, nil)
 }

@@ -34,6 +34,7 @@ type State struct {
 	links     *btree.Map[string, *Object] // see linksOf
 	garbage   *btree.Map[string, string]
 	positions *btree.Map[ID, Position]
+	dropped   *btree.Map[ID, *Dropped]
 	decisions map[int64]Decide
 	// These are replaced, never changed.
 	roles    map[string]*Role
@@ -44,7 +45,7 @@ type State struct {
 
 func emptyState(warehouse string) *State {
 	return &State{
-		warehouse: warehouse, version: -1,
+		warehouse: warehouse, version: -1, dropped: btree.NewMap[ID, *Dropped](0),
 		objects: btree.NewMap[ID, *Object](0), names: btree.NewMap[string, *Object](0), decisions: map[int64]Decide{},
 		links: btree.NewMap[string, *Object](0), garbage: btree.NewMap[string, string](0), positions: btree.NewMap[ID, Position](0),
 	}
@@ -117,7 +118,9 @@ func (s *State) TablesAt(location string) []*Object {
 }
 
 // IsTaken reports whether a table lies at, above or below a location.
-func (s *State) IsTaken(location string) bool { return len(overlapping(s.links, liesAt, location)) > 0 }
+func (s *State) IsTaken(location string) bool {
+	return len(overlapping(s.links, liesAt, location))+len(overlapping(s.links, droppedAt, location)) > 0
+}
 
 // Garbage returns the folders of dropped managed tables that may still have to be deleted.
 func (s *State) Garbage() []string { return s.garbage.Values() }
@@ -144,7 +147,7 @@ func (s *State) Decisions() []Decide {
 // NewID returns an unused ID for Create. It is random, so that concurrent transactions need not agree on a counter.
 func (s *State) NewID() ID {
 	for {
-		if id := ID(firstID + idSpacing*rand.Uint32N((1<<31-firstID)/idSpacing)); s.Get(id) == nil {
+		if id := ID(firstID + idSpacing*rand.Uint32N((1<<31-firstID)/idSpacing)); s.Get(id) == nil && s.Dropped(id) == nil {
 			return id
 		}
 	}
@@ -156,7 +159,7 @@ func (s *State) Apply(changes []Change) (*State, error) {
 	next := &State{
 		warehouse: s.warehouse, version: s.version, objectsVersion: s.objectsVersion, objects: s.objects.Copy(), names: s.names.Copy(),
 		links: s.links.Copy(), garbage: s.garbage.Copy(), positions: s.positions.Copy(), decisions: maps.Clone(s.decisions),
-		roles: s.roles, defaults: s.defaults, unnamed: s.unnamed, writers: s.writers,
+		roles: s.roles, defaults: s.defaults, unnamed: s.unnamed, writers: s.writers, dropped: s.dropped.Copy(),
 	}
 	s.copying.Unlock()
 	for _, change := range changes {

@@ -143,11 +143,14 @@ func (b *backup) attempt(ctx context.Context) (BackupReport, error) {
 		return BackupReport{}, err
 	}
 	report := BackupReport{Location: b.to, Moment: consistent.Moment}
-	tables := txn.ManagedTables(consistent.Catalog)
+	tables := txn.StoredTables(consistent.Catalog)
 	// The youngest first, since they are the likeliest to be dropped.
 	slices.SortFunc(tables, func(x, y *catalog.Object) int { return y.Created.Compare(x.Created) })
 	for _, o := range tables {
 		copied := CopiedTable{Name: strings.Join(consistent.Catalog.Path(o.ID), ".")}
+		if d := consistent.Catalog.Dropped(o.ID); d != nil {
+			copied.Name = strings.Join(d.Path, ".") + " (dropped)"
+		}
 		if err := b.copyTable(ctx, consistent, o, &copied); err != nil {
 			return report, fmt.Errorf("table %s: %w", copied.Name, err)
 		}
@@ -188,7 +191,7 @@ func (b *backup) copyTable(ctx context.Context, consistent *txn.ConsistentSnapsh
 	}
 	// A DROP that is under way may have taken a part of the history, which would pass for the work of VACUUM.
 	now, err := b.names.Latest(ctx)
-	if err == nil && now.Get(o.ID) == nil {
+	if err == nil && !now.Keeps(o.Table.Location) {
 		return fmt.Errorf("%w: %s was dropped", deltalog.ErrNotATable, o.Table.Location)
 	}
 	return err

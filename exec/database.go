@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -80,6 +81,7 @@ type Database struct {
 	parsed   *memo.Cache[parseKey, []session.Statement]
 	metrics  *metrics
 	throttle password.Throttle
+	webPIDs  atomic.Int64
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

@@ -55,6 +55,7 @@ var codes = []struct {
 
 var duplicateCodes = map[catalog.Kind]sqlerr.Code{
 	catalog.KindCatalog: sqlerr.DuplicateDatabase, catalog.KindSchema: sqlerr.DuplicateSchema, catalog.KindRole: sqlerr.DuplicateObject,
+	catalog.KindToken: sqlerr.DuplicateObject,
 }
 
 // classify returns an error as the client sees it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"math"
 	"slices"
 
 	"deltad/catalog"
@@ -39,6 +40,9 @@ func (db *Database) NoteAttempt(ctx context.Context, address, user string, right
 	}
 	return err
 }
+
+// NewWebPID returns an id for a session over HTTP. It is negative, so it is never that of a connection.
+func (db *Database) NewWebPID() int32 { return -1 - int32(db.webPIDs.Add(1)%math.MaxInt32) }
 
 // HasUsers reports whether logins need a password.
 func (db *Database) HasUsers(ctx context.Context) (bool, error) {

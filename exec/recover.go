@@ -91,7 +91,7 @@ type recovery struct {
 }
 
 func (r *recovery) knows(folder string) bool {
-	return len(r.state.TablesAt(folder)) > 0 || r.state.IsGarbage(folder)
+	return r.state.Keeps(folder) || r.state.IsGarbage(folder)
 }
 
 func (r *recovery) search(ctx context.Context) (found []*FoundTable, _ error) {
@@ -144,7 +144,10 @@ func (r *recovery) inspect(ctx context.Context, f *FoundTable) error {
 		f.sources, f.created = s.SourceFolders(), time.UnixMilli(s.Metadata().CreatedTime).UTC()
 	}
 	if f.labelled = label != nil; f.labelled {
-		f.path = label.Path
+		if f.path = label.Path; label.Retained {
+			note("It was dropped, and its files were retained.")
+			f.path[2] += "_dropped"
+		}
 		return nil
 	}
 	note("Its name is taken from its folder, and it may have been dropped.")

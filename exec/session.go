@@ -52,7 +52,16 @@ func (db *Database) Connect(ctx context.Context, login session.Login) (session.S
 	if err := admitLogin(state, login, current); err != nil {
 		return nil, err
 	}
-	c := &conn{
+	c, err := db.newConn(state, login, current)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// newConn starts the session of a login that has been admitted.
+func (db *Database) newConn(state *catalog.State, login session.Login, current *catalog.Object) (c *conn, err error) {
+	c = &conn{
 		db: db, client: login.Client, login: resolve.Login{Trusted: !state.HasRoles()}, reported: map[*settings.Setting]string{},
 		user: login.User, assumed: map[string]string{}, database: current.Name, cursors: map[string]*cursor{}, variables: variables{},
 	}

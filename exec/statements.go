@@ -88,13 +88,17 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	case *ast.CreateIndex:
 		return definition("CREATE INDEX", c.createIndex, s)
 	case *ast.AlterTable:
-		return definition("ALTER TABLE", ddl.AlterTable, s)
+		return definition("ALTER TABLE", c.alterTable, s)
 	case *ast.SetLocation:
 		return definition("ALTER TABLE", ddl.SetLocation, s)
 	case *ast.Rename:
 		return definition(tagOf("ALTER", s.Kind), ddl.Rename, s)
 	case *ast.Drop:
 		return definition(databaseTag("DROP", s.Kind, s.Database), c.drop, s)
+	case *ast.Undrop:
+		return definition("UNDROP TABLE", ddl.Undrop, s)
+	case *ast.SetRetention:
+		return definition(tagOf("ALTER", s.Kind), ddl.SetRetention, s)
 	case *ast.Comment:
 		return definition("COMMENT", ddl.Comment, s)
 	case *ast.Convert:
@@ -107,6 +111,10 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return definition("ALTER ROLE", rights.AlterRole, s)
 	case *ast.DropRole:
 		return definition("DROP ROLE", rights.DropRole, s)
+	case *ast.CreateToken:
+		return listing(kindDefinition, writes, "CREATE TOKEN", rights.CreateToken, s).returning(rights.TokenColumns())
+	case *ast.DropToken:
+		return definition("DROP TOKEN", rights.DropToken, s)
 	case *ast.GrantRole:
 		return definition(grantTag(s.Revoke)+" ROLE", rights.GrantRole, s)
 	case *ast.Grant:
@@ -133,6 +141,10 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return reporting(report.Grants, s)
 	case *ast.ShowRoles:
 		return reporting(report.Roles, s)
+	case *ast.ShowTokens:
+		return reporting(rights.ShowTokens, s)
+	case *ast.ShowDropped:
+		return reporting(report.Dropped, s)
 	case *ast.ShowColumns:
 		return reporting(report.Columns, s)
 	case *ast.ShowPartitions:
@@ -244,6 +256,15 @@ func (c *conn) vacuum(ctx context.Context, ex *run.Execution, stmt *ast.Vacuum) 
 		return nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "VACUUM cannot run inside a transaction block")
 	}
 	return upkeep.Vacuum(ctx, ex, stmt)
+}
+
+func (c *conn) alterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) error {
+	for _, action := range stmt.Actions {
+		if drop, ok := action.(*ast.DropFeature); ok && drop.TruncateHistory && c.tx.explicit {
+			return sqlerr.New(sqlerr.ActiveSQLTransaction, "TRUNCATE HISTORY cannot run inside a transaction block")
+		}
+	}
+	return ddl.AlterTable(ctx, ex, stmt)
 }
 
 func (c *conn) createIndex(ctx context.Context, ex *run.Execution, stmt *ast.CreateIndex) error {

@@ -1,4 +1,4 @@
-// Package web serves a database's probes, its metrics and the console over HTTP.
+// Package web serves a database's probes, its metrics, the console and Unity Catalog's API over HTTP.
 package web
 
 import (
@@ -22,6 +22,7 @@ import (
 	"deltad/config"
 	"deltad/exec"
 	"deltad/web/internal/console"
+	"deltad/web/internal/unity"
 )
 
 const (
@@ -53,6 +54,7 @@ type Server struct {
 	url      string
 	http     *http.Server
 	console  *console.Console
+	unity    *unity.API
 	stopping <-chan struct{}
 	probes   singleflight.Group
 	// guarded is set once the warehouse is known to have users, which it then has for good.
@@ -63,6 +65,7 @@ type Server struct {
 // A warehouse without users trusts every request, so the caller must then give a loopback address.
 func Start(ctx context.Context, db *exec.Database, options Options) (*Server, error) {
 	s := &Server{db: db, log: options.Logger, stopping: ctx.Done(), console: console.New(db, options.Version, options.Logger, isPrivate)}
+	s.unity = unity.New(db, options.Logger, isPrivate)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Address)
 	if err != nil {
 		return nil, fmt.Errorf("%w (choose another address with --http)", err)
@@ -89,7 +92,7 @@ func Start(ctx context.Context, db *exec.Database, options Options) (*Server, er
 // URL returns where it serves, without a slash at the end.
 func (s *Server) URL() string { return s.url }
 
-// Close stops serving, and returns once the console's sessions have ended.
+// Close stops serving, and returns once its sessions have ended.
 func (s *Server) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
@@ -97,6 +100,7 @@ func (s *Server) Close() {
 		_ = s.http.Close() // which cancels the requests that are left
 	}
 	s.console.Close()
+	s.unity.Close()
 }
 
 func (s *Server) routes(version string) http.Handler {
@@ -110,6 +114,7 @@ func (s *Server) routes(version string) http.Handler {
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{s.db.Metrics(), process}, promhttp.HandlerOpts{}))
 	s.console.Register(mux)
+	s.unity.Register(mux)
 	return mux
 }
 
@@ -152,7 +157,7 @@ func namesLoopback(r *http.Request) bool {
 	return config.IsLoopback(r.Host) || config.IsLoopback(r.Host+":80")
 }
 
-// isPrivate reports whether a password in a request is safe from the network. The headers speak for tunnels, containers
+// isPrivate reports whether a password or token in a request is safe from the network. The headers speak for tunnels, containers
 // and proxies; a client that forges them gives away only its own password.
 func isPrivate(r *http.Request) bool {
 	return r.TLS != nil || config.IsLoopback(r.RemoteAddr) || namesLoopback(r) || strings.EqualFold(r.Header.Get("X-Forwarded-Proto"), "https")

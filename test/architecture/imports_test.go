@@ -26,11 +26,11 @@ const module = "deltad/"
 var layers = []string{
 	"cmd/deltad",
 	"server web",
-	"config web/internal/console",
+	"config web/internal/console web/internal/unity",
 	"exec",
 	"exec/internal/report exec/internal/upkeep",
 	"exec/internal/ddl exec/internal/dml exec/internal/load exec/internal/pgcatalog",
-	"exec/internal/distribute exec/internal/rights exec/internal/write",
+	"exec/internal/distribute exec/internal/export exec/internal/rights exec/internal/write",
 	"exec/internal/foreign",
 	"exec/internal/run",
 	"exec/internal/scan",

@@ -61,7 +61,7 @@ func CreateNamespace(ctx context.Context, ex *run.Execution, stmt *ast.CreateNam
 	if err != nil {
 		return err
 	}
-	if o.Comment = stmt.Comment; stmt.Location != nil {
+	if o.Comment, o.RetainHours = stmt.Comment, stmt.RetainHours; stmt.Location != nil {
 		if o.Location, err = schemaLocation(ctx, ex, *stmt.Location); err != nil {
 			return err
 		}

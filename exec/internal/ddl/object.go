@@ -53,11 +53,19 @@ func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 		if err := checkNotDefault(o); err != nil {
 			return err
 		}
+		if stmt.External && o.Table.Managed {
+			return sqlerr.New(sqlerr.WrongObjectType, "%q is not an external table", o.Name).WithHint("Drop a managed table in SQL.")
+		}
 		if s := o.Sequence; s != nil && s.Identity {
 			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop sequence %s because column %s of table %s requires it",
 				o.Name, s.Column, ex.Txn.Catalog().Get(s.Table).Name)
 		}
 		objects = append(objects, o)
+	}
+	if !stmt.Purge {
+		if err := retain(ctx, ex, objects); err != nil {
+			return err
+		}
 	}
 	// A shallow clone that goes too does not hold back its source, whatever their order.
 	for _, named := range objects {

@@ -89,6 +89,10 @@ func untie(ctx context.Context, ex *run.Execution, o *catalog.Object) error {
 // moveSource has the clones of an external table follow it to a folder, if that has their files.
 func moveSource(ctx context.Context, ex *run.Execution, from, to string) error {
 	for _, ref := range ex.Names.ClonesOf(from) {
+		if ref.ID == 0 && slices.ContainsFunc(ex.Txn.Catalog().DroppedClones(from), func(o *catalog.Object) bool { return o.Table.Location == ref.Location }) {
+			ex.Warn("shallow clone %s still reads its files from %s", ref.Name, from)
+			continue
+		}
 		clone := ex.Txn.Table(ref)
 		err := clone.Load(ctx)
 		if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -179,5 +180,9 @@ func describeNamespace(ex *run.Execution, stmt *ast.Describe) (*run.Result, erro
 	if result.AddText("Comment", o.Comment); o.Location != "" {
 		result.AddText("Location", o.Location)
 	}
-	return result.AddText("Owner", o.Owner), nil
+	result.AddText("Owner", o.Owner)
+	if period := ex.Txn.Catalog().Retention(o); period > 0 || o.RetainHours != nil {
+		result.AddText("Recovery Period Hours", strconv.Itoa(int(period.Hours())))
+	}
+	return result, nil
 }

@@ -137,6 +137,19 @@ func (n *Names) AuthorizeChange(change catalog.Change) error {
 			return err
 		}
 		return need(c.Parent, catalog.MayCreate|catalog.MayUse)
+	case catalog.SetRetention:
+		return need(c.ID, catalog.Owns)
+	case catalog.Undrop:
+		if d := state.Dropped(c.ID); d != nil && !n.MayUndrop(d) {
+			return sqlerr.New(sqlerr.InsufficientPrivilege, "must be owner of table %s", d.Object.Name)
+		}
+		return need(c.Parent, catalog.MayCreate|catalog.MayUse)
+	case catalog.SetToken:
+		// Not under SET ROLE, since the token would outlast the membership.
+		if c.Role == n.User() && state.HasRole(c.Role, n.RoleID) && (n.As == nil || n.As.RoleID == "" || state.Actor(n.As.User).Admin) {
+			return nil
+		}
+		return n.NeedAdmin("manage another user's tokens")
 	case catalog.Relocate:
 		return n.NeedAdmin(NameLocation)
 	case catalog.Grant:

@@ -97,6 +97,9 @@ func (n *Names) ClonesOf(location string) (refs []txn.Ref) {
 	for _, o := range state.Clones(location) {
 		refs = append(refs, txn.Ref{Location: o.Table.Location, Name: n.FullName(o), ID: o.ID, Managed: o.Table.Managed})
 	}
+	for _, o := range state.DroppedClones(location) {
+		refs = append(refs, txn.Ref{Location: o.Table.Location, Name: o.Name + " (dropped)"})
+	}
 	for _, entry := range state.UnnamedClones(location) {
 		refs = append(refs, txn.Ref{Location: entry.Location, Name: "delta.`" + entry.Location + "`"})
 	}

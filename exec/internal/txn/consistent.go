@@ -42,6 +42,17 @@ func ManagedTables(state *catalog.State) (tables []*catalog.Object) {
 	return tables
 }
 
+// StoredTables is ManagedTables with the dropped ones that are retained.
+func StoredTables(state *catalog.State) []*catalog.Object {
+	tables := ManagedTables(state)
+	for _, d := range state.AllDropped() {
+		if d.Object.Table.Managed {
+			tables = append(tables, &d.Object)
+		}
+	}
+	return tables
+}
+
 // TakeConsistentSnapshot returns one with all that was committed before the call.
 func TakeConsistentSnapshot(ctx context.Context, store objectstore.Store, names *catalog.Catalog, warehouse string) (*ConsistentSnapshot, error) {
 	first, err := names.Latest(ctx)
@@ -49,10 +60,10 @@ func TakeConsistentSnapshot(ctx context.Context, store objectstore.Store, names 
 		return nil, err
 	}
 	c := &ConsistentSnapshot{store: store, onDisk: objectstore.IsLocal(warehouse), versions: map[catalog.ID]int64{}}
-	for _, o := range ManagedTables(first) {
+	for _, o := range StoredTables(first) {
 		s, err := deltalog.NewTable(store, o.Table.Location).Latest(ctx)
 		if err != nil {
-			if now, nowErr := names.Latest(ctx); nowErr == nil && now.Get(o.ID) == nil {
+			if now, nowErr := names.Latest(ctx); nowErr == nil && !now.Keeps(o.Table.Location) {
 				continue // it was dropped, and the snapshot lies after that
 			}
 			return nil, fmt.Errorf("table %s: %w", o.Name, err)
@@ -76,7 +87,7 @@ func TakeConsistentSnapshot(ctx context.Context, store objectstore.Store, names 
 	if err != nil {
 		return nil, err
 	}
-	for _, o := range ManagedTables(c.Catalog) {
+	for _, o := range StoredTables(c.Catalog) {
 		if err := c.advance(ctx, o); err != nil {
 			return nil, fmt.Errorf("table %s: %w", o.Name, err)
 		}

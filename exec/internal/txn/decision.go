@@ -328,6 +328,28 @@ func (m *Manager) finish(ctx context.Context, state *catalog.State, d catalog.De
 	return err
 }
 
+// Published returns the latest version of the table's log, once that has all that is committed: other engines know
+// nothing of decisions. Several tables of a transaction may be asked at once, but only if none of them is held.
+func (tb *Table) Published(ctx context.Context) (*deltalog.Snapshot, error) {
+	m := tb.txn.m
+	s, err := tb.Log().Latest(ctx)
+	if err != nil || preparedFor(s) == 0 {
+		return s, err
+	} else if tb.IsHeld() {
+		return m.resolvePrepared(ctx, tb)
+	}
+	state, err := m.Catalog.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if d, _ := state.Decision(preparedFor(s)); d.Commit && state.Get(tb.ID) != nil {
+		if err := m.finishTable(ctx, state.Get(tb.ID), d.ID); err != nil {
+			return nil, err
+		}
+	}
+	return tb.Log().Latest(ctx)
+}
+
 func (m *Manager) finishTable(ctx context.Context, object *catalog.Object, id int64) error {
 	t := m.Begin(new(Session))
 	defer t.Rollback(ctx)

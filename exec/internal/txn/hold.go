@@ -127,7 +127,12 @@ func (tb *Table) checkInPlaceIn(state *catalog.State) error {
 		r, ok := c.Change.(catalog.Relocate)
 		return ok && r.ID == tb.ID
 	}
-	if tb.isNew() || slices.ContainsFunc(tb.txn.changes, relocates) && state.Get(tb.ID) != nil {
+	undrops := func(c catalogChange) bool {
+		u, ok := c.Change.(catalog.Undrop)
+		return ok && u.ID == tb.ID
+	}
+	if tb.isNew() || slices.ContainsFunc(tb.txn.changes, relocates) && state.Get(tb.ID) != nil ||
+		slices.ContainsFunc(tb.txn.changes, undrops) && state.Dropped(tb.ID) != nil {
 		return nil
 	}
 	return tb.checkListed(state)

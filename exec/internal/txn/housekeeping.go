@@ -47,6 +47,10 @@ func (m *Manager) Tidy(ctx context.Context) error {
 		m.collectUnpinned(ctx, garbage)
 	}
 	var failures []error
+	if expired := state.Expired(time.Now()); len(expired) > 0 { // their folders become garbage
+		_, err := m.Catalog.Commit(objectstore.Freeing(ctx), expired)
+		failures = append(failures, err)
+	}
 	for _, d := range earlier.Decisions() {
 		if _, open := state.Decision(d.ID); open && d.Commit {
 			failures = append(failures, m.finish(objectstore.Freeing(ctx), state, d))
@@ -103,7 +107,7 @@ func (m *Manager) settlePending(ctx context.Context, marker objectstore.Object, 
 	if err != nil {
 		return err
 	}
-	if len(state.TablesAt(location)) == 0 {
+	if !state.Keeps(location) {
 		if time.Since(marker.ModTime) < abandonedAfter || pendingMarker(m.warehouse, location) != marker.Location || !objectstore.Within(m.warehouse, location) {
 			return nil
 		}

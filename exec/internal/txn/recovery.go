@@ -34,6 +34,12 @@ func (t *Txn) label(ctx context.Context, dropped []string) {
 			named = t.state.Tree(c.Object.ID)
 		case catalog.Rename:
 			named = t.state.Tree(c.ID)
+		case catalog.Undrop:
+			named = t.state.Tree(c.ID)
+		case catalog.Retain:
+			if d := t.state.Dropped(c.ID); d != nil && d.Object.Table.Managed {
+				labels[d.Object.Table.Location] = catalog.Label{Path: d.Path, Retained: true}
+			}
 		}
 		for _, o := range named {
 			if o.Table != nil && o.Table.Managed {

@@ -102,6 +102,11 @@ func conflict(format string, args ...any) error {
 // Catalog returns the catalog with the transaction's own changes.
 func (t *Txn) Catalog() *catalog.State { return t.state }
 
+// WasCommitted reports whether an object is, or was until it was dropped, in the catalog without the transaction's changes.
+func (t *Txn) WasCommitted(id catalog.ID) bool {
+	return t.latest.Get(id) != nil || t.latest.Dropped(id) != nil
+}
+
 // ChangeCatalog stages a change to the catalog.
 func (t *Txn) ChangeCatalog(change catalog.Change) error {
 	staged, err := t.classify(change)

@@ -78,7 +78,7 @@ func (t *Target) draw(ctx context.Context, c table.Column, n int64) (s series, e
 		return s, sqlerr.New(sqlerr.UndefinedTable, "the sequence of column %s of table %s does not exist", c.Name, t.Table.Name).
 			WithHint("Give the column another default or identity.")
 	}
-	if o.Sequence.Table != t.Table.ID {
+	if !o.Sequence.Identity {
 		if err := t.ex.Names.AuthorizeAny(o, catalog.MayUse, catalog.MayUpdate); err != nil {
 			return s, err
 		}

@@ -33,6 +33,7 @@ type CreateNamespace struct {
 	Comment     string
 	Location    *string
 	Owner       *Ident
+	RetainHours *int64
 	// Database tells that it is PostgreSQL's CREATE DATABASE.
 	Database bool
 }
@@ -192,6 +193,10 @@ type Drop struct {
 	Cascade      bool
 	// Database is PostgreSQL's DROP DATABASE, which takes all that is in it. Force also ends its sessions.
 	Database, Force bool
+	// Purge deletes files that would be retained.
+	Purge bool
+	// External refuses all but an external table. It has no syntax.
+	External bool
 }
 
 // SetLocation is ALTER TABLE ... SET LOCATION.
@@ -323,7 +328,10 @@ type UnsetProperties struct {
 }
 
 // DropFeature is DROP FEATURE.
-type DropFeature struct{ Name Ident }
+type DropFeature struct {
+	Name            Ident
+	TruncateHistory bool
+}
 
 // SettleReplaced is APPLY REPLACED COMMIT or DISCARD REPLACED COMMIT.
 type SettleReplaced struct{ Apply bool }

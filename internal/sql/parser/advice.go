@@ -24,7 +24,6 @@ var alternatives = map[string]string{
 	"CREATE VOLUME":             "Name files by their path or URL, under an --allow-location.",
 
 	"CREATE TABLE with PARTITION BY": "Use PARTITIONED BY (column, ...), which makes the partitions by itself.",
-	"UNDROP":                         "DROP deletes a managed table's files. An external table comes back with CREATE TABLE ... LOCATION.",
 	"CREATE WIDGET":                  variableAdvice,
 }
 

@@ -17,7 +17,7 @@ var lackingStatements = []string{
 	"cluster", "deny", "do",
 	"generate", "import foreign schema", "list", "listen", "load",
 	"msck repair", "notify", "reassign owned", "reindex", "repair table",
-	"security label", "sync", "undrop",
+	"security label", "sync",
 }
 
 // lackingObjects are the kinds of object that CREATE, ALTER, DROP and COMMENT ON know there, but not here.
@@ -104,6 +104,8 @@ func (p *parser) statement() ast.Statement {
 		return p.alter()
 	case "drop":
 		return p.drop()
+	case "undrop":
+		return p.undrop()
 	case "comment":
 		return p.comment()
 	case "show", "describe", "desc":

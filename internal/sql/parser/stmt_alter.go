@@ -26,6 +26,9 @@ func (p *parser) drop() ast.Statement {
 	if p.expect("drop"); p.atRoleKind() {
 		return p.dropRole()
 	}
+	if p.accept("token") {
+		return p.dropToken()
+	}
 	if p.acceptAny("temporary", "temp") && p.acceptAny("variable", "var") {
 		return &ast.DropVariable{IfExists: p.ifExists(), Name: p.variableName()}
 	}
@@ -38,7 +41,7 @@ func (p *parser) drop() ast.Statement {
 	s.IfExists = p.ifExists()
 	s.Names = listOf(p, p.objectName)
 	s.Database, s.Cascade = s.Database && !p.is("restrict"), p.cascade()
-	p.accept("purge") // a managed table's files are always deleted
+	s.Purge = p.accept("purge")
 	if s.Force = s.Database && (p.accept("with") || p.is("(")); s.Force {
 		p.inside("(", func() { p.expect("force") })
 	}
@@ -103,6 +106,9 @@ func (p *parser) alter() ast.Statement {
 		return &ast.Rename{Kind: kind, Name: name, To: p.objectName(), IfExists: ifExists}
 	case kind != ast.CatalogObject && kind != ast.SchemaObject && p.accept("set", "schema"):
 		return &ast.Rename{Kind: kind, Name: name, To: append(p.objectName(), name.Last()), IfExists: ifExists}
+	case (kind == ast.CatalogObject || kind == ast.SchemaObject) && (p.accept("retain", "dropped") || p.accept("set", "retain", "dropped")):
+		p.expect("to")
+		return &ast.SetRetention{Kind: kind, Name: name, IfExists: ifExists, Hours: p.retention()}
 	case kind == ast.TableObject && p.accept("set", "location"):
 		return &ast.SetLocation{Table: name, IfExists: ifExists, Location: p.str()}
 	case kind == ast.ViewObject && p.is("as"):
@@ -154,12 +160,7 @@ func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
 		return p.columnActions(s, p.ifNotExists, p.addColumn)
 	case p.is("drop", "feature") && startsFeature(p.ahead(2)):
 		p.expect("drop", "feature")
-		if p.peek().isName() {
-			action = &ast.DropFeature{Name: p.ident()}
-		} else {
-			action = &ast.DropFeature{Name: ast.Ident{Name: p.str()}}
-		}
-		p.refuse("DROP FEATURE ... ", "truncate history")
+		action = &ast.DropFeature{Name: p.featureName(), TruncateHistory: p.accept("truncate", "history")}
 	case p.accept("apply", "replaced", "commit"):
 		action = &ast.SettleReplaced{Apply: true}
 	case p.accept("discard", "replaced", "commit"):
@@ -228,6 +229,17 @@ func (p *parser) tuning() ast.AlterAction {
 		return nil
 	}
 	return &ast.Tuning{What: p.textFrom(first)}
+}
+
+func (p *parser) featureName() ast.Ident {
+	if !p.peek().isName() {
+		return ast.Ident{Name: p.str()}
+	}
+	name := p.ident()
+	if p.accept("-", "preview") {
+		name.Name += "-preview"
+	}
+	return name
 }
 
 // startsFeature tells DROP FEATURE name from dropping a column that is called feature.

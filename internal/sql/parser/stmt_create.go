@@ -32,6 +32,9 @@ func (p *parser) create() ast.Statement {
 	if p.is("index") || p.is("unique", "index") {
 		return p.createIndex()
 	}
+	if p.accept("token") {
+		return p.createToken()
+	}
 	if p.atRoleKind() {
 		return p.createRole()
 	}
@@ -85,10 +88,14 @@ func (p *parser) createNamespace() *ast.CreateNamespace {
 		s.Name = ast.Name{*s.Owner}
 		return s
 	}
-	for s.Name = p.objectName(); p.is("comment") || kind == ast.SchemaObject && s.Location == nil && p.is("location"); {
-		if p.next().key == "comment" {
+	for s.Name = p.objectName(); p.isAny("comment", "retain") || kind == ast.SchemaObject && s.Location == nil && p.is("location"); {
+		switch p.next().key {
+		case "comment":
 			s.Comment = p.str()
-		} else {
+		case "retain":
+			p.expect("dropped", "for")
+			s.RetainHours = p.retention()
+		default:
 			s.Location = new(p.str())
 		}
 	}

@@ -17,7 +17,10 @@ var shownKinds = map[string]ast.ObjectKind{
 func (p *parser) show() ast.Report {
 	p.refuse("SHOW ", "all functions", "connections", "credentials", "current", "external locations", "functions",
 		"providers", "recipients", "shares", "storage credentials", "system functions", "table extended",
-		"tables dropped", "user functions", "volumes")
+		"user functions", "volumes")
+	if p.accept("tables", "dropped") {
+		return p.showDropped()
+	}
 	if kind, ok := shownKinds[p.peek().key]; ok {
 		p.at++
 		return p.showObjects(kind)
@@ -25,6 +28,8 @@ func (p *parser) show() ast.Report {
 	switch {
 	case p.acceptAny("grants", "grant"):
 		return p.showGrants()
+	case p.accept("tokens"):
+		return p.showTokens()
 	case p.accept("users"):
 		return &ast.ShowRoles{UsersOnly: true}
 	case p.acceptAny("roles", "groups"):

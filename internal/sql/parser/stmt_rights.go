@@ -94,6 +94,9 @@ func (p *parser) dropRole() *ast.DropRole {
 }
 
 func (p *parser) grant() ast.Statement {
+	if next := p.ahead(2).key; next != "from" && next != "," && p.accept("revoke", "token") { // or else a role has that name
+		return p.dropToken()
+	}
 	if slices.ContainsFunc(p.tokens[p.at:], func(t token) bool { return t.key == "on" }) {
 		s := p.privileges()
 		if s.InSchemas = p.ahead(2).key == "in" && p.accept("all"); s.InSchemas {

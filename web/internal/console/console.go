@@ -9,10 +9,8 @@ import (
 	"embed"
 	"errors"
 	"html/template"
-	"math"
 	"net/http"
 	"net/url"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -40,7 +38,6 @@ type Console struct {
 	version   string
 	log       *zap.Logger
 	turns     *semaphore.Weighted
-	sessions  atomic.Int64
 	isPrivate func(*http.Request) bool
 }
 
@@ -116,8 +113,7 @@ func (c *Console) fill(ctx context.Context, r *http.Request, build builder, p *p
 			return err
 		}
 	}
-	// A negative id is never that of a connection.
-	login.Database, login.Address, login.PID = args.Get("catalog"), r.RemoteAddr, -1-int32(c.sessions.Add(1)%math.MaxInt32)
+	login.Database, login.Address, login.PID = args.Get("catalog"), r.RemoteAddr, c.db.NewWebPID()
 	q, err := connect(ctx, c.db, login)
 	if err != nil {
 		p.AskCatalog = sqlerr.Is(err, sqlerr.InsufficientPrivilege) || sqlerr.Is(err, sqlerr.InvalidCatalogName)
