@@ -29,6 +29,11 @@ func TestTheExamplesOfKeyedTables(t *testing.T) {
 	harness.RunReadme(t, harness.Start(t, harness.Options{}).Connect(t), filepath.Join(testdata.Root(), "docs", "keyed-tables.md"))
 }
 
+func TestTheExampleOfUndrop(t *testing.T) {
+	t.Parallel()
+	harness.RunReadme(t, harness.Start(t, harness.Options{}).Connect(t), filepath.Join(testdata.Root(), "docs", "undrop.md"))
+}
+
 func TestTheManualsLinksResolve(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(testdata.Root(), "docs", "*.md"))
 	require.NoError(t, err)

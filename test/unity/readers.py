@@ -37,7 +37,7 @@ async def official() -> None:
         assert columns == [("bigint", "LONG", None), ("string", "STRING", 0), ("decimal(10,2)", "DECIMAL", None)]
         request = uc.GenerateTemporaryTableCredential(table_id=table.table_id, operation=uc.TableOperation.READ)
         lent = await uc.TemporaryCredentialsApi(api).generate_temporary_table_credentials(request)
-    keys = lent.aws_temp_credentials.to_dict() if ENDPOINT else {}
+    keys = {f"aws_{name}": value for name, value in lent.aws_temp_credentials.to_dict().items()} if ENDPOINT else {}
     delta = DeltaTable(table.storage_location, storage_options=STORE | keys)
     show(names, pl.DataFrame(QueryBuilder().register("t", delta).execute(QUERY.format("t")).read_all()).rows())
 

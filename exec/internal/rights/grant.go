@@ -9,6 +9,7 @@ import (
 	"deltad/catalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -104,7 +105,24 @@ func grantedOn(ctx context.Context, ex *run.Execution, stmt *ast.Grant, name ast
 	if err != nil || stmt.Kind == ast.TableObject {
 		return ex.Txn.Catalog().Relations(cmp.Or(schema, &catalog.Object{}).ID), err
 	}
+	if stmt.Kind == ast.SequenceObject {
+		noteSerials(ctx, ex, schema)
+	}
 	return slices.DeleteFunc(ex.Txn.Catalog().Children(schema.ID), func(o *catalog.Object) bool { return string(o.Kind) != stmt.Kind.String() }), nil
+}
+
+// noteSerials tells the user of the serial columns in a schema that are Delta's identities, and so take no grants.
+func noteSerials(ctx context.Context, ex *run.Execution, schema *catalog.Object) {
+	for _, o := range ex.Txn.Catalog().Relations(schema.ID) {
+		if o.Table == nil || !ex.Names.Sees(o) || ex.TableOf(o).LoadDefinition(ctx) != nil {
+			continue
+		}
+		for _, c := range table.Columns(ex.TableOf(o).Snapshot().Metadata()) {
+			if c.Serial() {
+				followsTable(ctx, ex, append(ex.Names.NameOf(schema), ast.Ident{Name: o.Name + "_" + c.Name + table.SequenceSuffix}))
+			}
+		}
+	}
 }
 
 // followsTable reports whether a name is that of the sequence of one of Delta's identities, and then tells the user.

@@ -23,7 +23,7 @@ type securable struct {
 	Properties map[string]string `json:"properties"`
 	Owner      string            `json:"owner,omitempty"`
 	CreatedAt  int64             `json:"created_at"`
-	UpdatedAt  int64             `json:"updated_at,omitempty"`
+	UpdatedAt  int64             `json:"updated_at"`
 }
 
 type catalogInfo struct {
@@ -68,6 +68,9 @@ const deltaFormat, externalType = "DELTA", "EXTERNAL"
 
 func securableOf(e exec.Entry) securable {
 	s := securable{Name: e.Name, Comment: e.Comment, Properties: map[string]string{}, Owner: e.Owner, CreatedAt: e.Created.UnixMilli()}
+	if s.UpdatedAt = s.CreatedAt; e.Shape != nil { // polars insists on one
+		s.UpdatedAt = max(s.CreatedAt, e.Shape.Modified)
+	}
 	maps.Copy(s.Properties, e.Properties)
 	return s
 }
@@ -90,7 +93,6 @@ func tableOf(e exec.Entry) tableInfo {
 	if e.Shape == nil {
 		return t
 	}
-	t.UpdatedAt = e.Shape.Modified
 	for i, f := range e.Shape.Columns {
 		c := columnInfo{
 			Name: f.Name, TypeText: typeText(f.Type), TypeJSON: typeJSON(f), TypeName: cmp.Or(typeNames[f.Type.Kind], strings.ToUpper(string(f.Type.Kind))),
