@@ -125,8 +125,8 @@ func (d *Directory) Get(ctx context.Context, path []string) (entry Entry, _ erro
 			return err
 		}
 		entries, failures := describeAll(ctx, ex, []*catalog.Object{o})
-		if entry, err = entries[0], failures[0]; err != nil && ex.Names.Authorize(o, catalog.MaySelect) != nil {
-			return sqlerr.New(sqlerr.IOError, "%s %s cannot be read", o.Kind, o.Name) // the cause may name its folder
+		if entry, err = entries[0], failures[0]; err != nil && entry.View == nil && (entry.Table == nil || entry.Table.Location == "") {
+			return sqlerr.New(sqlerr.IOError, "%s %s cannot be read", o.Kind, o.Name) // the cause may name a folder
 		}
 		return d.c.conceal(ctx, ex, err)
 	})
