@@ -39,6 +39,14 @@ type Retain struct {
 	Until   time.Time `json:"until"`
 }
 
+// RetainRest is Retain for those tables in a catalog or schema that have come there since its DROP was staged.
+type RetainRest struct {
+	ID ID        `json:"id"`
+	At time.Time `json:"at"`
+	// Except lists the tables that are not to be kept, since they were never committed.
+	Except []ID `json:"except,omitempty"`
+}
+
 // Undrop brings a dropped table back into a schema, with its grants, indexes and sequences. It needs nothing yet.
 type Undrop struct {
 	ID     ID `json:"id"`
@@ -53,6 +61,7 @@ type Expire struct {
 
 func (c SetRetention) stored() storedChange { return storedChange{SetRetention: &c} }
 func (c Retain) stored() storedChange       { return storedChange{Retain: &c} }
+func (c RetainRest) stored() storedChange   { return storedChange{RetainRest: &c} }
 func (c Undrop) stored() storedChange       { return storedChange{Undrop: &c} }
 func (c Expire) stored() storedChange       { return storedChange{Expire: &c} }
 
@@ -127,6 +136,17 @@ func (c Retain) apply(s *State) error {
 		d.Sequences = append(d.Sequences, DroppedSequence{*sequence, s.Position(sequence.ID)})
 	}
 	s.putDropped(d)
+	return nil
+}
+
+func (c RetainRest) apply(s *State) error {
+	for _, o := range s.Tree(c.ID) {
+		if period := s.Retention(o); period > 0 && o.Table != nil && s.Dropped(o.ID) == nil && !slices.Contains(c.Except, o.ID) {
+			if err := (Retain{ID: o.ID, At: c.At, Until: c.At.Add(period)}).apply(s); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 

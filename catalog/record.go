@@ -69,6 +69,7 @@ type storedChange struct {
 	SetToken        *SetToken        `json:"setToken,omitempty"`
 	SetRetention    *SetRetention    `json:"setRetention,omitempty"`
 	Retain          *Retain          `json:"retain,omitempty"`
+	RetainRest      *RetainRest      `json:"retainRest,omitempty"`
 	Undrop          *Undrop          `json:"undrop,omitempty"`
 	Expire          *Expire          `json:"expire,omitempty"`
 }
@@ -158,6 +159,8 @@ func (c storedChange) change() Change {
 		return *c.SetRetention
 	case c.Retain != nil:
 		return *c.Retain
+	case c.RetainRest != nil:
+		return *c.RetainRest
 	case c.Undrop != nil:
 		return *c.Undrop
 	case c.Expire != nil:

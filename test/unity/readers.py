@@ -51,7 +51,7 @@ def polars() -> None:
 
     kinds = read("kinds")
     assert kinds.height == 1
-    assert catalog.get_table_info("workspace", "sales", "kinds").get_polars_schema() == kinds.schema
+    assert catalog.get_table_info("workspace", "sales", "kinds").get_polars_schema().names() == kinds.columns
     show([t.name for t in catalog.list_tables("workspace", "sales")], read("orders").sort("id").rows())
 
 

@@ -36,10 +36,13 @@ func SetRetention(_ context.Context, ex *run.Execution, stmt *ast.SetRetention) 
 // whose files a retained shallow clone reads.
 func retain(ctx context.Context, ex *run.Execution, objects []*catalog.Object) error {
 	var tables []*catalog.Object
+	var uncommitted []catalog.ID
 	for _, named := range objects {
 		for _, o := range ex.Txn.Catalog().Tree(named.ID) {
 			if o.Table != nil && ex.Txn.WasCommitted(o.ID) {
 				tables = append(tables, o)
+			} else if o.Table != nil {
+				uncommitted = append(uncommitted, o.ID)
 			}
 		}
 	}
@@ -55,6 +58,15 @@ func retain(ctx context.Context, ex *run.Execution, objects []*catalog.Object) e
 		if state := ex.Txn.Catalog(); o.Table.Managed && state.Dropped(o.ID) == nil && len(state.DroppedClones(o.Table.Location)) > 0 {
 			ex.Notice("the files of table %s stay for as long as its dropped shallow clone is retained", o.Name)
 			if err := retainTable(ctx, ex, o, now, 0); err != nil {
+				return err
+			}
+		}
+	}
+	// No lock keeps others from putting tables into a schema before the commit.
+	for _, named := range objects {
+		state := ex.Txn.Catalog()
+		if slices.ContainsFunc(state.Tree(named.ID), func(o *catalog.Object) bool { return o.Kind == catalog.KindSchema && state.Retention(o) > 0 }) {
+			if err := ex.Txn.ChangeCatalog(catalog.RetainRest{ID: named.ID, At: now, Except: uncommitted}); err != nil {
 				return err
 			}
 		}
