@@ -84,8 +84,10 @@ type checkpointProtocol struct {
 // CheckpointDue reports whether this version should get a checkpoint. Each repeats all files and tombstones, so unless the
 // table sets its own interval, they are spaced in proportion to their size: together they then grow as the commits do.
 func (s *Snapshot) CheckpointDue() bool {
-	if s.staged || s.version <= 0 || s.version%s.metadata.CheckpointInterval() != 0 {
+	if s.staged || s.version <= 0 {
 		return false
+	} else if due := s.lacksBarrier(); due || s.version%s.metadata.CheckpointInterval() != 0 {
+		return due
 	}
 	last := s.table.checkpointed.Load()
 	if s.metadata.text(propCheckpointInterval) != "" || last == nil || time.Since(last.ModTime) > longestCheckpointWait {

@@ -124,7 +124,7 @@ func (s *Snapshot) prepareCommit(base *Snapshot, c Commit) (next *Snapshot, info
 			stamped.DeletionTimestamp = now
 			action, removes, removesData = &stamped, true, removesData || a.DataChange
 		case *Metadata:
-			action = s.withTimestampOrigin(a, stamp)
+			action = s.withBarrier(s.withTimestampOrigin(a, stamp))
 		default:
 			action = ownCopy(action)
 		}

@@ -28,15 +28,19 @@ type feature struct {
 	preview string
 	// bound marks a feature that is about one table's log, so that neither a clone nor a restored version brings it along.
 	bound bool
+	// drop is nil for a feature that cannot be dropped.
+	drop *removal
 }
 
 // WriteThroughDeltad is the writer feature of a table with rules that only deltad enforces. Other writers do not know it,
 // and so refuse the table. Readers pass over it.
 const WriteThroughDeltad = "writeThroughDeltad"
 
+// CheckpointProtection is the writer feature of a table whose log hides a dropped feature behind a checkpoint.
+const CheckpointProtection = "checkpointProtection"
+
 const (
 	featureColumnMapping   = "columnMapping"
-	featureProtection      = "checkpointProtection"
 	featureTimestamps      = "inCommitTimestamp"
 	featureClustering      = "clustering"
 	featureDeletionVectors = "deletionVectors"
@@ -50,27 +54,29 @@ const (
 var features = []feature{
 	{name: "appendOnly", legacyWriter: 2, usedBy: (*Metadata).AppendOnly, write: true},
 	{name: "invariants", legacyWriter: 2, usedBy: hasInvariants, write: true},
-	{name: "checkConstraints", legacyWriter: 3, usedBy: func(m *Metadata) bool { return len(m.Constraints()) > 0 }, write: true},
+	{name: "checkConstraints", legacyWriter: 3, usedBy: func(m *Metadata) bool { return len(m.Constraints()) > 0 }, write: true, drop: &removal{}},
 	{name: "changeDataFeed", legacyWriter: 4, usedBy: flagged(propChangeDataFeed), write: true},
 	{name: "generatedColumns", legacyWriter: 4, usedBy: hasFieldKey(keyGeneration), write: true},
-	{name: featureColumnMapping, reader: 2, legacyWriter: 5, usedBy: func(m *Metadata) bool { return m.columnMapping() != MappingNone }, read: true, write: true},
+	{name: featureColumnMapping, reader: 2, legacyWriter: 5, usedBy: func(m *Metadata) bool { return m.columnMapping() != MappingNone }, read: true, write: true, drop: &mappingRemoval},
 	{name: "identityColumns", legacyWriter: 6, usedBy: hasFieldKey(keyIdentityStart), write: true},
 	{name: "allowColumnDefaults", usedBy: hasFieldKey(keyDefault), write: true},
-	{name: featureDeletionVectors, reader: 3, usedBy: flagged(propDeletionVectors), read: true, write: true},
+	{name: featureDeletionVectors, reader: 3, usedBy: flagged(propDeletionVectors), read: true, write: true, drop: &vectorRemoval},
 	{name: "timestampNtz", reader: 3, usedBy: hasKind(TimestampNTZ), read: true, write: true},
 	{name: featureDomains, write: true},
-	{name: "vacuumProtocolCheck", reader: 3, read: true, write: true},
-	{name: featureTimestamps, usedBy: flagged(propInCommitTimestamps), write: true},
-	{name: "typeWidening", preview: "typeWidening-preview", reader: 3, usedBy: flagged(propTypeWidening), read: true, write: true},
-	{name: featureV2Checkpoint, reader: 3, usedBy: func(m *Metadata) bool { return strings.EqualFold(m.text(propCheckpointPolicy), "v2") }, read: true, write: true},
+	{name: "vacuumProtocolCheck", reader: 3, read: true, write: true, drop: &removal{}},
+	{name: featureTimestamps, usedBy: flagged(propInCommitTimestamps), write: true, drop: &removal{disable: setting(propInCommitTimestamps, "false")}},
+	{name: "typeWidening", preview: "typeWidening-preview", reader: 3, usedBy: flagged(propTypeWidening), read: true, write: true, drop: &wideningRemoval},
+	{name: featureV2Checkpoint, reader: 3, usedBy: func(m *Metadata) bool { return strings.EqualFold(m.text(propCheckpointPolicy), "v2") }, read: true, write: true,
+		drop: &removal{disable: setting(propCheckpointPolicy, "classic")}},
 	{name: featureRowTracking, usedBy: flagged(propRowTracking), write: true, needs: featureDomains},
 	{name: featureClustering, write: true, needs: featureDomains},
-	{name: featureProtection, write: true, bound: true},
+	{name: CheckpointProtection, write: true, bound: true, drop: &removal{disable: setting(propProtectedBefore, "")}},
 	{name: WriteThroughDeltad, write: true, bound: true},
 	{name: "icebergCompatV1", usedBy: flagged(propIcebergV1)},
 	{name: "icebergCompatV2", usedBy: flagged(propIcebergV2)},
 	{name: "variantType", preview: "variantType-preview", reader: 3, usedBy: hasKind(Variant), read: true, write: true},
-	{name: "variantShredding", preview: "variantShredding-preview", reader: 3, usedBy: flagged(propVariantShredding)},
+	{name: "variantShredding", preview: "variantShredding-preview", reader: 3, usedBy: flagged(propVariantShredding), read: true, write: true,
+		needs: "variantType", drop: &shreddingRemoval},
 }
 
 func flagged(key string) func(*Metadata) bool { return func(m *Metadata) bool { return m.flag(key) } }
@@ -247,7 +253,7 @@ func lowestProtocol(m *Metadata, floors ...*Protocol) *Protocol {
 		}
 	}
 	for _, name := range names {
-		if needs := findFeature(name).needs; needs != "" {
+		if needs := findFeature(name).needs; needs != "" && !slices.Contains(names, findFeature(needs).preview) {
 			names = append(names, needs)
 		}
 	}

@@ -21,10 +21,10 @@ func TestTheManualListsEveryFeature(t *testing.T) {
 
 A table's protocol lists the features that its readers and writers must know. One that deltad lacks refuses the read or the
 write, by name; VACUUM counts as a write. [SQL](sql.md) has the statements, and [storage](storage.md#table-features) what
-they write.
+they write. Some can be [dropped](alter.md#dropping-a-feature).
 
-| Feature | Read | Write | Lowest reader and writer version |
-|---|---|---|---|
+| Feature | Read | Write | Drop | Lowest reader and writer version |
+|---|---|---|---|---|
 `
 	answer := map[bool]string{true: "yes", false: "no"}
 	for _, f := range features {
@@ -35,9 +35,10 @@ they write.
 		if writer == 0 {
 			writer = featureWriterVersion
 		}
-		page += fmt.Sprintf("| %s | %s | %s | %d, %d |\n", name, answer[f.read || f.reader == 0], answer[f.write], max(f.reader, 1), writer)
+		page += fmt.Sprintf("| %s | %s | %s | %s | %d, %d |\n", name, answer[f.read || f.reader == 0], answer[f.write],
+			answer[f.drop != nil || f.name == WriteThroughDeltad], max(f.reader, 1), writer)
 	}
-	page += "| Any other writer feature | yes | no | |\n| Any other reader feature | no | no | |\n"
+	page += "| Any other writer feature | yes | no | no | |\n| Any other reader feature | no | no | no | |\n"
 	path := filepath.Join(testdata.Root(), "docs", "features.md")
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(page), 0o600))

@@ -39,6 +39,7 @@ const (
 	propTargetFileSize        = "delta.targetFileSize"
 	propTimestampsFromTime    = "delta.inCommitTimestampEnablementTimestamp"
 	propTimestampsFromVersion = "delta.inCommitTimestampEnablementVersion"
+	propTruncationRetention   = "delta.dropFeatureTruncateHistory.retentionDuration"
 	propTxnRetention          = "delta.setTransactionRetentionDuration"
 	propTypeWidening          = "delta.enableTypeWidening"
 	propVariantShredding      = "delta.enableVariantShredding"
@@ -80,6 +81,7 @@ var knownProperties = map[string]func(string) error{
 	propTargetFileSize:        func(text string) error { _, err := parseSize(text); return err },
 	propTimestampsFromTime:    isInt(0, math.MaxInt64),
 	propTimestampsFromVersion: isInt(0, math.MaxInt64),
+	propTruncationRetention:   isInterval,
 	propTxnRetention:          isInterval,
 	propTypeWidening:          isBool,
 	propVariantShredding:      isBool,

@@ -25,7 +25,7 @@ func (t *Table) CleanLog(ctx context.Context, s *Snapshot) error {
 		return nil
 	}
 	// The checkpoints of these features have names that only a listing finds, or must be seen all at once.
-	if s.version >= t.spanLength && !s.protocol.Has(featureV2Checkpoint) && !s.protocol.Has(featureProtection) {
+	if s.version >= t.spanLength && !s.protocol.Has(featureV2Checkpoint) && !s.protocol.Has(CheckpointProtection) {
 		if first, err := s.firstCommit(ctx); err != nil {
 			return err
 		} else if s.version-first >= t.spanLength {
@@ -122,7 +122,7 @@ func (s *Snapshot) deleteExpired(ctx context.Context, log *listing, cutoff int64
 
 // protectedBefore is the version before which the log hides features that were dropped behind its checkpoints, or 0.
 func (s *Snapshot) protectedBefore() int64 {
-	if !s.protocol.Has(featureProtection) {
+	if !s.protocol.Has(CheckpointProtection) {
 		return 0
 	}
 	return s.metadata.number(propProtectedBefore, 0, 0)

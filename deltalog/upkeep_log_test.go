@@ -67,7 +67,7 @@ func TestSupersededCheckpointsAreThinned(t *testing.T) {
 
 func TestProtectedVersionsAreCleanedAllAtOnce(t *testing.T) {
 	store := storetest.NewFaulty(objectstore.NewLocal())
-	s := createIn(t, NewTable(store, t.TempDir()), definition(map[string]string{featurePrefix + featureProtection: "supported", propCheckpointRetention: "0 hours"}))
+	s := createIn(t, NewTable(store, t.TempDir()), definition(map[string]string{featurePrefix + CheckpointProtection: "supported", propCheckpointRetention: "0 hours"}))
 	m := s.Metadata().Clone()
 	m.SetProperty(propProtectedBefore, "4")
 	_, _, err := PrepareMetadata(s, m)

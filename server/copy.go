@@ -76,7 +76,7 @@ func (r *copyReader) next() ([]byte, error) {
 // copyOut sends all the rows of a result as COPY data, each in a message of its own, which clients rely on.
 func (c *conn) copyOut(ctx context.Context, r *result) (rows int64, _ error) {
 	w := copyformat.NewWriter(r.Copy, c.session.Zone())
-	format, formats := copyFormats(w.Kind == copyformat.Binary, len(w.Columns))
+	format, formats := copyFormats(w.Kind == copyformat.Binary || w.Kind == copyformat.Bytes, len(w.Columns))
 	c.out.send(&pgproto3.CopyOutResponse{OverallFormat: format, ColumnFormatCodes: formats})
 	// As in PostgreSQL, the binary header shares a message with what follows it.
 	header := w.AppendHeader(nil)

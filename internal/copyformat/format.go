@@ -21,6 +21,9 @@ const (
 	Text Kind = iota
 	CSV
 	Binary
+	// Lines and Bytes are for sending a file of another format. Each row has one value, which is a line or a piece of it.
+	Lines
+	Bytes
 )
 
 const binarySignature = "PGCOPY\n\xff\r\n\x00"
@@ -65,6 +68,20 @@ func New(options []ast.CopyOption, columns []string, reads bool) (*Format, error
 	return f, f.check()
 }
 
+// Punctuation is how CSV sets its values apart.
+type Punctuation struct {
+	Delimiter, Quote, Escape byte
+	Null                     string
+	Header                   bool
+	// ForceQuote has an entry for each column.
+	ForceQuote []bool
+}
+
+// Punctuation is for those who write the format themselves.
+func (f *Format) Punctuation() Punctuation {
+	return Punctuation{Delimiter: f.delimiter, Quote: f.quote, Escape: f.escape, Null: f.null, Header: f.header, ForceQuote: f.forceQuote}
+}
+
 func (f *Format) setKind(o ast.CopyOption) *sqlerr.Error {
 	name, err := valueOf(o)
 	switch {
@@ -98,7 +115,7 @@ func (f *Format) set(o ast.CopyOption, reads bool) (err *sqlerr.Error) {
 	switch o.Name {
 	case "format":
 	case "freeze": // there are no row versions to freeze
-		_, err = boolOf(o)
+		_, err = Bool(o)
 	case "header":
 		err = f.setHeader(o, reads)
 	case "delimiter":
@@ -132,7 +149,7 @@ func (f *Format) setHeader(o ast.CopyOption, reads bool) (err *sqlerr.Error) {
 		return sqlerr.New(sqlerr.FeatureNotSupported, `cannot use "match" with HEADER in COPY TO`)
 	}
 	if f.header = f.matchHeader; !f.header {
-		f.header, err = boolOf(o)
+		f.header, err = Bool(o)
 	}
 	if f.header && f.Kind == Binary {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot specify HEADER in BINARY mode")
@@ -178,7 +195,8 @@ func valueOf(o ast.CopyOption) (string, *sqlerr.Error) {
 	return *o.Value, nil
 }
 
-func boolOf(o ast.CopyOption) (bool, *sqlerr.Error) {
+// Bool reads an option that is on or off. One without a value is on.
+func Bool(o ast.CopyOption) (bool, *sqlerr.Error) {
 	if o.Value != nil {
 		if v, err := types.Parse(*o.Value, types.Of(types.Bool), nil); err == nil {
 			return v.Int != 0, nil

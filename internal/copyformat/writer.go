@@ -64,8 +64,14 @@ func (w *Writer) Err() error { return w.encoder.Err }
 
 // AppendRow appends a record.
 func (w *Writer) AppendRow(out []byte, batch *engine.Batch, row int) []byte {
-	if w.Kind == Binary {
+	switch w.Kind {
+	case Binary:
 		return w.encoder.AppendCells(out, batch, row)
+	case Lines:
+		return append(append(out, batch.Column(0).Bytes(row)...), '\n')
+	case Bytes:
+		return append(out, batch.Column(0).Bytes(row)...)
+	default:
 	}
 	for i := range w.Columns {
 		if i > 0 {

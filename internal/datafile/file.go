@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -56,7 +57,7 @@ type Reader interface {
 	Remarks() []string
 }
 
-// Open starts reading a file, which may be compressed with gzip. Expected lists the names that its columns are likely
+// Open starts reading a file, which may be compressed with gzip or zstd. Expected lists the names that its columns are likely
 // to have; they help to find a header, and a name that differs only in spelling is given as expected.
 func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
 	in := bufio.NewReader(file)
@@ -67,9 +68,16 @@ func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
 		if err != nil {
 			return nil, malformed("the gzip data is damaged: %v", err)
 		}
-		file = gzipErrors{unpacked}
-	case string(magic) == "PK\x03\x04", string(magic) == "\x28\xb5\x2f\xfd":
-		return nil, malformed("this is a workbook, or a zip or zstd archive").WithHint("Save it as plain text, or compress it with gzip.")
+		file = unpacking{unpacked, "gzip"}
+	case string(magic) == "\x28\xb5\x2f\xfd":
+		// On one goroutine it holds nothing that must be closed.
+		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		if err != nil {
+			return nil, err
+		}
+		file = unpacking{unpacked, "zstd"}
+	case string(magic) == "PK\x03\x04":
+		return nil, malformed("this is a workbook, or a zip archive").WithHint("Save it as plain text, or compress it with gzip or zstd.")
 	}
 	fallback := o.encoding
 	if fallback == nil {
@@ -82,13 +90,19 @@ func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
 	return &csvReader{in: in, options: o, expected: expected}, nil
 }
 
-// gzipErrors keeps a file that was cut short from passing for one that has ended.
-type gzipErrors struct{ io.Reader }
+// maxWindow is the most memory that zstd's own program grants a file unasked.
+const maxWindow = 128 << 20
 
-func (g gzipErrors) Read(p []byte) (int, error) {
+// unpacking keeps a file that was cut short from passing for one that has ended.
+type unpacking struct {
+	io.Reader
+	codec string
+}
+
+func (g unpacking) Read(p []byte) (int, error) {
 	n, err := g.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return n, malformed("the gzip data is damaged: %v", err)
+		return n, malformed("the %s data is damaged: %v", g.codec, err)
 	}
 	return n, err
 }

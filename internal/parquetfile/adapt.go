@@ -21,6 +21,8 @@ type Reading struct {
 	Columns []*Node
 	// Strings are leaves of bytes that hold text, which their writer did not say.
 	Strings []*Node
+	// Variants are groups that are shredded, and must be made whole.
+	Variants []*Node
 }
 
 // Adapt returns a path under which the engine reads a file rightly: its own, or else that of a copy.
@@ -39,7 +41,8 @@ func (info *Info) Adapt(ctx context.Context, path string, r Reading, scratchPath
 			}
 		})
 	}
-	if misleading == nil && split == nil && r.Strings == nil {
+	variants := slices.DeleteFunc(slices.Clone(r.Variants), func(v *Node) bool { return info.Obstacle(v) != "" })
+	if misleading == nil && split == nil && r.Strings == nil && len(variants) == 0 {
 		return path, nil
 	}
 	return amend(path, scratchPath, func(c *amendment) error {
@@ -49,28 +52,35 @@ func (info *Info) Adapt(ctx context.Context, path string, r Reading, scratchPath
 		for _, n := range r.Strings {
 			c.footer.Schema[n.position].ConvertedType = thrift.New(deprecated.UTF8)
 		}
-		for _, group := range c.footer.RowGroups {
-			for _, leaf := range split {
-				if ctx.Err() != nil {
-					return sqlerr.Canceled(ctx)
-				}
-				moved, err := joinChunk(c, c.original, c.size, group.Columns[leaf.leaf].MetaData, leaf)
-				if err != nil {
-					return err
-				}
-				group.Columns[leaf.leaf] = format.ColumnChunk{MetaData: moved}
-			}
+		if err := c.joinAll(ctx, split); err != nil || len(variants) == 0 {
+			return err
 		}
-		return nil
+		return c.unshredAll(ctx, variants)
 	})
+}
+
+func (c *amendment) joinAll(ctx context.Context, split []*Node) error {
+	for _, group := range c.footer.RowGroups {
+		for _, leaf := range split {
+			if ctx.Err() != nil {
+				return sqlerr.Canceled(ctx)
+			}
+			moved, err := joinChunk(c, c.original, c.size, group.Columns[leaf.leaf].MetaData, leaf)
+			if err != nil {
+				return err
+			}
+			group.Columns[leaf.leaf] = format.ColumnChunk{MetaData: moved}
+		}
+	}
+	return nil
 }
 
 // amendment is a copy of a file. What is new follows the whole of the old, to whose footer nothing points then.
 type amendment struct {
-	original *os.File
-	footer   *format.FileMetaData
-	out      *bufio.Writer
-	size     int64
+	original, copy *os.File
+	footer         *format.FileMetaData
+	out            *bufio.Writer
+	size           int64
 }
 
 func (c *amendment) Write(data []byte) (int, error) {
@@ -99,7 +109,7 @@ func amend(path string, scratchPath func() (string, error), change func(*amendme
 	if c.size, err = io.Copy(out, c.original); err != nil {
 		return "", err
 	}
-	c.out = bufio.NewWriter(out)
+	c.copy, c.out = out, bufio.NewWriter(out)
 	if err := change(c); err != nil {
 		return "", Damage(c.original.Name(), err)
 	}

@@ -81,8 +81,6 @@ func (info *Info) Obstacle(column *Node) string {
 			return "compression with LZO"
 		case leaf.isTooWide():
 			return "a decimal of more than 38 digits"
-		case leaf.parent.isShredded():
-			return "a shredded variant"
 		}
 	}
 	return ""

@@ -27,6 +27,8 @@ type Node struct {
 	position, leaf int
 	// odd is set if the node, or one below it, misleads the engine or is too wide for it.
 	odd bool
+	// holdsShredded is set if the node, or one below it, IsShredded.
+	holdsShredded bool
 }
 
 var schemas, _ = lru.New[string, *Node](256) // it fails only for a size below 1
@@ -69,8 +71,9 @@ func (b *treeBuilder) next(parent *Node, depth int) *Node {
 		if child == nil {
 			return nil
 		}
-		n.Children, n.odd = append(n.Children, child), n.odd || child.odd
+		n.Children, n.odd, n.holdsShredded = append(n.Children, child), n.odd || child.odd, n.holdsShredded || child.holdsShredded
 	}
+	n.holdsShredded = n.holdsShredded || n.IsShredded()
 	n.odd = n.odd || n.misleads() || n.isTooWide()
 	return n
 }

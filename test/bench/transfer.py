@@ -1,10 +1,15 @@
-"""Rows in and out over the wire, against PostgreSQL. The clients are psql and libpq, which decode no values."""
+"""Rows in and out: over the wire against PostgreSQL, and to files against DuckDB.
 
+The clients are psql and libpq, which decode no values.
+"""
+
+import shutil
 from collections.abc import Iterator
 from functools import partial
 
+import duckdb
 from bulk import ORDERS_SUMS
-from data import tpch_file
+from data import load_statement, tpch_file
 from measure import Figure, Run, agree, require
 from psycopg import pq
 from servers import Server, deltad, postgres
@@ -41,6 +46,34 @@ def rows_out(run: Run) -> Iterator[Figure]:
             command = f"\\copy orders TO '/dev/null' (FORMAT {name})"
             ours, theirs = (run.median(partial(side.psql, command)) for side in (server, peer))
             yield Figure(f"1.5M rows out by `\\copy`, {name}", "s", ours, "PostgreSQL", theirs, at_least=target)
+
+
+def export(run: Run) -> Iterator[Figure]:
+    """Both read the table's files. deltad also makes its output durable, which DuckDB does not."""
+    forms = (
+        ("Parquet", "parquet", ""),
+        ("Parquet, in partitions", "parquet", ", PARTITION_BY (l_shipmode, l_returnflag)"),
+        ("CSV", "csv", ", HEADER"),
+        ("JSON", "json", ""),
+    )
+    folder = run.work / "export"
+
+    def clear() -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+
+    with deltad(run) as server, duckdb.connect(config={"autoinstall_known_extensions": False}) as duck:
+        server.sql(load_statement(run, "lineitem"))
+        duck.execute(f"CREATE VIEW lineitem AS FROM read_parquet('{server.location('lineitem')}/*.parquet')")
+        sums = "SELECT count(*), sum(l_orderkey), sum(length(l_comment)) FROM {}"
+        for name, form, options in forms:
+            statement = f"COPY lineitem TO '{folder}/out' (FORMAT {form}{options})"
+            theirs = run.median(partial(duck.execute, statement), before=clear)
+            ours = run.median(partial(server.sql, statement), before=clear)
+            files = f"read_{form}('{folder}/out{'/**' if 'PARTITION' in options else ''}')"
+            agree(name, server.sql(sums.format("lineitem")), duck.execute(sums.format(files)).fetchall())
+            yield Figure(f"COPY of lineitem, 6M rows, to {name}", "s", ours, "DuckDB", theirs, at_least=1 / 1.2)
+        clear()
 
 
 def _copy_command(run: Run) -> str:

@@ -60,6 +60,12 @@ func (l Locations) CheckNew(ctx context.Context, store objectstore.Store, locati
 		return sqlerr.New(sqlerr.InvalidParameterValue, "location %s cannot hold an external table: it overlaps the warehouse", location).
 			WithHint("Leave LOCATION out for a managed table, or use a folder under an --allow-location.")
 	}
+	return l.CheckOutsideTables(ctx, store, location)
+}
+
+// CheckOutsideTables refuses an allowed location that lies inside a Delta table, whether or not the catalog knows that.
+func (l Locations) CheckOutsideTables(ctx context.Context, store objectstore.Store, location string) error {
+	root := l.Root(location)
 	relative, _ := objectstore.Relative(root, location)
 	for dir := relative; dir != "" && dir != "."; {
 		dir = path.Dir(dir)

@@ -135,7 +135,7 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 	case *ast.UnsetProperties:
 		return a.unsetProperties(ctx, action)
 	case *ast.DropFeature:
-		return a.dropFeature(ctx, action.Name)
+		return a.dropFeature(ctx, action)
 	}
 	return sqlerr.Unsupported("this form of ALTER TABLE (%s)", reflect.TypeOf(action).Elem().Name())
 }

@@ -2,24 +2,16 @@ package ddl
 
 import (
 	"context"
-	"slices"
 	"strconv"
-	"strings"
 
 	"deltad/deltalog"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
-	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
 
-func (a *alteration) dropFeature(ctx context.Context, name ast.Ident) error {
-	switch {
-	case !slices.ContainsFunc(a.target.Snapshot.Features(), func(f string) bool { return strings.EqualFold(f, name.Name) }):
-		return sqlerr.New(sqlerr.UndefinedObject, "[DELTA_FEATURE_DROP_FEATURE_NOT_PRESENT] table %s does not have the feature %s", a.target.Table.Name, name.Name)
-	case !strings.EqualFold(name.Name, deltalog.WriteThroughDeltad):
-		return sqlerr.Unsupported("dropping the feature %s", name.Name).WithHint("Only %s can be dropped.", deltalog.WriteThroughDeltad)
-	}
+// share lets other engines write the table.
+func (a *alteration) share(ctx context.Context) error {
 	if err := a.target.Share(); err != nil {
 		return err
 	}

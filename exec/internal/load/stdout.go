@@ -3,13 +3,13 @@ package load
 import (
 	"context"
 
+	"deltad/exec/internal/export"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
-	"deltad/internal/copyformat"
 	"deltad/internal/sql/ast"
 )
 
-// CopyTo runs COPY TO STDOUT as a query, whose rows the server sends in the format of COPY.
+// CopyTo runs COPY TO and INSERT OVERWRITE DIRECTORY.
 func CopyTo(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (outcome run.Outcome, err error) {
 	query := stmt.Query
 	if query == nil {
@@ -21,13 +21,7 @@ func CopyTo(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (outcome r
 	if err != nil {
 		return outcome, err
 	}
-	format, err := copyformat.New(stmt.Options, namesOf(node.Columns()), false)
-	if err != nil {
-		return outcome, err
-	}
-	outcome, err = run.Selection(node).Run(ctx, ex)
-	outcome.Tag, outcome.Copy = "COPY", format
-	return outcome, err
+	return export.Rows(ctx, ex, node, stmt)
 }
 
 func wholeTable(ctx context.Context, ex *run.Execution, stmt *ast.CopyTo) (*ast.Query, error) {

@@ -120,7 +120,7 @@ func (f *Foreign) fit(info *parquetfile.Info, location string) *fit {
 }
 
 // misfit returns a leaf whose values the engine would change on reading them as their part of a type. On its way it
-// notes the leaves that are text only to the table.
+// notes the leaves that are text only to the table, and the variants that are shredded.
 func (how *fit) misfit(t types.Type, n *parquetfile.Node) (found *parquetfile.Node, wanted types.Type) {
 	visit := func(t types.Type, n *parquetfile.Node) {
 		if n != nil && found == nil {
@@ -128,6 +128,8 @@ func (how *fit) misfit(t types.Type, n *parquetfile.Node) (found *parquetfile.No
 		}
 	}
 	switch {
+	case t.Kind == types.Struct && t.Equal(variantInFile) && n.IsShredded():
+		how.Variants = append(how.Variants, n)
 	case t.Kind == types.Struct:
 		for _, f := range t.Fields {
 			visit(f.Type, n.Child(f.Name))

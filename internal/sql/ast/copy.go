@@ -17,12 +17,23 @@ type CopyFrom struct {
 	Where   Expr
 }
 
-// CopyTo is COPY ... TO STDOUT, of a Table or a Query.
+// CopyTo is COPY ... TO, of a Table or a Query.
 type CopyTo struct {
 	Table   Name
 	Columns []Ident
 	Query   *Query
 	Options []CopyOption
+	// Location is nil for STDOUT.
+	Location *string
+	// Directory is set if the statement was written as INSERT OVERWRITE DIRECTORY.
+	Directory *Directory
+}
+
+// Directory is how INSERT OVERWRITE DIRECTORY is to write its files, in Spark's words.
+type Directory struct {
+	Local   bool
+	Format  string
+	Options []Option
 }
 
 // CopyInto is COPY INTO. Its Query, if it has one, reads the files as a TableName that is Loading.

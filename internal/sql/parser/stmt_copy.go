@@ -1,6 +1,9 @@
 package parser
 
 import (
+	"slices"
+	"strings"
+
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
 )
@@ -25,11 +28,15 @@ func (p *parser) copyStatement() ast.Statement {
 	if !from {
 		p.expect("to")
 	}
-	if p.is("program") || p.atString() {
-		fail(p.pos(), sqlerr.Unsupported("COPY to or from a file or program on the server").
+	switch {
+	case p.is("program"), from && p.atString():
+		fail(p.pos(), sqlerr.Unsupported("COPY from a file on the server, or with a program,").
 			WithHint(`Use psql's \copy, or STDIN and STDOUT. COPY INTO loads files from an allowed location.`))
+	case p.atString():
+		s.Location = new(p.str())
+	default:
+		p.expectAny("stdin", "stdout")
 	}
-	p.expectAny("stdin", "stdout")
 	if p.accept("using", "delimiters") || p.accept("delimiters") {
 		s.Options = append(s.Options, ast.CopyOption{Pos: p.pos(), Name: "delimiter", Value: new(p.str())})
 	}
@@ -44,6 +51,39 @@ func (p *parser) copyStatement() ast.Statement {
 		return s
 	}
 	return &ast.CopyFrom{Table: s.Table, Columns: s.Columns, Options: s.Options, Where: p.where()}
+}
+
+// atDirectory tells INSERT OVERWRITE DIRECTORY from overwriting a table that is called so.
+func (p *parser) atDirectory() bool {
+	return p.is("overwrite", "local", "directory") || p.is("overwrite", "directory", "using") ||
+		p.is("overwrite", "directory") && (p.ahead(2).kind == stringToken || p.ahead(2).kind == quotedToken)
+}
+
+func (p *parser) overwriteDirectory(with *ast.With) *ast.CopyTo {
+	pos := p.pos()
+	p.expect("overwrite")
+	d := &ast.Directory{Local: p.accept("local")}
+	s := &ast.CopyTo{Directory: d}
+	if p.expect("directory"); p.atString() {
+		s.Location = new(p.str())
+	}
+	if !p.accept("using") && !p.accept("stored", "as") {
+		fail(p.pos(), sqlerr.Unsupported("INSERT OVERWRITE DIRECTORY in Hive's text format").WithHint("Write USING PARQUET, USING CSV or USING JSON."))
+	}
+	if d.Format = strings.ToLower(p.label().Name); p.accept("options") {
+		d.Options = p.options()
+	}
+	i := slices.IndexFunc(d.Options, func(o ast.Option) bool { return strings.EqualFold(o.Key, "path") })
+	if (i >= 0) == (s.Location != nil) {
+		fail(pos, sqlerr.New(sqlerr.SyntaxError, "the directory must be given once: after DIRECTORY, or as the option path"))
+	} else if i >= 0 {
+		s.Location = new(d.Options[i].Value)
+		d.Options = slices.Delete(d.Options, i, i+1)
+	}
+	if s.Query = p.parseQuery(); with != nil {
+		s.Query = &ast.Query{With: with, Body: s.Query}
+	}
+	return s
 }
 
 func (p *parser) copyOption() ast.CopyOption {

@@ -8,6 +8,9 @@ import (
 func (p *parser) writing(with *ast.With) ast.Statement {
 	switch p.next().key {
 	case "insert":
+		if p.atDirectory() {
+			return p.overwriteDirectory(with)
+		}
 		return p.insert(with)
 	case "update":
 		return p.update(with)
@@ -44,15 +47,16 @@ func (p *parser) writeInWith() ast.Statement {
 	} else if !writingStatements.has(p.peek().key) {
 		p.unexpected()
 	}
-	return p.writing(with)
+	s := p.writing(with)
+	if _, exports := s.(*ast.CopyTo); exports {
+		p.unsupported("INSERT OVERWRITE DIRECTORY in WITH")
+	}
+	return s
 }
 
 func (p *parser) insert(with *ast.With) *ast.Insert {
 	s := &ast.Insert{With: with, SchemaEvolution: p.accept("with", "schema", "evolution")}
 	if s.Overwrite = p.accept("overwrite"); s.Overwrite {
-		if p.ahead(1).kind == stringToken || p.is("local", "directory") {
-			p.refuse("INSERT OVERWRITE ", "directory", "local directory")
-		}
 		p.accept("into")
 	} else {
 		p.expect("into")
