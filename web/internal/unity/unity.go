@@ -109,5 +109,5 @@ func (a *API) inSession(ctx context.Context, r *http.Request, work func(*exec.Di
 func send[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // the client may have left
+	_ = json.NewEncoder(w).Encode(body) // the client may have left
 }
