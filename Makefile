@@ -11,6 +11,8 @@ INTEROP_REQUIREMENTS := test/interop/requirements.txt
 INTEROP_VENV := $(CACHE)/interop-$(firstword $(shell cksum $(INTEROP_REQUIREMENTS)))
 # DuckDB's Delta extension is built for another DuckDB than the other suites use.
 READERS_VENV := $(CACHE)/readers-$(firstword $(shell cksum test/interop/readers.txt))
+# A delta-rs from before deletion vectors, column mapping and type widening.
+OLDER_VENV := $(CACHE)/older-$(firstword $(shell cksum test/interop/older.txt))
 CLIENTS := test/clients
 CLIENTS_VENV := $(CACHE)/clients-$(firstword $(shell cksum $(CLIENTS)/requirements.txt))
 SUPERSET_VENV := $(CACHE)/superset-$(firstword $(shell cksum $(CLIENTS)/requirements-superset.txt))
@@ -43,6 +45,8 @@ MINIO_VERSION := 2025.01.20.14.49.07
 MINIO := $(CACHE)/minio-$(MINIO_VERSION)/bin/minio
 AZURITE_VERSION := 3.35.0
 AZURITE := $(CACHE)/azurite-$(AZURITE_VERSION)/node_modules/.bin/azurite-blob
+FAKE_GCS_VERSION := 1.56.1
+FAKE_GCS := $(CACHE)/fake-gcs-server-$(FAKE_GCS_VERSION)/fake-gcs-server
 KILLS ?= 6
 ACKS ?= 0
 
@@ -102,8 +106,8 @@ test:
 	go test $$(go list ./... | grep -Ev '$(CONCURRENT)')
 	go test -race -timeout 20m $$(go list ./... | grep -E '$(CONCURRENT)')
 
-test-interop: $(INTEROP_VENV)/installed $(READERS_VENV)/installed
-	DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python DELTAD_TEST_READERS=$(READERS_VENV)/bin/python \
+test-interop: $(INTEROP_VENV)/installed $(OLDER_VENV)/installed $(READERS_VENV)/installed
+	DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python DELTAD_TEST_OLDER=$(OLDER_VENV)/bin/python DELTAD_TEST_READERS=$(READERS_VENV)/bin/python \
 	go test -count 1 -timeout 20m -tags $(TAGS),interop ./test/interop/...
 
 test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed
@@ -159,13 +163,16 @@ $(NEWEST_POSTGRES_BIN)pg_dump:
 $(POSTGRES_HOME)/bin/initdb:
 	$(CONDA_INSTALL) --prefix $(dir $(@D)) postgresql=$(POSTGRES_VERSION)
 
-test-stores: $(MINIO) $(AZURITE) $(INTEROP_VENV)/installed
+test-stores: $(MINIO) $(AZURITE) $(FAKE_GCS) $(INTEROP_VENV)/installed
 	go test -count 1 -timeout 20m -tags $(TAGS),stores -run FaultSweep ./exec
-	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_MINIO=$(MINIO) DELTAD_TEST_AZURITE=$(AZURITE) DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python \
+	$(WITH_CLIENT_PROGRAMS) DELTAD_TEST_MINIO=$(MINIO) DELTAD_TEST_AZURITE=$(AZURITE) DELTAD_TEST_GCS=$(FAKE_GCS) DELTAD_TEST_PYTHON=$(INTEROP_VENV)/bin/python \
 	go test -count 1 -timeout $(if $(filter 0,$(ACKS)),60m,0) -tags $(TAGS),stores ./test/stores -kills $(KILLS) -acks $(ACKS) $(ARGS)
 
 $(MINIO):
 	$(CONDA_INSTALL) --prefix $(dir $(@D)) minio-server=$(MINIO_VERSION)
+
+$(FAKE_GCS):
+	GOBIN=$(@D) go install github.com/fsouza/fake-gcs-server@v$(FAKE_GCS_VERSION)
 
 $(AZURITE): | $(CLIENT_PROGRAMS)/installed
 	$(WITH_CLIENT_PROGRAMS) npm install --silent --prefix $(CACHE)/azurite-$(AZURITE_VERSION) azurite@$(AZURITE_VERSION)
@@ -184,7 +191,7 @@ lint: $(GOLANGCI) $(RUFF)
 	$(RUFF) format --no-cache --check .
 
 # Each target installs what it needs. This one lets CI wait for the downloads while it compiles.
-tools: $(RUFF) $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed $(AZURITE) $(MINIO) $(GOLANGCI) $(NEWEST_POSTGRES_BIN)pg_dump
+tools: $(RUFF) $(OLDER_VENV)/installed $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed $(AZURITE) $(MINIO) $(FAKE_GCS) $(GOLANGCI) $(NEWEST_POSTGRES_BIN)pg_dump
 
 # Compiling it would take minutes.
 $(GOLANGCI):
@@ -200,7 +207,8 @@ $(SUPERSET_VENV)/installed: REQUIREMENTS := $(CLIENTS)/requirements-superset.txt
 $(SPARK_VENV)/installed: REQUIREMENTS := $(SPARK_REQUIREMENTS)
 $(BENCH_VENV)/installed: REQUIREMENTS := $(BENCH_REQUIREMENTS)
 $(READERS_VENV)/installed: REQUIREMENTS := test/interop/readers.txt
-$(BENCH_VENV)/installed $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed $(SPARK_VENV)/installed:
+$(OLDER_VENV)/installed: REQUIREMENTS := test/interop/older.txt
+$(BENCH_VENV)/installed $(INTEROP_VENV)/installed $(OLDER_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed $(SPARK_VENV)/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-compile -r $(REQUIREMENTS)
 	touch $@

@@ -55,6 +55,7 @@ type written struct {
 	S3PathStyle    string   `koanf:"s3-path-style"`
 	AzureAccount   string   `koanf:"azure-account"`
 	AzureEndpoint  string   `koanf:"azure-endpoint"`
+	GCSEndpoint    string   `koanf:"gcs-endpoint"`
 	Dialect        string   `koanf:"dialect"`
 	Spark          string   `koanf:"spark"`
 	MemoryLimit    string   `koanf:"memory-limit"`
@@ -77,12 +78,13 @@ func Flags() *pflag.FlagSet {
 	flags.String("warehouse", "./warehouse", "`folder` or URL of the catalog and the managed tables")
 	flags.StringArray("allow-location", nil, "`folder` or URL under which external tables and files to load may lie; may be repeated")
 	flags.String("scratch", "", "local `folder` for uncommitted files, spills and the file cache (default in a local warehouse, else in the user's cache)")
-	flags.String("cache-size", "20GiB", "`size` of the local copies of files in S3 and Azure")
+	flags.String("cache-size", "20GiB", "`size` of the local copies of files in buckets")
 	flags.String("s3-endpoint", "", "`URL` of an S3-compatible store")
 	flags.String("s3-region", "", "`region` of the S3 buckets (default as the AWS SDK finds it, or as S3 tells)")
 	flags.String("s3-path-style", "", "true to put the bucket in the path, false in the host (default true with an endpoint)")
 	flags.String("azure-account", "", "storage `account` that az:// means")
 	flags.String("azure-endpoint", "", "`URL` of that account's Blob service, if it is not Azure's own")
+	flags.String("gcs-endpoint", "", "`URL` of Google Cloud Storage, if it is not Google's own")
 	flags.String("dialect", "postgres", "whose meaning SQL has where they clash: postgres or spark")
 	flags.String("spark", "", "`URL` of a Spark Connect server, such as sc://host:15002, for sessions that SET deltad.engine = 'spark'")
 	flags.String("memory-limit", "", "`size` of the query engine's memory, such as 2GB (default 80% of the machine's)")

@@ -35,6 +35,11 @@ type store struct {
 	AccountKey       string `koanf:"account-key"`
 	SASToken         string `koanf:"sas-token"`
 	ConnectionString string `koanf:"connection-string"`
+
+	CredentialsFile string `koanf:"credentials-file"`
+
+	STSEndpoint string `koanf:"sts-endpoint"`
+	RoleARN     string `koanf:"role-arn"`
 }
 
 // stores returns the file's entries, with the flags laid over those for all buckets of a kind.
@@ -57,6 +62,9 @@ func (w written) stores(k *koanf.Koanf) ([]objectstore.Access, error) {
 		}
 		return &all[slices.IndexFunc(all, func(a objectstore.Access) bool { return a.Bucket == bucket })]
 	}
+	if w.GCSEndpoint != "" {
+		shared("gs://").Endpoint = w.GCSEndpoint
+	}
 	if w.S3Endpoint+w.S3Region+w.S3PathStyle != "" {
 		s3 := shared("s3://")
 		s3.Endpoint, s3.Region = cmp.Or(w.S3Endpoint, s3.Endpoint), cmp.Or(w.S3Region, s3.Region)
@@ -70,7 +78,7 @@ func (w written) stores(k *koanf.Koanf) ([]objectstore.Access, error) {
 		azure := shared("az://")
 		azure.Account, azure.Endpoint = cmp.Or(w.AzureAccount, azure.Account), cmp.Or(w.AzureEndpoint, azure.Endpoint)
 	}
-	return all, errors.Join(checkEndpoint("s3-endpoint", w.S3Endpoint), checkEndpoint("azure-endpoint", w.AzureEndpoint))
+	return all, errors.Join(checkEndpoint("s3-endpoint", w.S3Endpoint), checkEndpoint("azure-endpoint", w.AzureEndpoint), checkEndpoint("gcs-endpoint", w.GCSEndpoint))
 }
 
 func readStore(entry *koanf.Koanf) (s store, err error) {
@@ -88,15 +96,15 @@ func readStore(entry *koanf.Koanf) (s store, err error) {
 	}
 	scheme, name, _ := strings.Cut(s.Bucket, "://")
 	switch {
-	case !slices.Contains([]string{"s3", "az", "abfss"}, scheme) || strings.Contains(strings.TrimSuffix(name, "/"), "/"):
-		return s, errors.New("bucket must be s3://NAME, az://NAME or abfss://NAME@ACCOUNT.dfs.core.windows.net, or s3:// or az:// for all")
+	case !slices.Contains([]string{"s3", "gs", "az", "abfss"}, scheme) || strings.Contains(strings.TrimSuffix(name, "/"), "/"):
+		return s, errors.New("bucket must be s3://NAME, gs://NAME, az://NAME or abfss://NAME@ACCOUNT.dfs.core.windows.net, or s3://, gs:// or az:// for all")
 	case (s.AccessKeyID == "") != (s.SecretAccessKey == ""):
 		return s, errors.New("access-key-id and secret-access-key go together")
 	}
 	if name != "" {
 		s.Bucket = strings.TrimSuffix(s.Bucket, "/")
 	}
-	return s, checkEndpoint("endpoint", s.Endpoint)
+	return s, errors.Join(checkEndpoint("endpoint", s.Endpoint), checkEndpoint("sts-endpoint", s.STSEndpoint))
 }
 
 func checkEndpoint(name, endpoint string) error {

@@ -33,6 +33,7 @@ warehouse: /var/lib/deltad/warehouse
 #s3-path-style: true
 #azure-account: acme
 #azure-endpoint: https://blob.example.com
+#gcs-endpoint: https://storage.example.com
 # Settings and credentials by bucket; see docs/cloud.md.
 #stores: [{bucket: "s3://open-data", anonymous: true}]
 

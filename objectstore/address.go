@@ -9,10 +9,19 @@ import (
 
 // address is a location in a cloud store.
 type address struct {
-	azure bool
+	vendor vendor
 	// bucket is the bucket or container. An Azure account's host is account.dfs.domain.
 	bucket, account, domain, key string
 }
+
+// vendor is a kind of store, by the scheme of the entry for all its buckets.
+type vendor string
+
+const (
+	vendorS3     vendor = "s3://"
+	vendorAzure  vendor = "az://"
+	vendorGoogle vendor = "gs://"
+)
 
 const azureDomain = "core.windows.net"
 
@@ -20,7 +29,7 @@ var (
 	bucketName = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9._-]*$`)
 	// Only Azure's own domains, since a log can name any location and credentials follow it.
 	azureHost = regexp.MustCompile(`^([a-z0-9]+)(?:\.(?:dfs|blob)\.(core\.windows\.net|core\.chinacloudapi\.cn|core\.usgovcloudapi\.net))?$`)
-	signedURL = regexp.MustCompile(`(?i)[?&](sig|x-amz-signature|x-amz-credential|awsaccesskeyid)=`)
+	signedURL = regexp.MustCompile(`(?i)[?&](sig|x-amz-signature|x-amz-credential|x-goog-signature|awsaccesskeyid)=`)
 )
 
 // IsLocal reports whether a location is on local disk.
@@ -31,10 +40,12 @@ func parseAddress(location, account string) (address, error) {
 	scheme := Scheme(location)
 	rest, ok := strings.CutPrefix(location[len(scheme):], "://")
 	authority, key, _ := strings.Cut(rest, "/")
-	a := address{bucket: authority, key: strings.TrimPrefix(path.Clean("/"+key), "/")}
+	a := address{vendor: vendorS3, bucket: authority, key: strings.TrimPrefix(path.Clean("/"+key), "/")}
 	form := "s3://bucket/path"
 	switch scheme {
 	case "s3", "s3a", "s3n":
+	case "gs", "gcs":
+		a.vendor, form = vendorGoogle, "gs://bucket/path"
 	case "abfss", "abfs", "wasbs", "wasb", "az", "azure":
 		form = "abfss://container@account.dfs.core.windows.net/path, or az://container/path once an account is configured"
 		if container, host, named := strings.Cut(authority, "@"); named {
@@ -42,7 +53,7 @@ func parseAddress(location, account string) (address, error) {
 		}
 		host := azureHost.FindStringSubmatch(strings.ToLower(account))
 		if ok = ok && host != nil; ok {
-			a.azure, a.account, a.domain = true, host[1], host[2]
+			a.vendor, a.account, a.domain = vendorAzure, host[1], host[2]
 		}
 		if a.domain == "" {
 			a.domain = azureDomain
@@ -60,7 +71,7 @@ func parseAddress(location, account string) (address, error) {
 // asStored returns the address that Azure makes of one, since it takes a backslash for a slash and drops the final dots
 // of each name. Such a spelling must not pass for another place.
 func (a address) asStored() address {
-	if a.azure {
+	if a.vendor == vendorAzure {
 		names := strings.Split(path.Clean("/"+strings.ReplaceAll(a.key, `\`, "/")), "/")
 		for i, name := range names {
 			names[i] = strings.TrimRight(name, ".")
@@ -72,10 +83,10 @@ func (a address) asStored() address {
 
 // root is the location of the bucket.
 func (a address) root() string {
-	if a.azure {
+	if a.vendor == vendorAzure {
 		return "abfss://" + a.bucket + "@" + a.account + ".dfs." + a.domain
 	}
-	return "s3://" + a.bucket
+	return string(a.vendor) + a.bucket
 }
 
 func (a address) String() string { return Join(a.root(), a.key) }

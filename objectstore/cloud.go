@@ -106,7 +106,7 @@ func (c *cloud) Open(ctx context.Context, location string) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	path, release, err := c.Fetch(ctx, object)
+	path, release, err := c.Fetch(Overdrawing(ctx), object)
 	if err != nil {
 		return nil, err
 	}

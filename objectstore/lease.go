@@ -57,6 +57,7 @@ type holding struct {
 	wake       chan struct{}
 	stop       context.CancelFunc
 	stopped    chan struct{}
+	keeper     *keeper
 }
 
 // Lease is one use of a table's lease.
@@ -139,8 +140,8 @@ func (l *Leases) holding(table string) *holding {
 		ctx, stop := context.WithCancel(context.Background())
 		h = &holding{changed: make(chan struct{}), wake: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
 		l.tables[table] = h
-		k := &keeper{Leases: l, h: h, table: table, location: Join(table, leaseName)}
-		l.keepers.Go(func() { k.run(ctx) })
+		h.keeper = l.newKeeper(table, h)
+		l.keepers.Go(func() { h.keeper.run(ctx) })
 	}
 	return h
 }
@@ -210,9 +211,8 @@ func (l *Leases) Close(ctx context.Context) error {
 	}
 	l.keepers.Wait()
 	var failures []error
-	for table := range tables {
-		k := &keeper{Leases: l, table: table, location: Join(table, leaseName)}
-		failures = append(failures, k.surrender(ctx))
+	for _, h := range tables {
+		failures = append(failures, h.keeper.surrender(ctx))
 	}
 	return errors.Join(failures...)
 }

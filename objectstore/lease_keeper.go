@@ -23,6 +23,9 @@ const (
 	// polled uncontendedFactor times less often.
 	contendedFor      = time.Minute
 	uncontendedFactor = 5
+	// Google takes one write a second to an object, and a hand-over is three. So turns there are longer.
+	googleSpacing = time.Second
+	googleFactor  = 4
 )
 
 // leaseRecord is the stored form of a lease. It is overwritten rather than deleted, which keeps the generation rising.
@@ -51,6 +54,26 @@ type keeper struct {
 	contendedAt     time.Time // when another server last showed in the record
 	turnedAt        time.Time // when one first asked for the lease, or it last changed hands between servers
 	takenAt         time.Time
+
+	// poll is LeaseOptions.Poll for this store, and spacing the least time between two writes of the record.
+	poll, spacing time.Duration
+	version       string    // of the record, as last read or written
+	writableAt    time.Time // when that may be replaced
+}
+
+func (l *Leases) newKeeper(table string, h *holding) *keeper {
+	k := &keeper{Leases: l, h: h, table: table, location: Join(table, leaseName), poll: l.opts.Poll}
+	if isGoogle(table) {
+		k.poll, k.spacing = googleFactor*k.poll, googleSpacing
+	}
+	return k
+}
+
+// noteVersion is told of each version of the record. The store's time, which may be cut to the second, spares the wait for an old one.
+func (k *keeper) noteVersion(object Object) {
+	if object.Version != k.version {
+		k.version, k.writableAt = object.Version, time.Now().Add(min(k.spacing, time.Until(object.ModTime)+2*k.spacing))
+	}
 }
 
 func (k *keeper) run(ctx context.Context) {
@@ -61,7 +84,7 @@ func (k *keeper) run(ctx context.Context) {
 		stepCtx, cancel := context.WithDeadline(ctx, deadline)
 		err := k.step(stepCtx)
 		cancel()
-		if time.Since(deadline) > graceFactor*k.opts.Poll { // this process stood still, which is no fault of the store
+		if time.Since(deadline) > graceFactor*k.poll { // this process stood still, which is no fault of the store
 			err = nil
 		}
 		if !errors.Is(err, remote.ErrBusy) {
@@ -91,7 +114,7 @@ type pace struct {
 }
 
 func (k *keeper) pace() pace {
-	poll := k.opts.Poll
+	poll := k.poll
 	if IsLocal(k.table) {
 		return pace{slice: 3 * poll, lull: poll / 20, poll: poll / 32}
 	}
@@ -102,18 +125,18 @@ func (k *keeper) pace() pace {
 func (k *keeper) rest() time.Duration {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if time.Since(k.turnedAt) < graceFactor*k.opts.Poll {
+	if time.Since(k.turnedAt) < graceFactor*k.poll {
 		brisk := k.pace().poll
-		return min(k.opts.Poll, max(brisk, brisk*time.Duration(len(k.tables))/promptLeases))
+		return min(k.poll, max(brisk, brisk*time.Duration(len(k.tables))/promptLeases))
 	}
 	if k.h.waiters > 0 && time.Now().After(k.h.validUntil) || time.Now().Before(k.h.drainUntil) {
-		return k.opts.Poll
+		return k.poll
 	}
-	pause := k.opts.Poll * time.Duration(len(k.tables)) / promptLeases
+	pause := k.poll * time.Duration(len(k.tables)) / promptLeases
 	if !IsLocal(k.table) && time.Since(k.contendedAt) > contendedFor {
 		pause = max(pause, uncontendedFactor*k.opts.Poll)
 	}
-	return max(k.opts.Poll, min(pause, time.Until(k.renewAt)))
+	return max(k.poll, min(pause, time.Until(k.renewAt)))
 }
 
 // report tells the waiters how a step went, and returns whether the keeper is still needed.
@@ -146,7 +169,7 @@ func (k *keeper) step(ctx context.Context) error {
 	}
 	now := time.Now()
 	if record.WantedBy != "" || record.Owner != "" && record.Owner != k.owner {
-		if record.Session != k.seen.Session || now.Sub(k.contendedAt) > graceFactor*k.opts.Poll {
+		if record.Session != k.seen.Session || now.Sub(k.contendedAt) > graceFactor*k.poll {
 			k.turnedAt = now
 		}
 		k.contendedAt = now
@@ -173,7 +196,7 @@ func (k *keeper) step(ctx context.Context) error {
 		return nil
 	case record.Owner == k.owner,
 		record.Owner != "" && unchanged >= time.Duration(record.TTLMillis)*time.Millisecond,
-		record.Owner == "" && (record.WantedBy == "" || record.WantedBy == k.owner || unchanged >= graceFactor*k.opts.Poll):
+		record.Owner == "" && (record.WantedBy == "" || record.WantedBy == k.owner || unchanged >= graceFactor*k.poll):
 		// Starting from the time keeps generations apart even if the record was deleted or damaged.
 		if record.Generation++; record.Format == 0 {
 			record.Generation = now.UnixMicro()
@@ -194,7 +217,7 @@ func (k *keeper) keep(ctx context.Context, record leaseRecord, version string, n
 	unusedFor := func(d time.Duration) bool { return h.users == 0 && h.waiters == 0 && now.Sub(h.lastUsed) >= d }
 	yields := record.WantedBy != "" && (now.Sub(k.takenAt) >= pace.slice || unusedFor(pace.lull))
 	if yields {
-		h.drainUntil = now.Add(graceFactor * k.opts.Poll)
+		h.drainUntil = now.Add(graceFactor * k.poll)
 	}
 	free := yields && h.users == 0 || unusedFor(k.opts.Idle)
 	if free {
@@ -261,6 +284,7 @@ func (k *keeper) read(ctx context.Context) (leaseRecord, string, error) {
 	} else if err != nil {
 		return record, "", err
 	}
+	k.noteVersion(object)
 	err = json.Unmarshal(data, &record)
 	if record.Format > leaseFormat {
 		return record, "", fmt.Errorf("%w: lease %s has format %d, and this deltad knows only format %d: upgrade it", ErrUnsupported, k.location, record.Format, leaseFormat)
@@ -277,13 +301,27 @@ func (k *keeper) write(ctx context.Context, record leaseRecord, version string) 
 	if err != nil {
 		return err
 	}
-	if version != "" {
-		// A bucket's policy may allow only new objects. The gap is no danger, since safety does not rest on the lease.
-		_, err = k.store.CompareAndSwap(ctx, k.location, version, data)
-		if !errors.Is(err, fs.ErrPermission) || IsLocal(k.location) || k.store.Delete(ctx, k.table, k.location) != nil {
-			return err
+	if wait := time.Until(k.writableAt); wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
-	_, err = k.store.PutIfAbsent(ctx, k.location, data)
+	object, err := k.replace(ctx, data, version)
+	if err == nil {
+		k.noteVersion(object)
+	}
 	return err
+}
+
+func (k *keeper) replace(ctx context.Context, data []byte, version string) (Object, error) {
+	if version != "" {
+		// A bucket's policy may allow only new objects. The gap is no danger, since safety does not rest on the lease.
+		object, err := k.store.CompareAndSwap(ctx, k.location, version, data)
+		if !errors.Is(err, fs.ErrPermission) || IsLocal(k.location) || k.store.Delete(ctx, k.table, k.location) != nil {
+			return object, err
+		}
+	}
+	return k.store.PutIfAbsent(ctx, k.location, data)
 }

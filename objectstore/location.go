@@ -112,5 +112,5 @@ func Relative(parent, child string) (string, bool) {
 }
 
 func unsupported(location string) error {
-	return fmt.Errorf("%w: scheme %q is not supported: use a local path, s3:// or abfss://", ErrUnsupported, Scheme(location))
+	return fmt.Errorf("%w: scheme %q is not supported: use a local path, s3://, abfss:// or gs://", ErrUnsupported, Scheme(location))
 }

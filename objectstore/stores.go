@@ -9,6 +9,7 @@ import (
 
 	"deltad/objectstore/internal/azure"
 	"deltad/objectstore/internal/cache"
+	"deltad/objectstore/internal/gcs"
 	"deltad/objectstore/internal/remote"
 	"deltad/objectstore/internal/s3"
 )
@@ -16,10 +17,16 @@ import (
 // ErrCacheFull means that the files which are in use do not fit in the cache.
 var ErrCacheFull = cache.ErrFull
 
+// Passing marks fetches of files that are read once. Their copies are the first to leave the cache.
+func Passing(ctx context.Context) context.Context { return cache.Passing(ctx) }
+
+// Overdrawing marks fetches that take room beyond the cache's size, until their release, rather than fail with ErrCacheFull.
+func Overdrawing(ctx context.Context) context.Context { return cache.Overdrawing(ctx) }
+
 // Access says how to reach buckets. What it leaves empty is found as the vendor's SDK finds it.
 type Access struct {
-	// Bucket is "s3://name", "az://name" or "abfss://name@account.dfs.core.windows.net", or for all buckets of a
-	// kind that have no entry of their own, "s3://" or "az://".
+	// Bucket is "s3://name", "gs://name", "az://name" or "abfss://name@account.dfs.core.windows.net", or for all buckets
+	// of a kind that have no entry of their own, "s3://", "gs://" or "az://".
 	Bucket    string
 	Endpoint  string
 	Anonymous bool
@@ -31,9 +38,15 @@ type Access struct {
 	// Account is the Azure account that az:// means.
 	Account                                string
 	AccountKey, SASToken, ConnectionString string
+
+	// CredentialsFile holds the key of a service account of Google's.
+	CredentialsFile string
+
+	// STSEndpoint is where Lend asks on S3 and at Google, and RoleARN the role whose rights it narrows on S3.
+	STSEndpoint, RoleARN string
 }
 
-// Stores is the Store for every kind of location: local disk, S3 and Azure.
+// Stores is the Store for every kind of location: local disk, S3, Azure and Google Cloud Storage.
 type Stores struct {
 	access []Access
 	local  *local
@@ -74,6 +87,9 @@ func (s *Stores) Resolve(text string) (string, error) {
 // CacheSize returns the bytes in the cache of UseCache.
 func (s *Stores) CacheSize() int64 { return s.cache.Size() }
 
+// CacheLimit returns the size that UseCache was given.
+func (s *Stores) CacheLimit() int64 { return s.cache.Limit() }
+
 // BucketOf returns the location of the bucket that holds a resolved cloud location.
 func BucketOf(location string) string {
 	a, _ := parseAddress(location, "")
@@ -91,7 +107,7 @@ func (s *Stores) entry(bucket string) Access {
 
 // find reads a location, and returns the entry for its bucket.
 func (s *Stores) find(location string) (address, Access, error) {
-	allS3 := s.entry("s3://")
+
 	allAzure := s.entry("az://")
 	_, rest, _ := strings.Cut(location, "://")
 	name, _, _ := strings.Cut(rest, "/")
@@ -101,32 +117,33 @@ func (s *Stores) find(location string) (address, Access, error) {
 	if err != nil {
 		return a, Access{}, err
 	}
+	all := s.entry(string(a.vendor))
 	for _, access := range s.access {
 		if own, err := parseAddress(access.Bucket, cmp.Or(access.account(), account)); err == nil && own.root() == a.root() {
-			if !a.azure {
-				access.Endpoint = cmp.Or(access.Endpoint, allS3.Endpoint)
-			} else if cmp.Or(allAzure.Account, a.account) == a.account {
-				access.Endpoint = cmp.Or(access.Endpoint, allAzure.Endpoint)
+			if a.vendor != vendorAzure || cmp.Or(all.Account, a.account) == a.account {
+				access.Endpoint = cmp.Or(access.Endpoint, all.Endpoint)
 			}
 			access.Account = a.account
 			return a, access, nil
 		}
 	}
-	if !a.azure {
-		return a, allS3, nil
-	}
-	if allAzure.Account != "" && allAzure.Account != a.account {
+	if a.vendor == vendorAzure && all.Account != "" && all.Account != a.account {
 		return a, Access{}, nil // one account's endpoint and credentials are not for another
 	}
-	return a, allAzure, nil
+	return a, all, nil
 }
 
 func openBucket(ctx context.Context, a address, o Access) (remote.Bucket, error) {
-	if !a.azure {
+	switch a.vendor {
+	case vendorGoogle:
+		return gcs.Open(ctx, a.bucket, gcs.Options{Endpoint: o.Endpoint, STSEndpoint: o.STSEndpoint, CredentialsFile: o.CredentialsFile, Anonymous: o.Anonymous})
+	case vendorS3:
 		return s3.Open(ctx, a.bucket, s3.Options{
 			Endpoint: o.Endpoint, Region: o.Region, Profile: o.Profile, PathStyle: o.PathStyle, Anonymous: o.Anonymous,
 			AccessKeyID: o.AccessKeyID, SecretAccessKey: o.SecretAccessKey, SessionToken: o.SessionToken,
+			STSEndpoint: o.STSEndpoint, RoleARN: o.RoleARN,
 		})
+	default:
 	}
 	o, err := o.forAccount(a.account)
 	if err != nil {
@@ -134,7 +151,7 @@ func openBucket(ctx context.Context, a address, o Access) (remote.Bucket, error)
 	}
 	return azure.Open(a.bucket, azure.Options{
 		Account: a.account, Endpoint: cmp.Or(o.Endpoint, "https://"+a.account+".blob."+a.domain), Anonymous: o.Anonymous,
-		AccountKey: o.AccountKey, SASToken: o.SASToken, ConnectionString: o.ConnectionString,
+		AccountKey: cmp.Or(o.setting("AccountKey"), o.AccountKey), SASToken: o.SASToken, ConnectionString: o.ConnectionString,
 	})
 }
 

@@ -7,7 +7,9 @@ import (
 
 // ListsFromName reports whether the store of a location can start a listing in the middle of a folder.
 // The others go through all that comes before.
-func ListsFromName(location string) bool { return Scheme(location) == "s3" }
+func ListsFromName(location string) bool { return Scheme(location) == "s3" || isGoogle(location) }
+
+func isGoogle(location string) bool { return Scheme(location) == "gs" }
 
 // IsLast reports, with one listing, whether a file of a log is unchanged and has no successor. The names of a log's files
 // start with a number of fixed width and a dot.

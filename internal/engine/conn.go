@@ -124,7 +124,9 @@ func (c *Conn) explain(ctx context.Context, sql string, err error) error {
 	if !ok {
 		return err
 	}
-	if f.fatal() {
+	if err := f.ofFeed(); err != nil {
+		return err
+	} else if f.fatal() {
 		c.engine.retire(c.instance)
 	} else if f.mayBeDamage() {
 		if damage := c.findDamage(ctx, sql); damage != nil {

@@ -148,15 +148,9 @@ func (r *Rows) Next(ctx context.Context) (*Batch, error) {
 	duckdb.DestroyDataChunk(&r.chunk)
 	r.step++
 	r.batch.source, r.batch.step = r, r.step
-	err := r.conn.interruptibly(ctx, func() error {
-		// No chunk means either the end or an error.
-		if r.chunk = duckdb.FetchChunk(r.result); r.chunk.Ptr == nil {
-			r.finished = true
-			if message := duckdb.ResultError(&r.result); message != "" {
-				return failure(message)
-			}
-		}
-		return nil
+	err := r.conn.interruptibly(ctx, func() (err error) {
+		r.chunk, err = r.fetch()
+		return err
 	})
 	if err != nil || r.chunk.Ptr == nil {
 		r.Close()
@@ -169,6 +163,18 @@ func (r *Rows) Next(ctx context.Context) (*Batch, error) {
 		r.batch.columns[i].prefetch()
 	}
 	return &r.batch, nil
+}
+
+// fetch returns no chunk at the end, and with an error.
+func (r *Rows) fetch() (duckdb.DataChunk, error) {
+	chunk := duckdb.FetchChunk(r.result)
+	if chunk.Ptr == nil {
+		r.finished = true
+		if message := duckdb.ResultError(&r.result); message != "" {
+			return chunk, failure(message)
+		}
+	}
+	return chunk, nil
 }
 
 // Close abandons the rows that were not read. It may be called twice.

@@ -33,10 +33,12 @@ DEFAULT: dict[str, Row] = {
     "optimize": bulk.optimize,
     "copy-in": transfer.copy_in,
     "rows-out": transfer.rows_out,
+    "export": transfer.export,
     "point": many_files.point_query,
     "select-1": inserts.select_one,
     "commit": many_files.commit,
     "s3-columns": scans.columns_on_s3,
+    "s3-stream": scans.beyond_the_cache,
     "small-files": scans.after_small_inserts,
     "idle": memory.idle,
 }

@@ -1,5 +1,6 @@
-"""Scans that could do needless work: over many small commits, and over a few columns on S3."""
+"""Scans that could do needless work: over many small commits, over a few columns on S3, and beyond the cache."""
 
+import statistics
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import pyarrow.parquet as pq
 from data import load_statement
 from deltalake import DeltaTable
 from inserts import insert_rate
-from measure import Figure, Run, agree
+from measure import Figure, Run, agree, timed
 from s3 import BUCKET, distant_s3
 from servers import deltad
 
@@ -40,3 +41,31 @@ def columns_on_s3(run: Run) -> Iterator[Figure]:
     needed = sum(chunk.total_compressed_size for chunk in chunks if chunk.path_in_schema in columns)
     peer = f"their {needed / sum(chunk.total_compressed_size for chunk in chunks):.0%} of the files"
     yield Figure("Fetched from S3 for 2 of 16 columns", "MB", fetched / 1e6, peer, needed / 1e6, at_most=1.25)
+
+
+def beyond_the_cache(run: Run) -> Iterator[Figure]:
+    """Each scan is that of a new server with an empty cache, which is a tenth of the table or holds all of it."""
+    remote = f"{BUCKET}/lineitem"
+    query = "SELECT sum(hash_of_row) FROM (SELECT l_orderkey + l_partkey + l_suppkey + l_linenumber + l_quantity"
+    query += " + l_extendedprice + l_discount + l_tax + length(l_returnflag || l_linestatus || l_shipinstruct"
+    query += " || l_shipmode || l_comment) + (l_receiptdate - l_shipdate) + (l_commitdate - l_shipdate)"
+    query += " AS hash_of_row FROM {}) every_column"
+    with distant_s3(run) as s3:
+        with deltad(run, "--scratch", "writer", variables=s3.variables()) as server:
+            server.sql(load_statement(run, "lineitem"))
+            small_files = "TBLPROPERTIES ('delta.targetFileSize' = '2000000')"
+            server.sql(f"CREATE TABLE remote LOCATION '{remote}' {small_files} AS SELECT * FROM lineitem")
+            answer = server.sql(query.format("lineitem"))
+            size = int(str(server.sql('SELECT "sizeInBytes" FROM (DESCRIBE DETAIL remote)')[0][0]))
+
+        def cold(cache: int) -> float:
+            times = []
+            for attempt in range(run.repeat):
+                flags = ["--scratch", f"reader-{cache}-{attempt}", "--cache-size", str(cache)]
+                with deltad(run, *flags, variables=s3.variables()) as server:
+                    server.sql("SELECT count(*) FROM remote")
+                    times.append(timed(lambda s=server: agree("the sum", s.sql(query.format("remote")), answer)))
+            return statistics.median(times)
+
+        streamed, fitting = cold(size // 10), cold(size * 2)
+    yield Figure("Cold scan on S3 of ten times the cache", "s", streamed, "one that fits", fitting, at_most=1.3)

@@ -86,10 +86,10 @@ func TestSparkNeedsACluster(t *testing.T) {
 
 func TestUnreachableSparkFailsOnlyItsStatements(t *testing.T) {
 	_, conn := onMockSpark(t, func(string, gjson.Result) (string, error) { return "", status.Error(codes.Unavailable, "down") })
-	for _, sql := range []string{"SELECT * FROM t", "INSERT INTO t SELECT n FROM t", "CREATE TABLE u AS SELECT * FROM t", "COPY t TO STDOUT"} {
+	for _, sql := range []string{"SELECT * FROM t", "INSERT INTO t SELECT n FROM t", "CREATE TABLE u AS SELECT * FROM t", "COPY t TO STDOUT", "UPDATE t SET n = 2"} {
 		requireFailure(t, conn, sql, "58030", "cannot reach Spark at 127.0.0.1:")
 	}
-	harness.Exec(t, conn, "INSERT INTO t VALUES (2)", "UPDATE t SET n = n * 10")
+	harness.Exec(t, conn, "INSERT INTO t VALUES (2)", "UPDATE t SET n = n * 10 WHERE gcd(n, 1) = 1") // which Spark lacks
 	assert.Equal(t, []string{"t|1"}, harness.Rows(t, conn, "SELECT tablename, 1 FROM pg_tables WHERE schemaname = 'default'"))
 	harness.Exec(t, conn, "RESET deltad.engine")
 	assert.Equal(t, []string{"30"}, harness.Rows(t, conn, "SELECT sum(n) FROM t"))
@@ -103,7 +103,8 @@ func TestWhatNeverReachesSpark(t *testing.T) {
 	explained := func(sql string) string { return strings.Join(harness.Rows(t, conn, "EXPLAIN "+sql), "\n") }
 	assert.Regexp(t, "Engine: Spark at 127.0.0.1:\\d+\n  Scan of .*t at version 1: 1 of 1 files\n  Remote SQL: SELECT .* FROM delta.`file:/.*` VERSION AS OF 1", explained("SELECT * FROM t"))
 	assert.Contains(t, explained("INSERT INTO t SELECT * FROM t VERSION AS OF 0"), "VERSION AS OF 0")
-	for _, sql := range []string{"SELECT 1", "SELECT * FROM pg_class", "DELETE FROM t", "INSERT INTO t VALUES ((SELECT max(n) FROM t))"} {
+	assert.Contains(t, explained("DELETE FROM t WHERE n = 1"), "_metadata.row_index")
+	for _, sql := range []string{"SELECT 1", "SELECT * FROM pg_class", "DELETE FROM t WHERE gcd(n, 2) = 1", "INSERT INTO t VALUES ((SELECT max(n) FROM t))"} {
 		assert.Regexp(t, "Engine: .*this server", explained(sql), sql)
 	}
 	harness.Exec(t, conn, "CREATE TEMP TABLE mine (n int)", "ALTER TABLE t SET TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')",

@@ -1,15 +1,17 @@
 //go:build stores
 
-// Package stores tests the server on MinIO and Azurite, which it starts on loopback. Run it with make test-stores.
+// Package stores tests the server on MinIO, Azurite and fake-gcs-server, which it starts on loopback. Run it with make test-stores.
 package stores
 
 import (
 	"context"
 	"encoding/base64"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -48,6 +50,12 @@ func (c *cloud) options(t *testing.T) harness.Options {
 func onEachCloud(t *testing.T, test func(*testing.T, *cloud)) {
 	t.Run("s3", func(t *testing.T) { test(t, startMinIO(t)) })
 	t.Run("azure", func(t *testing.T) { test(t, startAzurite(t)) })
+}
+
+// onEveryCloud also runs a test on Google's, where delta-rs and the counting proxy do not go.
+func onEveryCloud(t *testing.T, test func(*testing.T, *cloud)) {
+	onEachCloud(t, test)
+	t.Run("gcs", func(t *testing.T) { test(t, startGoogle(t)) })
 }
 
 func freePort(t *testing.T) string {
@@ -150,4 +158,23 @@ func startAzurite(t *testing.T) *cloud {
 			"AZURE_STORAGE_ACCOUNT_NAME=" + user, "AZURE_STORAGE_ACCOUNT_KEY=" + key,
 		},
 	}
+}
+
+func startGoogle(t *testing.T) *cloud {
+	port := launch(t, "DELTAD_TEST_GCS",
+		func(port string) []string {
+			return []string{"-scheme", "http", "-host", "127.0.0.1", "-port", port, "-backend", "memory", "-log-level", "error", "-external-url", "http://127.0.0.1:" + port}
+		}, nil,
+		func(port string) error {
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://127.0.0.1:"+port+"/storage/v1/b", strings.NewReader(`{"name":"`+bucket+`"}`))
+			if err != nil {
+				return err
+			}
+			response, err := http.DefaultClient.Do(request)
+			if err != nil {
+				return err
+			}
+			return response.Body.Close()
+		})
+	return &cloud{root: "gs://" + bucket, access: objectstore.Access{Bucket: "gs://", Endpoint: "http://127.0.0.1:" + port, Anonymous: true}}
 }

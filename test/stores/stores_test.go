@@ -22,7 +22,7 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	onEachCloud(t, func(t *testing.T, c *cloud) {
+	onEveryCloud(t, func(t *testing.T, c *cloud) {
 		stores := objectstore.NewStores([]objectstore.Access{c.access})
 		require.NoError(t, stores.UseCache(t.TempDir(), 1<<30))
 		storetest.Contract(t, stores, c.folder)
@@ -43,7 +43,7 @@ func TestScripts(t *testing.T) {
 			})
 		}
 	}
-	onEachCloud(t, runAll)
+	onEveryCloud(t, runAll)
 	t.Run("vendors", func(t *testing.T) {
 		vendors.OnEach(t, func(t *testing.T, v *vendors.Store) { runAll(t, &cloud{root: v.Root, access: v.Access}) })
 	})
@@ -80,7 +80,7 @@ func TestDeltaRSReadsAndAppends(t *testing.T) {
 }
 
 func TestLoadsFromABucket(t *testing.T) {
-	onEachCloud(t, func(t *testing.T, c *cloud) {
+	onEveryCloud(t, func(t *testing.T, c *cloud) {
 		server, stores := harness.Start(t, c.options(t)), objectstore.NewStores([]objectstore.Access{c.access})
 		conn, folder := server.Connect(t), server.External+"/in"
 		put := func(name, text string) {
@@ -104,7 +104,7 @@ func TestLoadsFromABucket(t *testing.T) {
 }
 
 func TestErasureReachesTheBucketAndTheCache(t *testing.T) {
-	onEachCloud(t, func(t *testing.T, c *cloud) {
+	onEveryCloud(t, func(t *testing.T, c *cloud) {
 		options := c.options(t)
 		options.Scratch = t.TempDir()
 		server, stores := harness.Start(t, options), objectstore.NewStores([]objectstore.Access{c.access})

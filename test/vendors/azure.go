@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -59,6 +60,8 @@ func (a Azure) serve(s *Store, w http.ResponseWriter, r *http.Request, body []by
 		refuse(w, http.StatusNotFound, "ContainerNotFound", "There is no such container.\nRequestId:1")
 	case query.Get("comp") == "list" && (!a.Hierarchical || !query.Has("startFrom")):
 		s.listAzure(w, query)
+	case query.Get("restype") == "account":
+		w.Header().Set("x-ms-is-hns-enabled", strconv.FormatBool(a.Hierarchical))
 	case query.Has("comp"):
 		refuse(w, http.StatusBadRequest, "UnsupportedQueryParameter", "A parameter is not supported.")
 	case exists && r.Header.Get("If-None-Match") == "*":

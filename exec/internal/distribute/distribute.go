@@ -17,8 +17,8 @@ import (
 )
 
 // On returns what makes a cluster the engine of a statement.
-func On(c *cluster.Cluster) func(*run.Execution) run.Engine {
-	return func(ex *run.Execution) run.Engine { return &sparkEngine{cluster: c, ex: ex} }
+func On(c *cluster.Cluster) func(*run.Execution) run.Cluster {
+	return func(ex *run.Execution) run.Cluster { return &sparkEngine{cluster: c, ex: ex} }
 }
 
 type sparkEngine struct {

@@ -46,23 +46,26 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 		returned, err := t.Edit(ctx, changes, e.returningOf(cols, rows), rewrite("DELETE", ex.PredicateText(m.condition), "numDeletedRows", count))
 		return count, returned, err
 	}
-	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, _ plan.Node, err error) {
+	s := e.newSearch(old, m, kept)
+	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target, cluster run.Cluster) (count int64, _ plan.Node, err error) {
 		set, whole := write.ChangeSet{Overwritten: t.Everything}, false
 		if m.rows == plan.Node(old) && stmt.Returning == nil && !t.Earlier.Wrote() && !t.IsReferenced() {
 			count, whole = table.RowCount(slices.Collect(t.Snapshot.Files()))
 		}
 		if !whole {
-			source := ex.Scans.Of(old)
-			e.narrow(ctx, ex, source, m.rows, m.from, m.condition)
+			found, err := e.find(ctx, ex, s, cluster)
+			if err != nil {
+				return 0, nil, err
+			}
 			var stored plan.Node
-			if stored, count, err = ex.Store(ctx, e.with(plan.Pick(m.rows, kept...))); err != nil {
+			if stored, count, err = ex.Store(ctx, e.with(plan.Pick(found, kept...))); err != nil {
 				return 0, nil, err
 			}
 			set = e.changes(stored)
-			set.Source, set.Old, set.Deleted = source, stored, stored
+			set.Source, set.Old, set.Deleted = ex.Scans.Of(old), stored, stored
 		}
 		returned, err := t.Apply(ctx, set, rewrite("DELETE", ex.PredicateText(m.condition), "numDeletedRows", count))
 		return count, returned, err
 	}
-	return e.plan("DELETE", e.with(m.rows), byRows(few, bulk)), nil
+	return e.searching("DELETE", s, byRows(s, few, bulk)), nil
 }

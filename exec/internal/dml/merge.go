@@ -29,7 +29,7 @@ type merge struct {
 	// hasSource is true where the pair has a source row, and clause is the number of its clause, from 1.
 	hasSource, clause *plan.Column
 	on                plan.Expr
-	source, pairs     plan.Node
+	search            *search
 	pipeline          *write.Pipeline
 	changesKeys       bool
 }
@@ -65,7 +65,7 @@ func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan
 	if err != nil {
 		return nil, err
 	}
-	m.source, m.pairs = source, pairs
+
 	rows := write.Rows{Input: pairs, ID: id, Carry: []*plan.Column{m.old.File, m.old.Row, m.clause}}
 	for i, clause := range stmt.Clauses {
 		if clause.Action != ast.MergeUpdate && clause.Action != ast.MergeInsert {
@@ -83,7 +83,12 @@ func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan
 		return nil, err
 	}
 	m.pipeline.PassVariants(nil)
-	return e.plan("MERGE", e.with(pairs), m.run), nil
+	matched := match{rows: pairs}
+	if !m.has(ast.NotMatchedBySource) { // else every row of the target matters
+		matched.from, matched.condition = source, m.on
+	}
+	m.search = e.newSearch(m.old, matched, m.pipeline.Reads())
+	return e.searching("MERGE", m.search, m.run), nil
 }
 
 func (m *merge) has(match ast.MergeMatch) bool {
@@ -155,15 +160,11 @@ func (m *merge) bindPairs(ctx context.Context, source plan.Node) (_ plan.Node, e
 }
 
 func (m *merge) run(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
-	source := ex.Scans.Of(m.old)
-	if !m.has(ast.NotMatchedBySource) {
-		m.narrow(ctx, ex, source, m.pairs, m.source, m.on)
-	}
-	checked, err := m.pipeline.Run(ctx, t)
+	checked, err := m.checkFound(ctx, ex, t, m.search, ex.ClusterFor(ctx, m.search.query), m.pipeline)
 	if err != nil {
 		return 0, nil, err
 	}
-	stored, _, err := ex.Store(ctx, m.with(checked))
+	stored, _, err := ex.Store(ctx, checked)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -182,7 +183,7 @@ func (m *merge) run(ctx context.Context, ex *run.Execution, t *write.Target) (in
 	}
 	inserted, updated, deleted := byAction[ast.MergeInsert], byAction[ast.MergeUpdate], byAction[ast.MergeDelete]
 	_, err = t.Apply(ctx, write.ChangeSet{
-		Rows: stored, Source: source, Old: places, Deleted: m.doing(ast.MergeDelete, places), Updated: m.doing(ast.MergeUpdate, places),
+		Rows: stored, Source: ex.Scans.Of(m.old), Old: places, Deleted: m.doing(ast.MergeDelete, places), Updated: m.doing(ast.MergeUpdate, places),
 		New: m.pipeline.Identified(stored), KeepsKeys: !m.changesKeys,
 		Inserts: m.pipeline.Live(m.doing(ast.MergeInsert, stored)), Updates: m.pipeline.Live(m.doing(ast.MergeUpdate, stored)),
 	}, func(edit table.Edit) txn.Change {

@@ -16,11 +16,14 @@ import (
 	"deltad/internal/sql/types"
 )
 
+// bulkFunc is a runFunc that is told which cluster, if any, finds the rows.
+type bulkFunc func(context.Context, *run.Execution, *write.Target, run.Cluster) (int64, plan.Node, error)
+
 // byRows returns the way to run a statement that first tries to lock and change single rows. If those are many, or cannot
-// be found in memory, it takes the table and changes its files.
-func byRows(few, bulk runFunc) runFunc {
+// be found in memory, or are for a cluster to find, it takes the table and changes its files.
+func byRows(s *search, few runFunc, bulk bulkFunc) runFunc {
 	return func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
-		for mark := ex.Txn.RowLocks(); t.MayEdit(); {
+		for mark := ex.Txn.RowLocks(); t.MayEdit() && (!ex.WantsSpark(s.query) || t.Table.Dirty() || t.Table.IsTemporary()); {
 			count, returned, err := few(ctx, ex, t)
 			if errors.Is(err, index.ErrDeclined) {
 				ex.Txn.ReleaseRowLocks(mark)
@@ -35,7 +38,7 @@ func byRows(few, bulk runFunc) runFunc {
 		if err := t.Hold(ctx); err != nil {
 			return 0, nil, err
 		}
-		return bulk(ctx, ex, t)
+		return bulk(ctx, ex, t, ex.ClusterFor(ctx, s.query))
 	}
 }
 

@@ -65,26 +65,25 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 		returned, err := t.Edit(ctx, changes, e.returningOf(cols, rows), rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
 		return count, returned, err
 	}
-	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
-		source := ex.Scans.Of(old)
-		e.narrow(ctx, ex, source, m.rows, m.from, m.condition)
-		checked, err := pipeline.Run(ctx, t)
+	s := e.newSearch(old, m, pipeline.Reads())
+	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target, cluster run.Cluster) (int64, plan.Node, error) {
+		checked, err := e.checkFound(ctx, ex, t, s, cluster, pipeline)
 		if err != nil {
 			return 0, nil, err
 		}
-		stored, count, err := ex.Store(ctx, e.with(checked))
+		stored, count, err := ex.Store(ctx, checked)
 		if err != nil {
 			return 0, nil, err
 		}
 		set := e.changes(stored)
 		if count > 0 {
-			set.Source, set.Old, set.Updated = source, stored, stored
+			set.Source, set.Old, set.Updated = ex.Scans.Of(old), stored, stored
 			set.New, set.Updates, set.KeepsKeys = pipeline.Identified(stored), pipeline.Live(stored), keepsKeys
 		}
 		returned, err := t.Apply(ctx, set, rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
 		return count, returned, err
 	}
-	return e.plan("UPDATE", e.with(m.rows), byRows(few, bulk)), nil
+	return e.searching("UPDATE", s, byRows(s, few, bulk)), nil
 }
 
 // startToRemove is start for a statement that an append-only table refuses even if no row matches.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"deltad/internal/engine"
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -54,7 +55,7 @@ func (b *builder) matchScans(pending []*operator) {
 	var open []*operator
 	for len(pending) > 0 {
 		op := pending[0]
-		if pending = slices.Concat(op.Children, pending[1:]); op.Name != "READ_PARQUET" || readsDeletions(op) {
+		if pending = slices.Concat(op.Children, pending[1:]); !op.readsFiles() || readsDeletions(op) {
 			continue
 		}
 		for _, token := range tokens.FindAllString(op.text("Projections")+" "+op.text("Filters"), -1) {
@@ -76,6 +77,10 @@ func (b *builder) matchScans(pending []*operator) {
 			b.scans[op] = fitting[0]
 		}
 	}
+}
+
+func (op *operator) readsFiles() bool {
+	return op.Name == "READ_PARQUET" || strings.EqualFold(op.Name, engine.FeedName)
 }
 
 func readsDeletions(op *operator) bool {

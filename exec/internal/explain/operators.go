@@ -74,7 +74,7 @@ func (b *builder) node(op *operator) (*Node, yield) {
 		return n.Children[0], inputs[0]
 	case op.Name == "CTE" && len(n.Children) == 2:
 		return b.with(op, n.Children[0], n.Children[1]), inputs[1]
-	case op.Name == "READ_PARQUET" || op.Info["Table"] != nil:
+	case op.readsFiles() || op.Info["Table"] != nil:
 		out = b.scan(op, n)
 	case n.JoinType != "" || n.Kind == "Nested Loop":
 		out = b.join(op, n, inputs[0], inputs[1])

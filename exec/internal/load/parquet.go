@@ -8,59 +8,17 @@ import (
 
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
-	"deltad/exec/internal/txn"
 	"deltad/internal/parquetfile"
 	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
-	"deltad/objectstore"
 )
 
 // parquetGroup is the files that have one schema. Each group is read as its own types, and converted from them.
 type parquetGroup struct {
 	files  []parquetFile
 	fields []plan.ScanField
-}
-
-type parquetFile struct {
-	file
-	*parquetfile.Info
-	// path is a local copy, which lasts as long as the statement.
-	path string
-}
-
-func (s *source) openParquet(ctx context.Context) ([]parquetFile, error) {
-	// Unlike a table's files these may be replaced, so only their versions tell whether a copy is still good.
-	objects := make([]objectstore.Object, len(s.files))
-	if err := txn.Each(ctx, len(s.files), func(ctx context.Context, i int) (err error) {
-		objects[i], err = s.ex.Txn.Manager().Store.Stat(ctx, s.files[i].location)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	paths, err := s.ex.Scans.Fetch(ctx, objects)
-	if err != nil {
-		return nil, err
-	}
-	files := make([]parquetFile, len(paths))
-	for i, path := range paths {
-		if ctx.Err() != nil {
-			return nil, sqlerr.Canceled(ctx)
-		}
-		f := &files[i]
-		f.file, f.object = s.files[i], objects[i]
-		if f.Info, err = parquetfile.Describe(path); err != nil {
-			return nil, footerError(f.location, err)
-		}
-		if path, f.Info, err = f.Unshred(ctx, path, s.ex.ScratchPath); err != nil {
-			return nil, err
-		}
-		if f.path, err = f.Adapt(ctx, path, parquetfile.Reading{Columns: f.Schema.Children}, s.ex.ScratchPath); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
 }
 
 func footerError(location string, err error) error {
@@ -87,7 +45,7 @@ func (s *source) parquetColumns(ctx context.Context) (fields []types.Field, _ er
 		bySchema[f.Schema].files = append(bySchema[f.Schema].files, f)
 	}
 	for _, g := range s.groups {
-		if err := g.describe(ctx, s.ex); err != nil {
+		if err := s.withCopy(ctx, g.files[0], func(first parquetFile) error { return g.describe(ctx, s.ex, first) }); err != nil {
 			return nil, err
 		}
 		fields = mergeFields(fields, g.columns(), commonType)
@@ -104,8 +62,7 @@ func (s *source) parquetColumns(ctx context.Context) (fields []types.Field, _ er
 }
 
 // describe asks the engine for the columns, since it knows the old forms of lists, and corrects them by the footer.
-func (g *parquetGroup) describe(ctx context.Context, ex *run.Execution) error {
-	first := g.files[0]
+func (g *parquetGroup) describe(ctx context.Context, ex *run.Execution, first parquetFile) error {
 	if len(first.Schema.Children) == 0 { // pandas writes an empty frame so, and the engine refuses it
 		g.files = nil
 		return nil
@@ -197,7 +154,7 @@ func unionOf(parts []plan.Node) plan.Node {
 
 // groupRows scans the files as those of a table are scanned. A column that cannot be read fails only a plan that uses it.
 func (s *source) groupRows(g *parquetGroup, cols []*plan.Column) (plan.Node, error) {
-	scan := &plan.Scan{}
+	scan := &plan.Scan{Stream: g.stream(s.ex.Txn.Manager().Store)}
 	table.WithPlaces(scan)
 	position := &plan.Call{Name: "+", Args: []plan.Expr{plan.RefTo(scan.File), plan.RefTo(scan.Row)}, Result: scan.Row.Type, DuckDB: "($1 + $2 + 1)"}
 	at := *s.place

@@ -223,7 +223,7 @@ func formatOf(files []file, options []ast.Option) string {
 	if len(files) == 0 {
 		return "csv"
 	}
-	switch extension := strings.TrimPrefix(path.Ext(strings.TrimSuffix(strings.ToLower(files[0].name), ".gz")), "."); extension {
+	switch extension := strings.TrimPrefix(path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(files[0].name), ".gz"), ".zst")), "."); extension {
 	case "tsv":
 		return "csv"
 	case "jsonl", "ndjson":

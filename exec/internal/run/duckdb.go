@@ -25,6 +25,9 @@ func (c *connection) release() {
 	*c = connection{}
 }
 
+// DuckDB returns the server's own engine.
+func (ex *Execution) DuckDB() *engine.Engine { return ex.Server.DuckDB }
+
 // Conn returns the execution's connection to DuckDB.
 func (ex *Execution) Conn(ctx context.Context) (_ *engine.Conn, err error) {
 	if ex.engine.Conn == nil {

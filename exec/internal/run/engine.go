@@ -2,12 +2,15 @@ package run
 
 import (
 	"context"
+	"errors"
 
 	"deltad/deltalog"
 	"deltad/exec/internal/explain"
+	"deltad/exec/internal/scan"
 	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
 )
 
 // Engine runs the plans of one statement: DuckDB in this process, or a Spark cluster. All else that it runs,
@@ -21,6 +24,15 @@ type Engine interface {
 	Number(ctx context.Context, n plan.Node, into *txn.Table) (Numbered, error)
 	// Write makes data files of a plan's rows. They belong to the table only once a commit names them.
 	Write(ctx context.Context, n plan.Node, layout Layout) ([]*deltalog.Add, error)
+}
+
+// Cluster is an Engine that can also find the rows which a statement changes. The server then writes them.
+type Cluster interface {
+	Engine
+	// Refusal returns why the cluster cannot run a plan, or nil. It asks the cluster nothing.
+	Refusal(ctx context.Context, n plan.Node) error
+	// Search runs a plan once that has the places of a source's rows, and returns its rows for the server's own engine.
+	Search(ctx context.Context, n plan.Node, target *scan.Source) (plan.Node, error)
 }
 
 // Numbered is stored rows, with a further column that counts them from 1.
@@ -68,4 +80,28 @@ func (ex *Execution) WantsSpark(root plan.Node) (spreads bool) {
 		}
 	})
 	return spreads
+}
+
+// ClusterFor returns the cluster that takes a Plan.Search, or nil. The server runs what that refuses, and says why.
+func (ex *Execution) ClusterFor(ctx context.Context, search plan.Node) Cluster {
+	if search == nil || !ex.WantsSpark(search) {
+		return nil
+	}
+	cluster := ex.Server.Spark(ex)
+	err := cluster.Refusal(ctx, search)
+	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok && refusal.Code == sqlerr.FeatureNotSupported {
+		ex.Notice("this statement runs on this server: %s", refusal.Message)
+		return nil
+	}
+	return cluster // which reports any other failure when it runs
+}
+
+// Explain says how the engine that would get a plan's query would run it.
+func (ex *Execution) Explain(ctx context.Context, p *Plan) (*explain.Node, error) {
+	if cluster := ex.ClusterFor(ctx, p.Search); cluster != nil {
+		return cluster.Explain(ctx, p.Search)
+	} else if p.Local {
+		return ex.Local().Explain(ctx, p.Query)
+	}
+	return ex.EngineFor(p.Query).Explain(ctx, p.Query)
 }

@@ -27,7 +27,7 @@ import (
 type Server struct {
 	DuckDB *engine.Engine
 	// Spark returns the cluster as the engine of an execution. It is nil if the server has none.
-	Spark     func(*Execution) Engine
+	Spark     func(*Execution) Cluster
 	Locations confine.Locations
 	// MaxSpoolSize bounds the bytes of a result or of input that one statement stores.
 	MaxSpoolSize int64

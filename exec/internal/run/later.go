@@ -40,7 +40,8 @@ func (ex *Execution) Follow(ctx context.Context, write ast.Statement, rows bind.
 	if err := ex.Txn.CatchUp(ctx); err != nil {
 		return err
 	}
-	values := ex.Settings.With(settings.TxnAppID, "", true).With(settings.TxnVersion, "", true).With(settings.AutoMerge, "false", true)
+	values := ex.Settings.With(settings.TxnAppID, "", true).With(settings.TxnVersion, "", true).With(settings.AutoMerge, "false", true).
+		With(settings.Engine, settings.OwnEngine, true)
 	child := ex.ChildWith(ctx, bind.Params{}, values)
 	child.engine, child.Names.Trusted = ex.engine, true
 	defer child.ReleaseFiles(ctx)

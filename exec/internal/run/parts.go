@@ -56,7 +56,7 @@ func WithParts(ctx context.Context, r *resolve.Resolver, with *ast.With, main Bi
 	}
 	parts = slices.Concat(parts, []part{{Plan: last}}, unread)
 	whole := *last
-	whole.HasParts, whole.Local, whole.Buffers = true, true, false
+	whole.HasParts, whole.Local, whole.Buffers, whole.Search = true, true, false, nil
 	whole.Run = func(ctx context.Context, ex *Execution) (Outcome, error) {
 		for {
 			mark := ex.Txn.Savepoint()

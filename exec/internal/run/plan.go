@@ -24,6 +24,8 @@ type Plan struct {
 	Target *Target
 	// Local is set if Query runs on the server's own engine, whichever the session has chosen.
 	Local bool
+	// Search is set for UPDATE, DELETE and MERGE. It is the part of Query that a cluster can run all the same.
+	Search plan.Node
 	// Buffers is set if all that Run changes is to add a few rows, in memory, to the first of the plan's tables.
 	Buffers bool
 	// HasParts is set if the statement's WITH changes rows. Query is then only that of the main statement.

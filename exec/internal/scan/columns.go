@@ -1,12 +1,9 @@
 package scan
 
 import (
-	"slices"
 	"strings"
 
-	"deltad/deltalog"
 	"deltad/internal/sql/plan"
-	"deltad/objectstore"
 )
 
 // columnSet is top-level columns of data files. It errs towards too many, since the engine must never meet a hole.
@@ -37,11 +34,4 @@ func (c *columnSet) add(scan *plan.Scan) bool {
 
 func (c *columnSet) has(name string, id int64) bool {
 	return c.ids[id] || c.names[strings.ToLower(name)]
-}
-
-// isRemote reports whether the copies of a source's files may lack columns.
-func (src *Source) isRemote() bool {
-	return slices.ContainsFunc(src.Files, func(add *deltalog.Add) bool {
-		return add != nil && !objectstore.IsLocal(src.Snapshot.Locate(add.Path))
-	})
 }

@@ -5,15 +5,17 @@ import (
 	"os"
 
 	"github.com/parquet-go/parquet-go"
+
+	"deltad/internal/sql/plan"
 )
 
-// listDeletions writes the deletion vectors of a source as the file that its scan leaves out.
-func (s *Set) listDeletions(ctx context.Context, source *Source) error {
+// listDeletions writes the deletion vectors of a scan's files as the file that it leaves out.
+func (f files) listDeletions(ctx context.Context, scan *plan.Scan, room plan.Room) error {
 	type place struct {
 		File int64 `parquet:"file"`
 		Row  int64 `parquet:"row,delta"`
 	}
-	path, err := s.host.ScratchPath()
+	path, err := room.ScratchPath()
 	if err != nil {
 		return err
 	}
@@ -26,24 +28,25 @@ func (s *Set) listDeletions(ctx context.Context, source *Source) error {
 	w := parquet.NewGenericWriter[place](out, parquet.MaxRowsPerRowGroup(rowGroup))
 	rows := make([]uint64, 4096)
 	places := make([]place, len(rows))
-	for id, add := range source.Files {
-		if add == nil || add.DeletionVector == nil {
+	for _, file := range scan.Files {
+		add := f.adds[file.ID]
+		if add.DeletionVector == nil {
 			continue
 		}
-		deleted, err := source.Snapshot.DeletedRows(ctx, add)
+		deleted, err := f.snapshot.DeletedRows(ctx, add)
 		if err != nil {
 			return err
 		}
 		it := deleted.ManyIterator()
 		for n := it.NextMany(rows); n > 0; n = it.NextMany(rows) {
 			for i, row := range rows[:n] {
-				places[i] = place{File: int64(id), Row: int64(row)}
+				places[i] = place{File: file.ID, Row: int64(row)}
 			}
 			if _, err := w.Write(places[:n]); err != nil {
 				return err
 			}
 		}
 	}
-	source.Scan.Deleted = path
+	scan.Deleted = path
 	return w.Close()
 }

@@ -9,54 +9,94 @@ import (
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/internal/parquetfile"
+	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
 )
 
-// open makes the chosen files readable for the engine.
-func (s *Set) open(ctx context.Context, source *Source) (err error) {
+// lookedAtMost is the most that is fetched beforehand for a plan that may need only its first rows.
+const lookedAtMost = 256 << 20
+
+// files is what it takes to make some files of a source readable. It may be used beside the statement's goroutine.
+type files struct {
+	store    objectstore.Store
+	snapshot *deltalog.Snapshot
+	adds     []*deltalog.Add
+	table    string
+	copied   bool
+}
+
+// open makes the chosen files readable for the engine: all at once if they fit in the cache, and else as a stream.
+func (s *Set) open(ctx context.Context, source *Source, limited bool) (err error) {
 	defer func() { s.NoteFailure(source.Table.Ref, err) }()
-	if grew := source.fetched.add(source.Scan); source.opened && (!grew || !source.isRemote()) {
+	scan := source.Scan
+	if grew := source.fetched.add(scan); source.opened && (!grew || scan.Stream != nil) {
 		return nil
 	}
-	paths, err := s.fetchAll(ctx, source)
+	sizes, err := s.describe(source)
 	if err != nil {
 		return err
 	}
-	source.Scan.Files = nil
-	hasDeletions, hasVariants := false, len(table.Variants(source.Scan.Fields)) > 0
-	mayLackFields := table.MayLackFields(source.Snapshot)
-	foreign := table.Foreign{Scan: source.Scan, Snapshot: source.Snapshot, ScratchPath: s.host.ScratchPath}
-	if !source.copied && source.isRemote() {
-		foreign.Present = source.fetched.has
+	f := files{s.txn.Manager().Store, source.Snapshot, source.Files, source.Table.Name, source.copied}
+	err = objectstore.ErrCacheFull
+	if s.mayFit(source, sizes, limited) {
+		err = f.complete(ctx, scan, &source.fetched, s.host)
 	}
-	footers := make([]*parquetfile.Info, len(paths))
-	if err := txn.Each(ctx, len(paths), func(_ context.Context, id int) (err error) {
-		footers[id], err = foreign.Footer(source.Files[id], paths[id])
-		return err
-	}); err != nil {
-		return err
+	if errors.Is(err, objectstore.ErrCacheFull) {
+		s.NoteFailure(source.Table.Ref, err) // the stream's own errors come too late for that
+		err, scan.Stream = nil, &plan.Stream{Sizes: sizes, Open: func(ctx context.Context, part *plan.Scan, room plan.Room) error {
+			var columns columnSet
+			columns.add(part)
+			return f.complete(ctx, part, &columns, room)
+		}}
 	}
+	source.opened = err == nil
+	return err
+}
+
+func (s *Set) cacheLimit() int64 { return s.names.Locations.Stores.CacheLimit() }
+
+// mayFit guesses, by the share of the columns that are read, whether a source's files are worth fetching all at once.
+func (s *Set) mayFit(source *Source, sizes []int64, limited bool) bool {
+	var bytes float64
+	for _, size := range sizes {
+		bytes += float64(size)
+	}
+	if bytes == 0 {
+		return true
+	} else if limited {
+		return bytes <= float64(min(s.cacheLimit(), lookedAtMost))
+	} else if !source.copied {
+		bytes *= min(1, float64(len(source.fetched.names))/float64(max(1, len(source.Scan.Fields))))
+	}
+	return bytes <= float64(s.cacheLimit())
+}
+
+// describe gives a scan all that the log tells of its files, and returns how many bytes of each are in a bucket. Only
+// the files that the transaction has staged get their paths.
+func (s *Set) describe(source *Source) (sizes []int64, _ error) {
+	scan := source.Scan
+	scan.Files = nil
 	for id, add := range source.Files {
 		if add == nil {
 			continue
 		}
-		if mayLackFields {
-			table.AskForDropped(source.Scan, schemaOf(paths[id]))
-		}
-		file, err := table.ScanFile(source.Scan, id, add, paths[id])
-		if err == nil {
-			err = foreign.Prepare(ctx, add, footers[id], &file)
+		file, err := table.ScanFile(scan, id, add, source.Table.LocalPath(add))
+		if err == nil && file.Path == "" {
+			err = s.CheckFiles(source.Table, source.Snapshot, add)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if source.Scan.Location != nil {
-			file.Location = table.FileURI(source.Snapshot.Locate(add.Path), "file:")
+		location, size := source.Snapshot.Locate(add.Path), add.Size
+		if file.Path != "" || objectstore.IsLocal(location) {
+			size = 0
 		}
-		source.Scan.Files = append(source.Scan.Files, file)
-		hasDeletions = hasDeletions || add.DeletionVector != nil
+		if scan.Location != nil {
+			file.Location = table.FileURI(location, "file:")
+		}
+		scan.Files, sizes = append(scan.Files, file), append(sizes, size)
 	}
 	if source.addresses != nil {
 		source.addresses.Value.Elems = nil
@@ -64,12 +104,42 @@ func (s *Set) open(ctx context.Context, source *Source) (err error) {
 			source.addresses.Value.Elems = append(source.addresses.Value.Elems, types.BigIntValue(first))
 		}
 	}
-	source.opened, source.Scan.Magnitude = true, table.Magnitudes(source.Scan, source.Snapshot, source.Files)
-	if hasDeletions && source.Scan.Deleted == "" {
-		return s.listDeletions(ctx, source)
+	scan.Magnitude = table.Magnitudes(scan, source.Snapshot, source.Files)
+	return sizes, nil
+}
+
+// complete fetches some columns of the files that a scan has been described with. If they do not fit it changes nothing.
+func (f files) complete(ctx context.Context, scan *plan.Scan, columns *columnSet, room plan.Room) error {
+	if err := f.fetch(ctx, scan.Files, columns, room); err != nil {
+		return err
 	}
-	if scan := source.Scan; source.copied && !hasDeletions && !hasVariants && scan.File == nil && scan.Tracking == nil {
-		scan.Files, err = table.Concatenate(ctx, scan.Files, s.host.ScratchPath)
+	foreign := table.Foreign{Scan: scan, Snapshot: f.snapshot, ScratchPath: room.ScratchPath}
+	if !f.copied {
+		foreign.Present = columns.has
+	}
+	footers := make([]*parquetfile.Info, len(scan.Files))
+	if err := txn.Each(ctx, len(scan.Files), func(_ context.Context, i int) (err error) {
+		footers[i], err = foreign.Footer(f.adds[scan.Files[i].ID], scan.Files[i].Path)
+		return err
+	}); err != nil {
+		return err
+	}
+	hasDeletions, mayLackFields := false, table.MayLackFields(f.snapshot)
+	for i := range scan.Files {
+		file := &scan.Files[i]
+		if mayLackFields {
+			table.AskForDropped(scan, schemaOf(file.Path))
+		}
+		if err := foreign.Prepare(ctx, f.adds[file.ID], footers[i], file); err != nil {
+			return err
+		}
+		hasDeletions = hasDeletions || f.adds[file.ID].DeletionVector != nil
+	}
+	var err error
+	if hasDeletions && scan.Deleted == "" {
+		err = f.listDeletions(ctx, scan, room)
+	} else if f.copied && !hasDeletions && len(table.Variants(scan.Fields)) == 0 && scan.File == nil && scan.Tracking == nil {
+		scan.Files, err = table.Concatenate(ctx, scan.Files, room.ScratchPath)
 	}
 	return err
 }
@@ -101,62 +171,55 @@ func (s *Set) CheckFiles(tb *txn.Table, snapshot *deltalog.Snapshot, add *deltal
 	return nil
 }
 
-// fetchAll returns a local path for each file of a source.
-func (s *Set) fetchAll(ctx context.Context, source *Source) ([]string, error) {
-	paths := make([]string, len(source.Files))
+// fetch gives a path to each file that lacks one.
+func (f files) fetch(ctx context.Context, wanted []plan.ScanFile, columns *columnSet, room plan.Room) error {
 	var objects []objectstore.Object
-	for i, add := range source.Files {
-		if add == nil {
-			continue
+	for _, file := range wanted {
+		if file.Path == "" {
+			objects = append(objects, f.snapshot.Object(f.adds[file.ID]))
 		}
-		if paths[i] = source.Table.LocalPath(add); paths[i] != "" {
-			continue
-		}
-		if err := s.CheckFiles(source.Table, source.Snapshot, add); err != nil {
-			return nil, err
-		}
-		objects = append(objects, source.Snapshot.Object(add))
 	}
-	fetched, err := s.fetchEach(ctx, objects, func(ctx context.Context, o objectstore.Object) (string, func(), error) {
-		if source.copied {
-			return objectstore.FetchChecked(ctx, s.txn.Manager().Store, o)
+	paths, err := Fetch(ctx, objects, room, func(ctx context.Context, o objectstore.Object) (string, func(), error) {
+		if f.copied {
+			return objectstore.FetchChecked(ctx, f.store, o)
 		}
-		return objectstore.FetchColumns(ctx, s.txn.Manager().Store, o, source.fetched.has)
+		return objectstore.FetchColumns(ctx, f.store, o, columns.has)
 	})
 	switch {
 	case errors.Is(err, objectstore.ErrNotExist):
-		return nil, sqlerr.New(sqlerr.UndefinedFile, "a data file is missing: %v", err).
-			WithDetail("Version %d of table %s needs it. It was deleted by VACUUM or by hand.", source.Snapshot.Version(), source.Table.Name)
+		return sqlerr.New(sqlerr.UndefinedFile, "a data file is missing: %v", err).
+			WithDetail("Version %d of table %s needs it. It was deleted by VACUUM or by hand.", f.snapshot.Version(), f.table)
 	case errors.Is(err, objectstore.ErrDamaged):
-		return nil, sqlerr.New(sqlerr.DataCorrupted, "%v", err).
-			WithHint("Put the file back from a backup, or give up its rows with FSCK REPAIR TABLE %s.", source.Table.Name)
+		return sqlerr.New(sqlerr.DataCorrupted, "%v", err).
+			WithHint("Put the file back from a backup, or give up its rows with FSCK REPAIR TABLE %s.", f.table)
 	case err != nil:
-		return nil, err
+		return err
 	}
-	for i, add := range source.Files {
-		if add != nil && paths[i] == "" {
-			paths[i], fetched = fetched[0], fetched[1:]
+	for i := range wanted {
+		if wanted[i].Path == "" {
+			wanted[i].Path, paths = paths[0], paths[1:]
 		}
 	}
-	return paths, nil
+	return nil
 }
 
-// Fetch returns local files with the content of some objects, which stay until the statement is closed.
-func (s *Set) Fetch(ctx context.Context, objects []objectstore.Object) ([]string, error) {
-	return s.fetchEach(ctx, objects, s.txn.Manager().Store.Fetch)
-}
-
-func (s *Set) fetchEach(ctx context.Context, objects []objectstore.Object, fetch func(context.Context, objectstore.Object) (string, func(), error)) ([]string, error) {
+// Fetch returns local files with the content of some objects, which stay as long as the room. If it fails it keeps none.
+func Fetch(ctx context.Context, objects []objectstore.Object, room plan.Room, fetch func(context.Context, objectstore.Object) (string, func(), error)) ([]string, error) {
 	paths, releases := make([]string, len(objects)), make([]func(), len(objects))
-	s.host.Defer(func(context.Context) {
+	releaseAll := func(context.Context) {
 		for _, release := range releases {
 			if release != nil {
 				release()
 			}
 		}
-	})
-	return paths, txn.Each(ctx, len(objects), func(ctx context.Context, i int) (err error) {
+	}
+	if err := txn.Each(ctx, len(objects), func(ctx context.Context, i int) (err error) {
 		paths[i], releases[i], err = fetch(ctx, objects[i])
 		return err
-	})
+	}); err != nil {
+		releaseAll(ctx)
+		return nil, err
+	}
+	room.Defer(releaseAll)
+	return paths, nil
 }

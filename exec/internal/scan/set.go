@@ -10,6 +10,7 @@ import (
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
+	"deltad/internal/engine"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 )
@@ -28,8 +29,8 @@ type Set struct {
 type Host interface {
 	Env() resolve.Env
 	Evaluate(context.Context, plan.Expr) (types.Value, error)
-	ScratchPath() (string, error)
-	Defer(release func(context.Context))
+	DuckDB() *engine.Engine
+	plan.Room
 }
 
 // NewSet returns a set of no scans.
@@ -139,10 +140,14 @@ func (s *Set) Prepare(ctx context.Context, root plan.Node) error {
 	}
 	plan.MarkUnread(root)
 	sources, err = s.Choose(ctx, root) // those that are left
+	limited, _ := firstRows(root)
 	for i := 0; err == nil && i < len(sources); i++ {
-		err = s.open(ctx, sources[i])
+		err = s.open(ctx, sources[i], sources[i].Scan == limited)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.feed(ctx, root)
 }
 
 // NoteFailure is told of each error about a table's files, whose names hold its partition values.

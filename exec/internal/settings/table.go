@@ -44,8 +44,8 @@ const sparkTimeZone = "spark.sql.session.timeZone"
 // NoRole is the value of Role with which the session has its user's rights.
 const NoRole = "none"
 
-// SparkEngine is the value of Engine that sends work to a cluster.
-const SparkEngine = "spark"
+// The values of Engine. The second sends work to a cluster.
+const OwnEngine, SparkEngine = "duckdb", "spark"
 
 // ForceCustomPlan is the value of PlanCacheMode that turns the cache of plans off.
 const ForceCustomPlan = "force_custom_plan"
@@ -54,7 +54,7 @@ const ForceCustomPlan = "force_custom_plan"
 var (
 	Dialect = define("deltad.dialect", "postgres", oneOf("postgres", "spark"),
 		"Which meaning wins where PostgreSQL and Spark SQL clash.")
-	Engine = define("deltad.engine", "duckdb", oneOf("duckdb", SparkEngine),
+	Engine = define("deltad.engine", OwnEngine, oneOf(OwnEngine, SparkEngine),
 		"Where queries run: in this server, or on its Spark cluster.")
 	ValidateConstraints = define("deltad.validate_constraints", off, onOff,
 		"Makes ADD CONSTRAINT fail when existing rows violate it.")

@@ -18,6 +18,8 @@ func pathLiteral(path string) string { return quote(globEscaper.Replace(path)) }
 func (p *printer) scan(n *plan.Scan) string {
 	if len(n.Files) == 0 {
 		return p.query(&plan.Values{Cols: n.Columns()})
+	} else if n.Stream != nil {
+		return p.fed(n)
 	}
 	var schema, list []string
 	partitions, calendar := 0, calendarOf(n.Files)

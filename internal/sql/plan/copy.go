@@ -47,9 +47,11 @@ func (c *Copier) Node(n Node) Node {
 		c.cteRefs++
 		return &CTERef{CTE: c.cte(n.CTE), Cols: n.Cols}
 	case *With:
-		with := &With{Tables: make([]*CTE, len(n.Tables)), Input: c.Node(n.Input)}
-		for i, table := range n.Tables {
-			with.Tables[i] = c.cte(table)
+		with := &With{Input: c.Node(n.Input)}
+		for _, table := range n.Tables {
+			if copied := c.ctes[table]; copied != nil { // the files of one that nothing reads are not fetched
+				with.Tables = append(with.Tables, copied)
+			}
 		}
 		return with
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"slices"
 
 	"deltad/internal/parquetfile"
@@ -24,8 +25,26 @@ type Scan struct {
 	// Deleted is the path of a Parquet file with the rows to leave out, in columns "file" and "row", or empty.
 	Deleted  string
 	Variants VariantForm
+	// Stream is set if the Files are too large to be here all at once. They then lack their paths.
+	Stream *Stream
 	// Magnitude, when set, returns a bound on the absolute values that a column of integers or decimals has in Files.
 	Magnitude func(*Column) float64
+}
+
+// Stream says how a scan is read a few files at a time.
+type Stream struct {
+	// Sizes has the bytes to fetch for each of the scan's Files.
+	Sizes []int64
+	// Open completes a copy of the scan whose Files are some of the scan's. It is called for several at once.
+	Open func(ctx context.Context, part *Scan, room Room) error
+	// Feed is the number under which the engine finds the rows, for the plan that is printed.
+	Feed int64
+}
+
+// Room keeps local files for as long as they are read.
+type Room interface {
+	ScratchPath() (string, error)
+	Defer(release func(context.Context))
 }
 
 // Tracking is the hidden BIGINT fields of row tracking. They are matched by name, and where a file has no value in

@@ -3,6 +3,7 @@ package spark
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,8 +41,11 @@ func (p *printer) scan(n *plan.Scan) string {
 	if !ok {
 		return p.refuse("reading files that are not a Delta table").sql
 	}
-	if n.Tracking != nil {
+	if n.Tracking != nil && n.File == nil {
 		return p.refuse("the column _metadata").sql
+	}
+	if slices.ContainsFunc(n.Fields, func(f plan.ScanField) bool { return n.File != nil && strings.EqualFold(f.Logical, "_metadata") }) {
+		return p.refuse("changing a table with a column named _metadata").sql
 	}
 	list := mapped(n.Fields, func(f plan.ScanField) string {
 		value := "NULL"
@@ -54,6 +58,12 @@ func (p *printer) scan(n *plan.Scan) string {
 		}
 		return value + " AS " + p.name(f.Column)
 	})
+	if n.Tracking != nil {
+		list = append(list, "_metadata.row_id AS "+p.name(n.Tracking.ID.Column), "_metadata.row_commit_version AS "+p.name(n.Tracking.Version.Column))
+	}
+	if n.File != nil { // the file is a string here, which a plan may only pass on and group by
+		list = append(list, "_metadata.file_path AS "+p.name(n.File), "_metadata.row_index AS "+p.name(n.Row))
+	}
 	if n.Location != nil {
 		list = append(list, "_metadata.file_path AS "+p.name(n.Location))
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/service"
 
 	"deltad/objectstore/internal/remote"
 )
@@ -43,18 +44,29 @@ const (
 	folderKey = "hdi_isfolder"
 )
 
-type bucket struct{ client *container.Client }
-
-// Open returns a container.
-func Open(name string, o Options) (remote.Bucket, error) {
-	client, err := newClient(name, o)
-	if err != nil {
-		return nil, err
-	}
-	return &bucket{client}, nil
+type bucket struct {
+	client *container.Client
+	name   string
+	// key or identity can sign a SAS. Either may be nil.
+	key      *container.SharedKeyCredential
+	identity *service.Client
 }
 
-func newClient(name string, o Options) (*container.Client, error) {
+// Open returns a container.
+func Open(name string, o Options) (_ remote.Bucket, err error) {
+	b := &bucket{name: name}
+	if o.AccountKey != "" && !o.Anonymous {
+		if b.key, err = container.NewSharedKeyCredential(o.Account, o.AccountKey); err != nil {
+			return nil, errors.New("the account key is not base64")
+		}
+	}
+	if b.client, err = b.newClient(name, o); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *bucket) newClient(name string, o Options) (*container.Client, error) {
 	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
 		Transport: remote.Client, Retry: policy.RetryOptions{MaxRetries: -1}, PerCallPolicies: []policy.Policy{adapter{}},
 	}}
@@ -69,15 +81,14 @@ func newClient(name string, o Options) (*container.Client, error) {
 		}
 		return client, nil
 	case o.AccountKey != "":
-		key, err := container.NewSharedKeyCredential(o.Account, o.AccountKey)
-		if err != nil {
-			return nil, errors.New("the account key is not base64")
-		}
-		return container.NewClientWithSharedKeyCredential(address, key, options)
+		return container.NewClientWithSharedKeyCredential(address, b.key, options)
 	case o.SASToken != "":
 		return container.NewClientWithNoCredential(address+"?"+strings.TrimPrefix(o.SASToken, "?"), options)
 	}
 	credential, err := azidentity.NewDefaultAzureCredential(nil)
+	if err == nil {
+		b.identity, err = service.NewClient(o.Endpoint, credential, &service.ClientOptions{ClientOptions: options.ClientOptions})
+	}
 	if err != nil {
 		return nil, err
 	}

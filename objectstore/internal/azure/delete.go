@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,35 +12,19 @@ import (
 	"deltad/objectstore/internal/remote"
 )
 
-const deleteWorkers = 16
-
 // Delete tries a batch. What that does not settle goes one by one, since not every kind of account takes batches.
 func (b *bucket) Delete(ctx context.Context, keys []string) (map[string]error, error) {
 	deleted, err := b.deleteBatch(ctx, keys)
 	if errors.Is(err, remote.ErrBusy) {
 		return nil, err
 	}
-	var mu sync.Mutex
-	failures := map[string]error{}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(deleteWorkers)
+	var left []string
 	for i, key := range keys {
-		if deleted[i] {
-			continue
+		if !deleted[i] {
+			left = append(left, key)
 		}
-		group.Go(func() error {
-			err := b.deleteOne(ctx, key)
-			if errors.Is(err, remote.ErrBusy) || errors.Is(err, remote.ErrNoAnswer) {
-				return err
-			} else if err != nil {
-				mu.Lock()
-				defer mu.Unlock()
-				failures[key] = err
-			}
-			return nil
-		})
 	}
-	return failures, group.Wait()
+	return remote.DeleteEach(ctx, left, b.deleteOne)
 }
 
 func (b *bucket) deleteOne(ctx context.Context, key string) error {
@@ -74,7 +57,7 @@ func (b *bucket) deleteBatch(ctx context.Context, keys []string) (map[int]bool, 
 
 func (b *bucket) Prune(ctx context.Context, folders []string) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(deleteWorkers)
+	group.SetLimit(remote.DeleteWorkers)
 	for _, folder := range folders {
 		group.Go(func() error {
 			out, err := b.client.NewBlobClient(folder).GetProperties(ctx, nil)

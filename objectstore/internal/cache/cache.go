@@ -45,7 +45,21 @@ type entry struct {
 	// ready is closed when the filling has ended, and failed says how.
 	ready           chan struct{}
 	failed, evicted bool
+	passing         bool   // only fetches under Passing have used it
 	holes           *holes // of a sparse copy
+}
+
+type (
+	passingKey     struct{}
+	overdrawingKey struct{}
+)
+
+// Passing marks the calls for copies that should be the first to go.
+func Passing(ctx context.Context) context.Context { return context.WithValue(ctx, passingKey{}, true) }
+
+// Overdrawing marks the calls that exceed the limit rather than fail.
+func Overdrawing(ctx context.Context) context.Context {
+	return context.WithValue(ctx, overdrawingKey{}, true)
 }
 
 // Open returns the cache in a folder, with the copies that an earlier run left.
@@ -94,6 +108,9 @@ func (c *Cache) Size() int64 {
 	return c.size
 }
 
+// Limit returns the bytes that they may take.
+func (c *Cache) Limit() int64 { return c.limit }
+
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])
@@ -134,6 +151,14 @@ func (c *Cache) forget(e *entry) {
 	}
 }
 
+// admit makes room for more bytes, or fails with ErrFull.
+func (c *Cache) admit(ctx context.Context, size int64) error {
+	if size <= c.limit && c.makeRoom(size) || ctx.Value(overdrawingKey{}) != nil {
+		return nil
+	}
+	return fmt.Errorf("%w: running statements need more than its %d bytes", ErrFull, c.limit)
+}
+
 func (c *Cache) makeRoom(size int64) bool {
 	for c.size+size > c.limit && c.idle.Len() > 0 {
 		c.drop(c.idle.Front().Value.(*entry))
@@ -145,13 +170,13 @@ func (c *Cache) makeRoom(size int64) bool {
 // the path that it is given, of about the given size; callers that want the same copy meanwhile wait for that.
 func (c *Cache) Get(ctx context.Context, location, version string, size int64, fill func(path string) error) (path string, release func(), err error) {
 	for {
-		e, isNew, err := c.use(hash(location), hash(version), size)
+		e, isNew, err := c.use(ctx, hash(location), hash(version), size)
 		if err != nil {
 			return "", nil, err
 		}
 		release = sync.OnceFunc(func() { c.release(e) })
 		if isNew {
-			err = c.fill(e, fill)
+			err = c.fill(ctx, e, fill)
 		} else {
 			err = c.await(ctx, e)
 		}
@@ -193,31 +218,28 @@ func (c *Cache) fail(e *entry) {
 	}
 }
 
-func (c *Cache) use(location, version string, size int64) (e *entry, isNew bool, err error) {
+func (c *Cache) use(ctx context.Context, location, version string, size int64) (e *entry, isNew bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e = c.entries[location][version]; e == nil {
-		if !c.makeRoom(size) {
-			return nil, false, c.full()
+		if err := c.admit(ctx, size); err != nil {
+			return nil, false, err
 		}
 		e, isNew = c.add(location, version, size), true
 	}
-	c.pin(e)
+	c.pin(ctx, e, isNew)
 	return e, isNew, nil
 }
 
-func (c *Cache) pin(e *entry) {
+func (c *Cache) pin(ctx context.Context, e *entry, isNew bool) {
+	e.passing = (isNew || e.passing) && ctx.Value(passingKey{}) != nil
 	if e.users++; e.idle != nil {
 		c.idle.Remove(e.idle)
 		e.idle = nil
 	}
 }
 
-func (c *Cache) full() error {
-	return fmt.Errorf("%w: running statements need more than its %d bytes", ErrFull, c.limit)
-}
-
-func (c *Cache) fill(e *entry, fill func(path string) error) (err error) {
+func (c *Cache) fill(ctx context.Context, e *entry, fill func(path string) error) (err error) {
 	temporary := c.path(e) + partial
 	var size int64
 	defer func() {
@@ -225,8 +247,9 @@ func (c *Cache) fill(e *entry, fill func(path string) error) (err error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if err == nil {
-			if c.size, e.size = c.size+size-e.size, size; !c.makeRoom(0) {
-				err = c.full()
+			grew := size > e.size
+			if c.size, e.size = c.size+size-e.size, size; grew {
+				err = c.admit(ctx, 0)
 			}
 		}
 		if err != nil {
@@ -256,9 +279,12 @@ func (c *Cache) release(e *entry) {
 	case e.users > 0 || e.failed:
 	case e.evicted:
 		c.drop(e)
+	case e.passing || e.size > c.limit:
+		e.idle = c.idle.PushFront(e)
 	default:
 		e.idle = c.idle.PushBack(e)
 	}
+	c.makeRoom(0) // after an overdraft
 }
 
 // Evict removes the copies of a location, now or when their last user is done.

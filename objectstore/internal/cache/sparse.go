@@ -86,7 +86,7 @@ func allocated(info fs.FileInfo) int64 {
 // GetColumns is Get for a reader of some top-level columns. The other columns may be holes. It fails with
 // sparse.ErrUnfit if only a whole copy will do.
 func (c *Cache) GetColumns(ctx context.Context, o Origin, wants func(name string, id int64) bool) (path string, release func(), err error) {
-	e, err := c.useSparse(o)
+	e, err := c.useSparse(ctx, o)
 	if err != nil {
 		return "", nil, err
 	}
@@ -106,7 +106,7 @@ func (c *Cache) GetColumns(ctx context.Context, o Origin, wants func(name string
 	return "", nil, err
 }
 
-func (c *Cache) useSparse(o Origin) (*entry, error) {
+func (c *Cache) useSparse(ctx context.Context, o Origin) (*entry, error) {
 	location, version := hash(o.Location), hash(o.Version)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -114,11 +114,12 @@ func (c *Cache) useSparse(o Origin) (*entry, error) {
 		return nil, sparse.ErrUnfit // there is a whole copy
 	}
 	e := c.entries[location][version+sparseSuffix]
-	if e == nil {
+	isNew := e == nil
+	if isNew {
 		e = c.add(location, version+sparseSuffix, 0)
 		e.holes = newHoles(c.path(e)+"-"+rand.Text(), record{Size: o.Size})
 	}
-	c.pin(e)
+	c.pin(ctx, e, isNew)
 	return e, nil
 }
 
@@ -177,7 +178,7 @@ func (c *Cache) extend(ctx context.Context, e *entry, o Origin, needed sparse.Se
 	if missing == nil {
 		return old, nil
 	}
-	if err := c.grow(e, min(missing.Bytes(), o.Size-e.size)); err != nil {
+	if err := c.grow(ctx, e, min(missing.Bytes(), o.Size-e.size)); err != nil {
 		return old, err
 	}
 	r, err := h.fetch(ctx, o, old, missing)
@@ -195,11 +196,11 @@ func (c *Cache) extend(ctx context.Context, e *entry, o Origin, needed sparse.Se
 	return r, err
 }
 
-func (c *Cache) grow(e *entry, size int64) error {
+func (c *Cache) grow(ctx context.Context, e *entry, size int64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.makeRoom(size) {
-		return c.full()
+	if err := c.admit(ctx, size); err != nil {
+		return err
 	}
 	c.size, e.size = c.size+size, e.size+size
 	return nil

@@ -38,7 +38,7 @@ type Condition struct {
 	ETag   string
 }
 
-// Bucket is an S3 bucket or an Azure container. Its errors are of type *Error, or come from the network.
+// Bucket is a bucket of S3 or Google's, or an Azure container. Its errors are of type *Error, or come from the network.
 type Bucket interface {
 	// Get reads a range. The Info has the size of the whole object.
 	Get(ctx context.Context, key string, r Range) (io.ReadCloser, Info, error)
@@ -55,6 +55,8 @@ type Bucket interface {
 	Prune(ctx context.Context, folders []string) error
 	// AbortUploads removes the parts of the unfinished uploads under a prefix that began before a time.
 	AbortUploads(ctx context.Context, prefix string, before time.Time) error
+	// Lend returns credentials that can only read and list under a prefix, which ends in a slash.
+	Lend(ctx context.Context, prefix string) (Loan, error)
 }
 
 // BatchSize is the most keys that every vendor deletes in one request.

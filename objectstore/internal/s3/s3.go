@@ -14,6 +14,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -36,6 +37,8 @@ type Options struct {
 	PathStyle                                  *bool
 	AccessKeyID, SecretAccessKey, SessionToken string
 	Anonymous                                  bool
+	// STSEndpoint and RoleARN are for Lend.
+	STSEndpoint, RoleARN string
 }
 
 const (
@@ -46,8 +49,11 @@ const (
 )
 
 type bucket struct {
-	client *s3.Client
-	name   *string
+	client  *s3.Client
+	name    *string
+	options Options
+	// narrows is set once the store has held lent credentials to their policy.
+	narrows atomic.Bool
 }
 
 // Open returns a bucket.
@@ -80,7 +86,7 @@ func Open(ctx context.Context, name string, o Options) (remote.Bucket, error) {
 	if client.Options().BaseEndpoint == nil && o.Region == "" {
 		client = inRegionOf(ctx, client, name)
 	}
-	return &bucket{client, &name}, nil
+	return &bucket{client: client, name: &name, options: o}, nil
 }
 
 // inRegionOf asks S3 where a bucket is, which it tells even to those whom it refuses.
