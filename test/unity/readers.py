@@ -7,8 +7,10 @@ import asyncio
 import sys
 from importlib.resources import files
 
+import daft
 import duckdb
 import polars as pl
+from daft.catalog.__unity import UnityCatalogClient
 from deltalake import DeltaTable, QueryBuilder
 from unitycatalog import client as uc
 
@@ -55,7 +57,19 @@ def polars() -> None:
     show([t.name for t in catalog.list_tables("workspace", "sales")], read("orders").sort("id").rows())
 
 
+def with_daft() -> None:
+    catalog = UnityCatalogClient(URL, token=TOKEN)
+    table = catalog.load_table("workspace.sales.orders", operation="READ")
+    config = table.io_config
+    if ENDPOINT:
+        config = config.replace(s3=config.s3.replace(endpoint_url=ENDPOINT, region_name="us-east-1", use_ssl=False))
+    rows = daft.read_deltalake(table.table_uri, io_config=config).sort("id").to_pylist()
+    names = [name.split(".")[-1] for name in catalog.list_tables("workspace.sales")]
+    show(names, [(row["id"], row["customer"], row["amount"]) for row in rows])
+
+
 def duck() -> None:
+    assert not ENDPOINT, "the extension sends every request for s3:// to Amazon"
     db = duckdb.connect(config={"autoinstall_known_extensions": False})
     for name in ("httpfs", "delta", "unity_catalog"):
         folder = files(f"duckdb_extension_{name}") / "extensions" / f"v{duckdb.__version__}"
@@ -67,4 +81,4 @@ def duck() -> None:
     show([name for (name,) in names], db.execute(QUERY.format("lake.sales.orders")).fetchall())
 
 
-{"official": lambda: asyncio.run(official()), "polars": polars, "duckdb": duck}[CLIENT]()
+{"official": lambda: asyncio.run(official()), "polars": polars, "daft": with_daft, "duckdb": duck}[CLIENT]()

@@ -38,7 +38,7 @@ func python(t *testing.T, args ...string) []string {
 	program := os.Getenv("DELTAD_TEST_PYTHON")
 	require.NotEmpty(t, program, "run make test-unity, or set DELTAD_TEST_PYTHON")
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Env, command.Stderr = []string{"HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "PYTHONUTF8=1"}, t.Output()
+	command.Env, command.Stderr = []string{"HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "DO_NOT_TRACK=1", "DAFT_PROGRESS_BAR=0", "PYTHONUTF8=1"}, t.Output()
 	output, err := command.Output()
 	require.NoError(t, err, string(output))
 	return strings.Split(strings.TrimSpace(string(output)), "\n")
@@ -59,8 +59,8 @@ func fill(t *testing.T, conn *pgx.Conn) string {
 	return token
 }
 
-func readWithEachClient(t *testing.T, url, token, endpoint string) {
-	for _, client := range []string{"official", "polars", "duckdb"} {
+func readWith(t *testing.T, url, token, endpoint string, clients ...string) {
+	for _, client := range clients {
 		t.Run(client, func(t *testing.T) {
 			assert.Equal(t, []string{"kinds orders recent", "1 ann 1.50", "2 bob 2.00"}, python(t, "readers.py", client, url, token, endpoint))
 		})
@@ -69,7 +69,7 @@ func readWithEachClient(t *testing.T, url, token, endpoint string) {
 
 func TestOnDisk(t *testing.T) {
 	conn, url := serve(t, harness.Options{})
-	readWithEachClient(t, url, fill(t, conn), "")
+	readWith(t, url, fill(t, conn), "", "official", "polars", "daft", "duckdb")
 }
 
 func TestOnMinIO(t *testing.T) {
@@ -85,7 +85,7 @@ func TestOnMinIO(t *testing.T) {
 	}, time.Minute, 100*time.Millisecond)
 	conn, url := serve(t, harness.Options{Warehouse: "s3://lake/warehouse", Stores: []objectstore.Access{access}})
 	token := fill(t, conn)
-	readWithEachClient(t, url, token, access.Endpoint)
+	readWith(t, url, token, access.Endpoint, "official", "polars", "daft") // DuckDB's extension cannot be told an endpoint
 
 	t.Run("credentials read one table only", func(t *testing.T) {
 		other := harness.Rows(t, conn, "SELECT location FROM (DESCRIBE DETAIL sales.kinds)")[0]

@@ -36,7 +36,7 @@ func lendCredentials(ctx context.Context, d *exec.Directory, r *http.Request) (c
 	case err != nil:
 		return c, err
 	case request.Operation == "READ_WRITE":
-		return c, sqlerr.New(sqlerr.InsufficientPrivilege, "credentials are only for the operation READ").WithHint("Write through SQL. In DuckDB, attach with READ_ONLY.")
+		return c, sqlerr.New(sqlerr.InsufficientPrivilege, "credentials are only for the operation READ").WithHint("Write through SQL. To read, attach with READ_ONLY in DuckDB, and pass operation='READ' in Daft.")
 	case request.Operation != "READ" || request.TableID == "":
 		return c, invalid("table_id is required, and operation must be READ")
 	}
