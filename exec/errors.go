@@ -85,8 +85,7 @@ func classify(ctx context.Context, err error) error {
 	case errors.Is(err, deltalog.ErrReplaced):
 		e.Hint = "DESCRIBE HISTORY shows both changes. ALTER TABLE ... APPLY REPLACED COMMIT keeps both, which can double the rows that both " +
 			"changed. ALTER TABLE ... DISCARD REPLACED COMMIT keeps only the other writer's."
-	case errors.Is(err, objectstore.ErrCacheFull):
-		e.Hint = "All the files that a statement reads must fit in it. Raise --cache-size, or filter on partition columns."
+
 	case errors.Is(err, catalog.ErrNoAdmin):
 		e.Hint = "The first user must be one: start the server with --admin-password-file, or CREATE USER name SUPERUSER PASSWORD 'text'."
 	case errors.Is(err, catalog.ErrOwns):

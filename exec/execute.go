@@ -130,7 +130,7 @@ func (c *conn) attempt(ctx context.Context, call *call) (_ *session.Result, err 
 	if err != nil {
 		return nil, err
 	}
-	if p.Local && p.ex.WantsSpark(p.Query) {
+	if p.Local && p.Search == nil && p.ex.WantsSpark(p.Query) {
 		ex.Notice(runsLocally)
 	}
 	outcome, err := p.ex.Run(ctx, p.Plan)
@@ -162,7 +162,7 @@ func (c *conn) attempt(ctx context.Context, call *call) (_ *session.Result, err 
 	return result, nil
 }
 
-const runsLocally = "this statement runs on this server: Spark takes only queries, INSERT ... SELECT and CREATE TABLE AS"
+const runsLocally = "this statement runs on this server: Spark has no part in one of its form"
 
 func (c *conn) newExecution(ctx context.Context, params bind.Params) *run.Execution {
 	if c.tx == nil {

@@ -88,7 +88,7 @@ func (db *Database) newMetrics() *metrics {
 	gauge("lock_waiters", "Sessions that wait for a lock or a lease.", nil, db.sessions.Waiting)
 	gauge("queue_running", "Heavy statements that have a turn.", nil, db.server.DuckDB.Running)
 	gauge("queue_waiting", "Heavy statements that wait for a turn.", nil, db.server.DuckDB.Waiting)
-	gauge("cache_bytes", "Size of the local copies of files in S3 and Azure.", nil, db.server.Locations.Stores.CacheSize)
+	gauge("cache_bytes", "Size of the local copies of files in buckets.", nil, db.server.Locations.Stores.CacheSize)
 	gauge("cache_limit_bytes", "The bound on the file cache.", nil, func() int64 { return db.options.CacheSize })
 	gauge("index_bytes", "Size of the indexes and rows that are in memory.", nil, db.manager.Indexes.Size)
 	gauge("memory_limit_bytes", "The query engine's memory limit, or 0 if it is the default.", nil, func() int64 { return db.options.MemoryLimit })

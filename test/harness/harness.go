@@ -33,6 +33,8 @@ type Options struct {
 	// Stores says how to reach the buckets of a Warehouse or External in a cloud store.
 	Stores  []objectstore.Access
 	Scratch string
+	// CacheSize is for Start.
+	CacheSize int64
 	// Binary is what StartProcess runs, if not a fresh build.
 	Binary string
 	// Settings is more lines for the configuration file of a Process.
@@ -78,6 +80,7 @@ func Start(t testing.TB, options Options) *Server {
 	db, err := exec.Open(background, exec.Options{
 		Warehouse: options.Warehouse, AllowLocations: []string{options.External}, Dialect: options.Dialect, Logger: log,
 		Stores: options.Stores, Scratch: options.Scratch, SlowStatement: options.SlowStatement, Spark: options.Spark,
+		CacheSize:   options.CacheSize,
 		MemoryLimit: 2 << 30, // so that a bad plan cannot take the machine with it
 	})
 	require.NoError(t, err)

@@ -52,11 +52,7 @@ func Explain(ctx context.Context, ex *run.Execution, of *run.Plan, options ast.E
 }
 
 func estimate(ctx context.Context, ex *run.Execution, of *run.Plan) (*explain.Node, error) {
-	engine := ex.Local()
-	if !of.Local {
-		engine = ex.EngineFor(of.Query)
-	}
-	root, err := engine.Explain(ctx, of.Query)
+	root, err := ex.Explain(ctx, of)
 	if err != nil || of.Target == nil {
 		return root, err
 	}
