@@ -13,6 +13,7 @@ INTEROP_VENV := $(CACHE)/interop-$(firstword $(shell cksum $(INTEROP_REQUIREMENT
 READERS_VENV := $(CACHE)/readers-$(firstword $(shell cksum test/interop/readers.txt))
 # A delta-rs from before deletion vectors, column mapping and type widening.
 OLDER_VENV := $(CACHE)/older-$(firstword $(shell cksum test/interop/older.txt))
+UNITY_VENV := $(CACHE)/unity-$(firstword $(shell cksum test/unity/requirements.txt))
 CLIENTS := test/clients
 CLIENTS_VENV := $(CACHE)/clients-$(firstword $(shell cksum $(CLIENTS)/requirements.txt))
 SUPERSET_VENV := $(CACHE)/superset-$(firstword $(shell cksum $(CLIENTS)/requirements-superset.txt))
@@ -74,7 +75,7 @@ TAGS := netgo,osusergo,disable_grpc_modules
 # Every build takes the release's flags, so the tests run what ships and the dependencies compile once.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath -tags=$(TAGS)
 
-.PHONY: bench build build-race dist release test-dist fuzz run test test-interop test-postgres test-bounds test-clients test-console test-soak test-spark test-stores test-superset test-upgrade lint tools
+.PHONY: bench build build-race dist release test-dist fuzz run test test-interop test-postgres test-bounds test-clients test-console test-soak test-spark test-stores test-superset test-unity test-upgrade lint tools
 
 build:
 	go build -o bin/deltad ./cmd/deltad
@@ -113,6 +114,9 @@ test-interop: $(INTEROP_VENV)/installed $(OLDER_VENV)/installed $(READERS_VENV)/
 test-clients: $(CLIENTS_VENV)/installed $(CLIENT_PROGRAMS)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed
 	DELTAD_TEST_VENV=$(CLIENTS_VENV) DELTAD_TEST_PROGRAMS=$(CLIENT_PROGRAMS) DELTAD_TEST_JARS=$(CLIENT_JARS) \
 	DELTAD_TEST_NODE_MODULES=$(NODE_MODULES) go test -count 1 -tags $(TAGS),clients -skip Superset ./$(CLIENTS) $(ARGS)
+
+test-unity: $(UNITY_VENV)/installed $(MINIO)
+	DELTAD_TEST_PYTHON=$(UNITY_VENV)/bin/python DELTAD_TEST_MINIO=$(MINIO) go test -count 1 -tags $(TAGS),unity ./test/unity $(ARGS)
 
 test-upgrade: $(RELEASED)
 	DELTAD_TEST_RELEASES="$(RELEASED)" go test -count 1 -tags $(TAGS),upgrade ./test/upgrade
@@ -191,7 +195,7 @@ lint: $(GOLANGCI) $(RUFF)
 	$(RUFF) format --no-cache --check .
 
 # Each target installs what it needs. This one lets CI wait for the downloads while it compiles.
-tools: $(RUFF) $(OLDER_VENV)/installed $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed $(AZURITE) $(MINIO) $(FAKE_GCS) $(GOLANGCI) $(NEWEST_POSTGRES_BIN)pg_dump
+tools: $(RUFF) $(UNITY_VENV)/installed $(OLDER_VENV)/installed $(INTEROP_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(CLIENT_JARS)/installed $(NODE_MODULES)/installed $(AZURITE) $(MINIO) $(FAKE_GCS) $(GOLANGCI) $(NEWEST_POSTGRES_BIN)pg_dump
 
 # Compiling it would take minutes.
 $(GOLANGCI):
@@ -207,8 +211,9 @@ $(SUPERSET_VENV)/installed: REQUIREMENTS := $(CLIENTS)/requirements-superset.txt
 $(SPARK_VENV)/installed: REQUIREMENTS := $(SPARK_REQUIREMENTS)
 $(BENCH_VENV)/installed: REQUIREMENTS := $(BENCH_REQUIREMENTS)
 $(READERS_VENV)/installed: REQUIREMENTS := test/interop/readers.txt
+$(UNITY_VENV)/installed: REQUIREMENTS := test/unity/requirements.txt
 $(OLDER_VENV)/installed: REQUIREMENTS := test/interop/older.txt
-$(BENCH_VENV)/installed $(INTEROP_VENV)/installed $(OLDER_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed $(SPARK_VENV)/installed:
+$(BENCH_VENV)/installed $(UNITY_VENV)/installed $(INTEROP_VENV)/installed $(OLDER_VENV)/installed $(READERS_VENV)/installed $(CLIENTS_VENV)/installed $(SUPERSET_VENV)/installed $(SPARK_VENV)/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-compile -r $(REQUIREMENTS)
 	touch $@

@@ -79,8 +79,9 @@ func (o Options) find() (*auth.Credentials, error) {
 	return credentials.DetectDefault(wanted)
 }
 
+// info cuts the time to the second, as it comes with an object's content.
 func info(attrs *storage.ObjectAttrs) remote.Info {
-	return remote.Info{Key: attrs.Name, Size: attrs.Size, ModTime: attrs.Created, ETag: strconv.FormatInt(attrs.Generation, 10)}
+	return remote.Info{Key: attrs.Name, Size: attrs.Size, ModTime: attrs.Created.Truncate(time.Second), ETag: strconv.FormatInt(attrs.Generation, 10)}
 }
 
 func (b *bucket) Get(ctx context.Context, key string, r remote.Range) (io.ReadCloser, remote.Info, error) {
