@@ -32,13 +32,16 @@ func serve(t *testing.T, options harness.Options) (conn *pgx.Conn, url string) {
 	return s.Connect(t), site.URL()
 }
 
-// python returns the lines that a program prints. It has no credentials but those that it is lent, and looks for none.
+// python returns the lines that a program prints. Its own keys are worthless, and keep it from looking for others.
 func python(t *testing.T, args ...string) []string {
 	t.Helper()
 	program := os.Getenv("DELTAD_TEST_PYTHON")
 	require.NotEmpty(t, program, "run make test-unity, or set DELTAD_TEST_PYTHON")
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Env, command.Stderr = []string{"HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "DO_NOT_TRACK=1", "DAFT_PROGRESS_BAR=0", "PYTHONUTF8=1"}, t.Output()
+	command.Env, command.Stderr = []string{
+		"HOME=" + t.TempDir(),
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=none", "AWS_SECRET_ACCESS_KEY=none", "DO_NOT_TRACK=1", "DAFT_PROGRESS_BAR=0", "PYTHONUTF8=1",
+	}, t.Output()
 	output, err := command.Output()
 	require.NoError(t, err, string(output))
 	return strings.Split(strings.TrimSpace(string(output)), "\n")
