@@ -51,7 +51,7 @@ var layers = []string{
 	"internal/memo internal/password internal/redact internal/sqlerr",
 	"catalog deltalog objectstore/storetest",
 	"objectstore",
-	"objectstore/internal/azure objectstore/internal/cache objectstore/internal/s3",
+	"objectstore/internal/azure objectstore/internal/cache objectstore/internal/gcs objectstore/internal/s3",
 	"objectstore/internal/remote objectstore/internal/sparse",
 }
 
@@ -67,6 +67,7 @@ var soleImporters = map[string]string{
 	"google.golang.org/grpc":             "internal/cluster",
 	"github.com/aws":                     "objectstore/internal/s3",
 	"github.com/Azure":                   "objectstore/internal/azure",
+	"cloud.google.com":                   "objectstore/internal/gcs",
 }
 
 // unaware lists what the packages in a folder may not reach, even through others, although it lies in a later layer.
