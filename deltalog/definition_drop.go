@@ -130,7 +130,7 @@ func checkPlainNames(schema Schema) (err error) {
 // withBarrier makes m, the next definition of s, name the version that its commit gets if that drops a feature. Others
 // may have committed since it was planned.
 func (s *Snapshot) withBarrier(m *Metadata) *Metadata {
-	if s.metadata == nil || m.number(propProtectedBefore, 0, 0) <= s.metadata.number(propProtectedBefore, 0, 0) {
+	if planned := m.number(propProtectedBefore, 0, 0); s.metadata == nil || planned > s.version || planned <= s.metadata.number(propProtectedBefore, 0, 0) {
 		return m
 	}
 	m = m.Clone()

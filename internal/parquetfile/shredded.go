@@ -81,12 +81,16 @@ func (c *amendment) unshredAll(ctx context.Context, variants []*Node) (err error
 
 // unshred appends a file of just one variant, whole and at the same depth, and points the footer at its chunks.
 func (c *amendment) unshred(ctx context.Context, v *Node) error {
-	file, err := c.view(v)
+	file, err := c.view(v, func(n *Node) format.SchemaElement { return n.SchemaElement })
+	if err != nil {
+		return err
+	}
+	relaxed, err := c.view(v, (*Node).relaxed)
 	if err != nil {
 		return err
 	}
 	schema := wholeSchema(v)
-	conversion, err := parquet.Convert(schema, file.Schema())
+	conversion, err := parquet.Convert(schema, relaxed.Schema())
 	if err != nil {
 		return err
 	}
@@ -99,7 +103,7 @@ func (c *amendment) unshred(ctx context.Context, v *Node) error {
 				return 0, sqlerr.Canceled(ctx)
 			}
 			return w.WriteRows(batch)
-		}), parquet.ConvertRowReader(rows, conversion))
+		}), parquet.ConvertRowReader(relaxedRows(rows, v), conversion))
 		if err := cmp.Or(err, rows.Close(), w.Flush()); err != nil {
 			return err
 		}
@@ -108,6 +112,39 @@ func (c *amendment) unshred(ctx context.Context, v *Node) error {
 		return err
 	}
 	return c.adopt(v, w.File().Metadata(), start)
+}
+
+// isStrict is true for a leaf of a shredded variant that the library takes only if it is optional. Spark requires the
+// value of an array's element where it has no typed one.
+func (n *Node) isStrict() bool {
+	return n.isLeaf() && n.Name != variant.MetadataField && n.RepetitionType.V == format.Required
+}
+
+func (n *Node) relaxed() format.SchemaElement {
+	element := n.SchemaElement
+	if n.isStrict() {
+		element.RepetitionType = thrift.New(format.Optional)
+	}
+	return element
+}
+
+// relaxedRows returns the rows of a variant's view as they would be under its relaxed schema.
+func relaxedRows(rows parquet.RowReader, v *Node) parquet.RowReader {
+	leaves := v.Leaves()
+	if !slices.ContainsFunc(leaves, (*Node).isStrict) {
+		return rows
+	}
+	return parquet.RowReaderFunc(func(batch []parquet.Row) (int, error) {
+		n, err := rows.ReadRows(batch)
+		for _, row := range batch[:n] {
+			for i, value := range row {
+				if !value.IsNull() && leaves[value.Column()].isStrict() {
+					row[i] = value.Level(value.RepetitionLevel(), value.DefinitionLevel()+1, value.Column())
+				}
+			}
+		}
+		return n, err
+	})
 }
 
 // adopt puts the two columns of a file that was appended at start in the place of a shredded variant's.
@@ -134,9 +171,9 @@ func (c *amendment) adopt(v *Node, written *format.FileMetaData, start int64) er
 
 // view opens the copy as a file that has only one variant, inside plain groups. So the library meets neither the holes
 // of a sparse copy nor a type that it does not know.
-func (c *amendment) view(v *Node) (*parquet.File, error) {
+func (c *amendment) view(v *Node, element func(*Node) format.SchemaElement) (*parquet.File, error) {
 	footer := format.FileMetaData{Version: c.footer.Version, NumRows: c.footer.NumRows}
-	v.walk(func(n *Node) { footer.Schema = append(footer.Schema, n.SchemaElement) })
+	v.walk(func(n *Node) { footer.Schema = append(footer.Schema, element(n)) })
 	footer.Schema[0].LogicalType = format.LogicalType{Value: &format.VariantType{}}
 	for n := v.parent; n != nil; n = n.parent {
 		footer.Schema = slices.Insert(footer.Schema, 0, format.SchemaElement{Name: n.Name, RepetitionType: n.RepetitionType, NumChildren: thrift.New[int32](1)})

@@ -20,8 +20,9 @@ func TestShreddedVariants(t *testing.T) {
 		SELECT id, CASE id %% 8 WHEN 0 THEN NULL WHEN 1 THEN parse_json('null') WHEN 2 THEN parse_json('{"a":"other","z":[]}')
 		ELSE parse_json(concat('{"a":', id, ',"b":{"c":[1.5,null,', id, '],"d":"x"},"k', id, '":true}')) END AS v FROM range(%d, %d, 1, 1))`
 	const all = "SELECT id, to_json(v), s.n, to_json(s.v), size(l), to_json(l[0]), l[1] IS NULL, to_json(m['k']), variant_get(v, '$.b.d', 'string') FROM t"
-	p.exec(p.spark, "CREATE TABLE t"+p.at()+"TBLPROPERTIES ('delta.enableVariantShredding' = 'true', 'delta.columnMapping.mode' = 'name', 'delta.checkpointInterval' = 2, "+
-		vectors+", "+feed+") AS "+fmt.Sprintf(rows, 0, 40), "INSERT INTO t "+fmt.Sprintf(rows, 40, 80), "UPDATE t SET id = -id WHERE id = 3")
+	p.exec(p.spark, "CREATE TABLE t (id BIGINT, v VARIANT, s STRUCT<n: BIGINT, v: VARIANT>, l ARRAY<VARIANT>, m MAP<STRING, VARIANT>)"+p.at()+
+		"TBLPROPERTIES ('delta.enableVariantShredding' = 'true', 'delta.columnMapping.mode' = 'name', 'delta.checkpointInterval' = 2, "+
+		vectors+", "+feed+")", "INSERT INTO t "+fmt.Sprintf(rows, 0, 40), "INSERT INTO t "+fmt.Sprintf(rows, 40, 80), "UPDATE t SET id = -id WHERE id = 3")
 	files, err := filepath.Glob(p.path + "/*/part-*.parquet")
 	require.NoError(t, err)
 	require.True(t, slices.ContainsFunc(files, func(file string) bool {
@@ -31,7 +32,7 @@ func TestShreddedVariants(t *testing.T) {
 	p.attach(p.deltad)
 	assert.Len(t, p.agree(all), 80)
 	p.agree("SELECT count(*) FROM t WHERE v IS NULL OR id > 70")
-	p.agree("SELECT id, to_json(v), _change_type FROM table_changes('t', 2)")
+	p.agree("SELECT id, to_json(v), _change_type FROM table_changes('t', 3)")
 	p.exec(p.deltad, "UPDATE t SET id = -id WHERE id = 4", "DELETE FROM t WHERE try_variant_get(v, '$.a', 'int') = 45",
 		"MERGE INTO t USING (SELECT 46 AS id) n ON t.id = n.id WHEN MATCHED THEN UPDATE SET v = s.v")
 	want := p.agree(all)

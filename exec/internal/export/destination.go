@@ -21,8 +21,6 @@ import (
 )
 
 const (
-	duplicateFile sqlerr.Code = "58P02"
-
 	filePrefix = "data_"
 	// successMarker is the empty file by which Spark tells that a folder is complete.
 	successMarker = "_SUCCESS"
@@ -136,10 +134,10 @@ func (d *destination) survey(ctx context.Context) (old []string, _ error) {
 
 func (d *destination) occupied() error {
 	if d.folder {
-		return sqlerr.New(duplicateFile, "folder %s already exists and is not empty", d.location).
+		return sqlerr.New(sqlerr.DuplicateFile, "folder %s already exists and is not empty", d.location).
 			WithHint("The option OVERWRITE replaces all that is in it, and APPEND adds to it.")
 	}
-	return sqlerr.New(duplicateFile, "file %s already exists", d.location).WithHint("The option OVERWRITE replaces it.")
+	return sqlerr.New(sqlerr.DuplicateFile, "file %s already exists", d.location).WithHint("The option OVERWRITE replaces it.")
 }
 
 // kind finds no folder in a bucket but the bucket itself.

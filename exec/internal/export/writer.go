@@ -68,11 +68,26 @@ func (w *writer) write(ctx context.Context) error {
 		err = w.copyEachPartition(ctx, query, path)
 	default:
 		err = w.copy(ctx, w.PartitionedSQL(ctx, query, path), path, "")
+		if sqlerr.Is(err, sqlerr.NameTooLong) || sqlerr.Is(err, sqlerr.OutOfMemory) {
+			err = w.startOver(ctx, path)
+		}
 	}
 	if err != nil {
 		return err
 	}
 	return w.markVariants(ctx)
+}
+
+// startOver writes one partition at a time, where the engine could not write them all at once.
+func (w *writer) startOver(ctx context.Context, path string) error {
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
+	query, err := w.ex.Print(ctx, w.rows)
+	if err != nil {
+		return err
+	}
+	return w.copyEachPartition(ctx, query, path)
 }
 
 func isOrdered(n plan.Node) bool {

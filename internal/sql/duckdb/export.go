@@ -11,6 +11,7 @@ import (
 
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
 	"deltad/internal/variant"
 )
 
@@ -55,14 +56,19 @@ func (e Export) SQL(ctx context.Context, query, path string) string {
 }
 
 // PartitionedSQL returns the statement that writes rows in any order, with a level of folders for each of Partitions.
+// The engine spells a byte of a folder's name with up to three, so it fails with NameTooLong on a long value.
 func (e Export) PartitionedSQL(ctx context.Context, query, path string) string {
 	c := e.converter(ctx)
 	list, options := e.layout(c)
+	const longestValue = 80
 	var names []string
 	for i, value := range e.partitionValues(c) {
 		name := "p" + strconv.Itoa(i)
 		for slices.ContainsFunc(e.Columns, func(c *plan.Column) bool { return strings.EqualFold(c.Name, name) }) {
 			name += "_"
+		}
+		if t := e.Columns[e.Partitions[i]].Type; t.IsString() || t.IsTextual() || t.Kind == types.Binary {
+			value = fmt.Sprintf("CASE WHEN strlen(%s) > %d THEN %s ELSE %[1]s END", value, longestValue, Fail(sqlerr.NameTooLong, "a partition value is long"))
 		}
 		list, names = append(list, value+" AS "+name), append(names, name)
 	}
