@@ -164,15 +164,15 @@ func (c converter) cell(x string, t types.Type) string {
 	case isPlain(t):
 		return x
 	case t.IsFloat():
-		return finiteOr(x, c.text(x, t, t))
+		return finiteOr(x, cast(x, textType), c.text(x, t, t))
 	case t.Kind == types.TimestampTZ && fixed && offset == 0:
 		return inUTC(x, "CAST($1 AS VARCHAR) || '+00'", c.text(x, t, t))
 	}
 	return c.text(x, t, t)
 }
 
-func finiteOr(x, rare string) string {
-	return "CASE WHEN isfinite(" + x + ") THEN CAST(" + x + " AS VARCHAR) ELSE " + rare + " END"
+func finiteOr(x, usual, rare string) string {
+	return "CASE WHEN isfinite(" + x + ") THEN " + usual + " ELSE " + rare + " END"
 }
 
 // inUTC fills a template with the wall clock of an instant in the years 1 to 9999, which is far quicker than the general way.
@@ -196,15 +196,17 @@ func (e Export) object(c converter) string {
 func (c converter) member(x string, t types.Type) string {
 	switch offset, fixed := types.FixedOffset(c.Zone); {
 	case t.IsString():
-		return with(`CASE WHEN regexp_matches($1, '["\\\x00-\x1f]') THEN `+jsonString("$1")+` ELSE '"' || $1 || '"' END`, x)
+		return jsonString(x)
 	case t.Kind == types.Date:
 		return `'"' || ` + c.text(x, t, t) + ` || '"'`
 	case t.Kind == types.TimestampTZ && fixed && offset == 0:
 		return inUTC(x, `'"' || replace(CAST($1 AS VARCHAR), ' ', 'T') || '+00:00"'`, c.json(x, t))
 	case t.Kind == types.Binary: // as Spark has it
 		return `'"' || to_base64(` + x + `) || '"'`
-	case t.IsFloat():
-		return finiteOr(x, c.json(x, t))
+	case t.Kind == types.Double: // quicker than a cast, but it would give a REAL more digits
+		return finiteOr(x, jsonString(x), c.json(x, t))
+	case t.Kind == types.Real:
+		return finiteOr(x, cast(x, textType), c.json(x, t))
 	case t.Holds(func(t types.Type) bool { return t.Kind == types.JSON }): // which keeps the lines that it was given in
 		return "replace(replace(" + c.json(x, t) + ", chr(10), ' '), chr(13), ' ')"
 	}
