@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [bounds, clients, console, differential, dist, interop, netgo, osusergo, soak, spark, stores, upgrade]
+  build-tags: [bounds, clients, console, differential, disable_grpc_modules, dist, interop, netgo, osusergo, soak, spark, stores, unity, upgrade]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

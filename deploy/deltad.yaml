@@ -18,16 +18,16 @@ http: 127.0.0.1:8080
 #tls-required: false
 
 ## Tables
-# The folder, or the S3 or Azure URL, of the catalog and the managed tables.
+# The folder, or the URL in a bucket, of the catalog and the managed tables.
 warehouse: /var/lib/deltad/warehouse
 # Where external tables, and files to load, may lie.
 #allow-location: [/data/lake, "s3://lake/external"]
 # A local folder for uncommitted files, spills and the file cache. A local warehouse has one inside.
 #scratch: /var/cache/deltad
-# The bound on local copies of files in S3 and Azure.
+# The bound on local copies of files in buckets.
 #cache-size: 20GiB
 
-## S3 and Azure. Credentials are found as each vendor's SDK finds them.
+## S3, Azure and Google. Credentials are found as each vendor's SDK finds them.
 #s3-endpoint: https://s3.example.com
 #s3-region: us-east-1
 #s3-path-style: true

@@ -71,7 +71,11 @@ func (e *sparkEngine) tables(ctx context.Context, n plan.Node) (spark.Tables, er
 				return nil, err
 			}
 		}
-		tables[source.Scan] = spark.Table{Location: tb.Location, Version: source.Snapshot.Version()}
+		_, tracked := source.Snapshot.Metadata().RowTracking()
+		tables[source.Scan] = spark.Table{
+			Location: tb.Location, Version: source.Snapshot.Version(),
+			NumbersRows: tracked || source.Snapshot.HasFeature("deletionVectors"), Only: fewFiles(source),
+		}
 	}
 	return tables, nil
 }

@@ -3,6 +3,8 @@ package distribute
 import (
 	"context"
 	"net/url"
+	"path"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -104,4 +106,22 @@ func (e *sparkEngine) resolved(location string) string {
 		return location
 	}
 	return one
+}
+
+// plainName matches a file's name that a URI spells in only one way.
+var plainName = regexp.MustCompile(`^[\w.-]+$`)
+
+// fewFiles returns the names of the files that are left of a scan, if a statement can list them.
+func fewFiles(source *scan.Source) (names []string) {
+	const most = 10000
+	if len(source.Files) > most || len(source.Files) == source.Snapshot.NumFiles() {
+		return nil
+	}
+	names = []string{""} // a list cannot be empty
+	for _, add := range source.Files {
+		if names = append(names, path.Base(add.Path)); !plainName.MatchString(path.Base(add.Path)) {
+			return nil
+		}
+	}
+	return names
 }

@@ -16,6 +16,10 @@ import (
 type Table struct {
 	Location string
 	Version  int64
+	// NumbersRows tells that Spark gives the place of a row in its file, as it does only for some of Delta's features.
+	NumbersRows bool
+	// Only, if set, has the names of the files that can hold a row of the result.
+	Only []string
 }
 
 // Tables says what each scan of a plan reads.
@@ -61,13 +65,26 @@ func (p *printer) scan(n *plan.Scan) string {
 	if n.Tracking != nil {
 		list = append(list, "_metadata.row_id AS "+p.name(n.Tracking.ID.Column), "_metadata.row_commit_version AS "+p.name(n.Tracking.Version.Column))
 	}
-	if n.File != nil { // the file is a string here, which a plan may only pass on and group by
-		list = append(list, "_metadata.file_path AS "+p.name(n.File), "_metadata.row_index AS "+p.name(n.Row))
-	}
 	if n.Location != nil {
 		list = append(list, "_metadata.file_path AS "+p.name(n.Location))
 	}
-	return selection(list, pathName("delta", table.Location)+" VERSION AS OF "+strconv.FormatInt(table.Version, 10))
+	from := pathName("delta", table.Location) + " VERSION AS OF " + strconv.FormatInt(table.Version, 10)
+	if n.File == nil {
+		return selection(list, from)
+	}
+	// The file is a string here, which a plan may only pass on and group by.
+	list = append(list, "_metadata.file_path AS "+p.name(n.File))
+	if table.NumbersRows {
+		return selection(append(list, "_metadata.row_index AS "+p.name(n.Row)), from)
+	}
+	// A task reads its part of a file in order. No condition gets past the window, so files are skipped by name.
+	if table.Only != nil {
+		from += " WHERE _metadata.file_name IN (" + commas(table.Only, quote) + ")"
+	}
+	read := selection(append(list, "_metadata.file_block_start AS part", "monotonically_increasing_id() AS turn"), from)
+	number := fmt.Sprintf("sum(1L) OVER (PARTITION BY %s ORDER BY part, turn ROWS UNBOUNDED PRECEDING) - 1 AS %s", p.name(n.File), p.name(n.Row))
+	others := slices.DeleteFunc(n.Columns(), func(c *plan.Column) bool { return c == n.Row })
+	return selection(append(mapped(others, p.name), number), "("+read+")")
 }
 
 // padded gives CHAR values the blanks that files lack. To Spark they are then plain strings, for which it has no rules.

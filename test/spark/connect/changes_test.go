@@ -27,7 +27,7 @@ func TestTheClusterFindsTheRowsThatChange(t *testing.T) {
 						"named_struct('x', g, 'y', ARRAY['y']) FROM generate_series(1, 6000) g"))
 			}
 			harness.Exec(t, p.local, "CREATE TABLE source AS SELECT g * 5 AS k, g AS d FROM generate_series(1, 2000) g")
-			const ids = "SELECT k, _metadata.row_id FROM a WHERE k IN (10, 14, 5995)"
+			const ids = "SELECT k, _metadata.row_id FROM a WHERE k IN (10, 14, 5990)"
 			var before []string
 			if name == "keyed" {
 				before = harness.Rows(t, p.local, ids)
@@ -41,6 +41,7 @@ func TestTheClusterFindsTheRowsThatChange(t *testing.T) {
 					"WHEN MATCHED AND o.k = 25 THEN DELETE WHEN MATCHED THEN UPDATE SET d = o.d WHEN NOT MATCHED THEN INSERT (k, p, d) VALUES (o.k, 'new', o.d) " +
 					"WHEN NOT MATCHED BY SOURCE AND t.k BETWEEN 200 AND 300 THEN DELETE",
 				"UPDATE @ SET d = 0 WHERE k % 7 = 8",
+				"DELETE FROM @ WHERE p = 'new' AND k % 2 = 0 RETURNING k",
 			} {
 				p.requireSpark(t, on("a", sql))
 				harness.SameRows(t, harness.Rows(t, p.local, on("b", sql)), harness.Rows(t, p.spark, on("a", sql)), sql)
