@@ -17,6 +17,7 @@ import (
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
+	"deltad/objectstore"
 )
 
 // Rows sends the rows of a bound query where a statement says.
@@ -41,7 +42,7 @@ func Rows(ctx context.Context, ex *run.Execution, query plan.Node, stmt *ast.Cop
 		outcome.Copy = r.records
 		return outcome, nil
 	}
-	w := writer{ex: ex, request: r, rows: outcome.Rows}
+	w := writer{ex: ex, request: r, rows: outcome.Rows, toDisk: to != nil && objectstore.IsLocal(to.location)}
 	if to == nil && r.Format == duckdb.JSONLines && !r.isCompressed() {
 		return w.sendLines(ctx)
 	}

@@ -36,6 +36,8 @@ type writer struct {
 	*request
 	ex   *run.Execution
 	rows plan.Node
+	// toDisk is set if the files are to stay on the server's disk.
+	toDisk bool
 
 	// files are in the order of their rows, within each folder.
 	files []file
@@ -110,8 +112,12 @@ func (w *writer) copy(ctx context.Context, sql, path, folder string) error {
 	if err != nil {
 		return err
 	}
+	stop := func() error { return nil }
+	if w.toDisk {
+		stop = flushBehind(ctx, path)
+	}
 	n, err := conn.Exec(ctx, sql)
-	if err != nil {
+	if err := cmp.Or(err, stop()); err != nil {
 		return err
 	}
 	w.count += n
