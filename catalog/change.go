@@ -31,6 +31,7 @@ type Alter struct {
 	View     *View     `json:"view,omitempty"`
 	Sequence *Sequence `json:"sequence,omitempty"`
 	Type     *Type     `json:"type,omitempty"`
+	Derived  *Derived  `json:"derived,omitempty"`
 }
 
 // Rename gives an object a name under a parent, which may be its old one.
@@ -98,6 +99,9 @@ func (c Create) apply(s *State) error {
 	if s.put(o); o.Sequence != nil {
 		s.positions.Set(o.ID, Position{Last: o.Sequence.Start})
 	}
+	if s.IsPart(o) {
+		return nil
+	}
 	for _, grant := range s.DefaultGrantsOn(o) {
 		if err := grant.apply(s); err != nil {
 			return err
@@ -123,16 +127,20 @@ func (c Alter) apply(s *State) error {
 			return err
 		}
 		o.Owner = *c.Owner
-		for _, sequence := range s.Owned(o.ID) {
-			if err := (Alter{ID: sequence.ID, Owner: c.Owner}).apply(s); err != nil {
+		followers := s.Owned(o.ID)
+		if o.Derived != nil {
+			followers = append(followers, s.Children(o.ID)...)
+		}
+		for _, follower := range followers {
+			if err := (Alter{ID: follower.ID, Owner: c.Owner}).apply(s); err != nil {
 				return err
 			}
 		}
 	}
-	if c.Sequence != nil && o.Sequence == nil || c.Type != nil && o.Type == nil {
+	if c.Sequence != nil && o.Sequence == nil || c.Type != nil && o.Type == nil || c.Derived != nil && o.Table == nil {
 		return newError(ErrInvalid, o.Kind, "%q is a %s", s.fullName(old), o.Kind)
 	}
-	o.Sequence, o.Type = cmp.Or(c.Sequence, o.Sequence), cmp.Or(c.Type, o.Type)
+	o.Sequence, o.Type, o.Derived = cmp.Or(c.Sequence, o.Sequence), cmp.Or(c.Type, o.Type), cmp.Or(c.Derived, o.Derived)
 	if c.Properties != nil {
 		o.Properties = c.Properties
 	}
@@ -202,7 +210,7 @@ func (c Drop) apply(s *State) error {
 	}
 	dropped := s.Tree(o.ID)
 	for _, d := range dropped[1:] {
-		if !c.Cascade && (d.Kind != KindSchema || d.Name != DefaultSchema) {
+		if !c.Cascade && o.Table == nil && (d.Kind != KindSchema || d.Name != DefaultSchema) {
 			return newError(ErrNotEmpty, o.Kind, "%s %q is not empty: it contains %s %q", o.Kind, s.fullName(o), d.Kind, s.fullName(d))
 		}
 	}
@@ -279,7 +287,7 @@ func (s *State) checkName(o *Object) error {
 	if !hasParent && (o.Kind != KindCatalog || o.Parent != Root) {
 		return newError(ErrInvalid, o.Kind, "%q cannot be a %s under object %d", o.Name, o.Kind, o.Parent)
 	}
-	if parent := s.Get(o.Parent); hasParent && (parent == nil || parent.Kind != parentKind) {
+	if parent := s.Get(o.Parent); hasParent && (parent == nil || parent.Kind != parentKind && parent.Derived == nil) {
 		return newError(ErrNotFound, parentKind, "the %s of %s %q does not exist", parentKind, o.Kind, o.Name)
 	}
 	for _, index := range o.Table.indexes() {

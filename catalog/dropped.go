@@ -14,7 +14,9 @@ type Dropped struct {
 	// Path holds the names that its catalog, its schema and it had.
 	Path      []string          `json:"path"`
 	Sequences []DroppedSequence `json:"sequences,omitempty"`
-	At        time.Time         `json:"at"`
+	// Flows are those of a derived table. Each of its state tables is a Dropped of its own.
+	Flows []Object  `json:"flows,omitempty"`
+	At    time.Time `json:"at"`
 	// Until is when it expires, unless a shallow clone still reads its files.
 	Until time.Time `json:"until"`
 }
@@ -81,7 +83,7 @@ func (s *State) Dropped(id ID) *Dropped {
 	return d
 }
 
-// AllDropped returns the dropped tables, the latest first.
+// AllDropped returns the dropped tables, the latest first. State tables are among them.
 func (s *State) AllDropped() []*Dropped {
 	all := s.dropped.Values()
 	slices.SortStableFunc(all, func(a, b *Dropped) int { return b.At.Compare(a.At) })
@@ -135,9 +137,15 @@ func (c Retain) apply(s *State) error {
 	for _, sequence := range s.Owned(o.ID) {
 		d.Sequences = append(d.Sequences, DroppedSequence{*sequence, s.Position(sequence.ID)})
 	}
+	for _, flow := range s.Flows(o.ID) {
+		d.Flows = append(d.Flows, *flow)
+	}
 	s.putDropped(d)
 	return nil
 }
+
+// IsPart reports whether it is a state table, which comes back only with its derived table.
+func (d *Dropped) IsPart() bool { return len(d.Path) > 3 }
 
 func (c RetainRest) apply(s *State) error {
 	for _, o := range s.Tree(c.ID) {
@@ -174,6 +182,16 @@ func (c Undrop) apply(s *State) error {
 		sequence.Parent, sequence.Name = c.Parent, s.freeName(c.Parent, sequence.Name)
 		s.put(&sequence)
 		s.positions.Set(sequence.ID, kept.Position)
+	}
+	for _, flow := range d.Flows {
+		flow.Needs = slices.DeleteFunc(slices.Clone(flow.Needs), func(id ID) bool { return s.Get(id) == nil })
+		s.put(&flow)
+	}
+	for _, part := range s.dropped.Values() {
+		if part.Object.Parent == o.ID && o.Derived != nil {
+			s.removeDropped(part)
+			s.put(new(part.Object))
+		}
 	}
 	return nil
 }
@@ -220,6 +238,9 @@ func (s *State) forgetInDropped(role string) {
 	}
 	for _, old := range s.dropped.Values() {
 		d := *old
+		if d.Object.Owner == role { // its queries must not come to run with the admins' rights
+			d.Object.Derived, d.Flows = nil, nil
+		}
 		d.Object, d.Sequences = without(d.Object), slices.Clone(d.Sequences)
 		for i := range d.Sequences {
 			d.Sequences[i].Object = without(d.Sequences[i].Object)

@@ -90,7 +90,7 @@ func ReadLabel(ctx context.Context, store objectstore.Store, folder string) (*La
 		return nil, err
 	}
 	var l *Label
-	if whole := json.Unmarshal(data, &l) == nil && l != nil && len(l.Path) == 3; !whole {
+	if whole := json.Unmarshal(data, &l) == nil && l != nil && len(l.Path) >= 3; !whole {
 		l = nil
 	}
 	return l, nil

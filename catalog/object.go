@@ -56,6 +56,8 @@ type Object struct {
 	// Needs is changed by SetNeeds, and read backwards by State.Dependents.
 	Needs []ID `json:"needs,omitempty"`
 
+	// Derived is set for a table that its flows fill.
+	Derived  *Derived  `json:"derived,omitempty"`
 	Table    *Table    `json:"table,omitempty"`
 	View     *View     `json:"view,omitempty"`
 	Sequence *Sequence `json:"sequence,omitempty"`
@@ -89,7 +91,8 @@ type View struct {
 	// Reads lists the tables and views that the SQL names.
 	Reads []ID `json:"reads,omitempty"`
 	// Grouped lists those whose primary key it needs for a GROUP BY.
-	Grouped []ID `json:"grouped,omitempty"`
+	Grouped []ID  `json:"grouped,omitempty"`
+	Flow    *Flow `json:"flow,omitempty"`
 }
 
 // ViewColumn is a column of a view.

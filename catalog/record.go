@@ -79,7 +79,7 @@ func (c storedChange) format() int {
 	case c.Create != nil && c.Create.Object.needsLastFormat(),
 		c.CreateRole != nil && c.CreateRole.Role.needsLastFormat(), c.AlterRole != nil && (c.AlterRole.CreateDB != nil || c.AlterRole.ValidUntil != nil),
 		c.Grant != nil && (!c.Grant.isPlain() || c.Grant.Privileges >= MayReference),
-		c.Alter != nil && (c.Alter.Sequence != nil || c.Alter.Type != nil),
+		c.Alter != nil && (c.Alter.Sequence != nil || c.Alter.Type != nil || c.Alter.Derived != nil),
 		c.Alter != nil && (&Object{Kind: KindTable, Table: c.Alter.Table, View: c.Alter.View}).needsLastFormat():
 		return formatVersion
 	case c.Create != nil, c.Alter != nil, c.Rename != nil, c.Drop != nil, c.Collected != nil, c.Decide != nil, c.ForgetDecision != nil:
@@ -93,7 +93,7 @@ func (c storedChange) format() int {
 func (o *Object) needsLastFormat() bool {
 	return !slices.Contains([]Kind{KindCatalog, KindSchema, KindTable, KindView}, o.Kind) || len(o.Needs)+len(o.Entries)+len(o.DefaultGrants) > 0 ||
 		slices.ContainsFunc(o.AllGrants(), func(e Entry) bool { return e.Privileges >= MayReference }) ||
-		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.RetainHours != nil || o.View != nil && o.View.SparkNames
+		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.RetainHours != nil || o.Derived != nil || o.View != nil && o.View.SparkNames
 }
 
 func (c Create) stored() storedChange         { return storedChange{Create: &c} }
@@ -327,7 +327,7 @@ func readCheckpoint(warehouse, location string, data []byte) (*State, error) {
 	}
 	for _, d := range c.Dropped {
 		t := d.Object.Table.mapLocations(s.whole)
-		if t == nil || len(d.Path) != 3 || t.Managed && !s.mayManage(t.Location) {
+		if t == nil || len(d.Path) < 3 || t.Managed && !s.mayManage(t.Location) {
 			return nil, damaged(location, "a retained table has no place in the warehouse")
 		}
 		d.Object.Table = t

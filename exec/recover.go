@@ -119,6 +119,10 @@ func (r *recovery) inspect(ctx context.Context, f *FoundTable) error {
 		note("It is what remains of %s, which was dropped. Delete the folder, or only its _deltad to have it registered.", strings.Join(label.Path, "."))
 		return nil
 	}
+	if label != nil && len(label.Path) > 3 && !r.knows(f.Location) {
+		note("It holds what the refreshes of %s had to remember, and is of no use without its query.", strings.Join(label.Path[:3], "."))
+		return nil
+	}
 	s, err := deltalog.NewTable(r.store, f.Location).Latest(ctx)
 	switch {
 	case errors.Is(err, deltalog.ErrNotATable):

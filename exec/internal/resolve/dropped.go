@@ -40,7 +40,7 @@ func (n *Names) FindDropped(stmt *ast.Undrop) (found *catalog.Dropped, _ error) 
 		}
 	}
 	for _, d := range n.Txn.Catalog().AllDropped() {
-		if meant(d) && (found == nil || !n.MayUndrop(found)) {
+		if !d.IsPart() && meant(d) && (found == nil || !n.MayUndrop(found)) {
 			found = d
 		}
 	}

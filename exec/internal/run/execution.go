@@ -74,6 +74,8 @@ type Execution struct {
 	Notify   func(sqlerr.Notice)
 	// Progress is nil unless the statement writes for a client.
 	Progress *progress.Reporter
+	// NewFiles is Server.Files for STREAM read_files. It is set while the query of a flow is bound.
+	NewFiles func(ctx context.Context, location string, options []ast.Option, withRows bool) (resolve.Files, error)
 	*family
 
 	session Session

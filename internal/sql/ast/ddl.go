@@ -19,11 +19,19 @@ const (
 	ExtensionObject
 	ConstraintObject
 	FunctionObject
+	MaterializedViewObject
+	StreamingTableObject
 )
 
 func (k ObjectKind) String() string {
-	return [...]string{"table", "view", "schema", "catalog", "column", "index", "sequence", "type", "domain", "extension", "constraint", "function"}[k]
+	return [...]string{
+		"table", "view", "schema", "catalog", "column", "index", "sequence", "type", "domain", "extension", "constraint", "function",
+		"materialized view", "streaming table",
+	}[k]
 }
+
+// IsDerived reports whether the kind is a table that queries fill.
+func (k ObjectKind) IsDerived() bool { return k == MaterializedViewObject || k == StreamingTableObject }
 
 // CreateNamespace is CREATE CATALOG or CREATE SCHEMA.
 type CreateNamespace struct {
@@ -222,6 +230,8 @@ type Comment struct {
 
 // AlterTable is ALTER TABLE. Its actions make one commit.
 type AlterTable struct {
+	// Kind is what the statement calls the table.
+	Kind     ObjectKind
 	Table    Name
 	IfExists bool
 	Actions  []AlterAction

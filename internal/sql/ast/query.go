@@ -229,6 +229,8 @@ type TableName struct {
 	Name  Name
 	AsOf  *AsOf
 	Alias *Alias
+	// Stream is set for STREAM(name).
+	Stream *Stream
 	// Loading marks rows that have no name, such as the files in the query of COPY INTO.
 	Loading bool
 }
@@ -244,6 +246,7 @@ type DerivedTable struct {
 type TableFunction struct {
 	Call       *Call
 	Ordinality bool
+	Stream     bool          // STREAM read_files(...)
 	Defined    []types.Field // AS t(a int, b text)
 	Alias      *Alias
 }

@@ -9,19 +9,15 @@ import (
 )
 
 const (
-	summaryAdvice  = "Use a view, or a table that CREATE OR REPLACE TABLE ... AS or MERGE brings up to date."
 	filesAdvice    = "COPY INTO loads files, and read_files('location') queries them."
 	variableAdvice = "Write the value in its place, send it as a parameter such as $1, or use DECLARE VARIABLE."
 )
 
 // alternatives says what to use for a form that is refused.
 var alternatives = map[string]string{
-	"CREATE MATERIALIZED VIEW":  summaryAdvice,
-	"REFRESH MATERIALIZED VIEW": summaryAdvice,
-	"CREATE OR REFRESH":         summaryAdvice + " " + filesAdvice,
-	"CREATE STREAMING":          filesAdvice,
-	"CREATE VIEW ... USING":     filesAdvice,
-	"CREATE VOLUME":             "Name files by their path or URL, under an --allow-location.",
+
+	"CREATE VIEW ... USING": filesAdvice,
+	"CREATE VOLUME":         "Name files by their path or URL, under an --allow-location.",
 
 	"CREATE TABLE with PARTITION BY": "Use PARTITIONED BY (column, ...), which makes the partitions by itself.",
 	"CREATE WIDGET":                  variableAdvice,

@@ -34,7 +34,9 @@ type parser struct {
 	secondDigits *int
 	// beyondPostgres tells that the statement has a type, or a clause of CREATE TABLE, that PostgreSQL lacks.
 	beyondPostgres bool
-	into           selectInto
+	// streams is set in the query of a flow, where STREAM is no name of a table.
+	streams bool
+	into    selectInto
 	// references, if not nil, collects the references to columns.
 	references map[ast.Pos]ast.Name
 	// secrets are the passwords in the statement that is being read.

@@ -188,10 +188,12 @@ func (l *lowerer) tableFactor() ast.TableExpr {
 		l.markTable(table, func(m *marker) { table.Query.Body = l.values(m) })
 		table.Alias = l.inlineAlias(table.Query)
 		return table
+	case l.atStream():
+		return l.stream()
 	case l.atClause() && l.ahead(1).key == "by":
 		l.unexpected()
 	}
-	l.refuse("", "rows from", "xmltable (", "json_table (", "stream (")
+	l.refuse("", "rows from", "xmltable (", "json_table (")
 	name := l.tableName()
 	if l.is("(") {
 		f := l.tableFunction(name)

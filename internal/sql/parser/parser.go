@@ -76,6 +76,14 @@ func ParseExpr(text string, dialect ast.Dialect) (ast.Expr, error) {
 	return run(text, dialect, MaxNesting, (*parser).parseExpr)
 }
 
+// ParseFlow parses the query of a flow.
+func ParseFlow(text string, dialect ast.Dialect) (*ast.Query, error) {
+	return run(text, dialect, MaxNesting, func(p *parser) *ast.Query {
+		p.streams = true
+		return p.parseQuery()
+	})
+}
+
 // ParseType parses a type as a column definition gives it.
 func ParseType(text string, dialect ast.Dialect) (types.Type, error) {
 	return run(text, dialect, MaxNesting, func(p *parser) types.Type { return p.dataType(inColumn) })

@@ -24,7 +24,7 @@ var lackingStatements = []string{
 var lackingObjects = []string{
 	"access method", "aggregate", "bloomfilter index", "cast", "collation", "connection", "constraint trigger", "conversion",
 	"credential", "default privileges", "event trigger", "external location", "foreign", "function",
-	"group", "index", "language", "large object", "live", "location", "materialized view", "operator", "owned", "policy",
+	"group", "index", "language", "large object", "live", "location", "operator", "owned", "policy",
 	"procedure", "provider", "publication", "recipient", "recursive view", "role", "routine", "rule", "server",
 	"share", "statistics", "storage credential", "streaming", "subscription", "system", "tablespace", "text search",
 	"transform", "trigger", "unique index", "user mapping", "user", "variable", "volume", "widget",
@@ -38,7 +38,7 @@ func (p *parser) oneStatement() ast.Statement {
 		p.tokens, p.closer = p.tokens[:p.at+n], &token{start: semicolon.start, end: semicolon.end}
 	}
 	first := p.at
-	p.beyondPostgres = false
+	p.beyondPostgres, p.streams = false, false
 	var statement ast.Statement
 	if unresolved := p.unresolved(); unresolved != nil {
 		statement = unresolved
@@ -149,7 +149,9 @@ func (p *parser) statement() ast.Statement {
 		return &ast.Close{Cursor: p.nameOrAll()}
 	case "analyze", "analyse":
 		return p.analyze()
-	case "cache", "uncache", "clear", "refresh":
+	case "refresh":
+		return p.refresh()
+	case "cache", "uncache", "clear":
 		return p.cache()
 	case "lock":
 		return p.lockTables()

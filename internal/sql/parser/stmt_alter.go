@@ -9,6 +9,9 @@ import (
 
 // objectKind reads the kind of object that a statement is about.
 func (p *parser) objectKind(statement string) ast.ObjectKind {
+	if kind, ok := p.derivedKind(); ok {
+		return kind
+	}
 	for _, kind := range []ast.ObjectKind{ast.TableObject, ast.ViewObject, ast.SequenceObject, ast.TypeObject, ast.DomainObject, ast.ExtensionObject} {
 		if p.accept(kind.String()) {
 			return kind
@@ -28,6 +31,9 @@ func (p *parser) drop() ast.Statement {
 	}
 	if p.accept("token") {
 		return p.dropToken()
+	}
+	if p.accept("flow") {
+		return p.dropFlow()
 	}
 	if p.acceptAny("temporary", "temp") && p.acceptAny("variable", "var") {
 		return &ast.DropVariable{IfExists: p.ifExists(), Name: p.variableName()}
@@ -99,6 +105,11 @@ func (p *parser) alter() ast.Statement {
 	kind := p.objectKind("ALTER")
 	ifExists := p.ifExists()
 	name := p.tableName()
+	if kind.IsDerived() {
+		if s := p.setSchedule(ast.SetSchedule{Kind: kind, Name: name, IfExists: ifExists}); s != nil {
+			return s
+		}
+	}
 	switch {
 	case p.accept("owner", "to"), p.accept("set", "owner", "to"):
 		return &ast.SetOwner{Kind: kind, Name: name, IfExists: ifExists, Owner: p.role()}
@@ -123,13 +134,13 @@ func (p *parser) alter() ast.Statement {
 	case kind == ast.DomainObject:
 		return p.alterDomain(name)
 	case kind == ast.ViewObject && p.is("rename"):
-	case kind != ast.TableObject:
+	case kind != ast.TableObject && !kind.IsDerived():
 		prefix := "ALTER " + strings.ToUpper(kind.String()) + " ... "
 		p.refuse(prefix, lackingAlterations...)
 		p.refuse(prefix, "set", "unset", "alter", "rename", "with", "update", "add", "drop")
 		p.unexpected()
 	}
-	s := &ast.AlterTable{Table: name, IfExists: ifExists}
+	s := &ast.AlterTable{Kind: kind, Table: name, IfExists: ifExists}
 	// Spark lists several columns after one verb, where PostgreSQL repeats the verb.
 	var more func(*ast.AlterTable)
 	p.commas(func() {

@@ -28,6 +28,7 @@ func (p *parser) create() ast.Statement {
 		p.expect("table")
 		return p.createTable(&ast.CreateTable{OrReplace: true, MustExist: true})
 	}
+	first := p.at
 	p.expect("create")
 	if p.is("index") || p.is("unique", "index") {
 		return p.createIndex()
@@ -39,8 +40,18 @@ func (p *parser) create() ast.Statement {
 		return p.createRole()
 	}
 	p.accept("unlogged") // it only gives up durability for speed
-	p.refuse("CREATE ", "or refresh", "external location", "external volume")
-	orReplace := p.accept("or", "replace")
+	p.refuse("CREATE ", "external location", "external volume")
+	orReplace, orRefresh := p.accept("or", "replace"), p.accept("or", "refresh")
+	if kind, ok := p.derivedKind(); ok {
+		p.streams = true
+		return p.createDerived(&ast.CreateDerived{Kind: kind, OrRefresh: orRefresh, Table: ast.CreateTable{OrReplace: orReplace}}, first)
+	} else if p.accept("flow") {
+		p.streams = true
+		return p.createFlow()
+	} else if orRefresh {
+		p.refuse("CREATE OR REFRESH ", "private", "temporary", "live view", "streaming")
+		p.unexpected()
+	}
 	if p.isAny("global") && p.ahead(2).key == "view" {
 		p.unsupported("a global temporary view")
 	}

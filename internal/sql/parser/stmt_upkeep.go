@@ -125,10 +125,6 @@ func (p *parser) cache() *ast.Cache {
 	case "clear":
 		p.expect("cache")
 		return &ast.Cache{Tag: "CLEAR CACHE"}
-	case "refresh":
-		p.refuse("REFRESH ", "materialized view", "streaming table", "foreign", "function")
-		s.Tag = "REFRESH TABLE"
-		p.accept("table")
 	case "uncache":
 		p.expect("table")
 		s.Tag, optional = "UNCACHE TABLE", p.accept("if", "exists")
