@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -48,6 +49,32 @@ type Flow struct {
 	Streams bool `json:"streams,omitempty"`
 	// Once tells that it runs only in its first refresh, and in a full one.
 	Once bool `json:"once,omitempty"`
+	// Changes is set if its rows are events that change those of the table.
+	Changes *Changes `json:"changes,omitempty"`
+}
+
+// Changes is the clauses of AUTO CDC that name columns. The others are in the flow's query.
+type Changes struct {
+	Keys []string `json:"keys"`
+	// History is SCD TYPE 2.
+	History bool `json:"history,omitempty"`
+	// Columns are those that go into the table, and Tracked those whose change starts a new version of a row.
+	Columns ColumnChoice `json:"columns,omitzero"`
+	Tracked ColumnChoice `json:"tracked,omitzero"`
+	// IgnoreNulls, if set, has the columns in which NULL means no change.
+	IgnoreNulls *ColumnChoice `json:"ignoreNulls,omitempty"`
+}
+
+// ColumnChoice is a list of columns, or all but some. Its zero value is all.
+type ColumnChoice struct {
+	Only   []string `json:"only,omitempty"`
+	Except []string `json:"except,omitempty"`
+}
+
+// Has reports whether a column is chosen.
+func (c ColumnChoice) Has(column string) bool {
+	is := func(name string) bool { return strings.EqualFold(name, column) }
+	return (c.Only == nil || slices.ContainsFunc(c.Only, is)) && !slices.ContainsFunc(c.Except, is)
 }
 
 // IsMaterializedView reports whether an object, which may be nil, is one.

@@ -131,7 +131,7 @@ func (s *system) directory() *directory {
 			d.searched = append(d.searched, in)
 		}
 		for _, child := range state.Children(o.ID) {
-			if kind := relationKinds[child.Kind]; kind != "" {
+			if kind := either(child.IsMaterializedView(), "m", relationKinds[child.Kind]).text; kind != "" {
 				add(in, &relation{oid: oid(child.ID), name: child.Name, kind: kind, object: child, sequence: child.Sequence})
 			} else if child.Type != nil {
 				in.types = append(in.types, child)

@@ -68,7 +68,7 @@ func init() {
 		"pg_relation_is_updatable": total(func(s *system, args []string) cell {
 			const updateInsertDelete = 28
 			r := s.directory().byOID[regOID(args[0])]
-			return cmp.Or(when(r != nil && r.isTable(), number(updateInsertDelete)), number(0))
+			return cmp.Or(when(r != nil && r.isWritable(), number(updateInsertDelete)), number(0))
 		}),
 		"pg_collation_is_visible": total(func(s *system, args []string) cell {
 			return when(slices.ContainsFunc(sources["pg_collation"].rows(s), func(r row) bool { return r("oid").text == args[0] }), flag(true))
@@ -208,7 +208,7 @@ func viewDefinition(s *system, args []string) cell {
 
 func ruleDefinition(s *system, args []string) cell {
 	for _, r := range s.directory().relations {
-		if r.isView() && r.ruleOID() == oidOf(args[0]) {
+		if r.ruleOID() == oidOf(args[0]) && r.hasRule() {
 			return text(`CREATE RULE "_RETURN" AS ON SELECT TO ` + r.qualified() + " DO INSTEAD" + r.viewDefinition().text)
 		}
 	}
@@ -290,7 +290,7 @@ func databaseSize(s *system, args []string) (cell, error) {
 	var size int64
 	state := s.ex.Txn.Catalog()
 	for _, in := range state.Children(database.ID) {
-		for _, o := range state.Children(in.ID) {
+		for _, o := range state.Tree(in.ID) {
 			size += (&relation{s: s, oid: oid(o.ID), name: o.Name, schema: &schema{name: in.Name}, object: o}).size()
 		}
 	}

@@ -111,7 +111,7 @@ func viewTables(r *relation) (rows []row) {
 		return nil
 	}
 	for _, id := range r.object.View.Reads {
-		if used := r.s.directory().byOID[oid(id)]; used != nil {
+		if used := r.s.directory().byOID[oid(id)]; used != nil && used.kind != "m" {
 			rows = append(rows, placed(used, record{"view_catalog": text(r.s.databaseName()), "view_schema": text(r.schemaName()), "view_name": text(r.name)}))
 		}
 	}
@@ -154,7 +154,7 @@ func standardTableCell(r *relation, name string) cell {
 		}
 		return either(r.kind == "v", "VIEW", "BASE TABLE")
 	case "is_insertable_into":
-		return yesNo(r.isTable())
+		return yesNo(r.isWritable())
 	case "is_typed", "is_updatable", "is_trigger_updatable", "is_trigger_deletable", "is_trigger_insertable_into":
 		return yesNo(false)
 	case "view_definition":
@@ -184,7 +184,7 @@ func standardColumnCell(c *column, name string) cell {
 	case "is_self_referencing":
 		return yesNo(false)
 	case "is_updatable":
-		return yesNo(c.of.isTable())
+		return yesNo(c.of.isWritable())
 	case "is_identity":
 		return yesNo(c.identity)
 	case "collation_catalog", "collation_schema", "collation_name":

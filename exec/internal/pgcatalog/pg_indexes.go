@@ -40,7 +40,9 @@ func indexClassCell(c *constraint, name string) cell {
 		return text("n")
 	case "reloptions":
 		return when(c.Shape().Storage != nil, array(c.Shape().Storage))
-	case "relnamespace", "relowner", "relpersistence", "relispopulated", "reltuples":
+	case "relispopulated":
+		return flag(true)
+	case "relnamespace", "relowner", "relpersistence", "reltuples":
 		return classCell(c.of, name)
 	}
 	return null

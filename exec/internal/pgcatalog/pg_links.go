@@ -137,11 +137,11 @@ func otherDependencies(s *system) (rows []row) {
 		rows = append(rows, dependency(address{"pg_extension", oid(o.ID), 0}, address{"pg_namespace", oid(o.Parent), 0}, normal))
 	}
 	for _, r := range d.relations {
-		if r.isView() {
+		if query := r.query(); query != nil {
 			rule := address{"pg_rewrite", r.ruleOID(), 0}
 			rows = append(rows, dependency(rule, r.address(), internal))
-			needs(rule, slices.Concat(r.object.View.Reads, r.object.Needs))
-			for _, id := range r.object.View.Grouped {
+			needs(rule, slices.Concat(query.View.Reads, query.Needs))
+			for _, id := range query.View.Grouped {
 				if grouped := d.byOID[oid(id)]; grouped != nil {
 					for _, key := range grouped.constraintsWhere(func(c *constraint) bool { return c.Kind == table.PrimaryKey }) {
 						rows = append(rows, dependency(rule, address{"pg_constraint", key.oid, 0}, normal))
@@ -213,7 +213,7 @@ func ownerships(s *system) (rows []row) {
 	classes := map[catalog.Kind]string{catalog.KindSchema: "pg_namespace", catalog.KindType: "pg_type", catalog.KindExtension: "pg_extension"}
 	for _, o := range s.ex.Txn.Catalog().Tree(s.directory().database) {
 		owner := roleOID(s.ownerOf(o))
-		if o.Kind == catalog.KindCatalog || owner == bootstrapRole || owner == databaseOwnerRole {
+		if o.Kind == catalog.KindCatalog || owner == bootstrapRole || owner == databaseOwnerRole || s.ex.Txn.Catalog().IsPart(o) {
 			continue
 		}
 		link := dependency(address{cmp.Or(classes[o.Kind], "pg_class"), oid(o.ID), 0}, address{"pg_authid", owner, 0}, "o")

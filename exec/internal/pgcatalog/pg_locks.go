@@ -41,7 +41,8 @@ var advisoryName = regexp.MustCompile(`^advisory lock (-?\d+)(?: (-?\d+))? of (.
 func (s *system) lockedObject(name lock.Name) record {
 	state := s.ex.Txn.Catalog()
 	if tables := state.TablesAt(name.Object); len(tables) > 0 {
-		return record{"relation": number(tables[0].ID), "database": number(state.Get(tables[0].Parent).Parent)}
+		o := state.Whole(tables[0])
+		return record{"relation": number(o.ID), "database": number(state.Get(o.Parent).Parent)}
 	}
 	parts := advisoryName.FindStringSubmatch(name.Object)
 	if name.Kind != lock.Advisory || parts == nil {

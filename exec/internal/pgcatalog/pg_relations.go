@@ -24,8 +24,9 @@ func relationSources() map[string]source {
 		},
 		"pg_attrdef":           {ofRelation: defaults, keys: keys{"oid": partID, "adrelid": relationID}},
 		"pg_partitioned_table": {ofRelation: partitioning, keys: keys{"partrelid": relationID}},
-		"pg_rewrite":           {ofRelation: one((*relation).isView, rewriteCell), keys: keys{"oid": partID, "ev_class": relationID}},
+		"pg_rewrite":           {ofRelation: one((*relation).hasRule, rewriteCell), keys: keys{"oid": partID, "ev_class": relationID}},
 		"pg_tables":            {ofRelation: one(ofKind("r"), listingCell), keys: keys{"tablename": relationName, "schemaname": schemaLabel}},
+		"pg_matviews":          {ofRelation: one(ofKind("m"), listingCell), keys: keys{"matviewname": relationName, "schemaname": schemaLabel}},
 		"pg_views":             {ofRelation: one(ofKind("v"), listingCell), keys: keys{"viewname": relationName, "schemaname": schemaLabel}},
 	}
 }
@@ -33,6 +34,9 @@ func relationSources() map[string]source {
 func ofKind(kind string) func(*relation) bool {
 	return func(r *relation) bool { return r.kind == kind }
 }
+
+// isStored reports whether PostgreSQL would keep the relation's rows in a heap.
+func (r *relation) isStored() bool { return r.kind == "r" || r.kind == "m" }
 
 // one makes a row for each relation that passes a test.
 func one(keep func(*relation) bool, cells func(*relation, string) cell) func(*relation) []row {
@@ -60,7 +64,7 @@ func classCell(r *relation, name string) cell {
 	case "relowner":
 		return number(roleOID(r.owner()))
 	case "relam":
-		return when(r.kind == "r", number(tableMethod))
+		return when(r.isStored(), number(tableMethod))
 	case "relfilenode":
 		return when(r.isTable(), number(r.oid))
 	case "relpages":
@@ -78,11 +82,11 @@ func classCell(r *relation, name string) cell {
 	case "relchecks":
 		return number(len(table.Checks(r.read().metadata)))
 	case "relhasrules":
-		return flag(r.kind == "v")
+		return flag(r.kind == "v" || r.kind == "m")
 	case "relhastriggers": // psql looks for foreign keys, from or to a table, only if this is set
 		return flag(slices.ContainsFunc(r.read().constraints, func(c *constraint) bool { return c.Kind != "" }))
 	case "relispopulated":
-		return flag(true)
+		return flag(r.kind != "m" || !r.object.Derived.Unpopulated)
 	case "relreplident":
 		return either(r.isTable(), "d", "n")
 
@@ -174,10 +178,12 @@ func listingCell(r *relation, name string) cell {
 	switch name {
 	case "schemaname":
 		return text(r.schemaName())
-	case "tablename", "viewname":
+	case "tablename", "viewname", "matviewname":
 		return text(r.name)
-	case "tableowner", "viewowner":
+	case "tableowner", "viewowner", "matviewowner":
 		return text(r.owner())
+	case "ispopulated":
+		return classCell(r, "relispopulated")
 	case "hasindexes":
 		return classCell(r, "relhasindex")
 	case "hasrules", "hastriggers", "rowsecurity":

@@ -11,7 +11,7 @@ func statisticsSources() map[string]source {
 	by := keys{"relid": relationID, "relname": relationName, "schemaname": schemaLabel}
 	indexes := source{ofRelation: func(r *relation) []row { return each(r.indexes(), indexStatisticsCell) }, keys: by}
 	users := source{ofRelation: one((*relation).isTable, statisticsCell), keys: by}
-	all := source{ofRelation: one(ofKind("r"), statisticsCell), keys: by}
+	all := source{ofRelation: one((*relation).isStored, statisticsCell), keys: by}
 	return map[string]source{
 		"pg_stat_user_tables": users, "pg_statio_user_tables": users, "pg_stat_all_tables": all, "pg_statio_all_tables": all,
 		"pg_stat_user_indexes": indexes, "pg_statio_user_indexes": indexes, "pg_stat_all_indexes": indexes, "pg_statio_all_indexes": indexes,

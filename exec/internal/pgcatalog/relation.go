@@ -71,6 +71,23 @@ func (r *relation) isTable() bool { return r.object != nil && r.object.Table != 
 
 func (r *relation) isView() bool { return r.object != nil && r.object.View != nil }
 
+// isWritable reports whether INSERT, UPDATE and DELETE take the relation.
+func (r *relation) isWritable() bool { return r.isTable() && r.object.Derived == nil }
+
+// query returns the view that is the relation or, for a materialized one, that fills it. Otherwise it returns nil.
+func (r *relation) query() *catalog.Object {
+	if r.isView() {
+		return r.object
+	} else if r.kind == "m" {
+		for _, flow := range r.s.ex.Txn.Catalog().Flows(r.object.ID) {
+			return flow
+		}
+	}
+	return nil
+}
+
+func (r *relation) hasRule() bool { return r.query() != nil }
+
 func (r *relation) schemaName() string { return r.s.schemaName(r.schema) }
 
 func (r *relation) qualified() string { return r.s.qualified(r.schema, r.name) }
@@ -154,7 +171,7 @@ func (r *relation) read() *tableLog {
 	if r.log.metadata = tb.Snapshot().Metadata(); r.s.ex.Names.MayRead(tb.Ref) { // exact counts would tell of the rows that a view hides
 		r.log.snapshot = tb.Snapshot()
 	}
-	taken := map[oid]bool{r.rowType(): true, r.rowType() + 1: true}
+	taken := map[oid]bool{r.rowType(): true, r.rowType() + 1: true, r.ruleOID(): r.hasRule()}
 	allot := func(kind, name string) oid {
 		slot := hash(kind + strings.ToLower(name))
 		for tries := 0; taken[partOID(r.oid, slot)] && tries < partSpan; tries++ {

@@ -21,7 +21,7 @@ func (s *system) roles() []string {
 		names = append(names, role.Name)
 	}
 	for o := range s.ex.Txn.Catalog().Objects() {
-		names = append(names, ownerName(o.Owner))
+		names = append(names, ownerName(s.ex.Txn.Catalog().Whole(o).Owner))
 	}
 	if !s.ex.Txn.Catalog().HasRoles() {
 		for _, other := range s.session.all.list() {
@@ -245,10 +245,11 @@ func anyColumnPrivilege(s *system, args []string) (cell, error) {
 	return privilege(regClass, false)(s, args)
 }
 
-// visibleOnly makes a view of information_schema leave out, as in PostgreSQL, sequences and the tables on which the user has no rights.
+// visibleOnly makes a view of information_schema leave out, as in PostgreSQL, sequences, materialized views and the tables on
+// which the user has no rights.
 func visibleOnly(rows func(*relation) []row) func(*relation) []row {
 	return func(r *relation) []row {
-		if r.sequence != nil || r.object != nil && !r.s.ex.Names.Sees(r.object) {
+		if r.sequence != nil || r.kind == "m" || r.object != nil && !r.s.ex.Names.Sees(r.object) {
 			return nil
 		}
 		return rows(r)

@@ -18,12 +18,12 @@ import (
 // viewDefinition is the query as it was written, changed only so that it means the same to this session: names get the
 // schema that its search path lacks, and the columns those of the view.
 func (r *relation) viewDefinition() cell {
-	if !r.isView() {
+	if !r.hasRule() {
 		return null
 	}
-	view, sql := r.object.View, r.object.View.SQL
+	view, sql := r.query().View, r.query().View.SQL
 	var outputs []*plan.Column
-	project, result, err := r.bindView(r.object)
+	project, result, err := r.bindView(r.query())
 	if project != nil {
 		outputs = project.Input.Columns()
 	}
@@ -63,7 +63,7 @@ func (r *relation) bindView(view *catalog.Object) (project *plan.Project, _ reso
 
 // meansTheSameToPostgres reports whether the text of a view in the other dialect gives the same plan in that one.
 func (r *relation) meansTheSameToPostgres(meant *plan.Project) bool {
-	twin := *r.object
+	twin := *r.query()
 	twin.View = new(*twin.View)
 	twin.View.Dialect = ast.Postgres.String()
 	read, _, err := r.bindView(&twin)
@@ -73,7 +73,7 @@ func (r *relation) meansTheSameToPostgres(meant *plan.Project) bool {
 func (r *relation) tableEdits(mentions []resolve.Mention) (edits []parser.TableEdit) {
 	d := r.s.directory()
 	for _, m := range mentions {
-		if m.In != r.object || m.Of == nil {
+		if m.In != r.query() || m.Of == nil {
 			continue
 		}
 		if read := d.byOID[oid(m.Of.ID)]; read != nil && (len(m.Name.Name) > 1 || !d.visible(read.schema, read.name)) {
@@ -95,7 +95,7 @@ func (s *system) sequenceIn(path []*schema, name string) string {
 
 // withColumns puts a query within another if the view has renamed its outputs, or if a * has since come to mean more.
 func (r *relation) withColumns(sql string, outputs []*plan.Column) string {
-	columns := r.object.View.Columns
+	columns := r.query().View.Columns
 	if slices.EqualFunc(columns, outputs, func(c catalog.ViewColumn, output *plan.Column) bool { return c.Name == output.Name }) {
 		return sql
 	}

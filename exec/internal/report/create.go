@@ -36,7 +36,11 @@ func Create(ctx context.Context, ex *run.Execution, stmt *ast.ShowCreate) (*run.
 		w.catalog, w.rules, w.rule = ex.Txn.Catalog(), table.RulesOf(m), func(c table.Column) string {
 			return ex.Names.SpellSequences(ex.Env().SpellRule(ctx, c.Written(), m), w.fullName)
 		}
-		w.table(r, name)
+		if r.derived() == nil {
+			w.table(r, name)
+		} else if err := w.derived(r, name); err != nil {
+			return nil, err
+		}
 	}
 	return textResult("createtab_stmt").AddText(strings.Join(w.lines, "\n")), nil
 }
@@ -74,12 +78,16 @@ func (w *statementWriter) view(r relation, name []string) {
 }
 
 func (w *statementWriter) table(r relation, name []string) {
-	m := r.table.Snapshot().Metadata()
 	var columns []string
 	for _, c := range r.columns {
 		columns = append(columns, w.column(c))
 	}
 	w.line("CREATE TABLE %s (\n  %s)\nUSING delta", table.QuoteNames(name, "."), strings.Join(columns, ",\n  "))
+	w.tableClauses(r)
+}
+
+func (w *statementWriter) tableClauses(r relation) {
+	m := r.table.Snapshot().Metadata()
 	if len(m.PartitionColumns) > 0 {
 		w.line("PARTITIONED BY (%s)", table.QuoteNames(m.PartitionColumns, ", "))
 	}

@@ -117,7 +117,7 @@ func addDetails(ex *run.Execution, result *run.Result, r relation) error {
 		detail("View Text", r.object.View.SQL)
 	} else {
 		detail("Name", r.table.Name)
-		detail("Type", map[bool]string{true: "MANAGED", false: "EXTERNAL"}[r.table.Managed])
+		detail("Type", r.tableType())
 		detail("Comment", r.table.Snapshot().Metadata().Description)
 		detail("Location", r.table.Location)
 		detail("Provider", "delta")
@@ -143,6 +143,12 @@ func addDetails(ex *run.Execution, result *run.Result, r relation) error {
 	}
 	if r.table == nil {
 		return nil
+	}
+	if r.derived() != nil {
+		section("Refresh Information")
+		if err := describeDerived(ex, r, detail); err != nil {
+			return err
+		}
 	}
 	keys, err := table.Keys(r.table.Snapshot().Metadata())
 	if len(keys) > 0 {

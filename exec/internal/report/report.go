@@ -56,7 +56,7 @@ func Objects(_ context.Context, ex *run.Execution, r *ast.ShowObjects) (*run.Res
 	for _, o := range objects {
 		switch temporary := ex.Txn.IsTemporary(o); {
 		case relations && o.Table == nil && o.View == nil:
-		case !matches.MatchString(o.Name) || !ex.Names.Sees(o) || r.Kind == ast.ViewObject && o.View == nil:
+		case !matches.MatchString(o.Name) || !ex.Names.Sees(o) || r.Kind == ast.ViewObject && o.View == nil && !o.IsMaterializedView():
 		case relations && temporary:
 			result.Add(types.TextValue(""), types.TextValue(o.Name), types.BoolValue(true))
 		case relations:

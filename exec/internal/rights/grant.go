@@ -19,7 +19,7 @@ var privileges = map[string]catalog.Privileges{
 	"select": catalog.MaySelect, "insert": catalog.MayInsert, "update": catalog.MayUpdate, "delete": catalog.MayDelete,
 	"truncate": catalog.MayDelete, "modify": catalog.MayModify, "references": catalog.MayReference, "trigger": catalog.MayTrigger,
 	"execute": catalog.MayUse,
-	"create":  catalog.MayCreate, "create table": catalog.MayCreate, "create schema": catalog.MayCreate,
+	"create":  catalog.MayCreate, "create table": catalog.MayCreate, "create schema": catalog.MayCreate, "create materialized view": catalog.MayCreate,
 	"usage": catalog.MayUse, "connect": catalog.MayUse, "use catalog": catalog.MayUse, "use schema": catalog.MayUse,
 }
 
@@ -289,7 +289,7 @@ func SetOwner(ctx context.Context, ex *run.Execution, stmt *ast.SetOwner) error 
 // ShowGrants adds a row for each grant, with those that an object inherits. Users see those on what they own, and their own.
 func ShowGrants(ex *run.Execution, stmt *ast.ShowGrants, result *run.Result) error {
 	state, viewer := ex.Txn.Catalog(), ex.Names.Actor()
-	objects := slices.DeleteFunc(slices.Collect(state.Objects()), ex.Txn.IsTemporary)
+	objects := slices.DeleteFunc(slices.Collect(state.Objects()), func(o *catalog.Object) bool { return ex.Txn.IsTemporary(o) || state.IsPart(o) })
 	slices.SortFunc(objects, func(a, b *catalog.Object) int { return slices.Compare(state.Path(a.ID), state.Path(b.ID)) })
 	var target *catalog.Object
 	if stmt.On != nil {
@@ -315,7 +315,7 @@ func ShowGrants(ex *run.Execution, stmt *ast.ShowGrants, result *run.Result) err
 				if column != "" {
 					name += " (" + column + ")"
 				}
-				result.AddText(role, name, strings.ToUpper(string(o.Kind)), ex.Names.FullName(o))
+				result.AddText(role, name, strings.ToUpper(o.Noun()), ex.Names.FullName(o))
 			}
 		}
 		for _, role := range o.Grantees() {

@@ -9,6 +9,7 @@ import (
 	"deltad/catalog"
 	"deltad/deltalog"
 	"deltad/exec/internal/resolve"
+	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
@@ -98,7 +99,12 @@ func (p prober) Changes(ctx context.Context, ref txn.Ref, bounds []plan.Expr) (*
 			versions[1] = min(version, tb.Snapshot().Version())
 		}
 	}
-	if versions[0] > versions[1] {
+	if latest := tb.Snapshot(); versions[0] > versions[1] && versions[1] == latest.Version() && p.ex.Settings.Bool(settings.ChangesOutOfRange) {
+		if p.withRows {
+			tb.NoteRead(nil)
+		}
+		return latest, nil, nil
+	} else if versions[0] > versions[1] {
 		return nil, nil, sqlerr.New(sqlerr.InvalidParameterValue,
 			"[DELTA_INVALID_CDC_RANGE] the changes would start at version %d, after they end at version %d", versions[0], versions[1])
 	}

@@ -74,6 +74,8 @@ var (
 
 	AutoMerge = define("spark.databricks.delta.schema.autoMerge.enabled", "false", trueFalse,
 		"Lets INSERT and MERGE add columns.")
+	ChangesOutOfRange = define("spark.databricks.delta.changeDataFeed.timestampOutOfRange.enabled", "false", trueFalse,
+		"Lets table_changes start after the last commit, and then return no rows.")
 	RetentionCheck = define("spark.databricks.delta.retentionDurationCheck.enabled", "true", trueFalse,
 		"Refuses a VACUUM with less than the table's retention.")
 	ParallelDelete = define("spark.databricks.delta.vacuum.parallelDelete.enabled", "false", trueFalse,

@@ -26,9 +26,30 @@ type Flow struct {
 	Spark bool
 	// Once tells that it runs only in its first refresh, and in a full one.
 	Once bool
+	// Changes is set for AUTO CDC.
+	Changes *Changes
 }
 
-// CreateFlow is CREATE FLOW.
+// The query of a flow with Changes has, after the columns of its source, one for each of these clauses that was given.
+const (
+	SequenceColumn = "__sequence_by"
+	DeleteColumn   = "__apply_as_delete"
+	TruncateColumn = "__apply_as_truncate"
+)
+
+// Changes says how the rows of a flow, which are events, change its table.
+type Changes struct {
+	Keys []string
+	// History is SCD TYPE 2.
+	History          bool
+	Columns, Tracked ColumnChoice
+	IgnoreNulls      *ColumnChoice
+}
+
+// ColumnChoice is a list of columns, or * EXCEPT some. Its zero value is all.
+type ColumnChoice struct{ Only, Except []string }
+
+// CreateFlow is CREATE FLOW, AUTO CDC INTO or APPLY CHANGES INTO.
 type CreateFlow struct {
 	Table Name
 	Flow

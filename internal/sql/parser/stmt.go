@@ -13,7 +13,7 @@ var (
 
 // lackingStatements exist in PostgreSQL or Databricks, but not here.
 var lackingStatements = []string{
-	"add jar", "add file", "apply changes", "call", "checkpoint",
+	"add jar", "add file", "call", "checkpoint",
 	"cluster", "deny", "do",
 	"generate", "import foreign schema", "list", "listen", "load",
 	"msck repair", "notify", "reassign owned", "reindex", "repair table",
@@ -160,6 +160,9 @@ func (p *parser) statement() ast.Statement {
 			p.ident()
 		}
 		return &ast.Fulfilled{Tag: "UNLISTEN"}
+	}
+	if p.acceptAutoCDC() {
+		return p.changesInto(&ast.CreateFlow{})
 	}
 	p.refuse("", lackingStatements...)
 	return p.transaction()

@@ -46,6 +46,13 @@ func (p *parser) createDerived(s *ast.CreateDerived, first int) *ast.CreateDeriv
 		view := p.viewQuery(&ast.CreateView{})
 		s.Flow = &ast.Flow{Query: view.Query, Text: view.Text, Spark: view.Spark}
 		t.NoData = !p.accept("with", "data") && p.accept("with", "no", "data")
+	} else if p.accept("flow") {
+		if !p.acceptAutoCDC() {
+			p.refuse("CREATE STREAMING TABLE with FLOW ", "insert", "replace")
+			p.expect("auto", "cdc")
+		}
+		s.Flow = &ast.Flow{}
+		p.changes(s.Flow)
 	}
 	t.Postgres = s.Kind == ast.MaterializedViewObject && !s.OrRefresh && !s.Flow.Spark && t.Columns == nil && p.forPostgres(t, first)
 	return s
@@ -153,7 +160,10 @@ func (p *parser) setSchedule(s ast.SetSchedule) *ast.SetSchedule {
 func (p *parser) createFlow() *ast.CreateFlow {
 	s := &ast.CreateFlow{}
 	s.Name = p.ident()
-	p.expect("as", "insert")
+	if p.expect("as"); p.acceptAutoCDC() {
+		return p.changesInto(s)
+	}
+	p.expect("insert")
 	s.Once = p.accept("once")
 	p.expect("into")
 	if p.is("once") && p.ahead(1).key != "by" {

@@ -54,7 +54,9 @@ func (p *parser) show() ast.Report {
 		}
 		return s
 	case p.accept("create"):
-		p.expectAny("table", "view")
+		if _, derived := p.derivedKind(); !derived {
+			p.expectAny("table", "view")
+		}
 		return &ast.ShowCreate{Table: p.objectName()}
 	case p.accept("all"):
 		return &ast.ShowSetting{}

@@ -50,13 +50,29 @@ type list struct {
 
 type entry struct {
 	name
-	View             bool
+	kind
 	Detail           *detail
 	Comment, Problem string
 }
 
-// visible is the tables and views on which the user has a privilege.
-const visible = `information_schema.tables WHERE table_schema NOT IN ('pg_catalog', 'information_schema')`
+// kind is what a relation is.
+type kind struct {
+	View bool
+	// Badge is empty for a plain table.
+	Badge string
+}
+
+// kindOf reads a type as information_schema or DESCRIBE EXTENDED gives it.
+func kindOf(tableType string) kind {
+	badges := map[string]string{"VIEW": "view", "MATERIALIZED_VIEW": "materialized view", "STREAMING_TABLE": "streaming table"}
+	return kind{View: tableType == "VIEW", Badge: badges[tableType]}
+}
+
+// visible is the tables and views on which the user has a privilege. The standard knows no materialized views.
+const visible = `(SELECT table_catalog, table_schema, table_name, table_type FROM information_schema.tables
+	UNION ALL SELECT current_database(), n.nspname, c.relname, 'MATERIALIZED_VIEW' FROM pg_catalog.pg_class c
+	JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'm' AND has_any_column_privilege(c.oid, 'select')
+) t WHERE table_schema NOT IN ('pg_catalog', 'information_schema')`
 
 func listPage(ctx context.Context, q *querier, args url.Values, p *page) error {
 	l := &list{Filter: args.Get("q")}
@@ -85,7 +101,7 @@ func listPage(ctx context.Context, q *querier, args url.Values, p *page) error {
 	ctx, cancel := context.WithTimeout(ctx, detailTime)
 	defer cancel()
 	for _, row := range rows {
-		e := entry{name: name{row[0].Text, row[1].Text, row[2].Text}, View: row[3].Text == "VIEW"}
+		e := entry{name: name{row[0].Text, row[1].Text, row[2].Text}, kind: kindOf(row[3].Text)}
 		if !e.View && ctx.Err() == nil {
 			switch e.Detail, err = q.detail(ctx, e.name); {
 			case err == nil:

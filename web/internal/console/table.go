@@ -29,7 +29,7 @@ func try[T any](value T, err error) section[T] { return section[T]{value, explai
 
 type table struct {
 	name
-	View                       bool
+	kind
 	Owner, Comment, Definition string
 	// Rows is negative if the log does not tell.
 	Rows int64
@@ -68,7 +68,7 @@ func tablePage(ctx context.Context, q *querier, args url.Values, p *page) error 
 	} else if len(found) == 0 {
 		return sqlerr.New(sqlerr.UndefinedTable, "There is no such table, or you have no privilege on it.")
 	}
-	t := &table{name: name{found[0][0].Text, found[0][1].Text, found[0][2].Text}, View: found[0][3].Text == "VIEW"}
+	t := &table{name: name{found[0][0].Text, found[0][1].Text, found[0][2].Text}, kind: kindOf(found[0][3].Text)}
 	p.Title, p.Table = t.Schema+"."+t.Name, t
 	if err := t.describe(ctx, q); sqlerr.Is(err, sqlerr.InsufficientPrivilege) {
 		return err
@@ -86,7 +86,7 @@ func tablePage(ctx context.Context, q *querier, args url.Values, p *page) error 
 	return nil
 }
 
-const ofTable = `JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'v')`
+const ofTable = `JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'v', 'm')`
 
 func (t *table) describe(ctx context.Context, q *querier) error {
 	described, err := q.rows(ctx, "DESCRIBE TABLE "+t.sql())
@@ -94,8 +94,10 @@ func (t *table) describe(ctx context.Context, q *querier) error {
 		return err
 	}
 	rules, err := q.rows(ctx, `SELECT concat_ws(', ', CASE WHEN is_nullable = 'NO' THEN 'not null' END, 'default ' || column_default,
-		'identity ' || lower(identity_generation), 'generated as ' || generation_expression), column_name
-		FROM information_schema.columns WHERE table_schema = $1 AND table_name = $2 ORDER BY ordinal_position`, t.Schema, t.Name)
+		'identity ' || lower(identity_generation), 'generated as ' || generation_expression), column_name, ordinal_position
+		FROM information_schema.columns WHERE table_schema = $1 AND table_name = $2
+		UNION ALL SELECT CASE WHEN a.attnotnull THEN 'not null' END, a.attname, a.attnum FROM pg_catalog.pg_attribute a
+		JOIN pg_catalog.pg_class c ON c.oid = a.attrelid `+ofTable+` AND c.relkind = 'm' ORDER BY 3`, t.Schema, t.Name)
 	if err != nil {
 		return err
 	}
@@ -119,6 +121,22 @@ func (t *table) describe(ctx context.Context, q *querier) error {
 	}
 	if t.Detail, err = q.detail(ctx, t.name); err == nil {
 		t.Detail.Location = redact.Text(t.Detail.Location)
+		err = t.describeDerived(ctx, q)
+	}
+	return err
+}
+
+// describeDerived adds the definition of a table that queries fill.
+func (t *table) describeDerived(ctx context.Context, q *querier) error {
+	rows, err := q.rows(ctx, `SELECT data_type FROM (DESCRIBE EXTENDED `+t.sql()+`)
+		WHERE col_name = 'Type' AND data_type IN ('MATERIALIZED_VIEW', 'STREAMING_TABLE')`)
+	if len(rows) == 0 {
+		return err
+	}
+	t.kind = kindOf(rows[0][0].Text)
+	rows, err = q.rows(ctx, "SHOW CREATE TABLE "+t.sql())
+	for _, r := range rows {
+		t.Definition = redact.Text(r[0].Text)
 	}
 	return err
 }
