@@ -40,6 +40,8 @@ func (r *csvReader) Line() int64 {
 	return r.records.line
 }
 
+func (r *csvReader) Text() string { return r.records.text() }
+
 func (r *csvReader) Notation() Notation {
 	return Notation{options: r.options, semicolons: r.layout.separator == ";"}
 }
@@ -66,13 +68,17 @@ func (r *csvReader) Append(cells []Cell) ([]Cell, error) {
 	for {
 		fields, err := r.records.next()
 		switch {
+		case errors.Is(err, ErrBadRow) && r.names == nil && r.hasHeader() && r.layout.matches == 0:
+			return cells, malformed("the header cannot be read: %v", err).WithHint(layoutHint) // or a row would pass for it
+		case errors.Is(err, ErrBadRow):
+			return r.appendFields(cells, fields), err
 		case err != nil:
 			return cells, err
 		case !slices.ContainsFunc(fields, func(field string) bool { return strings.TrimSpace(field) != "" }):
 			r.emptyRows += min(len(fields)-1, 1)
 		case r.records.line < r.layout.line:
 			r.titles++
-		case r.names == nil && (r.layout.matches > 0 || r.options.Header != nil && *r.options.Header):
+		case r.names == nil && r.hasHeader():
 			if err := r.readHeader(fields); err != nil {
 				return cells, err
 			}
@@ -80,6 +86,10 @@ func (r *csvReader) Append(cells []Cell) ([]Cell, error) {
 			return r.appendRow(cells, fields)
 		}
 	}
+}
+
+func (r *csvReader) hasHeader() bool {
+	return r.layout.matches > 0 || r.options.Header != nil && *r.options.Header
 }
 
 func (r *csvReader) readHeader(fields []string) error {
@@ -94,7 +104,7 @@ func (r *csvReader) readHeader(fields []string) error {
 		if err := checkText(field); err != nil {
 			return err
 		}
-		name := asExpected(r.expected, strings.TrimSpace(field))
+		name := r.options.asExpected(r.expected, strings.TrimSpace(field))
 		if name == "" {
 			name = PositionalName(i)
 		}
@@ -109,20 +119,32 @@ func (r *csvReader) readHeader(fields []string) error {
 
 func (r *csvReader) appendRow(cells []Cell, fields []string) ([]Cell, error) {
 	if r.names == nil {
-		for i := range fields {
+		if r.width = len(fields); r.options.Width > 0 && r.options.Mode != FailFast && (r.layout.fits || r.options.KeepsBadData) {
+			r.width = r.options.Width
+		}
+		for i := range r.width {
 			r.names = append(r.names, PositionalName(i))
 		}
-		r.width = len(fields)
 	}
+	if len(fields) >= r.width && filled(fields[r.width:]) == 0 {
+		return r.appendFields(cells, fields), nil
+	}
+	err := malformed("the row has %d fields, but line %d has %d", len(fields), r.layout.line, r.width)
+	if r.layout.width < r.width || r.records.line == r.layout.line {
+		err = malformed("the row has %d fields for %d columns", len(fields), r.width)
+	}
+	if err = err.WithHint("%s %s", layoutHint, modeHint); len(r.records.taken) > 1 && r.records.endsInRow(r.width) {
+		broken := r.records.broken(err)
+		return r.appendFields(cells, r.records.fields), broken
+	}
+	return r.appendFields(cells, fields), badRow(err)
+}
+
+func (r *csvReader) appendFields(cells []Cell, fields []string) []Cell {
 	for i, field := range fields[:min(len(fields), r.width)] {
 		if field != "" && field != r.options.null {
 			cells = append(cells, Cell{Column: i, Text: field})
 		}
 	}
-	if len(fields) < r.width || filled(fields[r.width:]) > 0 {
-		err := malformed("the row has %d fields, but line %d has %d", len(fields), r.layout.line, r.width).WithHint("%s %s", layoutHint, modeHint)
-		err.Cause = ErrRagged
-		return cells, err
-	}
-	return cells, nil
+	return cells
 }

@@ -2,9 +2,11 @@ package datafile
 
 import (
 	"bufio"
+	"compress/bzip2"
 	"compress/gzip"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -20,8 +22,14 @@ import (
 
 const bufferSize = 256 << 10
 
-// ErrRagged is the cause of an error about a row that has too few or too many fields.
-var ErrRagged = errors.New("ragged row")
+// ErrBadRow is the cause of an error about one row, such as broken JSON or too few fields. Unless the mode is FailFast,
+// reading can go on.
+var ErrBadRow = errors.New("bad row")
+
+func badRow(err *sqlerr.Error) error {
+	err.Cause = ErrBadRow
+	return err
+}
 
 // Cell is a value as a file has it.
 type Cell struct {
@@ -44,39 +52,43 @@ func (c Cell) String() string {
 
 // Reader reads the rows of one file.
 type Reader interface {
-	// Append appends the cells of the next row that are not NULL, or returns io.EOF. After ErrRagged it has appended
-	// those that fit, and reading can go on.
+	// Append appends the cells of the next row that are not NULL, or returns io.EOF. After ErrBadRow it has appended
+	// those that fit.
 	Append(cells []Cell) ([]Cell, error)
 	// Names returns the columns that are known so far: JSON brings more with each row.
 	Names() []string
 	// Line is where the last row began, or where reading failed.
 	Line() int64
+	// Text is the last row as the file has it.
+	Text() string
 	// Notation says how the file spells values.
 	Notation() Notation
 	// Remarks tells what was passed over.
 	Remarks() []string
 }
 
-// Open starts reading a file, which may be compressed with gzip or zstd. Expected lists the names that its columns are likely
+// Open starts reading a file, which may be compressed with gzip, zstd or bzip2. Expected lists the names that its columns are likely
 // to have; they help to find a header, and a name that differs only in spelling is given as expected.
 func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
 	in := bufio.NewReader(file)
 	file = in
-	switch magic, _ := in.Peek(4); {
+	switch magic, _ := in.Peek(10); {
+	case bzip2Magic.Match(magic):
+		file = unpacking{bzip2.NewReader(in), "bzip2"}
 	case strings.HasPrefix(string(magic), "\x1f\x8b"):
 		unpacked, err := gzip.NewReader(in)
 		if err != nil {
 			return nil, malformed("the gzip data is damaged: %v", err)
 		}
 		file = unpacking{unpacked, "gzip"}
-	case string(magic) == "\x28\xb5\x2f\xfd":
+	case strings.HasPrefix(string(magic), "\x28\xb5\x2f\xfd"):
 		// On one goroutine it holds nothing that must be closed.
 		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
 			return nil, err
 		}
 		file = unpacking{unpacked, "zstd"}
-	case string(magic) == "PK\x03\x04":
+	case strings.HasPrefix(string(magic), "PK\x03\x04"):
 		return nil, malformed("this is a workbook, or a zip archive").WithHint("Save it as plain text, or compress it with gzip or zstd.")
 	}
 	fallback := o.encoding
@@ -86,9 +98,14 @@ func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
 	in = bufio.NewReaderSize(transform.NewReader(file, textunicode.BOMOverride(fallback.NewDecoder())), bufferSize)
 	if o.Format == JSON {
 		return newJSONReader(in, o, expected), nil
+	} else if o.Format == Text {
+		return newTextReader(in, o), nil
 	}
 	return &csvReader{in: in, options: o, expected: expected}, nil
 }
+
+// bzip2Magic goes on to the first block, or the end of an empty stream, since a text may start with BZh.
+var bzip2Magic = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`)
 
 // maxWindow is the most memory that zstd's own program grants a file unasked.
 const maxWindow = 128 << 20
@@ -111,7 +128,7 @@ func malformed(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.BadCopyFileFormat, format, args...)
 }
 
-func tooLong() error {
+func tooLong() *sqlerr.Error {
 	return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row is longer than %d MiB", copyformat.MaxRecordSize>>20).
 		WithHint("Look for a quote that is not closed.")
 }
@@ -135,8 +152,8 @@ func findName(names []string, name string) int {
 	return slices.IndexFunc(names, func(n string) bool { return name != "" && strings.EqualFold(squeeze(n), name) })
 }
 
-func asExpected(expected []string, name string) string {
-	if i := findName(expected, name); i >= 0 {
+func (o *Options) asExpected(expected []string, name string) string {
+	if i := findName(expected, name); i >= 0 && (!o.ExactNames || strings.EqualFold(expected[i], name)) {
 		return expected[i]
 	}
 	return name

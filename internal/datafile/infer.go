@@ -52,11 +52,12 @@ func Settle(t types.Type) types.Type {
 	return t
 }
 
-// typeOfText counts an ambiguous value as one of its type, so that loading it asks for the option.
+// typeOfText counts an ambiguous value as one of its type, so that loading it asks for the option, unless
+// the load would go on without the value.
 func (n Notation) typeOfText(text string) types.Type {
 	fits := func(t *types.Type) bool {
 		_, err := n.Parse(Cell{Text: text}, t)
-		return err == nil || errors.Is(err, errAmbiguous)
+		return err == nil || errors.Is(err, errAmbiguous) && !n.options.KeepsBadData
 	}
 	digits, whole := strings.TrimLeft(text, "+-"), isWhole(text)
 	moment := types.Of(types.Date)

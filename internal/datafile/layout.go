@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 )
@@ -18,6 +19,8 @@ type layout struct {
 	// matches counts the expected names in that row. Regular tells that the rows below it are as wide.
 	matches int
 	regular bool
+	// fits tells that some row is as wide as Options.Width.
+	fits bool
 }
 
 type sampleRow struct {
@@ -61,11 +64,13 @@ func tryLayout(start []byte, o *Options, separator string, expected []string) la
 	var rows []sampleRow
 	for r, gap := newRecords(bytes.NewReader(start), o, separator), false; len(rows) < sampleRows; {
 		fields, err := r.next()
-		if err != nil { // reading the file will tell
+		if errors.Is(err, ErrBadRow) && o.Mode != FailFast {
+			continue
+		} else if err != nil { // reading the file will tell
 			break
 		}
 		row := sampleRow{line: r.line, fields: slices.Clone(fields), filled: filled(fields), afterGap: gap}
-		if gap = row.filled == 0; gap || r.line == 1 && len(r.lines.Text()) <= len("sep=;\r\n") && strings.HasPrefix(r.lines.Text(), "sep=") {
+		if gap = row.filled == 0; gap || r.line == 1 && len(r.taken[0]) <= len("sep=;\r\n") && strings.HasPrefix(r.taken[0], "sep=") {
 			continue // Excel's note on the separator is no row
 		}
 		for _, field := range fields {
@@ -86,6 +91,7 @@ func tryLayout(start []byte, o *Options, separator string, expected []string) la
 		l.matches = 0
 	}
 	l.regular = !slices.ContainsFunc(rows, func(row sampleRow) bool { return len(row.fields) != l.width })
+	l.fits = slices.ContainsFunc(rows, func(row sampleRow) bool { return len(row.fields) == o.Width })
 	return l
 }
 

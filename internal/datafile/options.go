@@ -1,4 +1,4 @@
-// Package datafile reads CSV and JSON files as people and programs save them. Where a file can mean two things it
+// Package datafile reads CSV, JSON, text and Avro files as people and programs save them. Where a file can mean two things it
 // does not guess: the error names the option that settles it.
 package datafile
 
@@ -24,10 +24,14 @@ type Format string
 const (
 	CSV     Format = "csv"
 	JSON    Format = "json"
+	Text    Format = "text"
 	Parquet Format = "parquet"
 )
 
-// Mode says what becomes of a row that has too few or too many fields, or a value that cannot be read.
+// HasTypes reports whether files declare the types of their columns.
+func (f Format) HasTypes() bool { return f == Parquet }
+
+// Mode says what becomes of a row that is broken, or has a value that cannot be read.
 type Mode uint8
 
 // The modes, under Spark's names.
@@ -40,7 +44,7 @@ const (
 var modes = map[string]Mode{"failfast": FailFast, "permissive": Permissive, "dropmalformed": DropMalformed}
 
 // lackingOptions exist in Databricks, but not here.
-var lackingOptions = []string{"badrecordspath", "columnnameofcorruptrecord", "ignorecorruptfiles", "ignoremissingfiles", "rescueddatacolumn"}
+var lackingOptions = []string{"singlevariantcolumn", "avroschema"}
 
 // Options say how to read a file.
 type Options struct {
@@ -51,6 +55,14 @@ type Options struct {
 	Mode   Mode
 	// SkipNewFields passes over the members of a JSON object that its struct lacks.
 	SkipNewFields bool
+	// KeepsBadData says that what cannot be read is kept somewhere, so that no value needs to fail a load.
+	KeepsBadData bool
+	// ReplacesBadBytes has the format text mend a line that is not UTF-8.
+	ReplacesBadBytes bool
+	// ExactNames keeps a name that differs from an expected one in more than its case.
+	ExactNames bool
+	// Width is the number of fields that a CSV file without a header should have, or zero.
+	Width int
 
 	encoding                    encoding.Encoding
 	separator, comment, null    string
@@ -59,13 +71,15 @@ type Options struct {
 	trimLeft, trimRight         bool
 	dateLayout, timestampLayout string
 	decimalMark                 byte
+	singleLines, wholeText      bool
+	lineSeparator               string
 }
 
 // NewOptions returns the defaults of a format.
 func NewOptions(format string, zone *time.Location) (*Options, error) {
 	o := &Options{Format: Format(strings.ToLower(format)), Zone: zone, quote: '"'}
-	if o.Format != CSV && o.Format != JSON && o.Format != Parquet {
-		return nil, sqlerr.Unsupported("the file format %q", format).WithHint("The formats are CSV, JSON and PARQUET.")
+	if !slices.Contains([]Format{CSV, JSON, Text, Parquet}, o.Format) {
+		return nil, sqlerr.Unsupported("the file format %q", format).WithHint("The formats are CSV, JSON, TEXT and PARQUET.")
 	}
 	return o, nil
 }
@@ -73,11 +87,13 @@ func NewOptions(format string, zone *time.Location) (*Options, error) {
 // Set takes an option under the name that Databricks gives it, in any case.
 func (o *Options) Set(key, value string) (err error) {
 	if slices.Contains(lackingOptions, strings.ToLower(key)) {
-		return sqlerr.Unsupported("the option %s", key).WithHint("The option mode says what becomes of bad rows in CSV and JSON files.")
+		return sqlerr.Unsupported("the option %s", key)
 	}
 	known := false
 	if o.Format == CSV {
 		known, err = o.setCSV(key, value)
+	} else if o.Format == Text {
+		known, err = o.setLines(key, value)
 	}
 	if !known && o.Format != Parquet {
 		known, err = o.setText(key, value)
@@ -119,6 +135,20 @@ func (o *Options) setCSV(key, value string) (known bool, err error) {
 	return true, err
 }
 
+func (o *Options) setLines(key, value string) (known bool, err error) {
+	switch strings.ToLower(key) {
+	case "wholetext":
+		o.wholeText, err = Bool(key, value)
+	case "linesep":
+		if o.lineSeparator = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t").Replace(value); value == "" {
+			err = invalidOption(key, value, "a separator")
+		}
+	default:
+		return false, nil
+	}
+	return true, err
+}
+
 func (o *Options) setText(key, value string) (known bool, err error) {
 	switch strings.ToLower(key) {
 	case "encoding", "charset":
@@ -127,8 +157,10 @@ func (o *Options) setText(key, value string) (known bool, err error) {
 		} else if name, _ := htmlindex.Name(o.encoding); name == "utf-8" {
 			o.encoding = nil // its decoder would replace bad bytes silently
 		}
-	case "multiline": // a value may always span lines
-		_, err = Bool(key, value)
+	case "multiline": // it only tells where a broken row of CSV ends
+		var spans bool
+		spans, err = Bool(key, value)
+		o.singleLines = !spans
 	case "mode":
 		if o.Mode, known = modes[strings.ToLower(value)]; !known {
 			err = invalidOption(key, value, "FAILFAST, DROPMALFORMED or PERMISSIVE")

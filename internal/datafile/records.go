@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"deltad/internal/copyformat"
+	"deltad/internal/sqlerr"
 )
 
 // records splits CSV text. Unlike encoding/csv it takes any quote, escape and separator, and leaves the line ends
@@ -20,6 +22,10 @@ type records struct {
 	// read counts the lines, and line is the first of the last record.
 	read, line int64
 	fields     []string
+	// taken has the lines of the last record, and again those that a broken one has given back.
+	taken, again []string
+	// onFirstLine counts the fields that ended on the first line.
+	onFirstLine int
 }
 
 func newRecords(in io.Reader, o *Options, separator string) *records {
@@ -47,21 +53,29 @@ func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 	return end, data[:end], nil
 }
 
-func (r *records) nextLine() (string, error) {
-	scanned := r.lines.Scan()
-	switch err := r.lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return "", tooLong()
-	case err != nil:
+func (r *records) nextLine() (line string, err error) {
+	if len(r.again) > 0 {
+		line, r.again = r.again[0], r.again[1:]
+	} else if line, err = scanLine(r.lines); err != nil {
 		return "", err
-	case !scanned:
-		return "", io.EOF
 	}
 	r.read++
-	return r.lines.Text(), nil
+	r.taken = append(r.taken, line)
+	return line, nil
 }
 
-// next returns the fields of a record, which are valid until it is called again.
+func (r *records) text() string { return strings.TrimRight(strings.Join(r.taken, ""), "\r\n") }
+
+// broken ends a record with its first line, since a quote that was left open has taken in the rows below it.
+func (r *records) broken(err *sqlerr.Error) error {
+	if len(r.taken) > 1 {
+		r.again, r.taken, r.read = slices.Concat(r.taken[1:], r.again), r.taken[:1], r.line
+		r.fields = r.fields[:r.onFirstLine]
+	}
+	return badRow(err)
+}
+
+// next returns the fields of a record, which are valid until it is called again. With ErrBadRow they are those before the fault.
 func (r *records) next() ([]string, error) {
 	rest, err := r.nextLine()
 	for err == nil && (r.read <= int64(r.skipRows) || r.comment != "" && strings.HasPrefix(rest, r.comment)) {
@@ -70,16 +84,20 @@ func (r *records) next() ([]string, error) {
 	if r.line = r.read; err != nil {
 		return nil, err
 	}
-	r.fields = r.fields[:0]
+	r.fields, r.taken = r.fields[:0], append(r.taken[:0], rest)
 	for more := true; more; {
+		if len(r.taken) == 1 {
+			r.onFirstLine = len(r.fields)
+		}
 		var field string
 		if start := r.skipSpaces(rest); r.quote != 0 && start != "" && start[0] == r.quote {
 			if field, rest, err = r.quoted(start[1:]); err != nil {
-				return nil, err
+				return r.fields, err
 			}
 			if rest, more = strings.CutPrefix(r.skipSpaces(rest), r.separator); !more && strings.TrimRight(rest, "\r\n") != "" {
-				return nil, malformed("text follows the closing quote of field %d", len(r.fields)+1).
-					WithHint(`Write a quote inside a value twice, or give the option escape, such as '\'. Check the option sep too.`)
+				err = r.broken(malformed("text follows the closing quote of field %d", len(r.fields)+1).
+					WithHint(`Write a quote inside a value twice, or give the option escape, such as '\'. Check the option sep too.`))
+				return r.fields, err
 			}
 		} else {
 			if field, rest, more = strings.Cut(rest, r.separator); !more {
@@ -129,12 +147,20 @@ func (r *records) quoted(s string) (field, rest string, err error) {
 			}
 		}
 		if out = append(out, s...); len(out) > copyformat.MaxRecordSize {
-			return "", "", tooLong()
+			return "", "", r.broken(tooLong())
 		}
-		if s, err = r.nextLine(); errors.Is(err, io.EOF) {
-			return "", "", malformed("the quote that opens field %d is never closed", len(r.fields)+1)
+		if err = io.EOF; !r.singleLines || r.Mode == FailFast {
+			s, err = r.nextLine()
+		}
+		if errors.Is(err, io.EOF) {
+			return "", "", r.broken(malformed("the quote that opens field %d is never closed", len(r.fields)+1))
 		} else if err != nil {
 			return "", "", err
 		}
 	}
+}
+
+// endsInRow reports whether a line of the record, below its first, has the separators of a whole row.
+func (r *records) endsInRow(width int) bool {
+	return slices.ContainsFunc(r.taken[1:], func(line string) bool { return strings.Count(line, r.separator) >= width-1 })
 }

@@ -18,6 +18,7 @@ type Notation struct {
 	options *Options
 	// semicolons separate the fields, as they do where the comma is the decimal mark.
 	semicolons bool
+	exact      bool
 }
 
 // Notation returns the notation of values that come from no file's content, such as the names of folders.
@@ -25,7 +26,7 @@ func (o *Options) Notation() Notation { return Notation{options: &Options{Zone: 
 
 // IsPlain reports whether cells that SQL can read mean what they mean there: 1.234 and 2024-01-02, for example.
 func (n Notation) IsPlain() bool {
-	return n.options.Format == CSV && !n.semicolons && n.options.decimalMark != ',' && n.options.dateLayout == ""
+	return (n.options.Format == CSV || n.options.Format == Text) && !n.semicolons && n.options.decimalMark != ',' && n.options.dateLayout == ""
 }
 
 // errAmbiguous is the cause of an error about a value that has two readings.
@@ -51,6 +52,14 @@ func checkText(text string) error {
 	return err
 }
 
+// badEncoding makes a bad row of an error of checkText only if the row is kept, since the file may just need an option.
+func (o *Options) badEncoding(err error) error {
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && o.KeepsBadData {
+		return badRow(e)
+	}
+	return err
+}
+
 // Parse reads a cell as a value of a type. With an error about a part of a JSON object or array, it returns the rest.
 func (n Notation) Parse(cell Cell, t *types.Type) (types.Value, error) {
 	text := cell.Text
@@ -60,9 +69,11 @@ func (n Notation) Parse(cell Cell, t *types.Type) (types.Value, error) {
 		return n.parseEpoch(text, t)
 	}
 	if cell.IsJSON && text[0] == '"' && !t.IsDocument() {
-		var unquoted string
-		if err := json.Unmarshal([]byte(text), &unquoted); err != nil {
-			return types.Value{}, err
+		unquoted := text[1 : len(text)-1]
+		if strings.Contains(unquoted, `\`) {
+			if err := json.Unmarshal([]byte(text), &unquoted); err != nil {
+				return types.Value{}, err
+			}
 		}
 		text = unquoted
 	} else if cell.IsJSON {
@@ -74,9 +85,14 @@ func (n Notation) Parse(cell Cell, t *types.Type) (types.Value, error) {
 	if !t.IsString() {
 		text = strings.TrimSpace(text)
 	}
+	if n.exact {
+		if err := n.checkExact(text, t); err != nil {
+			return types.Value{}, err
+		}
+	}
 	switch {
 	case t.IsString():
-	case text == "":
+	case text == "" && (t.Kind != types.Binary || !cell.IsJSON):
 		return types.Value{Null: true}, nil
 	case t.IsNumeric():
 		return n.parseNumber(text, t)

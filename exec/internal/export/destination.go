@@ -81,29 +81,9 @@ func (d *destination) refusal(reason string) error {
 		WithHint("Use a place under an --allow-location that is neither in nor above a table's folder.")
 }
 
-// checkApart refuses a location in the warehouse or in a table, and one above those of the catalog.
-func (d *destination) checkApart(ctx context.Context) error {
-	locations := d.ex.Names.Locations
-	if d.overlaps(locations.Warehouse) || d.overlaps(locations.Scratch) {
-		return d.refusal("it overlaps the warehouse")
-	}
-	latest, err := d.ex.Txn.Manager().Catalog.Latest(ctx)
-	if err != nil {
-		return err
-	}
-	if latest.IsTaken(d.location) || d.ex.Txn.Catalog().IsTaken(d.location) || isOfLog(d.location) {
-		return d.refusal("it overlaps the folder of a table")
-	}
-	return locations.CheckOutsideTables(ctx, d.store, d.location)
-}
-
-func isOfLog(location string) bool {
-	return strings.Contains(strings.ToLower(location)+"/", "/_delta_log/")
-}
-
 // survey returns the files that are at the location, or fails if the export may not be written there.
 func (d *destination) survey(ctx context.Context) (old []string, _ error) {
-	if err := d.checkApart(ctx); err != nil {
+	if err := d.ex.CheckApart(ctx, d.location, d.refusal); err != nil {
 		return nil, err
 	}
 	isFile, isFolder, err := d.kind(ctx)
@@ -118,7 +98,7 @@ func (d *destination) survey(ctx context.Context) (old []string, _ error) {
 	for object, err := range d.store.List(ctx, d.location, objectstore.ListOptions{Recursive: true}) {
 		if err != nil {
 			return nil, err
-		} else if isOfLog(object.Location) {
+		} else if run.IsOfLog(object.Location) {
 			return nil, d.refusal("it holds a Delta table")
 		}
 		old, isFolder = append(old, object.Location), true

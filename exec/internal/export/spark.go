@@ -1,6 +1,7 @@
 package export
 
 import (
+	"slices"
 	"strings"
 
 	"deltad/internal/datafile"
@@ -16,8 +17,8 @@ var sparkNames = map[string]string{
 
 // sparkOptions restates those of INSERT OVERWRITE DIRECTORY as options of COPY.
 func sparkOptions(d *ast.Directory) ([]ast.CopyOption, error) {
-	if _, err := datafile.NewOptions(d.Format, nil); err != nil {
-		return nil, err
+	if !slices.Contains([]datafile.Format{datafile.CSV, datafile.JSON, datafile.Parquet}, datafile.Format(strings.ToLower(d.Format))) {
+		return nil, sqlerr.Unsupported("the file format %q", d.Format).WithHint("The formats are CSV, JSON and PARQUET.")
 	}
 	options := []ast.CopyOption{{Name: "format", Value: &d.Format}}
 	for _, o := range d.Options {

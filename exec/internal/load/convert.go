@@ -31,7 +31,7 @@ func Convert(ctx context.Context, ex *run.Execution, stmt *ast.Convert) error {
 		ex.Notice("%s is a Delta table already", tb.Name)
 		return nil
 	}
-	files, err := listFolder(ctx, ex, tb.Location, "**")
+	files, err := listFolder(ctx, ex, tb.Location, "**", nil)
 	if err != nil {
 		return err
 	} else if len(files) == 0 {

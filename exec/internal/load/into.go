@@ -47,7 +47,7 @@ func CopyInto(ctx context.Context, ex *run.Execution, stmt *ast.CopyInto) (run.O
 		count, err = c.run(ctx)
 		return err
 	})
-	result := run.NewResult(CopyIntoColumns()...).Add(types.BigIntValue(count), types.BigIntValue(count), types.BigIntValue(0))
+	result := run.NewResult(CopyIntoColumns()...).Add(types.BigIntValue(count), types.BigIntValue(count), types.BigIntValue(c.bad.files))
 	return run.Outcome{Tag: "COPY " + strconv.FormatInt(count, 10), Rows: result.Node()}, err
 }
 
@@ -87,12 +87,21 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	if c.target, err = write.Open(ctx, c.ex, c.stmt.Table, catalog.MayInsert); err != nil {
 		return 0, err
 	}
+	if err := c.expectColumns(); err != nil {
+		return 0, err
+	}
+	if err := c.settleBadData(ctx); err != nil {
+		return 0, err
+	}
 	if err := c.chooseFiles(ctx); err != nil {
 		return 0, err
 	}
-	fields, err := c.expectColumns(ctx)
-	if err != nil || len(fields) == 0 {
+	fields, err := c.columns(ctx)
+	if err != nil || len(fields) == 0 && !c.bad.sawBroken {
 		return 0, err
+	}
+	if fields = c.withBadColumns(c.taken(fields)); len(fields) == 0 { // its rows are all broken, and must be counted
+		fields = slices.Clone(c.known)
 	}
 	input, at, err := c.input(ctx, fields)
 	if err != nil {
@@ -111,6 +120,14 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	}
 	change := txn.Change{Operation: "COPY INTO", Parameters: deltalog.TextMap{}, Actions: c.target.RecordLoads(locations)}
 	return appendRows(ctx, c.ex, c.target, pipeline, at, change)
+}
+
+// taken leaves out the columns that the table lacks, if their values are rescued.
+func (c *copyInto) taken(fields []types.Field) []types.Field {
+	if c.bad.rescued == "" || c.mergeSchema || c.stmt.Query != nil {
+		return fields
+	}
+	return slices.DeleteFunc(fields, func(f types.Field) bool { return indexOf(c.known, f.Name) < 0 })
 }
 
 func (c *copyInto) chooseFiles(ctx context.Context) error {
@@ -154,7 +171,7 @@ func (c *copyInto) listed(ctx context.Context) (files []file, err error) {
 	if files != nil {
 		return files, nil
 	}
-	if files, err = listFiles(ctx, c.ex, c.stmt.Location); err != nil || c.stmt.Pattern == nil {
+	if files, err = listFiles(ctx, c.ex, c.stmt.Location, nil); err != nil || c.stmt.Pattern == nil {
 		return files, err
 	}
 	if err := checkGlob(*c.stmt.Pattern); err != nil {
@@ -163,8 +180,8 @@ func (c *copyInto) listed(ctx context.Context) (files []file, err error) {
 	return slices.DeleteFunc(files, func(f file) bool { return !matches(*c.stmt.Pattern, f.name) }), nil
 }
 
-// expectColumns tells the source of the table's columns, and returns those of the files.
-func (c *copyInto) expectColumns(ctx context.Context) ([]types.Field, error) {
+// expectColumns tells the source of the table's columns.
+func (c *copyInto) expectColumns() error {
 	for _, column := range c.target.Columns {
 		field := types.Field{Name: column.Name}
 		if c.stmt.Query == nil {
@@ -177,7 +194,7 @@ func (c *copyInto) expectColumns(ctx context.Context) ([]types.Field, error) {
 	if len(c.target.Columns) > 0 && c.stmt.Query == nil || c.stmt.Columns != nil {
 		positions, err := copiedColumns(c.target.Columns, c.target.ShortName(), c.stmt.Columns)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, i := range positions {
 			if _, always := c.target.Columns[i].IsIdentity(); c.stmt.Query == nil && !always {
@@ -185,7 +202,7 @@ func (c *copyInto) expectColumns(ctx context.Context) ([]types.Field, error) {
 			}
 		}
 	}
-	return c.columns(ctx)
+	return nil
 }
 
 // input returns the rows to load, under the names of their columns in the table, and their place, unless a query hides it.
@@ -217,7 +234,7 @@ func (c *copyInto) typeAsTable(ctx context.Context, fields []types.Field, names 
 	var incoming []*plan.Column
 	for i, f := range fields {
 		if j := c.target.Snapshot.Schema().Index(names[i]); j >= 0 {
-			if c.options.Format != datafile.Parquet { // what is only inferred widens nothing
+			if !c.options.Format.HasTypes() { // what is only inferred widens nothing
 				f.Type = withNewFields(c.target.Columns[j].SQL, f.Type)
 			}
 			incoming = append(incoming, &plan.Column{Name: names[i], Type: f.Type})
@@ -294,10 +311,13 @@ func (c *copyInto) align(ctx context.Context, input plan.Node, at *write.Place) 
 	for _, column := range columns {
 		i := c.target.Snapshot.Schema().Index(column.Name)
 		switch {
+		case i < 0 && c.bad.isColumn(column.Name):
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "table %s has no column %q for bad data", c.target.Table.Name, column.Name).
+				WithHint("Add it as a column of text, or with COPY_OPTIONS ('mergeSchema' = 'true').")
 		case i < 0:
 			return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of the files at %s is not in table %s", column.Name, c.stmt.Location, c.target.Table.Name).
 				WithHint("Add it with COPY_OPTIONS ('mergeSchema' = 'true'), or choose the columns with FROM (SELECT ... FROM 'location').")
-		case c.stmt.Columns != nil && !slices.ContainsFunc(c.stmt.Columns, func(name ast.Ident) bool { return sameName(name.Name, column.Name) }):
+		case c.stmt.Columns != nil && !c.bad.isColumn(column.Name) && !slices.ContainsFunc(c.stmt.Columns, func(name ast.Ident) bool { return sameName(name.Name, column.Name) }):
 			return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %q of the files at %s is not in the list of columns", column.Name, c.stmt.Location)
 		case slices.ContainsFunc(project.Outputs, func(o plan.Output) bool { return sameName(o.Column.Name, column.Name) }):
 			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)

@@ -20,7 +20,9 @@ import (
 type file struct {
 	// location is resolved and allowed. name is the path below the folder that was asked for.
 	location, name string
-	object         objectstore.Object
+	// listed is the location before a link was followed, by which a stream knows the file.
+	listed string
+	object objectstore.Object
 	// start is the position of its rows, less their line. It is set once the files are read.
 	start int64
 }
@@ -63,7 +65,8 @@ func exists(ctx context.Context, ex *run.Execution, location string) (_ *objects
 }
 
 // listFiles returns the file at a location, or those below a folder, or those that a glob matches.
-func listFiles(ctx context.Context, ex *run.Execution, text string) ([]file, error) {
+// It does nothing for those that skip, which may be nil, is true for.
+func listFiles(ctx context.Context, ex *run.Execution, text string, skip func(objectstore.Object) bool) ([]file, error) {
 	location, err := ex.Names.Locations.Resolve(text)
 	if err != nil {
 		return nil, err
@@ -71,8 +74,10 @@ func listFiles(ctx context.Context, ex *run.Execution, text string) ([]file, err
 	object, isFolder, err := exists(ctx, ex, location)
 	if err != nil {
 		return nil, err
+	} else if object != nil && skip != nil && skip(*object) {
+		return nil, nil
 	} else if object != nil {
-		return []file{{location: location, name: path.Base(location), object: *object}}, nil
+		return []file{{location: location, name: path.Base(location), listed: object.Location, object: *object}}, nil
 	}
 	folder, glob := location, "**"
 	if i := strings.IndexAny(text, "*?[{"); i >= 0 && !isFolder {
@@ -85,20 +90,22 @@ func listFiles(ctx context.Context, ex *run.Execution, text string) ([]file, err
 		}
 		glob = strings.TrimSuffix(text[cut:], "/")
 	}
-	files, err := listFolder(ctx, ex, folder, glob)
-	if err == nil && files == nil && !isFolder && objectstore.Scheme(folder) == "" {
+	files, err := listFolder(ctx, ex, folder, glob, skip)
+	if err == nil && files == nil && !isFolder && objectstore.Scheme(folder) == "" && skip == nil { // a stream waits for it
 		err = sqlerr.New(sqlerr.UndefinedFile, "location %s does not exist", location)
 	}
 	return files, err
 }
 
-func listFolder(ctx context.Context, ex *run.Execution, folder, glob string) (files []file, _ error) {
+func listFolder(ctx context.Context, ex *run.Execution, folder, glob string, skip func(objectstore.Object) bool) (files []file, _ error) {
 	if err := checkGlob(glob); err != nil {
 		return nil, err
 	}
 	for object, err := range ex.Txn.Manager().Store.List(ctx, folder, objectstore.ListOptions{Recursive: true}) {
 		if err != nil {
 			return nil, err
+		} else if skip != nil && skip(object) {
+			continue
 		}
 		name, _ := objectstore.Relative(folder, object.Location)
 		parts := strings.Split(name, "/")
@@ -118,7 +125,7 @@ func listFolder(ctx context.Context, ex *run.Execution, folder, glob string) (fi
 		if !objectstore.IsLocal(location) {
 			location = object.Location // an emulator keeps the dots that Azure drops
 		}
-		files = append(files, file{location: location, name: name, object: object})
+		files = append(files, file{location: location, name: name, listed: object.Location, object: object})
 	}
 	return files, nil
 }

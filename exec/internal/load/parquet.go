@@ -182,7 +182,7 @@ func (s *source) groupRows(g *parquetGroup, cols []*plan.Column) (plan.Node, err
 	}
 	project.Outputs = append(project.Outputs, plan.Computed("position", position))
 	for _, f := range g.files {
-		values, err := s.fromFolders(f.file, constant)
+		values, _, err := s.fromFolders(f.file, constant)
 		if err != nil {
 			return nil, err
 		}

@@ -149,3 +149,11 @@ func (g *parquetGroup) stream(store objectstore.Store) *plan.Stream {
 	}
 	return stream
 }
+
+// checkParquet fails if a file cannot be read to its end.
+func (s *source) checkParquet(ctx context.Context, f file) (err error) {
+	if f.object, err = s.ex.Txn.Manager().Store.Stat(ctx, f.location); err != nil {
+		return err
+	}
+	return s.withCopy(ctx, parquetFile{file: f}, func(parquetFile) error { return nil })
+}

@@ -12,18 +12,34 @@ import (
 // setPlain stores a value that is spelled in the commonest way, several times faster than types.Parse reads it.
 // It reports false for anything else, valid or not.
 func setPlain(chunk *engine.Chunk, column, row int, text string, t *types.Type) bool {
-	if t.Kind == types.Text || t.Kind == types.Varchar && (t.Length == 0 || len(text) <= t.Length) {
-		if !utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0 {
-			return false
-		}
-		chunk.SetText(column, row, text)
-		return true
-	}
-	n, ok := plainValue(text, t)
+	p, ok := readPlain(text, t)
 	if ok {
-		chunk.SetInt(column, row, n)
+		p.set(chunk, column, row)
 	}
 	return ok
+}
+
+// plain is a value that setPlain would store.
+type plain struct {
+	text   string
+	n      int64
+	isText bool
+}
+
+func readPlain(text string, t *types.Type) (plain, bool) {
+	if t.Kind == types.Text || t.Kind == types.Varchar && (t.Length == 0 || len(text) <= t.Length) {
+		return plain{text: text, isText: true}, utf8.ValidString(text) && strings.IndexByte(text, 0) < 0
+	}
+	n, ok := plainValue(text, t)
+	return plain{n: n}, ok
+}
+
+func (p plain) set(chunk *engine.Chunk, column, row int) {
+	if p.isText {
+		chunk.SetText(column, row, p.text)
+	} else {
+		chunk.SetInt(column, row, p.n)
+	}
 }
 
 // maxDigits is how many digits always fit in 64 bits.

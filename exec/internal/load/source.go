@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
@@ -36,6 +37,17 @@ type source struct {
 	// infer asks for the types of CSV values; without it they are text. JSON and Parquet have types of their own.
 	infer, ignoreFolders bool
 	nameGlob             string
+	// folderColumns, unless it is nil, lists the only columns that folders give.
+	folderColumns []string
+	// after and before bound the times of the files, unless they are zero.
+	after, before time.Time
+	// schema and hints are the options of read_files, and evolution is schemaEvolutionMode, in lower case.
+	schema, hints []types.Field
+	evolution     string
+	// describes is set if no rows are wanted, and streams for a Stream, which remembers columns.
+	describes, streams bool
+	remembered         []types.Field
+	bad                badData
 
 	// groups has the Parquet files.
 	groups []*parquetGroup
@@ -54,14 +66,26 @@ func newSource(ex *run.Execution, format string) (*source, error) {
 }
 
 func (s *source) set(o ast.Option) (err error) {
+	if known, err := s.setBadData(o); known {
+		return err
+	}
 	switch strings.ToLower(o.Key) {
+	case "modifiedafter":
+		s.after, err = s.timeOf(o)
+	case "modifiedbefore":
+		s.before, err = s.timeOf(o)
+	case "partitioncolumns":
+		s.folderColumns = strings.Split(o.Value, ",")
 	case "inferschema", "infercolumntypes":
 		s.infer, err = datafile.Bool(o.Key, o.Value)
 	case "mergeschema": // the columns of all files are always read
 		_, err = datafile.Bool(o.Key, o.Value)
-	case "schemaevolutionmode": // none turns off _rescued_data, which there never is
-		if !strings.EqualFold(o.Value, "none") {
-			err = sqlerr.Unsupported("schemaEvolutionMode %s", o.Value)
+	case "schemaevolutionmode":
+		if s.evolution = strings.ToLower(o.Value); sameName(o.Value, "addNewColumnsWithTypeWidening") {
+			err = sqlerr.Unsupported("schemaEvolutionMode %s", o.Value).WithHint("The option schemaHints gives a column a wider type from the start.")
+		} else if !slices.Contains([]string{addColumns, rescueColumns, failOnColumns, noEvolution}, s.evolution) {
+			err = sqlerr.New(sqlerr.InvalidParameterValue,
+				"option %s must be addNewColumns, rescue, failOnNewColumns or none, not %q", o.Key, o.Value)
 		}
 	case "recursivefilelookup":
 		s.ignoreFolders, err = datafile.Bool(o.Key, o.Value)
@@ -73,15 +97,29 @@ func (s *source) set(o ast.Option) (err error) {
 	return err
 }
 
+func (s *source) timeOf(o ast.Option) (time.Time, error) {
+	v, err := types.Parse(o.Value, types.Of(types.TimestampTZ), s.options.Zone)
+	if err != nil {
+		return time.Time{}, sqlerr.New(sqlerr.InvalidParameterValue, "option %s must be a timestamp, not %q", o.Key, o.Value)
+	}
+	return time.UnixMicro(v.Int), nil
+}
+
 func (s *source) choose(files []file) {
-	s.files = slices.DeleteFunc(files, func(f file) bool { return !matches(s.nameGlob, path.Base(f.name)) })
+	s.files = slices.DeleteFunc(files, func(f file) bool {
+		modified := f.object.ModTime
+		return !matches(s.nameGlob, path.Base(f.name)) || s.bad.log.wrote(f) ||
+			!s.after.IsZero() && !modified.After(s.after) || !s.before.IsZero() && !modified.Before(s.before)
+	})
 }
 
 func (s *source) folderValues(f file) []folderValue {
 	if s.ignoreFolders {
 		return nil
 	}
-	return f.folderValues()
+	return slices.DeleteFunc(f.folderValues(), func(v folderValue) bool {
+		return s.folderColumns != nil && !slices.ContainsFunc(s.folderColumns, func(name string) bool { return sameName(strings.TrimSpace(name), v.column) })
+	})
 }
 
 func indexOf(fields []types.Field, name string) int {
@@ -98,6 +136,9 @@ func (s *source) knownType(name string) types.Type {
 
 // columns returns the columns that the files have, and then those that their folders name.
 func (s *source) columns(ctx context.Context) (fields []types.Field, err error) {
+	if err := s.dropBadFiles(ctx); err != nil {
+		return nil, err
+	}
 	for i := range s.files {
 		s.files[i].start = int64(i) << lineBits
 	}
@@ -122,10 +163,13 @@ func (s *source) columns(ctx context.Context) (fields []types.Field, err error) 
 		}
 	}
 	for i, f := range fields {
-		if known := s.knownType(f.Name); known.Kind != types.Unknown && (i >= inFiles || s.options.Format != datafile.Parquet) {
+		if known := s.knownType(f.Name); known.Kind != types.Unknown && (i >= inFiles || !s.options.Format.HasTypes()) {
 			fields[i].Type = withNewFields(known, f.Type)
 		} else if i >= inFiles || f.Type.Kind == types.Unknown {
 			fields[i].Type = datafile.Settle(f.Type)
+		}
+		if s.streams && f.Type.Kind == types.Int && (i >= inFiles || !s.options.Format.HasTypes()) && indexOf(s.known, f.Name) < 0 {
+			fields[i].Type = types.Of(types.BigInt) // it must last for all later files
 		}
 	}
 	return fields, nil
@@ -153,42 +197,54 @@ func columnsOf(fields []types.Field) []*plan.Column {
 
 // ReadFiles returns the rows of read_files(location, options), or without withRows only their columns.
 func ReadFiles(ctx context.Context, ex *run.Execution, location string, options []ast.Option, withRows bool) (resolve.Files, error) {
-	files, err := listFiles(ctx, ex, location)
+	files, err := listFiles(ctx, ex, location, nil)
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSource(ex, formatOf(files, options))
+	s, err := newQuerySource(ex, formatOf(files, options), options, withRows)
 	if err != nil {
 		return nil, err
 	}
-	s.infer, s.options.Header, s.options.SkipNewFields = true, new(true), true
-	var schema []types.Field
+	if err := s.settleBadData(ctx); err != nil {
+		return nil, err
+	}
+	if s.choose(files); len(s.files) == 0 && s.schema == nil {
+		return nil, sqlerr.New(sqlerr.UndefinedFile, "there are no files at %s", location)
+	}
+	fields, err := s.queryColumns(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return s.read(ctx, fields)
+}
+
+// newQuerySource takes the options of read_files.
+func newQuerySource(ex *run.Execution, format string, options []ast.Option, withRows bool) (*source, error) {
+	s, err := newSource(ex, format)
+	if err != nil {
+		return nil, err
+	}
+	s.infer, s.describes, s.options.Header, s.options.SkipNewFields = true, !withRows, new(true), true
 	for _, o := range options {
-		var given []types.Field
 		switch strings.ToLower(o.Key) {
 		case "format":
 		case "schema":
-			schema, err = parseSchema(o)
-			given = schema
+			s.schema, err = parseSchema(o)
+			s.known, s.positional = append(s.known, s.schema...), namesOf(columnsOf(s.schema))
 		case "schemahints":
-			given, err = parseSchema(o)
+			s.hints, err = parseSchema(o)
+			s.known = append(s.known, s.hints...)
 		default:
 			err = s.set(o)
 		}
-		if s.known = append(s.known, given...); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
-	if s.choose(files); len(s.files) == 0 && schema == nil {
-		return nil, sqlerr.New(sqlerr.UndefinedFile, "there are no files at %s", location)
-	}
-	for _, f := range schema {
-		s.positional = append(s.positional, f.Name)
-	}
-	return s.read(ctx, location, schema, withRows)
+	return s, nil
 }
 
-func (s *source) read(ctx context.Context, location string, schema []types.Field, withRows bool) (resolve.Files, error) {
+func (s *source) queryColumns(ctx context.Context, location string) ([]types.Field, error) {
 	fields, err := s.columns(ctx)
 	if err != nil {
 		return nil, err
@@ -198,18 +254,25 @@ func (s *source) read(ctx context.Context, location string, schema []types.Field
 			fields[i].Type = known
 		}
 	}
-	if schema != nil {
-		if len(fields) > 0 && !slices.ContainsFunc(fields, func(f types.Field) bool { return indexOf(schema, f.Name) >= 0 }) {
+	if s.schema != nil {
+		if len(fields) > 0 && !slices.ContainsFunc(fields, func(f types.Field) bool { return indexOf(s.schema, f.Name) >= 0 }) &&
+			(s.bad.rescued == "" || s.options.Format == datafile.CSV) {
 			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the files at %s have none of the schema's columns: their first is %q", location, fields[0].Name).
 				WithHint("For CSV files without a header, give header => false.")
 		}
-		fields = schema
+		fields = s.schema
+	} else if o := s.options; s.bad.sawBroken && o.Format == datafile.JSON && o.Mode == datafile.Permissive && !o.KeepsBadData {
+		s.bad.corrupt, o.KeepsBadData = corruptRecord, true // as Spark does
 	}
-	if len(fields) == 0 {
+	if fields = s.withBadColumns(fields); len(fields) == 0 {
 		return nil, sqlerr.New(sqlerr.BadCopyFileFormat, "the files at %s are empty, so their columns are not known", location).
 			WithHint("Give the option schema.")
 	}
-	if !withRows {
+	return fields, nil
+}
+
+func (s *source) read(ctx context.Context, fields []types.Field) (resolve.Files, error) {
+	if s.describes || len(s.files) == 0 {
 		return s.relation(ctx, fields, s.noRows)
 	}
 	return s.relation(ctx, fields, s.rows)
@@ -220,10 +283,17 @@ func formatOf(files []file, options []ast.Option) string {
 	if i := slices.IndexFunc(options, func(o ast.Option) bool { return sameName(o.Key, "format") }); i >= 0 {
 		return options[i].Value
 	}
+	first := slices.IndexFunc(files, func(f file) bool { return !badLogName.MatchString(f.location) })
 	if len(files) == 0 {
 		return "csv"
 	}
-	switch extension := strings.TrimPrefix(path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(files[0].name), ".gz"), ".zst")), "."); extension {
+	name := strings.ToLower(files[max(first, 0)].name)
+	for _, codec := range []string{".gz", ".zst", ".zstd", ".bz2"} {
+		name = strings.TrimSuffix(name, codec)
+	}
+	switch extension := strings.TrimPrefix(path.Ext(name), "."); extension {
+	case "txt":
+		return "text"
 	case "tsv":
 		return "csv"
 	case "jsonl", "ndjson":

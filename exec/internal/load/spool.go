@@ -24,16 +24,21 @@ type block struct {
 	rows, size int
 	// decode fills a chunk, and notes the bad rows that it went past.
 	decode func(*engine.Chunk, *badRows) error
+	// report, if any, is then given those, in the order of the blocks.
+	report func(*badRows) error
 }
 
-// badRows counts the rows that a load was told to skip, or to mend with NULLs, instead of failing.
+// badRows counts the rows that a load was told to skip, to mend with NULLs or to rescue values of, instead of failing.
 type badRows struct {
-	skipped, mended int
-	first           error
+	skipped, mended, rescued int
+	first, firstRescued      error
+	// records has the skipped rows of one block, for badRecordsPath.
+	records []badRecord
 }
 
 func (b *badRows) add(more badRows) {
-	b.skipped, b.mended, b.first = b.skipped+more.skipped, b.mended+more.mended, cmp.Or(b.first, more.first)
+	b.skipped, b.mended, b.rescued = b.skipped+more.skipped, b.mended+more.mended, b.rescued+more.rescued
+	b.first, b.firstRescued = cmp.Or(b.first, more.first), cmp.Or(b.firstRescued, more.firstRescued)
 }
 
 func (b *badRows) warn(ex *run.Execution) {
@@ -41,6 +46,9 @@ func (b *badRows) warn(ex *run.Execution) {
 		ex.Warn("malformed rows were skipped: %d. The first: %v", b.skipped, b.first)
 	} else if b.mended > 0 {
 		ex.Warn("malformed rows were read in part: %d. The first: %v", b.mended, b.first)
+	}
+	if b.rescued > 0 {
+		ex.Warn("rows have rescued data: %d. The first: %v", b.rescued, b.firstRescued)
 	}
 }
 
@@ -122,7 +130,11 @@ func (q *queue) finishOldest(ctx context.Context) (*engine.Chunk, error) {
 	if err := <-j.done; err != nil {
 		return nil, err
 	}
-	q.bad.add(*j.bad)
+	if q.bad.add(*j.bad); j.report != nil {
+		if err := j.report(j.bad); err != nil {
+			return nil, err
+		}
+	}
 	j.rows -= j.bad.skipped
 	return j.chunk, q.add(ctx, j.chunk, j.block)
 }

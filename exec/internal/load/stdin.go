@@ -130,7 +130,7 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 		}
 		text := string(data)
 		decode := func(chunk *engine.Chunk, bad *badRows) error { return in.decode(text, records, chunk, bad) }
-		return block{len(records), len(text), decode}, in.at(reader.Line).blame(err)
+		return block{rows: len(records), size: len(text), decode: decode}, in.at(reader.Line).blame(err)
 	})
 	if err != nil {
 		return 0, err
@@ -151,8 +151,6 @@ func (in *copyIn) run(ctx context.Context, client session.Client) (int64, error)
 type record struct {
 	start, end int
 	line       int64
-	// ragged is the error of a file's row that has too few or too many fields, if the load goes on.
-	ragged error
 }
 
 func (in *copyIn) at(line int64) place { return place{source: "COPY " + in.table, line: line} }

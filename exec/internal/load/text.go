@@ -13,7 +13,7 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// textFile is a CSV or JSON file that is being read.
+// textFile is a file of any format but Parquet that is being read.
 type textFile struct {
 	datafile.Reader
 	io.Closer
@@ -26,7 +26,9 @@ func (s *source) open(ctx context.Context, f file) (*textFile, error) {
 		return nil, err
 	}
 	t := &textFile{Closer: object, file: f}
-	if t.Reader, err = datafile.Open(io.NewSectionReader(object, 0, object.Size()), s.options, namesOf(columnsOf(s.known))); err != nil {
+	options, expected := *s.options, slices.DeleteFunc(namesOf(columnsOf(s.known)), s.bad.isColumn)
+	options.Width = len(s.positionalIn(f))
+	if t.Reader, err = datafile.Open(io.NewSectionReader(object, 0, object.Size()), &options, expected); err != nil {
 		return nil, errors.Join(t.at(0).blame(err), object.Close())
 	}
 	return t, nil
@@ -36,12 +38,22 @@ func (f file) at(line int64) place { return place{source: "file " + f.location, 
 
 // tolerates reports whether reading goes on after an error of Append.
 func (s *source) tolerates(err error) bool {
-	return s.options.Mode != datafile.FailFast && errors.Is(err, datafile.ErrRagged)
+	return s.options.Mode != datafile.FailFast && errors.Is(err, datafile.ErrBadRow)
+}
+
+// positionalIn returns the columns that a file without names for them should have.
+func (s *source) positionalIn(f file) []string {
+	return slices.DeleteFunc(slices.Clone(s.positional), func(name string) bool {
+		return s.bad.isColumn(name) || slices.ContainsFunc(s.folderValues(f), func(v folderValue) bool { return sameName(v.column, name) })
+	})
 }
 
 // names returns the columns of a file so far.
 func (s *source) names(t *textFile) ([]string, error) {
 	names := t.Names()
+	if s.options.Format == datafile.Text && len(s.positionalIn(t.file)) == 1 {
+		return s.positionalIn(t.file), nil
+	}
 	if s.positional == nil || len(names) == 0 || s.options.Format != datafile.CSV {
 		return names, nil
 	}
@@ -50,9 +62,7 @@ func (s *source) names(t *textFile) ([]string, error) {
 			return names, nil
 		}
 	}
-	want := slices.DeleteFunc(slices.Clone(s.positional), func(name string) bool {
-		return slices.ContainsFunc(s.folderValues(t.file), func(v folderValue) bool { return sameName(v.column, name) })
-	})
+	want := s.positionalIn(t.file)
 	if len(names) != len(want) {
 		return nil, t.at(t.Line()).blame(sqlerr.New(sqlerr.BadCopyFileFormat, "the row has %d fields for %d columns", len(names), len(want)).
 			WithHint("If the file names its columns, give the option header. The options sep and skipRows say how it is laid out."))
@@ -91,7 +101,7 @@ func (s *source) addColumns(ctx context.Context, fields []types.Field, marks map
 			return nil, sqlerr.Canceled(ctx)
 		}
 		if cells, err = t.Append(cells[:0]); s.tolerates(err) {
-			if err = nil; s.options.Mode == datafile.DropMalformed {
+			if err, s.bad.sawBroken = nil, true; s.options.Mode == datafile.DropMalformed || s.options.KeepsBadData {
 				cells = cells[:0]
 			}
 		} else if err != nil && !errors.Is(err, io.EOF) {
@@ -130,7 +140,11 @@ func (s *source) addColumns(ctx context.Context, fields []types.Field, marks map
 // infers reports whether the values of a column have a say in its type.
 func (s *source) infers(name string) bool {
 	known := s.knownType(name)
-	if s.options.Format != datafile.JSON {
+	switch {
+	case s.bad.isColumn(name), s.options.Format == datafile.Text, s.streams && !s.infer:
+		return false
+
+	case s.options.Format == datafile.CSV:
 		return s.infer && known.Kind == types.Unknown
 	}
 	return known.Kind == types.Unknown || s.mergeSchema && known.Holds(func(t types.Type) bool { return t.Kind == types.Struct })
@@ -144,7 +158,7 @@ func (s *source) textRows(ctx context.Context, cols []*plan.Column) (plan.Node, 
 			_ = t.Close() // it was only read
 		}
 	}()
-	return spool(ctx, s.ex, append(slices.Clip(cols), s.place.Position), func() (b block, err error) {
+	rows, err := spool(ctx, s.ex, append(slices.Clip(cols), s.place.Position), func() (b block, err error) {
 		if ctx.Err() != nil {
 			return b, sqlerr.Canceled(ctx)
 		}
@@ -156,7 +170,13 @@ func (s *source) textRows(ctx context.Context, cols []*plan.Column) (plan.Node, 
 			}
 			rest = rest[1:]
 		}
-		if b, err = s.readBlock(t, cols, marks); errors.Is(err, io.EOF) {
+		b, err = s.readBlock(t, cols, marks)
+		f := t.file
+		b.report = func(bad *badRows) error {
+			s.bad.rows += int64(bad.skipped + bad.mended + bad.rescued)
+			return s.bad.log.add(ctx, f, bad.records)
+		}
+		if errors.Is(err, io.EOF) {
 			for _, remark := range t.Remarks() {
 				s.ex.Notice("file %s: %s", t.location, remark)
 			}
@@ -164,4 +184,8 @@ func (s *source) textRows(ctx context.Context, cols []*plan.Column) (plan.Node, 
 		}
 		return b, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, s.bad.log.flush(ctx)
 }
