@@ -43,6 +43,9 @@ type Schedule struct {
 	Since time.Time `json:"since"`
 }
 
+// OwnFlow is the name of the flow that a statement gives none.
+const OwnFlow = "default"
+
 // Flow marks a view whose rows go into the table that is its parent.
 type Flow struct {
 	// Streams tells that its columns are whatever its query has at the time.
@@ -116,7 +119,7 @@ func (s *State) StateTables(table ID) []*Object {
 
 // Upstream returns the tables that the flows of a derived table, or a view, read by name, also through views.
 func (s *State) Upstream(id ID) (tables []*Object) {
-	seen := map[ID]bool{id: true}
+	seen := map[ID]bool{}
 	views := s.Flows(id)
 	if o := s.Get(id); o != nil && o.View != nil {
 		views = append(views, o)

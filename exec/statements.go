@@ -7,6 +7,7 @@ import (
 	"deltad/exec/internal/ddl"
 	"deltad/exec/internal/dml"
 	"deltad/exec/internal/load"
+	"deltad/exec/internal/pipeline"
 	"deltad/exec/internal/report"
 	"deltad/exec/internal/rights"
 	"deltad/exec/internal/run"
@@ -85,10 +86,20 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return definition("ALTER INDEX", ddl.TuneIndex, s)
 	case *ast.CreateView:
 		return definition("CREATE VIEW", ddl.CreateView, s)
+	case *ast.CreateDerived:
+		return utility(kindDefinition, writes, pipeline.Create, s).with(unrecorded)
+	case *ast.CreateFlow:
+		return definition("CREATE FLOW", pipeline.CreateFlow, s).with(unrecorded)
+	case *ast.DropFlow:
+		return definition("DROP FLOW", ddl.DropFlow, s)
+	case *ast.SetSchedule:
+		return definition(tagOf("ALTER", s.Kind), ddl.SetSchedule, s)
+	case *ast.Refresh:
+		return utility(kindUpkeep, reads, pipeline.Refresh, s) // it writes once it has found a derived table
 	case *ast.CreateIndex:
 		return definition("CREATE INDEX", c.createIndex, s)
 	case *ast.AlterTable:
-		return definition("ALTER TABLE", c.alterTable, s)
+		return definition(tagOf("ALTER", s.Kind), c.alterTable, s)
 	case *ast.SetLocation:
 		return definition("ALTER TABLE", ddl.SetLocation, s)
 	case *ast.Rename:

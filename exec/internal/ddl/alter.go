@@ -32,6 +32,9 @@ func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) er
 	} else if err != nil {
 		return err
 	}
+	if err := checkAlterable(ex, tb, stmt); err != nil {
+		return err
+	}
 	actions := stmt.Actions
 	// Until this is done the table is no target for anything else.
 	if settle, ok := actions[0].(*ast.SettleReplaced); ok {

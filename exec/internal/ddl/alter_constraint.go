@@ -153,9 +153,9 @@ func (a *alteration) dropGroupingViews(ctx context.Context, key *table.Key, casc
 		if key.Kind != table.PrimaryKey || !a.rules().BindsDependents() || !slices.Contains(view.View.Grouped, id) {
 			continue
 		} else if !cascade {
-			return stillNeeded("constraint "+key.Name+" on table "+a.target.ShortName(), "view "+view.Name)
+			return stillNeeded("constraint "+key.Name+" on table "+a.target.ShortName(), called(a.ex, view))
 		}
-		a.ex.Notice("drop cascades to view %s", view.Name)
+		a.ex.Notice("drop cascades to %s", called(a.ex, view))
 		if err := drop(ctx, a.ex, true, view); err != nil {
 			return err
 		}

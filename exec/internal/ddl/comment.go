@@ -44,7 +44,7 @@ func Comment(ctx context.Context, ex *run.Execution, stmt *ast.Comment) error {
 	o, err := ex.Names.Find(stmt.Kind, name)
 	switch _, _, byPath := resolve.PathName(name); {
 	case byPath || err == nil && o.Table != nil:
-		return AlterTable(ctx, ex, &ast.AlterTable{Table: name, Actions: []ast.AlterAction{action}})
+		return AlterTable(ctx, ex, &ast.AlterTable{Kind: stmt.Kind, Table: name, Actions: []ast.AlterAction{action}})
 	case err != nil:
 		return err
 	case stmt.Kind != ast.ColumnObject:

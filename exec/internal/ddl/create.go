@@ -24,7 +24,7 @@ const createTag = "CREATE TABLE"
 // CreateTable runs every form of CREATE TABLE, and returns its tag.
 func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) (tag string, err error) {
 	switch {
-	case stmt.Using != "" && stmt.Using != "delta" && stmt.Using != "heap":
+	case !isDelta(stmt):
 		return "", sqlerr.Unsupported("USING %s", strings.ToUpper(stmt.Using)).WithHint("Every table is a Delta table.")
 	case stmt.ClusterBy != nil && stmt.Clone != nil:
 		return "", sqlerr.Unsupported("CLUSTER BY for a clone")
@@ -59,7 +59,7 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 		return "", err
 	}
 	if replaces {
-		if err := cmp.Or(target.Snapshot.CheckRemovable(), dropIndexes(ex, p.table, func(catalog.IndexForm) bool { return true }), dropOwned(ctx, ex, p.table)); err != nil {
+		if err := prepareToReplace(ctx, ex, target); err != nil {
 			return "", err
 		}
 	}
@@ -72,6 +72,14 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 		return err
 	})
 	return tag, err
+}
+
+func isDelta(stmt *ast.CreateTable) bool {
+	return stmt.Using == "" || stmt.Using == "delta" || stmt.Using == "heap"
+}
+
+func prepareToReplace(ctx context.Context, ex *run.Execution, target *write.Target) error {
+	return cmp.Or(target.Snapshot.CheckRemovable(), dropIndexes(ex, target.Table, func(catalog.IndexForm) bool { return true }), dropOwned(ctx, ex, target.Table))
 }
 
 // dropOwned drops the sequences of a table that is being replaced.
@@ -94,32 +102,17 @@ func fill(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, target 
 			return "", err
 		}
 	}
-	var edit table.Edit
-	d := &definition{ex: ex, target: target, m: deltalog.NewMetadata(deltalog.Schema{}), creating: true}
-	if replaces {
-		old := target.Snapshot.Metadata()
-		d.m.ID, d.m.CreatedTime, edit.Removed = old.ID, old.CreatedTime, target.AllFiles()
-	}
-	if err := d.create(ctx, stmt, query); err != nil {
-		return "", err
-	}
-	m := target.Snapshot.Metadata()
-	change := txn.Change{Operation: createTag, Afresh: true, Actions: edit.Actions(true), Parameters: deltalog.TextMap{
-		"isManaged": strconv.FormatBool(target.Table.Managed), "description": m.Description,
-		"partitionBy": run.JSONList(m.PartitionColumns), "properties": run.JSONText(m.Configuration),
-	}}
+	operation := createTag
 	if stmt.MustExist {
-		change.Operation = "REPLACE TABLE"
+		operation = "REPLACE TABLE"
 	} else if stmt.OrReplace {
-		change.Operation = "CREATE OR REPLACE TABLE"
+		operation = "CREATE OR REPLACE TABLE"
 	}
 	if query != nil {
-		change.Operation += " AS SELECT"
+		operation += " AS SELECT"
 	}
-	if err := target.Stage(change); err != nil {
-		return "", err
-	}
-	if err := target.CheckReplaced(ctx); err != nil || query == nil || stmt.NoData {
+	d := &definition{ex: ex, target: target, creating: true}
+	if err := d.stageNew(ctx, stmt, query, replaces, operation); err != nil || query == nil || stmt.NoData {
 		return createTag, err
 	}
 	target.Engine = ex.EngineFor(query)
@@ -129,6 +122,27 @@ func fill(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, target 
 	}
 	rows, _ := table.RowCount(added)
 	return fmt.Sprintf("SELECT %d", rows), nil
+}
+
+// stageNew stages the table that a statement defines, without rows.
+func (d *definition) stageNew(ctx context.Context, stmt *ast.CreateTable, query plan.Node, replaces bool, operation string) error {
+	var edit table.Edit
+	if d.m = deltalog.NewMetadata(deltalog.Schema{}); replaces {
+		old := d.target.Snapshot.Metadata()
+		d.m.ID, d.m.CreatedTime, edit.Removed = old.ID, old.CreatedTime, d.target.AllFiles()
+	}
+	if err := d.create(ctx, stmt, query); err != nil {
+		return err
+	}
+	m := d.target.Snapshot.Metadata()
+	err := d.target.Stage(txn.Change{Operation: operation, Afresh: true, Actions: edit.Actions(true), Parameters: deltalog.TextMap{
+		"isManaged": strconv.FormatBool(d.target.Table.Managed), "description": m.Description,
+		"partitionBy": run.JSONList(m.PartitionColumns), "properties": run.JSONText(m.Configuration),
+	}})
+	if err != nil {
+		return err
+	}
+	return d.target.CheckReplaced(ctx)
 }
 
 // insertAll writes the rows of a query, by position, as part of the operation that is staged.

@@ -27,6 +27,8 @@ type definition struct {
 	keyed bool
 	// restating is set while expressions of the table's own are read, which are in PostgreSQL's dialect.
 	restating bool
+	// comments has those of the first columns that a query gives.
+	comments []ast.ViewColumn
 	// generatedFrom lists the columns that the new generated columns read.
 	generatedFrom []table.Column
 }
@@ -52,6 +54,11 @@ func (d *definition) create(ctx context.Context, stmt *ast.CreateTable, query pl
 	defs, err := columnDefs(stmt, query, d.rules())
 	if err != nil {
 		return err
+	}
+	for i, c := range d.comments {
+		if c.Comment != "" {
+			defs[i].Comment = &c.Comment
+		}
 	}
 	constraints := stmt.Constraints
 	d.keyed = hasKey(constraints)

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -17,7 +18,13 @@ import (
 // cascade gives way, whoever owns it.
 func drop(ctx context.Context, ex *run.Execution, cascade bool, objects ...*catalog.Object) error {
 	var gone []*catalog.Object
-	for _, o := range slices.Clone(objects) {
+	for i, o := range slices.Clone(objects) {
+		if whole := ex.Txn.Catalog().Whole(o); whole != o { // a flow that gives way takes its table along
+			if err := cmp.Or(lockWithin(ctx, ex, whole), retain(ctx, ex, []*catalog.Object{whole})); err != nil {
+				return err
+			}
+			o, objects[i] = whole, whole
+		}
 		objects = append(objects, ex.Txn.Catalog().Owned(o.ID)...)
 	}
 	for _, o := range objects {
@@ -60,10 +67,9 @@ func freeFromDependents(ctx context.Context, ex *run.Execution, needed *catalog.
 		switch o = ex.Txn.Catalog().Get(o.ID); {
 		case o == nil || !slices.Contains(o.Needs, needed.ID): // an earlier one took it along
 		case !cascade:
-			return stillNeeded(string(needed.Kind)+" "+needed.Name, string(o.Kind)+" "+o.Name)
+			return stillNeeded(called(ex, needed), called(ex, o))
 		case o.Table == nil:
-			ex.Notice("drop cascades to %s %s", o.Kind, ex.Names.FullName(o))
-			err = drop(ctx, ex, true, o)
+			err = cascadeTo(ctx, ex, o)
 		default:
 			var a *alteration
 			if a, err = alterDependent(ctx, ex, o); err == nil {
@@ -75,6 +81,18 @@ func freeFromDependents(ctx context.Context, ex *run.Execution, needed *catalog.
 		}
 	}
 	return nil
+}
+
+// called is an object's kind and name, or those of the table that it is a part of.
+func called(ex *run.Execution, o *catalog.Object) string {
+	o = ex.Txn.Catalog().Whole(o)
+	return o.Noun() + " " + o.Name
+}
+
+func cascadeTo(ctx context.Context, ex *run.Execution, o *catalog.Object) error {
+	whole := ex.Txn.Catalog().Whole(o)
+	ex.Notice("drop cascades to %s %s", whole.Noun(), ex.Names.FullName(whole))
+	return drop(ctx, ex, true, o)
 }
 
 const cascadeHint = "Use DROP ... CASCADE to drop the dependent objects too."
@@ -89,7 +107,7 @@ func checkUnread(ctx context.Context, ex *run.Execution, gone []*catalog.Object)
 	for _, o := range gone {
 		for _, view := range ex.Txn.Catalog().Readers(o.ID) {
 			if !slices.Contains(gone, view) && resolve.DialectOf(view.View) == ast.Postgres && bindsViews(ctx, ex, o) {
-				return stillNeeded(string(o.Kind)+" "+o.Name, "view "+view.Name)
+				return stillNeeded(called(ex, o), called(ex, view))
 			}
 		}
 	}
@@ -103,8 +121,7 @@ func dropReaders(ctx context.Context, ex *run.Execution, gone []*catalog.Object)
 			if ex.Txn.Catalog().Get(view.ID) == nil {
 				continue
 			}
-			ex.Notice("drop cascades to view %s", ex.Names.FullName(view))
-			if err := drop(ctx, ex, true, view); err != nil {
+			if err := cascadeTo(ctx, ex, view); err != nil {
 				return err
 			}
 		}

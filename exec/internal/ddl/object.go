@@ -12,10 +12,14 @@ import (
 )
 
 func checkKind(o *catalog.Object, kind ast.ObjectKind) error {
-	if string(o.Kind) != kind.String() && (kind != ast.DomainObject || !o.Type.IsDomain()) {
-		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", o.Name, kind).WithHint("It is a %s.", o.Kind)
+	if o.Noun() == kind.String() || kind == ast.DomainObject && o.Type.IsDomain() || kind == ast.TableObject && o.Derived != nil && o.Derived.Streaming {
+		return nil
 	}
-	return nil
+	return wrongKind(o, kind)
+}
+
+func wrongKind(o *catalog.Object, kind ast.ObjectKind) error {
+	return sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", o.Name, kind).WithHint("It is a %s.", o.Noun())
 }
 
 // checkNotDefault keeps the catalog that clients reach when they name none.
@@ -91,20 +95,28 @@ func findLocked(ctx context.Context, ex *run.Execution, kind ast.ObjectKind, nam
 		if err != nil || o.ID == locked {
 			return o, err
 		}
-		for _, inner := range ex.Txn.Catalog().Tree(o.ID) {
-			if inner.Table != nil {
-				// Without a look at the log, so that a damaged table can be dropped too.
-				// A conflict means that it was dropped during the wait, which the next look will show.
-				if err := ex.TableOf(inner).Protect(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
-					return nil, err
-				}
-			}
+		if err := lockWithin(ctx, ex, o); err != nil {
+			return nil, err
 		}
 		if err := ex.Txn.CatchUp(ctx); err != nil {
 			return nil, err
 		}
 		locked = o.ID
 	}
+}
+
+// lockWithin locks the tables in an object without a look at their logs, so that a damaged one can be dropped too.
+func lockWithin(ctx context.Context, ex *run.Execution, o *catalog.Object) error {
+	for _, inner := range ex.Txn.Catalog().Tree(o.ID) {
+		if inner.Table == nil {
+			continue
+		}
+		// A conflict means that it was dropped during the wait, which the next look will show.
+		if err := ex.TableOf(inner).Protect(ctx); err != nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Rename runs ALTER ... RENAME TO.

@@ -66,7 +66,7 @@ func findPlace(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) (p
 	if stmt.Location != nil {
 		o.Table = &catalog.Table{}
 		o.Table.Location, err = ex.Names.ResolveLocation(*stmt.Location)
-	} else if schema.Location != "" {
+	} else if schema.Location != "" && !stmt.Derived {
 		o.Table = &catalog.Table{}
 		o.Table.Location, err = folderIn(ctx, ex, schema, o)
 	}
@@ -96,6 +96,9 @@ func skipOrRefuse(ex *run.Execution, stmt *ast.CreateTable, name string) error {
 }
 
 func openToReplace(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, old *catalog.Object) (place, error) {
+	if old.Derived != nil && !stmt.Derived {
+		return place{}, wrongKind(old, ast.TableObject)
+	}
 	tb, err := ex.LockedTable(ctx, ex.Names.NameOf(old), catalog.Owns)
 	if err != nil {
 		return place{}, err

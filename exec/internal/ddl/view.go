@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -33,17 +34,11 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 	case old != nil && !stmt.OrReplace:
 		return alreadyExists(old.Name)
 	}
-	view, needs, err := defineView(ctx, ex, stmt, ex.Txn.IsTemporary(cmp.Or(old, schema)))
+	defined, err := defineView(ctx, ex, stmt, ex.Txn.IsTemporary(cmp.Or(old, schema)), false)
 	if err != nil {
 		return err
 	}
-	for _, id := range view.Reads {
-		if read := ex.Txn.Catalog().Get(id); ex.Txn.IsTemporary(read) && !ex.Txn.IsTemporary(cmp.Or(old, schema)) {
-			return sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent view cannot read temporary %s %q", read.Kind, read.Name).
-				WithHint("Use CREATE TEMPORARY VIEW.")
-		}
-	}
-	properties := map[string]string{}
+	view, needs, properties := defined.View, defined.needs, map[string]string{}
 	for _, p := range stmt.Properties {
 		properties[p.Key] = p.Value
 	}
@@ -80,7 +75,7 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 		if broken, err := r.follow(ctx, ex, grown); err != nil {
 			return err
 		} else if broken != nil {
-			ex.Warn("view %s no longer works: %v", r.view.Name, broken)
+			ex.Warn("%s no longer works: %v", r.name, broken)
 		}
 	}
 	if !slices.Equal(old.Needs, needs) {
@@ -103,8 +98,17 @@ func alreadyExists(name string) error {
 	return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name)
 }
 
-// defineView also returns the types that the view names.
-func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, temporary bool) (_ *catalog.View, needs []catalog.ID, _ error) {
+// definedView is a view that is not in the catalog yet.
+type definedView struct {
+	*catalog.View
+	// query is nil for a flow whose stream has had no file yet.
+	query plan.Node
+	// needs is the types that it names.
+	needs   []catalog.ID
+	streams bool
+}
+
+func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, temporary, isFlow bool) (d definedView, _ error) {
 	dialect := ex.Settings.SQLDialect()
 	if stmt.Spark {
 		dialect = ast.Spark
@@ -112,27 +116,41 @@ func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, te
 	view := &catalog.View{
 		SQL: stmt.Text, Dialect: dialect.String(), Catalog: ex.Settings.Get(settings.Catalog), SearchPath: ex.Names.SearchPath(), SparkNames: dialect == ast.Spark,
 	}
-	var query plan.Node
+	d.View = view
 	err := ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) (err error) {
-		query, err = r.ViewBinder(dialect, temporary).Query(ctx, stmt.Query)
-		view.Reads, view.Grouped, needs = r.Named(), r.GroupedTables(), r.NamedTypes()
+		var streams map[plan.Node]ast.Stream
+		if isFlow {
+			streams = r.AllowStreams()
+		}
+		d.query, err = r.ViewBinder(dialect, temporary).Query(ctx, stmt.Query)
+		view.Reads, view.Grouped, d.needs, d.streams = r.Named(), r.GroupedTables(), r.NamedTypes(), len(streams) > 0
 		return err
 	})
-	if err != nil {
-		return nil, nil, err
+	if errors.Is(err, resolve.ErrNoFilesYet) {
+		d.query, d.streams = nil, true
+	} else if err != nil {
+		return d, err
 	}
-	if len(stmt.Columns) > len(query.Columns()) {
-		return nil, nil, sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
+	for _, id := range view.Reads {
+		if read := ex.Txn.Catalog().Get(id); ex.Txn.IsTemporary(read) && !temporary {
+			return d, sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent view cannot read temporary %s %q", read.Kind, read.Name).
+				WithHint("Use CREATE TEMPORARY VIEW.")
+		}
 	}
-	for i, c := range query.Columns() {
+	if d.query == nil {
+		return d, nil
+	} else if len(stmt.Columns) > len(d.query.Columns()) {
+		return d, sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
+	}
+	for i, c := range d.query.Columns() {
 		column := catalog.ViewColumn{Name: c.Name, Source: c.Name}
 		if i < len(stmt.Columns) {
 			column.Name, column.Comment = stmt.Columns[i].Name.Name, stmt.Columns[i].Comment
 		}
 		if slices.ContainsFunc(view.Columns, func(c catalog.ViewColumn) bool { return strings.EqualFold(c.Name, column.Name) }) {
-			return nil, nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
+			return d, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", column.Name)
 		}
 		view.Columns = append(view.Columns, column)
 	}
-	return view, needs, nil
+	return d, nil
 }

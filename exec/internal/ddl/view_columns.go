@@ -173,6 +173,7 @@ func (a *alteration) keepingViews(ctx context.Context, action ast.AlterAction, d
 	readers, change := allReadersOf(ctx, a.ex, o), columnChange{of: o.ID, before: columnNames(a.m)}
 
 	if adds {
+		readers = slices.DeleteFunc(readers, func(r reader) bool { return r.view.View.Flow != nil && r.view.View.Flow.Streams }) // those take new columns in
 		readers = withoutStars(ctx, a.ex, readers, o.ID)
 	}
 	if rename, ok := action.(*ast.RenameColumn); ok && len(rename.Column) == 1 {
@@ -191,13 +192,13 @@ func (a *alteration) keepingViews(ctx context.Context, action ast.AlterAction, d
 			return err
 		case broken == nil:
 		case dropped != nil && dropped.Cascade:
-			a.ex.Notice("drop cascades to view %s", r.view.Name)
+			a.ex.Notice("drop cascades to %s", r.name)
 			if err := drop(ctx, a.ex, true, r.view); err != nil {
 				return err
 			}
 
 		case !a.rules().BindsDependents():
-			a.ex.Warn("view %s no longer works: %v", r.view.Name, broken)
+			a.ex.Warn("%s no longer works: %v", r.name, broken)
 		case dropped != nil:
 			return r.refusal(sqlerr.DependentObjectsStillExist, "drop column "+dropped.Column.String(), broken).WithHint(cascadeHint)
 		default:

@@ -21,6 +21,8 @@ import (
 type reader struct {
 	view     *catalog.Object
 	mentions []resolve.Mention
+	// name has its kind too.
+	name string
 }
 
 // readersOf returns the views over some objects, but for those that are broken already.
@@ -31,7 +33,7 @@ func readersOf(ctx context.Context, ex *run.Execution, objects ...*catalog.Objec
 				continue
 			}
 			if mentions, err := ex.Mentions(ctx, view); err == nil {
-				readers = append(readers, reader{view, mentions})
+				readers = append(readers, reader{view, mentions, called(ex, view)})
 			}
 		}
 	}
@@ -67,7 +69,7 @@ func withoutStars(ctx context.Context, ex *run.Execution, readers []reader, of c
 		if text, err := parser.ExpandStars(r.view.View.SQL, resolve.DialectOf(r.view.View), r.mentions[0].Stars); err == nil {
 			view := withText(r.view, text)
 			if mentions, err := ex.Mentions(ctx, view); err == nil && slices.EqualFunc(r.mentions, mentions, columnChange{}.keepsMeaning) {
-				readers[i] = reader{view, mentions}
+				readers[i] = reader{view, mentions, r.name}
 			}
 		}
 	}
@@ -147,5 +149,5 @@ func renameFollowed(ctx context.Context, ex *run.Execution, o *catalog.Object, c
 }
 
 func (r reader) refusal(code sqlerr.Code, what string, broken error) *sqlerr.Error {
-	return sqlerr.New(code, "cannot %s because view %s depends on it", what, r.view.Name).WithDetail("The view would fail: %v", broken)
+	return sqlerr.New(code, "cannot %s because %s depends on it", what, r.name).WithDetail("The view would fail: %v", broken)
 }

@@ -50,6 +50,9 @@ func start(ctx context.Context, r *resolve.Resolver, name ast.TableName, need ca
 		return nil, sqlerr.Unsupported("writing to an older version of a table").At(name.Name[0].Position())
 	}
 	target, err := write.ResolveByColumns(ctx, r, name.Name, need)
+	if err == nil {
+		err = r.CheckChangeable(target.Used())
+	}
 	if err != nil {
 		return nil, err
 	}

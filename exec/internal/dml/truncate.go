@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -24,7 +25,7 @@ func Truncate(ctx context.Context, ex *run.Execution, stmt *ast.Truncate) error 
 		}
 		target, err := write.NewTarget(ex, tb)
 		if err == nil {
-			err = target.Snapshot.CheckRemovable()
+			err = cmp.Or(ex.Names.CheckChangeable(tb.ID), target.Snapshot.CheckRemovable())
 		}
 		if err == nil {
 			err = target.Truncate(ctx)

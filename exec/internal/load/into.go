@@ -87,6 +87,9 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	if c.target, err = write.Open(ctx, c.ex, c.stmt.Table, catalog.MayInsert); err != nil {
 		return 0, err
 	}
+	if err := c.ex.Names.CheckChangeable(c.target.Table.ID); err != nil {
+		return 0, err
+	}
 	if err := c.expectColumns(); err != nil {
 		return 0, err
 	}

@@ -56,6 +56,9 @@ func CopyFrom(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom, client
 // newCopyIn finds the faults of a statement before the client sends anything.
 func newCopyIn(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom) (*copyIn, error) {
 	tb, err := ex.Table(ctx, stmt.Table, catalog.MayInsert)
+	if err == nil {
+		err = ex.Names.CheckChangeable(tb.ID)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func Dropped(_ context.Context, ex *run.Execution, stmt *ast.ShowDropped) (*run.
 		run.Col("createdBy", types.Text), run.Col("owner", types.Text), run.Col("comment", types.Text), run.Col("expiresAt", types.TimestampTZ))
 	state := ex.Txn.Catalog()
 	for _, d := range state.AllDropped() {
-		if !d.IsPart() && ex.Names.HomeOf(d) != schema || !ex.Names.MayUndrop(d) || stmt.Limit != nil && int64(len(result.Rows)) == *stmt.Limit {
+		if d.IsPart() || ex.Names.HomeOf(d) != schema || !ex.Names.MayUndrop(d) || stmt.Limit != nil && int64(len(result.Rows)) == *stmt.Limit {
 			continue
 		}
 		o := &d.Object

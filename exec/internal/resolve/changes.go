@@ -19,6 +19,7 @@ import (
 
 // changes returns the rows of table_changes(name, from [, to]). The bounds are versions or times.
 func (r *Resolver) changes(_ context.Context, name string, bounds []plan.Expr) (plan.Node, error) {
+	r.opaque = "table_changes"
 	parsed, err := parser.ParseExpr(name, r.dialect())
 	ref, ok := parsed.(*ast.ColumnRef)
 	if err != nil || !ok {

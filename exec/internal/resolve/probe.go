@@ -30,6 +30,8 @@ type Prober interface {
 	Report(ctx context.Context, view *catalog.Object, report ast.Report) (*plan.Values, error)
 	// Files reads the files at a location. With quiet it sends no notice, which could count or quote their rows.
 	Files(ctx context.Context, location string, options []ast.Option, quiet bool) (Files, error)
+	// NewFiles reads those that the flow which is being bound has not taken yet.
+	NewFiles(ctx context.Context, location string, options []ast.Option) (Files, error)
 }
 
 // Files returns the rows of some files, each time under new columns.
@@ -85,6 +87,7 @@ func (r *Resolver) Version(ctx context.Context, ref txn.Ref, asOf *ast.AsOf) (*d
 
 // Report implements bind.Catalog.
 func (r *Resolver) Report(_ context.Context, report ast.Report) (plan.Node, error) {
+	r.opaque = "a SHOW or DESCRIBE"
 	answer, err := r.ask(func(ctx context.Context, p Prober) (a Answer) {
 		a.report, a.err = p.Report(ctx, r.view, report)
 		return a
@@ -100,11 +103,21 @@ func (r *Resolver) Report(_ context.Context, report ast.Report) (plan.Node, erro
 }
 
 // files returns the rows of read_files.
-func (r *Resolver) files(_ context.Context, location string, options []ast.Option) (bind.Relation, error) {
+func (r *Resolver) files(_ context.Context, location string, options []ast.Option, stream bool) (bind.Relation, error) {
+	if stream {
+		return r.newFiles(location, options)
+	}
+	r.opaque = "files"
+	return r.askFiles(func(ctx context.Context, p Prober, quiet bool) (Files, error) {
+		return p.Files(ctx, location, options, quiet)
+	})
+}
+
+func (r *Resolver) askFiles(read func(_ context.Context, _ Prober, quiet bool) (Files, error)) (bind.Relation, error) {
 	r.result.needs = append(r.result.needs, need{view: r.view, what: NameLocation})
 	quiet := r.reach(0)
 	answer, err := r.ask(func(ctx context.Context, p Prober) (a Answer) {
-		a.files, a.err = p.Files(ctx, location, options, quiet)
+		a.files, a.err = read(ctx, p, quiet)
 		return a
 	})
 	if err != nil {
@@ -120,7 +133,7 @@ func (r *Resolver) filesAt(ctx context.Context, format, path string) (bind.Relat
 	if format == "csv" {
 		options = append(options, ast.Option{Key: "header", Value: "false"}, ast.Option{Key: "inferSchema", Value: "false"})
 	}
-	relation, err := r.files(ctx, path, options)
+	relation, err := r.files(ctx, path, options, false)
 	relation.Name = []string{format, path}
 	return relation, err
 }

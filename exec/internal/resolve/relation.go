@@ -12,12 +12,21 @@ import (
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
+	"deltad/internal/sqlerr"
 )
 
 // Relation implements bind.Catalog.
 func (r *Resolver) Relation(ctx context.Context, name *ast.TableName) (bind.Relation, error) {
 	next := len(r.result.Mentions)
+	reads := len(r.result.Reads)
 	relation, err := r.relation(ctx, name)
+	if err == nil && name.Stream != nil {
+		if len(r.result.Reads) != reads+1 || next < len(r.result.Mentions) && r.result.Mentions[next].Of.Table == nil {
+			return relation, sqlerr.Unsupported("a stream of %s, which is no Delta table,", name.Name)
+		} else if err = r.mayStream(); err == nil {
+			r.streams[r.result.Reads[reads].Scan] = *name.Stream
+		}
+	}
 	if next < len(r.result.Mentions) {
 		r.result.Mentions[next].columns = relation.Columns
 	}
@@ -35,11 +44,12 @@ func (r *Resolver) relation(ctx context.Context, name *ast.TableName) (bind.Rela
 		if err := r.needCustom(); err != nil {
 			return bind.Relation{}, err
 		}
+		r.opaque = "a system catalog"
 		return r.custom.System.Relation(name.Name, n.path()), nil
 	case byPath && format != "delta":
 		return r.filesAt(ctx, format, path)
 	}
-	m, partial := r.findByColumns(name.Name, catalog.MaySelect)
+	m, partial := r.findByColumns(r.withoutLive(name.Name), catalog.MaySelect)
 	if m.object != nil {
 		r.result.Mentions = append(r.result.Mentions, Mention{In: r.view, Name: name, Of: m.object})
 	}
@@ -48,6 +58,7 @@ func (r *Resolver) relation(ctx context.Context, name *ast.TableName) (bind.Rela
 			return bind.Relation{}, err
 		}
 		if row, found, err := r.custom.System.Sequence(r.names().nameOr(m.object, name.Name)); found || err != nil {
+			r.opaque = "a sequence"
 			return row, err
 		}
 	}

@@ -43,6 +43,9 @@ type binding struct {
 	usage *bind.Usage
 	// types are the enums and domains that the user's own text has named.
 	types []catalog.ID
+	// streams is nil unless a flow is bound, and opaque is Flow.Opaque.
+	streams map[plan.Node]ast.Stream
+	opaque  string
 	// guarded has what it takes to read each of the columns that the user may not.
 	guarded                           map[*plan.Column]*need
 	systemColumns, wantsSystemColumns bool
@@ -165,9 +168,11 @@ func (r *Resolver) ViewBinder(dialect ast.Dialect, temporary bool) *bind.Binder 
 }
 
 // Named returns the tables and views of the catalog that the user's own text has named so far.
-func (r *Resolver) Named() (ids []catalog.ID) {
+func (r *Resolver) Named() []catalog.ID { return r.namedIn(nil) }
+
+func (r *Resolver) namedIn(view *catalog.Object) (ids []catalog.ID) {
 	for _, l := range r.result.lookups {
-		if l.view == nil && l.object != nil && !slices.Contains(ids, l.object.ID) {
+		if l.view == view && l.object != nil && !slices.Contains(ids, l.object.ID) {
 			ids = append(ids, l.object.ID)
 		}
 	}

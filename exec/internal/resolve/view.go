@@ -51,15 +51,19 @@ func (r *Resolver) expand(ctx context.Context, view *catalog.Object) (plan.Node,
 	if r.depth >= maxViewDepth {
 		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "view %q refers to itself, or views are nested more than %d deep", view.Name, maxViewDepth)
 	}
+	if view.View.Flow != nil {
+		r.AllowStreams()
+	}
 	node, err := (&Resolver{binding: r.binding, view: view, depth: r.depth + 1}).bindText(ctx)
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
 		e.Position = 0 // it would point into the view's text
 		if e.Detail == "" {
-			e.Detail = "In view " + r.root.FullName(view) + "."
+			whole := r.root.Txn.Catalog().Whole(view)
+			e.Detail = "In " + whole.Noun() + " " + r.root.FullName(whole) + "."
 		}
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || view.View.Flow != nil && view.View.Flow.Streams {
+		return node, err
 	}
 	// The columns stay those of the day the view was made, whatever * has come to mean.
 	rest := slices.Clone(node.Columns())
@@ -67,7 +71,7 @@ func (r *Resolver) expand(ctx context.Context, view *catalog.Object) (plan.Node,
 	for _, c := range view.View.Columns {
 		i := slices.IndexFunc(rest, func(r *plan.Column) bool { return strings.EqualFold(r.Name, c.Source) })
 		if i < 0 {
-			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the query of view %q no longer has column %q", view.Name, c.Source)
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the query of view %q no longer has column %q", r.root.Txn.Catalog().Whole(view).Name, c.Source)
 		}
 		project.Outputs = append(project.Outputs, plan.Output{Column: &plan.Column{Name: c.Name, Type: rest[i].Type}, Expr: &plan.Ref{Column: rest[i]}})
 		rest = slices.Delete(rest, i, i+1)
@@ -109,6 +113,13 @@ func (r *Resolver) textEnv() bind.Env {
 func (r *Resolver) bindText(ctx context.Context) (plan.Node, error) {
 	env := r.textEnv()
 	r.result.Size += BytesPerCharacter * len(r.view.View.SQL)
+	if r.view.View.Flow != nil {
+		query, err := parser.ParseFlow(r.view.View.SQL, env.Dialect)
+		if err != nil {
+			return nil, err
+		}
+		return bind.New(env).Query(ctx, query)
+	}
 	parsed, err := parser.Parse(r.view.View.SQL, env.Dialect)
 	if err != nil {
 		return nil, err

@@ -119,6 +119,10 @@ func (ex *Execution) startScans(ctx context.Context, deps *resolve.Dependencies,
 		return nil
 	}
 	for _, read := range deps.Reads {
+		if o := ex.Txn.Catalog().Get(read.Table.ID); purpose == ToRun && o.IsMaterializedView() && o.Derived.Unpopulated {
+			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q has not been populated", o.Name).
+				WithHint("Use the REFRESH MATERIALIZED VIEW command.")
+		}
 		source, err := ex.Scans.Start(ctx, read, purpose == ToRun)
 		if err != nil {
 			return err

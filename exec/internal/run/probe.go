@@ -84,6 +84,13 @@ func (p prober) Files(ctx context.Context, location string, options []ast.Option
 	return ex.Server.Files(ctx, ex, location, options, p.withRows)
 }
 
+func (p prober) NewFiles(ctx context.Context, location string, options []ast.Option) (resolve.Files, error) {
+	if p.ex.NewFiles == nil {
+		return nil, sqlerr.Unsupported("a stream of files here")
+	}
+	return p.ex.NewFiles(ctx, location, options, p.withRows)
+}
+
 func (p prober) Changes(ctx context.Context, ref txn.Ref, bounds []plan.Expr) (*deltalog.Snapshot, []deltalog.ChangeFile, error) {
 	tb := p.ex.Txn.Table(ref)
 	if err := tb.LoadDefinition(ctx); err != nil || !p.withRows && slices.ContainsFunc(bounds, hasParam) {

@@ -28,6 +28,9 @@ func Restore(ctx context.Context, r *resolve.Resolver, stmt *ast.Restore) (*run.
 	if err != nil {
 		return nil, err
 	}
+	if err := r.CheckNotDerived(d.Used()); err != nil {
+		return nil, err
+	}
 	d.Lock()
 	old, err := r.Version(ctx, d.Used().Ref, &stmt.AsOf)
 	if err != nil {

@@ -68,6 +68,8 @@ type CreateTable struct {
 	NoData      bool
 	Like        Name // Spark's LIKE, without brackets
 	Clone       *Clone
+	// Derived tells that it makes the table of a CreateDerived.
+	Derived bool
 	// Postgres tells that the statement is in that dialect, and has no clause or type that PostgreSQL lacks.
 	Postgres bool
 }

@@ -18,7 +18,7 @@ type CreateDerived struct {
 
 // Flow is a query whose rows go into a derived table.
 type Flow struct {
-	// Name is empty for the one that has the table's own name.
+	// Name is empty for the table's own.
 	Name  Ident
 	Query *Query
 	// Text and Spark are those of CreateView.

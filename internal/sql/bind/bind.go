@@ -17,8 +17,8 @@ import (
 
 // Env is what a statement is bound in.
 type Env struct {
-	// Files returns the rows of read_files.
-	Files   func(ctx context.Context, location string, options []ast.Option) (Relation, error)
+	// Files returns the rows of read_files, with stream only those of new files.
+	Files   func(ctx context.Context, location string, options []ast.Option, stream bool) (Relation, error)
 	Catalog Catalog
 	// Changes returns the rows of table_changes.
 	Changes func(ctx context.Context, table string, bounds []plan.Expr) (plan.Node, error)

@@ -37,7 +37,7 @@ func (s *site) readFiles(t *ast.TableFunction) (plan.Node, *Scope, error) {
 	if options == nil {
 		return nil, nil, usage
 	}
-	files, err := s.env.Files(s.ctx, options[0].Value, options[1:])
+	files, err := s.env.Files(s.ctx, options[0].Value, options[1:], t.Stream)
 	if err != nil {
 		return nil, nil, err
 	}

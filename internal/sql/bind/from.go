@@ -81,6 +81,8 @@ func (s *site) tableName(t *ast.TableName) (plan.Node, *Scope, error) {
 	switch c := s.findCTE(t.Name); {
 	case c != nil && t.AsOf != nil:
 		err = sqlerr.Unsupported("time travel on a WITH query")
+	case c != nil && t.Stream != nil:
+		err = sqlerr.Unsupported("a stream of a WITH query").WithHint("Write STREAM before the table inside it.")
 	case c != nil:
 		r, err = c.read(t.Name[0])
 	case s.env.Catalog == nil:
@@ -114,6 +116,9 @@ func (g *generator) over(input plan.Node) plan.Node {
 
 func (s *site) tableFunction(t *ast.TableFunction, before *Scope) (*generator, error) {
 	name := functionName(t.Call)
+	if t.Stream {
+		return nil, sqlerr.Unsupported("a stream of %s", name).WithHint("Stream a table, or read_files.").At(t.Call.Position())
+	}
 	lists, err := s.inner(before, "functions in FROM").lists(t.Call, t.Defined)
 	if err != nil {
 		return nil, err

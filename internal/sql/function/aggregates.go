@@ -36,7 +36,7 @@ func aggregates() []*entry {
 		fn("sum", "double -> double", same, same, "").with(finiteTotal),
 		fn("sum", "interval -> interval", sumOfIntervals, "", "").with(noDistinct),
 		fn("avg mean", "I -> numeric", "", meanOfIntegersOnSpark, "Mean, with 16 decimals.").postgres().with(integerMean),
-		fn("avg mean", "I -> double", same, same, "Mean.").sparkOnly(),
+		fn("avg mean", "I -> double", "CAST(sum{$1} AS DOUBLE) / count{$1}", same, "Mean.").sparkOnly(),
 		fn("avg mean", "numeric -> numeric", "", same, "Mean, with about 20 decimals; in Spark's dialect with 4 more than the values.").with(decimalMean),
 		fn("avg mean", "double -> double", same, same, "").with(finiteTotal),
 		fn("avg mean", "interval -> interval", meanOfIntervals, "", "").with(noDistinct),

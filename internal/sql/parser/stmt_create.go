@@ -44,7 +44,7 @@ func (p *parser) create() ast.Statement {
 	orReplace, orRefresh := p.accept("or", "replace"), p.accept("or", "refresh")
 	if kind, ok := p.derivedKind(); ok {
 		p.streams = true
-		return p.createDerived(&ast.CreateDerived{Kind: kind, OrRefresh: orRefresh, Table: ast.CreateTable{OrReplace: orReplace}}, first)
+		return p.createDerived(&ast.CreateDerived{Kind: kind, OrRefresh: orRefresh, Table: ast.CreateTable{OrReplace: orReplace, Derived: true}}, first)
 	} else if p.accept("flow") {
 		p.streams = true
 		return p.createFlow()

@@ -15,12 +15,17 @@ type Copier struct {
 	// It lacks those that read a CTE, since each copier has its own of that.
 	Lists map[*Values]*Values
 
+	// whole, if set, does the work of Expr.
+	whole   func(Expr) Expr
 	ctes    map[*CTE]*CTE
 	cteRefs int
 }
 
 // Expr copies an expression, which may be nil.
 func (c *Copier) Expr(e Expr) Expr {
+	if c.whole != nil {
+		return c.whole(e)
+	}
 	switch e.(type) {
 	case nil, *Const, *Ref:
 		return e
@@ -56,6 +61,12 @@ func (c *Copier) Node(n Node) Node {
 		return with
 	}
 	copied := withInputs(n, c.Node)
+	c.operate(copied)
+	return copied
+}
+
+// operate gives a shallow copy of a node its own expressions.
+func (c *Copier) operate(copied Node) {
 	switch n := copied.(type) {
 	case *Project:
 		n.Outputs = c.outputs(n.Outputs)
@@ -74,7 +85,6 @@ func (c *Copier) Node(n Node) Node {
 	case *Window:
 		n.Measures = c.measures(n.Measures)
 	}
-	return copied
 }
 
 func (c *Copier) cte(table *CTE) *CTE {
@@ -183,6 +193,9 @@ func Substitute(root, placeholder, rows Node) Node {
 	}
 	return copied
 }
+
+// WithInput returns a shallow copy of a node that has one input, over another with the same columns.
+func WithInput(n, input Node) Node { return withInputs(n, func(Node) Node { return input }) }
 
 // withInputs returns a shallow copy of n over other inputs. A node without inputs is returned as it is.
 func withInputs(n Node, other func(Node) Node) Node {
