@@ -81,6 +81,52 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+// rowsOf shows the text of each row, and marks the bad ones.
+func rowsOf(t *testing.T, o *Options, data string) (rows []string) {
+	r, err := Open(strings.NewReader(data), o, nil)
+	require.NoError(t, err)
+	for {
+		switch _, err := r.Append(nil); {
+		case errors.Is(err, io.EOF):
+			return rows
+		case errors.Is(err, ErrBadRow):
+			rows = append(rows, "!"+r.Text())
+		default:
+			require.NoError(t, err, data)
+			rows = append(rows, r.Text())
+		}
+	}
+}
+
+func TestALineCutAnywhereIsOneBadRow(t *testing.T) {
+	for format, line := range map[string]string{"json": `{"a":[{"b":"x\"{é"},[1]],"c":{"d":-1.5}}`, "csv": `1,"a,""é""",b,"c"`} {
+		o := optionsOf(t, format, "mode=permissive")
+		o.KeepsBadData = true
+		for _, end := range []string{"\n", "\r\n"} {
+			for i := 1; i < len(line); i++ {
+				want := []string{line, "!" + line[:i], line, line, "!" + line[:i]}
+				if format == "csv" && i == len(line)-len(`"c"`) { // its last field is empty
+					continue
+				}
+				assert.Equal(t, want, rowsOf(t, o, strings.ReplaceAll(strings.Join(want, end), "!", "")))
+			}
+		}
+	}
+}
+
+func TestBrokenJSONKeepsItsNeighbours(t *testing.T) {
+	for data, want := range map[string][]string{
+		"[\n {\"a\":1},\n {\"a\":,\n {\"a\":3}\n]":                {`{"a":1}`, `!{"a":,`, `{"a":3}`},
+		"[{\"a\":1},{\"a\":\n[{\"a\":3}]":                         {`{"a":1}`, `!{"a":`, `{"a":3}`},
+		"[{\"a\":1},":                                             {`{"a":1}`, "!["},
+		"[INFO] up\nnull\n}\n{}":                                  {"![INFO] up", "!null", "!}", "{}"},
+		"{\n \"a\": [\n  {\"b\":1},\n ]\n}\n{\n \"a\": 2\n}":      {"!{\n \"a\": [\n  {\"b\":1},\n ]\n}", "{\n \"a\": 2\n}"},
+		"{\"a\":1,\"A\":2}\n{\"a\":\n {\"a\":1}\n{\"a\":NaN}\n\n": {`!{"a":1,"A":2}`, `!{"a":`, `{"a":1}`, `{"a":NaN}`},
+	} {
+		assert.Equal(t, want, rowsOf(t, optionsOf(t, "json", "mode=permissive"), data), data)
+	}
+}
+
 func TestSpellings(t *testing.T) {
 	number, date, instant := types.Of(types.Double), types.Of(types.Date), types.Of(types.TimestampTZ)
 	for _, c := range []struct {
@@ -114,7 +160,7 @@ func FuzzReaders(f *testing.F) {
 	f.Add("Title\n\na;\"b\"\n1,5;01.02.2024\n")
 	f.Add(`[{"a":{"b":[1,"x",{}]}}]`)
 	f.Fuzz(func(t *testing.T, data string) {
-		for _, o := range []*Options{optionsOf(t, "csv", "header=true"), optionsOf(t, "json", "")} {
+		for _, o := range []*Options{optionsOf(t, "csv", "header=true"), optionsOf(t, "json", ""), optionsOf(t, "json", "mode=permissive")} {
 			if marked := "\ufeff" + data; data != "" && data[0] >= ' ' && data[0] <= '~' && data[0] != 'P' && data[0] != '(' && checkText(data) == nil {
 				require.Equal(t, read(o, data, "a"), read(o, marked, "a"))
 			}

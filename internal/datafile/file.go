@@ -91,6 +91,9 @@ func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
 	case strings.HasPrefix(string(magic), "PK\x03\x04"):
 		return nil, malformed("this is a workbook, or a zip archive").WithHint("Save it as plain text, or compress it with gzip or zstd.")
 	}
+	if o.Format == Avro {
+		return newAvroReader(file, o, expected)
+	}
 	fallback := o.encoding
 	if fallback == nil {
 		fallback = encoding.Nop

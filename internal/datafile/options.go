@@ -25,11 +25,12 @@ const (
 	CSV     Format = "csv"
 	JSON    Format = "json"
 	Text    Format = "text"
+	Avro    Format = "avro"
 	Parquet Format = "parquet"
 )
 
 // HasTypes reports whether files declare the types of their columns.
-func (f Format) HasTypes() bool { return f == Parquet }
+func (f Format) HasTypes() bool { return f == Parquet || f == Avro }
 
 // Mode says what becomes of a row that is broken, or has a value that cannot be read.
 type Mode uint8
@@ -78,8 +79,8 @@ type Options struct {
 // NewOptions returns the defaults of a format.
 func NewOptions(format string, zone *time.Location) (*Options, error) {
 	o := &Options{Format: Format(strings.ToLower(format)), Zone: zone, quote: '"'}
-	if !slices.Contains([]Format{CSV, JSON, Text, Parquet}, o.Format) {
-		return nil, sqlerr.Unsupported("the file format %q", format).WithHint("The formats are CSV, JSON, TEXT and PARQUET.")
+	if !slices.Contains([]Format{CSV, JSON, Text, Avro, Parquet}, o.Format) {
+		return nil, sqlerr.Unsupported("the file format %q", format).WithHint("The formats are CSV, JSON, TEXT, AVRO and PARQUET.")
 	}
 	return o, nil
 }
@@ -95,7 +96,7 @@ func (o *Options) Set(key, value string) (err error) {
 	} else if o.Format == Text {
 		known, err = o.setLines(key, value)
 	}
-	if !known && o.Format != Parquet {
+	if !known && (!o.Format.HasTypes() || o.Format == Avro && strings.EqualFold(key, "mode")) {
 		known, err = o.setText(key, value)
 	}
 	if !known {

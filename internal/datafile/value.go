@@ -54,7 +54,7 @@ func checkText(text string) error {
 
 // badEncoding makes a bad row of an error of checkText only if the row is kept, since the file may just need an option.
 func (o *Options) badEncoding(err error) error {
-	if e, ok := errors.AsType[*sqlerr.Error](err); ok && o.KeepsBadData {
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && o.KeepsBadData && e.Code == sqlerr.CharacterNotInRepertoire {
 		return badRow(e)
 	}
 	return err

@@ -83,6 +83,12 @@ func TestLoadingFiles(t *testing.T) {
 	}
 }
 
+func TestLoadingFormats(t *testing.T) {
+	server := harness.Start(t, harness.Options{})
+	require.NoError(t, os.CopyFS(server.External, os.DirFS("testdata/copy/formats")))
+	slt.Run(t, "testdata/copy/formats.slt", server.URL(), server.External, slt.Simple)
+}
+
 func TestCopyIntoLoadsEachFileOnce(t *testing.T) {
 	server := harness.Start(t, harness.Options{})
 	writeFiles(t, server.External, map[string]string{"a.csv": "1\n", "b.csv": "2\n"})

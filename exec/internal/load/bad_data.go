@@ -32,6 +32,8 @@ type badData struct {
 	modeGiven, ignoreCorrupt, ignoreMissing bool
 	// sawBroken tells that a broken row was passed in the search for columns.
 	sawBroken bool
+	// mayRescue tells that some Parquet files have other columns or types than are read.
+	mayRescue bool
 
 	rows, files int64
 }

@@ -17,10 +17,14 @@ type converter struct {
 	asked, loads bool
 	// at may be nil.
 	at *write.Place
+	// exact forbids all rounding.
+	exact bool
+	// lost, unless it is nil, collects the conditions under which a part of the value is left out. That is no error then.
+	lost *[]plan.Expr
 }
 
 func (s *source) converter(column string, at *write.Place) converter {
-	return converter{binder: s.ex.Env().Binder(), column: column, asked: s.loads || s.knownType(column).Kind != types.Unknown, loads: s.loads, at: at}
+	return converter{binder: s.ex.Env().Binder(), column: column, asked: s.loads || s.knownType(column).Kind != types.Unknown, loads: s.loads, at: at, exact: s.isRemembered(column)}
 }
 
 // stored converts a value of a Parquet file. The fields of structs go by name.
@@ -45,7 +49,21 @@ func (c converter) stored(e plan.Expr, to types.Type) (plan.Expr, error) {
 	if from.Kind == types.Map {
 		entry.Type, want, template = entryOf(from), entryOf(to), "map_from_entries(list_transform(map_entries($1), $2))"
 	}
-	body, err := c.stored(plan.RefTo(entry), want)
+	inner := c
+	if c.lost != nil {
+		inner.lost = new([]plan.Expr)
+	}
+	body, err := inner.stored(plan.RefTo(entry), want)
+	if c.lost != nil && *inner.lost != nil {
+		test := &plan.Lambda{Params: []*plan.Column{entry}, Body: anyOf(*inner.lost)}
+		entries := "$1"
+		if from.Kind == types.Map {
+			entries = "map_entries($1)"
+		}
+		*c.lost = append(*c.lost, &plan.Call{
+			Name: "exists", Args: []plan.Expr{e, test}, Result: types.Of(types.Bool), DuckDB: "list_contains(list_transform(" + entries + ", $2), true)",
+		})
+	}
 	each := &plan.Lambda{Params: []*plan.Column{entry}, Body: body}
 	return &plan.Call{Name: "transform", Args: []plan.Expr{e, each}, Result: to, DuckDB: template}, err
 }
@@ -56,8 +74,10 @@ func entryOf(t types.Type) types.Type {
 
 func (c converter) fields(e plan.Expr, to types.Type) (plan.Expr, error) {
 	from := e.Type()
-	for _, f := range from.Fields {
-		if c.loads && indexOf(to.Fields, f.Name) < 0 {
+	for i, f := range from.Fields {
+		if isNew := indexOf(to.Fields, f.Name) < 0; isNew && c.lost != nil {
+			*c.lost = append(*c.lost, &plan.IsNull{Operand: &plan.Field{Operand: e, Index: i}, Not: true})
+		} else if isNew && c.loads {
 			return nil, sqlerr.New(sqlerr.UndefinedColumn, "field %q of column %q is not in the table", f.Name, c.column).
 				WithHint("Add it with COPY_OPTIONS ('mergeSchema' = 'true').")
 		}
@@ -79,8 +99,12 @@ func (c converter) fields(e plan.Expr, to types.Type) (plan.Expr, error) {
 func (c converter) scalar(e plan.Expr, to types.Type) (plan.Expr, error) {
 	from := e.Type()
 	value, err := c.binder.Assign(e, to, c.column)
-	if err != nil && (from.IsString() || to.IsDocument() || !c.loads) {
+	if err != nil && (from.IsString() || to.IsDocument() || !c.loads && c.lost == nil) {
 		value, err = c.binder.Cast(e, to)
+	}
+	if err != nil && c.lost != nil {
+		*c.lost = append(*c.lost, &plan.IsNull{Operand: e, Not: true})
+		return plan.Constant(types.NullOf(to)), nil
 	}
 	cast, ok := value.(*plan.Cast)
 	if err != nil || !ok || value == e || to.IsString() || from.IsDocument() || from.IsNested() || alwaysFits(from, to) {
@@ -97,6 +121,11 @@ func (c converter) scalar(e plan.Expr, to types.Type) (plan.Expr, error) {
 	rounds, err := write.Rounds(c.binder, e, to)
 	if rounds != nil {
 		checked.Whens = append(checked.Whens, plan.When{Condition: rounds, Result: c.refusal(e, to)})
+	}
+	if c.lost != nil {
+		for i, when := range checked.Whens {
+			*c.lost, checked.Whens[i].Result = append(*c.lost, when.Condition), plan.Constant(types.NullOf(to))
+		}
 	}
 	return checked, err
 }
@@ -117,7 +146,9 @@ func alwaysFits(from, to types.Type) bool {
 
 // mustComeBack is false where rounding is what the type is for: a fraction, to the scale of a decimal or to a float.
 func (c converter) mustComeBack(from, to types.Type) bool {
-	if from.IsNumeric() && to.IsFloat() {
+	if from.IsNumeric() && to.IsNumeric() && c.exact {
+		return true
+	} else if from.IsNumeric() && to.IsFloat() {
 		return !from.IsFloat() && (from.Scale == 0 || !c.asked)
 	}
 	return from.IsNumeric() && to.IsNumeric() && to.Scale == 0 || from.IsMoment() && to.Kind == types.Date

@@ -76,3 +76,13 @@ func mapLeaves(t types.Type, isLeaf func(types.Type) bool, change func(types.Typ
 	}
 	return t
 }
+
+// withoutVoid makes text of the columns and fields that files declare to hold only NULL.
+func withoutVoid(fields []types.Field) []types.Field {
+	return mapLeaves(types.StructOf(fields...), nil, func(t types.Type) types.Type {
+		if t.Kind == types.Void {
+			return types.Of(types.Text)
+		}
+		return t
+	}).Fields
+}

@@ -38,21 +38,21 @@ func (s *source) relation(ctx context.Context, fields []types.Field, read func(c
 	}
 	return func() bind.Relation {
 		hidden := plan.Computed(bind.MetadataColumn, plan.Constant(types.NullOf(metadataType)))
-		node := &plan.Project{Input: rows, Outputs: []plan.Output{hidden}, FileName: s.perFile(run.TextArray(uris))}
+		node := &plan.Project{Input: rows, Outputs: []plan.Output{hidden}, FileName: perFile(run.TextArray(uris), s.place.Position)}
 		for _, c := range cols {
 			node.Outputs = append(node.Outputs, plan.Computed(c.Name, plan.RefTo(c)))
 		}
 		return bind.Relation{Node: node, Columns: node.Columns()[1:], Hidden: bind.OneHidden(bind.MetadataColumn, func() *plan.Column {
-			node.Outputs[0].Expr = s.perFile(all)
+			node.Outputs[0].Expr = perFile(all, s.place.Position)
 			return hidden.Column
 		})}
 	}, nil
 }
 
 // perFile returns the element of an array that belongs to a row's file.
-func (s *source) perFile(values types.Value) plan.Expr {
+func perFile(values types.Value, position *plan.Column) plan.Expr {
 	return &plan.Call{
-		Name: "per_file", Args: []plan.Expr{plan.Constant(values), plan.RefTo(s.place.Position)}, Result: *values.Type.Elem,
+		Name: "per_file", Args: []plan.Expr{plan.Constant(values), plan.RefTo(position)}, Result: *values.Type.Elem,
 		DuckDB: "list_extract($1, ($2 >> " + strconv.Itoa(lineBits) + ") + 1)",
 	}
 }

@@ -50,15 +50,7 @@ func (s *source) parquetColumns(ctx context.Context) (fields []types.Field, _ er
 		}
 		fields = mergeFields(fields, g.columns(), commonType)
 	}
-	for i, f := range fields {
-		fields[i].Type = mapLeaves(f.Type, nil, func(t types.Type) types.Type {
-			if t.Kind == types.Void {
-				return types.Of(types.Text)
-			}
-			return t
-		})
-	}
-	return fields, nil
+	return withoutVoid(fields), nil
 }
 
 // describe asks the engine for the columns, since it knows the old forms of lists, and corrects them by the footer.
@@ -141,6 +133,9 @@ func (s *source) parquetRows(ctx context.Context, cols []*plan.Column) (plan.Nod
 	for i, c := range append(slices.Clip(cols), s.place.Position) {
 		all.Outputs = append(all.Outputs, plan.Output{Column: c, Expr: plan.RefTo(all.Input.Columns()[i])})
 	}
+	if s.bad.mayRescue {
+		return all, s.finishRescue(ctx, all, cols)
+	}
 	return all, nil
 }
 
@@ -166,19 +161,35 @@ func (s *source) groupRows(g *parquetGroup, cols []*plan.Column) (plan.Node, err
 	})
 	project, inFiles := &plan.Project{Input: scan}, g.columns()
 	var constant []*plan.Column
+	lost := map[*plan.Column][]plan.Expr{}
 	for _, c := range cols {
+		if s.bad.isColumn(c.Name) {
+			project.Outputs = append(project.Outputs, plan.Output{})
+			continue
+		}
+		converter := s.converter(c.Name, &at)
+		if s.bad.rescued != "" {
+			converter.lost = new([]plan.Expr)
+		}
 		field := plan.ScanField{Column: new(*c), Name: c.Name, Stored: c.Type}
 		value := plan.RefTo(field.Column)
 		if i := indexOf(inFiles, c.Name); i < 0 {
 			field.Partition, constant = true, append(constant, c)
 		} else if field.Unreadable = g.fields[i].Unreadable; field.Unreadable == nil {
-			if converted, err := s.converter(c.Name, &at).stored(plan.RefTo(g.fields[i].Column), c.Type); err != nil {
+			if converted, err := converter.stored(plan.RefTo(g.fields[i].Column), c.Type); err != nil {
 				field.Unreadable = place{source: g.files[0].at(0).source, column: c.Name}.blame(err)
-			} else {
-				field, value = g.fields[i], converted
+			} else if field, value = g.fields[i], converted; converter.lost != nil {
+				lost[field.Column] = *converter.lost
 			}
 		}
 		scan.Fields, project.Outputs = append(scan.Fields, field), append(project.Outputs, plan.Computed(c.Name, value))
+	}
+	if i := badColumnIn(cols, s.bad.rescued); i >= 0 {
+		members, err := s.rescuedMembers(g, scan, cols, lost)
+		if err != nil {
+			return nil, err
+		}
+		project.Outputs[i] = plan.Computed(s.bad.rescued, members)
 	}
 	project.Outputs = append(project.Outputs, plan.Computed("position", position))
 	for _, f := range g.files {

@@ -7,6 +7,7 @@ import (
 	"deltad/exec/internal/scan"
 	"deltad/exec/internal/txn"
 	"deltad/internal/parquetfile"
+	"deltad/internal/sql/duckdb"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
 	"deltad/objectstore"
@@ -155,5 +156,17 @@ func (s *source) checkParquet(ctx context.Context, f file) (err error) {
 	if f.object, err = s.ex.Txn.Manager().Store.Stat(ctx, f.location); err != nil {
 		return err
 	}
-	return s.withCopy(ctx, parquetFile{file: f}, func(parquetFile) error { return nil })
+	return s.withCopy(ctx, parquetFile{file: f}, func(whole parquetFile) error {
+		if len(whole.Schema.Children) == 0 {
+			return nil
+		}
+		conn, err := s.ex.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		if _, err = conn.Exec(ctx, duckdb.ReadParquet(whole.path)); isDamage(err) {
+			return sqlerr.New(sqlerr.DataCorrupted, "file %s is damaged: %v", f.location, err)
+		}
+		return err
+	})
 }

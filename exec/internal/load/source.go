@@ -142,9 +142,12 @@ func (s *source) columns(ctx context.Context) (fields []types.Field, err error) 
 	for i := range s.files {
 		s.files[i].start = int64(i) << lineBits
 	}
-	if s.options.Format == datafile.Parquet {
+	switch s.options.Format {
+	case datafile.Parquet:
 		fields, err = s.parquetColumns(ctx)
-	} else {
+	case datafile.Avro:
+		fields, err = s.avroColumns(ctx)
+	default:
 		fields, err = s.textColumns(ctx)
 	}
 	if err != nil {
