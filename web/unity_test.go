@@ -23,6 +23,7 @@ import (
 type unityAnswer struct {
 	answer
 	Name     string        `json:"name"`
+	Type     string        `json:"table_type"`
 	Error    string        `json:"error_code"`
 	ID       string        `json:"table_id"`
 	Location string        `json:"storage_location"`

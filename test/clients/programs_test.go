@@ -27,14 +27,17 @@ func TestPsqlDescribes(t *testing.T) {
 	c.psql("CREATE SCHEMA shop",
 		"CREATE TABLE shop.items (id int PRIMARY KEY, name varchar(20) NOT NULL, price numeric(8,2) DEFAULT 1.5 CHECK (price > 0))",
 		"COMMENT ON TABLE shop.items IS 'For sale'", "COMMENT ON COLUMN shop.items.name IS 'On the label'",
-		"CREATE VIEW shop.cheap AS SELECT id FROM shop.items WHERE price < 2")
+		"CREATE VIEW shop.cheap AS SELECT id FROM shop.items WHERE price < 2",
+		"CREATE MATERIALIZED VIEW shop.prices AS SELECT price, count(*) FROM shop.items GROUP BY price", "CREATE UNIQUE INDEX ON shop.prices (price)")
 	for command, patterns := range map[string][]string{
-		`\l`:             {`workspace\|\w+\|UTF8\|`},
-		`\dn`:            {`shop\|\w+`},
-		`\dt+ shop.*`:    {`shop\|items\|table\|\w+\|permanent\|\w*\|\d+ \w+\|For sale\n\(1 row\)`},
-		`\dv shop.*`:     {`shop\|cheap\|view\|\w+\n\(1 row\)`},
-		`\du`:            {`me\|Superuser`},
-		`\d+ shop.cheap`: {`id\|integer\|`, `View definition:\n\s*SELECT`},
+		`\l`:              {`workspace\|\w+\|UTF8\|`},
+		`\dn`:             {`shop\|\w+`},
+		`\dt+ shop.*`:     {`shop\|items\|table\|\w+\|permanent\|\w*\|\d+ \w+\|For sale\n\(1 row\)`},
+		`\dv shop.*`:      {`shop\|cheap\|view\|\w+\n\(1 row\)`},
+		`\dm shop.*`:      {`shop\|prices\|materialized view\|\w+\n\(1 row\)`},
+		`\d+ shop.prices`: {`Materialized view "shop.prices"`, `count\|bigint\|`, `"prices_price_idx" UNIQUE`, `View definition:\n\s*SELECT price`},
+		`\du`:             {`me\|Superuser`},
+		`\d+ shop.cheap`:  {`id\|integer\|`, `View definition:\n\s*SELECT`},
 		`\d+ shop.items`: {
 			`id\|integer\|\|not null\|`, `name\|character varying\(20\)\|\|not null\|.*On the label`, `price\|numeric\(8,2\)\|\|\|1.5`,
 			`"items_pkey" PRIMARY KEY, \w+ \(id\)`, `"items_price_check" CHECK \(.*price > 0`,
@@ -128,6 +131,10 @@ func TestDbt(t *testing.T) {
 	c.run(dbt, "build")
 	require.Equal(t, []string{"jam|6", "tea|9"}, harness.Rows(t, conn, "SELECT * FROM analytics.totals ORDER BY item"))
 
+	const counts, indexes = "SELECT * FROM analytics.counts ORDER BY item", "SELECT split_part(indexdef, ' USING ', 2) FROM pg_indexes WHERE tablename = 'counts'"
+	require.Equal(t, []string{"jam|1", "tea|2"}, harness.Rows(t, conn, counts))
+	require.Equal(t, []string{"btree (item)"}, harness.Rows(t, conn, indexes))
+
 	c.write("seeds/orders.csv", "id,item,amount,day\n2,jam,7,2026-01-02\n4,rye,3,2026-01-04\n5,rye,0,2026-01-05\n")
 	// One column goes, one comes, and one changes its type.
 	c.write("models/ledger.sql", strings.Replace(c.read("models/ledger.sql"), "*", `id, amount::numeric(8,2), upper(item) as "Item name", day`, 1))
@@ -138,6 +145,14 @@ func TestDbt(t *testing.T) {
 		harness.Rows(t, conn, `SELECT id, amount, coalesce("Item name", '-') FROM analytics.ledger ORDER BY id`))
 	assert.Equal(t, []string{"Item name", "amount", "day", "id"},
 		harness.Rows(t, conn, "SELECT column_name FROM information_schema.columns WHERE table_name = 'ledger' ORDER BY 1"))
+	assert.Equal(t, []string{"jam|1", "rye|2"}, harness.Rows(t, conn, counts))
+
+	c.write("models/counts.sql", strings.NewReplacer("['item'], 'unique': true", "['n']", "count(*)", "sum(id)").Replace(c.read("models/counts.sql")))
+	c.run(dbt, "run", "--select", "counts")
+	assert.Equal(t, []string{"btree (n)"}, harness.Rows(t, conn, indexes))
+	c.run(dbt, "run", "--select", "counts", "--full-refresh")
+	assert.Equal(t, []string{"jam|2", "rye|9"}, harness.Rows(t, conn, counts))
+	assert.Equal(t, []string{"counts"}, harness.Rows(t, conn, "SELECT matviewname FROM pg_matviews"))
 }
 
 func TestSuperset(t *testing.T) {

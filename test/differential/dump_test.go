@@ -65,7 +65,7 @@ var (
 	// remarks have a random key, or are PostgreSQL's own comments on its extensions.
 	remarks = regexp.MustCompile(`(?m)^\\(un)?restrict .*$|^--\n-- Name: EXTENSION .*\n--\n\nCOMMENT ON .*\n\n\n`)
 	// viewQuery keeps in PostgreSQL the shape that deltad gives a view whose columns have names of their own.
-	viewQuery = regexp.MustCompile(`(?ms)^(CREATE VIEW \S+ AS)$.*?;$`)
+	viewQuery = regexp.MustCompile(`(?ms)^(CREATE (?:MATERIALIZED )?VIEW \S+ AS)$.*?;$`)
 )
 
 // contents returns the dump of a database with its rows in order.
@@ -120,7 +120,7 @@ func TestDumps(t *testing.T) {
 				again := r.move(t, "custom", ours, harness.Start(t, harness.Options{}).URL())
 				back := r.move(t, "plain", again, r.newDatabase(t))
 				assert.Equal(t, viewQuery.ReplaceAllString(r.contents(t, reference), "$1"), viewQuery.ReplaceAllString(r.contents(t, back), "$1"))
-				views := []byte("SELECT id, name FROM happy ORDER BY 1; SELECT who, amount FROM shop.sums ORDER BY 1")
+				views := []byte("SELECT id, name FROM happy ORDER BY 1; SELECT who, amount FROM shop.sums ORDER BY 1; TABLE a_total")
 				assert.Equal(t, r.script(t, reference, views), r.script(t, back, views))
 			})
 			t.Run("Delta's own", func(t *testing.T) { dumpDeltaTable(t, r) })

@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -55,6 +56,9 @@ func lockedStreaming(ctx context.Context, ex *run.Execution, name ast.Name) (*ca
 
 func defineFlow(ctx context.Context, ex *run.Execution, flow *ast.Flow, names []ast.ViewColumn, kind ast.ObjectKind) (definedView, error) {
 	d, err := defineView(ctx, ex, &ast.CreateView{Query: flow.Query, Text: flow.Text, Spark: flow.Spark, Columns: names}, false, true)
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && flow.Changes != nil {
+		e.Position = 0 // it would point into the query that was made of the clauses
+	}
 	streaming := kind == ast.StreamingTableObject
 	switch {
 	case err != nil:
@@ -67,10 +71,23 @@ func defineFlow(ctx context.Context, ex *run.Execution, flow *ast.Flow, names []
 	case d.query == nil && names != nil:
 		return d, sqlerr.New(sqlerr.UndefinedFile, "the stream has no files yet, so its columns cannot be renamed").WithHint("Give read_files the option schema.")
 	}
-	if d.Flow = (&catalog.Flow{Streams: streaming && names == nil, Once: flow.Once}); d.Flow.Streams {
+	if d.Flow = (&catalog.Flow{Streams: streaming && names == nil, Once: flow.Once, Changes: changesOf(flow.Changes)}); d.Flow.Streams {
 		d.Columns = nil
 	}
+	if flow.Changes != nil { // the table gets its columns when the flow runs
+		d.query = nil
+	}
 	return d, nil
+}
+
+func changesOf(c *ast.Changes) *catalog.Changes {
+	if c == nil {
+		return nil
+	}
+	return &catalog.Changes{
+		Keys: c.Keys, History: c.History, Columns: catalog.ColumnChoice(c.Columns), Tracked: catalog.ColumnChoice(c.Tracked),
+		IgnoreNulls: (*catalog.ColumnChoice)(c.IgnoreNulls),
+	}
 }
 
 // putFlow reports whether it has changed the text of one that was there.
@@ -105,7 +122,7 @@ func putFlow(ex *run.Execution, id catalog.ID, name string, flow definedView) (r
 			return false, sqlerr.New(sqlerr.InvalidObjectDefinition, "%s would read itself", called(ex, whole))
 		}
 	}
-	return old != nil && old.View.SQL != flow.SQL, nil
+	return old != nil && (old.View.SQL != flow.SQL || !reflect.DeepEqual(old.View.Flow.Changes, flow.Flow.Changes)), nil
 }
 
 // StateMark stands between the name of a flow and the number of one of its state tables.

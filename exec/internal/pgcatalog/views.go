@@ -95,7 +95,10 @@ func (s *system) sequenceIn(path []*schema, name string) string {
 
 // withColumns puts a query within another if the view has renamed its outputs, or if a * has since come to mean more.
 func (r *relation) withColumns(sql string, outputs []*plan.Column) string {
-	columns := r.query().View.Columns
+	columns := slices.Clone(r.query().View.Columns)
+	for i, c := range r.read().columns[:min(len(r.read().columns), len(columns))] { // those of a materialized view
+		columns[i].Name = c.name
+	}
 	if slices.EqualFunc(columns, outputs, func(c catalog.ViewColumn, output *plan.Column) bool { return c.Name == output.Name }) {
 		return sql
 	}

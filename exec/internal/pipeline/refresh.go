@@ -104,6 +104,9 @@ func (r *refresh) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := r.checkFlows(); err != nil {
+		return err
+	}
 	for _, o := range r.ex.Txn.Catalog().Flows(r.ID) {
 		f := &flow{refresh: r, view: o, name: strings.ToLower(o.Name)}
 		f.last, f.hasRun = r.progress.Flows[f.name]

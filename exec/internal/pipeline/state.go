@@ -25,7 +25,7 @@ func (f *flow) stateName(n int) string { return f.name + ddl.StateMark + strconv
 
 // state returns a state table of the flow, which has some columns. With afresh it is made, or emptied.
 func (f *flow) state(ctx context.Context, n int, cols []*plan.Column, afresh bool) (t *write.Target, err error) {
-	m := deltalog.NewMetadata(deltalog.Schema{})
+	m := newStateMetadata()
 	for _, c := range cols {
 		field, err := table.NewField(c.Name, write.Unconstrained(c.Type))
 		if err != nil {
@@ -33,8 +33,7 @@ func (f *flow) state(ctx context.Context, n int, cols []*plan.Column, afresh boo
 		}
 		m.Schema.Fields = append(m.Schema.Fields, field)
 	}
-	m.SetProperty("delta.targetFileSize", stateFileSize)
-	m.SetProperty("delta.feature."+deltalog.WriteThroughDeltad, "supported")
+
 	switch o := f.ex.Txn.Catalog().Lookup(f.ID, f.stateName(n)); {
 	case o != nil:
 		t, err = write.OpenObject(ctx, f.ex, o)
@@ -58,6 +57,13 @@ func (f *flow) state(ctx context.Context, n int, cols []*plan.Column, afresh boo
 		return nil, err
 	}
 	return t, t.Stage(txn.Change{Operation: "REFRESH", Afresh: true, Actions: edit.Actions(true)})
+}
+
+func newStateMetadata() *deltalog.Metadata {
+	m := deltalog.NewMetadata(deltalog.Schema{})
+	m.SetProperty("delta.targetFileSize", stateFileSize)
+	m.SetProperty("delta.feature."+deltalog.WriteThroughDeltad, "supported")
+	return m
 }
 
 func (r *refresh) createState(ctx context.Context, name string) (*write.Target, error) {

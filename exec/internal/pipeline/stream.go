@@ -45,7 +45,11 @@ func (f *flow) stream(ctx context.Context) error {
 	if _, _, err := f.judged(ctx, f.Query); err != nil { // a faulty expectation shows before there are rows
 		return err
 	}
-	if f.hasRun && len(actions) == 0 && !f.sourcesChanged() {
+	idle := f.hasRun && len(actions) == 0 && !f.sourcesChanged()
+	if f.view.View.Flow.Changes != nil && (!idle || f.Reworded) {
+		f.changed = true
+		return f.applyChanges(ctx, q)
+	} else if idle {
 		f.changed = f.changed || f.Reworded
 		return nil
 	}

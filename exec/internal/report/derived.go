@@ -52,7 +52,7 @@ func describeDerived(ex *run.Execution, r relation, detail func(name, value stri
 		if err != nil {
 			return err
 		}
-		detail("Flow "+flowName(r.object, flow), text)
+		detail("Flow "+flow.Name, text)
 	}
 	for _, e := range r.derived().Expectations {
 		detail("Expectation "+e.Name, expectation(e))
@@ -72,7 +72,9 @@ func (w *statementWriter) derived(r relation, name []string) error {
 		w.line("%s", schedule)
 	}
 	flows := w.catalog.Flows(r.object.ID)
-	if i := slices.IndexFunc(flows, func(f *catalog.Object) bool { return isOwnFlow(r.object, f) && f.View.Flow.Changes == nil }); i >= 0 {
+	if i := slices.IndexFunc(flows, func(f *catalog.Object) bool {
+		return f.Name == catalog.OwnFlow && f.View.Flow.Changes == nil && !f.View.Flow.Once
+	}); i >= 0 {
 		w.line("AS %s", flows[i].View.SQL)
 		flows = slices.Delete(flows, i, i+1)
 	}
@@ -82,7 +84,7 @@ func (w *statementWriter) derived(r relation, name []string) error {
 			return err
 		}
 		w.lines[len(w.lines)-1] += ";"
-		w.line("%s\n%s", flowHead(r.object, flow, table.QuoteNames(name, ".")), text)
+		w.line("%s\n%s", flowHead(flow, table.QuoteNames(name, ".")), text)
 	}
 	return nil
 }
@@ -146,12 +148,8 @@ func period(d time.Duration) string {
 	return fmt.Sprintf("%d %s", n, unit)
 }
 
-func isOwnFlow(of, flow *catalog.Object) bool { return strings.EqualFold(flowName(of, flow), of.Name) }
-
-func flowName(of, flow *catalog.Object) string { return cmp.Or(flow.Name, of.Name) }
-
 // flowHead is the statement of a flow up to its flowText.
-func flowHead(of, flow *catalog.Object, target string) string {
+func flowHead(flow *catalog.Object, target string) string {
 	create, into := "CREATE FLOW "+table.QuoteName(flow.Name)+" AS ", "INTO "+target
 	if flow.View.Flow.Once {
 		into = "ONCE " + into
@@ -159,7 +157,7 @@ func flowHead(of, flow *catalog.Object, target string) string {
 	switch {
 	case flow.View.Flow.Changes == nil:
 		return create + "INSERT " + into + " BY NAME"
-	case isOwnFlow(of, flow):
+	case flow.Name == catalog.OwnFlow:
 		return "AUTO CDC " + into
 	}
 	return create + "AUTO CDC " + into

@@ -51,7 +51,9 @@ func (p *parser) createDerived(s *ast.CreateDerived, first int) *ast.CreateDeriv
 			p.refuse("CREATE STREAMING TABLE with FLOW ", "insert", "replace")
 			p.expect("auto", "cdc")
 		}
-		s.Flow = &ast.Flow{}
+		if s.Flow = (&ast.Flow{}); s.Columns != nil {
+			p.unsupported("AUTO CDC into columns without types")
+		}
 		p.changes(s.Flow)
 	}
 	t.Postgres = s.Kind == ast.MaterializedViewObject && !s.OrRefresh && !s.Flow.Spark && t.Columns == nil && p.forPostgres(t, first)
