@@ -66,6 +66,8 @@ func TestAnExportThatFailsLeavesTheFolderAsItWas(t *testing.T) {
 	before := files()
 	require.Len(t, before, 1)
 
+	require.ErrorContains(t, export("'b', repeat('x', 254)", folder+"2"), "42622")
+	assert.NoDirExists(t, folder+"2")
 	require.NoError(t, os.WriteFile(folder+"/p=file", nil, 0o600))
 	require.Error(t, export("'a', 'b', 'file'", folder))
 	require.NoError(t, os.Symlink(elsewhere, folder+"/p=out"))

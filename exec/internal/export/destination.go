@@ -24,6 +24,8 @@ const (
 	filePrefix = "data_"
 	// successMarker is the empty file by which Spark tells that a folder is complete.
 	successMarker = "_SUCCESS"
+	// longestName is the most bytes that a disk allows in the name of a folder.
+	longestName = 255
 )
 
 // busy has the locations that this process is exporting to. Two overwrites of one folder could delete each other's files.
@@ -177,6 +179,12 @@ func (d *destination) placesOf(files []file) ([]string, error) {
 		locations[i] = objectstore.Join(d.location, f.folder, fmt.Sprintf("%s%05d_%s%s", filePrefix, i, id, d.extension()))
 		if !objectstore.IsLocal(d.location) {
 			continue
+		}
+		for name := range strings.SplitSeq(f.folder, "/") {
+			if len(name) > longestName {
+				return nil, sqlerr.New(sqlerr.NameTooLong, "the folder of the partition %.40s... would have a name of %d bytes, and a disk allows %d", name, len(name), longestName).
+					WithHint("Partition by a shorter value, such as a hash of this one.")
+			}
 		}
 		if resolved, err := d.ex.Names.Locations.Resolve(locations[i]); err != nil {
 			return nil, err
