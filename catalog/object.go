@@ -49,6 +49,11 @@ type Object struct {
 	Location string `json:"location,omitempty"`
 	// RetainHours, of a catalog or schema, is changed by SetRetention and read through State.Retention.
 	RetainHours *int64 `json:"retainHours,omitempty"`
+	// Optimized is changed by SetOptimization, and read through State.Optimization.
+	Optimized *bool `json:"optimized,omitempty"`
+	// Jobs, of a catalog, are changed by SetJob. LastJob is the highest ID that one has had.
+	Jobs    []Job `json:"jobs,omitempty"`
+	LastJob int64 `json:"lastJob,omitempty"`
 	// Grants and Entries are read through Granted and AllGrants, and changed by Grant.
 	Grants        map[string]Privileges `json:"grants,omitempty"`
 	Entries       []Entry               `json:"entries,omitempty"`

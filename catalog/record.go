@@ -68,6 +68,8 @@ type storedChange struct {
 	SetDefaultGrant *SetDefaultGrant `json:"setDefaultGrant,omitempty"`
 	SetToken        *SetToken        `json:"setToken,omitempty"`
 	SetRetention    *SetRetention    `json:"setRetention,omitempty"`
+	SetJob          *SetJob          `json:"setJob,omitempty"`
+	SetOptimization *SetOptimization `json:"setOptimization,omitempty"`
 	Retain          *Retain          `json:"retain,omitempty"`
 	RetainRest      *RetainRest      `json:"retainRest,omitempty"`
 	Undrop          *Undrop          `json:"undrop,omitempty"`
@@ -93,6 +95,7 @@ func (c storedChange) format() int {
 func (o *Object) needsLastFormat() bool {
 	return !slices.Contains([]Kind{KindCatalog, KindSchema, KindTable, KindView}, o.Kind) || len(o.Needs)+len(o.Entries)+len(o.DefaultGrants) > 0 ||
 		slices.ContainsFunc(o.AllGrants(), func(e Entry) bool { return e.Privileges >= MayReference }) ||
+		o.Optimized != nil || o.LastJob > 0 ||
 		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.RetainHours != nil || o.Derived != nil || o.View != nil && o.View.SparkNames
 }
 
@@ -157,6 +160,10 @@ func (c storedChange) change() Change {
 		return *c.SetToken
 	case c.SetRetention != nil:
 		return *c.SetRetention
+	case c.SetJob != nil:
+		return *c.SetJob
+	case c.SetOptimization != nil:
+		return *c.SetOptimization
 	case c.Retain != nil:
 		return *c.Retain
 	case c.RetainRest != nil:

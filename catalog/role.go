@@ -173,6 +173,9 @@ func (c DropRole) apply(s *State) error {
 		if o.Owner == c.Name {
 			return newError(ErrOwns, KindRole, "role %q cannot be dropped because it owns %s %q", c.Name, o.Kind, s.fullName(o))
 		}
+		if i := slices.IndexFunc(o.Jobs, func(j Job) bool { return j.Owner == c.Name }); i >= 0 {
+			return newError(ErrOwns, KindJob, "role %q cannot be dropped because it owns job %d of catalog %q", c.Name, o.Jobs[i].ID, o.Name)
+		}
 		if without := s.withoutRole(o, c.Name); without != o {
 			s.put(without)
 		}

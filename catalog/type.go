@@ -29,7 +29,7 @@ type DomainCheck struct {
 func (t *Type) IsDomain() bool { return t.Base != "" }
 
 // ExtensionVersions has the extensions whose functions and types are built in, with the version that they answer as.
-var ExtensionVersions = map[string]string{"citext": "1.6", "pgcrypto": "1.3", "uuid-ossp": "1.1"}
+var ExtensionVersions = map[string]string{"citext": "1.6", "pg_cron": "1.6", "pg_stat_statements": "1.10", "pgcrypto": "1.3", "uuid-ossp": "1.1"}
 
 // Extensions returns those that have been created in the schemas of a catalog.
 func (s *State) Extensions(in ID) (all []*Object) {

@@ -37,6 +37,7 @@ type Config struct {
 	Dialect        string
 	Spark          string // a connection string, or empty
 	MemoryLimit    int64  // in bytes; zero leaves it to the engine
+	NoScheduler    bool
 	LogLevel       zapcore.Level
 	Access         Access
 	Limits         Limits
@@ -59,6 +60,7 @@ type written struct {
 	Dialect        string   `koanf:"dialect"`
 	Spark          string   `koanf:"spark"`
 	MemoryLimit    string   `koanf:"memory-limit"`
+	Scheduler      string   `koanf:"scheduler"`
 	LogLevel       string   `koanf:"log-level"`
 }
 
@@ -88,6 +90,7 @@ func Flags() *pflag.FlagSet {
 	flags.String("dialect", "postgres", "whose meaning SQL has where they clash: postgres or spark")
 	flags.String("spark", "", "`URL` of a Spark Connect server, such as sc://host:15002, for sessions that SET deltad.engine = 'spark'")
 	flags.String("memory-limit", "", "`size` of the query engine's memory, such as 2GB (default 80% of the machine's)")
+	flags.String("scheduler", "on", "off to leave schedules and jobs to other servers")
 	flags.String("log-level", "info", "debug, info, warn or error")
 	flags.String(fileFlag, "", "YAML `file` of settings")
 	return flags
@@ -163,6 +166,8 @@ func (w written) validate() (Config, error) {
 	check(w.Warehouse != "", "warehouse", w.Warehouse, "name a folder")
 	check(!slices.Contains(w.AllowLocations, ""), "allow-location", "", "name a folder")
 	oneOf("dialect", w.Dialect, "postgres", "spark")
+	oneOf("scheduler", w.Scheduler, "on", "off")
+	c.NoScheduler = w.Scheduler == "off"
 	oneOf("log-level", w.LogLevel, "debug", "info", "warn", "error")
 	c.LogLevel, _ = zapcore.ParseLevel(w.LogLevel)
 	size, err := humanize.ParseBytes(w.CacheSize)

@@ -68,6 +68,8 @@ type Stamp struct {
 	// Written is by the store's clock, and Made by the writer's.
 	Written, Made time.Time
 	Apps          map[string]int64
+	// ChangesRows tells that it adds or removes some, as opposed to moving them.
+	ChangesRows bool
 }
 
 // Stamps yields the commits after a version that exist when it begins.
@@ -103,9 +105,12 @@ func (t *Table) stamps(ctx context.Context, from, to, step int64) iter.Seq2[Stam
 				return
 			}
 			stamp := Stamp{Version: commit.version, Written: commit.ModTime, Made: commit.info.made(commit.Object), Apps: map[string]int64{}}
+			stamp.ChangesRows = slices.ContainsFunc(commit.removes, func(r *Remove) bool { return r.DataChange })
 			for _, action := range commit.others {
 				if txn, ok := action.(*Txn); ok {
 					stamp.Apps[txn.AppID] = txn.Version
+				} else if add, ok := action.(*Add); ok && add.DataChange {
+					stamp.ChangesRows = true
 				}
 			}
 			if !yield(stamp, nil) {

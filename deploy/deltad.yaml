@@ -60,3 +60,5 @@ warehouse: /var/lib/deltad/warehouse
 #log-level: info
 # Statements that take this long are logged. The default, 0, logs none.
 #slow-statement: 1s
+# With off, this server leaves schedules and jobs to the others.
+#scheduler: "on"

@@ -17,6 +17,7 @@ import (
 	"deltad/catalog"
 	"deltad/exec/internal/confine"
 	"deltad/exec/internal/index"
+	"deltad/exec/internal/jobs"
 	"deltad/exec/internal/load"
 	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/run"
@@ -55,7 +56,9 @@ type Options struct {
 	MaxSpillSize int64
 	// SlowStatement, unless zero, is the duration from which statements are logged.
 	SlowStatement time.Duration
-	Logger        *zap.Logger
+	// NoScheduler leaves the jobs to other servers.
+	NoScheduler bool
+	Logger      *zap.Logger
 
 	// These are for tests.
 	wrapStore func(objectstore.Store) objectstore.Store
@@ -82,6 +85,10 @@ type Database struct {
 	metrics  *metrics
 	throttle password.Throttle
 	webPIDs  atomic.Int64
+	// clients maps the id of each session to its session.Client.
+	clients    sync.Map
+	statements pgcatalog.Statements
+	scheduler  *jobs.Scheduler
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -142,6 +149,7 @@ func (db *Database) start(ctx context.Context, reserve *objectstore.Reserve) err
 	db.manager = txn.NewManager(locations.Confine(reserve), names, db.leases, locations.Warehouse, db.scratch.dir, options.Logger)
 	db.manager.Compact, db.manager.Reserve = &compactor{server: db.server, manager: db.manager}, reserve
 	db.manager.Indexes, db.manager.Load = index.NewCache(db.server.DuckDB.MemoryLimit()/indexShare), db.loadIndex
+	db.scheduler = db.newScheduler(reserve.Always())
 	db.metrics = db.newMetrics()
 	reserve.Keep(0)
 	keepAnnounced := db.manager.Announce(ctx, db.scratch.owner)
@@ -154,6 +162,9 @@ func (db *Database) start(ctx context.Context, reserve *objectstore.Reserve) err
 	})
 	db.background.Go(func() { db.giveMemoryBack(ctx) })
 	db.background.Go(func() { db.chargeIndexes(ctx) })
+	if !options.NoScheduler {
+		db.background.Go(func() { db.scheduler.Keep(ctx) })
+	}
 	return nil
 }
 
@@ -187,7 +198,7 @@ func (db *Database) Close(ctx context.Context) error {
 	db.background.Wait()
 	db.manager.Close()
 	db.manager.ReturnBlocks(objectstore.Briefly(ctx))
-	err := db.leases.Close(ctx)
+	err := errors.Join(db.leases.Close(ctx), db.scheduler.Leases.Close(ctx))
 	db.server.DuckDB.Close()
 	if db.cluster != nil {
 		db.cluster.Close(ctx)

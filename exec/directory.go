@@ -54,6 +54,7 @@ type silentClient struct{ session.Client }
 
 func (silentClient) Notice(sqlerr.Notice)           {}
 func (silentClient) ParameterStatus(string, string) {}
+func (silentClient) Signal(int32, bool) bool        { return false }
 
 // OpenDirectory starts a session for the bearer of a token. While there are no users it needs none.
 func (db *Database) OpenDirectory(ctx context.Context, token, address string) (*Directory, error) {

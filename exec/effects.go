@@ -8,9 +8,12 @@ import (
 	"time"
 
 	"deltad/catalog"
+	"deltad/exec/internal/jobs"
 	"deltad/exec/internal/lock"
 	"deltad/exec/internal/run"
+	"deltad/internal/session"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/function"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -33,12 +36,17 @@ func (c *conn) Call(ctx context.Context, ex *run.Execution, name string, args []
 		id, err := c.tx.ExportSnapshot()
 		return types.TextValue(id), err
 	}
+	if strings.HasPrefix(name, jobs.Schema+".") {
+		return jobs.Call(ex, name, args)
+	}
 	if slices.ContainsFunc(args, func(v types.Value) bool { return v.Null }) {
 		return types.Value{}, nil
 	}
 	switch name {
 	case "pg_cancel_backend", "pg_terminate_backend":
 		return c.signal(ex, int32(args[0].Int), name == "pg_terminate_backend") //nolint:gosec // it is an INT
+	case function.ResetStatements:
+		return nothing, c.db.statements.Reset(ex, args[0].Int, args[1].Int, args[2].Int)
 	case "pg_sleep":
 		select {
 		case <-time.After(time.Duration(min(args[0].Float, 1e9) * float64(time.Second))):
@@ -64,7 +72,8 @@ func (c *conn) signal(ex *run.Execution, pid int32, terminate bool) (types.Value
 			return types.Value{}, err
 		}
 	}
-	return types.BoolValue(c.client.Signal(pid, terminate)), nil
+	client, found := c.db.clients.Load(pid) // its own, since the caller may be a job
+	return types.BoolValue(found && client.(session.Client).Signal(pid, terminate)), nil
 }
 
 // vacate waits until no session is connected to a database that is to be dropped, and under FORCE ends those that are.

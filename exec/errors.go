@@ -55,7 +55,7 @@ var codes = []struct {
 
 var duplicateCodes = map[catalog.Kind]sqlerr.Code{
 	catalog.KindCatalog: sqlerr.DuplicateDatabase, catalog.KindSchema: sqlerr.DuplicateSchema, catalog.KindRole: sqlerr.DuplicateObject,
-	catalog.KindToken: sqlerr.DuplicateObject,
+	catalog.KindToken: sqlerr.DuplicateObject, catalog.KindJob: sqlerr.UniqueViolation,
 }
 
 // classify returns an error as the client sees it.
@@ -88,6 +88,8 @@ func classify(ctx context.Context, err error) error {
 
 	case errors.Is(err, catalog.ErrNoAdmin):
 		e.Hint = "The first user must be one: start the server with --admin-password-file, or CREATE USER name SUPERUSER PASSWORD 'text'."
+	case errors.Is(err, catalog.ErrOwns) && refused != nil && refused.Object == catalog.KindJob:
+		e.Hint = "Remove it with cron.unschedule, or give it away with cron.alter_job."
 	case errors.Is(err, catalog.ErrOwns):
 		e.Hint = "Drop that, or give it away with ALTER ... OWNER TO."
 	case errors.Is(err, catalog.ErrNotEmpty):

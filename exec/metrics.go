@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"deltad/exec/internal/jobs"
 	"deltad/internal/sqlerr"
 )
 
@@ -15,6 +16,7 @@ type metrics struct {
 	logins, failedLogins     prometheus.Counter
 	conflicts, retries, slow prometheus.Counter
 	statements, rows         *prometheus.CounterVec
+	jobRuns                  *prometheus.CounterVec
 	durations                *prometheus.HistogramVec
 }
 
@@ -73,6 +75,14 @@ func (db *Database) newMetrics() *metrics {
 			m.statements.WithLabelValues(kind, outcome)
 		}
 	}
+	m.jobRuns = add.NewCounterVec(prometheus.CounterOpts{Name: "job_runs_total", Help: "Runs of jobs that ended."}, []string{"kind", "outcome"})
+	for _, kind := range []jobs.Kind{jobs.Refresh, jobs.Cron, jobs.Optimization} {
+		for _, outcome := range []string{"ok", "canceled", "error"} {
+			m.jobRuns.WithLabelValues(string(kind), outcome)
+		}
+	}
+	gauge("jobs_running", "Jobs that are running a statement.", nil, db.scheduler.Running)
+	gauge("scheduler_leading", "1 while this server is the one that runs the jobs.", nil, db.scheduler.Leading)
 	total := func(name, help string, read func() int64) {
 		add.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}

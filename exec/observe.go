@@ -9,10 +9,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"deltad/exec/internal/pgcatalog"
 	"deltad/exec/internal/progress"
 	"deltad/exec/internal/settings"
 	"deltad/internal/redact"
 	"deltad/internal/session"
+	"deltad/internal/sql/parser"
 	"deltad/internal/sqlerr"
 )
 
@@ -21,7 +23,10 @@ const maxLoggedText = 2000
 
 // observation follows a statement to its last row, for the metrics and the slow-statement log.
 type observation struct {
-	c          *conn
+	c    *conn
+	stmt *statement
+	// settings are those that the statement began under.
+	settings   settings.Values
 	kind, text string
 	began      time.Time
 	rows       int64
@@ -30,7 +35,7 @@ type observation struct {
 
 func (c *conn) observe(stmt *statement) *observation {
 	c.activity.Begin(stmt.Text(), c.settings)
-	return &observation{c: c, kind: kindOther, text: stmt.Text(), began: time.Now()}
+	return &observation{c: c, stmt: stmt, settings: c.settings, kind: kindOther, text: stmt.Text(), began: time.Now()}
 }
 
 // executed ends the observation, or leaves that to the result's rows.
@@ -60,6 +65,7 @@ func (o *observation) end(err error) {
 	db.metrics.durations.WithLabelValues(o.kind).Observe(took.Seconds())
 	if err == nil {
 		db.metrics.rows.WithLabelValues(o.kind).Add(float64(o.rows))
+		o.record(took)
 	}
 	if limit := db.options.SlowStatement; limit == 0 || took < limit {
 		return
@@ -71,6 +77,28 @@ func (o *observation) end(err error) {
 	}
 	db.options.Logger.Warn("slow statement", zap.Int32("pid", o.c.activity.PID()), zap.String("user", loggable(o.c.settings.Get(settings.User))),
 		zap.Duration("duration", took), zap.Int64("rows", o.rows), zap.String("sqlstate", string(code)), zap.String("statement", loggable(o.text)))
+}
+
+// record counts a statement that has succeeded in pg_stat_statements.
+func (o *observation) record(took time.Duration) {
+	if o.c.quiet || o.stmt.fingerprint == nil {
+		return
+	}
+	dialect, user := o.settings.SQLDialect(), o.settings.CurrentUser()
+	utility := o.kind == kindDefinition || o.kind == kindUpkeep || o.kind == kindTransaction
+	id := o.stmt.fingerprint.Load()
+	if id == 0 {
+		id = parser.Fingerprint(o.text, dialect, utility)
+		o.stmt.fingerprint.Store(id)
+	}
+	key := pgcatalog.StatementKey{User: user, RoleID: o.c.loginAs(user).RoleID, Database: o.settings.Get(settings.Catalog), ID: id}
+	o.c.db.statements.Record(key, o.began, took, o.rows, func() string {
+		text := parser.Normalize(o.stmt.Parsed, dialect, utility, pgcatalog.MaxStatementText)
+		if utility || o.kind == kindOther || o.kind == kindCopy { // the value of an option needs no quotes
+			text = redact.Text(text)
+		}
+		return text
+	})
 }
 
 // loggable cuts a text, and takes out secrets and the control characters that the log would not escape.

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
@@ -33,6 +34,8 @@ type statement struct {
 	// These are for one that another statement stands for. own tells that it has that one's parameters, and unseen that
 	// positions in its text mean nothing to the client.
 	own, unseen bool
+	// fingerprint is set, for a client's own statement, once it has run. Zero stands for none yet.
+	fingerprint *atomic.Uint64
 }
 
 func (s *statement) Text() string { return s.Parsed.Text }
@@ -56,7 +59,7 @@ func (c *conn) Parse(ctx context.Context, text string) ([]session.Statement, err
 	}
 	statements, public := make([]session.Statement, len(parsed)), true
 	for i, p := range parsed {
-		statements[i] = &statement{Parsed: p, source: run.Source{Tree: p.Statement, Length: len(text)}}
+		statements[i] = &statement{Parsed: p, fingerprint: new(atomic.Uint64), source: run.Source{Tree: p.Statement, Length: len(text)}}
 		public = public && strings.Contains(text, p.Text) // or else a password is hidden there, and should not be kept
 	}
 	if public {

@@ -40,6 +40,8 @@ type conn struct {
 	database   string
 	cursors    map[string]*cursor
 	advisories []lock.Name
+	// quiet keeps its statements out of pg_stat_statements.
+	quiet bool
 }
 
 // Connect starts a session.
@@ -86,6 +88,7 @@ func (db *Database) newConn(state *catalog.State, login session.Login, current *
 	c.settings = c.settings.AsInitial()
 	c.activity = db.sessions.Add(login, c.login.RoleID, c.settings, func() string { return db.manager.Awaited(&c.shared) }).
 		WithLocks(&db.manager.Locks, &c.shared.Owner)
+	db.clients.Store(login.PID, login.Client)
 	db.metrics.logins.Inc()
 	c.reportSettings()
 	return c, nil
@@ -147,7 +150,7 @@ func (c *conn) IdleLimit(w session.Wait) (limit time.Duration, _ *sqlerr.Error) 
 
 // System implements run.Session.
 func (c *conn) System(ctx context.Context, ex *run.Execution) run.System {
-	return pgcatalog.New(ctx, ex, c.activity)
+	return pgcatalog.NewExtended(ctx, ex, c.activity, &c.db.statements, c.db.scheduler.Journals)
 }
 
 func (c *conn) Zone() *time.Location { return c.settings.Zone() }
@@ -158,4 +161,5 @@ func (c *conn) Close(ctx context.Context) {
 	c.unlockAll()
 	c.db.manager.EndSession(&c.shared)
 	c.activity.End()
+	c.db.clients.Delete(c.activity.PID())
 }

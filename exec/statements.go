@@ -81,7 +81,9 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	case *ast.AlterDomain:
 		return definition("ALTER DOMAIN", ddl.AlterDomain, s)
 	case *ast.CreateExtension:
-		return definition("CREATE EXTENSION", ddl.CreateExtension, s)
+		return definition("CREATE EXTENSION", createExtension, s)
+	case *ast.SetOptimization:
+		return definition(tagOf("ALTER", s.Kind), upkeep.SetOptimization, s)
 	case *ast.TuneIndex:
 		return definition("ALTER INDEX", ddl.TuneIndex, s)
 	case *ast.CreateView:
@@ -294,7 +296,7 @@ func (c *conn) drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) erro
 			return err
 		}
 	}
-	return ddl.Drop(ctx, ex, stmt)
+	return dropWithJobs(ctx, ex, stmt)
 }
 
 func (c *conn) setDefault(_ context.Context, ex *run.Execution, stmt *ast.SetDefault) error {

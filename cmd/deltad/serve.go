@@ -51,6 +51,7 @@ func serve(ctx context.Context, settings config.Config) (err error) {
 		MaxSpoolSize:   settings.Limits.SpoolSize,
 		MaxSpillSize:   settings.Limits.SpillSize,
 		SlowStatement:  settings.Monitoring.SlowStatement,
+		NoScheduler:    settings.NoScheduler,
 		Logger:         log,
 	})
 	if err != nil {

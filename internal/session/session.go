@@ -41,7 +41,7 @@ func WrongPassword(user string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.InvalidPassword, "password authentication failed for user %q", user)
 }
 
-// Client is the way back to the client. It may be used only during a call on the Session or its Rows.
+// Client is the way back to the client. But for Signal, it may be used only during a call on the Session or its Rows.
 type Client interface {
 	Names
 	Notice(notice sqlerr.Notice)

@@ -39,7 +39,8 @@ type Options struct {
 	Binary string
 	// Settings is more lines for the configuration file of a Process.
 	Settings string
-	// SlowStatement and Logger are for Start.
+	// NoScheduler, SlowStatement and Logger are for Start.
+	NoScheduler   bool
 	SlowStatement time.Duration
 	Logger        *zap.Logger
 }
@@ -80,7 +81,7 @@ func Start(t testing.TB, options Options) *Server {
 	db, err := exec.Open(background, exec.Options{
 		Warehouse: options.Warehouse, AllowLocations: []string{options.External}, Dialect: options.Dialect, Logger: log,
 		Stores: options.Stores, Scratch: options.Scratch, SlowStatement: options.SlowStatement, Spark: options.Spark,
-		CacheSize:   options.CacheSize,
+		CacheSize: options.CacheSize, NoScheduler: options.NoScheduler,
 		MemoryLimit: 2 << 30, // so that a bad plan cannot take the machine with it
 	})
 	require.NoError(t, err)

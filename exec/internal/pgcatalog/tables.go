@@ -79,8 +79,10 @@ func readRecords(name string) []record {
 	return records
 }
 
-var systemTables = sync.OnceValue(func() (tables []*systemTable) {
-	for _, r := range readRecords("relations.tsv") {
+var systemTables = sync.OnceValue(func() []*systemTable { return readTables("relations.tsv") })
+
+func readTables(name string) (tables []*systemTable) {
+	for _, r := range readRecords(name) {
 		table := &systemTable{schema: r["schema"].text, name: r["name"].text, kind: r["kind"].text, oid: oidOf(r["oid"].text)}
 		for column := range strings.SplitSeq(r["columns"].text, ",") {
 			column, notNull := strings.CutSuffix(column, "!")
@@ -94,11 +96,11 @@ var systemTables = sync.OnceValue(func() (tables []*systemTable) {
 		tables = append(tables, table)
 	}
 	return tables
-})
+}
 
 var systemTablesByName = sync.OnceValue(func() map[string]*systemTable {
 	byName := map[string]*systemTable{}
-	for _, table := range systemTables() {
+	for _, table := range slices.Concat(systemTables(), readTables("extended.tsv")) {
 		byName[table.name] = table
 	}
 	return byName

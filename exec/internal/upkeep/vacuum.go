@@ -40,15 +40,30 @@ func Vacuum(ctx context.Context, ex *run.Execution, stmt *ast.Vacuum) (*run.Resu
 		return nil, sqlerr.Unsupported("VACUUM without a table").WithHint("It deletes the files of older versions, so name each table.")
 	}
 	result := run.NewResult(VacuumColumns(stmt, ex.Settings.SQLDialect())...)
-	return result, vacuum(ctx, ex, stmt, result)
-}
-
-func vacuum(ctx context.Context, ex *run.Execution, stmt *ast.Vacuum, result *run.Result) error {
 	target, err := write.Open(ctx, ex, stmt.Table, catalog.Owns)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	tb := target.Table
+	if err := vacuum(ctx, ex, target.Table, stmt, result); err != nil || target.Table.ID == catalog.Root {
+		return result, err
+	}
+	parts := run.NewResult(result.Cols...)
+	if stmt.DryRun {
+		parts = result
+	}
+	for _, o := range ex.Txn.Catalog().StateTables(target.Table.ID) {
+		part, err := write.OpenObject(ctx, ex, o)
+		if err == nil {
+			err = vacuum(ctx, ex, part.Table, stmt, parts)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+func vacuum(ctx context.Context, ex *run.Execution, tb *txn.Table, stmt *ast.Vacuum, result *run.Result) error {
 	if tb.Dirty() {
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "VACUUM cannot run while table %s has uncommitted changes", tb.Name)
 	}

@@ -38,7 +38,7 @@ var cryptoFunctions = func() []*entry {
 // OfExtension reports whether one of PostgreSQL's extensions has a function of a name.
 func OfExtension(name string) bool {
 	_, ofCitext := flagPlaces[name]
-	return ofCitext || slices.Contains([]string{"gen_random_uuid", "uuid_generate_v4", "strpos", "replace", "split_part", "translate", "min", "max"}, name) ||
+	return ofCitext || slices.Contains([]string{ResetStatements, "gen_random_uuid", "uuid_generate_v4", "strpos", "replace", "split_part", "translate", "min", "max"}, name) ||
 		slices.ContainsFunc(cryptoFunctions, func(e *entry) bool { return slices.Contains(e.names, name) })
 }
 

@@ -133,6 +133,7 @@ func sections() []section {
 		{"Network addresses", Scalar, networkFunctions()},
 		{"The extension citext", Scalar, citextFunctions()},
 		{"The extensions pgcrypto and uuid-ossp", Scalar, cryptoFunctions},
+		{"The extensions pg_cron and pg_stat_statements", Scalar, jobFunctions()},
 		{"Session", Scalar, sessionFunctions()},
 		{"Settings, waiting and advisory locks", Scalar, serverFunctions()},
 		{"Sequences", Scalar, sequenceFunctions()},

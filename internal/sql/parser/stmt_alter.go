@@ -120,6 +120,13 @@ func (p *parser) alter() ast.Statement {
 	case (kind == ast.CatalogObject || kind == ast.SchemaObject) && (p.accept("retain", "dropped") || p.accept("set", "retain", "dropped")):
 		p.expect("to")
 		return &ast.SetRetention{Kind: kind, Name: name, IfExists: ifExists, Hours: p.retention()}
+	case p.isAny("enable", "disable", "inherit") && p.ahead(1).key == "predictive":
+		s := &ast.SetOptimization{Kind: kind, Name: name, IfExists: ifExists}
+		if verb := p.next().key; verb != "inherit" {
+			s.Enabled = new(verb == "enable")
+		}
+		p.expect("predictive", "optimization")
+		return s
 	case kind == ast.TableObject && p.accept("set", "location"):
 		return &ast.SetLocation{Table: name, IfExists: ifExists, Location: p.str()}
 	case kind == ast.ViewObject && p.is("as"):

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
+	"deltad/internal/timetable"
 )
 
 // derivedKind reads MATERIALIZED VIEW or STREAMING TABLE, or their older names.
@@ -115,6 +117,12 @@ func (p *parser) schedule() *ast.Schedule {
 	p.expect("cron")
 	if s.Cron = p.str(); p.accept("at", "time", "zone") {
 		s.Zone = p.str()
+		if _, err := types.LoadSparkZone(s.Zone); err != nil {
+			fail(s.Pos, sqlerr.New(sqlerr.InvalidParameterValue, "time zone %q not recognized", s.Zone))
+		}
+	}
+	if _, err := timetable.Quartz(s.Cron, time.UTC); err != nil {
+		fail(s.Pos, sqlerr.New(sqlerr.InvalidParameterValue, "invalid schedule %q: %v", s.Cron, err).WithHint("'0 30 2 * * ?' is every day at 02:30."))
 	}
 	return s
 }
