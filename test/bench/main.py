@@ -13,6 +13,7 @@ import inserts
 import keyed
 import many_files
 import memory
+import pipelines
 import scans
 import tpch
 import transfer
@@ -31,6 +32,8 @@ DEFAULT: dict[str, Row] = {
     "ctas": bulk.create_table_as,
     "merge": bulk.merge,
     "optimize": bulk.optimize,
+    "refresh": pipelines.refresh,
+    "arrival": pipelines.arrival,
     "copy-in": transfer.copy_in,
     "rows-out": transfer.rows_out,
     "export": transfer.export,

@@ -78,6 +78,7 @@ func TestChaos(t *testing.T) {
 
 func (c *chaos) run(options harness.Options, variables []string) {
 	t := c.t
+	options.External = t.TempDir() // one for both servers
 	for i := range c.servers {
 		c.servers[i].Store(harness.StartProcess(t, options))
 	}
@@ -95,6 +96,7 @@ func (c *chaos) run(options harness.Options, variables []string) {
 		writers.Go(func() { c.client(ctx, client) })
 	}
 	c.startBanks(ctx, &writers)
+	pipeline := c.startPipeline(ctx, &writers)
 	peer := deltars.Start(t, variables...)
 	writers.Go(func() { c.appender(ctx, peer, feed) })
 	c.disturb()
@@ -102,6 +104,7 @@ func (c *chaos) run(options harness.Options, variables []string) {
 	writers.Wait()
 	c.verify(peer, feed)
 	c.verifyBanks(peer)
+	c.verifyPipeline(pipeline)
 }
 
 func (c *chaos) disturb() {
