@@ -68,7 +68,7 @@ func (r *csvReader) Append(cells []Cell) ([]Cell, error) {
 	for {
 		fields, err := r.records.next()
 		switch {
-		case errors.Is(err, ErrBadRow) && r.names == nil && r.hasHeader() && r.layout.matches == 0:
+		case errors.Is(err, ErrBadRow) && r.names == nil && r.hasHeader() && r.layout.matches == 0 && r.layout.width > 0:
 			return cells, malformed("the header cannot be read: %v", err).WithHint(layoutHint) // or a row would pass for it
 		case errors.Is(err, ErrBadRow):
 			return r.appendFields(cells, fields), err

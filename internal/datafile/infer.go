@@ -59,7 +59,7 @@ func (n Notation) typeOfText(text string) types.Type {
 		_, err := n.Parse(Cell{Text: text}, t)
 		return err == nil || errors.Is(err, errAmbiguous) && !n.options.KeepsBadData
 	}
-	digits, whole := strings.TrimLeft(text, "+-"), isWhole(text)
+	whole := isWhole(text)
 	moment := types.Of(types.Date)
 	if strings.Contains(text, ":") || n.options.dateLayout == "" && n.options.timestampLayout != "" && whole {
 		moment = types.Of(types.TimestampTZ)
@@ -71,7 +71,7 @@ func (n Notation) typeOfText(text string) types.Type {
 	switch {
 	case isBool(text):
 		return types.Of(types.Bool)
-	case len(digits) > 1 && digits[0] == '0' && whole, isAddress(text): // a code, whose zeros matter
+	case isCode(text), isAddress(text):
 		return textType
 	case whole:
 		if i := slices.IndexFunc(numberTypes[:3], func(t types.Type) bool { return fits(&t) }); i >= 0 {

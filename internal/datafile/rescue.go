@@ -72,7 +72,7 @@ func (n Notation) Exact() Notation {
 
 // checkExact refuses a value of which its type would keep only a part.
 func (n Notation) checkExact(text string, t *types.Type) error {
-	lost := t.Kind == types.Date && strings.Contains(text, ":")
+	lost := t.Kind == types.Date && strings.Contains(text, ":") || t.IsNumeric() && isCode(text)
 	if t.Kind == types.Decimal || t.Kind == types.Double && len(text) > doubleDigits {
 		digits := withDigits(*t, text, cmp.Or(n.options.decimalMark, n.markOf(text), '.'))
 		lost = t.Kind == types.Double && digits.Exact || t.Kind == types.Decimal && digits.Scale > t.Scale
@@ -81,4 +81,10 @@ func (n Notation) checkExact(text string, t *types.Type) error {
 		return sqlerr.New(sqlerr.InvalidTextRepresentation, "type %s cannot hold all of the value %s", t, sqlerr.Shorten(text, 100))
 	}
 	return nil
+}
+
+// isCode is true for digits whose leading zeros matter, such as 007.
+func isCode(text string) bool {
+	digits := strings.TrimLeft(text, "+-")
+	return len(digits) > 1 && digits[0] == '0' && isWhole(text)
 }

@@ -103,9 +103,10 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	if err != nil || len(fields) == 0 && !c.bad.sawBroken {
 		return 0, err
 	}
-	if fields = c.withBadColumns(c.taken(fields)); len(fields) == 0 { // its rows are all broken, and must be counted
-		fields = slices.Clone(c.known)
+	if len(fields) == 0 { // the rows are all broken, and must still be counted
+		fields = c.someColumns()
 	}
+	fields = c.withBadColumns(c.taken(fields))
 	input, at, err := c.input(ctx, fields)
 	if err != nil {
 		return 0, err
@@ -123,6 +124,16 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	}
 	change := txn.Change{Operation: "COPY INTO", Parameters: deltalog.TextMap{}, Actions: c.target.RecordLoads(locations)}
 	return appendRows(ctx, c.ex, c.target, pipeline, at, change)
+}
+
+// someColumns stands in for those of files that have none.
+func (c *copyInto) someColumns() (fields []types.Field) {
+	for _, f := range c.known {
+		if c.stmt.Query != nil || slices.Contains(c.positional, f.Name) {
+			fields = append(fields, types.Field{Name: f.Name, Type: types.Of(types.Text)})
+		}
+	}
+	return fields
 }
 
 // taken leaves out the columns that the table lacks, if their values are rescued.

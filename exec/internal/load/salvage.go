@@ -77,7 +77,7 @@ func (b *textBlock) readRow(row *salvagedRow, r textRecord) error {
 		}
 		s, t, notation := &row.slots[i], &b.cols[i].Type, b.notation
 		err := b.clashes[at]
-		if isPlain && err == nil {
+		if isPlain && err == nil && (!b.exact[i] || !strings.HasPrefix(cell.Text, "0")) { // it may be a code
 			if s.plain, s.isPlain = readPlain(cell.Text, t); s.isPlain {
 				s.given = true
 				continue

@@ -36,7 +36,7 @@ type Arrivals struct {
 	Columns string
 	// Files are the locations to record as taken.
 	Files []string
-	// Bad counts the records that were rescued, kept as corrupt, or written to badRecordsPath.
+	// Bad counts the records that were rescued, kept as corrupt, or written to badRecordsPath, and the files that were skipped.
 	Bad int64
 }
 
@@ -72,7 +72,7 @@ func (st Stream) Read(ctx context.Context, ex *run.Execution, location string, o
 	for _, f := range s.files {
 		arrivals.Files = append(arrivals.Files, f.listed)
 	}
-	arrivals.Bad = s.bad.rows
+	arrivals.Bad = s.bad.rows + s.bad.files
 	return arrivals, nil
 }
 
