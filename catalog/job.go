@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
@@ -109,4 +110,15 @@ func (s *State) Optimization(o *Object) (enabled bool, by *Object) {
 		}
 	}
 	return false, nil
+}
+
+// Period spells Every in the largest unit that divides it.
+func (s *Schedule) Period() string {
+	units := []time.Duration{7 * 24 * time.Hour, 24 * time.Hour, time.Hour, time.Minute, time.Second}
+	i := max(0, slices.IndexFunc(units, func(unit time.Duration) bool { return s.Every%unit == 0 }))
+	text := fmt.Sprintf("%d %s", int64(s.Every/units[i]), []string{"WEEK", "DAY", "HOUR", "MINUTE", "SECOND"}[i])
+	if s.Every > units[i] {
+		text += "S"
+	}
+	return text
 }

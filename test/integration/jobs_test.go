@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"deltad/test/harness"
+	"deltad/test/vendors"
 )
 
 // awaitRows waits until a query has some rows.
@@ -28,7 +29,14 @@ func awaitRows(t *testing.T, conn *pgx.Conn, sql string, want ...string) {
 
 func TestJobsRunOnceOnTwoServers(t *testing.T) {
 	t.Parallel()
-	first := harness.Start(t, harness.Options{})
+	t.Run("disk", func(t *testing.T) {
+		t.Parallel()
+		runJobsOnTwoServers(t, harness.Start(t, harness.Options{}))
+	})
+	vendors.OnEach(t, func(t *testing.T, v *vendors.Store) { runJobsOnTwoServers(t, startOn(t, v)) })
+}
+
+func runJobsOnTwoServers(t *testing.T, first *harness.Server) {
 	harness.Exec(t, first.Connect(t), "CREATE TABLE ticks (n int)",
 		"SELECT cron.schedule('slow', '1 seconds', 'SELECT pg_sleep(600)'), cron.schedule('tick', '1 seconds', 'INSERT INTO ticks VALUES (1)')")
 	awaitRows(t, first.Connect(t), "SELECT count(*) > 0 FROM ticks", "t")

@@ -16,6 +16,7 @@ import (
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -98,7 +99,7 @@ func derivedOf(ex *run.Execution, stmt *ast.CreateDerived, old *catalog.Object) 
 	if old != nil && d.Streaming && stmt.OrRefresh { // the rows that it has were made in that zone
 		d.Zone = old.Derived.Zone
 	}
-	d.Schedule, err = scheduleOf(stmt.Schedule, old)
+	d.Schedule, err = scheduleOf(ex, stmt.Schedule, old)
 	return d, err
 }
 
@@ -228,18 +229,23 @@ func SetSchedule(_ context.Context, ex *run.Execution, stmt *ast.SetSchedule) er
 		return sqlerr.New(sqlerr.UndefinedObject, "%s has no schedule", called(ex, o)).WithHint("ADD SCHEDULE gives it one.")
 	}
 	derived := *o.Derived
-	if derived.Schedule, err = scheduleOf(stmt.Schedule, o); err != nil {
+	if derived.Schedule, err = scheduleOf(ex, stmt.Schedule, o); err != nil {
 		return err
 	}
 	return ex.ChangeCatalog(catalog.Alter{ID: o.ID, Derived: &derived})
 }
 
 // scheduleOf keeps that of an old table, which may be nil, if it is the same.
-func scheduleOf(given *ast.Schedule, old *catalog.Object) (*catalog.Schedule, error) {
+func scheduleOf(ex *run.Execution, given *ast.Schedule, old *catalog.Object) (*catalog.Schedule, error) {
 	if given == nil {
 		return nil, nil
 	}
 	s := catalog.Schedule{Every: given.Every, OnUpdate: given.OnUpdate, Cron: given.Cron, Zone: given.Zone}
+	if offset, fixed := types.FixedOffset(ex.Settings.Zone()); s.Cron != "" && s.Zone == "" && !fixed {
+		s.Zone = ex.Settings.Zone().String()
+	} else if s.Cron != "" && s.Zone == "" && offset != 0 { // the session's name for it may count westwards
+		s.Zone = time.Now().In(ex.Settings.Zone()).Format("-07:00")
+	}
 	if old != nil && old.Derived.Schedule != nil {
 		if s.Since = old.Derived.Schedule.Since; s == *old.Derived.Schedule {
 			return &s, nil

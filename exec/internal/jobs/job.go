@@ -9,7 +9,6 @@ package jobs
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"deltad/catalog"
@@ -147,12 +146,7 @@ func refreshJob(state *catalog.State, o *catalog.Object) *Job {
 }
 
 func describe(s *catalog.Schedule) string {
-	units := []time.Duration{7 * 24 * time.Hour, 24 * time.Hour, time.Hour, time.Minute, time.Second}
-	i := max(0, slices.IndexFunc(units, func(unit time.Duration) bool { return s.Every%unit == 0 }))
-	period := fmt.Sprintf("EVERY %d %s", s.Every/units[i], []string{"WEEK", "DAY", "HOUR", "MINUTE", "SECOND"}[i])
-	if s.Every > units[i] {
-		period += "S"
-	}
+	period := "EVERY " + s.Period()
 	switch {
 	case s.OnUpdate && s.Every == 0:
 		return "TRIGGER ON UPDATE"

@@ -18,7 +18,11 @@ import (
 // mostAtOnce bounds the jobs of each kind that are at work.
 var mostAtOnce = map[Kind]int{Cron: 32, Refresh: 32, Optimization: 2}
 
-const sweepInterval = time.Hour
+const (
+	sweepInterval = time.Hour
+	// The catalog is read every catalogTicks ticks, and before each run on a timetable.
+	catalogTicks = 4
+)
 
 // Host is the server that a Scheduler runs in.
 type Host interface {
@@ -63,7 +67,7 @@ func (s *Scheduler) Leading() int64 { return s.leading.Load() }
 // Running counts the jobs that are running a statement.
 func (s *Scheduler) Running() int64 { return s.running.Load() }
 
-// tick is how often the catalog is read while there are jobs.
+// tick is the unit of all polling. In a bucket every request is paid for.
 func (s *Scheduler) tick() time.Duration {
 	if objectstore.IsLocal(s.Journals.folder) {
 		return 250 * time.Millisecond
@@ -136,7 +140,7 @@ func (s *Scheduler) lead(parent context.Context) {
 	t := &term{Scheduler: s, workers: map[Key]*worker{}, busy: map[Kind]int{}, done: make(chan *worker)}
 	var read, swept time.Time
 	for ctx.Err() == nil {
-		if time.Since(read) >= s.tick() {
+		if time.Since(read) >= catalogTicks*s.tick() {
 			if err := t.follow(ctx); err != nil {
 				s.warn(ctx, "cannot read the jobs in the catalog", err)
 				sleep(ctx, s.Leases.TTL()/2)
@@ -146,7 +150,7 @@ func (s *Scheduler) lead(parent context.Context) {
 				break
 			}
 		}
-		wake := t.startDue(ctx, read.Add(s.tick()))
+		wake := t.startDue(ctx, time.Now().Add(s.tick()))
 		if time.Since(swept) > sweepInterval {
 			s.warn(ctx, "cannot delete old records of jobs", s.Journals.sweep(ctx, s.Manager.Catalog))
 			swept = time.Now()
@@ -237,7 +241,7 @@ func (t *term) startDue(ctx context.Context, wake time.Time) time.Time {
 	var ready []*worker
 	for _, w := range t.workers {
 		switch {
-		case w.cancel != nil || w.due.IsZero():
+		case w.cancel != nil || w.due.IsZero() || t.busy[w.job.Kind] >= mostAtOnce[w.job.Kind]:
 		case !w.due.After(now):
 			ready = append(ready, w)
 		case w.due.Before(wake):
@@ -251,7 +255,7 @@ func (t *term) startDue(ctx context.Context, wake time.Time) time.Time {
 		}
 		t.busy[w.job.Kind]++
 		own, cancel := context.WithCancelCause(ctx)
-		w.cancel, w.task.state = cancel, t.state
+		w.cancel, w.task.state, w.task.peers = cancel, t.state, len(t.workers)
 		go func() {
 			w.task.do(own)
 			cancel(nil)

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// A table's sources are looked at every lookTicks ticks, and its files' sizes every adviceTicks.
+	// A table's sources are looked at every lookTicks ticks, and its files' sizes every adviceTicks, or less often among many.
 	lookTicks, adviceTicks = 2, 40
 	// A look that finds nothing is followed by a rest of lookRest times its length, and upkeep by upkeepRest times.
 	lookRest, upkeepRest = 5, 50
@@ -29,6 +29,8 @@ type task struct {
 	*Scheduler
 	*Job
 	state *catalog.State
+	// peers is how many jobs there are.
+	peers int
 	// journal is nil until it is read, and after a write has failed. notBefore spaces the attempts to read it.
 	journal   *Journal
 	notBefore time.Time
@@ -73,6 +75,12 @@ func (t *task) do(ctx context.Context) {
 	if t.refreshed = false; t.journal == nil {
 		err = t.load(ctx)
 		return
+	}
+	if t.timetable != nil { // another server may have removed the job, and then the term must look again
+		var latest *catalog.State
+		if latest, err = t.Manager.Catalog.Latest(ctx); err != nil || !latest.SameObjects(t.state) {
+			return
+		}
 	}
 	due, attempt := t.Next(t.journal)
 	r := Run{Due: due, Attempt: attempt, Command: t.Command}
@@ -126,7 +134,9 @@ func (t *task) catchUp(ctx context.Context, r Run) error {
 
 func (t *task) optimize(ctx context.Context, r Run) error {
 	began := time.Now()
-	defer func() { t.nextLook = time.Now().Add(max(adviceTicks*t.tick(), upkeepRest*time.Since(began))) }()
+	defer func() {
+		t.nextLook = time.Now().Add(max(time.Duration(max(adviceTicks, t.peers))*t.tick(), upkeepRest*time.Since(began)))
+	}()
 	if r.Attempt > 1 {
 		t.vacuumAsked = time.Time{}
 	}
