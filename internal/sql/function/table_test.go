@@ -119,7 +119,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 		"enum_first enum_last enum_range from_csv to_csv to_json schema_of_json schema_of_csv histogram_numeric window window_time " +
 		"acosh width_bucket get_byte set_byte get_bit timezone normalize date_trunc assert_true try_add try_subtract try_multiply try_divide try_mod overlaps")
 	for _, s := range sections() {
-		if slices.Contains([]string{serverFunctions()[0].names[0], sequenceFunctions()[0].names[0], catalogFunctions()[0].names[0], catalogSets()[0].names[0]}, s.entries[0].names[0]) {
+		if slices.Contains([]string{serverFunctions()[0].names[0], jobFunctions()[0].names[0], sequenceFunctions()[0].names[0], catalogFunctions()[0].names[0], catalogSets()[0].names[0]}, s.entries[0].names[0]) {
 			continue // the server runs these, and the scripts test them
 		}
 	entries:
