@@ -116,14 +116,32 @@ func plainInJava(c rune) bool {
 
 // NewDataFile returns a name for a data file, relative to the table and not escaped, in the folder of its partition.
 // Names rise with time, so that a scan tends to return rows in the order that they were written.
-func NewDataFile(partitionColumns []string, values PartitionValues) string {
+func (s *Snapshot) NewDataFile(values PartitionValues) string {
+	return s.newDataFileAt(s.table.location, values)
+}
+
+func (s *Snapshot) newDataFileAt(location string, values PartitionValues) string {
+	var columns []string
+	for _, column := range s.metadata.PartitionColumns {
+		columns = append(columns, s.Schema().Find(column).PhysicalName(s.ColumnMapping()))
+	}
+	// In a bucket polars finds only files whose names are fit for a URL. It would pass over their deletion vectors, though,
+	// and an error is better than that.
+	return dataFileName(columns, values, !objectstore.IsLocal(location) && !s.HasFeature(featureDeletionVectors))
+}
+
+func dataFileName(partitionColumns []string, values PartitionValues, forURL bool) string {
 	var name strings.Builder
 	for _, column := range partitionColumns {
 		value := nullPartition
 		if values[column] != "" {
 			value = escapeFolder(values[column])
 		}
-		folder := escapeFolder(column) + "=" + value
+		folder := escapeFolder(column) + "="
+		if escaped := escapeForURL(value); forURL && len(folder)+len(escaped) <= maxFolderName {
+			value = escaped
+		}
+		folder += value
 		folder = strings.ToValidUTF8(folder[:min(len(folder), maxFolderName)], "")
 		if rest, ok := strings.CutSuffix(folder, "."); ok { // which Azure would drop
 			folder = rest + "%2E"
@@ -144,6 +162,19 @@ func escapeFolder(text string) string {
 			out.WriteString(text[:size])
 		}
 		text = text[size:]
+	}
+	return out.String()
+}
+
+// escapeForURL escapes what escapeFolder leaves and a URL cannot hold.
+func escapeForURL(text string) string {
+	var out strings.Builder
+	for _, c := range []byte(text) {
+		if c >= utf8.RuneSelf || strings.IndexByte(" <>`|}", c) >= 0 {
+			fmt.Fprintf(&out, "%%%02X", c)
+		} else {
+			out.WriteByte(c)
+		}
 	}
 	return out.String()
 }

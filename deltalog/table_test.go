@@ -220,11 +220,12 @@ func TestAtTime(t *testing.T) {
 
 func TestPaths(t *testing.T) {
 	s := NewTable(nil, "/t").Empty()
-	name := NewDataFile([]string{"p", "q"}, PartitionValues{"p": "a:b c+/é"})
+	require.Regexp(t, `^p=a%3Ab%20c\+%2F%C3%A9/part-`, dataFileName([]string{"p"}, PartitionValues{"p": "a:b c+/é"}, true))
+	name := dataFileName([]string{"p", "q"}, PartitionValues{"p": "a:b c+/é"}, false)
 	require.Regexp(t, `^p=a%3Ab c\+%2Fé/q=__HIVE_DEFAULT_PARTITION__/part-[^/]+\.parquet$`, name)
 	require.Regexp(t, `^p=a%253Ab%20c%2B%252F%C3%A9/`, EncodePath(name))
 	require.Equal(t, "file:/a%20b/é+,(c)%25%3F", EncodePath("/a b/é+,(c)%?"))
-	require.Less(t, NewDataFile(nil, nil), NewDataFile(nil, nil))
+	require.Less(t, dataFileName(nil, nil, false), dataFileName(nil, nil, false))
 	for path, want := range map[string]string{
 		EncodePath(name): "/t/" + name, "a+b": "/t/a+b", "a%3A/b": "/t/a:/b", "../x": "/x", "100%": "/t/100%",
 		"file:/x/a%20b": "/x/a b", EncodePath("/x/a b%"): "/x/a b%", "/t/../x": "/x", EncodePath("s3://b/a b"): "s3://b/a b",

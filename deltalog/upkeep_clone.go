@@ -89,11 +89,7 @@ func (c *cloner) referToFiles(file *Add) {
 
 // copyFiles gives the copies new names, because a table must never reuse one.
 func (c *cloner) copyFiles(ctx context.Context, file *Add) error {
-	var partitions []string
-	for _, column := range c.source.metadata.PartitionColumns {
-		partitions = append(partitions, c.source.Schema().Find(column).PhysicalName(c.source.ColumnMapping()))
-	}
-	name := NewDataFile(partitions, file.PartitionValues)
+	name := c.source.newDataFileAt(c.target.location, file.PartitionValues)
 	if err := c.copyFile(ctx, c.source.Object(file), name); err != nil {
 		return err
 	}

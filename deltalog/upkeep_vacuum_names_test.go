@@ -64,7 +64,9 @@ func TestVacuumOfPartitionsWhoseFilesHaveOneName(t *testing.T) {
 }
 
 func TestNoFolderEndsInADot(t *testing.T) {
-	folder := func(value string) string { return path.Dir(NewDataFile([]string{"p"}, PartitionValues{"p": value})) }
+	folder := func(value string) string {
+		return path.Dir(dataFileName([]string{"p"}, PartitionValues{"p": value}, false))
+	}
 	require.Equal(t, "p=Acme Inc%2E", folder("Acme Inc."))
 	require.Equal(t, "p=1.5", folder("1.5"))
 	require.True(t, strings.HasSuffix(folder(strings.Repeat(".", 300)+"x"), ".%2E"))

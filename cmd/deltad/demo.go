@@ -29,12 +29,14 @@ SELECT TIMESTAMPTZ '2025-04-01 09:00:00Z' + (id * 7) * INTERVAL '1 second', 1 + 
        (ARRAY['/', '/search', '/products', '/products', '/cart', '/checkout'])[(1 + id * id %% 11 %% 6)::int], 40 + id * 131 %% 900
 FROM range(%d, %d);`
 
-const demoHints = `The demo has the tables customers, products, orders and events, and the view revenue. Try:
+const demoHints = `The demo has the tables customers, products, orders and events, and the view revenue.
+A job adds an event every ten seconds, and a pipeline takes it through page_views to page_speed. Try:
 
     SELECT * FROM revenue ORDER BY month, category;
     SELECT version, operation FROM (DESCRIBE HISTORY orders);
     SELECT status, count(*) FROM orders VERSION AS OF 3 GROUP BY status;
     SELECT name, price, _change_type FROM table_changes('products', 2);
+    SELECT * FROM page_speed ORDER BY page;
     OPTIMIZE events;
     UPDATE products SET price = -1;  -- a constraint refuses this
 
@@ -87,7 +89,7 @@ func (unheard) Notice(sqlerr.Notice)           {}
 func (unheard) ParameterStatus(string, string) {}
 
 func fillDemo(ctx context.Context, warehouse string) (err error) {
-	db, err := exec.Open(ctx, exec.Options{Warehouse: warehouse})
+	db, err := exec.Open(ctx, exec.Options{Warehouse: warehouse, NoScheduler: true})
 	if err != nil {
 		return err
 	}
@@ -102,6 +104,7 @@ func fillDemo(ctx context.Context, warehouse string) (err error) {
 	for batch := range demoBatches {
 		fmt.Fprintf(&script, demoBatch, batch*100, (batch+1)*100)
 	}
+	script.WriteString("REFRESH TABLE page_views; REFRESH TABLE page_speed;")
 	statements, err := s.Parse(ctx, script.String())
 	if err != nil {
 		return err

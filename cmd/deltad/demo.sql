@@ -66,3 +66,18 @@ CREATE TABLE events (
   page        STRING NOT NULL,
   millis      INT COMMENT 'How long the page took to load'
 ) COMMENT 'Page views, which arrive in small batches and so leave many small files';
+
+CREATE STREAMING TABLE page_views (
+  CONSTRAINT timed EXPECT (millis > 0) ON VIOLATION DROP ROW,
+  CONSTRAINT known_customer EXPECT (customer_id IS NOT NULL)
+) COMMENT 'The events that can be used, each taken once'
+TRIGGER ON UPDATE
+AS SELECT date_trunc('hour', seen) AS hour, customer_id, page, millis FROM STREAM(events);
+
+CREATE MATERIALIZED VIEW page_speed
+COMMENT 'Follows page_views by itself'
+TRIGGER ON UPDATE
+AS SELECT page, count(*) AS views, round(avg(millis)) AS mean_millis, max(millis) AS slowest FROM page_views GROUP BY page;
+
+CREATE EXTENSION pg_cron;
+SELECT cron.schedule('visitor', '10 seconds', $$INSERT INTO events VALUES (now(), 1, '/live', 40 + (random() * 200)::int)$$);

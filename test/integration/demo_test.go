@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -34,7 +35,7 @@ func TestTheDemoKeepsItsPromises(t *testing.T) {
 	}
 	require.NotEmpty(t, hints)
 	conn := server.Connect(t)
-	assert.Equal(t, []string{"40"}, harness.Rows(t, conn, "SELECT numFiles FROM (DESCRIBE DETAIL events)"))
+	assert.Equal(t, []string{"t"}, harness.Rows(t, conn, "SELECT numFiles >= 40 FROM (DESCRIBE DETAIL events)"))
 	for _, sql := range hints {
 		if strings.Contains(sql, "refuses") {
 			assert.Equal(t, "23514", try(t, conn, sql))
@@ -42,6 +43,9 @@ func TestTheDemoKeepsItsPromises(t *testing.T) {
 			assert.NotEmpty(t, harness.Rows(t, conn, sql), sql)
 		}
 	}
+	assert.Eventually(t, func() bool {
+		return len(harness.Rows(t, conn, "SELECT page FROM page_speed WHERE page = '/live'")) == 1
+	}, time.Minute, 200*time.Millisecond)
 	require.NoError(t, command.Process.Signal(os.Interrupt))
 	require.NoError(t, command.Wait())
 	assert.Len(t, describeTree(t, temp), 1)

@@ -34,6 +34,11 @@ func TestTheExampleOfUndrop(t *testing.T) {
 	harness.RunReadme(t, harness.Start(t, harness.Options{}).Connect(t), filepath.Join(testdata.Root(), "docs", "undrop.md"))
 }
 
+func TestTheExampleOfPipelines(t *testing.T) {
+	t.Parallel()
+	harness.RunReadme(t, harness.Start(t, harness.Options{}).Connect(t), filepath.Join(testdata.Root(), "docs", "pipelines.md"))
+}
+
 func TestTheManualsLinksResolve(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(testdata.Root(), "docs", "*.md"))
 	require.NoError(t, err)

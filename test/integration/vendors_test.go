@@ -29,7 +29,7 @@ func TestPartitionsThatEndInADotOutliveVacuumOnAzure(t *testing.T) {
 	location := harness.Rows(t, conn, "SELECT location FROM (DESCRIBE DETAIL t)")[0]
 
 	// Other writers leave the dot as it is.
-	for _, key := range v.Keys(location + "/p=Acme Inc%2E")[1:] {
+	for _, key := range v.Keys(location + "/p=Acme%20Inc%2E")[1:] {
 		data, _, err := store.Get(t.Context(), v.Root+"/"+key)
 		require.NoError(t, err)
 		_, err = store.PutIfAbsent(t.Context(), location+"/p=Acme Inc./theirs.parquet", data)

@@ -55,7 +55,7 @@ func fill(t *testing.T, conn *pgx.Conn) string {
 		`CREATE TABLE sales.kinds (b boolean, t tinyint, s smallint, i int, r real, d double precision, v varchar(3), u uuid, y bytea, day date,
 			ts timestamp, tz timestamptz, a int[], m map<string, int>, st struct<x: int, y: string>, j jsonb)`,
 		"CREATE TABLE sales.secret AS SELECT 1 AS n",
-		"INSERT INTO sales.building VALUES (1, 'ann', 1.5), (2, 'bob', 2); INSERT INTO sales.kinds (i) VALUES (1)",
+		"INSERT INTO sales.building VALUES (1, 'ann', 1.5), (2, 'Zoë Li', 2); INSERT INTO sales.kinds (i) VALUES (1)",
 		"ALTER TABLE sales.building RENAME TO orders; CREATE VIEW sales.recent AS SELECT * FROM sales.orders",
 		"GRANT SELECT ON sales.orders, sales.kinds, sales.recent TO ann")
 	token, _, _ := strings.Cut(harness.Rows(t, conn, "CREATE TOKEN notebook FOR ann")[0], "|")
@@ -65,7 +65,7 @@ func fill(t *testing.T, conn *pgx.Conn) string {
 func readWith(t *testing.T, url, token, endpoint string, clients ...string) {
 	for _, client := range clients {
 		t.Run(client, func(t *testing.T) {
-			assert.Equal(t, []string{"kinds orders recent", "1 ann 1.50", "2 bob 2.00"}, python(t, "readers.py", client, url, token, endpoint))
+			assert.Equal(t, []string{"kinds orders recent", "1 ann 1.50", "2 Zoë Li 2.00"}, python(t, "readers.py", client, url, token, endpoint))
 		})
 	}
 }

@@ -137,7 +137,7 @@ func columnDefs(stmt *ast.CreateTable, query plan.Node, rules table.Rules) ([]as
 	}
 	defs, origins := slices.Clone(stmt.Columns), write.OriginsOf(query)
 	for i, c := range cols[len(defs):] {
-		def := ast.ColumnDef{Name: ast.Ident{Name: c.Name}, Type: rules.FromQuery(write.Unconstrained(c.Type), origins.Sized(c))}
+		def := ast.ColumnDef{Name: ast.Ident{Name: c.Name}, Type: rules.FromQuery(write.Unconstrained(c.Type), stmt.Derived || origins.Sized(c))} // a view shows the digits of its query
 		if i < len(stmt.ColumnNames) {
 			def.Name = stmt.ColumnNames[i]
 		}

@@ -197,10 +197,10 @@ func (f *flow) retype() error {
 	if f.object.Derived.Declared || f.Afresh {
 		return nil
 	}
-	m, origins, differs := f.target.Snapshot.Metadata().Clone(), write.OriginsOf(f.Query), false
+	m, differs := f.target.Snapshot.Metadata().Clone(), false
 	for i, c := range f.Query.Columns() {
 		old := f.target.Columns[i]
-		field, err := table.NewField(old.Name, f.target.Rules.Settle(f.target.Rules.FromQuery(write.Unconstrained(c.Type), origins.Sized(c))))
+		field, err := table.NewField(old.Name, f.target.Rules.Settle(f.target.Rules.FromQuery(write.Unconstrained(c.Type), true)))
 		if err != nil {
 			return err
 		} else if spell(table.TypeOf(field)) != spell(old.SQL) {

@@ -19,12 +19,8 @@ func NewFile(s *deltalog.Snapshot, file io.ReaderAt, info fs.FileInfo, folder st
 	if err != nil {
 		return nil, err
 	}
-	var folders []string
-	for _, c := range PartitionColumns(s.Metadata()) {
-		folders = append(folders, c.PhysicalName(s.ColumnMapping()))
-	}
 	add := &deltalog.Add{
-		Path: deltalog.EncodePath(folder + deltalog.NewDataFile(folders, values)), PartitionValues: values,
+		Path: deltalog.EncodePath(folder + s.NewDataFile(values)), PartitionValues: values,
 		Size: info.Size(), ModificationTime: info.ModTime().UnixMilli(), Stats: stats,
 	}
 	add.SetChecksum(checksum)
