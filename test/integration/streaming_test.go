@@ -115,6 +115,26 @@ func TestALimitStopsTheFetching(t *testing.T) {
 	}
 }
 
+func TestAStreamFetchesAheadInACacheOfFewFiles(t *testing.T) {
+	s := startStreamed(t, "")
+	const together = 3
+	var fetched atomic.Int32
+	enough := make(chan struct{})
+	s.onData(func(http.ResponseWriter, *http.Request) bool {
+		if fetched.Add(1) == together {
+			close(enough)
+		}
+		select {
+		case <-enough:
+		case <-time.After(10 * time.Second):
+			t.Error("too few files are fetched at once")
+		}
+		return false
+	})
+	harness.Exec(t, s.conn, "SELECT max(s), count(n), count(u), count(v), sum(id), sum(d) FROM t")
+	assert.GreaterOrEqual(t, fetched.Load(), int32(together))
+}
+
 func TestAStreamEndsWithItsFailureOrACancel(t *testing.T) {
 	s := startStreamed(t, "")
 	const query = "SELECT max(s), count(n), count(u), count(v), sum(id), sum(d) FROM t"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"deltad/deltalog"
 	"deltad/exec/internal/table"
@@ -25,6 +26,8 @@ type files struct {
 	adds     []*deltalog.Add
 	table    string
 	copied   bool
+	// whole spares the request for each file's footer, where all its columns are wanted.
+	whole bool
 }
 
 // open makes the chosen files readable for the engine: all at once if they fit in the cache, and else as a stream.
@@ -38,7 +41,7 @@ func (s *Set) open(ctx context.Context, source *Source, limited bool) (err error
 	if err != nil {
 		return err
 	}
-	f := files{s.txn.Manager().Store, source.Snapshot, source.Files, source.Table.Name, source.copied}
+	f := files{store: s.txn.Manager().Store, snapshot: source.Snapshot, adds: source.Files, table: source.Table.Name, copied: source.copied}
 	err = objectstore.ErrCacheFull
 	if s.mayFit(source, sizes, limited) {
 		err = f.complete(ctx, scan, &source.fetched, s.host)
@@ -48,6 +51,8 @@ func (s *Set) open(ctx context.Context, source *Source, limited bool) (err error
 		err, scan.Stream = nil, &plan.Stream{Sizes: sizes, Open: func(ctx context.Context, part *plan.Scan, room plan.Room) error {
 			var columns columnSet
 			columns.add(part)
+			f := f
+			f.whole = !slices.ContainsFunc(part.Fields, func(field plan.ScanField) bool { return field.Unread && !field.Partition })
 			return f.complete(ctx, part, &columns, room)
 		}}
 	}
@@ -182,6 +187,8 @@ func (f files) fetch(ctx context.Context, wanted []plan.ScanFile, columns *colum
 	paths, err := Fetch(ctx, objects, room, func(ctx context.Context, o objectstore.Object) (string, func(), error) {
 		if f.copied {
 			return objectstore.FetchChecked(ctx, f.store, o)
+		} else if f.whole {
+			return f.store.Fetch(ctx, o)
 		}
 		return objectstore.FetchColumns(ctx, f.store, o, columns.has)
 	})

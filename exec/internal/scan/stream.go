@@ -22,7 +22,7 @@ import (
 // A scan whose files do not fit in the cache is cut into parts. Each is fetched, read by a query of its own, passed to the
 // statement's query through a feed, and released. Later parts are fetched while earlier ones are read.
 const (
-	// A stream holds at most a share of the cache, and of a large one no more than keeps the network busy.
+	// A stream holds a share of the cache, and of a large one no more than keeps the network busy.
 	windowShare   = 2
 	largestWindow = 2 << 30
 	// partsAhead is how many parts may be fetched beyond those that are being read.
@@ -55,7 +55,7 @@ func (s *Set) feed(ctx context.Context, root plan.Node) (err error) {
 	conditions := table.Conditions(root, s.evaluator(ctx))
 	limited, wanted := firstRows(root)
 	for _, scan := range scans {
-		st := &stream{Stream: *scan.Stream, scan: scan.Opened(), window: max(1, min(s.cacheLimit()/windowShare, largestWindow))}
+		st := &stream{Stream: *scan.Stream, scan: scan.Opened(), window: windowFor(scan.Stream.Sizes, s.cacheLimit())}
 		if st.rooms, err = s.newRooms(); err != nil {
 			return err
 		}
@@ -71,6 +71,18 @@ func (s *Set) feed(ctx context.Context, root plan.Node) (err error) {
 	}
 	return nil
 }
+
+// windowFor returns how many bytes a stream may hold. Where its share has room for too few files, fetching would wait for
+// reading, so it takes more of the cache.
+func windowFor(sizes []int64, cache int64) int64 {
+	var largest int64
+	for _, size := range sizes {
+		largest = max(largest, min(size, largestWindow))
+	}
+	return max(1, min(max(cache/windowShare, largest*int64(readerCount()+partsAhead)), cache, largestWindow))
+}
+
+func readerCount() int { return min(max(2, runtime.GOMAXPROCS(0)/2), mostReaders) }
 
 // firstRows returns the scan of a plan that only filters its rows and keeps the first, and how many it needs.
 func firstRows(root plan.Node) (_ *plan.Scan, rows int64) {
@@ -136,7 +148,7 @@ type flow struct {
 }
 
 func (st *stream) produce(ctx context.Context, pour engine.Pour) error {
-	readers := min(max(2, runtime.GOMAXPROCS(0)/2), mostReaders)
+	readers := readerCount()
 	f := flow{pour: pour, readers: semaphore.NewWeighted(int64(readers)), overdraft: semaphore.NewWeighted(1)}
 	window, partBytes := semaphore.NewWeighted(st.window), st.window/int64(readers+partsAhead)
 	group, running := errgroup.WithContext(ctx)
