@@ -58,7 +58,7 @@ func (r *csvReader) Remarks() (remarks []string) {
 
 func (r *csvReader) Append(cells []Cell) ([]Cell, error) {
 	if r.records == nil {
-		start, err := r.in.Peek(bufferSize)
+		start, err := r.in.Peek(r.in.Size())
 		if err != nil && !errors.Is(err, io.EOF) {
 			return cells, err
 		}

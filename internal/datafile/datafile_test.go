@@ -127,6 +127,19 @@ func TestBrokenJSONKeepsItsNeighbours(t *testing.T) {
 	}
 }
 
+func TestPlainTextIsInferredAsAnyOther(t *testing.T) {
+	n := Notation{options: optionsOf(t, "csv", "")}
+	for text := range strings.FieldsSeq("0 -0 7 -12 2147483647 -2147483648 2147483648 0.5 -10.250 1.234 2.000 0.0 2024-02-29 0001-01-01") {
+		got, ok := n.typeOfPlain(text)
+		assert.True(t, ok, text)
+		assert.Equal(t, n.typeOfText(text), got, text)
+	}
+	for text := range strings.FieldsSeq("007 - 1. .5 1.2.3 1e5 2023-02-29 0000-01-01 1234567890123456") {
+		_, ok := n.typeOfPlain(text)
+		assert.False(t, ok, text)
+	}
+}
+
 func TestSpellings(t *testing.T) {
 	number, date, instant := types.Of(types.Double), types.Of(types.Date), types.Of(types.TimestampTZ)
 	for _, c := range []struct {

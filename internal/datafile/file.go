@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
@@ -70,6 +71,10 @@ type Reader interface {
 // Open starts reading a file, which may be compressed with gzip, zstd or bzip2. Expected lists the names that its columns are likely
 // to have; they help to find a header, and a name that differs only in spelling is given as expected.
 func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
+	size := int64(bufferSize)
+	if sized, ok := file.(interface{ Size() int64 }); ok {
+		size = sized.Size()
+	}
 	in := bufio.NewReader(file)
 	file = in
 	switch magic, _ := in.Peek(10); {
@@ -98,13 +103,17 @@ func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
 	if fallback == nil {
 		fallback = encoding.Nop
 	}
-	in = bufio.NewReaderSize(transform.NewReader(file, textunicode.BOMOverride(fallback.NewDecoder())), bufferSize)
+	text := transform.NewReader(file, textunicode.BOMOverride(fallback.NewDecoder()))
 	if o.Format == JSON {
-		return newJSONReader(in, o, expected), nil
+		return newJSONReader(text, o, expected), nil
 	} else if o.Format == Text {
-		return newTextReader(in, o), nil
+		return newTextReader(text, o), nil
 	}
-	return &csvReader{in: in, options: o, expected: expected}, nil
+	room := int64(bufferSize)
+	if _, packed := file.(unpacking); !packed { // a folder may have very many small files
+		room = min(room, size*utf8.UTFMax)
+	}
+	return &csvReader{in: bufio.NewReaderSize(text, int(room)), options: o, expected: expected}, nil
 }
 
 // bzip2Magic goes on to the first block, or the end of an empty stream, since a text may start with BZh.

@@ -1,11 +1,14 @@
 package datafile
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"deltad/internal/sql/types"
 )
@@ -26,9 +29,46 @@ func (n Notation) Widen(t types.Type, cell Cell) types.Type {
 		return merge(t, jsonType([]byte(cell.Text), 0))
 	}
 	if text := strings.TrimSpace(cell.Text); t.Kind != types.Text && text != "" {
+		if found, ok := n.typeOfPlain(text); ok {
+			return merge(t, found)
+		}
 		return merge(t, n.typeOfText(text))
 	}
 	return t
+}
+
+// typeOfPlain is a much quicker typeOfText for short numbers and for dates, as SQL writes them.
+func (n Notation) typeOfPlain(text string) (types.Type, bool) {
+	if !n.IsPlain() || n.options.timestampLayout != "" || len(text) > doubleDigits {
+		return types.Type{}, false
+	}
+	if len(text) == len(time.DateOnly) && text[4] == '-' {
+		day, err := time.Parse(time.DateOnly, text)
+		return types.Of(types.Date), err == nil && day.Year() > 0
+	}
+	whole, fraction, pointed := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	if !allDigits(whole) || pointed && !allDigits(fraction) || len(whole) > 1 && whole[0] == '0' {
+		return types.Type{}, false
+	}
+	t := types.Of(types.Double)
+	if !pointed {
+		t = types.Of(types.BigInt)
+		if _, err := strconv.ParseInt(text, 10, 32); err == nil {
+			t = types.Of(types.Int)
+		}
+	}
+	t.Scale = len(strings.TrimRight(fraction, "0"))
+	t.Precision = len(strings.TrimPrefix(whole, "0")) + t.Scale
+	return t, true
+}
+
+func allDigits(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return false
+		}
+	}
+	return text != ""
 }
 
 // Settle turns the result of Widen into the type of a column.
@@ -96,9 +136,11 @@ func jsonType(value []byte, depth int) types.Type {
 		return textType
 	case c == 't' || c == 'f':
 		return types.Of(types.Bool)
+	case c != '[' && c != '{' && bytes.ContainsAny(value, ".eE"):
+		return withDigits(types.Of(types.Double), string(value), '.')
 	case c != '[' && c != '{':
 		for _, t := range numberTypes[1:3] {
-			if _, err := types.Parse(string(value), t, nil); err == nil && !strings.ContainsAny(string(value), ".eE") {
+			if _, err := types.Parse(string(value), t, nil); err == nil {
 				return withDigits(t, string(value), '.')
 			}
 		}
@@ -117,6 +159,9 @@ func jsonType(value []byte, depth int) types.Type {
 	case json.Unmarshal(value, &members) == nil:
 		found := types.StructOf()
 		for name, member := range members {
+			if name == "" || checkText(name) != nil { // no field can have it
+				return documentType
+			}
 			found.Fields = append(found.Fields, types.Field{Name: name, Type: jsonType(member, depth+1)})
 		}
 		return merge(types.StructOf(), found)

@@ -41,7 +41,7 @@ func (f *jsonFrames) has(i int) bool { return i < len(f.rest) || f.fill(i) }
 func (f *jsonFrames) fill(i int) bool {
 	for i >= len(f.rest) && f.end == nil && len(f.rest) <= copyformat.MaxRecordSize {
 		if len(f.rest) == cap(f.rest) {
-			f.buffer = slices.Grow(f.buffer[:0], max(2*len(f.rest), 16<<10))
+			f.buffer = slices.Grow(f.buffer[:0], max(2*len(f.rest), 4<<10))
 			f.rest = append(f.buffer, f.rest...)
 		}
 		var n int

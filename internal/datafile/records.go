@@ -30,7 +30,7 @@ type records struct {
 
 func newRecords(in io.Reader, o *Options, separator string) *records {
 	r := &records{Options: o, separator: separator, lines: bufio.NewScanner(in)}
-	r.lines.Buffer(make([]byte, bufferSize), copyformat.MaxRecordSize)
+	r.lines.Buffer(nil, copyformat.MaxRecordSize)
 	r.lines.Split(splitLines)
 	return r
 }

@@ -72,7 +72,7 @@ func (n Notation) Exact() Notation {
 
 // checkExact refuses a value of which its type would keep only a part.
 func (n Notation) checkExact(text string, t *types.Type) error {
-	lost := t.Kind == types.Date && strings.Contains(text, ":") || t.IsNumeric() && isCode(text)
+	lost := t.Kind == types.Date && n.options.dateLayout == "" && strings.Contains(text, ":") || t.IsNumeric() && isCode(text)
 	if t.Kind == types.Decimal || t.Kind == types.Double && len(text) > doubleDigits {
 		digits := withDigits(*t, text, cmp.Or(n.options.decimalMark, n.markOf(text), '.'))
 		lost = t.Kind == types.Double && digits.Exact || t.Kind == types.Decimal && digits.Scale > t.Scale

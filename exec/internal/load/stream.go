@@ -172,8 +172,8 @@ func readerOptions(options []ast.Option) (rest []ast.Option, _ error) {
 }
 
 func withSkipHint(err error) error {
-	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Hint == "" && isDamage(err) {
-		e.Hint = "With the option ignoreCorruptFiles or badRecordsPath, the stream goes on without such a file until it is whole."
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && isDamage(err) && !errors.Is(err, datafile.ErrBadRow) {
+		e.Hint = strings.TrimSpace(e.Hint + " With the option ignoreCorruptFiles or badRecordsPath, the stream goes on without such a file until it is whole.")
 	}
 	return err
 }

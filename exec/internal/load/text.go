@@ -80,6 +80,9 @@ func (s *source) textColumns(ctx context.Context) (fields []types.Field, err err
 	for i, f := range fields {
 		fields[i].Type = datafile.Settle(f.Type)
 	}
+	if s.bad.rescued != "" { // no column can have the empty key
+		fields = slices.DeleteFunc(fields, func(f types.Field) bool { return f.Name == "" })
+	}
 	if s.options.Format == datafile.JSON { // as Spark does, since keys have no order
 		slices.SortFunc(fields, func(a, b types.Field) int { return cmp.Compare(a.Name, b.Name) })
 	}
