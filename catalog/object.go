@@ -66,6 +66,7 @@ type Object struct {
 	Table    *Table    `json:"table,omitempty"`
 	View     *View     `json:"view,omitempty"`
 	Sequence *Sequence `json:"sequence,omitempty"`
+	Routine  *Routine  `json:"routine,omitempty"`
 	Type     *Type     `json:"type,omitempty"`
 }
 

@@ -28,6 +28,9 @@ type Call struct {
 	Grows bool
 	// Server marks a call that acts on the session. The server runs it, and no printer takes it.
 	Server bool
+	// Routine is the ID of a user's function that is not inlined, and that the server runs. Args has a value for each of
+	// its inputs. One that returns a set gives an array, and several outputs are a struct.
+	Routine uint32
 	// inGo is set by Implement.
 	inGo implementation
 }
