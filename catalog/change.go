@@ -32,6 +32,8 @@ type Alter struct {
 	Sequence *Sequence `json:"sequence,omitempty"`
 	Type     *Type     `json:"type,omitempty"`
 	Derived  *Derived  `json:"derived,omitempty"`
+	// Routine must have the inputs of the old one.
+	Routine *Routine `json:"routine,omitempty"`
 }
 
 // Rename gives an object a name under a parent, which may be its old one.
@@ -77,13 +79,13 @@ func (c Create) apply(s *State) error {
 	case o.ID < firstID || s.Get(o.ID) != nil:
 		return newError(ErrInvalid, o.Kind, "%s %q cannot have the ID %d, which is reserved or in use", o.Kind, o.Name, o.ID)
 	case (o.Table != nil) != (o.Kind == KindTable) || (o.View != nil) != (o.Kind == KindView) ||
-		(o.Sequence != nil) != (o.Kind == KindSequence) || (o.Type != nil) != (o.Kind == KindType):
+		(o.Sequence != nil) != (o.Kind == KindSequence) || (o.Type != nil) != (o.Kind == KindType) || (o.Routine != nil) != (o.Kind == KindRoutine):
 		return newError(ErrInvalid, o.Kind, "the definition of %q is not that of a %s", o.Name, o.Kind)
 	}
 	if err := s.checkName(o); err != nil {
 		return err
 	}
-	if o.View != nil { // it reads with its owner's rights
+	if o.View != nil || o.Routine != nil { // it may read with its owner's rights
 		if err := s.checkOwner(o.Owner); err != nil {
 			return err
 		}
@@ -137,11 +139,12 @@ func (c Alter) apply(s *State) error {
 			}
 		}
 	}
-	if c.Sequence != nil && o.Sequence == nil || c.Type != nil && o.Type == nil || c.Derived != nil && o.Table == nil {
+	if c.Sequence != nil && o.Sequence == nil || c.Type != nil && o.Type == nil || c.Derived != nil && o.Table == nil ||
+		c.Routine != nil && (o.Routine == nil || c.Routine.keyName("") != o.Routine.keyName("")) {
 		return newError(ErrInvalid, o.Kind, "%q is a %s", s.fullName(old), o.Kind)
 	}
 	o.Sequence, o.Type, o.Derived = cmp.Or(c.Sequence, o.Sequence), cmp.Or(c.Type, o.Type), cmp.Or(c.Derived, o.Derived)
-	if c.Properties != nil {
+	if o.Routine = cmp.Or(c.Routine, o.Routine); c.Properties != nil {
 		o.Properties = c.Properties
 	}
 	if c.View != nil {
@@ -303,6 +306,7 @@ func (s *State) checkName(o *Object) error {
 
 var parentKinds = map[Kind]Kind{
 	KindSchema: KindCatalog, KindTable: KindSchema, KindView: KindSchema, KindSequence: KindSchema, KindType: KindSchema, KindExtension: KindSchema,
+	KindRoutine: KindSchema,
 }
 
 func (s *State) checkFree(parent ID, name string) error {

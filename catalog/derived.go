@@ -88,6 +88,8 @@ func (o *Object) IsMaterializedView() bool {
 // Noun is what users call the object's kind.
 func (o *Object) Noun() string {
 	switch {
+	case o.Routine != nil:
+		return o.Routine.Noun()
 	case o.Derived == nil:
 		return string(o.Kind)
 	case o.Derived.Streaming:

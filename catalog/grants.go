@@ -195,9 +195,6 @@ func (c RenameColumn) apply(s *State) error {
 	return nil
 }
 
-// KindFunction is a DefaultGrant.Kind that no Object has.
-const KindFunction Kind = "function"
-
 // DefaultGrant is what a role gets on each object of a kind that Creator makes in a catalog or schema. That of tables holds
 // for views too.
 type DefaultGrant struct {

@@ -81,7 +81,7 @@ func (c storedChange) format() int {
 	case c.Create != nil && c.Create.Object.needsLastFormat(),
 		c.CreateRole != nil && c.CreateRole.Role.needsLastFormat(), c.AlterRole != nil && (c.AlterRole.CreateDB != nil || c.AlterRole.ValidUntil != nil),
 		c.Grant != nil && (!c.Grant.isPlain() || c.Grant.Privileges >= MayReference),
-		c.Alter != nil && (c.Alter.Sequence != nil || c.Alter.Type != nil || c.Alter.Derived != nil),
+		c.Alter != nil && (c.Alter.Sequence != nil || c.Alter.Type != nil || c.Alter.Derived != nil || c.Alter.Routine != nil),
 		c.Alter != nil && (&Object{Kind: KindTable, Table: c.Alter.Table, View: c.Alter.View}).needsLastFormat():
 		return formatVersion
 	case c.Create != nil, c.Alter != nil, c.Rename != nil, c.Drop != nil, c.Collected != nil, c.Decide != nil, c.ForgetDecision != nil:

@@ -51,16 +51,16 @@ func (o *Object) Grantable() Privileges {
 		return OnData | MayReference | MayTrigger
 	case KindSequence:
 		return MaySelect | MayUpdate | MayUse
-	case KindType:
+	case KindType, KindRoutine:
 		return MayUse
 	default:
 	}
 	return OnData | MayCreate | MayUse
 }
 
-// startsOpen is true for types, and for catalogs and the schemas that they come with. As in PostgreSQL, everyone may use those.
+// startsOpen is true for types, for routines in PostgreSQL's spelling, and for catalogs and the schemas that they come with. As in PostgreSQL, everyone may use those.
 func (o *Object) startsOpen() bool {
-	return o.Kind == KindType || o.Kind == KindCatalog || o.Kind == KindSchema && o.ID == o.Parent+1
+	return o.Kind == KindType || o.Routine != nil && !o.Routine.Databricks || o.Kind == KindCatalog || o.Kind == KindSchema && o.ID == o.Parent+1
 }
 
 // Granted returns what has been granted on the object itself to a role, or to Public.

@@ -36,7 +36,7 @@ func (s *State) Extensions(in ID) (all []*Object) {
 	for _, schema := range s.Children(in) {
 		all = slices.AppendSeq(all, withPrefix(s.names, nameKey(schema.ID, extensionMark)))
 	}
-	return all
+	return slices.DeleteFunc(all, func(o *Object) bool { return o.Kind != KindExtension })
 }
 
 // Extension returns a catalog's extension of a name, or nil.
@@ -55,6 +55,8 @@ const extensionMark = "\x00"
 func (o *Object) keyName() string {
 	if o.Kind == KindExtension {
 		return extensionMark + o.Name
+	} else if o.Routine != nil {
+		return o.Routine.keyName(o.Name)
 	}
 	return o.Name
 }

@@ -80,6 +80,14 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return definition("CREATE DOMAIN", ddl.CreateDomain, s)
 	case *ast.AlterDomain:
 		return definition("ALTER DOMAIN", ddl.AlterDomain, s)
+	case *ast.CreateRoutine:
+		return definition(tagOf("CREATE", s.Kind), ddl.CreateRoutine, s)
+	case *ast.AlterRoutine:
+		return definition(tagOf("ALTER", s.Kind), ddl.AlterRoutine, s)
+	case *ast.DropRoutine:
+		return definition(tagOf("DROP", s.Routines[0].Kind), ddl.DropRoutine, s)
+	case *ast.CommentRoutine:
+		return definition("COMMENT", ddl.CommentRoutine, s)
 	case *ast.CreateExtension:
 		return definition("CREATE EXTENSION", createExtension, s)
 	case *ast.SetOptimization:

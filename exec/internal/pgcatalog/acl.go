@@ -35,7 +35,7 @@ var startingRights = map[string]struct{ owner, public string }{
 
 var kindLetters = map[catalog.Kind]string{
 	catalog.KindTable: "r", catalog.KindView: "r", catalog.KindSequence: "s", catalog.KindCatalog: "d", catalog.KindSchema: "n",
-	catalog.KindType: "T", catalog.KindFunction: "f",
+	catalog.KindType: "T", catalog.KindRoutine: "f",
 }
 
 func aclItem(role, letters, grantor string) string {
@@ -53,11 +53,11 @@ func entryItem(e catalog.Entry, kind catalog.Kind, owner string) string {
 	var letters string
 	for _, r := range rightsInOrder {
 		switch {
-		case kind == catalog.KindCatalog && r.letter == "U", kind == catalog.KindFunction && r.letter != "X":
+		case kind == catalog.KindCatalog && r.letter == "U", kind == catalog.KindRoutine && r.letter != "X":
 			continue
 		case kind == catalog.KindCatalog && (r.letter == "T" || r.letter == "c"):
 			r.of = catalog.MayUse
-		case kind == catalog.KindFunction:
+		case kind == catalog.KindRoutine:
 			r.of = e.Privileges
 		}
 		if r.of != 0 && r.of&^e.Privileges == 0 {

@@ -256,6 +256,8 @@ func (n *Names) Find(kind ast.ObjectKind, name ast.Name) (*catalog.Object, error
 		return n.FindType(name)
 	case ast.ExtensionObject:
 		return n.FindExtension(name)
+	case ast.FunctionObject, ast.ProcedureObject, ast.RoutineObject:
+		return n.onlyRoutine(kind, name)
 	default:
 		return n.FindRelation(name)
 	}

@@ -128,8 +128,8 @@ func (n *Names) AuthorizeChange(change catalog.Change) error {
 		if c.Owner != nil && !n.Actor().IsMember(*c.Owner) {
 			return sqlerr.New(sqlerr.InsufficientPrivilege, "must be member of role %q", *c.Owner)
 		}
-		if o := state.Get(c.ID); c.Owner != nil && o != nil && (o.View != nil || o.Derived != nil) && !n.Actor().StandsFor(*c.Owner) {
-			return n.NeedAdmin("give a view to an admin") // it would read as one
+		if o := state.Get(c.ID); c.Owner != nil && o != nil && (o.View != nil || o.Derived != nil || o.Routine != nil) && !n.Actor().StandsFor(*c.Owner) {
+			return n.NeedAdmin("give a " + o.Noun() + " to an admin") // it would read as one
 		}
 		return need(c.ID, catalog.Owns)
 	case catalog.Rename:

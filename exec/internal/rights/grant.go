@@ -18,8 +18,8 @@ import (
 var privileges = map[string]catalog.Privileges{
 	"select": catalog.MaySelect, "insert": catalog.MayInsert, "update": catalog.MayUpdate, "delete": catalog.MayDelete,
 	"truncate": catalog.MayDelete, "modify": catalog.MayModify, "references": catalog.MayReference, "trigger": catalog.MayTrigger,
-	"execute": catalog.MayUse,
-	"create":  catalog.MayCreate, "create table": catalog.MayCreate, "create schema": catalog.MayCreate, "create materialized view": catalog.MayCreate,
+	"execute": catalog.MayUse, "create function": catalog.MayCreate,
+	"create": catalog.MayCreate, "create table": catalog.MayCreate, "create schema": catalog.MayCreate, "create materialized view": catalog.MayCreate,
 	"usage": catalog.MayUse, "connect": catalog.MayUse, "use catalog": catalog.MayUse, "use schema": catalog.MayUse,
 }
 
@@ -60,8 +60,8 @@ func Grant(ctx context.Context, ex *run.Execution, stmt *ast.Grant) error {
 			whole[0] |= asked
 		}
 	}
-	for _, name := range stmt.Objects {
-		objects, err := grantedOn(ctx, ex, stmt, name)
+	for i := range max(len(stmt.Objects), len(stmt.Routines)) {
+		objects, err := grantedOn(ctx, ex, stmt, i)
 		if err != nil {
 			return err
 		}
@@ -92,8 +92,16 @@ func checkGrantee(ex *run.Execution, stmt *ast.Grant, role string) error {
 	return nil
 }
 
-// grantedOn returns the objects that a name in a GRANT stands for.
-func grantedOn(ctx context.Context, ex *run.Execution, stmt *ast.Grant, name ast.Name) ([]*catalog.Object, error) {
+// grantedOn returns the objects that the ith name in a GRANT stands for.
+func grantedOn(ctx context.Context, ex *run.Execution, stmt *ast.Grant, i int) ([]*catalog.Object, error) {
+	if stmt.Routines != nil {
+		o, err := ex.Names.FindRoutine(ctx, stmt.Routines[i])
+		if err == nil && ex.Txn.IsTemporary(o) {
+			err = sqlerr.Unsupported("rights on a temporary %s", o.Noun())
+		}
+		return []*catalog.Object{o}, err
+	}
+	name := stmt.Objects[i]
 	if !stmt.InSchemas {
 		o, err := find(ex, stmt.Kind, name)
 		if resolve.IsMissing(err) && followsTable(ctx, ex, name) {
@@ -108,7 +116,9 @@ func grantedOn(ctx context.Context, ex *run.Execution, stmt *ast.Grant, name ast
 	if stmt.Kind == ast.SequenceObject {
 		noteSerials(ctx, ex, schema)
 	}
-	return slices.DeleteFunc(ex.Txn.Catalog().Children(schema.ID), func(o *catalog.Object) bool { return string(o.Kind) != stmt.Kind.String() }), nil
+	return slices.DeleteFunc(ex.Txn.Catalog().Children(schema.ID), func(o *catalog.Object) bool {
+		return o.Noun() != stmt.Kind.String() && (o.Routine == nil || stmt.Kind != ast.RoutineObject)
+	}), nil
 }
 
 // noteSerials tells the user of the serial columns in a schema that are Delta's identities, and so take no grants.
@@ -178,8 +188,11 @@ func columnsOf(ctx context.Context, ex *run.Execution, o *catalog.Object) (names
 // DefaultGrant runs ALTER DEFAULT PRIVILEGES.
 func DefaultGrant(_ context.Context, ex *run.Execution, stmt *ast.DefaultGrant) error {
 	d := catalog.DefaultGrant{Kind: catalog.Kind(stmt.Kind.String())}
+	if stmt.Kind == ast.RoutineObject {
+		d.Kind = catalog.KindRoutine
+	}
 	possible := (&catalog.Object{Kind: d.Kind}).Grantable()
-	if stmt.Kind == ast.SchemaObject || stmt.Kind == ast.FunctionObject {
+	if stmt.Kind == ast.SchemaObject {
 		possible &^= catalog.OnData
 	}
 	for _, p := range stmt.Privileges {

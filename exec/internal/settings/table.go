@@ -101,6 +101,8 @@ var (
 	ReplicationRole = define("session_replication_role", "origin", oneOf("origin", replica, "local"),
 		"With replica, which takes an admin, writes neither check foreign keys nor run their actions.")
 
+	CheckBodies = define("check_function_bodies", on, onOff, "Makes CREATE FUNCTION and CREATE PROCEDURE check a body that is a string.")
+
 	PlanCacheMode = define("plan_cache_mode", "auto", oneOf("auto", "force_generic_plan", ForceCustomPlan),
 		"With force_custom_plan, every statement is bound anew.")
 
@@ -133,7 +135,6 @@ var _ = []*Setting{
 	define("lc_collate", "C", nil, "Text sorts by its bytes."),
 	define("lc_ctype", "C.UTF-8", nil, "The character classes."),
 	define("lc_messages", "C", onlyDefault("c", "c.utf-8", "en_us.utf-8"), "Messages are in English."),
-	define("check_function_bodies", on, onOff, "There are no stored functions to check."),
 	define("row_security", on, onOff, "There are no row policies to apply."),
 	define("escape_string_warning", on, onOff, "Backslashes are plain text, so none is warned of."),
 	define("xmloption", "content", oneOf("content", "document"), "There is no XML to read."),

@@ -19,6 +19,8 @@ const (
 	ExtensionObject
 	ConstraintObject
 	FunctionObject
+	ProcedureObject
+	RoutineObject
 	MaterializedViewObject
 	StreamingTableObject
 )
@@ -26,6 +28,7 @@ const (
 func (k ObjectKind) String() string {
 	return [...]string{
 		"table", "view", "schema", "catalog", "column", "index", "sequence", "type", "domain", "extension", "constraint", "function",
+		"procedure", "routine",
 		"materialized view", "streaming table",
 	}[k]
 }

@@ -44,7 +44,9 @@ type Grant struct {
 	// InSchemas makes Objects the schemas of ON ALL TABLES IN SCHEMA and its kin.
 	InSchemas bool
 	Objects   []Name
-	Roles     []Ident
+	// Routines takes the place of Objects for functions and procedures.
+	Routines []RoutineName
+	Roles    []Ident
 }
 
 // Privilege is one that GRANT or REVOKE names: in lower case, with a blank between words, or "all".

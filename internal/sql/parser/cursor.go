@@ -39,6 +39,8 @@ type parser struct {
 	into    selectInto
 	// references, if not nil, collects the references to columns.
 	references map[ast.Pos]ast.Name
+	// allTokens are those of the whole text, into which the body of a routine may reach beyond a semicolon.
+	allTokens []token
 	// secrets are the passwords in the statement that is being read.
 	secrets []*token
 }

@@ -33,6 +33,7 @@ var lackingObjects = []string{
 // oneStatement reads the tokens up to the next semicolon as a statement.
 func (p *parser) oneStatement() ast.Statement {
 	whole := p.frame
+	p.allTokens = p.tokens
 	if n := slices.IndexFunc(p.tokens[p.at:], func(t token) bool { return t.key == ";" }); n >= 0 {
 		semicolon := p.ahead(n)
 		p.tokens, p.closer = p.tokens[:p.at+n], &token{start: semicolon.start, end: semicolon.end}
@@ -107,6 +108,9 @@ func (p *parser) statement() ast.Statement {
 	case "undrop":
 		return p.undrop()
 	case "comment":
+		if _, ok := routineKinds[p.ahead(2).key]; ok && p.accept("comment", "on") {
+			return p.commentRoutine()
+		}
 		return p.comment()
 	case "show", "describe", "desc":
 		return p.report()

@@ -38,6 +38,9 @@ func (p *parser) drop() ast.Statement {
 	if p.acceptAny("temporary", "temp") && p.acceptAny("variable", "var") {
 		return &ast.DropVariable{IfExists: p.ifExists(), Name: p.variableName()}
 	}
+	if p.atRoutineKind() {
+		return p.dropRoutine()
+	}
 	s := &ast.Drop{Kind: ast.IndexObject}
 	if p.accept("index") {
 		s.Concurrently = p.accept("concurrently")
@@ -101,6 +104,9 @@ func (p *parser) alter() ast.Statement {
 	}
 	if p.accept("index") {
 		return p.alterIndex()
+	}
+	if p.atRoutineKind() {
+		return p.alterRoutine()
 	}
 	kind := p.objectKind("ALTER")
 	ifExists := p.ifExists()

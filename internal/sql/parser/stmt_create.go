@@ -68,6 +68,8 @@ func (p *parser) create() ast.Statement {
 			fail(pos, sqlerr.New(sqlerr.InvalidTableDefinition, "CREATE EXTERNAL TABLE needs a LOCATION"))
 		}
 		return s
+	case p.isAny("function", "procedure"):
+		return p.createRoutine(orReplace, temporary)
 	case p.accept("view"):
 		return p.createView(&ast.CreateView{OrReplace: orReplace, Temporary: temporary})
 	case !orReplace && p.accept("sequence"):

@@ -105,7 +105,11 @@ func (p *parser) grant() ast.Statement {
 		} else {
 			s.Kind = p.securable(verbOf(s) + " ON")
 		}
-		s.Objects = listOf(p, p.objectName)
+		if s.InSchemas || s.Kind < ast.FunctionObject || s.Kind > ast.RoutineObject {
+			s.Objects = listOf(p, p.objectName)
+		} else {
+			s.Routines = p.routineNames(s.Kind)
+		}
 		p.grantees(s)
 		return s
 	}
@@ -147,6 +151,7 @@ func (p *parser) grantees(s *ast.Grant) {
 
 func (p *parser) pluralKind() ast.ObjectKind {
 	kinds := map[string]ast.ObjectKind{"tables": ast.TableObject, "sequences": ast.SequenceObject, "types": ast.TypeObject, "schemas": ast.SchemaObject}
+	kinds["procedures"], kinds["routines"] = ast.ProcedureObject, ast.RoutineObject
 	if kind, ok := kinds[p.expectAny("tables", "sequences", "types", "schemas", "functions", "procedures", "routines")]; ok {
 		return kind
 	}
@@ -191,7 +196,9 @@ func (p *parser) securable(statement string) ast.ObjectKind {
 	if next := p.ahead(1); !next.isName() || next.key == "to" || next.key == "from" {
 		return ast.TableObject
 	}
-	p.refuse(statement+" ", "any file")
+	if p.refuse(statement+" ", "any file"); p.atRoutineKind() {
+		return p.routineKind()
+	}
 	return p.objectKind(statement)
 }
 
