@@ -227,6 +227,9 @@ func (c Drop) apply(s *State) error {
 		if left := s.Dependents(d.ID); len(left) > 0 {
 			return newError(ErrNeeded, d.Kind, "cannot drop %s %q because %s %q depends on it", d.Kind, before.fullName(d), left[0].Kind, s.fullName(left[0]))
 		}
+		if left := s.Secured(d.ID); len(left) > 0 {
+			return newError(ErrNeeded, d.Kind, "cannot drop %s %q because the row security of table %q depends on it", d.Kind, before.fullName(d), s.fullName(left[0]))
+		}
 		if d.Table == nil {
 			continue
 		}

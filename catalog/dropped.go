@@ -234,6 +234,7 @@ func (s *State) forgetInDropped(role string) {
 		if o.Owner == role {
 			o.Owner = ""
 		}
+		o.Security = o.Security.withoutRole(role)
 		return *s.withoutRole(&o, role)
 	}
 	for _, old := range s.dropped.Values() {

@@ -185,7 +185,9 @@ func (c RenameColumn) apply(s *State) error {
 		}
 		o.Entries = append(o.Entries, e)
 	}
-	s.put(&o)
+	if s.put(&o); c.To != "" {
+		s.renameInRules(c)
+	}
 	for _, owned := range s.Owned(c.ID) {
 		if sequence, next := *owned.Sequence, *owned; strings.EqualFold(sequence.Column, c.From) {
 			sequence.Column, next.Sequence = c.To, &sequence

@@ -17,6 +17,7 @@ const (
 	indexed = "i"
 	needs   = "n"
 	ownedBy = "o"
+	secures = "s"
 	// These lead to the objects of dropped tables.
 	droppedAt     = "d"
 	droppedClones = "k"
@@ -31,6 +32,9 @@ func linksOf(o *Object) (keys []string) {
 	end := keyEnd + o.ID.text()
 	for _, id := range o.Needs {
 		keys = append(keys, needs+id.text()+end)
+	}
+	for _, id := range o.Security.needs() {
+		keys = append(keys, secures+id.text()+end)
 	}
 	if o.Table != nil {
 		keys = append(keys, liesAt+o.Table.Location+end)

@@ -61,6 +61,8 @@ type Object struct {
 	// Needs is changed by SetNeeds, and read backwards by State.Dependents.
 	Needs []ID `json:"needs,omitempty"`
 
+	// Security, of a table, is changed by SetSecurity.
+	Security *Security `json:"security,omitempty"`
 	// Derived is set for a table that its flows fill.
 	Derived  *Derived  `json:"derived,omitempty"`
 	Table    *Table    `json:"table,omitempty"`
@@ -94,6 +96,9 @@ type View struct {
 	Columns    []ViewColumn `json:"columns,omitempty"`
 	// SparkNames tells that outputs without an alias have Spark's names. In older views they have PostgreSQL's.
 	SparkNames bool `json:"sparkNames,omitempty"`
+	// Invoker makes it read with its reader's rights, and Barrier makes it one for every reader.
+	Invoker bool `json:"invoker,omitempty"`
+	Barrier bool `json:"barrier,omitempty"`
 	// Reads lists the tables and views that the SQL names.
 	Reads []ID `json:"reads,omitempty"`
 	// Grouped lists those whose primary key it needs for a GROUP BY.

@@ -61,6 +61,7 @@ type storedChange struct {
 	NoteClone       *NoteClone       `json:"noteClone,omitempty"`
 	SetDefault      *SetDefault      `json:"setDefault,omitempty"`
 	SetIndex        *SetIndex        `json:"setIndex,omitempty"`
+	SetSecurity     *SetSecurity     `json:"setSecurity,omitempty"`
 	SetNeeds        *SetNeeds        `json:"setNeeds,omitempty"`
 	Expect          *Expect          `json:"expect,omitempty"`
 	Advance         *Advance         `json:"advance,omitempty"`
@@ -79,7 +80,7 @@ type storedChange struct {
 func (c storedChange) format() int {
 	switch {
 	case c.Create != nil && c.Create.Object.needsLastFormat(),
-		c.CreateRole != nil && c.CreateRole.Role.needsLastFormat(), c.AlterRole != nil && (c.AlterRole.CreateDB != nil || c.AlterRole.ValidUntil != nil),
+		c.CreateRole != nil && c.CreateRole.Role.needsLastFormat(), c.AlterRole != nil && (c.AlterRole.CreateDB != nil || c.AlterRole.BypassRLS != nil || c.AlterRole.ValidUntil != nil),
 		c.Grant != nil && (!c.Grant.isPlain() || c.Grant.Privileges >= MayReference),
 		c.Alter != nil && (c.Alter.Sequence != nil || c.Alter.Type != nil || c.Alter.Derived != nil || c.Alter.Routine != nil),
 		c.Alter != nil && (&Object{Kind: KindTable, Table: c.Alter.Table, View: c.Alter.View}).needsLastFormat():
@@ -95,6 +96,7 @@ func (c storedChange) format() int {
 func (o *Object) needsLastFormat() bool {
 	return !slices.Contains([]Kind{KindCatalog, KindSchema, KindTable, KindView}, o.Kind) || len(o.Needs)+len(o.Entries)+len(o.DefaultGrants) > 0 ||
 		slices.ContainsFunc(o.AllGrants(), func(e Entry) bool { return e.Privileges >= MayReference }) ||
+		o.Security != nil || o.View != nil && (o.View.Invoker || o.View.Barrier) ||
 		o.Optimized != nil || o.LastJob > 0 ||
 		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.RetainHours != nil || o.Derived != nil || o.View != nil && o.View.SparkNames
 }
@@ -124,6 +126,8 @@ func (c storedChange) change() Change {
 		return *c.Rename
 	case c.SetIndex != nil:
 		return *c.SetIndex
+	case c.SetSecurity != nil:
+		return *c.SetSecurity
 	case c.Expect != nil:
 		return *c.Expect
 	case c.SetNeeds != nil:

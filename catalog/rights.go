@@ -104,8 +104,8 @@ func (o *Object) withGrant(role string, p Privileges) *Object {
 
 // Actor is someone whose rights are judged by one State. Its zero value has none.
 type Actor struct {
-	Admin, CreateDB bool
-	state           *State
+	Admin, CreateDB, BypassRLS bool
+	state                      *State
 	// roles are its own, those that it is a member of, and Public.
 	roles []string
 }
@@ -115,10 +115,16 @@ func (s *State) Actor(name string) Actor {
 	a := Actor{state: s}
 	if role := s.roles[name]; role != nil {
 		a.Admin, a.CreateDB, a.roles = role.Admin, role.CreateDB, append(s.memberships(name), Public)
+		a.BypassRLS = role.BypassRLS
 	} else if name == Public {
 		a.roles = []string{Public}
 	}
 	return a
+}
+
+// Roles returns the actor's own role and those that it belongs to. Being an admin adds none.
+func (a Actor) Roles() []string {
+	return slices.DeleteFunc(slices.Clone(a.roles), func(role string) bool { return role == Public })
 }
 
 // IsMember reports whether the actor has the rights of a role.

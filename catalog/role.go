@@ -28,6 +28,8 @@ type Role struct {
 	MemberOf []string `json:"memberOf,omitempty"`
 	// CreateDB may create catalogs. Members of the role do not inherit it.
 	CreateDB bool `json:"createDB,omitempty"`
+	// BypassRLS is exempt from policies. Members of the role do not inherit it.
+	BypassRLS bool `json:"bypassRLS,omitempty"`
 	// ValidUntil, unless zero, is when the password stops to count.
 	ValidUntil time.Time `json:"validUntil,omitzero"`
 	// Tokens is changed by SetToken.
@@ -43,7 +45,7 @@ func (r *Role) IsEnabled() bool {
 }
 
 func (r *Role) needsLastFormat() bool {
-	return r.CreateDB || !r.ValidUntil.IsZero() || len(r.Tokens) > 0
+	return r.CreateDB || r.BypassRLS || !r.ValidUntil.IsZero() || len(r.Tokens) > 0
 }
 
 // CreateRole adds a role.
@@ -60,6 +62,7 @@ type AlterRole struct {
 	Join       []string   `json:"join,omitempty"`
 	Leave      []string   `json:"leave,omitempty"`
 	CreateDB   *bool      `json:"createDB,omitempty"`
+	BypassRLS  *bool      `json:"bypassRLS,omitempty"`
 	ValidUntil *time.Time `json:"validUntil,omitempty"`
 	// ID, if set, is the one that the role must have.
 	ID *string `json:"-"`
@@ -155,6 +158,7 @@ func (c AlterRole) apply(s *State) error {
 		role.Verifier = *c.Verifier
 	}
 	role.CreateDB, role.ValidUntil = *cmp.Or(c.CreateDB, &role.CreateDB), *cmp.Or(c.ValidUntil, &role.ValidUntil)
+	role.BypassRLS = *cmp.Or(c.BypassRLS, &role.BypassRLS)
 	for _, parent := range c.Join {
 		if slices.Contains(s.memberships(parent), c.Name) {
 			return newError(ErrInvalid, KindRole, "role %q cannot be a member of role %q, which is a member of it", c.Name, parent)
@@ -175,6 +179,9 @@ func (c DropRole) apply(s *State) error {
 		}
 		if i := slices.IndexFunc(o.Jobs, func(j Job) bool { return j.Owner == c.Name }); i >= 0 {
 			return newError(ErrOwns, KindJob, "role %q cannot be dropped because it owns job %d of catalog %q", c.Name, o.Jobs[i].ID, o.Name)
+		}
+		if slices.Contains(o.Security.roles(), c.Name) {
+			return newError(ErrOwns, KindRole, "role %q cannot be dropped because the row security of table %q depends on it", c.Name, s.fullName(o))
 		}
 		if without := s.withoutRole(o, c.Name); without != o {
 			s.put(without)

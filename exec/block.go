@@ -123,7 +123,7 @@ func (c *conn) lockTables(ctx context.Context, ex *run.Execution, stmt *ast.Lock
 		if mode, locks := tableModes[stmt.Mode]; locks {
 			_, err = ex.TableIn(ctx, name, catalog.MayUpdate, mode, stmt.Wait)
 		} else {
-			_, err = ex.Table(ctx, name, catalog.MaySelect)
+			_, err = ex.Outline(ctx, name)
 		}
 		if err != nil {
 			return err

@@ -192,7 +192,7 @@ func describeAll(ctx context.Context, ex *run.Execution, objects []*catalog.Obje
 // schema's location.
 func entryOf(ex *run.Execution, o *catalog.Object) Entry {
 	e := Entry{Path: ex.Txn.Catalog().Path(o.ID), Object: catalog.Object{ID: o.ID, Kind: o.Kind, Name: o.Name, Comment: o.Comment, Owner: o.Owner, Created: o.Created}}
-	reads := ex.Names.Authorize(o, catalog.MaySelect) == nil
+	reads := ex.Names.Authorize(o, catalog.MaySelect) == nil && !ex.Names.IsRestricted(o.ID)
 	if o.Table != nil {
 		if e.Table = (&catalog.Table{Managed: o.Table.Managed}); reads {
 			e.Table.Location = o.Table.Location

@@ -126,6 +126,12 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return definition("CONVERT", load.Convert, s)
 
 	// Roles and rights.
+	case *ast.Policy:
+		return definition(policyTag(s), ddl.Policy, s)
+	case *ast.DropPolicy:
+		return definition("DROP POLICY", ddl.DropPolicy, s)
+	case *ast.SetViewOptions:
+		return definition("ALTER VIEW", ddl.SetViewOptions, s)
 	case *ast.CreateRole:
 		return definition("CREATE ROLE", rights.CreateRole, s)
 	case *ast.AlterRole:
@@ -254,6 +260,15 @@ func grantTag(revoke bool) string {
 		return "REVOKE"
 	}
 	return "GRANT"
+}
+
+func policyTag(s *ast.Policy) string {
+	if s.Comment != nil {
+		return "COMMENT"
+	} else if s.Alter {
+		return "ALTER POLICY"
+	}
+	return "CREATE POLICY"
 }
 
 func setTag(reset bool) string {

@@ -52,6 +52,11 @@ func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) er
 		add, ok := action.(*ast.AddColumn)
 		return ok && hasKey(add.Constraints)
 	})
+	for _, action := range actions {
+		if err := a.checkRetype(action); err != nil {
+			return err
+		}
+	}
 	if a.rules().BindsDependents() {
 		actions = a.inPasses(actions)
 	}
@@ -115,6 +120,10 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 		return a.alterConstraint(ctx, action)
 	case *ast.SwitchTriggers:
 		return a.switchTriggers(ctx, action.Off)
+	case *ast.SwitchRowSecurity:
+		return a.switchRowSecurity(action)
+	case *ast.SetFilter:
+		return a.setFilter(ctx, action)
 	case *ast.Tuning:
 		noteTuning(a.ex, action)
 		return nil

@@ -40,7 +40,7 @@ func (a *alteration) passOf(action ast.AlterAction) (int, bool) {
 			return foreignKeyPass, true
 		}
 		return keyPass, true
-	case *ast.ValidateConstraint, *ast.AlterConstraint, *ast.Tuning, *ast.SwitchTriggers:
+	case *ast.ValidateConstraint, *ast.AlterConstraint, *ast.Tuning, *ast.SwitchTriggers, *ast.SwitchRowSecurity:
 		return lastPass, true
 	}
 	return 0, false

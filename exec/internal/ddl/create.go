@@ -52,7 +52,7 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 		if err := checkRegistration(stmt, p.table); err != nil {
 			return "", err
 		}
-		return createTag, recordFound(ex, p.table)
+		return createTag, cmp.Or(recordFound(ex, p.table), setFilters(ctx, ex, p.table, stmt))
 	}
 	target, err := write.NewTarget(ex, p.table)
 	if err != nil {
@@ -71,7 +71,10 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 		tag, err = fill(ctx, ex, stmt, target, replaces)
 		return err
 	})
-	return tag, err
+	if err != nil {
+		return "", err
+	}
+	return tag, setFilters(ctx, ex, p.table, stmt)
 }
 
 func isDelta(stmt *ast.CreateTable) bool {

@@ -43,6 +43,9 @@ func drop(ctx context.Context, ex *run.Execution, cascade bool, objects ...*cata
 		}
 	}
 	for _, o := range gone {
+		if err := freeFromRules(ex, o.ID, "", cascade, gone); err != nil {
+			return err
+		}
 		if err := freeFromDependents(ctx, ex, o, cascade); err != nil {
 			return err
 		}

@@ -80,6 +80,9 @@ func CreateDerived(ctx context.Context, ex *run.Execution, stmt *ast.CreateDeriv
 	if err == nil && d.ID != catalog.Root {
 		err = ex.ChangeCatalog(catalog.Alter{ID: d.ID, Derived: derived})
 	}
+	if err == nil && d.ID != catalog.Root {
+		err = setFilters(ctx, ex, ex.TableOf(ex.Txn.Catalog().Get(d.ID)), &create)
+	}
 	if err == nil && d.ID != catalog.Root && stmt.Flow != nil {
 		d.Reworded, err = putFlow(ex, d.ID, catalog.OwnFlow, flow)
 	}

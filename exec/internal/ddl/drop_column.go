@@ -53,6 +53,9 @@ func (a *alteration) dropColumn(ctx context.Context, action *ast.DropColumn) err
 
 // dropWithColumn takes out what cannot be without a column.
 func (a *alteration) dropWithColumn(ctx context.Context, name string, cascade bool) error {
+	if err := freeFromRules(a.ex, a.target.Table.ID, name, cascade, nil); err != nil {
+		return err
+	}
 	column := resolve.NameFrom(name)
 	readers, err := a.target.ReadersOf(ctx, []string{name})
 	if a.rules().BindsDependents() {

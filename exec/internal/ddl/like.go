@@ -13,7 +13,7 @@ import (
 
 // copyFrom starts from another table's definition, without what it has counted.
 func (d *definition) copyFrom(ctx context.Context, name ast.Name) error {
-	source, err := d.ex.Table(ctx, name, catalog.MaySelect)
+	source, err := d.ex.Outline(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (d *definition) copyFrom(ctx context.Context, name ast.Name) error {
 // copyColumns adds the columns of another table, and what else PostgreSQL's LIKE is to include. It returns the keys,
 // which are yet to be added.
 func (d *definition) copyColumns(ctx context.Context, like *ast.LikeTable) (keys []ast.Constraint, _ error) {
-	source, err := d.ex.Table(ctx, like.Source, catalog.MaySelect)
+	source, err := d.ex.Outline(ctx, like.Source)
 	if err != nil {
 		return nil, err
 	}

@@ -152,7 +152,7 @@ func (a *alteration) followInIndexes(from, to string) (err error) {
 // followInCatalog gives a column another name, or with none takes it out, in the grants and sequences of its relation.
 func followInCatalog(ex *run.Execution, id catalog.ID, from, to string) error {
 	o := ex.Txn.Catalog().Get(id)
-	if o == nil || !o.HasColumnGrants() && len(ex.Txn.Catalog().Owned(id)) == 0 {
+	if o == nil || !o.HasColumnGrants() && len(ex.Txn.Catalog().Owned(id))+len(ex.Txn.Catalog().Secured(id)) == 0 {
 		return nil
 	}
 	return ex.Txn.ChangeCatalog(catalog.RenameColumn{ID: id, From: from, To: to})

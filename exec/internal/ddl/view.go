@@ -39,6 +39,12 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 		return err
 	}
 	view, needs, properties := defined.View, defined.needs, map[string]string{}
+	if stmt.MustExist && old.View != nil {
+		view.Invoker, view.Barrier = old.View.Invoker, old.View.Barrier
+	}
+	if err := setViewOptions(view, stmt.Options); err != nil {
+		return err
+	}
 	for _, p := range stmt.Properties {
 		properties[p.Key] = p.Value
 	}

@@ -181,7 +181,7 @@ func (a *alteration) keepingViews(ctx context.Context, action ast.AlterAction, d
 			change.from, change.to = change.before[i], rename.To.Name
 		}
 	}
-	if err := do(); err != nil {
+	if err := keepingRules(ctx, a.ex, o.ID, do); err != nil {
 		return err
 	}
 	change.after = columnNames(a.m)
@@ -247,7 +247,7 @@ func Replacing(ctx context.Context, ex *run.Execution, tb *txn.Table, do func() 
 	if table.RulesOf(old).BindsDependents() {
 		readers = readersOf(ctx, ex, o)
 	}
-	if err := do(); err != nil {
+	if err := keepingRules(ctx, ex, o.ID, do); err != nil {
 		return err
 	}
 	change := columnChange{of: o.ID, before: columnNames(old), after: columnNames(tb.Snapshot().Metadata()), replaced: true}

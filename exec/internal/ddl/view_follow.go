@@ -111,7 +111,7 @@ func renameFollowed(ctx context.Context, ex *run.Execution, o *catalog.Object, c
 		return len(ex.Txn.Catalog().Readers(o.ID)) == 0 || !bindsViews(ctx, ex, o)
 	})
 	readers := readersOf(ctx, ex, moved...)
-	if err := ex.ChangeCatalog(change); err != nil {
+	if err := keepingRules(ctx, ex, o.ID, func() error { return ex.ChangeCatalog(change) }); err != nil {
 		return err
 	}
 	for _, r := range readers {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
@@ -54,7 +55,10 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 	}
 	scope := ins.scope(u.old.FieldColumns()).Join(bind.NewScope(bind.Relation{Name: []string{"excluded"}, Columns: ins.pipeline.Columns}, nil))
 	u.pairs = &plan.Join{Kind: ast.InnerJoin, Left: u.proposed, Right: u.old, On: u.sameKey(u.arbiters[0], u.old.FieldColumns())}
-	pairs := u.pairs
+	pairs, err := ins.target.Guard().Conflicting(ctx, u.pairs, read)
+	if err != nil {
+		return nil, err
+	}
 	if clause.Where != nil {
 		condition, err := ins.b.Condition(ctx, scope, clause.Where, "WHERE")
 		if err != nil {
@@ -67,9 +71,9 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 		return nil, err
 	}
 	u.moves = ins.changesKey(variant, u.old.FieldColumns())
-	var err error
 	u.updates, err = ins.target.Bind(ctx, write.Rows{
 		Input: pairs, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{u.old.File, u.old.Row, u.order},
+		Writes: resolve.Updates,
 	})
 	return u, err
 }

@@ -22,7 +22,10 @@ func Delete(ctx context.Context, r *resolve.Resolver, stmt *ast.Delete) (*run.Pl
 	}
 	read := e.target.BindRead(r)
 	old := read.Scan
-	m, err := e.matching(ctx, read, stmt.Using, stmt.Where)
+	m, err := e.matching(ctx, read, catalog.ForDelete, stmt.Using, stmt.Where)
+	if err == nil {
+		err = e.target.Guard().Selects(ctx, stmt.Returning != nil)
+	}
 	if err != nil {
 		return nil, err
 	}

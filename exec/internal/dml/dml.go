@@ -91,6 +91,7 @@ func (e *edit) scope(cols []*plan.Column) *bind.Scope {
 }
 
 func (e *edit) relation(cols []*plan.Column) bind.Relation {
+	cols = e.target.Guard().Shown(cols)
 	e.r.GuardColumns(e.target.Used(), cols)
 	return bind.Relation{Name: e.r.Qualifiers(e.target.Used(), e.name.Name), Columns: cols}
 }
@@ -116,7 +117,10 @@ func (e *edit) unqualified(name ast.Name) ast.Name {
 func (e *edit) bindReturning(ctx context.Context, items []ast.SelectItem, scope *bind.Scope, cols []*plan.Column) (err error) {
 	if len(items) > 0 {
 		e.returned = &plan.Values{Cols: cols}
-		e.returning, err = e.b.Select(ctx, plan.Pick(e.returned, cols...), scope, items)
+		var rows plan.Node
+		if rows, err = e.target.Guard().Masked(ctx, plan.Pick(e.returned, cols...)); err == nil {
+			e.returning, err = e.b.Select(ctx, rows, scope, items)
+		}
 	}
 	return err
 }
@@ -175,11 +179,14 @@ func (e *edit) plan(tag string, input plan.Node, do runFunc) *run.Plan {
 
 // matching binds the rows of the target that a WHERE picks, beside those of an optional FROM or USING. It returns the
 // scopes of both; each row of the target comes once.
-func (e *edit) matching(ctx context.Context, read *resolve.Read, from ast.TableExpr, where ast.Expr) (m match, err error) {
+func (e *edit) matching(ctx context.Context, read *resolve.Read, command catalog.Command, from ast.TableExpr, where ast.Expr) (m match, err error) {
 	source, target := read.Scan, e.relation(read.Scan.FieldColumns())
 	target.Node = source
 	target = e.r.WithSystemColumns(target, read)
-	m.rows, m.scope = target.Node, bind.NewScope(target, e.name.Alias)
+	if m.rows, err = e.target.Guard().Rows(ctx, target.Node, source.FieldColumns(), command, read); err != nil {
+		return m, err
+	}
+	m.scope = bind.NewScope(target, e.name.Alias)
 	if from != nil {
 		if m.from, m.other, err = e.b.From(ctx, from); err != nil {
 			return m, err

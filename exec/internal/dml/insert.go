@@ -65,7 +65,10 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	if err != nil {
 		return nil, err
 	}
-	rows.With = e.with
+	rows.With, rows.Writes = e.with, resolve.Inserts
+	if err := e.target.Guard().Selects(ctx, stmt.Returning != nil || stmt.OnConflict != nil && stmt.OnConflict.Columns != nil); err != nil {
+		return nil, err
+	}
 	if ins.pipeline, err = e.target.Bind(ctx, rows); err != nil {
 		return nil, err
 	}

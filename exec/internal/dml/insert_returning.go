@@ -36,6 +36,10 @@ func (ins *insert) bindReturning(ctx context.Context) (err error) {
 	relation := ins.relation(cols)
 	relation.Hidden = bind.OneHidden("xmax", use)
 	ins.returned = returned
+	if rows.Input, err = ins.target.Guard().Masked(ctx, returned); err != nil {
+		return err
+	}
+	rows.Outputs = plan.Keep(relation.Columns)
 	ins.returning, err = ins.b.Select(ctx, rows, bind.NewScope(relation, ins.name.Alias), ins.stmt.Returning)
 	return err
 }

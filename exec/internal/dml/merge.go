@@ -61,12 +61,19 @@ func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan
 	}
 	read, id := e.readTracked()
 	m.old = read.Scan
-	pairs, err := m.bindPairs(ctx, source)
+	target, err := e.target.Guard().Rows(ctx, m.old, m.old.FieldColumns(), catalog.ForSelect, read)
+	if err != nil {
+		return nil, err
+	}
+	pairs, err := m.bindPairs(ctx, source, target)
+	if err == nil {
+		pairs, err = m.guarded(ctx, pairs)
+	}
 	if err != nil {
 		return nil, err
 	}
 
-	rows := write.Rows{Input: pairs, ID: id, Carry: []*plan.Column{m.old.File, m.old.Row, m.clause}}
+	rows := write.Rows{Input: pairs, ID: id, Carry: []*plan.Column{m.old.File, m.old.Row, m.clause}, Writes: m.writes(ast.MergeInsert, ast.MergeUpdate)}
 	for i, clause := range stmt.Clauses {
 		if clause.Action != ast.MergeUpdate && clause.Action != ast.MergeInsert {
 			continue
@@ -108,13 +115,13 @@ func (m *merge) scopeFor(match ast.MergeMatch) *bind.Scope {
 }
 
 // bindPairs returns the pairs to which a clause with an effect applies.
-func (m *merge) bindPairs(ctx context.Context, source plan.Node) (_ plan.Node, err error) {
+func (m *merge) bindPairs(ctx context.Context, source, target plan.Node) (_ plan.Node, err error) {
 	if m.on, err = m.b.Condition(ctx, m.scopeFor(ast.Matched), m.stmt.On, "ON"); err != nil {
 		return nil, err
 	}
 	marker := plan.Computed("has_source", plan.Constant(types.BoolValue(true)))
 	m.hasSource = marker.Column
-	join := &plan.Join{Kind: ast.InnerJoin, Left: plan.Extend(source, marker), Right: m.old, On: m.on}
+	join := &plan.Join{Kind: ast.InnerJoin, Left: plan.Extend(source, marker), Right: target, On: m.on}
 	switch inserts, bySource := m.has(ast.NotMatched), m.has(ast.NotMatchedBySource); {
 	case inserts && bySource:
 		join.Kind = ast.FullJoin

@@ -25,7 +25,7 @@ func Truncate(ctx context.Context, ex *run.Execution, stmt *ast.Truncate) error 
 		}
 		target, err := write.NewTarget(ex, tb)
 		if err == nil {
-			err = cmp.Or(ex.Names.CheckChangeable(tb.ID), target.Snapshot.CheckRemovable())
+			err = cmp.Or(ex.Names.CheckChangeable(tb.ID), ex.Names.CheckTruncate(tb.Ref), target.Snapshot.CheckRemovable())
 		}
 		if err == nil {
 			err = target.Truncate(ctx)

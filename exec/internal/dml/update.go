@@ -24,7 +24,7 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 	}
 	read, id := e.readTracked()
 	old := read.Scan
-	m, err := e.matching(ctx, read, stmt.From, stmt.Where)
+	m, err := e.matching(ctx, read, catalog.ForUpdate, stmt.From, stmt.Where)
 	if err != nil {
 		return nil, err
 	}
@@ -33,6 +33,9 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 		return nil, err
 	}
 	rows := write.Rows{Input: m.rows, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{old.File, old.Row}}
+	if rows.Writes, err = resolve.Updates, e.target.Guard().Selects(ctx, stmt.Returning != nil); err != nil {
+		return nil, err
+	}
 	if stmt.Returning != nil {
 		rows.Carry = append(rows.Carry, m.otherColumns...)
 	}

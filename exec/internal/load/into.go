@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -87,7 +88,7 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	if c.target, err = write.Open(ctx, c.ex, c.stmt.Table, catalog.MayInsert); err != nil {
 		return 0, err
 	}
-	if err := c.ex.Names.CheckChangeable(c.target.Table.ID); err != nil {
+	if err := cmp.Or(c.ex.Names.CheckChangeable(c.target.Table.ID), c.ex.Names.CheckLoad(c.target.Table.Ref, "COPY INTO")); err != nil {
 		return 0, err
 	}
 	if err := c.expectColumns(); err != nil {
@@ -170,7 +171,7 @@ func (c *copyInto) chooseFiles(ctx context.Context) error {
 
 func (c *copyInto) listed(ctx context.Context) (files []file, err error) {
 	for _, name := range c.stmt.Files {
-		location, err := c.ex.Names.Locations.Resolve(objectstore.Join(c.stmt.Location, name))
+		location, err := c.ex.Names.ResolveFiles(objectstore.Join(c.stmt.Location, name))
 		if err != nil {
 			return nil, err
 		}

@@ -67,7 +67,7 @@ func exists(ctx context.Context, ex *run.Execution, location string) (_ *objects
 // listFiles returns the file at a location, or those below a folder, or those that a glob matches.
 // It does nothing for those that skip, which may be nil, is true for.
 func listFiles(ctx context.Context, ex *run.Execution, text string, skip func(objectstore.Object) bool) ([]file, error) {
-	location, err := ex.Names.Locations.Resolve(text)
+	location, err := ex.Names.ResolveFiles(text)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func listFolder(ctx context.Context, ex *run.Execution, folder, glob string, ski
 		} else if slices.ContainsFunc(parts, isHidden) {
 			continue
 		}
-		location, err := ex.Names.Locations.Resolve(object.Location) // it may be a link
+		location, err := ex.Names.ResolveFiles(object.Location) // it may be a link
 		if err != nil {
 			return nil, err
 		}

@@ -57,7 +57,7 @@ func CopyFrom(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom, client
 func newCopyIn(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom) (*copyIn, error) {
 	tb, err := ex.Table(ctx, stmt.Table, catalog.MayInsert)
 	if err == nil {
-		err = ex.Names.CheckChangeable(tb.ID)
+		err = cmp.Or(ex.Names.CheckChangeable(tb.ID), ex.Names.CheckLoad(tb.Ref, "COPY FROM"))
 	}
 	if err != nil {
 		return nil, err

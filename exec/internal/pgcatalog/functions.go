@@ -54,6 +54,7 @@ func init() {
 		"pg_get_serial_sequence":    serialSequence,
 		"pg_get_function_result":    ofFunction(func(f record) string { return builtinTypeName(oidOf(f["prorettype"].text)) }),
 		"pg_get_function_arguments": ofFunction(func(f record) string { return argumentTypes(f, ", ") }),
+		"row_security_active":       total(func(s *system, args []string) cell { return flag(s.ex.Names.IsRestricted(catalog.ID(regOID(args[0])))) }),
 		"pg_my_temp_schema":         total(tempSchema),
 		"pg_table_is_visible":       total(tableIsVisible),
 		"pg_type_is_visible": total(func(s *system, args []string) cell {

@@ -197,7 +197,7 @@ func derivedRows(s *extended) (rows []row, _ error) {
 // expectationRows has the counts in the histories of the tables that the user may read.
 func expectationRows(s *extended) (rows []row, _ error) {
 	for _, o := range s.derivedTables() {
-		if len(o.Derived.Expectations) == 0 || s.ex.Names.Authorize(o, catalog.MaySelect) != nil || !s.ex.Txn.WasCommitted(o.ID) {
+		if len(o.Derived.Expectations) == 0 || !s.ex.Names.MayRead(s.ex.TableOf(o).Ref) || !s.ex.Txn.WasCommitted(o.ID) {
 			continue
 		}
 		tb := s.ex.TableOf(o)

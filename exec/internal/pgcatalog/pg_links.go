@@ -65,6 +65,9 @@ func descriptions(r *relation) []row {
 }
 
 func partDescriptions(r *relation) (rows []row) {
+	for _, p := range r.policies() {
+		rows = append(rows, description(p.address(), p.Comment)...)
+	}
 	for _, c := range r.constraints() {
 		rows = append(rows, description(address{"pg_constraint", c.oid, 0}, c.Comment)...)
 	}
@@ -172,7 +175,7 @@ func dependencies(r *relation) []row {
 }
 
 func partDependencies(r *relation) []row {
-	rows := ofIdentities(dependencies)(r)
+	rows := append(ofIdentities(dependencies)(r), policyDependencies(r)...)
 	onColumns := func(from address, of *relation, names []string, kind string) {
 		if len(names) == 0 {
 			rows = append(rows, dependency(from, of.address(), kind))

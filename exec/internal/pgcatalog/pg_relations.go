@@ -85,6 +85,10 @@ func classCell(r *relation, name string) cell {
 		return flag(r.kind == "v" || r.kind == "m")
 	case "relhastriggers": // psql looks for foreign keys, from or to a table, only if this is set
 		return flag(slices.ContainsFunc(r.read().constraints, func(c *constraint) bool { return c.Kind != "" }))
+	case "relrowsecurity":
+		return flag(r.security().Enabled)
+	case "relforcerowsecurity":
+		return flag(r.security().Forced)
 	case "relispopulated":
 		return flag(r.kind != "m" || !r.object.Derived.Unpopulated)
 	case "relreplident":
@@ -186,7 +190,9 @@ func listingCell(r *relation, name string) cell {
 		return classCell(r, "relispopulated")
 	case "hasindexes":
 		return classCell(r, "relhasindex")
-	case "hasrules", "hastriggers", "rowsecurity":
+	case "rowsecurity":
+		return classCell(r, "relrowsecurity")
+	case "hasrules", "hastriggers":
 		return flag(false)
 	case "definition":
 		return r.viewDefinition()

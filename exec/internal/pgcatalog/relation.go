@@ -36,6 +36,7 @@ type tableLog struct {
 	metadata    *deltalog.Metadata
 	columns     []*column
 	constraints []*constraint
+	policies    []policy
 	sequences   []*relation // those of Delta's identities
 }
 
@@ -141,7 +142,7 @@ func (r *relation) rowType() oid {
 func (r *relation) skip(err error) {
 	switch ex := r.s.ex; {
 	case r.s.ctx.Err() != nil:
-	case ex.Secrecy.Hidden || r.object != nil && ex.Names.Authorize(r.object, catalog.MaySelect) != nil: // the error may quote a file
+	case ex.Secrecy.Hidden || r.object != nil && (ex.Names.Authorize(r.object, catalog.MaySelect) != nil || ex.Names.IsRestricted(r.object.ID)): // the error may quote a file
 		ex.Warn("the catalog shows %s incompletely", r.qualified())
 	default:
 		ex.Warn("the catalog shows %s incompletely: %v", r.qualified(), err)
@@ -182,6 +183,9 @@ func (r *relation) read() *tableLog {
 	}
 	r.readConstraints(allot)
 	r.readColumns(allot)
+	for _, p := range r.security().Policies {
+		r.log.policies = append(r.log.policies, policy{p, r, allot("policy", p.Name)})
+	}
 	return r.log
 }
 

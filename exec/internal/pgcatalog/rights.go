@@ -61,7 +61,9 @@ func roleRows(usersOnly bool) func(*system) []row {
 				return flag(s.roleOf(role).Login)
 			case "rolinherit":
 				return flag(true)
-			case "rolreplication", "rolbypassrls", "userepl", "usebypassrls":
+			case "rolbypassrls", "usebypassrls":
+				return flag(s.roleOf(role).BypassRLS)
+			case "rolreplication", "userepl":
 				return flag(false)
 			case "rolconfig", "useconfig":
 				return s.defaultsFor(role, catalog.Root)

@@ -50,7 +50,7 @@ func (r *relation) viewDefinition() cell {
 }
 
 func (r *relation) bindView(view *catalog.Object) (project *plan.Project, _ resolve.Result, _ error) {
-	result, err := resolve.Bind(&r.s.ex.Names, &bind.Params{}, &resolve.Custom{Now: r.s.ex.Txn.Started, System: r.s}, func(resolver *resolve.Resolver) error {
+	result, err := resolve.Bind(&r.s.ex.Names, &bind.Params{}, &resolve.Custom{Now: r.s.ex.Txn.Started, System: r.s, Describes: true}, func(resolver *resolve.Resolver) error {
 		node, err := resolver.View(r.s.ctx, view)
 		if barrier, ok := node.(*plan.Barrier); ok {
 			node = barrier.Input

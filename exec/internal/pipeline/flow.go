@@ -55,11 +55,13 @@ func (f *flow) run(ctx context.Context) error {
 func (f *flow) bind(ctx context.Context) error {
 	f.folders = folders{table: f.target.Snapshot, flow: f.name, round: f.progress.Round, known: f.last.Folders}
 	f.folders.serve(f.ex)
+	refresher := f.ex.Names
+	f.ex.Names.ActAs(f.view.Owner)
 	err := f.ex.Bind(ctx, run.ToRun, func(r *resolve.Resolver) (err error) {
 		f.Flow, err = r.Flow(ctx, f.view)
 		return err
 	})
-	if err != nil {
+	if f.ex.Names = refresher; err != nil {
 		return err
 	}
 	if f.ex.WantsSpark(f.Query) {

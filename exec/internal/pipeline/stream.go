@@ -39,6 +39,9 @@ func (f *flow) stream(ctx context.Context) error {
 		}
 		f.next.Plan += ";"
 	}
+	if f.next.Rules = f.Rules; f.hasRun && f.last.Rules != f.next.Rules {
+		return f.needsFull("the row security of a source has changed")
+	}
 	if f.hasRun && (f.last.Plan != f.next.Plan || f.Reworded && f.next.Plan != "") {
 		return f.needsFull("the groups of its query have changed").WithHint("CREATE OR REPLACE STREAMING TABLE reads all sources again.")
 	}

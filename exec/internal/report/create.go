@@ -24,7 +24,7 @@ func Create(ctx context.Context, ex *run.Execution, stmt *ast.ShowCreate) (*run.
 	if err != nil {
 		return nil, err
 	}
-	w := statementWriter{dialect: ex.Settings.SQLDialect()}
+	w := statementWriter{dialect: ex.Settings.SQLDialect(), names: &ex.Names, security: r.security()}
 	name := stmt.Table.Parts()
 	if r.object != nil {
 		name = ex.Txn.Catalog().Path(r.object.ID)
@@ -42,14 +42,17 @@ func Create(ctx context.Context, ex *run.Execution, stmt *ast.ShowCreate) (*run.
 			return nil, err
 		}
 	}
+	w.policies(name)
 	return textResult("createtab_stmt").AddText(strings.Join(w.lines, "\n")), nil
 }
 
 type statementWriter struct {
-	dialect ast.Dialect
-	lines   []string
-	rules   table.Rules
-	catalog *catalog.State
+	dialect  ast.Dialect
+	lines    []string
+	rules    table.Rules
+	catalog  *catalog.State
+	names    *resolve.Names
+	security *catalog.Security
 	// rule spells a column's stored expression.
 	rule func(table.Column) string
 }
@@ -80,7 +83,7 @@ func (w *statementWriter) view(r relation, name []string) {
 func (w *statementWriter) table(r relation, name []string) {
 	var columns []string
 	for _, c := range r.columns {
-		columns = append(columns, w.column(c))
+		columns = append(columns, w.column(c)+w.mask(c.Name))
 	}
 	w.line("CREATE TABLE %s (\n  %s)\nUSING delta", table.QuoteNames(name, "."), strings.Join(columns, ",\n  "))
 	w.tableClauses(r)
@@ -100,6 +103,9 @@ func (w *statementWriter) tableClauses(r relation) {
 	}
 	if !r.table.Managed && r.object != nil {
 		w.line("LOCATION %s", w.quote(r.table.Location))
+	}
+	if w.security.Filter != nil {
+		w.line("WITH ROW FILTER %s", filterText(w.names, w.security.Filter))
 	}
 	w.tail(m.Description, r.properties())
 }

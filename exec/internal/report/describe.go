@@ -42,7 +42,7 @@ func findRelation(ctx context.Context, ex *run.Execution, name ast.Name) (relati
 		}
 		return r, nil
 	}
-	tb, err := ex.Table(ctx, name, catalog.MaySelect)
+	tb, err := ex.Outline(ctx, name)
 	if err != nil {
 		return relation{}, err
 	}
@@ -144,7 +144,8 @@ func addDetails(ex *run.Execution, result *run.Result, r relation) error {
 	if r.table == nil {
 		return nil
 	}
-	if r.derived() != nil {
+	describeSecurity(ex, r, section, detail)
+	if r.derived() != nil && ex.Names.MayRead(r.table.Ref) { // it has counts of rows
 		section("Refresh Information")
 		if err := describeDerived(ex, r, detail); err != nil {
 			return err

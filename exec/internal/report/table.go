@@ -70,9 +70,15 @@ func Partitions(ctx context.Context, ex *run.Execution, stmt *ast.ShowPartitions
 
 // Detail is DESCRIBE DETAIL.
 func Detail(ctx context.Context, ex *run.Execution, stmt *ast.DescribeDetail) (*run.Result, error) {
-	tb, err := ex.Table(ctx, stmt.Table, catalog.MaySelect)
+	tb, err := ex.Outline(ctx, stmt.Table)
 	if err != nil {
 		return nil, err
+	}
+	figure := func(n int64) types.Value { // it would tell of hidden rows
+		if !ex.Names.MayRead(tb.Ref) {
+			return types.NullOf(types.Of(types.BigInt))
+		}
+		return types.BigIntValue(n)
 	}
 	s, m := tb.Snapshot(), tb.Snapshot().Metadata()
 	name, created := tb.Name, run.Instant(time.UnixMilli(m.CreatedTime))
@@ -95,8 +101,8 @@ func Detail(ctx context.Context, ex *run.Execution, stmt *ast.DescribeDetail) (*
 		{"lastModified", run.Instant(s.Timestamp())},
 		{"partitionColumns", run.TextArray(m.PartitionColumns)},
 		{"clusteringColumns", run.TextArray(s.ClusteringColumns())},
-		{"numFiles", types.BigIntValue(int64(s.NumFiles()))},
-		{"sizeInBytes", types.BigIntValue(s.SizeInBytes())},
+		{"numFiles", figure(int64(s.NumFiles()))},
+		{"sizeInBytes", figure(s.SizeInBytes())},
 		{"properties", run.TextMap(m.Configuration)},
 		{"minReaderVersion", types.IntValue(int32(s.Protocol().MinReaderVersion))},
 		{"minWriterVersion", types.IntValue(int32(s.Protocol().MinWriterVersion))},
@@ -121,7 +127,7 @@ func HistoryColumns() []*plan.Column {
 
 // History is DESCRIBE HISTORY.
 func History(ctx context.Context, ex *run.Execution, stmt *ast.DescribeHistory) (*run.Result, error) {
-	tb, err := ex.Table(ctx, stmt.Table, catalog.MaySelect)
+	tb, err := ex.Outline(ctx, stmt.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +142,9 @@ func History(ctx context.Context, ex *run.Execution, stmt *ast.DescribeHistory) 
 	history, err := tb.Log().History(ctx, limit)
 	for _, entry := range history {
 		info := entry.Info
+		if !ex.Names.MayRead(tb.Ref) { // the rest may quote or count hidden rows, or name those who have some
+			info = deltalog.CommitInfo{Operation: info.Operation}
+		}
 		var readVersion, blind types.Value
 		if info.ReadVersion != nil {
 			readVersion = types.BigIntValue(*info.ReadVersion)

@@ -11,6 +11,7 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
@@ -18,7 +19,7 @@ import (
 )
 
 // changes returns the rows of table_changes(name, from [, to]). The bounds are versions or times.
-func (r *Resolver) changes(_ context.Context, name string, bounds []plan.Expr) (plan.Node, error) {
+func (r *Resolver) changes(ctx context.Context, name string, bounds []plan.Expr) (plan.Node, error) {
 	r.opaque = "table_changes"
 	parsed, err := parser.ParseExpr(name, r.dialect())
 	ref, ok := parsed.(*ast.ColumnRef)
@@ -39,7 +40,13 @@ func (r *Resolver) changes(_ context.Context, name string, bounds []plan.Expr) (
 	if err != nil {
 		return nil, err
 	}
-	return plan.UnionAll(r.readChanges(t, answer.snapshot, answer.changes, true), r.readChanges(t, answer.snapshot, answer.changes, false)), nil
+	first := len(r.result.Reads)
+	rows := plan.UnionAll(r.readChanges(t, answer.snapshot, answer.changes, true), r.readChanges(t, answer.snapshot, answer.changes, false))
+	if t.Guard == nil {
+		return rows, nil
+	}
+	shown, err := t.Guard.relation(ctx, bind.Relation{Node: rows, Columns: rows.Columns()}, r.result.Reads[first:]...)
+	return plan.Pick(shown.Node, shown.Columns...), err
 }
 
 // readChanges scans the files that have the type of change as a column, or else the others. What is the same for a

@@ -61,6 +61,11 @@ func (r *Resolver) guard(c *plan.Column, lacking *need) {
 
 // noteRead is bind.Env.Read.
 func (r *Resolver) noteRead(c *plan.Column) {
+	for _, t := range r.result.Tables {
+		if t.Guard != nil {
+			t.Guard.noteRead(c)
+		}
+	}
 
 	if lacking := r.guarded[c]; lacking != nil {
 		r.result.needs = append(r.result.needs, *lacking)

@@ -25,6 +25,8 @@ type Dependencies struct {
 	Writes bool
 	// Hidden tells that it reaches a table or file which its user may not read.
 	Hidden bool
+	// Masks tells that a mask or a policy outside any barrier could fail on a value that the user may not read.
+	Masks bool
 	// Size estimates the plan's bytes, without those for the statement's own text.
 	Size int
 
@@ -32,6 +34,8 @@ type Dependencies struct {
 	needs   []need
 	secrets []secret
 	schema  string
+	// facts each report whether the user's restriction on a table, or the user's groups, are as they were.
+	facts []func(*Names) bool
 	// heldIn is the latest catalog in which Hold was true, if nothing else counts.
 	heldIn atomic.Pointer[catalog.State]
 }
@@ -48,6 +52,8 @@ type Table struct {
 	Exact bool
 	// Partial is the privileges that the user has on only some of its columns.
 	Partial catalog.Privileges
+	// Guard is nil unless row security applies to this use.
+	Guard *Guard
 	// InView is set if a view has named it.
 	InView bool
 }
@@ -133,7 +139,7 @@ func (d *Dependencies) Hold(n *Names) bool {
 		return false
 	}
 	// Where a path leads, and what a view hides from a session, is not the catalog's alone to say.
-	if len(d.secrets) == 0 && !slices.ContainsFunc(d.lookups, func(l lookup) bool { return l.err != nil || !l.ref.Managed }) {
+	if len(d.secrets)+len(d.facts) == 0 && !slices.ContainsFunc(d.lookups, func(l lookup) bool { return l.err != nil || !l.ref.Managed }) {
 		d.heldIn.Store(state)
 	}
 	return true
@@ -144,6 +150,11 @@ func (d *Dependencies) hold(n *Names) bool {
 		now := n.in(l.view).find(l.name)
 		// Each transaction has its own copy of a temporary object.
 		if now.ref != l.ref || (now.err == nil) != (l.err == nil) || now.object != l.object && !reflect.DeepEqual(now.object, l.object) {
+			return false
+		}
+	}
+	for _, holds := range d.facts {
+		if !holds(n) {
 			return false
 		}
 	}

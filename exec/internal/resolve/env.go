@@ -9,7 +9,7 @@ type Env struct{ bind.Env }
 func (n *Names) Env(params *bind.Params, custom *Custom) Env {
 	s := n.Settings
 	env := bind.Env{Dialect: s.Dialect, Zone: s.Zone, Params: params, User: s.User, SessionUser: s.SessionUser, Database: s.Catalog, Schema: n.currentSchema()}
-	env.Type = n.typeNamed
+	env.Type, env.Groups = n.typeNamed, n.groups
 	if custom != nil {
 		env.Now, env.Setting, env.Variable, env.System = custom.Now, custom.Setting, custom.Variable, custom.System
 	}

@@ -2,7 +2,10 @@ package resolve
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"deltad/catalog"
@@ -22,14 +25,28 @@ type Flow struct {
 	Streams map[plan.Node]ast.Stream
 	// Opaque names something that it reads and that has no log to tell its changes by, if there is any.
 	Opaque string
+	// Rules is a digest of the row security that applies to it, or empty.
+	Rules string
 	// Reads is what catalog.View.Reads should be.
 	Reads []catalog.ID
 }
 
 // Flow binds a flow, with its owner's rights.
 func (r *Resolver) Flow(ctx context.Context, flow *catalog.Object) (Flow, error) {
+
 	node, err := r.expand(ctx, flow)
-	return Flow{Query: node, Streams: r.streams, Opaque: r.opaque, Reads: r.namedIn(flow)}, err
+	bound := Flow{Query: node, Streams: r.streams, Opaque: r.opaque, Reads: r.namedIn(flow)}
+	if slices.ContainsFunc(r.result.Tables, func(t *Table) bool { return t.Guard != nil }) {
+		bound.Rules = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", r.ruled)))
+	}
+	return bound, err
+}
+
+// ActAs makes a role the user, as the owner of a derived table is whoever refreshes it. A name that is no role changes nothing.
+func (n *Names) ActAs(owner string) {
+	if role := n.Txn.Catalog().Role(owner); role != nil {
+		n.Settings.User, n.Settings.SessionUser, n.Login = owner, owner, Login{RoleID: role.ID}
+	}
 }
 
 // AllowStreams lets the user's own text be the query of a flow. It returns those that it comes to have.

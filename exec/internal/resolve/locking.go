@@ -39,6 +39,11 @@ func (r *Resolver) locks(query plan.Node, locks []bind.Lock) error {
 	locking, alone := &Locking{Query: query}, plan.StandsAlone(query)
 	for _, read := range reads {
 		t := read.Table
+		if narrow := r.onLock[read.Read]; narrow != nil {
+			if err := narrow(); err != nil {
+				return err
+			}
+		}
 		// A view may name a table by its path.
 		r.result.needs = append(r.result.needs, need{
 			object: r.root.Txn.Catalog().Get(t.ID), privileges: catalog.MayUpdate, what: "lock a table that has only a path",
@@ -92,6 +97,8 @@ func yieldsRowsOf(n plan.Node, scan *plan.Scan) bool {
 		return n == scan
 	case *plan.With:
 		return yieldsRowsOf(n.Input, scan)
+	case *plan.Barrier:
+		return n.OfTable && yieldsRowsOf(n.Input, scan)
 	case *plan.Project, *plan.Filter, *plan.Sort, *plan.Join:
 		return slices.ContainsFunc(plan.Inputs(n), func(input plan.Node) bool { return yieldsRowsOf(input, scan) })
 	}

@@ -28,6 +28,8 @@ type Names struct {
 	// IsSystem reports whether a name means a table or view of pg_catalog or information_schema.
 	IsSystem func(name ast.Name, path []string) bool
 
+	// Unrestricted lifts row security, for the actions of foreign keys.
+	Unrestricted bool
 	// view is the one whose text is being read, if any. It has its own catalog and search path, and its owner's rights.
 	view *catalog.Object
 	// ownRights keeps the user's rights in that view.

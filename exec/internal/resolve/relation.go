@@ -21,7 +21,7 @@ func (r *Resolver) Relation(ctx context.Context, name *ast.TableName) (bind.Rela
 	reads := len(r.result.Reads)
 	relation, err := r.relation(ctx, name)
 	if err == nil && name.Stream != nil {
-		if len(r.result.Reads) != reads+1 || next < len(r.result.Mentions) && r.result.Mentions[next].Of.Table == nil {
+		if len(r.result.Reads) <= reads || len(r.result.Reads) > reads+1 && r.result.Reads[reads].Table.Guard == nil || next < len(r.result.Mentions) && r.result.Mentions[next].Of.Table == nil {
 			return relation, sqlerr.Unsupported("a stream of %s, which is no Delta table,", name.Name)
 		} else if err = r.mayStream(); err == nil {
 			r.streams[r.result.Reads[reads].Scan] = *name.Stream
@@ -81,14 +81,17 @@ func (r *Resolver) relation(ctx context.Context, name *ast.TableName) (bind.Rela
 		}
 		read := r.Read(t, past)
 		read.Past = past
-		return relationOf(read.Scan, past, r.Qualifiers(t, name.Name)), nil
+		return t.Guard.relation(ctx, relationOf(read.Scan, past, r.Qualifiers(t, name.Name)), read)
 	}
 	if err := r.define(ctx, t); err != nil {
 		return bind.Relation{}, err
 	}
 	read := r.Read(t, t.Definition)
-	relation := r.withheld(r.WithSystemColumns(relationOf(read.Scan, t.Definition, r.Qualifiers(t, name.Name)), read), m.object, partial)
-	if !byPath {
+	relation, err := t.Guard.relation(ctx, r.WithSystemColumns(relationOf(read.Scan, t.Definition, r.Qualifiers(t, name.Name)), read), read)
+	if err != nil {
+		return relation, err
+	}
+	if relation = r.withheld(relation, m.object, partial); !byPath {
 		markOrigin(t.ID, relation.Columns)
 	}
 	return relation, nil

@@ -46,6 +46,11 @@ type binding struct {
 	// streams is nil unless a flow is bound, and opaque is Flow.Opaque.
 	streams map[plan.Node]ast.Stream
 	opaque  string
+	// rules are those of row security that are being bound, and ruled is Flow.Rules.
+	rules []*catalog.Rule
+	ruled []string
+	// onLock has what adds the policies for UPDATE to a scan whose rows turn out to be locked.
+	onLock map[*Read]func() error
 	// guarded has what it takes to read each of the columns that the user may not.
 	guarded                           map[*plan.Column]*need
 	systemColumns, wantsSystemColumns bool
@@ -58,6 +63,8 @@ type Custom struct {
 	Setting  func(name string) (string, bool)
 	Variable func(name string) (types.Value, bool)
 	System   System
+	// Describes tells that the plan will not run.
+	Describes bool
 	// Answers are those to the probes that the statement has asked for so far, in their order.
 	Answers []Answer
 }
@@ -92,6 +99,9 @@ func Bind(names *Names, params *bind.Params, custom *Custom, binder func(*Resolv
 func bindOnce(b *binding, binder func(*Resolver) error) (Result, error) {
 	b.result.Dependencies = &Dependencies{schema: b.root.currentSchema()}
 	err := binder(&Resolver{binding: b})
+	if err == nil {
+		err = b.checkGuarded()
+	}
 	if b.wantsSystemColumns && !b.systemColumns {
 		return bindOnce(&binding{root: b.root, params: b.params, custom: b.custom, systemColumns: true}, binder)
 	}
@@ -122,7 +132,8 @@ func (r *Resolver) needCustom() error {
 // Env returns what the statement's expressions are bound in.
 func (r *Resolver) Env() Env {
 	env := r.root.Env(r.params, r.custom)
-	env.NotGeneric = r.NeedCustomPlan
+	env.NotGeneric, env.Groups = r.NeedCustomPlan, r.groups
+
 	env.Type = func(name []string) (types.Type, *types.Domain, error) {
 		r.NeedCustomPlan()
 		if o, err := r.names().FindType(NameFrom(name...)); err == nil && r.view == nil && !slices.Contains(r.types, o.ID) {
@@ -224,7 +235,7 @@ func (r *Resolver) use(m meaning) (*Table, error) {
 	if r.result.Tables = append(r.result.Tables, t); t.InView {
 		r.reach(t.ID)
 	}
-	return t, nil
+	return t, r.restrict(t, m.object)
 }
 
 // bytesPerColumn is about what a plan holds for a column of a table.

@@ -12,7 +12,7 @@ import (
 func (n *Names) Actor() catalog.Actor {
 	state := n.Txn.Catalog()
 	switch {
-	case n.ownRights:
+	case n.ownRights, n.view != nil && n.view.View.Invoker:
 		return n.in(nil).Actor()
 	case n.view != nil && !n.Txn.IsTemporary(n.view) && state.Role(n.view.Owner) != nil:
 		return state.Actor(n.view.Owner)
@@ -137,6 +137,8 @@ func (n *Names) AuthorizeChange(change catalog.Change) error {
 			return err
 		}
 		return need(c.Parent, catalog.MayCreate|catalog.MayUse)
+	case catalog.SetSecurity:
+		return need(c.Table, catalog.Owns)
 	case catalog.SetRetention:
 		return need(c.ID, catalog.Owns)
 	case catalog.Undrop:
@@ -170,7 +172,7 @@ func (n *Names) AuthorizeChange(change catalog.Change) error {
 			return nil
 		}
 	case catalog.AlterRole:
-		if c.Name == n.User() && state.HasRole(c.Name, n.RoleID) && c.Login == nil && c.Admin == nil && c.CreateDB == nil && c.ValidUntil == nil && c.Join == nil && c.Leave == nil {
+		if c.Name == n.User() && state.HasRole(c.Name, n.RoleID) && c.Login == nil && c.Admin == nil && c.CreateDB == nil && c.BypassRLS == nil && c.ValidUntil == nil && c.Join == nil && c.Leave == nil {
 			return nil // one's own password
 		}
 	}

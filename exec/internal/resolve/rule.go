@@ -38,6 +38,7 @@ func (env Env) OwnBinder() *bind.Binder {
 
 func (env Env) forRule(dialect ast.Dialect, zone *time.Location) bind.Env {
 	env.Dialect, env.Zone, env.System, env.Variable, env.Params = dialect, zone, nil, nil, &bind.Params{}
+	env.Groups = nil
 	return env.Env
 }
 

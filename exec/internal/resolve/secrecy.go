@@ -18,12 +18,14 @@ type Secrecy struct {
 	Quotes bool
 }
 
-// MayRead reports whether the user may select from a table.
+// MayRead reports whether the user may select all that a table has.
 func (n *Names) MayRead(ref txn.Ref) bool { return !n.isSecret(ref.ID) }
 
 // isSecret reports whether the actor may not read a table or, given zero, what is outside the catalog.
 func (n *Names) isSecret(id catalog.ID) bool {
-	if n.Trusted && n.view == nil {
+	if n.IsRestricted(id) {
+		return true
+	} else if n.Trusted && n.view == nil {
 		return false
 	}
 	if o := n.Txn.Catalog().Get(id); o != nil {
@@ -55,6 +57,8 @@ func (s *Secrecy) Conceal(e *sqlerr.Error) *sqlerr.Error {
 	switch {
 	case s.Hidden && (e.IsFault() || e.Code == sqlerr.UndefinedFile):
 		return concealed(e, "could not read or write a file")
+	case e.Code == sqlerr.InsufficientPrivilege && e.Table != "": // that of row security
+		return e
 	case !s.Quotes, hasClass(e, "08", "0A", "21", "23", "25", "40", "53", "55", "57"): // these quote no input
 		return e
 	}
@@ -69,7 +73,7 @@ var plainMessages = map[sqlerr.Code]string{
 }
 
 func concealed(e *sqlerr.Error, message string) *sqlerr.Error {
-	return &sqlerr.Error{Code: e.Code, Message: message, Detail: "The whole error takes SELECT on every table that the statement reads."}
+	return &sqlerr.Error{Code: e.Code, Message: message, Detail: "The whole error takes SELECT on all the rows of every table that the statement reads."}
 }
 
 func hasClass(e *sqlerr.Error, classes ...string) bool {

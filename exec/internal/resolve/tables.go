@@ -62,13 +62,16 @@ func (n *Names) find(name ast.Name) (m meaning) {
 	return m
 }
 
-// FindTable returns a table on which the user has some privileges.
+// FindTable returns a table on which the user has some privileges. SELECT stands for all its rows and values here.
 func (n *Names) FindTable(name ast.Name, need catalog.Privileges) (txn.Ref, error) {
 	m := n.find(name)
 	if m.object != nil {
 		if err := n.Authorize(m.object, need); err != nil {
 			return txn.Ref{}, err
 		}
+	}
+	if m.err == nil && need&catalog.MaySelect != 0 {
+		m.err = n.CheckUnrestricted(m.ref, "read all of")
 	}
 	return m.ref, m.err
 }

@@ -36,7 +36,11 @@ func (r *Resolver) viewRelation(ctx context.Context, view *catalog.Object, name 
 func (r *Resolver) View(ctx context.Context, view *catalog.Object) (plan.Node, error) {
 	before := len(r.reached)
 	node, err := r.expand(ctx, view)
-	if !slices.ContainsFunc(r.reached[before:], func(id catalog.ID) bool { return r.isSecret(r.view, id) }) || r.root.Txn.IsTemporary(view) {
+	hides := slices.ContainsFunc(r.reached[before:], func(id catalog.ID) bool { return r.isSecret(r.view, id) })
+	if !hides || r.root.Txn.IsTemporary(view) || view.View.Invoker {
+		if view.View.Barrier && err == nil {
+			node = &plan.Barrier{Input: node}
+		}
 		return node, err
 	}
 	if err != nil {
@@ -148,6 +152,7 @@ type Mention struct {
 // Mentions returns where the text of a view names relations, or the error of binding it. It reads no rows.
 func (n *Names) Mentions(ctx context.Context, view *catalog.Object, custom *Custom) ([]Mention, error) {
 	var usage *bind.Usage
+	custom.Describes = true
 	result, err := Bind(n, &bind.Params{}, custom, func(r *Resolver) error {
 		usage = bind.NewUsage()
 		r.usage = usage

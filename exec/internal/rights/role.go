@@ -70,6 +70,7 @@ func CreateRole(_ context.Context, ex *run.Execution, stmt *ast.CreateRole) erro
 		return err
 	}
 	role.CreateDB, role.ValidUntil = stmt.CreateDB != nil && *stmt.CreateDB, *cmp.Or(until, &time.Time{})
+	role.BypassRLS = stmt.BypassRLS != nil && *stmt.BypassRLS
 	if verifier != nil {
 		role.Verifier = *verifier
 	}
@@ -93,6 +94,7 @@ func AlterRole(_ context.Context, ex *run.Execution, stmt *ast.AlterRole) error 
 	}
 	return ex.ChangeCatalog(catalog.AlterRole{
 		Name: nameOf(ex, stmt.Name), Login: stmt.Login, Admin: stmt.Admin, Verifier: verifier, CreateDB: stmt.CreateDB, ValidUntil: until,
+		BypassRLS: stmt.BypassRLS,
 	})
 }
 

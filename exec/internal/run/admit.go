@@ -49,6 +49,7 @@ func (ex *Execution) admit(ctx context.Context, deps *resolve.Dependencies, purp
 		}
 	}
 	ex.Secrecy.Hidden = ex.Secrecy.Hidden || deps.Hidden
+	ex.Secrecy.Quotes = ex.Secrecy.Quotes || deps.Masks && purpose != ToDescribe
 	for _, t := range deps.Tables {
 		if t.Definition == nil {
 			continue

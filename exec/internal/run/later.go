@@ -43,7 +43,7 @@ func (ex *Execution) Follow(ctx context.Context, write ast.Statement, rows bind.
 	values := ex.Settings.With(settings.TxnAppID, "", true).With(settings.TxnVersion, "", true).With(settings.AutoMerge, "false", true).
 		With(settings.Engine, settings.OwnEngine, true)
 	child := ex.ChildWith(ctx, bind.Params{}, values)
-	child.engine, child.Names.Trusted = ex.engine, true
+	child.engine, child.Names.Trusted, child.Names.Unrestricted = ex.engine, true, true
 	defer child.ReleaseFiles(ctx)
 	var p *Plan
 	err := child.Bind(ctx, ToRun, func(r *resolve.Resolver) (err error) {

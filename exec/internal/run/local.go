@@ -65,7 +65,13 @@ func (l local) Write(ctx context.Context, n plan.Node, layout Layout) (adds []*d
 			_ = os.RemoveAll(out.Dir) // the transaction's end tries again
 		}
 	}()
-	err = l.ex.Progress.Watch(func() string { return "writing files, " + humanize.IBytes(folderSize(out.Dir)) + " so far" }, func() (err error) {
+	hidden := l.ex.Secrecy.Hidden // the files may carry over rows that the user may not read
+	err = l.ex.Progress.Watch(func() string {
+		if hidden {
+			return "writing files"
+		}
+		return "writing files, " + humanize.IBytes(folderSize(out.Dir)) + " so far"
+	}, func() (err error) {
 		adds, err = l.copyInMemory(ctx, n, out, layout)
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -93,6 +94,7 @@ func (ex *Execution) Bind(ctx context.Context, purpose Purpose, binder func(*res
 		return err
 	}
 	custom := ex.custom()
+	custom.Describes = purpose == ToDescribe
 	for attempts := 0; attempts < maxBindings; {
 		params := bind.Params{Types: slices.Clone(ex.params.Types), Values: ex.params.Values}
 		result, failure := resolve.Bind(&ex.Names, &params, custom, binder)
@@ -150,4 +152,9 @@ func (ex *Execution) ViewColumns(ctx context.Context, view *catalog.Object) (col
 // Mentions is that of resolve.Names.
 func (ex *Execution) Mentions(ctx context.Context, view *catalog.Object) ([]resolve.Mention, error) {
 	return ex.Names.Mentions(ctx, view, ex.custom())
+}
+
+// DefineRule is that of resolve.Names.
+func (ex *Execution) DefineRule(ctx context.Context, of *catalog.Object, text string, dialect ast.Dialect, as *types.Type) (*catalog.Rule, *resolve.Dependencies, error) {
+	return ex.Names.DefineRule(ctx, ex.custom(), of, text, dialect, as)
 }

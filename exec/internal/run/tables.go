@@ -23,6 +23,16 @@ func (ex *Execution) Table(ctx context.Context, name ast.Name, need catalog.Priv
 	return tb, tb.Load(ctx)
 }
 
+// Outline is Table for a statement that takes SELECT, and shows nothing of the rows unless Names.MayRead allows that.
+func (ex *Execution) Outline(ctx context.Context, name ast.Name) (*txn.Table, error) {
+	if o, err := ex.Names.FindRelation(name); err == nil {
+		if err := ex.Names.Authorize(o, catalog.MaySelect); err != nil {
+			return nil, err
+		}
+	}
+	return ex.Table(ctx, name, 0)
+}
+
 // LockedTable is Table for one that nobody else writes through deltad until the transaction ends.
 // Call it before anything else is read, since the statement's view starts when the wait is over.
 func (ex *Execution) LockedTable(ctx context.Context, name ast.Name, need catalog.Privileges) (*txn.Table, error) {

@@ -13,6 +13,8 @@ type Binding struct {
 	Dialect                    ast.Dialect
 	Zone                       *time.Location
 	AutoMerge                  bool
+	// WholeRows tells that RowSecurity is off.
+	WholeRows bool
 	// DynamicOverwrite is OverwriteMode, and Idempotent tells that TxnAppID or TxnVersion is set.
 	DynamicOverwrite, Idempotent bool
 
@@ -24,7 +26,7 @@ func (v Values) Binding() Binding {
 	return Binding{
 		User: v.CurrentUser(), SessionUser: v.Get(User), Catalog: v.Get(Catalog), Dialect: v.SQLDialect(), Zone: v.Zone(), AutoMerge: v.Bool(AutoMerge),
 		DynamicOverwrite: v.Get(OverwriteMode) == "dynamic", Idempotent: v.Get(TxnAppID) != "" || v.Get(TxnVersion) != "",
-		searchPath: v.Get(SearchPath),
+		WholeRows: !v.Bool(RowSecurity), searchPath: v.Get(SearchPath),
 	}
 }
 

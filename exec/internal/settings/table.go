@@ -103,6 +103,7 @@ var (
 
 	CheckBodies = define("check_function_bodies", on, onOff, "Makes CREATE FUNCTION and CREATE PROCEDURE check a body that is a string.")
 
+	RowSecurity   = define("row_security", on, onOff, "With off, a statement fails if a policy, row filter or mask would apply to it.")
 	PlanCacheMode = define("plan_cache_mode", "auto", oneOf("auto", "force_generic_plan", ForceCustomPlan),
 		"With force_custom_plan, every statement is bound anew.")
 
@@ -135,7 +136,6 @@ var _ = []*Setting{
 	define("lc_collate", "C", nil, "Text sorts by its bytes."),
 	define("lc_ctype", "C.UTF-8", nil, "The character classes."),
 	define("lc_messages", "C", onlyDefault("c", "c.utf-8", "en_us.utf-8"), "Messages are in English."),
-	define("row_security", on, onOff, "There are no row policies to apply."),
 	define("escape_string_warning", on, onOff, "Backslashes are plain text, so none is warned of."),
 	define("xmloption", "content", oneOf("content", "document"), "There is no XML to read."),
 	define("default_tablespace", "", onlyDefault(""), "There are no tablespaces."),

@@ -12,7 +12,7 @@ import (
 func (p *pushdown) settle(b *plan.Barrier, condition plan.Expr) {
 	view, t := b.Input, translator{evaluate: p.evaluate}
 	harmless := admission{t, view.Columns()}.implied(condition, false)
-	if harmless != nil {
+	if harmless != nil && !b.OfTable {
 		harmless = admission{t, safeColumns(t, view)}.implied(harmless, false)
 	}
 	b.Settled = true

@@ -123,6 +123,19 @@ func (h hazards) fails(e plan.Expr) (found bool) {
 	return found
 }
 
+// MayQuote reports whether an expression could fail on the values of a row, and so quote them.
+func MayQuote(e plan.Expr) bool {
+	h := hazards{translator: translator{evaluate: func(plan.Expr) (types.Value, bool) { return types.Value{}, true }}}
+	quotes := false
+	plan.WalkAll(e, func(e plan.Expr) {
+		if _, isQuery := e.(*plan.Subquery); !isQuery && !isTotal(e) { // the error about several rows shows none
+			_, isConstant := h.constant(e)
+			quotes = quotes || !isConstant
+		}
+	})
+	return quotes
+}
+
 // totalFunctions have a result for all arguments, short of the limit on the size of a value.
 var totalFunctions = []string{
 	"||", "btrim", "coalesce", "concat", "count", "dense_rank", "length", "lower", "max", "md5", "min", "nullif", "rank",

@@ -26,6 +26,8 @@ type FlowProgress struct {
 	// Plan is a hash of what its rows, or for a stream its state tables, were computed by. Without one they cannot be built on.
 	Plan   string     `json:"plan,omitempty"`
 	Tables []Position `json:"tables,omitempty"`
+	// Rules, for a stream, is a hash of the row security under which it has read.
+	Rules string `json:"rules,omitempty"`
 	// Folders has the columns that its streams of files have come to know, by their locations.
 	Folders map[string]string `json:"folders,omitempty"`
 }

@@ -3,7 +3,6 @@ package upkeep
 import (
 	"context"
 
-	"deltad/catalog"
 	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
 )
@@ -11,7 +10,7 @@ import (
 // Analyze runs ANALYZE, which only checks its tables: every write keeps its statistics up to date.
 func Analyze(ctx context.Context, ex *run.Execution, stmt *ast.Analyze) error {
 	for _, name := range stmt.Tables {
-		if _, err := ex.Table(ctx, name, catalog.MaySelect); err != nil {
+		if _, err := ex.Outline(ctx, name); err != nil {
 			return err
 		}
 	}

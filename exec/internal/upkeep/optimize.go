@@ -33,6 +33,7 @@ func Optimize(ctx context.Context, r *resolve.Resolver, stmt *ast.Optimize) (*ru
 	if err != nil {
 		return nil, err
 	}
+	d.Guard().Upkeep()
 	d.LockRows(true)
 	bound := optimization{columns: d.NewColumns(), purge: stmt.Purge}
 	if bound.where, err = bindWhere(ctx, r, d, bound.columns, stmt); err != nil {

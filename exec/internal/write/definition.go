@@ -75,9 +75,17 @@ func resolveTarget(ctx context.Context, r *resolve.Resolver, name ast.Name, need
 	return d, d.load()
 }
 
-// hidesColumns reports whether the user may read only some columns.
+// hidesColumns reports whether the user may read only some columns or rows.
 func (d *Definition) hidesColumns() bool {
-	return d.used != nil && d.used.Partial&catalog.MaySelect != 0
+	return d.used != nil && d.used.Partial&catalog.MaySelect != 0 || d.Guard() != nil
+}
+
+// Guard returns the row security that applies to a plan's use of the table, or nil.
+func (d *Definition) Guard() *resolve.Guard {
+	if d.used == nil {
+		return nil
+	}
+	return d.used.Guard
 }
 
 // Used returns the table as a dependency of the plan.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"deltad/exec/internal/resolve"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -21,6 +22,8 @@ type Rows struct {
 	ID *plan.Column
 	// Only, if set, lists the columns that are new in rows that the table has already. The rest is not checked again.
 	Only []int
+	// Writes tells the table's policies which of them check the rows.
+	Writes []resolve.Write
 	// With, if set, defines the statement's CTEs around a plan. Rows that need identity values are stored through it.
 	With func(plan.Node) plan.Node
 }
@@ -101,6 +104,13 @@ func (d *Definition) Bind(ctx context.Context, rows Rows) (*Pipeline, error) {
 	failures, err := p.failures(ctx, cols, rows.Only)
 	if err != nil {
 		return nil, err
+	}
+	refused, err := d.Guard().Written(ctx, cols, rows.Writes)
+	if err != nil {
+		return nil, err
+	}
+	for i, v := range refused {
+		failures = slices.Insert(failures, i, failure{when: v.When, err: v.Error})
 	}
 	for _, f := range failures {
 		p.rules = append(p.rules, f.when)

@@ -71,6 +71,7 @@ type CreateTable struct {
 	NoData      bool
 	Like        Name // Spark's LIKE, without brackets
 	Clone       *Clone
+	Filter      *SetFilter
 	// Derived tells that it makes the table of a CreateDerived.
 	Derived bool
 	// Postgres tells that the statement is in that dialect, and has no clause or type that PostgreSQL lacks.
@@ -107,6 +108,7 @@ type ColumnDef struct {
 	// Text is Default or Generated as written.
 	Text     string
 	Identity *Identity
+	Mask     *SetFilter
 	// Like, if set, makes the entry stand for the columns of another table.
 	Like *LikeTable
 }
@@ -187,6 +189,8 @@ type CreateView struct {
 	Properties  []Option
 	Query       *Query
 	Text        string // the query as written
+	// Options are those of PostgreSQL's WITH (...).
+	Options []Option
 	// Spark tells that Text is in that dialect, whatever the session's.
 	Spark bool
 }

@@ -2,8 +2,8 @@ package ast
 
 // RoleOptions are what CREATE ROLE and ALTER ROLE say. What they leave out is nil.
 type RoleOptions struct {
-	Login, Admin, CreateDB *bool
-	ValidUntil             *string
+	Login, Admin, CreateDB, BypassRLS *bool
+	ValidUntil                        *string
 	// Password is empty for PASSWORD NULL.
 	Password *string
 }

@@ -16,7 +16,7 @@ var lackingFunctions = func() map[string]string {
 	}
 	for name := range strings.FieldsSeq(`aes_decrypt aes_encrypt bitmap_and_agg bitmap_bit_position bitmap_bucket_number bitmap_construct_agg
 		bitmap_count bitmap_or_agg collation count_min_sketch current_metastore current_version from_xml hll_sketch_agg
-		hll_sketch_estimate hll_union hll_union_agg input_file_block_length input_file_block_start is_account_group_member is_member
+		hll_sketch_estimate hll_union hll_union_agg input_file_block_length input_file_block_start
 		java_method randstr reflect schema_of_json_agg schema_of_variant_agg schema_of_xml secret sentences session_window shuffle
 		spark_partition_id time_diff time_trunc to_time to_xml try_aes_decrypt try_reflect try_to_time uniform xpath xpath_boolean
 		xpath_double xpath_float xpath_int xpath_long xpath_number xpath_short xpath_string`) {

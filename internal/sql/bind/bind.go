@@ -32,6 +32,8 @@ type Env struct {
 	User, SessionUser, Database, Schema string
 	Setting                             func(name string) (string, bool)
 	Params                              *Params
+	// Groups, if set, returns those that the user is in.
+	Groups func() []string
 	// Variable, if set, returns the value of a session variable.
 	Variable func(name string) (types.Value, bool)
 	// PostgresNames gives outputs PostgreSQL's names in either dialect, as views that were stored with them need.
@@ -145,7 +147,7 @@ func New(env Env) *Binder {
 	}
 	rules := &function.Env{
 		Rules: coerce.Rules{Dialect: env.Dialect, Zone: env.Zone, Now: env.Now, NotGeneric: env.NotGeneric, Catalog: env.System},
-		User:  env.User, SessionUser: env.SessionUser, Database: env.Database, Schema: env.Schema, Setting: env.Setting,
+		User:  env.User, SessionUser: env.SessionUser, Database: env.Database, Schema: env.Schema, Setting: env.Setting, Groups: env.Groups,
 	}
 	if env.Params != nil {
 		rules.Params = &env.Params.Types

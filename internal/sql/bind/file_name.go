@@ -41,7 +41,7 @@ func (s *site) fileName(e *ast.Call) (plan.Expr, error) {
 		}
 	}
 	if !plan.Expose(s.selection.input, sources[0], name) {
-		return nil, sqlerr.Unsupported("%s over groups, a WITH query or a view that hides its table", fileNameFunction).At(e.Position()).
+		return nil, sqlerr.Unsupported("%s over groups, a WITH query, row security or a view that hides its table", fileNameFunction).At(e.Position()).
 			WithHint("Call it in the query that reads the table.")
 	}
 	return s.ref(name, e.Pos), nil
@@ -58,8 +58,8 @@ func fileSources(n plan.Node) (sources []plan.Node) {
 		}
 	case *plan.With:
 		return fileSources(n.Input)
-	case *plan.CTERef:
-		return []plan.Node{&plan.Values{}} // it may have files, which Expose cannot reach
+	case *plan.CTERef, *plan.Barrier:
+		return []plan.Node{&plan.Values{}} // it may have files, which are out of reach
 	}
 	for _, input := range plan.Inputs(n) {
 		if sources = append(sources, fileSources(input)...); len(sources) > 1 {

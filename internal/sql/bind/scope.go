@@ -197,6 +197,7 @@ func (s *site) lookUp(e *ast.ColumnRef) (found plan.Expr, name string, fields as
 			found, err = s.selection.alias(e.Name[0])
 			return found, first, nil, err
 		case c != nil:
+			s.env.Usage.noteReference(e.Name[:len(e.Name)-len(fields)], c, level.scope)
 			return level.ref(c, e.Pos), c.Name, fields, nil
 		case qualified:
 			return nil, "", nil, s.unknownColumn(e.Name)

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 )
@@ -13,6 +15,23 @@ type Usage struct {
 	Stars map[*ast.Star][]string
 	// Keys has a column of each primary key that lets a GROUP BY leave other columns out.
 	Keys []*plan.Column
+	// References has each place where the text names a column.
+	References []Reference
+}
+
+// Reference is the name of a column, without those of its fields. Table is what its scope calls the table that has it.
+type Reference struct {
+	Name   ast.Name
+	Column *plan.Column
+	Table  string
+}
+
+func (u *Usage) noteReference(name ast.Name, c *plan.Column, scope *Scope) {
+	for i := 0; u != nil && i < len(scope.tables); i++ {
+		if t := scope.tables[i]; slices.Contains(t.columns, c) {
+			u.References = append(u.References, Reference{name, c, t.name()})
+		}
+	}
 }
 
 // NewUsage returns an empty one.

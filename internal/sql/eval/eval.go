@@ -128,6 +128,8 @@ func (ev *evaluator) node(n plan.Node) (relation, bool) {
 		return ev.project(n)
 	case *plan.Filter:
 		return ev.filter(n)
+	case *plan.Barrier: // each node is computed whole before the next
+		return ev.node(n.Input)
 	case *plan.Limit:
 		return ev.limit(n)
 	case *plan.Sort:

@@ -55,7 +55,7 @@ func catalogFunctions() []*entry {
 		asks("pg_relation_is_updatable", "regclass, bool -> int", "28 for a table, and 0 for a view, which cannot be written to."),
 		fn("pg_get_functiondef pg_get_function_sqlbody pg_get_partition_constraintdef", "oid -> text", "NULL", "", "NULL: there are no such objects."),
 		fn("pg_partition_root", "regclass -> regclass", "NULL", "", "NULL: a partition is not a table of its own."),
-		fn("row_security_active", "str -> bool", "CASE WHEN $1 IS NOT NULL THEN false END", "", "False: there are no row policies."),
+		asks("row_security_active", "regclass -> bool", "Whether policies, a row filter or masks apply to the user on a table."),
 		fn("pg_opclass_is_visible pg_opfamily_is_visible pg_operator_is_visible", "oid -> bool", "CASE WHEN $1 IS NOT NULL THEN true END", "",
 			"True: all are in pg_catalog."),
 		fn("pg_conversion_is_visible pg_statistics_obj_is_visible pg_ts_config_is_visible pg_ts_dict_is_visible pg_ts_parser_is_visible pg_ts_template_is_visible",

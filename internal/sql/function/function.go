@@ -28,6 +28,7 @@ type Env struct {
 	coerce.Rules
 	User, SessionUser, Database, Schema string
 	Setting                             func(name string) (string, bool)
+	Groups                              func() []string
 }
 
 // entry is one signature of a function. Several entries of one name are overloads: the one whose parameters the

@@ -2,6 +2,8 @@ package function
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"deltad/internal/sql/coerce"
@@ -24,6 +26,7 @@ func sessionFunctions() []*entry {
 		fn("statement_timestamp clock_timestamp", "-> timestamptz", "now()", "", "When the engine began the statement."),
 		fn("session_user", "-> text", "", "current_user()", "The user's name.").with(fact(func(e *Env) string { return cmp.Or(e.SessionUser, e.User) })),
 		fn("current_user user current_role", "-> text", "", "current_user()", "The same, or the role that SET ROLE has named.").with(fact(func(e *Env) string { return e.User })),
+		fn("is_account_group_member is_member", "text -> bool", "", "", "Whether the user is a role, or belongs to it.").with(isMember),
 		fn("current_catalog", "-> text", "", "current_catalog()", "The current catalog.").with(fact(func(e *Env) string { return e.Database })),
 		fn("current_database", "-> text", "", "current_catalog()", "The current catalog.").postgres().with(fact(func(e *Env) string { return e.Database })),
 		fn("current_database", "-> text", "", "current_schema()", "The current schema.").sparkOnly().with(fact(func(e *Env) string { return e.Schema })),
@@ -81,6 +84,25 @@ func fact(read func(*Env) string) rule {
 		c.yields(types.TextValue(read(c.env)))
 		return nil
 	}
+}
+
+// isMember also tries the name in lower case, as an unquoted one is stored.
+func isMember(c *call) error {
+	if c.env.Groups == nil {
+		return sqlerr.Unsupported("%s in a stored expression", c.Name)
+	}
+	groups := c.env.Groups()
+	if name, known := c.known(0); known {
+		c.Expr = plan.Constant(types.BoolValue(slices.Contains(groups, name.Text) || slices.Contains(groups, strings.ToLower(name.Text))))
+		return nil
+	}
+	var list []plan.Expr
+	for _, group := range groups {
+		list = append(list, plan.Constant(types.TextValue(group)))
+	}
+	lower, err := c.env.Call("lower", c.Args[0])
+	c.Expr = &plan.Or{Terms: []plan.Expr{&plan.InList{Operand: c.Args[0], List: list}, &plan.InList{Operand: lower, List: list}}}
+	return err
 }
 
 func setting(c *call) error {

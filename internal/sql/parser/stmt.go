@@ -24,7 +24,7 @@ var lackingStatements = []string{
 var lackingObjects = []string{
 	"access method", "aggregate", "bloomfilter index", "cast", "collation", "connection", "constraint trigger", "conversion",
 	"credential", "default privileges", "event trigger", "external location", "foreign", "function",
-	"group", "index", "language", "large object", "live", "location", "operator", "owned", "policy",
+	"group", "index", "language", "large object", "live", "location", "operator", "owned",
 	"procedure", "provider", "publication", "recipient", "recursive view", "role", "routine", "rule", "server",
 	"share", "statistics", "storage credential", "streaming", "subscription", "system", "tablespace", "text search",
 	"transform", "trigger", "unique index", "user mapping", "user", "variable", "volume", "widget",
@@ -110,6 +110,9 @@ func (p *parser) statement() ast.Statement {
 	case "comment":
 		if _, ok := routineKinds[p.ahead(2).key]; ok && p.accept("comment", "on") {
 			return p.commentRoutine()
+		}
+		if p.accept("comment", "on", "policy") {
+			return p.commentOnPolicy()
 		}
 		return p.comment()
 	case "show", "describe", "desc":

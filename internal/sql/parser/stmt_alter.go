@@ -32,6 +32,9 @@ func (p *parser) drop() ast.Statement {
 	if p.accept("token") {
 		return p.dropToken()
 	}
+	if p.accept("policy") {
+		return p.dropPolicy()
+	}
 	if p.accept("flow") {
 		return p.dropFlow()
 	}
@@ -85,9 +88,9 @@ func (p *parser) comment() *ast.Comment {
 var lackingAlterations = []string{
 	"add partition", "add if not exists partition", "attach partition",
 	"default collation", "detach partition", "disable", "drop foreign key", "drop if exists partition",
-	"drop partition", "drop row filter", "enable", "force", "inherit", "no", "owner to", "partition", "recover partitions",
+	"drop partition", "enable", "force", "inherit", "no", "owner to", "partition", "recover partitions",
 	"replace columns", "reset", "set access method", "set dbproperties",
-	"set fileformat", "set location", "set managed", "set owner to", "set properties", "set row filter",
+	"set fileformat", "set location", "set managed", "set owner to", "set properties",
 	"set serde", "set serdeproperties", "set tablespace", "set tags", "set (", "unset tags",
 }
 
@@ -107,6 +110,9 @@ func (p *parser) alter() ast.Statement {
 	}
 	if p.atRoutineKind() {
 		return p.alterRoutine()
+	}
+	if p.accept("policy") {
+		return p.alterPolicy()
 	}
 	kind := p.objectKind("ALTER")
 	ifExists := p.ifExists()
@@ -137,6 +143,10 @@ func (p *parser) alter() ast.Statement {
 		return &ast.SetLocation{Table: name, IfExists: ifExists, Location: p.str()}
 	case kind == ast.ViewObject && p.is("as"):
 		return p.viewQuery(&ast.CreateView{Name: name, OrReplace: true, MustExist: true})
+	case kind == ast.ViewObject && p.ahead(1).key == "(" && p.accept("set"):
+		return &ast.SetViewOptions{View: name, IfExists: ifExists, Options: p.viewOptions("true")}
+	case kind == ast.ViewObject && p.accept("reset"):
+		return &ast.SetViewOptions{View: name, IfExists: ifExists, Options: p.viewOptions("")}
 	case kind == ast.SequenceObject && !p.done():
 		if p.is("set", "logged") || p.is("set", "unlogged") {
 			p.next()
@@ -157,7 +167,7 @@ func (p *parser) alter() ast.Statement {
 	// Spark lists several columns after one verb, where PostgreSQL repeats the verb.
 	var more func(*ast.AlterTable)
 	p.commas(func() {
-		if more != nil && !p.isAny("add", "drop", "alter", "change", "rename", "set", "unset", "validate", "reset", "replica", "disable", "enable") {
+		if more != nil && !p.isAny("add", "drop", "alter", "change", "rename", "set", "unset", "validate", "reset", "replica", "disable", "enable", "force", "no") {
 			more(s)
 		} else {
 			more = p.alterAction(s)
@@ -168,6 +178,10 @@ func (p *parser) alter() ast.Statement {
 
 // alterAction reads one action. If it is about a column, the result reads the same action for another column.
 func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
+	if action := p.securityAction(); action != nil {
+		s.Actions = append(s.Actions, action)
+		return nil
+	}
 	action := p.tuning()
 	if action == nil && (p.is("disable", "trigger", "all") || p.is("enable", "trigger", "all")) {
 		action = &ast.SwitchTriggers{Off: p.is("disable")}
@@ -243,8 +257,7 @@ func (p *parser) tuning() ast.AlterAction {
 	first := p.peek()
 	switch {
 	case p.accept("set", "logged"), p.accept("set", "unlogged"), p.accept("set", "without", "cluster"), p.accept("set", "without", "oids"),
-		p.accept("set", "tablespace", "pg_default"), p.accept("disable", "trigger", "user"), p.accept("enable", "trigger", "user"),
-		p.accept("disable", "row", "level", "security"), p.accept("no", "force", "row", "level", "security"):
+		p.accept("set", "tablespace", "pg_default"), p.accept("disable", "trigger", "user"), p.accept("enable", "trigger", "user"):
 	case p.accept("cluster", "on"), p.accept("replica", "identity", "using", "index"), p.accept("replica", "identity"):
 		p.label()
 	case p.is("set", "("), p.is("reset", "("):
@@ -294,7 +307,10 @@ func (p *parser) addColumn(s *ast.AlterTable, ifNotExists bool) {
 	if placement := p.placement(); placement != nil {
 		add.Placement = *placement
 	}
-	s.Actions = append(s.Actions, add)
+	if s.Actions = append(s.Actions, add); add.Column.Mask != nil {
+		add.Column.Mask.Column = path
+		s.Actions = append(s.Actions, add.Column.Mask)
+	}
 }
 
 func (p *parser) dropColumn(s *ast.AlterTable, ifExists bool) {
@@ -313,6 +329,13 @@ func (p *parser) placement() *ast.Placement {
 
 func (p *parser) alterColumn(s *ast.AlterTable) {
 	c := &ast.AlterColumn{Column: p.name()}
+	if p.accept("set", "mask") {
+		s.Actions = append(s.Actions, p.mask(c.Column))
+		return
+	} else if p.accept("drop", "mask") {
+		s.Actions = append(s.Actions, &ast.SetFilter{Column: c.Column})
+		return
+	}
 	s.Actions = append(s.Actions, c)
 	if first := p.peek(); p.accept("set", "statistics") || p.accept("set", "storage") || p.accept("set", "compression") || p.is("set", "(") || p.is("reset", "(") {
 		for !p.done() && !p.is(",") {
@@ -321,7 +344,7 @@ func (p *parser) alterColumn(s *ast.AlterTable) {
 		s.Actions = append(s.Actions, &ast.Tuning{What: p.textFrom(first)})
 		return
 	}
-	p.refuse("ALTER COLUMN ... ", "drop mask", "set expression", "set mask", "set tags", "unset tags")
+	p.refuse("ALTER COLUMN ... ", "set expression", "set tags", "unset tags")
 	// Hive's form gives the column's new name, which is mostly the old one, and its type.
 	same := p.peek().isName() && strings.EqualFold(p.peek().text, c.Column.Last().Name)
 	if typeFollows := startsType(p.ahead(1)); same && typeFollows || !p.columnChange(c) {

@@ -74,8 +74,10 @@ func (p *parser) columnOption(c *ast.ColumnDef) bool {
 		p.generated(c)
 	case p.accept("collate"):
 		c.Collation = p.collation()
+	case c.Mask == nil && p.accept("mask"):
+		c.Mask = p.mask(ast.Name{c.Name})
 	default:
-		p.refuse("the column option ", "mask", "compression", "storage")
+		p.refuse("the column option ", "compression", "storage")
 		return false
 	}
 	return true

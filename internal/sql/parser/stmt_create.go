@@ -33,6 +33,9 @@ func (p *parser) create() ast.Statement {
 	if p.is("index") || p.is("unique", "index") {
 		return p.createIndex()
 	}
+	if p.accept("policy") {
+		return p.createPolicy()
+	}
 	if p.accept("token") {
 		return p.createToken()
 	}
@@ -253,12 +256,14 @@ func (p *parser) tableClause(s *ast.CreateTable) bool {
 		}
 	case p.ahead(1).key == "(" && p.accept("with"):
 		s.Storage = p.options()
+	case p.accept("with", "row", "filter"):
+		s.Filter = p.rowFilter()
 	case p.accept("without", "oids"):
 	case p.accept("on", "commit"):
 		s.OnCommit = p.onCommit()
 	default:
 		p.refuse("CREATE TABLE with ", "partition by", "partition of", "of", "inherits", "tablespace", "clustered by",
-			"skewed by", "stored as", "stored by", "row format", "with row filter", "default collation")
+			"skewed by", "stored as", "stored by", "row format", "default collation")
 		return false
 	}
 	return true
@@ -348,8 +353,10 @@ func (p *parser) createView(s *ast.CreateView) *ast.CreateView {
 			s.Comment = p.str()
 		case p.accept("tblproperties"):
 			s.Properties = append(s.Properties, p.options()...)
+		case p.ahead(1).key == "(" && p.accept("with"):
+			s.Options = p.viewOptions("true")
 		default:
-			p.refuse("CREATE VIEW ... ", "using", "with schema", "with metrics", "with (", "default collation")
+			p.refuse("CREATE VIEW ... ", "using", "with schema", "with metrics", "default collation")
 			return p.viewQuery(s)
 		}
 	}

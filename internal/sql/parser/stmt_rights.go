@@ -52,6 +52,8 @@ func (p *parser) roleOptions(inRoles *[]ast.Ident) (o ast.RoleOptions) {
 			o.Admin = new(key == "superuser")
 		case p.acceptAny("createdb", "nocreatedb"):
 			o.CreateDB = new(key == "createdb")
+		case p.acceptAny("bypassrls", "nobypassrls"):
+			o.BypassRLS = new(key == "bypassrls")
 		case p.accept("password", "null"):
 			o.Password = new("")
 		case p.accept("password"), p.accept("encrypted", "password"):
@@ -62,17 +64,17 @@ func (p *parser) roleOptions(inRoles *[]ast.Ident) (o ast.RoleOptions) {
 			o.Password = new(p.next().text)
 		case inRoles != nil && (p.accept("in", "role") || p.accept("in", "group")):
 			*inRoles = listOf(p, p.role)
-		case p.acceptAny("inherit", "nocreaterole", "noreplication", "nobypassrls"): // true of every role
+		case p.acceptAny("inherit", "nocreaterole", "noreplication"): // true of every role
 		case p.is("connection", "limit", "-") && p.ahead(3).text == "1": // no limit, as pgAdmin writes for every role
 			p.at += 4
 		case p.is("valid", "until") && p.ahead(2).kind == stringToken:
 			o.ValidUntil = new(p.ahead(2).text)
 			p.at += 3
 		default:
-			p.refuse("the role option ", "createrole", "noinherit", "replication", "bypassrls", "connection limit",
+			p.refuse("the role option ", "createrole", "noinherit", "replication", "connection limit",
 				"role", "admin", "user", "sysid", "unencrypted")
 			fail(p.pos(), sqlerr.New(sqlerr.SyntaxError, "syntax error in the options of a role").
-				WithHint("They are LOGIN, NOLOGIN, SUPERUSER, NOSUPERUSER, CREATEDB, NOCREATEDB, PASSWORD 'text', VALID UNTIL 'time' and IN ROLE name."))
+				WithHint("They are LOGIN, NOLOGIN, SUPERUSER, NOSUPERUSER, CREATEDB, NOCREATEDB, BYPASSRLS, NOBYPASSRLS, PASSWORD 'text', VALID UNTIL 'time' and IN ROLE name."))
 		}
 	}
 	return o

@@ -43,7 +43,7 @@ func (p *parser) createDomain() *ast.CreateDomain {
 	p.columnType()
 	s.Base, p.at = p.textFrom(first), start
 	s.Value = p.columnDef(s.Name.Last(), &s.Checks)
-	if v := s.Value; v.Identity != nil || v.Generated != nil || v.Comment != nil {
+	if v := s.Value; v.Identity != nil || v.Generated != nil || v.Comment != nil || v.Mask != nil {
 		fail(pos, sqlerr.New(sqlerr.SyntaxError, "a domain can have only a type, a default and constraints"))
 	}
 	return s

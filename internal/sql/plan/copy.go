@@ -207,7 +207,7 @@ func withInputs(n Node, other func(Node) Node) Node {
 	case *Limit:
 		return &Limit{Input: other(n.Input), Count: n.Count, Offset: n.Offset}
 	case *Barrier:
-		return &Barrier{Input: other(n.Input), MayFail: n.MayFail, Settled: n.Settled}
+		return &Barrier{Input: other(n.Input), MayFail: n.MayFail, OfTable: n.OfTable, Settled: n.Settled}
 	case *Sort:
 		return &Sort{Input: other(n.Input), Keys: n.Keys}
 	case *Aggregate:

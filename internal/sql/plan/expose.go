@@ -3,7 +3,7 @@ package plan
 import "slices"
 
 // Expose makes a plan also yield a column of a node in it, and reports whether it can: groups, set operations, WITH
-// queries and barriers do not let one through.
+// queries and the barriers of views do not let one through.
 func Expose(n, source Node, c *Column) bool {
 	if n == source {
 		return true
@@ -17,6 +17,8 @@ func Expose(n, source Node, c *Column) bool {
 			n.Outputs = append(slices.Clip(n.Outputs), Output{Column: c})
 		}
 		return true
+	case *Barrier:
+		return n.OfTable && Expose(n.Input, source, c)
 	case *With:
 		return Expose(n.Input, source, c)
 	case *Filter, *Sort, *Limit, *Window, *Unnest, *Join:
