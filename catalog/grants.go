@@ -203,6 +203,8 @@ type DefaultGrant struct {
 	Creator string `json:"creator"`
 	Kind    Kind   `json:"kind"`
 	Entry
+	// Closed, for Public on the routines of a catalog, takes from them the right that they start with.
+	Closed bool `json:"closed,omitempty"`
 }
 
 // SetDefaultGrant adds to the DefaultGrants of a catalog or schema, or takes from them. Only Options are then taken if it has some.
@@ -226,7 +228,7 @@ func (c SetDefaultGrant) apply(s *State) error {
 	o.DefaultGrants = slices.Clone(o.DefaultGrants)
 	i := slices.IndexFunc(o.DefaultGrants, func(d DefaultGrant) bool { return d.Creator == c.Creator && d.Kind == c.Kind && d.Role == c.Role })
 	if i < 0 {
-		i, o.DefaultGrants = len(o.DefaultGrants), append(o.DefaultGrants, DefaultGrant{c.Creator, c.Kind, Entry{Role: c.Role}})
+		i, o.DefaultGrants = len(o.DefaultGrants), append(o.DefaultGrants, DefaultGrant{Creator: c.Creator, Kind: c.Kind, Entry: Entry{Role: c.Role}})
 	}
 	switch d := &o.DefaultGrants[i]; {
 	case !c.Revoke:
@@ -236,7 +238,8 @@ func (c SetDefaultGrant) apply(s *State) error {
 	default:
 		d.Privileges, d.Options = d.Privileges&^c.Privileges, d.Options&^c.Privileges
 	}
-	o.DefaultGrants = slices.DeleteFunc(o.DefaultGrants, func(d DefaultGrant) bool { return d.Privileges == 0 })
+	o.DefaultGrants[i].Closed = c.Revoke && c.Options == 0 && c.Role == Public && c.Kind == KindRoutine && o.Kind == KindCatalog
+	o.DefaultGrants = slices.DeleteFunc(o.DefaultGrants, func(d DefaultGrant) bool { return d.Privileges == 0 && !d.Closed })
 	s.put(&o)
 	return nil
 }
@@ -250,6 +253,9 @@ func (s *State) DefaultGrantsOn(o *Object) (grants []Grant) {
 	for holder := s.Get(o.Parent); holder != nil; holder = s.Get(holder.Parent) {
 		for _, d := range holder.DefaultGrants {
 			if d.Creator != o.Owner || d.Kind != kind {
+				continue
+			} else if d.Closed {
+				grants = slices.Insert(grants, 0, Grant{ID: o.ID, Role: Public, Privileges: MayUse, Revoke: true})
 				continue
 			}
 			if grants = append(grants, Grant{ID: o.ID, Role: d.Role, Privileges: d.Privileges & o.Grantable()}); d.Options != 0 {

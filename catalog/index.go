@@ -46,6 +46,8 @@ type IndexExpr struct {
 	// Zone is that of its constant instants, where they need one and it is not UTC.
 	Zone  string   `json:"zone,omitempty"`
 	Reads []string `json:"reads,omitempty"`
+	// Routines are the users' functions that it calls.
+	Routines []ID `json:"routines,omitempty"`
 }
 
 // Leading returns the columns that come before the first expression.
@@ -92,6 +94,14 @@ func (f IndexForm) Reads() (columns []string) {
 		columns = append(columns, e.Reads...)
 	}
 	return columns
+}
+
+// Routines returns the users' functions that the expressions call.
+func (f IndexForm) Routines() (ids []ID) {
+	for _, e := range f.Exprs() {
+		ids = append(ids, e.Routines...)
+	}
+	return ids
 }
 
 // Needs returns the columns without which the index cannot be.

@@ -30,6 +30,9 @@ type Routine struct {
 	Catalog    string   `json:"catalog"`
 	SearchPath []string `json:"searchPath,omitempty"`
 
+	// Reads lists the tables and views that such a body names, if it is one query.
+	Reads []ID `json:"reads,omitempty"`
+
 	// Volatility is pg_proc's letter: i, s or v.
 	Volatility string `json:"volatility"`
 	Strict     bool   `json:"strict,omitempty"`
@@ -44,6 +47,9 @@ type Routine struct {
 	Cost      float64 `json:"cost,omitempty"`
 	Rows      float64 `json:"rows,omitempty"`
 }
+
+// SpellingSetting stands in a dump for Routine.Databricks, which PostgreSQL's spelling has no words for. Its value is the dialect.
+const SpellingSetting = "deltad.databricks_routine"
 
 // Language is that of a routine's body.
 type Language string

@@ -65,6 +65,9 @@ func drop(ctx context.Context, ex *run.Execution, cascade bool, objects ...*cata
 }
 
 func freeFromDependents(ctx context.Context, ex *run.Execution, needed *catalog.Object, cascade bool) error {
+	if err := freeFromIndexes(ex, needed, cascade); err != nil {
+		return err
+	}
 	for _, o := range ex.Txn.Catalog().Dependents(needed.ID) {
 		var err error
 		switch o = ex.Txn.Catalog().Get(o.ID); {
@@ -88,7 +91,9 @@ func freeFromDependents(ctx context.Context, ex *run.Execution, needed *catalog.
 
 // called is an object's kind and name, or those of the table that it is a part of.
 func called(ex *run.Execution, o *catalog.Object) string {
-	o = ex.Txn.Catalog().Whole(o)
+	if o = ex.Txn.Catalog().Whole(o); o.Routine != nil {
+		return o.Noun() + " " + ex.Names.Signature(o.Name, o.Routine)
+	}
 	return o.Noun() + " " + o.Name
 }
 
@@ -145,7 +150,7 @@ func alterDependent(ctx context.Context, ex *run.Execution, o *catalog.Object) (
 func (a *alteration) doWithout(ctx context.Context, needed *catalog.Object) error {
 	var constraints []string
 	for _, key := range a.target.Keys {
-		if key.Refers() && key.Parent == needed.ID {
+		if key.Refers() && key.Parent == needed.ID || slices.Contains(key.Shape().Routines(), needed.ID) {
 			constraints = append(constraints, key.Name)
 		}
 	}

@@ -31,7 +31,7 @@ func CreateDomain(ctx context.Context, ex *run.Execution, stmt *ast.CreateDomain
 	} else if base.Holds(types.Type.IsEnum) {
 		return sqlerr.Unsupported("a domain over an array of an enum")
 	}
-	d := domain{ex, stmt.Name.Last().Name, table.PostgresRules.Settle(base), t}
+	d := domain{ex, stmt.Name.Last().Name, table.PostgresRules.Settle(base), t, new([]catalog.ID)}
 	if value.Default != nil {
 		if err := d.setDefault(ctx, value.Default, value.Text); err != nil {
 			return err
@@ -42,7 +42,7 @@ func CreateDomain(ctx context.Context, ex *run.Execution, stmt *ast.CreateDomain
 			return err
 		}
 	}
-	return createType(ex, stmt.Name, t)
+	return createType(ex, stmt.Name, t, *d.calls...)
 }
 
 // domain is one that is being defined.
@@ -51,10 +51,16 @@ type domain struct {
 	name string
 	base types.Type
 	*catalog.Type
+	// calls collects the functions that its rules call.
+	calls *[]catalog.ID
+}
+
+func (d domain) binder() *bind.Binder {
+	return d.ex.Env().Calling(noteCalls(d.ex, d.calls, "")).RuleBinder(ast.Postgres)
 }
 
 func (d domain) setDefault(ctx context.Context, e ast.Expr, text string) error {
-	b := d.ex.Env().RuleBinder(ast.Postgres)
+	b := d.binder()
 	bound, err := b.Expr(ctx, nil, e, "DEFAULT expressions")
 	if err == nil {
 		bound, err = b.Assign(bound, d.base, d.name)
@@ -80,7 +86,7 @@ func (d domain) addCheck(ctx context.Context, c ast.Constraint) (name string, er
 	}
 	d.Checks = append(d.Checks, catalog.DomainCheck{Name: name, Condition: c.Text, NotValid: c.NotValid})
 	rule := &types.Domain{Checks: []types.DomainCheck{{Name: name, Condition: c.Text}}}
-	_, err = d.ex.Env().RuleBinder(ast.Postgres).DomainViolations(ctx, rule, &plan.Column{Type: d.base})
+	_, err = d.binder().DomainViolations(ctx, rule, &plan.Column{Type: d.base})
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
 		e.Position = c.Check.Position()
 	}
@@ -96,12 +102,15 @@ func AlterDomain(ctx context.Context, ex *run.Execution, stmt *ast.AlterDomain) 
 	if err != nil {
 		return err
 	}
-	d := domain{ex: ex, name: o.Name, Type: new(*o.Type)}
+	d := domain{ex: ex, name: o.Name, Type: new(*o.Type), calls: new(slices.Clone(o.Needs))}
 	d.Checks = slices.Clone(d.Checks)
 	if d.base, _, err = resolve.TypeOf(ex.Txn.Catalog(), o); err != nil {
 		return err
 	}
 	validate, err := d.do(ctx, stmt.Action)
+	if err == nil && len(*d.calls) > len(o.Needs) {
+		err = ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: o.ID, Needs: *d.calls})
+	}
 	if err != nil {
 		return err
 	}

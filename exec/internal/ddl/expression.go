@@ -79,6 +79,10 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, text, what strin
 		}
 		return t, domain, err
 	}
+	called := noteCalls(d.ex, &s.Types, map[purpose]string{asGeneration: what}[use])
+	if env = env.Calling(called); d.restating {
+		env = env.CallingOnly(table.Needs(d.target.Snapshot.Metadata()), called)
+	}
 	rule, err := env.ReadRule(e, d.rules())
 	if err != nil {
 		return stored{}, err
@@ -91,7 +95,7 @@ func (d *definition) translate(ctx context.Context, e ast.Expr, text, what strin
 	if plan.HasSubquery(bound) {
 		return stored{}, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in %s", what).At(e.Position())
 	}
-	if !isDefault && plan.Volatile(bound) {
+	if !isDefault && plan.Holds(bound, func(e plan.Expr) bool { c, ok := e.(*plan.Call); return ok && c.Volatile && c.Routine == 0 }) {
 		return stored{}, sqlerr.New(sqlerr.InvalidObjectDefinition, "[DELTA_NON_DETERMINISTIC_EXPRESSION] %s must give the same value every time", what).At(e.Position())
 	}
 	assigned, err := b.Assign(bound, as, what)
@@ -210,7 +214,8 @@ func (d *definition) setDrawingDefault(ctx context.Context, field *deltalog.Fiel
 	if err != nil || ids == nil {
 		return err
 	}
-	t, b := table.TypeOf(*field), d.env().OwnBinder()
+	var calls []catalog.ID
+	t, b := table.TypeOf(*field), d.env().Calling(noteCalls(d.ex, &calls, "")).OwnBinder()
 	if call, ok := e.(*ast.Call); ok && strings.EqualFold(call.Name.Last().Name, "nextval") && t.IsInteger() {
 		table.SetDefault(field, table.Written{})
 		table.SetNumbering(field, &table.Numbering{Sequence: ids[0]})
@@ -220,6 +225,6 @@ func (d *definition) setDrawingDefault(ctx context.Context, field *deltalog.Fiel
 	if err == nil {
 		_, err = b.Assign(bound, t, field.Name)
 	}
-	table.SetDefault(field, table.Written{Postgres: spell(e, text), Sequences: ids})
+	table.SetDefault(field, table.Written{Postgres: spell(e, text), Sequences: ids, Types: calls})
 	return err
 }

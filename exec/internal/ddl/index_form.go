@@ -88,13 +88,15 @@ func (r formReader) expr(ctx context.Context, e ast.Expr, text string, predicate
 	env := r.ex.Env()
 	stored := &catalog.IndexExpr{Spark: env.Dialect == ast.Spark}
 	scope := bind.NewScope(bind.Relation{Name: []string{r.stmt.Table.Last().Name}, Columns: table.PlanColumns(r.m)}, nil)
-	bound, zone, err := env.NewIndexExpr(ctx, e, scope, predicate)
+	bound, zone, err := env.Calling(noteCalls(r.ex, &stored.Routines, "an index")).NewIndexExpr(ctx, e, scope, predicate)
 	switch {
 	case !r.stmt.Unique && sqlerr.Is(err, sqlerr.UndefinedFunction):
 		// Nothing evaluates such an index, and PostgreSQL's schemas have them on functions that only it has.
 		r.ex.Notice("the index is kept, though %v", err)
 	case err != nil:
 		return nil, err
+	case r.stmt.Unique && plan.Holds(bound, isLeftToServer):
+		return nil, sqlerr.Unsupported("a unique index on a function that is more than one SQL expression").At(e.Position())
 	case r.stmt.Unique && !hasEquality(bound):
 		return nil, sqlerr.New(sqlerr.UndefinedObject, "data type %s has no default operator class for access method %q", bound.Type().Name(), table.DefaultMethod)
 	}

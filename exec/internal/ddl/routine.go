@@ -11,6 +11,7 @@ import (
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/settings"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
 	"deltad/internal/sqlerr"
 )
 
@@ -26,6 +27,9 @@ func CreateRoutine(ctx context.Context, ex *run.Execution, stmt *ast.CreateRouti
 	schema, err := schemaFor(ex, stmt.Name, stmt.Temporary)
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(stmt.Settings, func(s ast.RoutineSet) bool { return s.Name == catalog.SpellingSetting }) {
+		return createDumped(ctx, ex, *stmt, schema)
 	}
 	o, err := newObject(ex, catalog.KindRoutine, schema.ID, stmt.Name.Last())
 	if err != nil {
@@ -53,6 +57,26 @@ func CreateRoutine(ctx context.Context, ex *run.Execution, stmt *ast.CreateRouti
 		return err
 	}
 	return checkBody(ctx, ex, ex.Txn.Catalog().Get(o.ID))
+}
+
+// createDumped makes a routine of Databricks' spelling again, from what a dump has of it.
+func createDumped(ctx context.Context, ex *run.Execution, stmt ast.CreateRoutine, schema *catalog.Object) (err error) {
+	values := ex.Settings
+	for _, s := range stmt.Settings {
+		if s.Name == catalog.SpellingSetting {
+			s.Name = settings.Dialect.Name
+		}
+		if values, _, err = values.SetNamed(s.Name, s.Values, true); err != nil {
+			return err
+		}
+	}
+	stmt.Name, stmt.Settings, stmt.Databricks = append(ex.Names.NameOf(schema), stmt.Name.Last()), nil, true
+	if stmt.Definer = cmp.Or(stmt.Definer, new(false)); stmt.Form == ast.StringBody && stmt.Language != nil && *stmt.Language == "sql" {
+		stmt.Form = map[ast.ObjectKind]ast.BodyForm{ast.FunctionObject: ast.ReturnBody, ast.ProcedureObject: ast.ScriptBody}[stmt.Kind]
+	}
+	child := ex.ChildWith(ctx, bind.Params{}, values)
+	defer child.Close(ctx)
+	return CreateRoutine(ctx, child, &stmt)
 }
 
 // rival returns the routine that keeps another from having a name in a schema, or nil.
@@ -226,18 +250,21 @@ func replaceRoutine(ctx context.Context, ex *run.Execution, old, next *catalog.O
 	if next.Routine.Databricks {
 		change.Comment = &next.Comment
 	}
-	if err := alterRoutine(ex, old, change); err != nil {
+	if err := ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: old.ID, Needs: next.Needs}); err != nil {
 		return 0, err
 	}
-	return old.ID, ex.Txn.ChangeCatalog(catalog.SetNeeds{ID: old.ID, Needs: next.Needs})
+	return old.ID, alterRoutine(ctx, ex, old, change)
 }
 
 // alterRoutine gives a routine another definition. Nobody may borrow rights beyond their own that way.
-func alterRoutine(ex *run.Execution, old *catalog.Object, change catalog.Alter) error {
+func alterRoutine(ctx context.Context, ex *run.Execution, old *catalog.Object, change catalog.Alter) error {
 	if !ex.Txn.IsTemporary(old) && !ex.Names.Actor().StandsFor(old.Owner) {
 		change.Owner = new(ex.Names.Owner())
 	}
-	return ex.ChangeCatalog(change)
+	if err := ex.ChangeCatalog(change); err != nil {
+		return err
+	}
+	return restateCallers(ctx, ex, old, change.Routine)
 }
 
 // checkReplacement refuses what would break the callers of a routine.
@@ -311,7 +338,7 @@ func AlterRoutine(ctx context.Context, ex *run.Execution, stmt *ast.AlterRoutine
 			return err
 		}
 		next.Definer = next.Definer && !ex.Txn.IsTemporary(o)
-		return alterRoutine(ex, o, catalog.Alter{ID: o.ID, Routine: &next})
+		return alterRoutine(ctx, ex, o, catalog.Alter{ID: o.ID, Routine: &next})
 	}
 	if other := rival(ex, change.Parent, change.Name, o.Routine); err == nil && other != nil && (other != o || stmt.Schema == nil) {
 		err = sqlerr.New(sqlerr.DuplicateFunction, "function %s already exists in schema %q",
@@ -320,5 +347,5 @@ func AlterRoutine(ctx context.Context, ex *run.Execution, stmt *ast.AlterRoutine
 	if err != nil {
 		return err
 	}
-	return ex.ChangeCatalog(change)
+	return renameRoutine(ctx, ex, o, change)
 }

@@ -139,6 +139,9 @@ func (c typeChange) renamed(text string, means func(name []string) bool) (string
 	if c.rename == nil || text == "" {
 		return text, nil
 	}
+	if c.of.Routine != nil {
+		return parser.RenameCalls(text, ast.Postgres, c.rename)
+	}
 	return parser.RenameTypes(text, func(name []string) []string {
 		if !means(name) {
 			return nil

@@ -33,7 +33,7 @@ func checkLabel(others []string, label string) error {
 	return nil
 }
 
-func createType(ex *run.Execution, name ast.Name, t *catalog.Type) error {
+func createType(ex *run.Execution, name ast.Name, t *catalog.Type, needs ...catalog.ID) error {
 	schema, err := schemaFor(ex, name, false)
 	if err != nil {
 		return err
@@ -44,8 +44,8 @@ func createType(ex *run.Execution, name ast.Name, t *catalog.Type) error {
 		return sqlerr.New(sqlerr.DuplicateObject, "type %q already exists", name.Last().Name)
 	}
 	o, err := newObject(ex, catalog.KindType, schema.ID, name.Last())
-	if o.Type = t; t.Over != catalog.Root {
-		o.Needs = []catalog.ID{t.Over}
+	if o.Type, o.Needs = t, needs; t.Over != catalog.Root {
+		o.Needs = append(o.Needs, t.Over)
 	}
 	if err != nil {
 		return err

@@ -109,7 +109,7 @@ type definedView struct {
 	*catalog.View
 	// query is nil for a flow whose stream has had no file yet.
 	query plan.Node
-	// needs is the types that it names.
+	// needs is the types and routines that it names.
 	needs   []catalog.ID
 	streams bool
 }
@@ -137,7 +137,7 @@ func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, te
 	} else if err != nil {
 		return d, err
 	}
-	for _, id := range view.Reads {
+	for _, id := range slices.Concat(view.Reads, d.needs) {
 		if read := ex.Txn.Catalog().Get(id); ex.Txn.IsTemporary(read) && !temporary {
 			return d, sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent view cannot read temporary %s %q", read.Kind, read.Name).
 				WithHint("Use CREATE TEMPORARY VIEW.")

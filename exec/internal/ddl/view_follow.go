@@ -111,7 +111,8 @@ func renameFollowed(ctx context.Context, ex *run.Execution, o *catalog.Object, c
 		return len(ex.Txn.Catalog().Readers(o.ID)) == 0 || !bindsViews(ctx, ex, o)
 	})
 	readers := readersOf(ctx, ex, moved...)
-	if err := keepingRules(ctx, ex, o.ID, func() error { return ex.ChangeCatalog(change) }); err != nil {
+	rename := func() error { return keepingRules(ctx, ex, o.ID, func() error { return ex.ChangeCatalog(change) }) }
+	if err := followedByRoutines(ctx, ex, o, rename); err != nil {
 		return err
 	}
 	for _, r := range readers {

@@ -35,7 +35,8 @@ type Dependencies struct {
 	secrets []secret
 	schema  string
 	// facts each report whether the user's restriction on a table, or the user's groups, are as they were.
-	facts []func(*Names) bool
+	facts    []func(*Names) bool
+	routines []routineLookup
 	// heldIn is the latest catalog in which Hold was true, if nothing else counts.
 	heldIn atomic.Pointer[catalog.State]
 }
@@ -155,6 +156,11 @@ func (d *Dependencies) hold(n *Names) bool {
 	}
 	for _, holds := range d.facts {
 		if !holds(n) {
+			return false
+		}
+	}
+	for _, l := range d.routines {
+		if !l.holds(n) {
 			return false
 		}
 	}

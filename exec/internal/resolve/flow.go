@@ -33,7 +33,7 @@ type Flow struct {
 
 // Flow binds a flow, with its owner's rights.
 func (r *Resolver) Flow(ctx context.Context, flow *catalog.Object) (Flow, error) {
-
+	r.calling.lender = flow
 	node, err := r.expand(ctx, flow)
 	bound := Flow{Query: node, Streams: r.streams, Opaque: r.opaque, Reads: r.namedIn(flow)}
 	if slices.ContainsFunc(r.result.Tables, func(t *Table) bool { return t.Guard != nil }) {

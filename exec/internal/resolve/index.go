@@ -23,7 +23,7 @@ func (env Env) IndexExpr(ctx context.Context, e *catalog.IndexExpr, cols []*plan
 	if err != nil {
 		return nil, err
 	}
-	return env.bindForIndex(ctx, parsed, table.DialectOf(e), zone, bind.NewScope(bind.Relation{Columns: cols}, nil), predicate)
+	return env.CallingOnly(e.Routines, nil).bindForIndex(ctx, parsed, table.DialectOf(e), zone, bind.NewScope(bind.Relation{Columns: cols}, nil), predicate)
 }
 
 func (env Env) bindForIndex(ctx context.Context, e ast.Expr, dialect ast.Dialect, zone *time.Location, scope *bind.Scope, predicate bool) (plan.Expr, error) {

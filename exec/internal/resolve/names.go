@@ -234,7 +234,7 @@ func (n *Names) FindRelation(name ast.Name) (*catalog.Object, error) {
 	}
 	var found []*catalog.Object
 	for _, schema := range schemas {
-		hidden := n.view != nil && !n.Txn.IsTemporary(n.view) && n.Txn.IsTemporary(schema)
+		hidden := n.view != nil && !n.Txn.IsTemporary(n.view) && n.Txn.IsTemporary(schema) && (n.view.Routine == nil || n.view.Routine.IsBound())
 		if o := n.Txn.Catalog().Lookup(schema.ID, name.Last().Name); o != nil && o.Type == nil && !hidden {
 			found = append(found, o)
 		}

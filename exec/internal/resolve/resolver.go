@@ -40,8 +40,9 @@ type binding struct {
 	// reached has an entry for each time that the statement has reached what its user may not read: zero for a file.
 	reached []catalog.ID
 	// usage, unless it is nil, is that of the text of the outermost view.
-	usage *bind.Usage
-	// types are the enums and domains that the user's own text has named.
+	usage   *bind.Usage
+	calling calling
+	// types are the enums, domains and routines that the user's own text has named.
 	types []catalog.ID
 	// streams is nil unless a flow is bound, and opaque is Flow.Opaque.
 	streams map[plan.Node]ast.Stream
@@ -131,9 +132,8 @@ func (r *Resolver) needCustom() error {
 
 // Env returns what the statement's expressions are bound in.
 func (r *Resolver) Env() Env {
-	env := r.root.Env(r.params, r.custom)
-	env.NotGeneric, env.Groups = r.NeedCustomPlan, r.groups
-
+	env := r.root.Env(r.params, r.custom).calling(r.callees())
+	env.NotGeneric, env.Groups, env.User = r.NeedCustomPlan, r.groups, r.currentUser()
 	env.Type = func(name []string) (types.Type, *types.Domain, error) {
 		r.NeedCustomPlan()
 		if o, err := r.names().FindType(NameFrom(name...)); err == nil && r.view == nil && !slices.Contains(r.types, o.ID) {
@@ -200,7 +200,7 @@ func (r *Resolver) GroupedTables() (ids []catalog.ID) {
 	return ids
 }
 
-// NamedTypes is Named for enums and domains.
+// NamedTypes is Named for enums, domains and routines.
 func (r *Resolver) NamedTypes() []catalog.ID { return r.types }
 
 func (r *Resolver) withTables(env bind.Env) bind.Env {

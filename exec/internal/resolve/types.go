@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"deltad/catalog"
@@ -59,6 +60,9 @@ func (env Env) Over(m *deltalog.Metadata) Env {
 			return others(name)
 		}
 		return t, d, nil
+	}
+	env.Routines = func(ctx context.Context, name ast.Name) ([]*bind.Callee, error) {
+		return env.CallingOnly(table.Needs(m), nil).Routines(ctx, name)
 	}
 	return env
 }

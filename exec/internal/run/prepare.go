@@ -158,3 +158,8 @@ func (ex *Execution) Mentions(ctx context.Context, view *catalog.Object) ([]reso
 func (ex *Execution) DefineRule(ctx context.Context, of *catalog.Object, text string, dialect ast.Dialect, as *types.Type) (*catalog.Rule, *resolve.Dependencies, error) {
 	return ex.Names.DefineRule(ctx, ex.custom(), of, text, dialect, as)
 }
+
+// RoutineMentions is that of resolve.Names.
+func (ex *Execution) RoutineMentions(ctx context.Context, o *catalog.Object) ([]resolve.Mention, error) {
+	return ex.Names.RoutineMentions(ctx, o, ex.custom())
+}

@@ -11,7 +11,7 @@ import (
 func Needs(m *deltalog.Metadata) (ids []catalog.ID) {
 	keys, _ := Keys(m) // a damaged key fails the statement elsewhere
 	for _, key := range keys {
-		if key.Refers() {
+		if ids = append(ids, key.Shape().Routines()...); key.Refers() {
 			ids = append(ids, key.Parent)
 		}
 	}

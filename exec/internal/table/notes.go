@@ -67,7 +67,7 @@ type Written struct {
 	Computed bool `json:"computed,omitempty"`
 	// Sequences are those that Postgres names, by their ids.
 	Sequences []catalog.ID `json:"sequences,omitempty"`
-	// Types are the enums and domains that it names.
+	// Types are the enums and domains that it names, and the functions that it calls.
 	Types []catalog.ID `json:"types,omitempty"`
 }
 

@@ -191,6 +191,8 @@ type Call struct {
 type Arg struct {
 	Value       Expr
 	Name, Alias *Ident
+	// Variadic marks an array that stands for the last arguments.
+	Variadic bool
 }
 
 // Lambda is "x -> body" or "(x, i) -> body" as an argument of a higher-order function.

@@ -46,6 +46,8 @@ type Env struct {
 	Usage *Usage
 	// Type, if set, finds a type that a user has made. For a domain it also returns the type under it.
 	Type func(name []string) (types.Type, *types.Domain, error)
+	// Routines, if set, returns the users' routines that a name can mean, in the order of the search path.
+	Routines func(context.Context, ast.Name) ([]*Callee, error)
 	// Locks, if set, is told of each query with locking clauses, and of what they lock.
 	Locks func(query plan.Node, locks []Lock) error
 }
@@ -132,6 +134,8 @@ type Binder struct {
 	ctes *cte
 	// shared is what the binder of a part of a statement sees of the WITH around it.
 	shared Shared
+	// invoked is the call whose body is being bound, if any.
+	invoked *Call
 	// origins remembers how each reference to a column was written.
 	origins map[*plan.Ref]origin
 	// untyped holds the outputs of SELECTs that are bare literals, until what consumes them gives them a type.

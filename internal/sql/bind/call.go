@@ -23,6 +23,11 @@ func functionName(e *ast.Call) string {
 }
 
 func (s *site) call(e *ast.Call) (plan.Expr, error) {
+	if c, err := s.userCall(e, false); err != nil {
+		return nil, err
+	} else if c != nil {
+		return s.routineCall(c)
+	}
 	name := functionName(e)
 	switch kind := s.rules.KindOf(name, e.Over != nil); {
 	case kind == function.Window && e.Over == nil:
@@ -57,12 +62,18 @@ func (s *site) plainCall(e *ast.Call, more ...plan.Expr) (function.Bound, error)
 		return function.Bound{}, err
 	}
 	bound, err := s.rules.Resolve(name, append(args, more...), false)
+	if err != nil {
+		return bound, locate(err, e)
+	}
+	return bound, checkPlain(e, name)
+}
+
+// checkPlain refuses the clauses of aggregates.
+func checkPlain(e *ast.Call, name string) error {
 	var word string
 	switch {
-	case err != nil:
-		return bound, locate(err, e)
 	case e.Over != nil:
-		return bound, errorAt(e, sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", name)
+		return errorAt(e, sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", name)
 	case e.Distinct:
 		word = "DISTINCT"
 	case e.Filter != nil:
@@ -72,9 +83,9 @@ func (s *site) plainCall(e *ast.Call, more ...plan.Expr) (function.Bound, error)
 	case e.IgnoreNulls:
 		word = "IGNORE NULLS"
 	default:
-		return bound, nil
+		return nil
 	}
-	return bound, errorAt(e, sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", word, name)
+	return errorAt(e, sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", word, name)
 }
 
 // unitFunctions take a bare word such as DAY for the first of three arguments.
@@ -87,7 +98,9 @@ func (s *site) arguments(e *ast.Call) ([]plan.Expr, error) {
 	}
 	var args []plan.Expr
 	for i, arg := range e.Args {
-		if arg.Name != nil {
+		if arg.Variadic {
+			return nil, sqlerr.Unsupported("VARIADIC in a call of %s", name).At(arg.Value.Position())
+		} else if arg.Name != nil {
 			return s.namedArguments(name, args, e.Args[i:])
 		}
 		if arg.Alias != nil {
@@ -182,10 +195,14 @@ func (s *site) lambda(name string, e *ast.Lambda, before []plan.Expr) (plan.Expr
 
 // setCall binds a set-returning function in a select list.
 func (s *site) setCall(e *ast.Call) (plan.Expr, error) {
+	return s.elementOf(func(s *site) (function.Bound, error) { return s.plainCall(e) })
+}
+
+func (s *site) elementOf(list func(*site) (function.Bound, error)) (plan.Expr, error) {
 	if s.allowed&sets == 0 {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.clause)
 	}
-	bound, err := s.in("the argument of another", s.allowed&^sets).plainCall(e)
+	bound, err := list(s.in("the argument of another", s.allowed&^sets))
 	if err != nil {
 		return nil, err
 	}

@@ -101,6 +101,11 @@ func (s *site) definedCast(e *ast.Cast) (plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.inDomain(converted, domain, e.Try)
+}
+
+// inDomain checks a value of the type under a domain. With try one that breaks it becomes NULL.
+func (s *site) inDomain(converted plan.Expr, domain *types.Domain, try bool) (plan.Expr, error) {
 	value := &plan.Column{Type: converted.Type()}
 	violations, err := s.DomainViolations(s.ctx, domain, value)
 	if violations == nil {
@@ -109,7 +114,7 @@ func (s *site) definedCast(e *ast.Cast) (plan.Expr, error) {
 	checked := &plan.Case{Else: plan.RefTo(value)}
 	for _, v := range violations {
 		var result plan.Expr = &plan.Raise{Error: v.Error, As: value.Type}
-		if e.Try {
+		if try {
 			result = plan.Constant(types.NullOf(value.Type))
 		}
 		checked.Whens = append(checked.Whens, plan.When{Condition: v.When, Result: result})

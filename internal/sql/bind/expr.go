@@ -180,6 +180,9 @@ func (s *site) number(text string) (types.Value, error) {
 }
 
 func (s *site) param(e *ast.Param) (plan.Expr, error) {
+	if s.invoked != nil && e.Index >= 1 && e.Index <= len(s.invoked.Args) {
+		return s.invoked.Args[e.Index-1], nil
+	}
 	p := s.env.Params
 	if p == nil || e.Index < 1 || e.Index > math.MaxUint16 || p.Values != nil && e.Index > len(p.Values) {
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index)

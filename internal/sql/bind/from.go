@@ -107,9 +107,14 @@ type generator struct {
 	computed   []plan.Output // before unnest
 	unnest     plan.Unnest
 	fields     []plan.Output // after it
+	// rows, if set, is the query of a user's function, and takes the place of all that.
+	rows plan.Node
 }
 
 func (g *generator) over(input plan.Node) plan.Node {
+	if g.rows != nil {
+		return g.rows
+	}
 	g.unnest.Input = plan.Extend(input, g.computed...)
 	return plan.Extend(&g.unnest, g.fields...)
 }
@@ -119,12 +124,22 @@ func (s *site) tableFunction(t *ast.TableFunction, before *Scope) (*generator, e
 	if t.Stream {
 		return nil, sqlerr.Unsupported("a stream of %s", name).WithHint("Stream a table, or read_files.").At(t.Call.Position())
 	}
-	lists, err := s.inner(before, "functions in FROM").lists(t.Call, t.Defined)
-	if err != nil {
-		return nil, err
+	g, inner := &generator{}, s.inner(before, "functions in FROM")
+	var lists []function.Bound
+	c, err := inner.userCall(t.Call, false)
+	if c != nil {
+		name = c.Name
+		g.rows, lists, err = inner.routineInFrom(c, t)
+	} else if err == nil {
+		lists, err = inner.lists(t.Call, t.Defined)
 	}
-	g := &generator{}
+	if err != nil {
+		return nil, locate(err, t.Call)
+	}
 	var columns []*plan.Column
+	if g.rows != nil {
+		columns = g.rows.Columns()
+	}
 	for _, list := range lists {
 		o := elements(list)
 		g.correlated = g.correlated || readsColumns(o.Expr)
@@ -156,7 +171,7 @@ func (s *site) tableFunction(t *ast.TableFunction, before *Scope) (*generator, e
 	}
 	g.scope, err = aliased(Relation{Name: []string{name}, Columns: columns}, t.Alias)
 	if err == nil {
-		g.scope.tables[0].scalar = len(columns) == 1 && g.fields == nil
+		g.scope.tables[0].scalar = len(columns) == 1 && g.fields == nil && (c == nil || !c.returnsRows())
 	}
 	return g, err
 }

@@ -203,6 +203,9 @@ func (s *site) lookUp(e *ast.ColumnRef) (found plan.Expr, name string, fields as
 			return nil, "", nil, s.unknownColumn(e.Name)
 		}
 	}
+	if found, name, fields := s.invoked.argument(e.Name); found != nil {
+		return found, name, fields, nil
+	}
 	if s.allowed&aliases != 0 {
 		if found, err := s.selection.alias(e.Name[0]); found != nil || err != nil {
 			return found, first, e.Name[1:], err

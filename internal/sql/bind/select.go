@@ -37,6 +37,10 @@ type selection struct {
 	// subqueries are those of its clauses, by their text.
 	subqueries map[string]plan.Node
 
+	// hasKeys tells that it has a GROUP BY, and inlined has the calls of users' functions that became subqueries.
+	hasKeys bool
+	inlined []inlinedCall
+
 	distinct   bool
 	distinctOn []int
 	order      []orderKey
@@ -78,6 +82,7 @@ func (s *site) selectBody(body *ast.Select, q *ast.Query) (plan.Node, error) {
 	}
 	sel := s.newSelection(input, scope)
 	sel.named, sel.distinct = body.Windows, body.Distinct && body.DistinctOn == nil
+	sel.hasKeys = body.GroupBy != nil
 	if body.Where != nil {
 		condition, err := sel.site.in("WHERE", 0).condition(body.Where, "WHERE")
 		if err != nil {

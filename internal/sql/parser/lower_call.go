@@ -70,8 +70,8 @@ func (l *lowerer) nextArg(m *marker, call *ast.Call) int {
 }
 
 func (l *lowerer) callArgument(m *marker, call *ast.Call) {
-	l.refuse("", "variadic")
 	i := l.nextArg(m, call)
+	call.Args[i].Variadic = l.accept("variadic")
 	if key := l.ahead(1).key; key == "=>" || key == ":=" {
 		call.Args[i].Name = new(l.label())
 		l.at++

@@ -64,7 +64,7 @@ func RenameSequences(text string, rename func(string) string) (string, error) {
 // QualifyNames returns a text in PostgreSQL's dialect in which the types of casts, and the functions, have the schema that
 // a function gives for their name as it was written. Without one they stay as they are.
 func QualifyNames(text string, schemaOf func(name []string, isType bool) string) (string, error) {
-	return respellNames(text, func(name []string, isType bool) (string, bool) {
+	return respellNames(text, ast.Postgres, func(name []string, isType bool) (string, bool) {
 		if schema := schemaOf(name, isType); schema != "" {
 			return Quote(schema, `"`) + ".", false
 		}
@@ -74,11 +74,21 @@ func QualifyNames(text string, schemaOf func(name []string, isType bool) string)
 
 // RenameTypes returns a text in PostgreSQL's dialect with other names for the types of its casts. Nil leaves one as it is.
 func RenameTypes(text string, rename func(name []string) []string) (string, error) {
-	return respellNames(text, func(name []string, isType bool) (string, bool) {
+	return respellNames(text, ast.Postgres, func(name []string, isType bool) (string, bool) {
 		if !isType {
 			return "", false
 		}
 		return quoteAll(ast.Postgres, ".", rename(name)...), true
+	})
+}
+
+// RenameCalls is RenameTypes for functions, in either dialect.
+func RenameCalls(text string, dialect ast.Dialect, rename func(name []string) []string) (string, error) {
+	return respellNames(text, dialect, func(name []string, isType bool) (string, bool) {
+		if isType {
+			return "", false
+		}
+		return quoteAll(dialect, ".", rename(name)...), true
 	})
 }
 
@@ -122,8 +132,8 @@ func withEdits(text string, edits []textEdit) string {
 }
 
 // respellNames puts what respell returns, unless that is empty, in the place of a name's qualifier or of the whole name.
-func respellNames(text string, respell func(name []string, isType bool) (_ string, whole bool)) (string, error) {
-	return run(text, ast.Postgres, MaxNesting, func(p *parser) string {
+func respellNames(text string, dialect ast.Dialect, respell func(name []string, isType bool) (_ string, whole bool)) (string, error) {
+	return run(text, dialect, MaxNesting, func(p *parser) string {
 		var out []byte
 		done := 0
 		var walk func(tokens []token, inCast bool)
@@ -136,12 +146,13 @@ func respellNames(text string, respell func(name []string, isType bool) (_ strin
 				if walk(first.inner, before == "cast"); !first.isName() {
 					continue
 				}
+				isAlias := before == "as" || before == "with" || before == "into" || before == "(" && (i < 2 || tokens[i-2].key != "on")
 				name := []string{cmp.Or(first.key, first.text)}
 				for ; i+2 < len(tokens) && tokens[i+1].key == "." && tokens[i+2].isName(); i += 2 {
 					name = append(name, cmp.Or(tokens[i+2].key, tokens[i+2].text))
 				}
 				isType := before == "::" || inCast && before == "as"
-				if !isType && (i+1 == len(tokens) || tokens[i+1].key != "(") {
+				if !isType && (isAlias || i+1 == len(tokens) || tokens[i+1].key != "(") {
 					continue
 				}
 				if spelled, whole := respell(name, isType); spelled != "" {

@@ -26,6 +26,15 @@ func ParseRoutineName(text string) (ast.RoutineName, error) {
 	return run(text, ast.Postgres, MaxNesting, func(p *parser) ast.RoutineName { return p.routineName(ast.RoutineObject) })
 }
 
+// YieldsRows reports whether a statement is a query, or a write with RETURNING.
+func YieldsRows(s ast.Statement) bool {
+	_, isQuery := s.(*ast.Query)
+	insert, _ := s.(*ast.Insert)
+	update, _ := s.(*ast.Update)
+	deletion, _ := s.(*ast.Delete)
+	return isQuery || insert != nil && insert.Returning != nil || update != nil && update.Returning != nil || deletion != nil && deletion.Returning != nil
+}
+
 func (p *parser) returned() *ast.Query {
 	if !p.is("(") && startsQuery(p.tokens[p.at:]) {
 		return p.parseQuery()
@@ -320,7 +329,8 @@ func (p *parser) alterRoutine() *ast.AlterRoutine {
 }
 
 func (p *parser) dropRoutine() *ast.DropRoutine {
-	temporary, kind := p.tokens[p.at-1].key != "drop", p.routineKind()
+	temporary := p.tokens[p.at-1].key != "drop"
+	kind := p.routineKind()
 	return &ast.DropRoutine{Temporary: temporary, IfExists: p.ifExists(), Routines: p.routineNames(kind), Cascade: p.cascade()}
 }
 

@@ -132,7 +132,7 @@ func sameHead(a, b Expr, bound map[*Column]*Column) bool {
 	case *Raise:
 		return a.Error.Tag() == b.(*Raise).Error.Tag()
 	case *Call:
-		return cmp.Or(a.Lenient, a.DuckDB) == cmp.Or(b.(*Call).Lenient, b.(*Call).DuckDB) && a.Result.Equal(b.Type())
+		return cmp.Or(a.Lenient, a.DuckDB) == cmp.Or(b.(*Call).Lenient, b.(*Call).DuckDB) && a.Result.Equal(b.Type()) && a.Routine == b.(*Call).Routine
 	case *Cast:
 		c := b.(*Cast)
 		return a.To.Equal(c.To) && a.Try == c.Try && a.Assign == c.Assign && a.Dialect == c.Dialect &&
