@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"maps"
 	"strings"
 
 	"deltad/exec/internal/run"
@@ -61,7 +62,9 @@ func appendRows(ctx context.Context, ex *run.Execution, t *write.Target, pipelin
 	}
 	_, err = t.Apply(ctx, write.ChangeSet{Rows: checked, New: pipeline.Live(checked), Place: at}, func(edit table.Edit) txn.Change {
 		count, _ = table.RowCount(edit.Added)
-		change.Metrics = table.OutputMetrics(edit.Added)
+		metrics := table.OutputMetrics(edit.Added)
+		maps.Copy(metrics, change.Metrics)
+		change.Metrics = metrics
 		return change
 	})
 	return count, err

@@ -123,6 +123,9 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 		locations[i] = f.location
 	}
 	change := txn.Change{Operation: "COPY INTO", Parameters: deltalog.TextMap{}, Actions: c.target.RecordLoads(locations)}
+	if c.bad.files > 0 {
+		change.Metrics = txn.Metrics{"numSkippedCorruptFiles": c.bad.files}
+	}
 	return appendRows(ctx, c.ex, c.target, pipeline, at, change)
 }
 

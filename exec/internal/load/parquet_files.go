@@ -165,7 +165,7 @@ func (s *source) checkParquet(ctx context.Context, f file) (err error) {
 			return err
 		}
 		if _, err = conn.Exec(ctx, duckdb.ReadParquet(whole.path)); isDamage(err) {
-			return sqlerr.New(sqlerr.DataCorrupted, "file %s is damaged: %v", f.location, err)
+			return sqlerr.New(sqlerr.DataCorrupted, "file %s is damaged: its pages cannot be decoded", f.location)
 		}
 		return err
 	})
