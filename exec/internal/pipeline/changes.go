@@ -23,6 +23,11 @@ func (f *flow) applyChanges(ctx context.Context, q *incremental.Query) error {
 	if len(q.Groupings) > 0 {
 		return sqlerr.Unsupported("AUTO CDC from a query that groups its stream").WithHint("Events that come twice need no DISTINCT.")
 	}
+	for _, c := range f.target.Columns {
+		if identity, _ := c.IsIdentity(); identity || c.Serial() { // a row would get another number with each change
+			return sqlerr.Unsupported("AUTO CDC into a table with the identity column %q", c.Name)
+		}
+	}
 	rows := f.Query
 	if len(f.Streams) > 0 {
 		rows = q.Change().Added
@@ -54,6 +59,9 @@ func (f *flow) eventsOf(ctx context.Context, rows plan.Node) (e events, err erro
 	data, err := chosenColumns(c, source)
 	if err != nil {
 		return e, err
+	}
+	if preimage := isPreimage(source); preimage != nil && c.IgnoreNulls != nil { // as a delete it would make the row forget its values
+		rows = &plan.Filter{Input: rows, Condition: &plan.Not{Operand: preimage}}
 	}
 	kind, err := kindOf(c, source)
 	if err == nil {
@@ -143,6 +151,9 @@ func kindOf(c *catalog.Changes, source []*plan.Column) (plan.Output, error) {
 			kind.Whens = append(kind.Whens, plan.When{Condition: plan.RefTo(when), Result: constant(int32(n))})
 		}
 	}
+	if preimage := isPreimage(source); preimage != nil { // the new row wins over it, unless that has another key
+		kind.Whens = append(kind.Whens, plan.When{Condition: preimage, Result: constant(deleteEvent)})
+	}
 	return plan.Computed(kindColumn, kind), nil
 }
 
@@ -169,10 +180,7 @@ func supply(t *write.Target, column string, value plan.Expr) (plan.Expr, error) 
 	if err != nil {
 		return nil, err
 	}
-	if value, err = t.Supply(i, value); err == nil && t.Columns[i].Partition {
-		value = write.AsPartitionValue(value)
-	}
-	return value, err
+	return t.AsStored(i, value)
 }
 
 // converted returns the columns of some rows that a table has, in its order and types. With all, the others are NULL.

@@ -37,6 +37,7 @@ func Create(ctx context.Context, ex *run.Execution, stmt *ast.CreateDerived) (ru
 
 // CreateFlow runs CREATE FLOW, and then the table's flows.
 func CreateFlow(ctx context.Context, ex *run.Execution, stmt *ast.CreateFlow) error {
+	stmt = &ast.CreateFlow{Table: ex.Names.WithoutLive(stmt.Table), Flow: stmt.Flow}
 	o, err := ddl.FindDerived(ex, ast.StreamingTableObject, stmt.Table)
 	if err != nil {
 		return err

@@ -84,8 +84,14 @@ func (f *flow) findAppends(ctx context.Context) error {
 			return err
 		}
 		next, last, known := f.advance(s, committed)
+		if gained = gained || !known; f.Streams[s.bound].Feed {
+			if err := f.findFeed(ctx, s, committed, last, known && last.Version >= 0); err != nil {
+				return err
+			}
+			continue
+		}
 		added := slices.Collect(committed.Files())
-		if gained = gained || !known; known && last.Version >= 0 {
+		if known && last.Version >= 0 {
 			if added, err = f.appended(ctx, s, committed, last, next); err != nil {
 				return err
 			}
@@ -115,16 +121,24 @@ func (f *flow) committed(ctx context.Context, s *source) (*deltalog.Snapshot, er
 	return committed, nil
 }
 
-func (f *flow) appended(ctx context.Context, s *source, now *deltalog.Snapshot, last, next table.Position) ([]*deltalog.Add, error) {
-	if last == next {
-		return nil, nil
-	} else if last.Version > next.Version { // the transaction's snapshot is older than the last refresh, or the log was put back
+// lastRead returns the version of a source from which a stream goes on.
+func (f *flow) lastRead(ctx context.Context, s *source, now *deltalog.Snapshot, last table.Position) (*deltalog.Snapshot, error) {
+	if last.Version > now.Version() { // the transaction's snapshot is older than the last refresh, or the log was put back
 		return nil, f.needsFull("table " + s.Table.Name + " is older than the version that was last read")
 	}
 	old, err := s.at(ctx, last)
 	if errors.Is(err, errGap) {
 		return nil, f.needsFull("of table " + s.Table.Name + ", " + err.Error())
-	} else if err != nil {
+	}
+	return old, err
+}
+
+func (f *flow) appended(ctx context.Context, s *source, now *deltalog.Snapshot, last, next table.Position) ([]*deltalog.Add, error) {
+	if last == next {
+		return nil, nil
+	}
+	old, err := f.lastRead(ctx, s, now, last)
+	if err != nil {
 		return nil, err
 	}
 	added, err := now.Appended(ctx, old, f.Streams[s.bound].SkipChanges)

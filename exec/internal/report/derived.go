@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -121,31 +120,13 @@ func (w *statementWriter) schedule(s *catalog.Schedule) string {
 	case s.OnUpdate && s.Every == 0:
 		return "TRIGGER ON UPDATE"
 	case s.OnUpdate:
-		return "TRIGGER ON UPDATE AT MOST EVERY INTERVAL " + period(s.Every)
+		return "TRIGGER ON UPDATE AT MOST EVERY INTERVAL " + s.Period()
 	case s.Cron == "":
-		return "SCHEDULE EVERY " + period(s.Every)
+		return "SCHEDULE EVERY " + s.Period()
 	case s.Zone == "":
 		return "SCHEDULE CRON " + w.quote(s.Cron)
 	}
 	return "SCHEDULE CRON " + w.quote(s.Cron) + " AT TIME ZONE " + w.quote(s.Zone)
-}
-
-// period spells a time in the largest unit that divides it.
-func period(d time.Duration) string {
-	n, unit := int64(d/time.Second), "SECOND"
-	for _, next := range []struct {
-		factor int64
-		unit   string
-	}{{60, "MINUTE"}, {60, "HOUR"}, {24, "DAY"}, {7, "WEEK"}} {
-		if n%next.factor != 0 {
-			break
-		}
-		n, unit = n/next.factor, next.unit
-	}
-	if n > 1 {
-		unit += "S"
-	}
-	return fmt.Sprintf("%d %s", n, unit)
 }
 
 // flowHead is the statement of a flow up to its flowText.

@@ -126,6 +126,9 @@ func addDetails(ex *run.Execution, result *run.Result, r relation) error {
 	if r.object != nil {
 		detail("Owner", r.object.Owner)
 		detail("Created Time", r.object.Created.Format(time.RFC3339))
+		if setting := optimization(ex.Txn.Catalog(), r.object); setting != "" && r.object.Table != nil && r.object.Table.Managed {
+			detail("Predictive Optimization", setting)
+		}
 	}
 	var pairs []string
 	properties := r.properties()
@@ -187,8 +190,24 @@ func describeNamespace(ex *run.Execution, stmt *ast.Describe) (*run.Result, erro
 		result.AddText("Location", o.Location)
 	}
 	result.AddText("Owner", o.Owner)
+	if setting := optimization(ex.Txn.Catalog(), o); setting != "" {
+		result.AddText("Predictive Optimization", setting)
+	}
 	if period := ex.Txn.Catalog().Retention(o); period > 0 || o.RetainHours != nil {
 		result.AddText("Recovery Period Hours", strconv.Itoa(int(period.Hours())))
 	}
 	return result, nil
+}
+
+// optimization tells whether predictive optimization is on for an object, if that has been set for it or above it.
+func optimization(state *catalog.State, o *catalog.Object) string {
+	enabled, by := state.Optimization(o)
+	setting := map[bool]string{true: "ENABLE", false: "DISABLE"}[enabled]
+	switch {
+	case by == nil:
+		return ""
+	case by.ID == o.ID:
+		return setting
+	}
+	return setting + " (inherited from " + strings.ToUpper(string(by.Kind)) + " " + by.Name + ")"
 }

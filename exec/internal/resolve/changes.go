@@ -1,11 +1,9 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"strconv"
-	"time"
 
 	"deltad/catalog"
 	"deltad/deltalog"
@@ -13,12 +11,11 @@ import (
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
-	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
 // changes returns the rows of table_changes(name, from [, to]). The bounds are versions or times.
-func (r *Resolver) changes(_ context.Context, name string, bounds []plan.Expr) (plan.Node, error) {
+func (r *Resolver) changes(ctx context.Context, name string, bounds []plan.Expr, stream bool) (plan.Node, error) {
 	r.opaque = "table_changes"
 	parsed, err := parser.ParseExpr(name, r.dialect())
 	ref, ok := parsed.(*ast.ColumnRef)
@@ -32,6 +29,13 @@ func (r *Resolver) changes(_ context.Context, name string, bounds []plan.Expr) (
 	if err != nil {
 		return nil, err
 	}
+	if stream {
+		start, ok := bounds[0].(*plan.Const)
+		if !ok || len(bounds) > 1 || !start.Type().IsInteger() || start.Value.Null || start.Value.Int < 0 {
+			return nil, sqlerr.Unsupported("a stream of table_changes with other bounds than one constant version")
+		}
+		return r.feedStream(ctx, t, ast.Stream{Feed: true, Start: &start.Value.Int})
+	}
 	answer, err := r.ask(func(ctx context.Context, p Prober) (a Answer) {
 		a.snapshot, a.changes, a.err = p.Changes(ctx, t.Ref, bounds)
 		return a
@@ -42,31 +46,18 @@ func (r *Resolver) changes(_ context.Context, name string, bounds []plan.Expr) (
 	return plan.UnionAll(r.readChanges(t, answer.snapshot, answer.changes, true), r.readChanges(t, answer.snapshot, answer.changes, false)), nil
 }
 
-// readChanges scans the files that have the type of change as a column, or else the others. What is the same for a
-// whole file is given to the scan as its partition values.
+// feedStream returns a scan of no files, in whose place a flow puts the changes that it has not read.
+func (r *Resolver) feedStream(ctx context.Context, t *Table, stream ast.Stream) (plan.Node, error) {
+	if err := cmp.Or(r.mayStream(), r.define(ctx, t)); err != nil {
+		return nil, err
+	}
+	scan := r.readChanges(t, t.Definition, nil, false)
+	r.streams[scan] = stream
+	return scan, nil
+}
+
 func (r *Resolver) readChanges(t *Table, last *deltalog.Snapshot, files []deltalog.ChangeFile, typed bool) plan.Node {
-	adds := []*deltalog.Add{}
-	for _, f := range files {
-		if typed == (f.Type == "") {
-			add := *f.File
-			add.PartitionValues = deltalog.PartitionValues{
-				deltalog.ChangeTypeColumn: f.Type, deltalog.CommitVersionColumn: strconv.FormatInt(f.Version, 10),
-				deltalog.CommitTimestampColumn: f.Timestamp.Format(time.RFC3339Nano),
-			}
-			maps.Copy(add.PartitionValues, f.File.PartitionValues)
-			adds = append(adds, &add)
-		}
-	}
 	read := r.Read(t, last)
-	read.Past, read.Changes = last, adds
-	scan := read.Scan
-	scan.ByID = scan.ByID && !typed // the type of change has no id
-	for _, f := range []plan.ScanField{
-		table.ExtraField(deltalog.ChangeTypeColumn, types.Text), table.ExtraField(deltalog.CommitVersionColumn, types.BigInt),
-		table.ExtraField(deltalog.CommitTimestampColumn, types.TimestampTZ),
-	} {
-		f.Partition = !typed || f.Name != deltalog.ChangeTypeColumn
-		scan.Fields = append(scan.Fields, f)
-	}
-	return scan
+	read.Past, read.Changes = last, table.AsChanges(read.Scan, files, typed)
+	return read.Scan
 }

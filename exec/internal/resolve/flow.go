@@ -57,11 +57,18 @@ func (r *Resolver) newFiles(location string, options []ast.Option) (bind.Relatio
 	return relation, err
 }
 
-// withoutLive drops the schema by which older pipelines name their own tables, unless there is one of that name.
 func (r *Resolver) withoutLive(name ast.Name) ast.Name {
-	if r.streams == nil || len(name) != 2 || !strings.EqualFold(name[0].Name, "live") {
+	if r.streams == nil {
 		return name
-	} else if _, err := r.names().FindHolder(name[:1]); err == nil {
+	}
+	return r.names().WithoutLive(name)
+}
+
+// WithoutLive drops the schema by which older pipelines name their own tables, unless there is one of that name.
+func (n *Names) WithoutLive(name ast.Name) ast.Name {
+	if len(name) != 2 || !strings.EqualFold(name[0].Name, "live") {
+		return name
+	} else if _, err := n.FindHolder(name[:1]); err == nil {
 		return name
 	}
 	return name[1:]

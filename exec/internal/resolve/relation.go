@@ -73,6 +73,14 @@ func (r *Resolver) relation(ctx context.Context, name *ast.TableName) (bind.Rela
 	if err != nil {
 		return bind.Relation{}, err
 	}
+	if name.Stream != nil && name.Stream.Feed {
+		r.Need(t, partial)
+		scan, err := r.feedStream(ctx, t, *name.Stream)
+		if err != nil {
+			return bind.Relation{}, err
+		}
+		return bind.Relation{Node: scan, Name: r.Qualifiers(t, name.Name), Columns: scan.Columns()}, nil
+	}
 	if name.AsOf != nil {
 		r.Need(t, partial) // a name may have been another column's
 		past, err := r.Version(ctx, t.Ref, name.AsOf)

@@ -121,6 +121,16 @@ func (s *Set) ReadColumns(tb *txn.Table, snapshot *deltalog.Snapshot, files []*d
 	return source
 }
 
+// ReadChanges returns the rows of some files of the change data feed.
+func (s *Set) ReadChanges(tb *txn.Table, snapshot *deltalog.Snapshot, files []deltalog.ChangeFile) (rows plan.Node) {
+	for _, typed := range []bool{true, false} {
+		source := s.Read(tb, snapshot)
+		source.Files, source.chosen, source.copied = table.AsChanges(source.Scan, files, typed), true, true
+		rows = plan.UnionAll(rows, source.Scan)
+	}
+	return rows
+}
+
 func (s *Set) add(tb *txn.Table, snapshot *deltalog.Snapshot, scan *plan.Scan) *Source {
 	if s.sources == nil {
 		s.sources = map[*plan.Scan]*Source{}

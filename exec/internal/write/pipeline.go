@@ -187,6 +187,18 @@ func (c cell) or(made plan.Expr) plan.Expr {
 	return &plan.Case{Whens: []plan.When{{Condition: plan.RefTo(c.omitted), Result: made}}, Else: plan.RefTo(c.value)}
 }
 
+// AsStored is Supply, and gives the value as it will be read back from the column.
+func (d *Definition) AsStored(column int, value plan.Expr) (plan.Expr, error) {
+	value, err := d.Supply(column, value)
+	if err == nil {
+		value, err = d.roundTimes(value, d.Columns[column].SecondDigits())
+	}
+	if err == nil && d.Columns[column].Partition {
+		value = AsPartitionValue(value)
+	}
+	return value, err
+}
+
 // AsPartitionValue returns a value as the log gives it back: it cannot tell an empty one from NULL.
 func AsPartitionValue(e plan.Expr) plan.Expr {
 	t := e.Type()

@@ -111,6 +111,9 @@ type Refresh struct {
 type Stream struct {
 	// SkipChanges passes over the commits that change or remove rows.
 	SkipChanges bool
+	// Feed reads the table's change data feed: from version Start on, or without one after its present rows as inserts.
+	Feed  bool
+	Start *int64
 }
 
 func (*CreateDerived) statement() {}

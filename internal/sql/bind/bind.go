@@ -20,8 +20,8 @@ type Env struct {
 	// Files returns the rows of read_files, with stream only those of new files.
 	Files   func(ctx context.Context, location string, options []ast.Option, stream bool) (Relation, error)
 	Catalog Catalog
-	// Changes returns the rows of table_changes.
-	Changes func(ctx context.Context, table string, bounds []plan.Expr) (plan.Node, error)
+	// Changes returns the rows of table_changes, with stream only those that are new.
+	Changes func(ctx context.Context, table string, bounds []plan.Expr, stream bool) (plan.Node, error)
 	Dialect ast.Dialect
 	// Division, if set, is the dialect that says what / means.
 	Division *ast.Dialect

@@ -45,6 +45,6 @@ func (s *site) tableChanges(t *ast.TableFunction) (plan.Node, *Scope, error) {
 	if functionName(t.Call) == changesByPath {
 		table = "delta.`" + strings.ReplaceAll(table, "`", "``") + "`"
 	}
-	node, err := s.env.Changes(s.ctx, table, bounds)
+	node, err := s.env.Changes(s.ctx, table, bounds, t.Stream)
 	return derived(node, t.Alias, locate(err, t.Call))
 }

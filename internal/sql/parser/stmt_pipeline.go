@@ -246,6 +246,9 @@ func (l *lowerer) stream() (table ast.TableExpr) {
 	if t, ok := table.(*ast.TableName); ok && l.is("with", "(") {
 		l.next()
 		l.inside("(", func() { l.commas(func() { l.streamOption(t.Stream) }) })
+		if t.Stream.Feed && t.Stream.SkipChanges || !t.Stream.Feed && t.Stream.Start != nil {
+			l.unsupported("a stream with both readChangeFeed and skipChangeCommits, or with startingVersion alone,")
+		}
 	}
 	l.refuse("a stream with ", "watermark")
 	if alias := aliasOf(table); *alias == nil {
@@ -255,9 +258,25 @@ func (l *lowerer) stream() (table ast.TableExpr) {
 }
 
 func (p *parser) streamOption(s *ast.Stream) {
-	if pos, key := p.pos(), p.optionKey(); fold(key) != "skipchangecommits" {
+	pos, key := p.pos(), p.optionKey()
+	p.accept("=")
+	value := "true"
+	if !p.done() && !p.is(",") {
+		value = fold(p.next().text)
+	}
+	version, err := strconv.ParseInt(value, 10, 64)
+	valid := value == "true" || value == "false"
+	switch fold(key) {
+	case "skipchangecommits":
+		s.SkipChanges = value == "true"
+	case "readchangefeed":
+		s.Feed = value == "true"
+	case "startingversion":
+		s.Start, valid = &version, err == nil && version >= 0
+	default:
 		fail(pos, sqlerr.Unsupported("the option %s of a stream", key))
 	}
-	p.accept("=")
-	s.SkipChanges = p.done() || p.is(",") || !strings.EqualFold(p.next().text, "false")
+	if !valid {
+		fail(pos, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value %q for the option %s", value, key))
+	}
 }

@@ -78,3 +78,13 @@ INSERT INTO caseless VALUES ('A', 'A', 'ABC');
 CREATE TABLE grouped (id int PRIMARY KEY, x int);
 CREATE VIEW by_key AS SELECT id, x FROM grouped GROUP BY id;
 CREATE TABLE nothing ();
+
+-- Materialized views, which are filled in the order of their dependencies and not of their names.
+CREATE MATERIALIZED VIEW z_spent (who, spent) AS SELECT who, amount FROM shop.sums;
+CREATE VIEW spenders AS SELECT who, spent FROM z_spent;
+CREATE MATERIALIZED VIEW a_total AS SELECT count(*) AS people, max(spent) AS most FROM spenders;
+CREATE MATERIALIZED VIEW shop.later AS SELECT id FROM customer WITH NO DATA;
+CREATE UNIQUE INDEX one_spender ON z_spent (who);
+COMMENT ON MATERIALIZED VIEW z_spent IS 'By customer';
+COMMENT ON COLUMN z_spent.spent IS 'With tax';
+GRANT SELECT ON a_total TO PUBLIC;
