@@ -36,12 +36,8 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 	if err := setOnCommit(ex, p.table, stmt.OnCommit); err != nil {
 		return "", err
 	}
-	if slices.ContainsFunc(stmt.Storage, func(o ast.Option) bool {
-		return strings.EqualFold(o.Key, "oids") && !strings.EqualFold(o.Value, "false")
-	}) {
-		return "", sqlerr.Unsupported("a table WITH OIDS")
-	} else if len(stmt.Storage) > 0 {
-		ex.Notice("storage parameters such as %s have no effect on a Delta table", stmt.Storage[0].Key)
+	if err := noteStorage(ex, stmt.Storage); err != nil {
+		return "", err
 	}
 	replaces := p.found && stmt.OrReplace && definesTable(stmt)
 	switch {
@@ -72,6 +68,17 @@ func CreateTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable) 
 		return err
 	})
 	return tag, err
+}
+
+func noteStorage(ex *run.Execution, options []ast.Option) error {
+	if slices.ContainsFunc(options, func(o ast.Option) bool {
+		return strings.EqualFold(o.Key, "oids") && !strings.EqualFold(o.Value, "false")
+	}) {
+		return sqlerr.Unsupported("a table WITH OIDS")
+	} else if len(options) > 0 {
+		ex.Notice("storage parameters such as %s have no effect on a Delta table", options[0].Key)
+	}
+	return nil
 }
 
 func isDelta(stmt *ast.CreateTable) bool {

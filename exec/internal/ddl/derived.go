@@ -112,7 +112,7 @@ func keepsShape(ex *run.Execution, old *catalog.Object, stmt *ast.CreateDerived,
 
 // defineTable stages a derived table without rows or flows.
 func defineTable(ctx context.Context, ex *run.Execution, stmt *ast.CreateDerived, create *ast.CreateTable, flow definedView) (catalog.ID, error) {
-	if err := checkOwnRows(create.Constraints, create.Properties); err != nil {
+	if err := cmp.Or(checkOwnRows(create.Constraints, create.Properties), noteStorage(ex, create.Storage)); err != nil {
 		return 0, err
 	}
 	p, err := findPlace(ctx, ex, create)

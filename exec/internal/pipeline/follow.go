@@ -2,10 +2,8 @@ package pipeline
 
 import (
 	"context"
-	"slices"
 
 	"deltad/exec/internal/incremental"
-	"deltad/exec/internal/table"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/plan"
 )
@@ -21,8 +19,7 @@ func (f *flow) follow(ctx context.Context, q *incremental.Query) (err error) {
 		if states[i], err = f.state(ctx, i, g.Columns(), !f.hasRun); err != nil {
 			return err
 		}
-		n, _ := table.RowCount(slices.Collect(states[i].Snapshot.Files()))
-		groups += n
+		groups += rowsIn(states[i])
 	}
 	// Only a view that is one grouping and little else is sure to be no larger than its groups.
 	whole := f.object.IsMaterializedView() && q.Grouped && len(q.Groupings) == 1 && groups <= fewGroups &&

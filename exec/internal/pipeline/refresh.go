@@ -141,7 +141,7 @@ func (r *refresh) commit() error {
 	if !r.changed {
 		return nil
 	}
-	r.progress.Refreshed = time.Now().UnixMilli()
+	r.progress.Refreshed, r.progress.Rows = time.Now().UnixMilli(), rowsIn(r.target)
 	change := txn.Change{Actions: append(r.actions, r.progress.Action()), Metrics: r.metrics}
 	if !r.Afresh {
 		change.Operation, change.Parameters = "REFRESH", deltalog.TextMap{"technique": "incremental"}
@@ -151,4 +151,9 @@ func (r *refresh) commit() error {
 	}
 	r.reportViolations()
 	return r.target.Stage(change)
+}
+
+func rowsIn(t *write.Target) int64 {
+	n, _ := table.RowCount(slices.Collect(t.Snapshot.Files())) // deltad's own files all have counts
+	return n
 }

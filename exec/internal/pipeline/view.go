@@ -105,6 +105,8 @@ func (f *flow) findChanges(ctx context.Context, obstacle incremental.Obstacle) (
 	switch {
 	case f.last.Plan == "":
 		return "the last refresh left nothing to build on", nil
+	case f.progress.Rows != rowsIn(f.target): // as after FSCK
+		return errOutOfStep.Error(), nil
 	case f.last.Plan != f.next.Plan:
 		return "its query, the columns of a source, or a value that it depends on such as the time or the time zone, has changed", nil
 	case obstacle != "" && (reason != "" || f.sourcesChanged()):

@@ -28,6 +28,7 @@ type Flow struct {
 
 // Flow binds a flow, with its owner's rights.
 func (r *Resolver) Flow(ctx context.Context, flow *catalog.Object) (Flow, error) {
+	r.refresher = flow.Owner
 	node, err := r.expand(ctx, flow)
 	return Flow{Query: node, Streams: r.streams, Opaque: r.opaque, Reads: r.namedIn(flow)}, err
 }

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -46,6 +47,8 @@ type binding struct {
 	// streams is nil unless a flow is bound, and opaque is Flow.Opaque.
 	streams map[plan.Node]ast.Stream
 	opaque  string
+	// refresher, if set, is who current_user is: a flow gives the same rows whoever runs it.
+	refresher string
 	// guarded has what it takes to read each of the columns that the user may not.
 	guarded                           map[*plan.Column]*need
 	systemColumns, wantsSystemColumns bool
@@ -122,7 +125,7 @@ func (r *Resolver) needCustom() error {
 // Env returns what the statement's expressions are bound in.
 func (r *Resolver) Env() Env {
 	env := r.root.Env(r.params, r.custom)
-	env.NotGeneric = r.NeedCustomPlan
+	env.NotGeneric, env.User = r.NeedCustomPlan, cmp.Or(r.refresher, env.User)
 	env.Type = func(name []string) (types.Type, *types.Domain, error) {
 		r.NeedCustomPlan()
 		if o, err := r.names().FindType(NameFrom(name...)); err == nil && r.view == nil && !slices.Contains(r.types, o.ID) {

@@ -17,6 +17,8 @@ type Progress struct {
 	Round int64 `json:"round,omitempty"`
 	// Refreshed is the time of the last refresh that committed, in milliseconds since 1970.
 	Refreshed int64 `json:"refreshed,omitempty"`
+	// Rows is how many that refresh left in the table.
+	Rows int64 `json:"rows,omitempty"`
 	// Flows has them by name, in lower case.
 	Flows map[string]FlowProgress `json:"flows,omitempty"`
 }
