@@ -193,6 +193,9 @@ func describeAll(ctx context.Context, ex *run.Execution, objects []*catalog.Obje
 func entryOf(ex *run.Execution, o *catalog.Object) Entry {
 	e := Entry{Path: ex.Txn.Catalog().Path(o.ID), Object: catalog.Object{ID: o.ID, Kind: o.Kind, Name: o.Name, Comment: o.Comment, Owner: o.Owner, Created: o.Created}}
 	reads := ex.Names.Authorize(o, catalog.MaySelect) == nil
+	if o.Derived != nil {
+		e.Derived = &catalog.Derived{Streaming: o.Derived.Streaming}
+	}
 	if o.Table != nil {
 		if e.Table = (&catalog.Table{Managed: o.Table.Managed}); reads {
 			e.Table.Location = o.Table.Location
@@ -246,7 +249,7 @@ func (e *Entry) addView(ctx context.Context, ex *run.Execution, o *catalog.Objec
 func (d *Directory) Lend(ctx context.Context, id string) (location string, loan objectstore.Loan, _ error) {
 	err := d.read(ctx, func(ex *run.Execution) error {
 		o := ex.Txn.Catalog().ByUUID(id)
-		if o == nil || o.Table == nil && o.View == nil {
+		if o == nil || o.Table == nil && o.View == nil || ex.Txn.Catalog().IsPart(o) {
 			return sqlerr.New(sqlerr.UndefinedTable, "there is no table with the id %q", id)
 		} else if o.View != nil {
 			return sqlerr.New(sqlerr.InsufficientPrivilege, "a view has no files: query it in SQL")

@@ -53,6 +53,19 @@ func TestNoSecretOnAPage(t *testing.T) {
 	assert.Contains(t, body, "SET TBLPROPERTIES")
 }
 
+func TestDerivedTablesOnPagesAndInTheAPI(t *testing.T) {
+	s := start(t, "CREATE TABLE t AS SELECT 7 AS n", "CREATE MATERIALIZED VIEW m AS SELECT sum(n) * 101 AS total FROM t",
+		"CREATE STREAMING TABLE s SCHEDULE EVERY 1 DAY AS SELECT * FROM STREAM(t)")
+	list := s.get("/").body
+	assert.Equal(t, 3, strings.Count(list, `href="table?`))
+	assert.Contains(t, list, "materialized view")
+	assert.Regexp(t, `(?s)materialized view.*FROM t</pre>.*total.*707.*History`, s.get(tablePath("default", "m")).body)
+	assert.Regexp(t, `(?s)streaming table.*SCHEDULE EVERY 1 DAY`, s.get(tablePath("default", "s")).body)
+	tables := s.unity("", "GET /tables?catalog_name=workspace&schema_name=default").Tables
+	assert.Equal(t, []string{"m", "s", "t"}, namesOf(tables))
+	assert.Equal(t, []string{"MATERIALIZED_VIEW", "STREAMING_TABLE"}, []string{tables[0].Type, tables[1].Type})
+}
+
 func TestAdvice(t *testing.T) {
 	s := start(t, "CREATE TABLE t (p INT, n INT) PARTITIONED BY (p)")
 	assert.Contains(t, s.get(tablePath("default", "t")).body, "no data files")

@@ -87,6 +87,9 @@ func tableOf(e exec.Entry) tableInfo {
 		if t.Type, t.Format, t.Location = externalType, deltaFormat, urlOf(e.Table.Location); e.Table.Managed {
 			t.Type = "MANAGED"
 		}
+		if e.Derived != nil {
+			t.Type = strings.ToUpper(strings.ReplaceAll(e.Noun(), " ", "_"))
+		}
 	} else if e.View != nil {
 		t.ViewDefinition = e.View.SQL
 	}
