@@ -100,11 +100,12 @@ func find(ex *run.Execution, path []string) (o *catalog.Object, err error) {
 		if kind == ast.CatalogObject && ex.Txn.Catalog().Lookup(catalog.Root, path[0]) == nil {
 			return nil, sqlerr.New(sqlerr.InvalidCatalogName, "catalog %q does not exist", path[0])
 		}
-		if kind != ast.TableObject {
+		switch {
+		case kind != ast.TableObject:
 			err = ex.Names.Authorize(o, catalog.MayUse)
-		} else if !isListed(o) {
+		case !isListed(o):
 			err = sqlerr.New(sqlerr.UndefinedTable, "%q is not a table or view", o.Name)
-		} else if !ex.Names.Sees(o) {
+		case !ex.Names.Sees(o):
 			err = ex.Names.Authorize(o, catalog.MaySelect)
 		}
 		if err != nil {

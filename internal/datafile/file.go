@@ -104,9 +104,10 @@ func Open(file io.Reader, o *Options, expected []string) (Reader, error) {
 		fallback = encoding.Nop
 	}
 	text := transform.NewReader(file, textunicode.BOMOverride(fallback.NewDecoder()))
-	if o.Format == JSON {
+	switch o.Format {
+	case JSON:
 		return newJSONReader(text, o, expected), nil
-	} else if o.Format == Text {
+	case Text:
 		return newTextReader(text, o), nil
 	}
 	room := int64(bufferSize)

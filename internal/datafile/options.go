@@ -91,9 +91,10 @@ func (o *Options) Set(key, value string) (err error) {
 		return sqlerr.Unsupported("the option %s", key)
 	}
 	known := false
-	if o.Format == CSV {
+	switch o.Format {
+	case CSV:
 		known, err = o.setCSV(key, value)
-	} else if o.Format == Text {
+	case Text:
 		known, err = o.setLines(key, value)
 	}
 	if !known && (!o.Format.HasTypes() || o.Format == Avro && strings.EqualFold(key, "mode")) {

@@ -67,10 +67,7 @@ func CreateDerived(ctx context.Context, ex *run.Execution, stmt *ast.CreateDeriv
 			return d, err
 		}
 	}
-	derived, err := derivedOf(ex, stmt, old)
-	if err != nil {
-		return d, err
-	}
+
 	if d.Afresh = old == nil || create.OrReplace || old.IsMaterializedView() && !keepsShape(ex, old, stmt, flow); d.Afresh {
 		create.OrReplace = old != nil
 		d.ID, err = defineTable(ctx, ex, stmt, &create, flow)
@@ -78,7 +75,7 @@ func CreateDerived(ctx context.Context, ex *run.Execution, stmt *ast.CreateDeriv
 		d.ID, err = old.ID, amendTable(ctx, ex, old, &create)
 	}
 	if err == nil && d.ID != catalog.Root {
-		err = ex.ChangeCatalog(catalog.Alter{ID: d.ID, Derived: derived})
+		err = ex.ChangeCatalog(catalog.Alter{ID: d.ID, Derived: derivedOf(ex, stmt, old)})
 	}
 	if err == nil && d.ID != catalog.Root && stmt.Flow != nil {
 		d.Reworded, err = putFlow(ex, d.ID, catalog.OwnFlow, flow)
@@ -86,8 +83,8 @@ func CreateDerived(ctx context.Context, ex *run.Execution, stmt *ast.CreateDeriv
 	return d, err
 }
 
-func derivedOf(ex *run.Execution, stmt *ast.CreateDerived, old *catalog.Object) (d *catalog.Derived, err error) {
-	d = &catalog.Derived{
+func derivedOf(ex *run.Execution, stmt *ast.CreateDerived, old *catalog.Object) *catalog.Derived {
+	d := &catalog.Derived{
 		Streaming: stmt.Kind == ast.StreamingTableObject, Declared: stmt.Table.Columns != nil, Zone: ex.Settings.Get(settings.TimeZone),
 		Unpopulated: stmt.Table.NoData && stmt.Kind == ast.MaterializedViewObject,
 	}
@@ -99,8 +96,8 @@ func derivedOf(ex *run.Execution, stmt *ast.CreateDerived, old *catalog.Object) 
 	if old != nil && d.Streaming && stmt.OrRefresh { // the rows that it has were made in that zone
 		d.Zone = old.Derived.Zone
 	}
-	d.Schedule, err = scheduleOf(ex, stmt.Schedule, old)
-	return d, err
+	d.Schedule = scheduleOf(ex, stmt.Schedule, old)
+	return d
 }
 
 // keepsShape reports whether a statement would give a materialized view the table that it has.
@@ -229,16 +226,14 @@ func SetSchedule(_ context.Context, ex *run.Execution, stmt *ast.SetSchedule) er
 		return sqlerr.New(sqlerr.UndefinedObject, "%s has no schedule", called(ex, o)).WithHint("ADD SCHEDULE gives it one.")
 	}
 	derived := *o.Derived
-	if derived.Schedule, err = scheduleOf(ex, stmt.Schedule, o); err != nil {
-		return err
-	}
+	derived.Schedule = scheduleOf(ex, stmt.Schedule, o)
 	return ex.ChangeCatalog(catalog.Alter{ID: o.ID, Derived: &derived})
 }
 
 // scheduleOf keeps that of an old table, which may be nil, if it is the same.
-func scheduleOf(ex *run.Execution, given *ast.Schedule, old *catalog.Object) (*catalog.Schedule, error) {
+func scheduleOf(ex *run.Execution, given *ast.Schedule, old *catalog.Object) *catalog.Schedule {
 	if given == nil {
-		return nil, nil
+		return nil
 	}
 	s := catalog.Schedule{Every: given.Every, OnUpdate: given.OnUpdate, Cron: given.Cron, Zone: given.Zone}
 	if offset, fixed := types.FixedOffset(ex.Settings.Zone()); s.Cron != "" && s.Zone == "" && !fixed {
@@ -248,9 +243,9 @@ func scheduleOf(ex *run.Execution, given *ast.Schedule, old *catalog.Object) (*c
 	}
 	if old != nil && old.Derived.Schedule != nil {
 		if s.Since = old.Derived.Schedule.Since; s == *old.Derived.Schedule {
-			return &s, nil
+			return &s
 		}
 	}
 	s.Since = time.Now().UTC()
-	return &s, nil
+	return &s
 }

@@ -72,11 +72,12 @@ func listFiles(ctx context.Context, ex *run.Execution, text string, skip func(ob
 		return nil, err
 	}
 	object, isFolder, err := exists(ctx, ex, location)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if object != nil && skip != nil && skip(*object) {
+	case object != nil && skip != nil && skip(*object):
 		return nil, nil
-	} else if object != nil {
+	case object != nil:
 		return []file{{location: location, name: path.Base(location), listed: object.Location, object: *object}}, nil
 	}
 	folder, glob := location, "**"

@@ -121,7 +121,7 @@ func (s *Statements) list() (all []statementTotals) {
 
 func float(f float64) cell { return text(strconv.FormatFloat(f, 'g', -1, 64)) }
 
-func statementRows(s *extended) ([]row, error) {
+func statementRows(s *extended) ([]row, error) { //nolint:unparam // the form of its table
 	state, viewer := s.ex.Txn.Catalog(), s.ex.Names.Actor()
 	return each(s.statements.list(), func(e statementTotals, name string) cell {
 		sees := viewer.Admin || viewer.IsMember(e.User) && state.HasRole(e.User, e.RoleID)

@@ -42,11 +42,12 @@ func (f *flow) state(ctx context.Context, n int, cols []*plan.Column, afresh boo
 	default:
 		err = errOutOfStep
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if !afresh && !slices.EqualFunc(t.Columns, table.Columns(m), func(a, b table.Column) bool { return spell(a.SQL) == spell(b.SQL) }) {
+	case !afresh && !slices.EqualFunc(t.Columns, table.Columns(m), func(a, b table.Column) bool { return spell(a.SQL) == spell(b.SQL) }):
 		return nil, errOutOfStep
-	} else if !afresh {
+	case !afresh:
 		return t, nil
 	}
 	var edit table.Edit

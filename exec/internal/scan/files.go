@@ -68,11 +68,12 @@ func (s *Set) mayFit(source *Source, sizes []int64, limited bool) bool {
 	for _, size := range sizes {
 		bytes += float64(size)
 	}
-	if bytes == 0 {
+	switch {
+	case bytes == 0:
 		return true
-	} else if limited {
+	case limited:
 		return bytes <= float64(min(s.cacheLimit(), lookedAtMost))
-	} else if !source.copied {
+	case !source.copied:
 		bytes *= min(1, float64(len(source.fetched.names))/float64(max(1, len(source.Scan.Fields))))
 	}
 	return bytes <= float64(s.cacheLimit())

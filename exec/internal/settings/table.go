@@ -45,7 +45,10 @@ const sparkTimeZone = "spark.sql.session.timeZone"
 const NoRole = "none"
 
 // The values of Engine. The second sends work to a cluster.
-const OwnEngine, SparkEngine = "duckdb", "spark"
+const (
+	OwnEngine   = "duckdb"
+	SparkEngine = "spark"
+)
 
 // ForceCustomPlan is the value of PlanCacheMode that turns the cache of plans off.
 const ForceCustomPlan = "force_custom_plan"

@@ -81,12 +81,13 @@ func route[T any](a *API, answer func(context.Context, *exec.Directory, *http.Re
 
 func (a *API) inSession(ctx context.Context, r *http.Request, work func(*exec.Directory) error) error {
 	// Without users no token stands between a web page and the API.
-	if a.origins.Check(r) != nil {
+	switch {
+	case a.origins.Check(r) != nil:
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "requests from the pages of other sites are refused")
-	} else if !a.isPrivate(r) {
+	case !a.isPrivate(r):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "tokens and credentials would cross the network in the clear").
 			WithHint("Start the server with tls-cert and tls-key, or reach it through a tunnel or an HTTPS proxy.")
-	} else if a.turns.Acquire(ctx, 1) != nil {
+	case a.turns.Acquire(ctx, 1) != nil:
 		return sqlerr.New(sqlerr.TooManyConnections, "the API is busy")
 	}
 	defer a.turns.Release(1)
