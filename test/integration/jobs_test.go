@@ -99,6 +99,20 @@ func TestJobsHaveTheirOwnersRights(t *testing.T) {
 	assert.Equal(t, []string{"CREATE USER root SUPERUSER PASSWORD $1"}, harness.Rows(t, admin, "SELECT query FROM pg_stat_statements WHERE query LIKE '%SUPERUSER%'"))
 }
 
+func TestARefreshByAnAdminShowsTheOwnerNoMore(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Options{})
+	admin := s.Connect(t)
+	harness.Exec(t, admin, "CREATE USER root SUPERUSER PASSWORD 'r'", "CREATE USER ann PASSWORD 'a'", "GRANT CREATE ON SCHEMA public TO ann",
+		"CREATE MATERIALIZED VIEW hidden AS SELECT 1 AS n")
+	ann := s.ConnectAs(t, "ann", "a")
+	harness.Exec(t, ann, `CREATE MATERIALIZED VIEW seen AS SELECT query FROM pg_stat_statements UNION ALL SELECT query FROM pg_stat_activity
+		UNION ALL SELECT name FROM deltad.derived_tables UNION ALL SELECT table_name FROM information_schema.tables`)
+	harness.Exec(t, admin, "REFRESH MATERIALIZED VIEW seen /* hidden */")
+	assert.Empty(t, harness.Rows(t, ann, "SELECT * FROM seen WHERE query LIKE '%hidden%'"))
+	assert.NotEmpty(t, harness.Rows(t, ann, "SELECT * FROM seen WHERE query = '<insufficient privilege>'"))
+}
+
 func TestPredictiveOptimization(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.Options{NoScheduler: true})

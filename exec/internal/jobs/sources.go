@@ -76,7 +76,7 @@ func readSources(ctx context.Context, m *txn.Manager, state *catalog.State, o *c
 			}
 		}
 		for _, named := range state.Upstream(flow.ID) {
-			if !slices.ContainsFunc(progress.Tables, func(p table.Position) bool { return p.ID == named.ID }) {
+			if !slices.Contains(progress.Fixed, named.ID) && !slices.ContainsFunc(progress.Tables, func(p table.Position) bool { return p.ID == named.ID }) {
 				refs, s.tables = append(refs, refOf(named)), append(s.tables, source{})
 			}
 		}

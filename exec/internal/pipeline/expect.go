@@ -19,8 +19,8 @@ import (
 
 func metricOf(e catalog.Expectation, what string) string { return "expectation." + e.Name + "." + what }
 
-// judged adds to some rows a column for each expectation, which is true where it is not met.
-func (r *refresh) judged(ctx context.Context, rows plan.Node) (_ plan.Node, violated []*plan.Column, _ error) {
+// judged adds to some rows a column for each of some expectations, which is true where it is not met.
+func (r *refresh) judged(ctx context.Context, rows plan.Node, by []catalog.Expectation) (_ plan.Node, violated []*plan.Column, _ error) {
 	var absent, verdicts []plan.Output
 	for _, c := range r.target.Columns { // another flow may give it
 		if !slices.ContainsFunc(rows.Columns(), func(have *plan.Column) bool { return strings.EqualFold(have.Name, c.Name) }) {
@@ -29,7 +29,7 @@ func (r *refresh) judged(ctx context.Context, rows plan.Node) (_ plan.Node, viol
 	}
 	rows = plan.Extend(rows, absent...)
 	scope := bind.NewScope(bind.Relation{Name: []string{r.object.Name}, Columns: rows.Columns()}, nil)
-	for _, e := range r.object.Derived.Expectations {
+	for _, e := range by {
 		env := r.ex.Env()
 		env.Dialect, env.Variable, env.System = resolve.DialectOf(&catalog.View{Dialect: e.Dialect}), nil, nil
 		parsed, err := parser.ParseExpr(e.SQL, env.Dialect)
@@ -50,8 +50,8 @@ func (r *refresh) judged(ctx context.Context, rows plan.Node) (_ plan.Node, viol
 }
 
 // kept returns some columns of the judged rows that no expectation drops.
-func (r *refresh) kept(judged plan.Node, violated, cols []*plan.Column) plan.Node {
-	for i, e := range r.object.Derived.Expectations {
+func kept(judged plan.Node, by []catalog.Expectation, violated, cols []*plan.Column) plan.Node {
+	for i, e := range by {
 		if ast.Violation(e.OnViolation) == ast.DropRow {
 			judged = &plan.Filter{Input: judged, Condition: &plan.Not{Operand: plan.RefTo(violated[i])}}
 		}
@@ -61,11 +61,12 @@ func (r *refresh) kept(judged plan.Node, violated, cols []*plan.Column) plan.Nod
 
 // withoutDropped is expect for rows that were counted when they came.
 func (r *refresh) withoutDropped(ctx context.Context, rows plan.Node) (plan.Node, error) {
-	judged, violated, err := r.judged(ctx, rows)
+	dropping := slices.DeleteFunc(slices.Clone(r.object.Derived.Expectations), func(e catalog.Expectation) bool { return ast.Violation(e.OnViolation) != ast.DropRow })
+	judged, violated, err := r.judged(ctx, rows, dropping)
 	if err != nil {
 		return nil, err
 	}
-	return r.kept(judged, violated, rows.Columns()), nil
+	return kept(judged, dropping, violated, rows.Columns()), nil
 }
 
 // expect counts how new rows meet the expectations, which name their columns, and returns those that are to be written.
@@ -73,7 +74,7 @@ func (r *refresh) expect(ctx context.Context, rows plan.Node) (plan.Node, error)
 	if len(r.object.Derived.Expectations) == 0 {
 		return rows, nil
 	}
-	judged, violated, err := r.judged(ctx, rows)
+	judged, violated, err := r.judged(ctx, rows, r.object.Derived.Expectations)
 	var total int64
 	if err == nil {
 		judged, total, err = r.store(ctx, judged)
@@ -98,7 +99,7 @@ func (r *refresh) expect(ctx context.Context, rows plan.Node) (plan.Node, error)
 		r.metrics[metricOf(e, "passed")] += total - failed
 		r.metrics[metricOf(e, "failed")] += failed
 	}
-	return r.kept(judged, violated, rows.Columns()), nil
+	return kept(judged, r.object.Derived.Expectations, violated, rows.Columns()), nil
 }
 
 func (r *refresh) violation(ctx context.Context, e catalog.Expectation, failed int64, rows plan.Node) error {

@@ -45,8 +45,13 @@ func (f *flow) run(ctx context.Context) error {
 	} else {
 		err = f.materialize(ctx)
 	}
-	if !slices.Equal(f.last.Tables, f.next.Tables) && time.Since(time.UnixMilli(f.progress.Refreshed)) > idleProgress {
-		f.changed = true
+	if err == nil && !f.changed && !slices.Equal(f.last.Tables, f.next.Tables) {
+		f.changed = time.Since(time.UnixMilli(f.progress.Refreshed)) > idleProgress || f.passedChanges(ctx)
+	}
+	for _, s := range f.sources {
+		if s.input.Fixed && !slices.Contains(f.next.Fixed, s.Table.ID) {
+			f.next.Fixed = append(f.next.Fixed, s.Table.ID)
+		}
 	}
 	f.progress.Flows[f.name] = f.next
 	return err
@@ -73,4 +78,22 @@ func (f *flow) bind(ctx context.Context) error {
 		}
 	}
 	return f.findSources()
+}
+
+// passedChanges reports whether commits have changed rows to no effect, since they were skipped or undid each other.
+// Unless they are recorded as read, the table would count as stale.
+func (f *flow) passedChanges(ctx context.Context) bool {
+	for _, s := range f.sources {
+		if s.input.Fixed || s.Snapshot.IsStaged() {
+			continue
+		}
+		if _, last, known := f.advance(s, s.Snapshot); known {
+			for stamp, err := range s.Snapshot.StampsAfter(ctx, last.Version) {
+				if err != nil || stamp.ChangesRows {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }

@@ -52,6 +52,9 @@ type tally struct {
 // idleProgress is after how long versions that changed no row are recorded as read, before the log forgets the last one that was.
 const idleProgress = 24 * time.Hour
 
+// resetProperty, if false, guards rows whose sources are gone against REFRESH ... FULL.
+const resetProperty = "pipelines.reset.allowed"
+
 // refreshTable returns the number of rows that it has written.
 func refreshTable(ctx context.Context, outer *run.Execution, req request) (int64, error) {
 	o, values := outer.Txn.Catalog().Get(req.ID), outer.Settings
@@ -60,7 +63,12 @@ func refreshTable(ctx context.Context, outer *run.Execution, req request) (int64
 	} else if o.Derived.Streaming { // its rows are never made again, so all must be made in one zone
 		values = values.With(settings.TimeZone, o.Derived.Zone, true)
 	}
-	ex := outer.ChildWith(ctx, bind.Params{}, values)
+	var ex *run.Execution
+	if owner := outer.Txn.Catalog().Role(o.Owner); owner != nil && owner.Name != outer.Names.User() {
+		ex = outer.ChildAs(ctx, owner, values) // or the system catalogs would show the owner what only the caller may see
+	} else {
+		ex = outer.ChildWith(ctx, bind.Params{}, values)
+	}
 	defer ex.Close(ctx)
 	r := &refresh{request: req, ex: ex, object: o, tally: tally{metrics: txn.Metrics{}}}
 	if err := r.open(ctx); err != nil {
@@ -80,6 +88,10 @@ func (r *refresh) open(ctx context.Context) (err error) {
 	}
 	if r.target, err = write.OpenObject(ctx, r.ex, r.object); err != nil {
 		return err
+	}
+	if r.full && strings.EqualFold(r.target.Snapshot.Properties()[resetProperty], "false") {
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s %s does not allow a full refresh", r.object.Noun(), r.object.Name).
+			WithDetail("Its property %s is false.", resetProperty)
 	}
 	if r.progress, err = table.ProgressOf(r.target.Snapshot); r.full || r.Afresh {
 		r.progress, err = table.Progress{Round: r.progress.Round + 1, Flows: map[string]table.FlowProgress{}}, nil

@@ -67,6 +67,9 @@ func Refresh(ctx context.Context, ex *run.Execution, stmt *ast.Refresh) (run.Out
 	} else if stmt.Concurrently && o.Derived.Unpopulated {
 		return outcome, sqlerr.New(sqlerr.FeatureNotSupported, "CONCURRENTLY cannot be used when the materialized view is not populated")
 	}
+	if stmt.Async {
+		ex.Notice("ASYNC has no effect: the statement returns when the refresh is done")
+	}
 	tb, err := ex.LockedTable(ctx, stmt.Name, catalog.Owns)
 	if err == nil {
 		_, err = refreshTable(ctx, ex, request{Defined: ddl.Defined{ID: tb.ID}, full: stmt.Full || stmt.NoData, empty: stmt.NoData})

@@ -42,7 +42,7 @@ func (f *flow) stream(ctx context.Context) error {
 	if f.hasRun && (f.last.Plan != f.next.Plan || f.Reworded && f.next.Plan != "") {
 		return f.needsFull("the groups of its query have changed").WithHint("CREATE OR REPLACE STREAMING TABLE reads all sources again.")
 	}
-	if _, _, err := f.judged(ctx, f.Query); err != nil { // a faulty expectation shows before there are rows
+	if _, _, err := f.judged(ctx, f.Query, f.object.Derived.Expectations); err != nil { // a faulty expectation shows before there are rows
 		return err
 	}
 	idle := f.hasRun && len(actions) == 0 && !f.sourcesChanged()

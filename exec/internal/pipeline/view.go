@@ -156,6 +156,10 @@ func (f *flow) fingerprint(ctx context.Context) string {
 		}
 		return &plan.Stored{Name: "source", Cols: plan.Like(n.Columns())}
 	})
+	shape, err := f.withoutDropped(ctx, f.named(shape)) // a condition may rest on the time
+	if err != nil {
+		return ""
+	}
 	sql, err := duckdb.Query(ctx, shape, nil)
 	if err != nil {
 		return ""
@@ -176,7 +180,7 @@ func spell(t types.Type) string {
 
 // compute makes the state tables and the view from all rows.
 func (f *flow) compute(ctx context.Context, q *incremental.Query) error {
-	var kept []string
+	var names []string
 	for i, g := range q.Groupings {
 		state, err := f.state(ctx, i, g.Columns(), true)
 		if err == nil {
@@ -186,9 +190,9 @@ func (f *flow) compute(ctx context.Context, q *incremental.Query) error {
 			return err
 		}
 		g.Set(incremental.Input{Now: f.rowsOf(state, state.Snapshot)})
-		kept = append(kept, f.stateName(i))
+		names = append(names, f.stateName(i))
 	}
-	if err := f.dropStates(func(name string) bool { return !slices.Contains(kept, name) }); err != nil {
+	if err := f.dropStates(func(name string) bool { return !slices.Contains(names, name) }); err != nil {
 		return err
 	}
 	return f.put(ctx, incremental.Change{Added: q.Rows()}, true)

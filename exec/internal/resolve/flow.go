@@ -46,6 +46,23 @@ func (r *Resolver) mayStream() error {
 	return nil
 }
 
+// markStreams makes streams of the reads from the first on, which a name has led to. A view gives those of all its tables.
+func (r *Resolver) markStreams(name *ast.TableName, first int, view bool) error {
+	reads := r.result.Reads[first:]
+	if len(reads) == 0 {
+		return sqlerr.Unsupported("a stream of %s, which is no Delta table and no view of one,", name.Name)
+	} else if err := r.mayStream(); err != nil {
+		return err
+	}
+	for _, read := range reads {
+		if view && (name.Stream.Feed || read.Past != nil) {
+			return sqlerr.Unsupported("a stream of a view with a change data feed or time travel")
+		}
+		r.streams[read.Scan] = *name.Stream
+	}
+	return nil
+}
+
 // newFiles returns the rows of STREAM read_files.
 func (r *Resolver) newFiles(location string, options []ast.Option) (bind.Relation, error) {
 	if err := r.mayStream(); err != nil {

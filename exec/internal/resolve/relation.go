@@ -12,7 +12,6 @@ import (
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
-	"deltad/internal/sqlerr"
 )
 
 // Relation implements bind.Catalog.
@@ -21,11 +20,7 @@ func (r *Resolver) Relation(ctx context.Context, name *ast.TableName) (bind.Rela
 	reads := len(r.result.Reads)
 	relation, err := r.relation(ctx, name)
 	if err == nil && name.Stream != nil {
-		if len(r.result.Reads) != reads+1 || next < len(r.result.Mentions) && r.result.Mentions[next].Of.Table == nil {
-			return relation, sqlerr.Unsupported("a stream of %s, which is no Delta table,", name.Name)
-		} else if err = r.mayStream(); err == nil {
-			r.streams[r.result.Reads[reads].Scan] = *name.Stream
-		}
+		err = r.markStreams(name, reads, next < len(r.result.Mentions) && r.result.Mentions[next].Of.View != nil)
 	}
 	if next < len(r.result.Mentions) {
 		r.result.Mentions[next].columns = relation.Columns

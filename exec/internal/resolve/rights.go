@@ -52,9 +52,9 @@ func (n *Names) Authorize(o *catalog.Object, need catalog.Privileges) error {
 	case on == nil || n.Txn.IsTemporary(o):
 		return nil
 	case missing&catalog.Owns != 0:
-		return sqlerr.New(sqlerr.InsufficientPrivilege, "must be owner of %s %s", on.Kind, on.Name)
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "must be owner of %s %s", on.Noun(), on.Name)
 	}
-	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %s %s", on.Kind, on.Name).
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %s %s", on.Noun(), on.Name).
 		WithDetail("It takes %s on %s.", missing, n.FullName(on))
 }
 

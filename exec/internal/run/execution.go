@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"deltad/catalog"
 	"deltad/exec/internal/confine"
 	"deltad/exec/internal/progress"
 	"deltad/exec/internal/resolve"
@@ -130,6 +131,21 @@ func (ex *Execution) ChildWith(ctx context.Context, params bind.Params, values s
 	child.Notify, child.Progress = ex.Notify, ex.Progress
 	return child
 }
+
+// ChildAs is ChildWith under the rights of a role, whoever has logged in. The caller must have checked that this is allowed.
+func (ex *Execution) ChildAs(ctx context.Context, role *catalog.Role, values settings.Values) *Execution {
+	values = values.With(settings.Role, role.Name, true).With(settings.IsAdmin, settings.OnOff(role.Admin), true)
+	child := ex.Server.newExecution(ctx, actingSession{ex.session, role.ID}, ex.Txn, values, bind.Params{}, ex.family)
+	child.Notify, child.Progress = ex.Notify, ex.Progress
+	return child
+}
+
+type actingSession struct {
+	Session
+	roleID string
+}
+
+func (s actingSession) Login() resolve.Login { return resolve.Login{RoleID: s.roleID} }
 
 // Params returns the statement's parameters. Of one that is described, it has the types that binding has found.
 func (ex *Execution) Params() bind.Params { return ex.params }

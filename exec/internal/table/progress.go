@@ -28,6 +28,8 @@ type FlowProgress struct {
 	// Plan is a hash of what its rows, or for a stream its state tables, were computed by. Without one they cannot be built on.
 	Plan   string     `json:"plan,omitempty"`
 	Tables []Position `json:"tables,omitempty"`
+	// Fixed has the tables that it reads without following their changes: joined to a stream, or as of an old version.
+	Fixed []catalog.ID `json:"fixed,omitempty"`
 	// Folders has the columns that its streams of files have come to know, by their locations.
 	Folders map[string]string `json:"folders,omitempty"`
 }

@@ -100,9 +100,9 @@ type SetSchedule struct {
 
 // Refresh is REFRESH.
 type Refresh struct {
-	Kind                       ObjectKind
-	Name                       Name
-	Full, Concurrently, NoData bool
+	Kind                              ObjectKind
+	Name                              Name
+	Full, Concurrently, NoData, Async bool
 	// Otherwise is what REFRESH TABLE means for a relation that is not derived.
 	Otherwise *Cache
 }

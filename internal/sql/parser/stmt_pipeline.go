@@ -207,8 +207,7 @@ func (p *parser) refresh() *ast.Refresh {
 	pos := p.pos()
 	s.Name = p.objectName()
 	s.Full = p.accept("full") || s.Full
-	p.accept("sync")
-	p.refuse("REFRESH ... ", "async")
+	s.Async = !p.accept("sync") && p.accept("async")
 	if s.NoData = !p.accept("with", "data") && p.accept("with", "no", "data"); s.NoData && s.Concurrently {
 		fail(pos, sqlerr.New(sqlerr.SyntaxError, "CONCURRENTLY and WITH NO DATA options cannot be used together"))
 	}
@@ -231,9 +230,11 @@ func (l *lowerer) stream() (table ast.TableExpr) {
 		name := l.objectName()
 		if l.is("(") {
 			f := l.tableFunction(name)
+			l.refuse("a stream with ", "watermark")
 			f.Stream, f.Alias = true, l.tableAlias()
 			return f
 		}
+		l.refuse("a stream with ", "watermark")
 		t := &ast.TableName{Name: name, Stream: &ast.Stream{}, Alias: l.tableAlias()}
 		l.mark(&marker{table: t})
 		return t
