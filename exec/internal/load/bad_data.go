@@ -17,7 +17,7 @@ import (
 
 // The usual names of the columns for bad data.
 const (
-	rescuedData   = "_rescued_data"
+	rescuedData   = ast.RescuedColumn
 	corruptRecord = "_corrupt_record"
 )
 
@@ -30,6 +30,8 @@ type badData struct {
 	log  *badLog
 
 	modeGiven, ignoreCorrupt, ignoreMissing bool
+	// named tells that the query names the column rescuedData.
+	named bool
 	// sawBroken tells that a broken row was passed in the search for columns.
 	sawBroken bool
 	// mayRescue tells that some Parquet files have other columns or types than are read.
@@ -45,6 +47,8 @@ func (s *source) setBadData(o ast.Option) (known bool, err error) {
 	case "columnnameofcorruptrecord":
 		s.bad.corrupt, err = notEmpty(o)
 		return s.options.Format != datafile.Parquet, err
+	case rescuedData:
+		s.bad.named = true
 	case "badrecordspath":
 		s.bad.path, err = notEmpty(o)
 	case "ignorecorruptfiles":
@@ -79,7 +83,8 @@ func (b *badData) isColumn(name string) bool {
 // settleBadData draws the conclusions from the options, once the expected columns are known.
 func (s *source) settleBadData(ctx context.Context) (err error) {
 	b, o := &s.bad, s.options
-	if s.evolution != "" && s.evolution != noEvolution {
+	// In a query of Parquet files the name means their own column.
+	if (s.evolution != "" || b.named && o.Format != datafile.Parquet) && s.evolution != noEvolution {
 		b.rescued = cmp.Or(b.rescued, rescuedData)
 	}
 	// A schema asks for these columns by naming them. A table does so only for a load that goes past bad rows.

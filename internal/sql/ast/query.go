@@ -247,9 +247,13 @@ type TableFunction struct {
 	Call       *Call
 	Ordinality bool
 	Stream     bool          // STREAM read_files(...)
+	Rescues    bool          // read_files in a query that names RescuedColumn
 	Defined    []types.Field // AS t(a int, b text)
 	Alias      *Alias
 }
+
+// RescuedColumn is the usual name of the column for the values of files that fit no other.
+const RescuedColumn = "_rescued_data"
 
 // ReportTable is a SHOW or DESCRIBE statement in brackets.
 type ReportTable struct {

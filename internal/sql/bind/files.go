@@ -37,6 +37,9 @@ func (s *site) readFiles(t *ast.TableFunction) (plan.Node, *Scope, error) {
 	if options == nil {
 		return nil, nil, usage
 	}
+	if t.Rescues && !t.Stream {
+		options = append(options, ast.Option{Pos: t.Call.Pos, Key: ast.RescuedColumn})
+	}
 	files, err := s.env.Files(s.ctx, options[0].Value, options[1:], t.Stream)
 	if err != nil {
 		return nil, nil, err

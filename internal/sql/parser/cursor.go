@@ -37,6 +37,8 @@ type parser struct {
 	// streams is set in the query of a flow, where STREAM is no name of a table.
 	streams bool
 	into    selectInto
+	// outermost has the tokens from the start of the outermost query that is being read.
+	outermost []token
 	// references, if not nil, collects the references to columns.
 	references map[ast.Pos]ast.Name
 	// secrets are the passwords in the statement that is being read.

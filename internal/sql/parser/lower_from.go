@@ -239,9 +239,21 @@ func (p *parser) tableName() ast.Name {
 }
 
 func (l *lowerer) tableFunction(name ast.Name) *ast.TableFunction {
-	f := &ast.TableFunction{}
+	f := &ast.TableFunction{Rescues: fold(name.Last().Name) == "read_files" && mentions(l.outermost, ast.RescuedColumn)}
 	l.markTable(f, func(m *marker) { f.Call = l.plainCall(m, name) })
 	return f
+}
+
+// mentions reports whether some tokens have a name, which is in lower case, before their statement ends.
+func mentions(tokens []token, name string) bool {
+	for _, t := range tokens {
+		if t.key == ";" {
+			break
+		} else if t.isName() && fold(t.text) == name || mentions(t.inner, name) {
+			return true
+		}
+	}
+	return false
 }
 
 // bracketedTable lowers a report, a join or a lone table in brackets.

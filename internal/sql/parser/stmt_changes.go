@@ -102,6 +102,16 @@ func (p *parser) changeSource() string {
 	return "STREAM " + p.textUntil("keys", "(")
 }
 
+// eventTest returns the text of the condition of APPLY AS. In op = "DELETE", as Databricks writes it, the quotes hold a string.
+func (p *parser) eventTest() string {
+	first := p.at
+	_, text := p.written(p.parseExpr)
+	if t := p.tokens[first:p.at]; len(t) == 3 && t[0].kind == wordToken && t[1].key == "=" && t[2].kind == quotedToken && p.text[t[2].start] == '"' {
+		return p.text[t[0].start:t[1].end] + " '" + strings.ReplaceAll(t[2].text, "'", "''") + "'"
+	}
+	return text
+}
+
 const trackHistory = "TRACK HISTORY"
 
 // changeClause reads one of the clauses after KEYS, and returns its name.
@@ -112,10 +122,10 @@ func (p *parser) changeClause(c *ast.Changes, clauses *ChangeClauses) string {
 		_, clauses.Where = p.written(p.parseExpr)
 		return "WHERE"
 	case p.accept("apply", "as", "delete", "when"):
-		_, clauses.Delete = p.written(p.parseExpr)
+		clauses.Delete = p.eventTest()
 		return "APPLY AS DELETE"
 	case p.accept("apply", "as", "truncate", "when"):
-		_, clauses.Truncate = p.written(p.parseExpr)
+		clauses.Truncate = p.eventTest()
 		return "APPLY AS TRUNCATE"
 	case p.accept("sequence", "by"):
 		start := p.peek()

@@ -16,6 +16,10 @@ var tidbParsers = sync.Pool{New: func() any { return tidbparser.New() }}
 
 // throughTiDB runs lower and parses the text that it wrote.
 func (p *parser) throughTiDB(lower func(*lowerer)) (*raiser, tidb.StmtNode) {
+	if p.outermost == nil {
+		p.outermost = p.tokens[p.at:]
+		defer func() { p.outermost = nil }()
+	}
 	l := &lowerer{parser: p, out: make([]byte, 0, 256)}
 	first := p.peek()
 	lower(l)
