@@ -100,11 +100,12 @@ func find(ex *run.Execution, path []string) (o *catalog.Object, err error) {
 		if kind == ast.CatalogObject && ex.Txn.Catalog().Lookup(catalog.Root, path[0]) == nil {
 			return nil, sqlerr.New(sqlerr.InvalidCatalogName, "catalog %q does not exist", path[0])
 		}
-		if kind != ast.TableObject {
+		switch {
+		case kind != ast.TableObject:
 			err = ex.Names.Authorize(o, catalog.MayUse)
-		} else if !isListed(o) {
+		case !isListed(o):
 			err = sqlerr.New(sqlerr.UndefinedTable, "%q is not a table or view", o.Name)
-		} else if !ex.Names.Sees(o) {
+		case !ex.Names.Sees(o):
 			err = ex.Names.Authorize(o, catalog.MaySelect)
 		}
 		if err != nil {
@@ -193,6 +194,9 @@ func describeAll(ctx context.Context, ex *run.Execution, objects []*catalog.Obje
 func entryOf(ex *run.Execution, o *catalog.Object) Entry {
 	e := Entry{Path: ex.Txn.Catalog().Path(o.ID), Object: catalog.Object{ID: o.ID, Kind: o.Kind, Name: o.Name, Comment: o.Comment, Owner: o.Owner, Created: o.Created}}
 	reads := ex.Names.Authorize(o, catalog.MaySelect) == nil && !ex.Names.IsRestricted(o.ID)
+	if o.Derived != nil {
+		e.Derived = &catalog.Derived{Streaming: o.Derived.Streaming}
+	}
 	if o.Table != nil {
 		if e.Table = (&catalog.Table{Managed: o.Table.Managed}); reads {
 			e.Table.Location = o.Table.Location
@@ -246,7 +250,7 @@ func (e *Entry) addView(ctx context.Context, ex *run.Execution, o *catalog.Objec
 func (d *Directory) Lend(ctx context.Context, id string) (location string, loan objectstore.Loan, _ error) {
 	err := d.read(ctx, func(ex *run.Execution) error {
 		o := ex.Txn.Catalog().ByUUID(id)
-		if o == nil || o.Table == nil && o.View == nil {
+		if o == nil || o.Table == nil && o.View == nil || ex.Txn.Catalog().IsPart(o) {
 			return sqlerr.New(sqlerr.UndefinedTable, "there is no table with the id %q", id)
 		} else if o.View != nil {
 			return sqlerr.New(sqlerr.InsufficientPrivilege, "a view has no files: query it in SQL")

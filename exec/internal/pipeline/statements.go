@@ -37,6 +37,7 @@ func Create(ctx context.Context, ex *run.Execution, stmt *ast.CreateDerived) (ru
 
 // CreateFlow runs CREATE FLOW, and then the table's flows.
 func CreateFlow(ctx context.Context, ex *run.Execution, stmt *ast.CreateFlow) error {
+	stmt = &ast.CreateFlow{Table: ex.Names.WithoutLive(stmt.Table), Flow: stmt.Flow}
 	o, err := ddl.FindDerived(ex, ast.StreamingTableObject, stmt.Table)
 	if err != nil {
 		return err
@@ -65,6 +66,9 @@ func Refresh(ctx context.Context, ex *run.Execution, stmt *ast.Refresh) (run.Out
 		return outcome, err
 	} else if stmt.Concurrently && o.Derived.Unpopulated {
 		return outcome, sqlerr.New(sqlerr.FeatureNotSupported, "CONCURRENTLY cannot be used when the materialized view is not populated")
+	}
+	if stmt.Async {
+		ex.Notice("ASYNC has no effect: the statement returns when the refresh is done")
 	}
 	tb, err := ex.LockedTable(ctx, stmt.Name, catalog.Owns)
 	if err == nil {

@@ -105,6 +105,8 @@ func (f *flow) findChanges(ctx context.Context, obstacle incremental.Obstacle) (
 	switch {
 	case f.last.Plan == "":
 		return "the last refresh left nothing to build on", nil
+	case f.progress.Rows != rowsIn(f.target): // as after FSCK
+		return errOutOfStep.Error(), nil
 	case f.last.Plan != f.next.Plan:
 		return "its query, the columns of a source, or a value that it depends on such as the time or the time zone, has changed", nil
 	case obstacle != "" && (reason != "" || f.sourcesChanged()):
@@ -154,6 +156,10 @@ func (f *flow) fingerprint(ctx context.Context) string {
 		}
 		return &plan.Stored{Name: "source", Cols: plan.Like(n.Columns())}
 	})
+	shape, err := f.withoutDropped(ctx, f.named(shape)) // a condition may rest on the time
+	if err != nil {
+		return ""
+	}
 	sql, err := duckdb.Query(ctx, shape, nil)
 	if err != nil {
 		return ""
@@ -174,7 +180,7 @@ func spell(t types.Type) string {
 
 // compute makes the state tables and the view from all rows.
 func (f *flow) compute(ctx context.Context, q *incremental.Query) error {
-	var kept []string
+	var names []string
 	for i, g := range q.Groupings {
 		state, err := f.state(ctx, i, g.Columns(), true)
 		if err == nil {
@@ -184,9 +190,9 @@ func (f *flow) compute(ctx context.Context, q *incremental.Query) error {
 			return err
 		}
 		g.Set(incremental.Input{Now: f.rowsOf(state, state.Snapshot)})
-		kept = append(kept, f.stateName(i))
+		names = append(names, f.stateName(i))
 	}
-	if err := f.dropStates(func(name string) bool { return !slices.Contains(kept, name) }); err != nil {
+	if err := f.dropStates(func(name string) bool { return !slices.Contains(names, name) }); err != nil {
 		return err
 	}
 	return f.put(ctx, incremental.Change{Added: q.Rows()}, true)

@@ -42,13 +42,6 @@ func (r *Resolver) Flow(ctx context.Context, flow *catalog.Object) (Flow, error)
 	return bound, err
 }
 
-// ActAs makes a role the user, as the owner of a derived table is whoever refreshes it. A name that is no role changes nothing.
-func (n *Names) ActAs(owner string) {
-	if role := n.Txn.Catalog().Role(owner); role != nil {
-		n.Settings.User, n.Settings.SessionUser, n.Login = owner, owner, Login{RoleID: role.ID}
-	}
-}
-
 // AllowStreams lets the user's own text be the query of a flow. It returns those that it comes to have.
 func (r *Resolver) AllowStreams() map[plan.Node]ast.Stream {
 	r.streams = map[plan.Node]ast.Stream{}
@@ -58,6 +51,26 @@ func (r *Resolver) AllowStreams() map[plan.Node]ast.Stream {
 func (r *Resolver) mayStream() error {
 	if r.streams == nil {
 		return sqlerr.Unsupported("STREAM outside a streaming table").WithHint("Use CREATE STREAMING TABLE ... AS.")
+	}
+	return nil
+}
+
+// markStreams makes streams of the reads from the first on, which a name has led to. A view gives those of all its tables.
+func (r *Resolver) markStreams(name *ast.TableName, first int, view bool) error {
+	reads := r.result.Reads[first:]
+	if len(reads) == 0 {
+		return sqlerr.Unsupported("a stream of %s, which is no Delta table and no view of one,", name.Name)
+	} else if err := r.mayStream(); err != nil {
+		return err
+	}
+	if !view { // the others are those of its policies
+		reads = reads[:1]
+	}
+	for _, read := range reads {
+		if view && (name.Stream.Feed || read.Past != nil || read.Table.Guard != nil) {
+			return sqlerr.Unsupported("a stream of a view with a change data feed, time travel or row security")
+		}
+		r.streams[read.Scan] = *name.Stream
 	}
 	return nil
 }
@@ -74,11 +87,18 @@ func (r *Resolver) newFiles(location string, options []ast.Option) (bind.Relatio
 	return relation, err
 }
 
-// withoutLive drops the schema by which older pipelines name their own tables, unless there is one of that name.
 func (r *Resolver) withoutLive(name ast.Name) ast.Name {
-	if r.streams == nil || len(name) != 2 || !strings.EqualFold(name[0].Name, "live") {
+	if r.streams == nil {
 		return name
-	} else if _, err := r.names().FindHolder(name[:1]); err == nil {
+	}
+	return r.names().WithoutLive(name)
+}
+
+// WithoutLive drops the schema by which older pipelines name their own tables, unless there is one of that name.
+func (n *Names) WithoutLive(name ast.Name) ast.Name {
+	if len(name) != 2 || !strings.EqualFold(name[0].Name, "live") {
+		return name
+	} else if _, err := n.FindHolder(name[:1]); err == nil {
 		return name
 	}
 	return name[1:]

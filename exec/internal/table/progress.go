@@ -17,6 +17,8 @@ type Progress struct {
 	Round int64 `json:"round,omitempty"`
 	// Refreshed is the time of the last refresh that committed, in milliseconds since 1970.
 	Refreshed int64 `json:"refreshed,omitempty"`
+	// Rows is how many that refresh left in the table.
+	Rows int64 `json:"rows,omitempty"`
 	// Flows has them by name, in lower case.
 	Flows map[string]FlowProgress `json:"flows,omitempty"`
 }
@@ -28,6 +30,8 @@ type FlowProgress struct {
 	Tables []Position `json:"tables,omitempty"`
 	// Rules, for a stream, is a hash of the row security under which it has read.
 	Rules string `json:"rules,omitempty"`
+	// Fixed has the tables that it reads without following their changes: joined to a stream, or as of an old version.
+	Fixed []catalog.ID `json:"fixed,omitempty"`
 	// Folders has the columns that its streams of files have come to know, by their locations.
 	Folders map[string]string `json:"folders,omitempty"`
 }

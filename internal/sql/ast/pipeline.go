@@ -100,9 +100,9 @@ type SetSchedule struct {
 
 // Refresh is REFRESH.
 type Refresh struct {
-	Kind                       ObjectKind
-	Name                       Name
-	Full, Concurrently, NoData bool
+	Kind                              ObjectKind
+	Name                              Name
+	Full, Concurrently, NoData, Async bool
 	// Otherwise is what REFRESH TABLE means for a relation that is not derived.
 	Otherwise *Cache
 }
@@ -111,6 +111,9 @@ type Refresh struct {
 type Stream struct {
 	// SkipChanges passes over the commits that change or remove rows.
 	SkipChanges bool
+	// Feed reads the table's change data feed: from version Start on, or without one after its present rows as inserts.
+	Feed  bool
+	Start *int64
 }
 
 func (*CreateDerived) statement() {}
