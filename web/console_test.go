@@ -44,6 +44,22 @@ func TestLoginsAndRights(t *testing.T) {
 	assert.Equal(t, 200, s.get(tablePath("default", "far")+"&catalog=other", bi).status)
 }
 
+func TestRowSecurityOnTheWeb(t *testing.T) {
+	s := start(t, "CREATE TABLE t (who TEXT, v TEXT) PARTITIONED BY (who)", "INSERT INTO t VALUES ('bi', 'visible'), ('classified', 'classified')",
+		"UPDATE t SET v = 'x' WHERE v = 'classified'", "CREATE USER boss SUPERUSER PASSWORD 'pw'", "CREATE USER bi PASSWORD 'pw'", "GRANT SELECT ON t TO bi",
+		"ALTER TABLE t ENABLE ROW LEVEL SECURITY", "CREATE POLICY p ON t USING (who = current_user)")
+	page := s.get(tablePath("default", "t"), as("bi", "pw"))
+	assert.Equal(t, 200, page.status)
+	assert.Contains(t, page.body, "visible")
+	assert.NotContains(t, page.body, "classified")
+	assert.NotContains(t, s.get("/", as("bi", "pw")).body, "0 B")
+
+	token := s.token("a FOR bi")
+	table := s.unity(token, "GET /tables/workspace.default.t")
+	assert.NotContains(t, table.body, s.Warehouse)
+	assert.Equal(t, "403 PERMISSION_DENIED", s.unity(token, borrowing(table.ID, "READ")).refusal())
+}
+
 func TestNoSecretOnAPage(t *testing.T) {
 	s := start(t, "CREATE TABLE t (n INT) TBLPROPERTIES ('fs.s3a.secret.key' = 'hunter2', 'team' = 'sales')",
 		"ALTER TABLE t SET TBLPROPERTIES ('source' = 'postgres://etl:hunter2@db/x', 'api_token' = 'hunter2')")

@@ -203,12 +203,15 @@ func (g *Guard) Masked(ctx context.Context, rows plan.Node) (plan.Node, error) {
 			if c == s.stored[i] || !slices.Contains(have, s.stored[i]) {
 				continue
 			}
-			var e plan.Expr = plan.Constant(types.NullOf(c.Type)) // a column of the past, which may have become a masked one
-			if rule := g.MaskOf(names[i]); rule != nil {
-				var err error
-				if e, err = g.bind(ctx, rule, s.stored, &c.Type); err != nil {
-					return nil, err
-				}
+			rule := g.MaskOf(names[i])
+			if rule == nil { // a column of the past, which may have become a masked one
+				denied := g.r.root.refusal(g.restriction, "read the earlier column "+c.Name+" of")
+				outputs = append(outputs, plan.Output{Column: c, Expr: &plan.Raise{Error: denied, As: c.Type}})
+				continue
+			}
+			e, err := g.bind(ctx, rule, s.stored, &c.Type)
+			if err != nil {
+				return nil, err
 			}
 			if outputs = append(outputs, plan.Output{Column: c, Expr: e}); table.MayQuote(e) {
 				g.r.result.Masks = true

@@ -56,7 +56,7 @@ func (g *Guard) ruleView(rule *catalog.Rule) *catalog.Object {
 	switch around := g.r.view; {
 	case rule.Author != nil:
 		view.Owner = *rule.Author
-	case around == nil || around.View.Invoker || g.r.root.Txn.IsTemporary(around):
+	case around == nil || around.View.Invoker || around.Routine != nil && !around.Routine.Definer || g.r.root.Txn.IsTemporary(around):
 		view.View.Invoker = true
 	default:
 		view.Owner = around.Owner

@@ -49,7 +49,6 @@ func (ex *Execution) admit(ctx context.Context, deps *resolve.Dependencies, purp
 		}
 	}
 	ex.Secrecy.Hidden = ex.Secrecy.Hidden || deps.Hidden
-	ex.Secrecy.Quotes = ex.Secrecy.Quotes || deps.Masks && purpose != ToDescribe
 	for _, t := range deps.Tables {
 		if t.Definition == nil {
 			continue
@@ -119,6 +118,7 @@ func (ex *Execution) startScans(ctx context.Context, deps *resolve.Dependencies,
 	if purpose == ToDescribe {
 		return nil
 	}
+	ex.Secrecy.Quotes = ex.Secrecy.Quotes || deps.Masks
 	for _, read := range deps.Reads {
 		if o := ex.Txn.Catalog().Get(read.Table.ID); purpose == ToRun && o.IsMaterializedView() && o.Derived.Unpopulated {
 			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q has not been populated", o.Name).

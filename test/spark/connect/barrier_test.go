@@ -34,3 +34,19 @@ func TestAViewIsABarrier(t *testing.T) {
 	require.ErrorContains(t, err, "22P02")
 	assert.NotContains(t, err.Error(), "hush")
 }
+
+func TestRowSecurityHolds(t *testing.T) {
+	p := start(t)
+	harness.Exec(t, p.local, "CREATE TABLE t (id INT, s TEXT, pin TEXT)", "INSERT INTO t VALUES (1, '10', 'hush'), (2, 'hush', 'hush')",
+		"CREATE USER boss SUPERUSER PASSWORD 'x'", "CREATE USER bi PASSWORD 'x'", "GRANT SELECT, UPDATE ON t TO bi",
+		"ALTER TABLE t ENABLE ROW LEVEL SECURITY", "CREATE POLICY p ON t USING (id < length(current_user))",
+		"CREATE FUNCTION stars(s STRING) RETURN CASE WHEN is_member('boss') THEN s ELSE '***' END", "ALTER TABLE t ALTER pin SET MASK stars")
+	p.spark = p.ConnectAs(t, "bi", "x")
+	harness.Exec(t, p.spark, "SET deltad.engine = 'spark'")
+	const sql = "SELECT id, pin FROM t WHERE s::int > 0"
+	p.requireSpark(t, sql)
+	assert.Equal(t, []string{"1|***"}, harness.Rows(t, p.spark, sql))
+	assert.Equal(t, []string{"***"}, harness.Rows(t, p.spark, "UPDATE t SET s = pin WHERE s::int > 0 RETURNING s"))
+	harness.Exec(t, p.local, "ALTER TABLE t ALTER pin DROP MASK")
+	assert.Equal(t, []string{"***|hush", "hush|hush"}, harness.Rows(t, p.local, "SELECT s, pin FROM t ORDER BY id"))
+}

@@ -29,6 +29,8 @@ func (n name) URL() string {
 type detail struct {
 	Comment, Location, Modified, PartitionedBy, ClusteredBy, Features string
 	Files, Bytes                                                      int64
+	// Hidden tells that row security keeps those figures from the user.
+	Hidden bool
 }
 
 func (q *querier) detail(ctx context.Context, n name) (*detail, error) {
@@ -38,7 +40,7 @@ func (q *querier) detail(ctx context.Context, n name) (*detail, error) {
 		return nil, err
 	}
 	r := rows[0]
-	return &detail{r[0].Text, r[1].Text, instant(r[2]), r[3].Text, r[4].Text, r[5].Text, r[6].int(), r[7].int()}, nil
+	return &detail{r[0].Text, r[1].Text, instant(r[2]), r[3].Text, r[4].Text, r[5].Text, r[6].int(), r[7].int(), r[7].Text == ""}, nil
 }
 
 type list struct {
