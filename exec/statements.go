@@ -164,6 +164,10 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return d
 	case *ast.ShowObjects:
 		return reporting(report.Objects, s)
+	case *ast.ShowRoutines:
+		return reporting(report.Routines, s)
+	case *ast.DescribeRoutine:
+		return reporting(report.Routine, s)
 	case *ast.ShowGrants:
 		return reporting(report.Grants, s)
 	case *ast.ShowRoles:

@@ -110,7 +110,9 @@ func defaultAccessLists(s *system) (rows []row) {
 				items = startingItems(kind, owner)
 			}
 			for _, d := range o.DefaultGrants {
-				if item := entryItem(d.Entry, d.Kind, owner); alike(d) && !slices.Contains(items, item) {
+				if item := entryItem(d.Entry, d.Kind, owner); alike(d) && d.Closed {
+					items = slices.DeleteFunc(items, func(item string) bool { return item[0] == '=' })
+				} else if alike(d) && !slices.Contains(items, item) {
 					items = append(items, item)
 				}
 			}

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,12 +21,24 @@ type phrasing struct {
 	s       *system
 	in      *schema
 	columns []*column
+	// calls has, among other objects, the functions that it may call.
+	calls []catalog.ID
 	// byDelta tells that Delta's rules say what it means.
 	byDelta bool
 }
 
 func (r *relation) phrasing() phrasing {
-	return phrasing{s: r.s, in: r.schema, columns: r.read().columns}
+	p := phrasing{s: r.s, in: r.schema, columns: r.read().columns}
+	if r.isTable() {
+		p.calls = slices.Clone(r.object.Needs)
+		for _, index := range r.object.Table.Indexes {
+			p.calls = append(p.calls, index.Form.Routines()...)
+		}
+		for _, rule := range r.object.Security.Rules() {
+			p.calls = append(p.calls, rule.Needs...)
+		}
+	}
+	return p
 }
 
 // likely returns the schemas of the columns' types, and then that of the expression's owner.
@@ -73,10 +86,11 @@ var extensionFunctions = map[string]string{
 }
 
 // qualify gives a schema to the types and functions in a text that the session's search path does not find.
-func (s *system) qualify(text string, likely ...*schema) string {
+// calls is that of phrasing.
+func (s *system) qualify(text string, calls []catalog.ID, likely ...*schema) string {
 	qualified, err := parser.QualifyNames(text, func(name []string, isType bool) string {
 		if !isType {
-			return s.hiddenExtension(extensionFunctions[name[len(name)-1]])
+			return cmp.Or(s.hiddenRoutine(name, calls), s.hiddenExtension(extensionFunctions[name[len(name)-1]]))
 		} else if t := s.definedType(name, likely...); t != nil && (len(name) > 1 || !t.isVisible()) {
 			return t.schemaName()
 		}
@@ -86,6 +100,17 @@ func (s *system) qualify(text string, likely ...*schema) string {
 		return text
 	}
 	return qualified
+}
+
+// hiddenRoutine returns the schema of the one among some routines that a name means, if the session needs that to find it.
+func (s *system) hiddenRoutine(name []string, calls []catalog.ID) string {
+	for _, id := range calls {
+		f := s.routine(oid(id))
+		if f != nil && strings.EqualFold(f.object.Name, name[len(name)-1]) && (len(name) == 1 && !f.isVisible() || len(name) > 1 && s.directory().schema(name[len(name)-2]) == f.in) {
+			return s.schemaName(f.in)
+		}
+	}
+	return ""
 }
 
 func (p phrasing) typeName(t types.Type, secondDigits *int) string {
@@ -112,7 +137,7 @@ func (p phrasing) spell(text string, as types.Type, pretty bool) string {
 	for _, c := range p.columns {
 		over.Columns = append(over.Columns, &plan.Column{Name: c.name, Type: c.typ})
 	}
-	env := p.s.ex.Env()
+	env := p.s.ex.Env().CallingOnly(p.calls, nil)
 	env.Type = func(name []string) (types.Type, *types.Domain, error) {
 		if t := p.s.definedType(name, p.likely()...); t != nil && t.object != nil {
 			return resolve.TypeOf(p.s.ex.Txn.Catalog(), t.object)
@@ -154,7 +179,7 @@ func (p phrasing) spell(text string, as types.Type, pretty bool) string {
 		parsed, _ := parser.ParseExpr(text, ast.Postgres) // then it gets no brackets
 		spelled = either(pretty || isBracketed(text), text, table.Bracketed(parsed, text)).text
 	}
-	return p.s.qualify(spelled, p.likely()...)
+	return p.s.qualify(spelled, p.calls, p.likely()...)
 }
 
 // isBracketed reports whether the first bracket of a text is closed at its end.
@@ -216,7 +241,7 @@ func (t *pgType) domainDefault() cell {
 	if t.object.Type.Default == "" {
 		return null
 	}
-	return text(phrasing{s: t.s, in: t.in}.spell(t.object.Type.Default, t.base().typ, false))
+	return text(phrasing{s: t.s, in: t.in, calls: t.object.Needs}.spell(t.object.Type.Default, t.base().typ, false))
 }
 
 func (t *pgType) domainCondition(check catalog.DomainCheck, pretty bool) string {
@@ -224,5 +249,5 @@ func (t *pgType) domainCondition(check catalog.DomainCheck, pretty bool) string 
 	if over := t.s.typeByOID(oid(t.object.Type.Over)); over != nil && over.isDomain() {
 		value.domain = &types.Domain{}
 	}
-	return phrasing{s: t.s, in: t.in, columns: []*column{value}}.spell(check.Condition, types.Of(types.Bool), pretty)
+	return phrasing{s: t.s, in: t.in, columns: []*column{value}, calls: t.object.Needs}.spell(check.Condition, types.Of(types.Bool), pretty)
 }

@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,15 +24,6 @@ func init() {
 	total := func(f func(s *system, args []string) cell) function {
 		return func(s *system, args []string) (cell, error) { return f(s, args), nil }
 	}
-	exists := func(t regType) function {
-		return total(func(s *system, args []string) cell { return when(t.name(s, oidOf(args[0])) != "", flag(true)) })
-	}
-	ofFunction := func(describe func(record) string) function {
-		return total(func(_ *system, args []string) cell {
-			f := builtinFunctions().byOID[oidOf(args[0])]
-			return when(f != nil, text(describe(f)))
-		})
-	}
 	functions = map[string]function{
 		"pg_backend_pid":  total(func(s *system, _ []string) cell { return number(s.session.pid) }),
 		"current_schemas": total(currentSchemas),
@@ -51,18 +43,17 @@ func init() {
 		"pg_get_expr": total(expressionText), "pg_blocking_pids": total(blockingSessions),
 		"pg_get_constraintdef": total(constraintDefinition), "pg_get_indexdef": total(indexDefinition),
 		"pg_get_viewdef": total(viewDefinition), "pg_get_ruledef": total(ruleDefinition), "pg_get_partkeydef": total(partitionKey),
-		"pg_get_serial_sequence":    serialSequence,
-		"pg_get_function_result":    ofFunction(func(f record) string { return builtinTypeName(oidOf(f["prorettype"].text)) }),
-		"pg_get_function_arguments": ofFunction(func(f record) string { return argumentTypes(f, ", ") }),
-		"row_security_active":       total(func(s *system, args []string) cell { return flag(s.ex.Names.IsRestricted(catalog.ID(regOID(args[0])))) }),
-		"pg_my_temp_schema":         total(tempSchema),
-		"pg_table_is_visible":       total(tableIsVisible),
+		"pg_get_serial_sequence": serialSequence,
+
+		"row_security_active": total(func(s *system, args []string) cell { return flag(s.ex.Names.IsRestricted(catalog.ID(regOID(args[0])))) }),
+		"pg_my_temp_schema":   total(tempSchema),
+		"pg_table_is_visible": total(tableIsVisible),
 		"pg_type_is_visible": total(func(s *system, args []string) cell {
 			t := s.typeByOID(oidOf(args[0]))
 			return when(t != nil, flag(t != nil && t.isVisible()))
 		}),
-		"pg_function_is_visible": exists(regProc),
-		"acldefault":             defaultAccessList, "aclexplode": explodedAccessList, "has_any_column_privilege": anyColumnPrivilege,
+
+		"acldefault": defaultAccessList, "aclexplode": explodedAccessList, "has_any_column_privilege": anyColumnPrivilege,
 		"pg_sequence_last_value":       func(s *system, args []string) (cell, error) { return lastValue(s, regOID(args[0])) },
 		"pg_indexam_has_property":      total(indexMethodProperty),
 		"pg_index_column_has_property": total(indexColumnProperty),
@@ -79,6 +70,7 @@ func init() {
 		"has_function_privilege": privilege(regProcedure, false), "has_type_privilege": privilege(regDataType, false),
 		"pg_has_role": hasRole, "has_database_privilege": databasePrivilege, "has_column_privilege": columnPrivilege,
 	}
+	maps.Copy(functions, routineFunctions())
 	for name, t := range map[string]regType{
 		"regclass": regClass, "regnamespace": regNamespace, "regrole": regRole, "regtype": regDataType, "regproc": regProc, "regprocedure": regProcedure,
 	} {

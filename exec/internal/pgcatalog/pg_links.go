@@ -50,6 +50,9 @@ func otherDescriptions(s *system) (rows []row) {
 			rows = append(rows, description(address{"pg_type", oid(o.ID), 0}, o.Comment)...)
 		}
 	}
+	for _, f := range s.routines() {
+		rows = append(rows, description(f.address(), f.object.Comment)...)
+	}
 	for _, o := range s.ex.Txn.Catalog().Extensions(s.directory().database) {
 		rows = append(rows, description(address{"pg_extension", oid(o.ID), 0}, o.Comment)...)
 	}
@@ -110,7 +113,9 @@ func dependency(from, on address, kind string) row {
 // otherDependencies are those of types, extensions and the rules of views. Only a view that groups by a key takes a look at a log.
 func otherDependencies(s *system) (rows []row) {
 	state, d := s.ex.Txn.Catalog(), s.directory()
+	rows = routineDependencies(s)
 	needs := func(from address, ids []catalog.ID) {
+		rows = append(rows, s.callDependencies(from, ids)...)
 		for _, id := range ids {
 			if r := d.byOID[oid(id)]; r != nil {
 				rows = append(rows, dependency(from, r.address(), normal))
@@ -186,6 +191,7 @@ func partDependencies(r *relation) []row {
 	}
 	for _, c := range r.read().constraints {
 		self, index := address{"pg_constraint", c.oid, 0}, address{"pg_class", c.index, 0}
+		rows = slices.Concat(rows, r.s.callDependencies(self, c.check.Types), r.s.callDependencies(index, c.Shape().Routines()))
 		if c.oid == 0 {
 			onColumns(index, r, c.Shape().Needs(), automatic)
 			continue
@@ -201,7 +207,7 @@ func partDependencies(r *relation) []row {
 	for _, c := range columnsWhere(r.read().columns, (*column).hasDefault) {
 		self := address{"pg_attrdef", c.defaultOID, 0}
 		rows = append(rows, dependency(self, r.columnAddress(c.name), either(c.generated, internal, automatic).text))
-		if c.sequence != nil {
+		if rows = append(rows, r.s.callDependencies(self, c.rule.Types)...); c.sequence != nil {
 			rows = append(rows, dependency(self, c.sequence.address(), normal))
 		}
 		for _, id := range c.rule.Sequences {
@@ -213,7 +219,7 @@ func partDependencies(r *relation) []row {
 
 // ownerships leaves out what the first role owns, as PostgreSQL does.
 func ownerships(s *system) (rows []row) {
-	classes := map[catalog.Kind]string{catalog.KindSchema: "pg_namespace", catalog.KindType: "pg_type", catalog.KindExtension: "pg_extension"}
+	classes := map[catalog.Kind]string{catalog.KindSchema: "pg_namespace", catalog.KindType: "pg_type", catalog.KindExtension: "pg_extension", catalog.KindRoutine: "pg_proc"}
 	for _, o := range s.ex.Txn.Catalog().Tree(s.directory().database) {
 		owner := roleOID(s.ownerOf(o))
 		if o.Kind == catalog.KindCatalog || owner == bootstrapRole || owner == databaseOwnerRole || s.ex.Txn.Catalog().IsPart(o) {

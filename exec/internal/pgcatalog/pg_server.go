@@ -47,7 +47,6 @@ func serverSources() map[string]source {
 		"pg_authid":          {rows: withoutPasswords(roleRows(false))},
 		"pg_shadow":          {rows: withoutPasswords(roleRows(true))},
 		"pg_group":           {rows: groups},
-		"pg_proc":            {rows: func(*system) []row { return builtinFunctions().rows }, keys: notRelation},
 		"pg_database":        {rows: databases, keys: notRelation},
 		"pg_shdescription":   {rows: databaseDescriptions},
 		"pg_roles":           {rows: roleRows(false)},
@@ -60,7 +59,6 @@ func serverSources() map[string]source {
 		"pg_am":             fixed(accessMethods()...),
 		"pg_collation": fixed(collation("default", "d", null), collation("C", "c", text("C")), collation("POSIX", "c", text("POSIX")),
 			collation("ucs_basic", "c", text("C"))),
-		"pg_language":   fixed(record{"oid": number(internalLanguage), "lanname": text("internal"), "lanowner": number(bootstrapRole)}),
 		"pg_tablespace": fixed(record{"oid": number(defaultTablespace), "spcname": text("pg_default"), "spcowner": number(bootstrapRole)}),
 	}
 }

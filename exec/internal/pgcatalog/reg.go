@@ -22,8 +22,8 @@ var (
 	regNamespace = regType{(*system).findSchema, (*system).schemaSpelling}
 	regRole      = regType{(*system).findRole, (*system).roleSpelling}
 	regDataType  = regType{findType, typeName}
-	regProc      = regType{findFunction, functionName}
-	regProcedure = regType{findFunction, functionSignature}
+	regProc      = regType{func(s *system, name string) (oid, error) { return findFunction(s, name, false) }, functionName}
+	regProcedure = regType{func(s *system, name string) (oid, error) { return findFunction(s, name, true) }, functionSignature}
 )
 
 func regOID(value string) oid {
@@ -248,24 +248,6 @@ func findType(s *system, input string) (oid, error) {
 func typeName(s *system, id oid) string {
 	if t := s.typeByOID(id); t != nil {
 		return t.format(noModifier)
-	}
-	return ""
-}
-
-// findFunction ignores the arguments in a signature, since no function of pg_proc is overloaded.
-func findFunction(_ *system, input string) (oid, error) {
-	name, _, _ := strings.Cut(strings.TrimPrefix(lower(input), catalogSchema+"."), "(")
-	if f := builtinFunctions().byName[name]; f != nil {
-		return oidOf(f["oid"].text), nil
-	}
-	return 0, sqlerr.New(sqlerr.UndefinedFunction, "function %q does not exist", input)
-}
-
-func functionName(_ *system, id oid) string { return builtinFunctions().byOID[id]["proname"].text }
-
-func functionSignature(s *system, id oid) string {
-	if f := builtinFunctions().byOID[id]; f != nil {
-		return functionName(s, id) + "(" + argumentTypes(f, ",") + ")"
 	}
 	return ""
 }

@@ -55,6 +55,7 @@ func init() {
 	sources = map[string]source{}
 	for _, group := range []map[string]source{
 		relationSources(), constraintSources(), typeSources(), sequenceSources(), linkSources(), statisticsSources(), serverSources(), standardSources(),
+		routineSources(),
 		policySources(),
 	} {
 		maps.Copy(sources, group)

@@ -27,7 +27,8 @@ func (r *relation) viewDefinition() cell {
 	if project != nil {
 		outputs = project.Input.Columns()
 	}
-	if respelled, failure := parser.RespellTables(sql, resolve.DialectOf(view), r.tableEdits(result.Mentions)); failure == nil {
+	own := slices.DeleteFunc(result.Mentions, func(m resolve.Mention) bool { return m.In != r.query() })
+	if respelled, failure := parser.RespellTables(sql, resolve.DialectOf(view), r.s.tableEdits(own)); failure == nil {
 		sql = respelled
 	}
 	if resolve.DialectOf(view) != ast.Postgres && r.s.ex.Settings.SQLDialect() != ast.Postgres {
@@ -39,7 +40,7 @@ func (r *relation) viewDefinition() cell {
 	for _, name := range view.SearchPath {
 		path = append(path, r.s.directory().schema(name))
 	}
-	sql = r.s.qualify(sql, path...)
+	sql = r.s.qualify(sql, r.query().Needs, path...)
 	if named, err := parser.RenameSequences(sql, func(name string) string { return r.s.sequenceIn(path, name) }); err == nil {
 		sql = named
 	}
@@ -70,10 +71,10 @@ func (r *relation) meansTheSameToPostgres(meant *plan.Project) bool {
 	return err == nil && !strings.Contains(twin.View.SQL, "`") && reflect.DeepEqual(meant, read)
 }
 
-func (r *relation) tableEdits(mentions []resolve.Mention) (edits []parser.TableEdit) {
-	d := r.s.directory()
+func (s *system) tableEdits(mentions []resolve.Mention) (edits []parser.TableEdit) {
+	d := s.directory()
 	for _, m := range mentions {
-		if m.In != r.query() || m.Of == nil {
+		if m.Of == nil {
 			continue
 		}
 		if read := d.byOID[oid(m.Of.ID)]; read != nil && (len(m.Name.Name) > 1 || !d.visible(read.schema, read.name)) {

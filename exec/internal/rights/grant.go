@@ -325,7 +325,9 @@ func ShowGrants(ex *run.Execution, stmt *ast.ShowGrants, result *run.Result) err
 				p &= catalog.OnData
 			}
 			for _, name := range p.Names() {
-				if column != "" {
+				if o.Routine != nil {
+					name = "EXECUTE"
+				} else if column != "" {
 					name += " (" + column + ")"
 				}
 				result.AddText(role, name, strings.ToUpper(o.Noun()), ex.Names.FullName(o))

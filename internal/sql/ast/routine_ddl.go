@@ -110,3 +110,9 @@ func (*CreateRoutine) statement()  {}
 func (*AlterRoutine) statement()   {}
 func (*DropRoutine) statement()    {}
 func (*CommentRoutine) statement() {}
+
+func (*ShowRoutines) statement()    {}
+func (*DescribeRoutine) statement() {}
+
+func (*ShowRoutines) report()    {}
+func (*DescribeRoutine) report() {}

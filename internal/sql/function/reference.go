@@ -2,7 +2,12 @@ package function
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"unicode"
+
+	"deltad/internal/sql/ast"
 )
 
 const introduction = `# Functions and operators
@@ -41,4 +46,18 @@ func Reference() string {
 		}
 	}
 	return page.String()
+}
+
+// Names returns those of a dialect's functions, in order.
+func Names(dialect ast.Dialect) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(table[dialect])), func(name string) bool { return !unicode.IsLetter(rune(name[0])) })
+}
+
+// Usage returns a line for each signature of a function.
+func Usage(dialect ast.Dialect, name string) (lines []string) {
+	for _, e := range table[dialect][name] {
+		params, result, _ := strings.Cut(e.signature, "-> ")
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s(%s) -> %s - %s", name, strings.TrimSpace(params), result, e.doc), " - "))
+	}
+	return lines
 }

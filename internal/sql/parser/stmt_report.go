@@ -15,9 +15,11 @@ var shownKinds = map[string]ast.ObjectKind{
 }
 
 func (p *parser) show() ast.Report {
-	p.refuse("SHOW ", "all functions", "connections", "credentials", "current", "external locations", "functions",
-		"providers", "recipients", "shares", "storage credentials", "system functions", "table extended",
-		"user functions", "volumes")
+	p.refuse("SHOW ", "connections", "credentials", "current", "external locations", "providers", "recipients", "shares", "storage credentials",
+		"table extended", "volumes")
+	if p.isAny("functions", "procedures") || p.isAny("all", "user", "system") && p.ahead(1).key == "functions" {
+		return p.showRoutines()
+	}
 	if p.accept("tables", "dropped") {
 		return p.showDropped()
 	}
@@ -82,6 +84,9 @@ func (p *parser) describe() ast.Report {
 		return (next.isName() || next.kind == stringToken) && p.acceptAny(keys...)
 	}
 	switch {
+	case keyword("function", "procedure"):
+		extended := keyword("extended")
+		return &ast.DescribeRoutine{Extended: extended, Name: p.nameOrString()}
 	case keyword("detail"):
 		return &ast.DescribeDetail{Table: p.tableOrPath()}
 	case p.is("file") && p.ahead(1).key == "sizes" && (p.ahead(2).isName() || p.ahead(2).kind == stringToken):
@@ -113,7 +118,7 @@ func (p *parser) describe() ast.Report {
 		}
 	case keyword("table", "view"):
 	case p.ahead(1).isName():
-		p.refuse("DESCRIBE ", "connection", "external location", "function", "share", "storage credential", "volume")
+		p.refuse("DESCRIBE ", "connection", "external location", "share", "storage credential", "volume")
 	}
 	s.Extended = keyword("extended", "formatted")
 	s.Name = p.tableOrPath()

@@ -341,3 +341,17 @@ func (p *parser) commentRoutine() *ast.CommentRoutine {
 	}
 	return s
 }
+
+func (p *parser) showRoutines() *ast.ShowRoutines {
+	s := &ast.ShowRoutines{Procedures: p.is("procedures"), User: !p.is("system"), System: !p.isAny("user", "procedures")}
+	p.acceptAny("all", "user", "system")
+	if p.next(); p.acceptAny("from", "in") {
+		s.In = p.objectName()
+	}
+	if p.accept("like"); p.atString() {
+		s.Like = new(p.str())
+	} else if !p.done() {
+		s.Like = new(p.name().Last().Name)
+	}
+	return s
+}
