@@ -224,7 +224,7 @@ func (c Drop) apply(s *State) error {
 		s.positions.Delete(d.ID)
 	}
 	for _, d := range dropped {
-		if left := s.Dependents(d.ID); len(left) > 0 {
+		if left := append(s.Dependents(d.ID), s.Triggered(d.ID)...); len(left) > 0 {
 			return newError(ErrNeeded, d.Kind, "cannot drop %s %q because %s %q depends on it", d.Kind, before.fullName(d), left[0].Kind, s.fullName(left[0]))
 		}
 		if left := s.Secured(d.ID); len(left) > 0 {

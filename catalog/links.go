@@ -18,6 +18,7 @@ const (
 	needs   = "n"
 	ownedBy = "o"
 	secures = "s"
+	fires   = "t"
 	// These lead to the objects of dropped tables.
 	droppedAt     = "d"
 	droppedClones = "k"
@@ -35,6 +36,9 @@ func linksOf(o *Object) (keys []string) {
 	}
 	for _, id := range o.Security.needs() {
 		keys = append(keys, secures+id.text()+end)
+	}
+	for _, t := range o.Triggers {
+		keys = append(keys, fires+t.Function.text()+end)
 	}
 	if o.Table != nil {
 		keys = append(keys, liesAt+o.Table.Location+end)

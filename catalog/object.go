@@ -63,6 +63,9 @@ type Object struct {
 
 	// Security, of a table, is changed by SetSecurity.
 	Security *Security `json:"security,omitempty"`
+	// Triggers, of a table or view, are in the order of their names. SetTrigger changes them.
+	Triggers []Trigger `json:"triggers,omitempty"`
+
 	// Derived is set for a table that its flows fill.
 	Derived  *Derived  `json:"derived,omitempty"`
 	Table    *Table    `json:"table,omitempty"`
@@ -104,6 +107,8 @@ type View struct {
 	// Grouped lists those whose primary key it needs for a GROUP BY.
 	Grouped []ID  `json:"grouped,omitempty"`
 	Flow    *Flow `json:"flow,omitempty"`
+	// Check is local or cascaded if rows that are written through the view must be among its own.
+	Check string `json:"check,omitempty"`
 }
 
 // ViewColumn is a column of a view.

@@ -62,6 +62,7 @@ type storedChange struct {
 	SetDefault      *SetDefault      `json:"setDefault,omitempty"`
 	SetIndex        *SetIndex        `json:"setIndex,omitempty"`
 	SetSecurity     *SetSecurity     `json:"setSecurity,omitempty"`
+	SetTrigger      *SetTrigger      `json:"setTrigger,omitempty"`
 	SetNeeds        *SetNeeds        `json:"setNeeds,omitempty"`
 	Expect          *Expect          `json:"expect,omitempty"`
 	Advance         *Advance         `json:"advance,omitempty"`
@@ -98,6 +99,7 @@ func (o *Object) needsLastFormat() bool {
 		slices.ContainsFunc(o.AllGrants(), func(e Entry) bool { return e.Privileges >= MayReference }) ||
 		o.Security != nil || o.View != nil && (o.View.Invoker || o.View.Barrier) ||
 		o.Optimized != nil || o.LastJob > 0 ||
+		len(o.Triggers) > 0 || o.View != nil && o.View.Check != "" ||
 		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.RetainHours != nil || o.Derived != nil || o.View != nil && o.View.SparkNames
 }
 

@@ -96,6 +96,10 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return definition("ALTER INDEX", ddl.TuneIndex, s)
 	case *ast.CreateView:
 		return definition("CREATE VIEW", ddl.CreateView, s)
+	case *ast.CreateTrigger:
+		return definition("CREATE TRIGGER", ddl.CreateTrigger, s)
+	case *ast.ChangeTrigger:
+		return definition(s.Tag, ddl.ChangeTrigger, s)
 	case *ast.CreateDerived:
 		return utility(kindDefinition, writes, pipeline.Create, s).with(unrecorded)
 	case *ast.CreateFlow:

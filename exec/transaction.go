@@ -72,6 +72,7 @@ func (c *conn) checkDeferred(ctx context.Context) error {
 		return nil
 	}
 	ex := c.newExecution(ctx, bind.Params{})
+	ex.Notify = c.notify
 	defer ex.Close(ctx)
 	return c.conceal(ctx, ex, write.CheckDeferred(ctx, ex, func(txn.Constraint) bool { return true }))
 }

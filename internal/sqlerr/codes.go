@@ -69,6 +69,8 @@ const (
 	AmbiguousColumn                   Code = "42702"
 	UndefinedColumn                   Code = "42703"
 	UndefinedObject                   Code = "42704"
+	TriggeredDataChangeViolation      Code = "27000"
+	WithCheckOptionViolation          Code = "44000"
 	DuplicateObject                   Code = "42710"
 	DuplicateAlias                    Code = "42712"
 	GroupingError                     Code = "42803"

@@ -219,6 +219,33 @@ def foreign_key(run: Run) -> Iterator[Figure]:
             yield Figure(_title(child, clients), "/s", checked, "without one", without, at_least=0.5)
 
 
+def trigger(run: Run) -> Iterator[Figure]:
+    """The same UPDATE of two tables, of which one has a trigger that sets updated_at."""
+    rows = run.scaled(ROWS)
+    plain, stamped = (
+        Load(
+            "UPDATE with a trigger",
+            Table(name, "id bigint PRIMARY KEY, updated_at timestamptz", "i, now()"),
+            f"UPDATE {name} SET balance = balance + 1 WHERE id = :id;",
+            {},
+            adds=(0, 1, 0),
+        )
+        for name in ("plain", "stamped")
+    )
+    with deltad(run) as server:
+        _prepare(server, [plain, stamped], rows)
+        server.sql(
+            "CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql "
+            "AS 'BEGIN NEW.updated_at := now(); RETURN NEW; END'"
+        )
+        server.sql("CREATE TRIGGER stamp BEFORE UPDATE ON stamped FOR EACH ROW EXECUTE FUNCTION stamp()")
+        for clients in (1, CLIENTS):
+            without, fired = (_rate(run, [server], load, rows, clients) for load in (plain, stamped))
+            yield Figure(_title(stamped, clients), "/s", fired, "without one", without, at_least=0.5)
+        moved = server.sql("SELECT max(updated_at) > min(updated_at) FROM stamped")[0][0]
+        require(bool(moved), "the trigger has stamped no row")
+
+
 def tpcb(run: Run) -> Iterator[Figure]:
     branches = max(1, round(10 * run.scale))  # each has 100,000 accounts
     with deltad(run) as server:

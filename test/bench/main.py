@@ -51,6 +51,7 @@ WHEN_NAMED: dict[str, Row] = {
     "keyed-basic": keyed.basic,
     "keyed-orm": keyed.orm_forms,
     "foreign-key": keyed.foreign_key,
+    "keyed-trigger": keyed.trigger,
     "keyed-lasting": keyed.lasting,
     "keyed-large": keyed.large,
     "keyed-servers": keyed.two_servers,

@@ -35,6 +35,9 @@ func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) er
 	if err := checkAlterable(ex, tb, stmt); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(ex.Txn.Deferred(), func(c txn.Check) bool { return c.Table == tb.ID && c.Trigger != 0 }) {
+		return sqlerr.New(sqlerr.ObjectInUse, "cannot ALTER TABLE %q because it has pending trigger events", ex.Names.ShortName(tb.Ref))
+	}
 	actions := stmt.Actions
 	// Until this is done the table is no target for anything else.
 	if settle, ok := actions[0].(*ast.SettleReplaced); ok {
@@ -93,7 +96,9 @@ func (a *alteration) commit(ctx context.Context, operation string, parameters de
 func (a *alteration) stage(ctx context.Context, change txn.Change) error {
 	err := a.target.Stage(change)
 	a.m = a.target.Snapshot.Metadata().Clone()
-	a.ex.Txn.TakeDeferred(func(c txn.Constraint) bool { return c.Table == a.target.Table.ID && table.FindKey(a.m, c.Name) == nil })
+	a.ex.Txn.TakeDeferred(func(c txn.Constraint) bool {
+		return c.Table == a.target.Table.ID && c.Trigger == 0 && table.FindKey(a.m, c.Name) == nil
+	})
 	obsolete := a.obsolete
 	a.obsolete = nil
 	for _, id := range obsolete {
@@ -119,7 +124,7 @@ func (a *alteration) do(ctx context.Context, action ast.AlterAction) error {
 	case *ast.AlterConstraint:
 		return a.alterConstraint(ctx, action)
 	case *ast.SwitchTriggers:
-		return a.switchTriggers(ctx, action.Off)
+		return a.switchTriggers(ctx, action)
 	case *ast.SwitchRowSecurity:
 		return a.switchRowSecurity(action)
 	case *ast.SetFilter:

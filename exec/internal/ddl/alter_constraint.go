@@ -185,8 +185,8 @@ func (a *alteration) dropReferrers(ctx context.Context, cascade bool, what strin
 	return err
 }
 
-// switchTriggers stops or resumes what foreign keys do when the table is written.
-func (a *alteration) switchTriggers(ctx context.Context, off bool) error {
+// switchReferences stops or resumes what foreign keys do when the table is written.
+func (a *alteration) switchReferences(ctx context.Context, off bool) error {
 	if off == write.TriggersAreOff(a.m) {
 		return nil
 	}

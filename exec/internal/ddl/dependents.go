@@ -46,6 +46,9 @@ func drop(ctx context.Context, ex *run.Execution, cascade bool, objects ...*cata
 		if err := freeFromRules(ex, o.ID, "", cascade, gone); err != nil {
 			return err
 		}
+		if err := freeFromTriggers(ex, o, gone, cascade); err != nil {
+			return err
+		}
 		if err := freeFromDependents(ctx, ex, o, cascade); err != nil {
 			return err
 		}

@@ -56,6 +56,11 @@ func (a *alteration) dropWithColumn(ctx context.Context, name string, cascade bo
 	if err := freeFromRules(a.ex, a.target.Table.ID, name, cascade, nil); err != nil {
 		return err
 	}
+	if id := a.target.Table.ID; id != catalog.Root {
+		if err := dropTriggers(a.ex, id, triggersNaming(a.ex, id, name), "column "+name+" of table "+a.target.ShortName(), cascade); err != nil {
+			return err
+		}
+	}
 	column := resolve.NameFrom(name)
 	readers, err := a.target.ReadersOf(ctx, []string{name})
 	if a.rules().BindsDependents() {

@@ -151,6 +151,11 @@ func (a *alteration) followInIndexes(from, to string) (err error) {
 
 // followInCatalog gives a column another name, or with none takes it out, in the grants and sequences of its relation.
 func followInCatalog(ex *run.Execution, id catalog.ID, from, to string) error {
+	if to != "" {
+		if err := followInTriggers(ex, id, from, to); err != nil {
+			return err
+		}
+	}
 	o := ex.Txn.Catalog().Get(id)
 	if o == nil || !o.HasColumnGrants() && len(ex.Txn.Catalog().Owned(id))+len(ex.Txn.Catalog().Secured(id)) == 0 {
 		return nil

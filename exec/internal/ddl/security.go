@@ -280,37 +280,3 @@ func (a *alteration) checkRetype(action ast.AlterAction) error {
 	}
 	return nil
 }
-
-// setViewOptions applies those of PostgreSQL's WITH (...).
-func setViewOptions(view *catalog.View, options []ast.Option) error {
-	for _, option := range options {
-		flag := map[string]*bool{"security_invoker": &view.Invoker, "security_barrier": &view.Barrier}[option.Key]
-		if flag == nil {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized parameter %q", option.Key).At(option.Position())
-		}
-		v, err := types.Parse(cmp.Or(option.Value, "false"), types.Of(types.Bool), nil)
-		if err != nil {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for boolean option %q: %s", option.Key, option.Value)
-		}
-		*flag = v.Int != 0
-	}
-	return nil
-}
-
-// SetViewOptions runs ALTER VIEW with SET or RESET.
-func SetViewOptions(_ context.Context, ex *run.Execution, stmt *ast.SetViewOptions) error {
-	o, err := ex.Names.FindRelation(stmt.View)
-	if err != nil {
-		return skipIf(ex, stmt.IfExists, err)
-	} else if o.View == nil {
-		return wrongKind(o, ast.ViewObject)
-	}
-	change := catalog.Alter{ID: o.ID, View: new(*o.View)}
-	if err := setViewOptions(change.View, stmt.Options); err != nil {
-		return err
-	}
-	if o.View.Invoker && !change.View.Invoker && !ex.Txn.IsTemporary(o) && !ex.Names.Actor().StandsFor(o.Owner) { // nobody may borrow rights beyond their own
-		change.Owner = new(ex.Names.Owner())
-	}
-	return ex.ChangeCatalog(change)
-}

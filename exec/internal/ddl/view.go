@@ -40,7 +40,7 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 	}
 	view, needs, properties := defined.View, defined.needs, map[string]string{}
 	if stmt.MustExist && old.View != nil {
-		view.Invoker, view.Barrier = old.View.Invoker, old.View.Barrier
+		view.Invoker, view.Barrier, view.Check = old.View.Invoker, old.View.Barrier, old.View.Check
 	}
 	if err := setViewOptions(view, stmt.Options); err != nil {
 		return err
@@ -57,7 +57,10 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 		if ex.Txn.IsTemporary(schema) {
 			o.Owner = "" // it reads with the session's rights, and must not depend on the roles
 		}
-		return ex.ChangeCatalog(catalog.Create{Object: o})
+		if err := ex.ChangeCatalog(catalog.Create{Object: o}); err != nil {
+			return err
+		}
+		return checkViewOptions(ctx, ex, o.ID)
 	}
 	if err := checkKind(old, ast.ViewObject); err != nil {
 		return err
@@ -89,8 +92,10 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 			return err
 		}
 	}
-	_, err = ex.ViewColumns(ctx, ex.Txn.Catalog().Get(old.ID)) // it may now refer to itself
-	return err
+	if _, err = ex.ViewColumns(ctx, ex.Txn.Catalog().Get(old.ID)); err != nil { // it may now refer to itself
+		return err
+	}
+	return checkViewOptions(ctx, ex, old.ID)
 }
 
 func viewColumnNames(view *catalog.View) (names []string) {

@@ -243,6 +243,9 @@ func Replacing(ctx context.Context, ex *run.Execution, tb *txn.Table, do func() 
 	if o == nil || old == nil {
 		return do()
 	}
+	if err := checkUntriggered(o); err != nil {
+		return err
+	}
 	var readers []reader
 	if table.RulesOf(old).BindsDependents() {
 		readers = readersOf(ctx, ex, o)

@@ -54,14 +54,14 @@ func (e *edit) bindSet(ctx context.Context, variant write.Variant, set []ast.Ass
 	var assigned [][]string
 	for _, a := range set {
 		name := e.unqualified(a.Target)
-		i, err := e.target.Column(name[0])
+		i, err := e.column(name[0], catalog.MayUpdate)
 		if err != nil {
 			return err
 		}
 		if err := e.checkUpdatable(i, isDefault(a.Value)); err != nil {
 			return err
 		}
-		path := name.Parts()
+		path := append([]string{e.target.Columns[i].Name}, name[1:].Parts()...)
 		if a.Subscripts == nil && slices.ContainsFunc(assigned, func(other []string) bool {
 			n := min(len(other), len(path))
 			return slices.EqualFunc(other[:n], path[:n], strings.EqualFold)
@@ -116,6 +116,9 @@ func (e *edit) setField(current plan.Expr, name ast.Name, depth int, change func
 
 // changesKey reports whether a variant may give a row another key than it had.
 func (e *edit) changesKey(variant write.Variant, old []*plan.Column) bool {
+	if e.target.Triggers.HasBefore(ast.OnUpdate) {
+		return true
+	}
 	for i, value := range variant.Values {
 		if ref, ok := value.(*plan.Ref); e.target.InKey(i) && (!ok || ref.Column != old[i]) {
 			return true

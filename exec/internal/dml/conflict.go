@@ -53,12 +53,20 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 	if u.old, read.Exclusive = read.Scan, true; id != nil {
 		u.ids = []*plan.Column{id}
 	}
-	scope := ins.scope(u.old.FieldColumns()).Join(bind.NewScope(bind.Relation{Name: []string{"excluded"}, Columns: ins.pipeline.Columns}, nil))
 	u.pairs = &plan.Join{Kind: ast.InnerJoin, Left: u.proposed, Right: u.old, On: u.sameKey(u.arbiters[0], u.old.FieldColumns())}
 	pairs, err := ins.target.Guard().Conflicting(ctx, u.pairs, read)
 	if err != nil {
 		return nil, err
 	}
+	existing, err := ins.seenBy(ctx, pairs, u.old.FieldColumns(), ins.views.unhidden)
+	if err != nil {
+		return nil, err
+	}
+	pairs, excluded, err := ins.views.over(ctx, existing.Node, ins.pipeline.Columns, nil)
+	if err != nil {
+		return nil, err
+	}
+	scope := bind.NewScope(existing, ins.name.Alias).Join(bind.NewScope(bind.Relation{Name: []string{"excluded"}, Columns: excluded}, nil))
 	if clause.Where != nil {
 		condition, err := ins.b.Condition(ctx, scope, clause.Where, "WHERE")
 		if err != nil {
@@ -71,10 +79,9 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 		return nil, err
 	}
 	u.moves = ins.changesKey(variant, u.old.FieldColumns())
-	u.updates, err = ins.target.Bind(ctx, write.Rows{
-		Input: pairs, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{u.old.File, u.old.Row, u.order},
-		Writes: resolve.Updates,
-	})
+	u.updates, err = ins.target.Bind(ctx, ins.described(write.Rows{
+		Input: pairs, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{u.old.File, u.old.Row, u.order}, Writes: resolve.Updates,
+	}, ast.OnUpdate, u.old))
 	return u, err
 }
 
@@ -83,7 +90,8 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 func (u *upsert) withoutSameKey(set []ast.Assignment) []ast.Assignment {
 	return slices.DeleteFunc(slices.Clone(set), func(a ast.Assignment) bool {
 		ref, ok := a.Value.(*ast.ColumnRef)
-		return ok && strings.EqualFold(ref.Name.String(), "excluded."+a.Target.String()) && hasName(u.keys[0].Columns, a.Target.String())
+		column, err := u.views.base(a.Target[0], 0)
+		return ok && err == nil && len(a.Target) == 1 && strings.EqualFold(ref.Name.String(), "excluded."+a.Target.String()) && hasName(u.keys[0].Columns, column.Name)
 	})
 }
 

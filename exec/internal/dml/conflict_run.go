@@ -7,6 +7,7 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/trigger"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -25,7 +26,11 @@ type upserting struct {
 }
 
 func (u *upsert) run(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, returned plan.Node, _ error) {
-	checked, err := u.check(ctx, ex, t, true, func(rows [][]types.Value) (err error) {
+	checked, err := u.pipeline.Run(ctx, t)
+	if err != nil {
+		return 0, nil, err
+	}
+	checked, err = u.check(ctx, ex, t, checked, u.few > 0, true, func(rows [][]types.Value) (err error) {
 		count, returned, err = u.edit(ctx, ex, t, rows)
 		return err
 	})
@@ -39,6 +44,9 @@ func (u *upsert) run(ctx context.Context, ex *run.Execution, t *write.Target) (c
 	rows, _, err := ex.Store(ctx, numbered)
 	if stored, ok := checked.(*plan.Stored); ok {
 		ex.Unstore(ctx, stored)
+	}
+	if err == nil {
+		err = t.Reread(ctx)
 	}
 	if err != nil {
 		return 0, nil, err
@@ -85,8 +93,28 @@ func (u *upserting) write(ctx context.Context) (int64, plan.Node, error) {
 		set.Source, set.Old, set.Updated = u.ex.Scans.Of(u.old), updates, updates
 		set.Inserts, set.Updates = plan.Pick(inserts, u.pipeline.Columns...), u.updates.Live(updates)
 	}
+	if u.t.Triggers.HasAfter(ast.OnInsert | ast.OnUpdate) {
+		set.Fired = []trigger.Rows{u.fired(inserts, updates)}
+	}
 	returned, err := u.t.Apply(ctx, set, upserted(inserted, updates.Rows))
 	return count, returned, err
+}
+
+// fired returns the inserted and the updated rows in the order in which they were proposed.
+func (u *upserting) fired(inserts, updates *plan.Stored) trigger.Rows {
+	if updates.Rows == 0 || !u.t.Triggers.HasAfter(ast.OnUpdate) {
+		return u.pipeline.Changes(&plan.Sort{Input: inserts, Keys: []plan.SortKey{{Expr: plan.RefTo(u.order)}}})
+	}
+	side := func(rows plan.Node, event ast.Events, old, cols []*plan.Column) plan.Node {
+		marked := &plan.Project{Input: rows, Outputs: []plan.Output{plan.Computed("event", plan.Constant(types.IntValue(int32(event))))}}
+		for _, c := range slices.Concat([]*plan.Column{u.order}, old, cols) {
+			marked.Outputs = append(marked.Outputs, plan.Computed(c.Name, plan.RefTo(c)))
+		}
+		return marked
+	}
+	both := plan.UnionAll(side(inserts, ast.OnInsert, u.pipeline.Columns, u.pipeline.Columns), side(updates, ast.OnUpdate, u.old.FieldColumns(), u.updates.Columns))
+	cols, width := both.Columns(), len(u.pipeline.Columns)
+	return trigger.Rows{Node: &plan.Sort{Input: both, Keys: []plan.SortKey{{Expr: plan.RefTo(cols[1])}}}, EventOf: cols[0], Old: cols[2 : 2+width], New: cols[2+width:]}
 }
 
 // near returns the rows of a scan of the target whose key is in the range of the proposed ones.

@@ -8,6 +8,7 @@ import (
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
 )
@@ -19,9 +20,13 @@ type conflictTarget struct {
 }
 
 func (u *upsert) bindTarget(ctx context.Context, clause *ast.OnConflict) (t conflictTarget, err error) {
-	scope := u.scope(u.pipeline.Columns)
+	relation, err := u.seen(ctx, &plan.Values{Cols: u.pipeline.Columns}, u.pipeline.Columns)
+	if err != nil {
+		return t, err
+	}
+	scope, origins := bind.NewScope(relation, u.name.Alias), write.OriginsOf(relation.Node)
 	for _, column := range clause.Columns {
-		i, err := u.target.Column(column)
+		i, err := u.column(column, 0)
 		if err != nil {
 			return t, err
 		}
@@ -32,12 +37,25 @@ func (u *upsert) bindTarget(ctx context.Context, clause *ast.OnConflict) (t conf
 		if err != nil {
 			return t, err
 		}
-		t.parts = append(t.parts, part)
+		t.parts = append(t.parts, spelledOut(part, origins))
 	}
 	if clause.Predicate != nil {
 		t.where, err = u.b.Condition(ctx, scope, clause.Predicate, "index predicate")
 	}
+	if t.where != nil && err == nil {
+		t.where = spelledOut(t.where, origins)
+	}
 	return t, err
+}
+
+// spelledOut returns an expression over the columns of views as one over those of their table.
+func spelledOut(e plan.Expr, origins write.Origins) plan.Expr {
+	return plan.Rewrite(e, func(e plan.Expr) plan.Expr {
+		if ref, ok := e.(*plan.Ref); ok && origins[ref.Column] != nil {
+			return spelledOut(origins[ref.Column], origins)
+		}
+		return nil
+	})
 }
 
 // isOpen reports whether the target has parameters without values, so that it cannot be told yet which keys it means.

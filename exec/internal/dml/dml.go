@@ -27,6 +27,7 @@ type edit struct {
 	b      *bind.Binder
 	target *write.Definition
 	name   ast.TableName
+	views  views
 	// with defines the statement's CTEs around a plan.
 	with func(plan.Node) plan.Node
 	// returning computes RETURNING from returned, which stands in for the rows that change.
@@ -44,12 +45,17 @@ const (
 	locksTable
 )
 
-// start binds the target, on which the statement needs some privileges, and the statement's WITH.
-func start(ctx context.Context, r *resolve.Resolver, name ast.TableName, need catalog.Privileges, with *ast.With, locks locking) (*edit, error) {
+// wayTo follows the name that a statement writes through views.
+func wayTo(ctx context.Context, r *resolve.Resolver, name ast.TableName, event ast.Events, need catalog.Privileges) (resolve.Way, error) {
 	if name.AsOf != nil {
-		return nil, sqlerr.Unsupported("writing to an older version of a table").At(name.Name[0].Position())
+		return resolve.Way{}, sqlerr.Unsupported("writing to an older version of a table").At(name.Name[0].Position())
 	}
-	target, err := write.ResolveByColumns(ctx, r, name.Name, need)
+	return r.WayTo(ctx, name.Name, event, need)
+}
+
+// start binds the target, on which the statement needs some privileges, and the statement's WITH.
+func start(ctx context.Context, r *resolve.Resolver, way resolve.Way, name ast.TableName, need catalog.Privileges, with *ast.With, locks locking) (*edit, error) {
+	target, err := write.ResolveByColumns(ctx, way.Resolver, way.Name, need)
 	if err == nil {
 		err = r.CheckChangeable(target.Used())
 	}
@@ -62,7 +68,8 @@ func start(ctx context.Context, r *resolve.Resolver, name ast.TableName, need ca
 	} else if locks != locksNothing || target.HasKeys() {
 		target.LockRows(locks == locksRows)
 	}
-	e := &edit{r: r, b: r.Binder(), target: target, name: name}
+	target.Hidden = way.Hides(target.Used())
+	e := &edit{r: way.Resolver, b: r.Binder(), target: target, name: name, views: way.Layers}
 	e.with, err = e.b.With(ctx, with)
 	return e, err
 }
@@ -93,6 +100,9 @@ func (e *edit) scope(cols []*plan.Column) *bind.Scope {
 func (e *edit) relation(cols []*plan.Column) bind.Relation {
 	cols = e.target.Guard().Shown(cols)
 	e.r.GuardColumns(e.target.Used(), cols)
+	if e.views != nil {
+		return bind.Relation{Name: e.views[0].Qualifiers(e.name.Name), Columns: cols}
+	}
 	return bind.Relation{Name: e.r.Qualifiers(e.target.Used(), e.name.Name), Columns: cols}
 }
 
@@ -113,14 +123,15 @@ func (e *edit) unqualified(name ast.Name) ast.Name {
 	return name
 }
 
-// bindReturning binds RETURNING over stored rows that will have the given columns.
-func (e *edit) bindReturning(ctx context.Context, items []ast.SelectItem, scope *bind.Scope, cols []*plan.Column) (err error) {
-	if len(items) > 0 {
-		e.returned = &plan.Values{Cols: cols}
-		var rows plan.Node
-		if rows, err = e.target.Guard().Masked(ctx, plan.Pick(e.returned, cols...)); err == nil {
-			e.returning, err = e.b.Select(ctx, rows, scope, items)
-		}
+// bindReturning binds RETURNING over stored rows that will have the given columns, with the target's among them.
+func (e *edit) bindReturning(ctx context.Context, items []ast.SelectItem, target []*plan.Column, other *bind.Scope, cols []*plan.Column) error {
+	if len(items) == 0 {
+		return nil
+	}
+	e.returned = &plan.Values{Cols: cols}
+	relation, err := e.seen(ctx, plan.Pick(e.returned, cols...), target)
+	if err == nil {
+		e.returning, err = e.b.Select(ctx, relation.Node, bind.NewScope(relation, e.name.Alias).Join(other), items)
 	}
 	return err
 }
@@ -165,11 +176,14 @@ type runFunc func(context.Context, *run.Execution, *write.Target) (int64, plan.N
 
 // plan finishes a statement.
 func (e *edit) plan(tag string, input plan.Node, do runFunc) *run.Plan {
+	if e.target.Triggers != nil {
+		do = triggered(do)
+	}
 	p := &run.Plan{Query: input, Local: true, Run: func(ctx context.Context, ex *run.Execution) (run.Outcome, error) {
 		n, rows, err := e.unlessDone(ctx, ex, tag, do)
 		return run.Outcome{Tag: tag + " " + strconv.FormatInt(n, 10), Rows: rows}, err
 	}}
-	p.Target = &run.Target{Operation: tag[:1] + strings.ToLower(strings.Fields(tag)[0][1:]), Ref: new(e.target.Used().Ref)}
+	p.Target = &run.Target{Operation: operationOf(tag), Ref: new(e.target.Used().Ref)}
 	if e.returning != nil {
 		p.Returning = e.returning.Columns()
 		p.Columns = run.ColumnsOf(p.Returning, input)
@@ -177,16 +191,24 @@ func (e *edit) plan(tag string, input plan.Node, do runFunc) *run.Plan {
 	return p
 }
 
+func operationOf(tag string) string { return tag[:1] + strings.ToLower(strings.Fields(tag)[0][1:]) }
+
 // matching binds the rows of the target that a WHERE picks, beside those of an optional FROM or USING. It returns the
 // scopes of both; each row of the target comes once.
 func (e *edit) matching(ctx context.Context, read *resolve.Read, command catalog.Command, from ast.TableExpr, where ast.Expr) (m match, err error) {
-	source, target := read.Scan, e.relation(read.Scan.FieldColumns())
-	target.Node = source
-	target = e.r.WithSystemColumns(target, read)
-	if m.rows, err = e.target.Guard().Rows(ctx, target.Node, source.FieldColumns(), command, read); err != nil {
+	source := read.Scan
+	target := e.relation(source.FieldColumns())
+	if target.Node = source; e.views == nil {
+		target = e.r.WithSystemColumns(target, read)
+	}
+	target.Node, err = e.target.Guard().Rows(ctx, target.Node, source.FieldColumns(), command, read)
+	if err == nil && e.views != nil {
+		target, err = e.seenBy(ctx, target.Node, source.FieldColumns(), e.views.visible)
+	}
+	if err != nil {
 		return m, err
 	}
-	m.scope = bind.NewScope(target, e.name.Alias)
+	m.rows, m.scope = target.Node, bind.NewScope(target, e.name.Alias)
 	if from != nil {
 		if m.from, m.other, err = e.b.From(ctx, from); err != nil {
 			return m, err

@@ -52,7 +52,16 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	case stmt.OnConflict != nil:
 		locks = locksKeys
 	}
-	e, err := start(ctx, r, stmt.Table, need, stmt.With, locks)
+	way, err := wayTo(ctx, r, stmt.Table, ast.OnInsert, need)
+	switch throughView := way.Layers != nil || way.Instead != nil; {
+	case err != nil:
+		return nil, err
+	case throughView && (replaces || stmt.SchemaEvolution || stmt.Partition != nil):
+		return nil, sqlerr.Unsupported("an INSERT into a view that overwrites, names a partition or evolves the schema")
+	case way.Instead != nil:
+		return insertInstead(ctx, r, way, stmt)
+	}
+	e, err := start(ctx, r, way, stmt.Table, need, stmt.With, locks)
 	if err != nil {
 		return nil, err
 	}
@@ -65,11 +74,14 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	if err != nil {
 		return nil, err
 	}
-	rows.With, rows.Writes = e.with, resolve.Inserts
+	rows.Writes = resolve.Inserts
 	if err := e.target.Guard().Selects(ctx, stmt.Returning != nil || stmt.OnConflict != nil && stmt.OnConflict.Columns != nil); err != nil {
 		return nil, err
 	}
-	if ins.pipeline, err = e.target.Bind(ctx, rows); err != nil {
+	if err := ins.bindTriggers(ctx, replaces); err != nil {
+		return nil, err
+	}
+	if ins.pipeline, err = e.target.Bind(ctx, e.described(rows, ast.OnInsert, nil)); err != nil {
 		return nil, err
 	}
 	if err := ins.bindReturning(ctx); err != nil {
@@ -98,12 +110,22 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	ins.pipeline.PassVariants(read)
 	ins.partitionBy = run.JSONList(e.target.Snapshot.Metadata().PartitionColumns)
 	p := e.plan("INSERT 0", e.with(rows.Input), ins.run)
-	p.Buffers = ins.few > 0
-	// A VALUES list is here already, and an overwrite by a condition changes files as a DELETE does.
-	if p.Local = ins.listed || replaces && ins.over.condition != nil; !p.Local {
+	p.Buffers = ins.few > 0 && e.target.Triggers == nil
+	// A VALUES list is here already, triggers run here, and an overwrite by a condition changes files as a DELETE does.
+	if p.Local = ins.listed || e.target.Triggers != nil || replaces && ins.over.condition != nil; !p.Local {
 		ins.query = p.Query
 	}
 	return p, nil
+}
+
+func (ins *insert) bindTriggers(ctx context.Context, replaces bool) error {
+	switch clause := ins.stmt.OnConflict; {
+	case replaces:
+		return ins.edit.bindTriggers(ctx, ast.OnInsert|ast.OnDelete, nil)
+	case clause != nil && clause.Set != nil:
+		return ins.edit.bindTriggers(ctx, ast.OnInsert|ast.OnUpdate, clause.Set)
+	}
+	return ins.edit.bindTriggers(ctx, ast.OnInsert, nil)
 }
 
 func (ins *insert) bindPartition(ctx context.Context) error {
@@ -134,13 +156,27 @@ func (ins *insert) bindPartition(ctx context.Context) error {
 	return nil
 }
 
-func (ins *insert) run(ctx context.Context, ex *run.Execution, t *write.Target) (count int64, returned plan.Node, _ error) {
+func (ins *insert) run(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
 	if ins.query != nil {
 		t.Engine = ex.EngineFor(ins.query)
 	}
+	if ins.over == nil {
+		return eachChecked(ctx, ex, t, ins.pipeline, func(ctx context.Context, checked plan.Node, count int64) (int64, plan.Node, error) {
+			return ins.write(ctx, ex, t, checked, ins.few > 0 || count >= 0 && count <= int64(t.MostEdits()))
+		})
+	}
+	checked, err := ins.pipeline.Run(ctx, t)
+	if err != nil {
+		return 0, nil, err
+	}
+	return ins.write(ctx, ex, t, checked, false)
+}
+
+// write stages rows of the pipeline, which may be known to be few.
+func (ins *insert) write(ctx context.Context, ex *run.Execution, t *write.Target, checked plan.Node, few bool) (count int64, returned plan.Node, _ error) {
 	parameters := deltalog.TextMap{"mode": "Append", "partitionBy": ins.partitionBy}
-	readAgain := ins.returning != nil || t.HasKeys() || ins.over != nil && ins.over.condition != nil
-	checked, err := ins.check(ctx, ex, t, readAgain, func(rows [][]types.Value) (err error) {
+	readAgain := ins.returning != nil || t.HasKeys() || ins.over != nil && ins.over.condition != nil || t.Triggers.HasAfter(ast.OnInsert)
+	checked, err := ins.check(ctx, ex, t, checked, few, readAgain, func(rows [][]types.Value) (err error) {
 		changes := make([]write.RowChange, len(rows))
 		for i, row := range rows {
 			changes[i].New = row
@@ -159,6 +195,7 @@ func (ins *insert) run(ctx context.Context, ex *run.Execution, t *write.Target) 
 			return 0, nil, err
 		}
 	}
+	set.Fired = append(set.Fired, ins.pipeline.Changes(checked))
 	returned, err = t.Apply(ctx, set, func(edit table.Edit) txn.Change {
 		count, _ = table.RowCount(edit.Added)
 		if stored, ok := checked.(*plan.Stored); ok { // the files may also have rows that were carried over
@@ -169,18 +206,14 @@ func (ins *insert) run(ctx context.Context, ex *run.Execution, t *write.Target) 
 	return count, returned, err
 }
 
-// check takes the rows through the pipeline. If they are few it hands them to edit, and returns no plan. Otherwise, or if
+// check computes the rows of the pipeline. If they are few it hands them to edit, and returns no plan. Otherwise, or if
 // that declines, it takes the table if it must, and returns the plan of the rows. With readAgain they are stored.
-func (ins *insert) check(ctx context.Context, ex *run.Execution, t *write.Target, readAgain bool, edit func([][]types.Value) error) (plan.Node, error) {
-	checked, err := ins.pipeline.Run(ctx, t)
-	if err != nil {
-		return nil, err
-	}
+func (ins *insert) check(ctx context.Context, ex *run.Execution, t *write.Target, checked plan.Node, few, readAgain bool, edit func([][]types.Value) error) (_ plan.Node, err error) {
 	checked = ins.with(ins.pipeline.Live(checked))
 	var rows [][]types.Value
-	mark, inMemory := ex.Txn.RowLocks(), t.MayEdit()
+	inMemory := t.MayEdit()
 	switch {
-	case inMemory && ins.few > 0:
+	case inMemory && few:
 		rows, err = ex.AllChecked(ctx, checked)
 		checked = nil
 	case readAgain && t.Engine == ex.Local():
@@ -193,6 +226,7 @@ func (ins *insert) check(ctx context.Context, ex *run.Execution, t *write.Target
 	default:
 		inMemory = false
 	}
+	undo := attempt(ex, t)
 	if inMemory && err == nil {
 		if err = edit(rows); err == nil {
 			return nil, nil
@@ -201,7 +235,9 @@ func (ins *insert) check(ctx context.Context, ex *run.Execution, t *write.Target
 	if err != nil && !errors.Is(err, index.ErrDeclined) {
 		return nil, err
 	}
-	ex.Txn.ReleaseRowLocks(mark)
+	if err := undo(); err != nil {
+		return nil, err
+	}
 	if err := t.Hold(ctx); err != nil {
 		return nil, err
 	}
@@ -223,7 +259,7 @@ func appended(parameters deltalog.TextMap, count int64) txn.Describe {
 func (ins *insert) positions(names []ast.Ident) ([]int, error) {
 	var positions []int
 	for _, name := range names {
-		i, err := ins.target.Column(name)
+		i, err := ins.column(name, catalog.MayInsert)
 		if err != nil {
 			return nil, withEvolutionHint(err)
 		}

@@ -33,14 +33,14 @@ func (ins *insert) bindReturning(ctx context.Context) (err error) {
 		rows.Outputs = append(rows.Outputs, output)
 		return xmax
 	}
-	relation := ins.relation(cols)
-	relation.Hidden = bind.OneHidden("xmax", use)
-	ins.returned = returned
-	if rows.Input, err = ins.target.Guard().Masked(ctx, returned); err != nil {
+	relation, err := ins.seen(ctx, rows, cols)
+	if err != nil {
 		return err
+	} else if relation.Node == plan.Node(rows) { // what views and masks add would not pass it on
+		relation.Hidden = bind.OneHidden("xmax", use)
 	}
-	rows.Outputs = plan.Keep(relation.Columns)
-	ins.returning, err = ins.b.Select(ctx, rows, bind.NewScope(relation, ins.name.Alias), ins.stmt.Returning)
+	ins.returned = returned
+	ins.returning, err = ins.b.Select(ctx, relation.Node, bind.NewScope(relation, ins.name.Alias), ins.stmt.Returning)
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -24,7 +25,12 @@ func (ins *insert) bindRows(ctx context.Context) (write.Rows, error) {
 		values = nil
 	}
 	names := ins.stmt.Columns
-	if evolving := ins.evolves(ins.stmt.SchemaEvolution); ins.stmt.ByName || evolving && !hasDefault(values) {
+	if ins.views != nil {
+		var err error
+		if names, err = namesInView(ctx, ins.b, ins.stmt, ins.views.names); err != nil {
+			return write.Rows{}, err
+		}
+	} else if evolving := ins.evolves(ins.stmt.SchemaEvolution); ins.stmt.ByName || evolving && !hasDefault(values) {
 		// The source's own names and types come first here. It is bound again below, when the columns are known.
 		probe, err := ins.b.Query(ctx, q)
 		if err != nil {
@@ -67,6 +73,25 @@ func (ins *insert) bindRows(ctx context.Context) (write.Rows, error) {
 		}
 	}
 	return write.Rows{Input: source, Variants: []write.Variant{variant}}, nil
+}
+
+// namesInView returns the columns of a view that an INSERT with a source gives values. first lists the view's first ones.
+func namesInView(ctx context.Context, b *bind.Binder, stmt *ast.Insert, first func(n int) []ast.Ident) (names []ast.Ident, _ error) {
+	if stmt.Columns != nil {
+		return stmt.Columns, nil
+	} else if values, ok := stmt.Source.Body.(*ast.Values); ok && !stmt.ByName {
+		return first(len(values.Rows[0])), nil
+	}
+	probe, err := b.Source(ctx, stmt.Source, nil)
+	if err != nil {
+		return nil, err
+	} else if !stmt.ByName {
+		return first(len(probe.Columns())), nil
+	}
+	for _, c := range probe.Columns() {
+		names = append(names, ast.Ident{Name: c.Name})
+	}
+	return names, nil
 }
 
 func hasDefault(values *ast.Values) bool {

@@ -10,6 +10,7 @@ import (
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/trigger"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -32,6 +33,8 @@ type merge struct {
 	search            *search
 	pipeline          *write.Pipeline
 	changesKeys       bool
+	// seenByTriggers is set if they are given its rows, so that not even a delete may repeat one.
+	seenByTriggers bool
 }
 
 var mergeNeeds = map[ast.MergeAction]catalog.Privileges{
@@ -44,7 +47,14 @@ func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan
 	for _, clause := range stmt.Clauses {
 		need |= mergeNeeds[clause.Action]
 	}
-	e, err := start(ctx, r, stmt.Table, catalog.MaySelect|cmp.Or(need, catalog.MayUpdate), stmt.With, locksTable)
+	need = catalog.MaySelect | cmp.Or(need, catalog.MayUpdate)
+	way, err := wayTo(ctx, r, stmt.Table, ast.OnDelete, need)
+	if way.Layers != nil || way.Instead != nil || sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
+		return nil, sqlerr.Unsupported("MERGE into a view")
+	} else if err != nil {
+		return nil, err
+	}
+	e, err := start(ctx, r, way, stmt.Table, need, stmt.With, locksTable)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +84,9 @@ func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan
 	}
 
 	rows := write.Rows{Input: pairs, ID: id, Carry: []*plan.Column{m.old.File, m.old.Row, m.clause}, Writes: m.writes(ast.MergeInsert, ast.MergeUpdate)}
+	if err := m.bindTriggers(ctx, &rows); err != nil {
+		return nil, err
+	}
 	for i, clause := range stmt.Clauses {
 		if clause.Action != ast.MergeUpdate && clause.Action != ast.MergeInsert {
 			continue
@@ -85,17 +98,39 @@ func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan
 		rows.Variants = append(rows.Variants, variant)
 		m.changesKeys = m.changesKeys || e.changesKey(variant, m.old.FieldColumns())
 	}
-	rows.With = e.with
-	if m.pipeline, err = e.target.Bind(ctx, rows); err != nil {
+	if m.pipeline, err = e.target.Bind(ctx, e.described(rows, rows.Events, m.old)); err != nil {
 		return nil, err
 	}
 	m.pipeline.PassVariants(nil)
-	matched := match{rows: pairs}
+	matched := match{rows: rows.Input}
 	if !m.has(ast.NotMatchedBySource) { // else every row of the target matters
 		matched.from, matched.condition = source, m.on
 	}
 	m.search = e.newSearch(m.old, matched, m.pipeline.Reads())
 	return e.searching("MERGE", m.search, m.run), nil
+}
+
+var mergeEvents = map[ast.MergeAction]ast.Events{ast.MergeInsert: ast.OnInsert, ast.MergeUpdate: ast.OnUpdate, ast.MergeDelete: ast.OnDelete}
+
+// bindTriggers finds them, and gives each of the rows its event if one must know that.
+func (m *merge) bindTriggers(ctx context.Context, rows *write.Rows) error {
+	var set []ast.Assignment
+	event := &plan.Case{Else: plan.Constant(types.IntValue(0))}
+	for i, clause := range m.stmt.Clauses {
+		rows.Events, set = rows.Events|mergeEvents[clause.Action], append(set, clause.Set...)
+		event.Whens = append(event.Whens, plan.When{Condition: plan.Is(m.clause, i+1), Result: plan.Constant(types.IntValue(int32(mergeEvents[clause.Action])))})
+		if clause.Star != nil && clause.Action == ast.MergeUpdate {
+			for _, c := range m.starColumns(clause.Star) {
+				set = append(set, ast.Assignment{Target: resolve.NameFrom(c.Name)})
+			}
+		}
+	}
+	err := m.edit.bindTriggers(ctx, rows.Events, set)
+	if m.seenByTriggers = m.target.Triggers.SeesRows(rows.Events); m.seenByTriggers {
+		output := plan.Computed("event", event)
+		rows.Input, rows.EventOf = plan.Extend(rows.Input, output), output.Column
+	}
+	return err
 }
 
 func (m *merge) has(match ast.MergeMatch) bool {
@@ -167,11 +202,22 @@ func (m *merge) bindPairs(ctx context.Context, source, target plan.Node) (_ plan
 }
 
 func (m *merge) run(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
-	checked, err := m.checkFound(ctx, ex, t, m.search, ex.ClusterFor(ctx, m.search.query), m.pipeline)
+	found, err := m.find(ctx, ex, m.search, ex.ClusterFor(ctx, m.search.query))
+	if err == nil && t.Triggers.HasBefore(ast.OnInsert|ast.OnUpdate|ast.OnDelete) { // a repeat could be in another batch
+		if found, _, err = ex.Store(ctx, m.with(plan.Pick(found, m.pipeline.Reads()...))); err == nil {
+			_, _, err = m.places(ctx, ex, found)
+		}
+	}
 	if err != nil {
 		return 0, nil, err
 	}
-	stored, _, err := ex.Store(ctx, checked)
+	return eachChecked(ctx, ex, t, m.pipeline.Over(m.search.rows, found), func(ctx context.Context, checked plan.Node, _ int64) (int64, plan.Node, error) {
+		return m.write(ctx, ex, t, checked)
+	})
+}
+
+func (m *merge) write(ctx context.Context, ex *run.Execution, t *write.Target, checked plan.Node) (int64, plan.Node, error) {
+	stored, _, err := ex.Store(ctx, m.with(checked))
 	if err != nil {
 		return 0, nil, err
 	}
@@ -191,7 +237,7 @@ func (m *merge) run(ctx context.Context, ex *run.Execution, t *write.Target) (in
 	inserted, updated, deleted := byAction[ast.MergeInsert], byAction[ast.MergeUpdate], byAction[ast.MergeDelete]
 	_, err = t.Apply(ctx, write.ChangeSet{
 		Rows: stored, Source: ex.Scans.Of(m.old), Old: places, Deleted: m.doing(ast.MergeDelete, places), Updated: m.doing(ast.MergeUpdate, places),
-		New: m.pipeline.Identified(stored), KeepsKeys: !m.changesKeys,
+		New: m.pipeline.Identified(stored), KeepsKeys: !m.changesKeys, Fired: []trigger.Rows{m.pipeline.Changes(stored)},
 		Inserts: m.pipeline.Live(m.doing(ast.MergeInsert, stored)), Updates: m.pipeline.Live(m.doing(ast.MergeUpdate, stored)),
 	}, func(edit table.Edit) txn.Change {
 		return txn.Change{Operation: "MERGE", Parameters: m.parameters(ex), Metrics: mergeMetrics(edit, inserted, updated, deleted)}
@@ -220,7 +266,7 @@ func (m *merge) places(ctx context.Context, ex *run.Execution, stored plan.Node)
 	if err != nil || repeats == 0 {
 		return changed, 0, err
 	}
-	if slices.ContainsFunc(m.stmt.Clauses, func(c ast.MergeClause) bool {
+	if m.seenByTriggers || slices.ContainsFunc(m.stmt.Clauses, func(c ast.MergeClause) bool {
 		return c.Match == ast.Matched && (c.Action != ast.MergeDelete || c.Condition != nil)
 	}) {
 		return nil, 0, sqlerr.New(sqlerr.CardinalityViolation,

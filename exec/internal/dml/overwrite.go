@@ -7,8 +7,11 @@ import (
 	"deltad/deltalog"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/trigger"
 	"deltad/exec/internal/write"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -40,6 +43,13 @@ func (ins *insert) bindOverwrite(ctx context.Context) (*overwrite, error) {
 			}
 		}
 		o.condition = and
+	}
+	switch triggers := ins.target.Triggers; {
+	case triggers.HasBefore(ast.OnDelete), triggers.HasAfter(ast.OnDelete) && o.dynamic:
+		return nil, sqlerr.Unsupported("this overwrite of table %s, whose triggers must see each deleted row,", ins.target.ShortName()).
+			WithHint("Use DELETE and INSERT in one transaction.")
+	case triggers.HasAfter(ast.OnDelete) && o.condition == nil && err == nil:
+		o.condition = plan.Constant(types.BoolValue(true))
 	}
 	return o, err
 }
@@ -87,7 +97,12 @@ func (o *overwrite) removeWhere(ctx context.Context, ex *run.Execution, set *wri
 	if outside > 0 && o.stmt.ReplaceWhere != nil {
 		return sqlerr.New(sqlerr.CheckViolation, "[DELTA_REPLACE_WHERE_MISMATCH] %d of the new rows do not meet the condition of REPLACE WHERE", outside)
 	}
-	places, _, err := ex.Store(ctx, plan.Pick(o.with(&plan.Filter{Input: o.old, Condition: o.condition}), o.old.File, o.old.Row))
+	kept := []*plan.Column{o.old.File, o.old.Row}
+	if o.target.Triggers.HasAfter(ast.OnDelete) {
+		kept = append(kept, o.old.FieldColumns()...)
+	}
+	places, _, err := ex.Store(ctx, plan.Pick(o.with(&plan.Filter{Input: o.old, Condition: o.condition}), kept...))
+	set.Fired = []trigger.Rows{deleted(places, o.old)}
 	set.Source, set.Old, set.Deleted, set.Inserts, set.Overwrites = ex.Scans.Of(o.old), places, places, set.New, true
 	return err
 }

@@ -23,10 +23,12 @@ type bulkFunc func(context.Context, *run.Execution, *write.Target, run.Cluster) 
 // be found in memory, or are for a cluster to find, it takes the table and changes its files.
 func byRows(s *search, few runFunc, bulk bulkFunc) runFunc {
 	return func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
-		for mark := ex.Txn.RowLocks(); t.MayEdit() && (!ex.WantsSpark(s.query) || t.Table.Dirty() || t.Table.IsTemporary()); {
+		for undo := attempt(ex, t); t.MayEdit() && (!ex.WantsSpark(s.query) || t.Table.Dirty() || t.Table.IsTemporary()); {
 			count, returned, err := few(ctx, ex, t)
 			if errors.Is(err, index.ErrDeclined) {
-				ex.Txn.ReleaseRowLocks(mark)
+				if err := undo(); err != nil {
+					return 0, nil, err
+				}
 				break
 			} else if !errors.Is(err, txn.ErrMoved) {
 				return count, returned, err

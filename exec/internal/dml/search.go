@@ -38,14 +38,11 @@ func (e *edit) find(ctx context.Context, ex *run.Execution, s *search, cluster r
 	return s.rows, nil
 }
 
-// checkFound returns the plan of the rows of a search, once they have been through a pipeline.
-func (e *edit) checkFound(ctx context.Context, ex *run.Execution, t *write.Target, s *search, cluster run.Cluster, pipeline *write.Pipeline) (plan.Node, error) {
+// overFound returns a pipeline over the rows of a search.
+func (e *edit) overFound(ctx context.Context, ex *run.Execution, s *search, cluster run.Cluster, pipeline *write.Pipeline) (*write.Pipeline, error) {
 	found, err := e.find(ctx, ex, s, cluster)
-	if err != nil {
-		return nil, err
-	} else if found != s.rows {
-		pipeline = pipeline.Over(s.rows, found)
+	if err != nil || found == s.rows {
+		return pipeline, err
 	}
-	checked, err := pipeline.Run(ctx, t)
-	return e.with(checked), err
+	return pipeline.Over(s.rows, found), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/trigger"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -16,6 +17,10 @@ import (
 // Truncate runs TRUNCATE.
 func Truncate(ctx context.Context, ex *run.Execution, stmt *ast.Truncate) error {
 	tables, err := truncated(ctx, ex, stmt)
+	if err != nil {
+		return err
+	}
+	triggers, err := beginTruncate(ctx, ex, tables)
 	if err != nil {
 		return err
 	}
@@ -37,7 +42,28 @@ func Truncate(ctx context.Context, ex *run.Execution, stmt *ast.Truncate) error 
 			return err
 		}
 	}
+	for _, set := range triggers {
+		set.End(ex)
+	}
 	return nil
+}
+
+// beginTruncate fires the triggers that come before, of all the tables, and returns those of each.
+func beginTruncate(ctx context.Context, ex *run.Execution, tables []*txn.Table) (triggers []*trigger.Set, _ error) {
+	for _, tb := range tables {
+		target, err := write.NewTarget(ex, tb)
+		if err == nil {
+			err = target.FindTriggers(ctx, ast.OnTruncate)
+		}
+		if err == nil {
+			err = target.Triggers.Begin(ctx, ex)
+		}
+		if err != nil {
+			return nil, err
+		}
+		triggers = append(triggers, target.Triggers)
+	}
+	return triggers, nil
 }
 
 // truncated locks the tables that the statement names and, under CASCADE, all that refer to them.

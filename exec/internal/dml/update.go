@@ -10,6 +10,7 @@ import (
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/trigger"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -18,7 +19,17 @@ import (
 
 // Update binds UPDATE. It takes SELECT even without WHERE, since the error of a CHECK shows the row.
 func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Plan, error) {
-	e, err := startToRemove(ctx, r, stmt.Table, catalog.MayUpdate|catalog.MaySelect, stmt.With)
+	const need = catalog.MayUpdate | catalog.MaySelect
+	way, err := wayTo(ctx, r, stmt.Table, ast.OnUpdate, need)
+	if err != nil {
+		return nil, err
+	} else if way.Instead != nil {
+		return updateInstead(ctx, r, way, stmt)
+	}
+	e, err := startToRemove(ctx, r, way, stmt.Table, need, stmt.With)
+	if err == nil {
+		err = e.bindTriggers(ctx, ast.OnUpdate, stmt.Set)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -39,15 +50,11 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 	if stmt.Returning != nil {
 		rows.Carry = append(rows.Carry, m.otherColumns...)
 	}
-	pipeline, err := e.target.Bind(ctx, rows)
+	pipeline, err := e.target.Bind(ctx, e.described(rows, ast.OnUpdate, old))
 	if err != nil {
 		return nil, err
 	}
-	scope := e.scope(pipeline.Columns)
-	if m.other != nil {
-		scope = scope.Join(m.other)
-	}
-	if err := e.bindReturning(ctx, stmt.Returning, scope, append(rows.Carry, pipeline.Columns...)); err != nil {
+	if err := e.bindReturning(ctx, stmt.Returning, pipeline.Columns, m.other, append(rows.Carry, pipeline.Columns...)); err != nil {
 		return nil, err
 	}
 	pipeline.PassVariants(e.returnedColumns())
@@ -57,41 +64,48 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 		if err != nil {
 			return 0, nil, err
 		}
-		rows, cols, err := e.checkedEdits(ctx, ex, t, pipeline.Over(m.rows, run.RowsOf(m.rows.Columns(), matches)))
-		if err != nil {
-			return 0, nil, err
-		}
-		changes, place, count := make([]write.RowChange, len(rows)), slices.Index(cols, old.Row), int64(len(rows))
-		for i, row := range rows {
-			changes[i] = write.RowChange{Old: locked[row[place].Int], New: row}
-		}
-		returned, err := t.Edit(ctx, changes, e.returningOf(cols, rows), rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
-		return count, returned, err
+		found := pipeline.Over(m.rows, run.RowsOf(m.rows.Columns(), matches))
+		return eachChecked(ctx, ex, t, found, func(ctx context.Context, checked plan.Node, _ int64) (int64, plan.Node, error) {
+			rows, err := ex.AllChecked(ctx, e.with(checked))
+			if err != nil {
+				return 0, nil, err
+			}
+			cols := checked.Columns()
+			changes, place, count := make([]write.RowChange, len(rows)), slices.Index(cols, old.Row), int64(len(rows))
+			for i, row := range rows {
+				changes[i] = write.RowChange{Old: locked[row[place].Int], New: row}
+			}
+			returned, err := t.Edit(ctx, changes, e.returningOf(cols, rows), rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
+			return count, returned, err
+		})
 	}
 	s := e.newSearch(old, m, pipeline.Reads())
 	bulk := func(ctx context.Context, ex *run.Execution, t *write.Target, cluster run.Cluster) (int64, plan.Node, error) {
-		checked, err := e.checkFound(ctx, ex, t, s, cluster, pipeline)
+		found, err := e.overFound(ctx, ex, s, cluster, pipeline)
 		if err != nil {
 			return 0, nil, err
 		}
-		stored, count, err := ex.Store(ctx, checked)
-		if err != nil {
-			return 0, nil, err
-		}
-		set := e.changes(stored)
-		if count > 0 {
-			set.Source, set.Old, set.Updated = ex.Scans.Of(old), stored, stored
-			set.New, set.Updates, set.KeepsKeys = pipeline.Identified(stored), pipeline.Live(stored), keepsKeys
-		}
-		returned, err := t.Apply(ctx, set, rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
-		return count, returned, err
+		return eachChecked(ctx, ex, t, found, func(ctx context.Context, checked plan.Node, _ int64) (int64, plan.Node, error) {
+			stored, count, err := ex.Store(ctx, e.with(checked))
+			if err != nil {
+				return 0, nil, err
+			}
+			set := e.changes(stored)
+			if count > 0 {
+				set.Source, set.Old, set.Updated = ex.Scans.Of(old), stored, stored
+				set.New, set.Updates, set.KeepsKeys = pipeline.Identified(stored), pipeline.Live(stored), keepsKeys
+				set.Fired = []trigger.Rows{pipeline.Changes(stored)}
+			}
+			returned, err := t.Apply(ctx, set, rewrite("UPDATE", ex.PredicateText(m.condition), "numUpdatedRows", count))
+			return count, returned, err
+		})
 	}
 	return e.searching("UPDATE", s, byRows(s, few, bulk)), nil
 }
 
 // startToRemove is start for a statement that an append-only table refuses even if no row matches.
-func startToRemove(ctx context.Context, r *resolve.Resolver, name ast.TableName, need catalog.Privileges, with *ast.With) (*edit, error) {
-	e, err := start(ctx, r, name, need, with, locksRows)
+func startToRemove(ctx context.Context, r *resolve.Resolver, way resolve.Way, name ast.TableName, need catalog.Privileges, with *ast.With) (*edit, error) {
+	e, err := start(ctx, r, way, name, need, with, locksRows)
 	if err != nil {
 		return nil, err
 	}

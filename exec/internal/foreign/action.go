@@ -41,7 +41,8 @@ func (l Link) Taken(ex *run.Execution, keys Keys, updated bool) {
 
 func (p *pair) act(ctx context.Context, action ast.KeyAction, keys Keys, updated bool) error {
 	children, err := p.children(ctx, keys)
-	if children == nil {
+	// The child's triggers for each statement fire even if no row changes.
+	if children == nil && (err != nil || action == ast.KeyRestrict || len(p.ex.Txn.Catalog().Get(p.Child.ID).Triggers) == 0) {
 		return err
 	}
 	if action == ast.KeyRestrict {

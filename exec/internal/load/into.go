@@ -115,6 +115,9 @@ func (c *copyInto) run(ctx context.Context) (_ int64, err error) {
 	if input, err = c.align(ctx, input, at); err != nil {
 		return 0, err
 	}
+	if err := c.target.FindTriggers(ctx, ast.OnInsert); err != nil {
+		return 0, err
+	}
 	pipeline, err := bindByName(ctx, &c.target.Definition, input, at)
 	if err != nil {
 		return 0, err
@@ -203,7 +206,7 @@ func (c *copyInto) expectColumns() error {
 	for _, column := range c.target.Columns {
 		field := types.Field{Name: column.Name}
 		if c.stmt.Query == nil {
-			if field.Type = column.SQL; !column.Nullable {
+			if field.Type = column.SQL; !column.Nullable && !write.MayFillNulls(c.ex.Txn.Catalog().Get(c.target.Table.ID)) {
 				c.table, c.required = c.target.ShortName(), append(c.required, column.Name)
 			}
 		}

@@ -78,7 +78,7 @@ func newCopyIn(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom) (*cop
 	for _, i := range positions {
 		c := t.Columns[i]
 		in.cols = append(in.cols, &plan.Column{Name: c.Name, Type: c.SQL})
-		in.required = append(in.required, !c.Nullable && stmt.Where == nil)
+		in.required = append(in.required, !c.Nullable && stmt.Where == nil && !write.MayFillNulls(ex.Txn.Catalog().Get(tb.ID)))
 	}
 	if in.format, err = copyformat.New(stmt.Options, namesOf(in.cols), true); err != nil {
 		return nil, err
@@ -237,6 +237,9 @@ func (in *copyIn) bind(ctx context.Context, purpose run.Purpose, input plan.Node
 		}
 		if d.Overrides = true; d.HasKeys() {
 			d.Lock()
+		}
+		if err := d.BindTriggers(ctx, r, ast.OnInsert, nil); err != nil {
+			return err
 		}
 		rows := input
 		if in.stmt.Where != nil {

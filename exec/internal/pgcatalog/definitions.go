@@ -25,6 +25,8 @@ type phrasing struct {
 	calls []catalog.ID
 	// byDelta tells that Delta's rules say what it means.
 	byDelta bool
+	// rows, if set, has the names of several rows with the columns, by which each reference is qualified.
+	rows []string
 }
 
 func (r *relation) phrasing() phrasing {
@@ -145,9 +147,13 @@ func (p phrasing) spell(text string, as types.Type, pretty bool) string {
 		return types.Type{}, nil, types.Undefined(name)
 	}
 	binder, scope := env.RuleBinder(ast.Postgres), bind.NewScope(over, nil)
+	for _, name := range p.rows {
+		scope = scope.Join(bind.NewScope(bind.Relation{Name: []string{name}, Columns: over.Columns}, nil))
+	}
+	inRow := func(name ast.Name) bool { return len(name) == 2 && slices.Contains(p.rows, name[0].Name) }
 	named := func(name ast.Name) *column { // it may follow the table's name
 		if i := slices.IndexFunc(p.columns, func(c *column) bool { return strings.EqualFold(c.name, name.Last().Name) }); i >= 0 {
-			if len(name) == 1 || len(name) == 2 && p.columns[i].of != nil && strings.EqualFold(name[0].Name, p.columns[i].of.name) {
+			if len(name) == 1 || inRow(name) || len(name) == 2 && p.columns[i].of != nil && strings.EqualFold(name[0].Name, p.columns[i].of.name) {
 				return p.columns[i]
 			}
 		}
@@ -167,6 +173,8 @@ func (p phrasing) spell(text string, as types.Type, pretty bool) string {
 			switch c := named(name); {
 			case c == nil:
 				return "", false
+			case inRow(name):
+				return name[0].Name + "." + quote(c.name), c.domain != nil
 			case c.of == nil: // that of a domain
 				return c.name, c.domain != nil
 			default:

@@ -57,11 +57,8 @@ func init() {
 		"pg_sequence_last_value":       func(s *system, args []string) (cell, error) { return lastValue(s, regOID(args[0])) },
 		"pg_indexam_has_property":      total(indexMethodProperty),
 		"pg_index_column_has_property": total(indexColumnProperty),
-		"pg_relation_is_updatable": total(func(s *system, args []string) cell {
-			const updateInsertDelete = 28
-			r := s.directory().byOID[regOID(args[0])]
-			return cmp.Or(when(r != nil && r.isWritable(), number(updateInsertDelete)), number(0))
-		}),
+		"pg_relation_is_updatable":     total(relationIsUpdatable), "pg_get_triggerdef": total(triggerDefinition),
+		"pg_trigger_depth": total(func(s *system, _ []string) cell { return number(s.ex.TriggerDepth) }),
 		"pg_collation_is_visible": total(func(s *system, args []string) cell {
 			return when(slices.ContainsFunc(sources["pg_collation"].rows(s), func(r row) bool { return r("oid").text == args[0] }), flag(true))
 		}),
@@ -152,7 +149,7 @@ func constraintDefinition(s *system, args []string) cell {
 			return text(c.definition(args[1] == "true"))
 		}
 	}
-	return null
+	return triggerConstraintDefinition(s, oidOf(args[0]))
 }
 
 func indexDefinition(s *system, args []string) cell {

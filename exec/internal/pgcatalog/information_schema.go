@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"deltad/exec/internal/table"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
 )
 
@@ -154,12 +155,23 @@ func standardTableCell(r *relation, name string) cell {
 		}
 		return either(r.kind == "v", "VIEW", "BASE TABLE")
 	case "is_insertable_into":
-		return yesNo(r.isWritable())
-	case "is_typed", "is_updatable", "is_trigger_updatable", "is_trigger_deletable", "is_trigger_insertable_into":
+		return yesNo(r.takes(ast.OnInsert, "", false))
+	case "is_updatable":
+		return yesNo(r.takes(ast.OnUpdate, "", false))
+	case "is_trigger_updatable":
+		return yesNo(r.isView() && r.object.HasInstead(ast.OnUpdate))
+	case "is_trigger_deletable":
+		return yesNo(r.isView() && r.object.HasInstead(ast.OnDelete))
+	case "is_trigger_insertable_into":
+		return yesNo(r.isView() && r.object.HasInstead(ast.OnInsert))
+	case "is_typed":
 		return yesNo(false)
 	case "view_definition":
 		return r.viewDefinition()
 	case "check_option":
+		if r.isView() && r.object.View.Check != "" {
+			return text(strings.ToUpper(r.object.View.Check))
+		}
 		return text("NONE")
 	}
 	return placeCell(r, name)
@@ -184,7 +196,7 @@ func standardColumnCell(c *column, name string) cell {
 	case "is_self_referencing":
 		return yesNo(false)
 	case "is_updatable":
-		return yesNo(c.of.isWritable())
+		return yesNo(c.of.takes(ast.OnUpdate, c.name, false))
 	case "is_identity":
 		return yesNo(c.identity)
 	case "collation_catalog", "collation_schema", "collation_name":

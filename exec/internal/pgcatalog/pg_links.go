@@ -44,6 +44,7 @@ func description(of address, comment string) []row {
 }
 
 func otherDescriptions(s *system) (rows []row) {
+	rows = append(rows, triggerDescriptions(s)...)
 	for _, in := range s.directory().schemas {
 		rows = append(rows, description(in.address(), in.comment)...)
 		for _, o := range in.types {
@@ -124,6 +125,7 @@ func otherDependencies(s *system) (rows []row) {
 			}
 		}
 	}
+	rows = append(rows, triggerDependencies(s)...)
 	citext := state.Extension(d.database, citextName)
 	for _, t := range s.ownTypes().all {
 		switch r := d.byOID[oidOf(t.record["typrelid"].text)]; {

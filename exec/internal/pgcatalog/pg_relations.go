@@ -84,11 +84,13 @@ func classCell(r *relation, name string) cell {
 	case "relhasrules":
 		return flag(r.kind == "v" || r.kind == "m")
 	case "relhastriggers": // psql looks for foreign keys, from or to a table, only if this is set
-		return flag(slices.ContainsFunc(r.read().constraints, func(c *constraint) bool { return c.Kind != "" }))
+		return flag(len(r.triggers()) > 0 || slices.ContainsFunc(r.read().constraints, func(c *constraint) bool { return c.Kind != "" }))
 	case "relrowsecurity":
 		return flag(r.security().Enabled)
 	case "relforcerowsecurity":
 		return flag(r.security().Forced)
+	case "reloptions":
+		return r.viewOptions()
 	case "relispopulated":
 		return flag(r.kind != "m" || !r.object.Derived.Unpopulated)
 	case "relreplident":
@@ -192,7 +194,9 @@ func listingCell(r *relation, name string) cell {
 		return classCell(r, "relhasindex")
 	case "rowsecurity":
 		return classCell(r, "relrowsecurity")
-	case "hasrules", "hastriggers":
+	case "hastriggers":
+		return flag(len(r.triggers()) > 0)
+	case "hasrules":
 		return flag(false)
 	case "definition":
 		return r.viewDefinition()
@@ -205,9 +209,11 @@ func constraintSources() map[string]source {
 	indexes := func(r *relation) []row { return each(r.indexes(), indexCell) }
 	return map[string]source{
 		"pg_constraint": {
-			rows:       func(s *system) []row { return each(s.domainChecks(), domainCheck.cell) },
-			ofRelation: func(r *relation) []row { return each(r.constraints(), constraintCell) },
-			keys:       keys{"oid": partID, "conrelid": relationID, "connamespace": schemaID, "contypid": otherID},
+			rows: func(s *system) []row { return each(s.domainChecks(), domainCheck.cell) },
+			ofRelation: func(r *relation) []row {
+				return append(each(r.constraints(), constraintCell), constraintTriggers(r)...)
+			},
+			keys: keys{"oid": partID, "conrelid": relationID, "connamespace": schemaID, "contypid": otherID},
 		},
 		"pg_index":   {ofRelation: indexes, keys: keys{"indexrelid": partID, "indrelid": relationID}},
 		"pg_indexes": {ofRelation: indexes, keys: keys{"tablename": relationName, "schemaname": schemaLabel}},

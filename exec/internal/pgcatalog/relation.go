@@ -72,11 +72,6 @@ func (r *relation) isTable() bool { return r.object != nil && r.object.Table != 
 
 func (r *relation) isView() bool { return r.object != nil && r.object.View != nil }
 
-// isWritable reports whether INSERT, UPDATE and DELETE take the relation.
-func (r *relation) isWritable() bool {
-	return r.isTable() && r.s.ex.Names.CheckChangeable(r.object.ID) == nil
-}
-
 // query returns the view that is the relation or, for a materialized one, that fills it. Otherwise it returns nil.
 func (r *relation) query() *catalog.Object {
 	if r.isView() {

@@ -56,7 +56,7 @@ func init() {
 	for _, group := range []map[string]source{
 		relationSources(), constraintSources(), typeSources(), sequenceSources(), linkSources(), statisticsSources(), serverSources(), standardSources(),
 		routineSources(),
-		policySources(),
+		policySources(), triggerSources(),
 	} {
 		maps.Copy(sources, group)
 	}

@@ -51,9 +51,13 @@ func (r *Resolver) View(ctx context.Context, view *catalog.Object) (plan.Node, e
 	return &plan.Barrier{Input: node, MayFail: plan.NodeMayFail(node)}, nil
 }
 
+func errTooDeep(view *catalog.Object) error {
+	return sqlerr.New(sqlerr.InvalidObjectDefinition, "view %q refers to itself, or views are nested more than %d deep", view.Name, maxViewDepth)
+}
+
 func (r *Resolver) expand(ctx context.Context, view *catalog.Object) (plan.Node, error) {
 	if r.depth >= maxViewDepth {
-		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "view %q refers to itself, or views are nested more than %d deep", view.Name, maxViewDepth)
+		return nil, errTooDeep(view)
 	}
 	if view.View.Flow != nil {
 		r.AllowStreams()

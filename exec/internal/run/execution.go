@@ -89,6 +89,7 @@ type Execution struct {
 	// written is nil unless the parts of a statement are running. It has what they did to tables, by location.
 	written     map[string]*Footprint
 	later, last []func(context.Context, *Execution) error
+	events      map[writtenKey]*Written
 	rescans     int
 	spooled     atomic.Int64
 	releases    []func(context.Context)
@@ -97,6 +98,8 @@ type Execution struct {
 // family is what a client's statement shares with those that run within it.
 type family struct {
 	Secrecy resolve.Secrecy
+	// TriggerDepth counts the triggers that are running.
+	TriggerDepth int
 	// profile is nil except under EXPLAIN ANALYZE.
 	profile *profile
 	// Optimistic marks the first attempt of a statement that is a transaction of its own, and can run again. It lets a blind

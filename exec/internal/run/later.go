@@ -44,6 +44,7 @@ func (ex *Execution) Follow(ctx context.Context, write ast.Statement, rows bind.
 		With(settings.Engine, settings.OwnEngine, true)
 	child := ex.ChildWith(ctx, bind.Params{}, values)
 	child.engine, child.Names.Trusted, child.Names.Unrestricted = ex.engine, true, true
+	child.events = ex.allWritten()
 	defer child.ReleaseFiles(ctx)
 	var p *Plan
 	err := child.Bind(ctx, ToRun, func(r *resolve.Resolver) (err error) {

@@ -138,7 +138,7 @@ func (ex *Execution) startOver(ctx context.Context) error {
 			}
 		}
 	}
-	ex.lists, ex.later, ex.last = nil, nil, nil
+	ex.lists, ex.later, ex.last, ex.events = nil, nil, nil, nil
 	return ex.Rescan(ctx)
 }
 

@@ -15,6 +15,8 @@ const maxDeferredKeys = 10_000
 type Constraint struct {
 	Table catalog.ID
 	Name  string
+	// Trigger is set in the place of Name for a constraint trigger.
+	Trigger catalog.ID
 }
 
 // Check is a test of a key that waits for the commit.
@@ -23,6 +25,14 @@ type Check struct {
 	// Keys are the values to test, or nil for all rows. OfParent tells that they have left the table that a foreign key refers to.
 	Keys     [][]types.Value
 	OfParent bool
+	// Event is set in their place for a trigger.
+	Event *Event
+}
+
+// Event is a change to a row, for which a trigger has yet to fire.
+type Event struct {
+	Operation ast.Events
+	Old, New  types.Value
 }
 
 // deferrals is the checks that wait, and what SET CONSTRAINTS has said. Its lists only grow or are replaced, so a copy is a savepoint.
@@ -62,6 +72,10 @@ func (t *Txn) IsDeferred(c Constraint, timing ast.Timing) bool {
 // Defer keeps a check.
 func (t *Txn) Defer(check Check) {
 	d := &t.deferrals
+	if check.Event != nil {
+		d.checks = append(d.checks, check)
+		return
+	}
 	if d.keys+len(check.Keys) > maxDeferredKeys {
 		check.Keys = nil
 	}
@@ -81,6 +95,10 @@ func (t *Txn) TakeDeferred(of func(Constraint) bool) (taken []Check) {
 	all := d.checks
 	d.checks, d.keys = nil, 0
 	for _, check := range all {
+		if check.Event != nil && of(check.Constraint) {
+			taken = append(taken, check)
+			continue
+		}
 		switch i := slices.IndexFunc(taken, func(c Check) bool { return c.Constraint == check.Constraint && c.OfParent == check.OfParent }); {
 		case !of(check.Constraint):
 			t.Defer(check)

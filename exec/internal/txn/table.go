@@ -49,6 +49,8 @@ type Table struct {
 	// temporary is set for a table that lies in the server's scratch folder, for one session.
 	temporary bool
 	addressed bool
+	uses      int
+	watcher   func(context.Context) error
 	freshness freshness
 	// locked keeps out other sessions of this server, and leased the other servers, until the transaction ends.
 	locked  lock.Modes
@@ -166,6 +168,9 @@ func (tb *Table) Load(ctx context.Context) (err error) {
 
 // LoadDefinition is Load for a statement that reads rows, if at all, through a View. Snapshot may lack the transaction's edits.
 func (tb *Table) LoadDefinition(ctx context.Context) error {
+	if err := tb.noteUse(ctx); err != nil {
+		return err
+	}
 	tb.laidOver = nil
 	if tb.isNew() && !tb.Dirty() {
 		tb.base, tb.freshness = nil, stale // its creation was rolled back

@@ -88,6 +88,8 @@ func (t *Txn) classify(change catalog.Change) (catalogChange, error) {
 		o = t.state.Get(c.ID)
 	case catalog.SetIndex:
 		o = t.state.Get(c.Table)
+	case catalog.SetTrigger:
+		o = t.state.Get(c.On)
 	case catalog.SetNeeds:
 		o = t.state.Get(c.ID)
 	case catalog.RenameColumn:

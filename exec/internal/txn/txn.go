@@ -59,6 +59,7 @@ type Txn struct {
 	locks, leases   int
 	rowLocks        []rowLock
 	deferrals       deferrals
+	milestones      []*byte
 	// turns are the tables to which nobody else may commit just now.
 	turns    []*sharedTable
 	releases []func(context.Context)
@@ -130,9 +131,9 @@ func (t *Txn) ScratchPath() (string, error) {
 
 // Savepoint marks how much a transaction had staged. Its zero value is the start.
 type Savepoint struct {
-	catalog, rowLocks int
-	tables            []tableSavepoint
-	deferrals         deferrals
+	catalog, rowLocks, milestones int
+	tables                        []tableSavepoint
+	deferrals                     deferrals
 }
 
 type tableSavepoint struct {
@@ -142,7 +143,7 @@ type tableSavepoint struct {
 
 // Savepoint returns a mark for RollbackTo.
 func (t *Txn) Savepoint() Savepoint {
-	p := Savepoint{catalog: len(t.changes), rowLocks: t.RowLocks(), deferrals: t.deferrals.saved()}
+	p := Savepoint{catalog: len(t.changes), rowLocks: t.RowLocks(), milestones: len(t.milestones), deferrals: t.deferrals.saved()}
 	for _, tb := range t.tables {
 		p.tables = append(p.tables, tableSavepoint{len(tb.changes), tb.rows.saved()})
 	}
@@ -172,7 +173,7 @@ func (t *Txn) RollbackTo(p Savepoint) error {
 			}
 		}
 	}
-	t.deferrals = p.deferrals
+	t.deferrals, t.milestones = p.deferrals, t.milestones[:min(p.milestones, len(t.milestones))]
 	t.ReleaseRowLocks(p.rowLocks)
 	return nil
 }

@@ -1,12 +1,15 @@
 package write
 
 import (
+	"cmp"
 	"context"
 
 	"deltad/deltalog"
 	"deltad/exec/internal/scan"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/trigger"
 	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 )
 
@@ -32,6 +35,8 @@ type ChangeSet struct {
 	// Place, if set, says where in a load's input each of Rows was.
 	Place *Place
 
+	// Fired is the same changes as the table's triggers take them.
+	Fired []trigger.Rows
 	// Returning, if set, returns the plan of RETURNING over Rows.
 	Returning func(rows plan.Node) plan.Node
 }
@@ -41,6 +46,11 @@ type ChangeSet struct {
 func (t *Target) Apply(ctx context.Context, set ChangeSet, describe txn.Describe) (returned plan.Node, err error) {
 	if set.Overwritten != nil && t.Earlier.Wrote() {
 		return nil, t.Overlap()
+	}
+	if t.Triggers != nil || t.wasUsed() {
+		if err := t.catchUp(ctx, t.Table.Load); err != nil {
+			return nil, err
+		}
 	}
 	// RETURNING comes before the change is staged, since it may fail, and its subqueries see the old rows.
 	isLocal := t.Engine == t.ex.Local()
@@ -70,6 +80,11 @@ func (t *Target) Apply(ctx context.Context, set ChangeSet, describe txn.Describe
 	}
 	if err := t.referChanges(ctx, &set, edit); err != nil {
 		return nil, err
+	}
+	for _, rows := range set.Fired {
+		if t.Triggers.HasAfter(cmp.Or(rows.Event, ^ast.Events(0))) {
+			t.Triggers.After(t.ex, rows)
+		}
 	}
 	if len(edit.Added)+len(edit.Removed)+len(t.actions) > 0 {
 		t.Earlier.NoteFiles(len(edit.Removed) > 0, len(t.actions) > 0)

@@ -8,6 +8,7 @@ import (
 	"deltad/exec/internal/foreign"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/trigger"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sqlerr"
@@ -50,6 +51,12 @@ func findDeferrable(ctx context.Context, ex *run.Execution, name ast.Name, mustB
 			if o.Table == nil || ex.TableOf(o).LoadDefinition(ctx) != nil { // one that cannot be read cannot be written
 				continue
 			}
+			if t := o.Trigger(bare); t != nil && t.Constraint {
+				if mustBe && !t.Deferrable {
+					return nil, sqlerr.New(sqlerr.WrongObjectType, "constraint %q is not deferrable", bare)
+				}
+				found = append(found, txn.Constraint{Table: o.ID, Trigger: t.ID})
+			}
 			m := ex.TableOf(o).Snapshot().Metadata()
 			switch key := table.FindKey(m, bare); {
 			case key == nil && table.FindCheck(m, bare) == nil:
@@ -68,7 +75,16 @@ func findDeferrable(ctx context.Context, ex *run.Execution, name ast.Name, mustB
 
 // CheckDeferred makes the checks of some constraints that have waited. One that has been dropped since needs none.
 func CheckDeferred(ctx context.Context, ex *run.Execution, of func(txn.Constraint) bool) error {
-	for _, check := range ex.Txn.TakeDeferred(of) {
+	for checks := ex.Txn.TakeDeferred(of); checks != nil; checks = ex.Txn.TakeDeferred(of) { // a trigger may leave more
+		if err := checkEach(ctx, ex, checks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkEach(ctx context.Context, ex *run.Execution, checks []txn.Check) error {
+	for _, check := range checks {
 		if err := ex.Start(ctx); err != nil {
 			return err
 		}
@@ -82,6 +98,8 @@ func CheckDeferred(ctx context.Context, ex *run.Execution, of func(txn.Constrain
 			return err
 		}
 		switch key := table.FindKey(tb.Snapshot().Metadata(), check.Name); {
+		case check.Event != nil:
+			err = trigger.FireDeferred(ctx, ex, check)
 		case key == nil:
 		case key.Refers():
 			err = foreign.Link{Key: *key, Child: tb}.Check(ctx, ex, foreign.Listed(check.Keys), check.OfParent)

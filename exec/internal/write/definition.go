@@ -17,6 +17,7 @@ import (
 	"deltad/exec/internal/index"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/table"
+	"deltad/exec/internal/trigger"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sqlerr"
@@ -32,6 +33,10 @@ type Definition struct {
 
 	// Overrides lets the statement give values to the identity columns that are GENERATED ALWAYS, where the rules do.
 	Overrides bool
+	// Triggers are those that the statement fires, once it has asked for them.
+	Triggers *trigger.Set
+	// Hidden tells that the user reaches the table through a view, and may not read it.
+	Hidden bool
 
 	name, shortName string
 	// used is how a plan uses the table. It is nil in a utility statement.
@@ -77,7 +82,7 @@ func resolveTarget(ctx context.Context, r *resolve.Resolver, name ast.Name, need
 
 // hidesColumns reports whether the user may read only some columns or rows.
 func (d *Definition) hidesColumns() bool {
-	return d.used != nil && d.used.Partial&catalog.MaySelect != 0 || d.Guard() != nil
+	return d.Hidden || d.used != nil && d.used.Partial&catalog.MaySelect != 0 || d.Guard() != nil
 }
 
 // Guard returns the row security that applies to a plan's use of the table, or nil.

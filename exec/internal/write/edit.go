@@ -55,6 +55,11 @@ type RowChange struct {
 // Edit is Apply for a few rows, which wait in memory and share a commit with those of others. It returns the rows of
 // returning, which may be nil. After index.ErrDeclined nothing is staged.
 func (t *Target) Edit(ctx context.Context, changes []RowChange, returning plan.Node, describe txn.Describe) (returned plan.Node, err error) {
+	if t.wasUsed() {
+		if err := t.findAgain(ctx, changes); err != nil {
+			return nil, err
+		}
+	}
 	edits := make([]txn.RowEdit, len(changes))
 	var rows [][]types.Value
 	var forms []*table.StoredRow
@@ -82,6 +87,7 @@ func (t *Target) Edit(ctx context.Context, changes []RowChange, returning plan.N
 	if err := t.referEdits(ctx, edits); err != nil {
 		return nil, err
 	}
+	t.fireAfterEdits(changes)
 	t.Earlier.NoteEdits(t.indexed.Row, edits)
 	return returned, t.Table.Edit(ctx, edits, describe)
 }

@@ -84,6 +84,15 @@ func (t *Target) fence(c txn.Change) (actions []deltalog.Action, _ error) {
 	return actions, nil
 }
 
+// Fence turns other writers away from a table that has got a rule in the catalog, on the same terms as fence.
+func (t *Target) Fence(operation string) error {
+	m, protocol := t.Snapshot.Metadata(), t.Snapshot.Protocol()
+	if protocol.Has(deltalog.WriteThroughDeltad) || isShared(m) || !t.Table.Managed || t.Table.IsTemporary() {
+		return nil
+	}
+	return t.Stage(txn.Change{Operation: operation, Parameters: deltalog.TextMap{}, Actions: []deltalog.Action{protocol.With(m, deltalog.WriteThroughDeltad)}})
+}
+
 // Share takes the feature that turns other writers away off the table.
 func (t *Target) Share() error {
 	return t.apply(t.Snapshot.Protocol().Without(t.Snapshot.Metadata(), deltalog.WriteThroughDeltad))

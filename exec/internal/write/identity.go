@@ -16,8 +16,8 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-// Run hands out the values of identities and sequences, and returns the plan of the checked rows. Its columns are Columns, then Carry, ID and Written.
-func (p *Pipeline) Run(ctx context.Context, t *Target) (plan.Node, error) {
+// numbered hands out the values of identities and sequences, and returns the filled rows with those.
+func (p *Pipeline) numbered(ctx context.Context, t *Target) (plan.Node, error) {
 	var input plan.Node = p.filled
 	var all run.Numbered
 	for i, c := range p.cells {
@@ -52,7 +52,7 @@ func (p *Pipeline) Run(ctx context.Context, t *Target) (plan.Node, error) {
 			return nil, err
 		}
 	}
-	return plan.Substitute(p.checked, p.filled, input), nil
+	return input, nil
 }
 
 // series is the values first, first+step and so on, or else those of a call for each row.

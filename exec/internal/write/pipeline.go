@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"deltad/exec/internal/resolve"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -26,6 +28,13 @@ type Rows struct {
 	Writes []resolve.Write
 	// With, if set, defines the statement's CTEs around a plan. Rows that need identity values are stored through it.
 	With func(plan.Node) plan.Node
+	// Events are those of the rows, for triggers. If they are several, the column EventOf of Input has each row's.
+	Events  ast.Events
+	EventOf *plan.Column
+	// Old is the table's columns in Input, for the rows that it has already.
+	Old []*plan.Column
+	// Check, if set, adds rules for the table's columns in some rows, which it may extend.
+	Check func(ctx context.Context, rows plan.Node, cols []*plan.Column) (plan.Node, []bind.DomainViolation, error)
 }
 
 // Variant is one way to fill the columns, such as one clause of a MERGE.
@@ -57,6 +66,12 @@ type Pipeline struct {
 	checked  plan.Node
 	// rules are the generated values and the conditions of the failures.
 	rules []plan.Expr
+
+	events  ast.Events
+	eventOf *plan.Column
+	old     []*plan.Column
+	// opaque is set if more than the rules may read the values, and inMemory if the input is there.
+	opaque, inMemory bool
 }
 
 // cell is one column on its way through the pipeline.
@@ -81,6 +96,14 @@ func (d *Definition) Bind(ctx context.Context, rows Rows) (*Pipeline, error) {
 		carry = append(carry, rows.ID)
 	}
 	p := &Pipeline{d: d, id: rows.ID, with: rows.With, filled: &plan.Project{Input: rows.Input, Outputs: plan.Keep(carry)}, rowCount: -1}
+	p.events, p.opaque = rows.Events, rows.Check != nil || d.Triggers != nil
+	if d.Triggers.SeesRows(rows.Events) {
+		more := slices.Clone(rows.Old)
+		if p.old, p.eventOf = rows.Old, rows.EventOf; p.eventOf != nil {
+			more = append(more, p.eventOf)
+		}
+		carry, p.filled.Outputs = append(carry, more...), append(p.filled.Outputs, plan.Keep(more)...)
+	}
 	if values, ok := rows.Input.(*plan.Values); ok {
 		p.rowCount = int64(len(values.Rows))
 	}
@@ -111,6 +134,15 @@ func (d *Definition) Bind(ctx context.Context, rows Rows) (*Pipeline, error) {
 	}
 	for i, v := range refused {
 		failures = slices.Insert(failures, i, failure{when: v.When, err: v.Error})
+	}
+	if rows.Check != nil {
+		var violations []bind.DomainViolation
+		if generated, violations, err = rows.Check(ctx, generated, cols); err != nil {
+			return nil, err
+		}
+		for _, v := range violations {
+			failures = append(failures, failure{when: v.When, err: v.Error})
+		}
 	}
 	for _, f := range failures {
 		p.rules = append(p.rules, f.when)
@@ -237,6 +269,13 @@ func (p *Pipeline) generate(ctx context.Context) (plan.Node, []*plan.Column, err
 		}
 	}
 	for i, c := range p.d.Columns {
+		if c.SecondDigits() != nil && p.d.Triggers.HasBefore(p.events) { // a trigger may have set it
+			rounded, err := p.d.roundTimes(plan.RefTo(cols[i]), c.SecondDigits())
+			if err != nil {
+				return nil, nil, err
+			}
+			replace(i, rounded)
+		}
 		if c.Generation() == "" {
 			emptyToNull(i)
 		}
@@ -277,6 +316,7 @@ func (p *Pipeline) live(checked plan.Node, cols []*plan.Column) plan.Node {
 // Over returns the pipeline with other rows in the place of a node of its input.
 func (p *Pipeline) Over(placeholder, rows plan.Node) *Pipeline {
 	over := *p
+	_, over.inMemory = rows.(*plan.Values)
 	over.filled = &plan.Project{Input: plan.Substitute(p.filled.Input, placeholder, rows), Outputs: p.filled.Outputs}
 	over.checked = plan.Substitute(p.checked, p.filled, over.filled)
 	return &over

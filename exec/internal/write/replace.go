@@ -21,6 +21,10 @@ func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err
 	if err != nil {
 		return r, err
 	}
+	moved, err := t.rebase(set, touched)
+	if err != nil {
+		return r, err
+	}
 	all, partly := make([]*deltalog.Add, len(set.Source.Files)), make([]*deltalog.Add, len(set.Source.Files))
 	toMark := map[int64]*deltalog.Add{}
 	for _, row := range touched {
@@ -28,6 +32,9 @@ func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err
 		add := set.Source.Files[id]
 		r.Removed, all[id] = append(r.Removed, add), add
 		switch live, known := add.LiveRecords(); {
+		case moved[id]: // only the vector tells whether these rows are still there
+			t.Table.KeepPlaces()
+			toMark[id] = add
 		case known && live == count:
 		case known && (t.mayKeepMarks(add) || t.Table.IsAddressed()):
 			toMark[id] = add
@@ -45,7 +52,10 @@ func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err
 		}
 	}
 	if len(toMark) > 0 {
-		if r.Marked, err = t.mark(ctx, set, toMark); err != nil {
+		if r.Marked, err = t.mark(ctx, set, toMark); err == nil && len(moved) > 0 {
+			err = checkMarked(&r, set, touched)
+		}
+		if err != nil {
 			return r, err
 		}
 	}

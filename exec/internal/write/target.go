@@ -26,12 +26,15 @@ type Target struct {
 	Earlier *run.Footprint
 
 	ex *run.Execution
+	// uses is txn.Table.Uses when the statement found its rows, and held is set once Hold has passed.
+	uses int
+	held bool
 }
 
 // Open returns the target of a plan that is ready to run.
 func (d *Definition) Open(ex *run.Execution) (_ *Target, err error) {
 	t := &Target{Definition: *d, Table: ex.Txn.Table(d.used.Ref), Engine: ex.Local(), ex: ex}
-	t.Snapshot, t.sessionEnv, t.supplied = t.Table.Snapshot(), ex.Env, nil
+	t.Snapshot, t.sessionEnv, t.supplied, t.uses = t.Table.Snapshot(), ex.Env, nil, t.Table.Uses()
 	if t.Earlier = ex.Footprint(d.used.Ref); t.Earlier.Redefined() || t.Earlier.Wrote() && len(t.actions) > 0 {
 		return nil, t.Overlap()
 	}
@@ -66,7 +69,7 @@ func NewTarget(ex *run.Execution, tb *txn.Table) (*Target, error) {
 
 // Hold takes the whole table for a plan that has not been able to lock just rows, and starts its reads again.
 func (t *Target) Hold(ctx context.Context) error {
-	if t.used == nil || t.used.Lock != resolve.Rows {
+	if t.used == nil || t.used.Lock != resolve.Rows || t.held {
 		return nil
 	}
 	t.ex.Rest()
@@ -77,7 +80,7 @@ func (t *Target) Hold(ctx context.Context) error {
 	if err == nil {
 		err = t.ex.RescanFor(ctx, t.used)
 	}
-	t.Snapshot = t.Table.Snapshot()
+	t.Snapshot, t.uses, t.held = t.Table.Snapshot(), t.Table.Uses(), true
 	return err
 }
 

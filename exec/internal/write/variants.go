@@ -10,6 +10,9 @@ import (
 // PassVariants makes variants that come unchanged from a table keep their bytes, which saves decoding and encoding them.
 // No expression can read them then, so it leaves alone the columns that a rule reads, and those of Columns in read.
 func (p *Pipeline) PassVariants(read []*plan.Column) {
+	if p.opaque {
+		return
+	}
 	fields := p.d.fields
 	for i, c := range p.cells {
 		if table.Variants(fields[i:i+1]) == nil || slices.Contains(read, p.Columns[i]) || p.d.InKey(i) || p.ruleReads(c.value) {

@@ -187,8 +187,9 @@ type CreateView struct {
 	Columns     []ViewColumn
 	Comment     string
 	Properties  []Option
-	Query       *Query
-	Text        string // the query as written
+
+	Query *Query
+	Text  string // the query as written
 	// Options are those of PostgreSQL's WITH (...).
 	Options []Option
 	// Spark tells that Text is in that dialect, whatever the session's.
@@ -317,9 +318,6 @@ type AlterConstraint struct {
 	Name Ident
 	Timing
 }
-
-// SwitchTriggers is ENABLE or DISABLE TRIGGER ALL.
-type SwitchTriggers struct{ Off bool }
 
 // Tuning is an action that changes only how PostgreSQL stores a table or plans for it.
 type Tuning struct{ What string }

@@ -30,6 +30,25 @@ func Respell(text string, dialect ast.Dialect, column func(ast.Name) (parts int,
 	})
 }
 
+// RespellFields is Respell for an expression whose columns all have a qualifier, which stays.
+func RespellFields(text string, dialect ast.Dialect, rename func(column string) string) (string, error) {
+	return run(text, dialect, MaxNesting, func(p *parser) string {
+		ends := map[ast.Pos]int{}
+		noteEnds(p.tokens, ends)
+		p.references = map[ast.Pos]ast.Name{}
+		p.parseExpr()
+		var out []byte
+		done := 0
+		for _, pos := range slices.Sorted(maps.Keys(p.references)) {
+			if name := p.references[pos]; len(name) > 1 {
+				out = append(append(out, text[done:name[1].Pos-1]...), Quote(rename(name[1].Name), quoteMark(dialect))...)
+				done = ends[name[1].Pos]
+			}
+		}
+		return string(out) + text[done:]
+	})
+}
+
 func noteEnds(tokens []token, ends map[ast.Pos]int) {
 	for _, t := range tokens {
 		ends[t.pos()] = t.end

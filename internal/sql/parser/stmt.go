@@ -22,12 +22,12 @@ var lackingStatements = []string{
 
 // lackingObjects are the kinds of object that CREATE, ALTER, DROP and COMMENT ON know there, but not here.
 var lackingObjects = []string{
-	"access method", "aggregate", "bloomfilter index", "cast", "collation", "connection", "constraint trigger", "conversion",
+	"access method", "aggregate", "bloomfilter index", "cast", "collation", "connection", "conversion",
 	"credential", "default privileges", "event trigger", "external location", "foreign", "function",
 	"group", "index", "language", "large object", "live", "location", "operator", "owned",
 	"procedure", "provider", "publication", "recipient", "recursive view", "role", "routine", "rule", "server",
 	"share", "statistics", "storage credential", "streaming", "subscription", "system", "tablespace", "text search",
-	"transform", "trigger", "unique index", "user mapping", "user", "variable", "volume", "widget",
+	"transform", "unique index", "user mapping", "user", "variable", "volume", "widget",
 }
 
 // oneStatement reads the tokens up to the next semicolon as a statement.
@@ -113,6 +113,9 @@ func (p *parser) statement() ast.Statement {
 		}
 		if p.accept("comment", "on", "policy") {
 			return p.commentOnPolicy()
+		}
+		if p.accept("comment", "on", "trigger") {
+			return p.changeTrigger("COMMENT")
 		}
 		return p.comment()
 	case "show", "describe", "desc":

@@ -35,6 +35,9 @@ func (p *parser) drop() ast.Statement {
 	if p.accept("policy") {
 		return p.dropPolicy()
 	}
+	if p.accept("trigger") {
+		return p.changeTrigger("DROP TRIGGER")
+	}
 	if p.accept("flow") {
 		return p.dropFlow()
 	}
@@ -104,6 +107,9 @@ func (p *parser) alter() ast.Statement {
 	}
 	if p.accept("default", "privileges") {
 		return p.defaultGrant()
+	}
+	if p.accept("trigger") {
+		return p.changeTrigger("ALTER TRIGGER")
 	}
 	if p.accept("index") {
 		return p.alterIndex()
@@ -183,10 +189,10 @@ func (p *parser) alterAction(s *ast.AlterTable) (more func(*ast.AlterTable)) {
 		return nil
 	}
 	action := p.tuning()
-	if action == nil && (p.is("disable", "trigger", "all") || p.is("enable", "trigger", "all")) {
-		action = &ast.SwitchTriggers{Off: p.is("disable")}
-		p.at += 3
-	} else if action == nil {
+	if action == nil {
+		action = p.switchTriggers()
+	}
+	if action == nil {
 		p.refuse("ALTER TABLE ... ", lackingAlterations...)
 		action = p.constraintAction()
 	}
@@ -257,7 +263,7 @@ func (p *parser) tuning() ast.AlterAction {
 	first := p.peek()
 	switch {
 	case p.accept("set", "logged"), p.accept("set", "unlogged"), p.accept("set", "without", "cluster"), p.accept("set", "without", "oids"),
-		p.accept("set", "tablespace", "pg_default"), p.accept("disable", "trigger", "user"), p.accept("enable", "trigger", "user"):
+		p.accept("set", "tablespace", "pg_default"):
 	case p.accept("cluster", "on"), p.accept("replica", "identity", "using", "index"), p.accept("replica", "identity"):
 		p.label()
 	case p.is("set", "("), p.is("reset", "("):

@@ -55,6 +55,9 @@ func (p *parser) create() ast.Statement {
 		p.refuse("CREATE OR REFRESH ", "private", "temporary", "live view", "streaming")
 		p.unexpected()
 	}
+	if p.is("trigger") || p.is("constraint", "trigger") {
+		return p.createTrigger(orReplace)
+	}
 	if p.isAny("global") && p.ahead(2).key == "view" {
 		p.unsupported("a global temporary view")
 	}
@@ -373,8 +376,11 @@ func (p *parser) viewQuery(s *ast.CreateView) *ast.CreateView {
 		}
 		return s
 	}
+	all := p.tokens
+	p.tokens = all[:len(all)-p.checkOption(s)]
 	s.Query = p.parseQuery()
 	s.Text = p.textFrom(first)
-	p.refuse("", "with check option", "with cascaded check option", "with local check option")
+	p.expectEnd()
+	p.tokens, p.at = all, len(all)
 	return s
 }

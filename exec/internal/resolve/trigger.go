@@ -1,0 +1,65 @@
+package resolve
+
+import (
+	"context"
+	"slices"
+
+	"deltad/catalog"
+	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
+	"deltad/internal/sqlerr"
+)
+
+// When is the condition of a trigger, over columns of its own.
+type When struct {
+	Holds    plan.Expr
+	Old, New []*plan.Column
+}
+
+// When binds the condition of a trigger on a relation with some columns. Like the text of a view, it has the rights of the
+// relation's owner and the search path of its author.
+func (r *Resolver) When(ctx context.Context, on *catalog.Object, c *catalog.TriggerCondition, columns []*plan.Column) (w When, _ error) {
+	text := *on
+	text.View = &catalog.View{Dialect: c.Dialect, Catalog: c.Catalog, SearchPath: c.SearchPath}
+	env := (&Resolver{binding: r.binding, view: &text, depth: r.depth + 2}).textEnv()
+	env.Catalog = noTables{}
+	parsed, err := parser.ParseExpr(c.SQL, env.Dialect)
+	if err != nil {
+		return w, err
+	}
+	for _, column := range columns {
+		w.Old, w.New = append(w.Old, &plan.Column{Name: column.Name, Type: column.Type}), append(w.New, &plan.Column{Name: column.Name, Type: column.Type})
+	}
+	scope := bind.NewScope(bind.Relation{Name: []string{"old"}, Columns: w.Old}, nil).Join(bind.NewScope(bind.Relation{Name: []string{"new"}, Columns: w.New}, nil))
+	if w.Holds, err = bind.New(env).Condition(ctx, scope, parsed, "trigger WHEN conditions"); err != nil {
+		return w, withoutPosition(err)
+	}
+	return w, nil
+}
+
+// noTables is the catalog of a condition that may have no subquery.
+type noTables struct{}
+
+func errSubqueryInWhen() error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in trigger WHEN condition")
+}
+
+func (noTables) Relation(context.Context, *ast.TableName) (bind.Relation, error) {
+	return bind.Relation{}, errSubqueryInWhen()
+}
+
+func (noTables) Report(context.Context, ast.Report) (plan.Node, error) {
+	return nil, errSubqueryInWhen()
+}
+
+// Triggered returns the entry in the catalog of a table that the statement writes, or nil. The plan then rests on its
+// triggers, even if the table was named by its path.
+func (r *Resolver) Triggered(t *Table) *catalog.Object {
+	o := r.root.Txn.Catalog().Get(t.ID)
+	if o != nil && !slices.ContainsFunc(r.result.lookups, func(l lookup) bool { return l.object == o }) {
+		r.find(r.root.NameOf(o), 0)
+	}
+	return o
+}
