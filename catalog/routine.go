@@ -120,6 +120,9 @@ func (r *Routine) Result() Param {
 // IsBound reports whether the body's names got their meaning at its creation, so that it needs what they name.
 func (r *Routine) IsBound() bool { return r.Atomic || r.Language == SQLReturn }
 
+// IsSQL reports whether the body is plain SQL, without variables.
+func (r *Routine) IsSQL() bool { return r.Language == SQLStatements || r.Language == SQLReturn }
+
 // Noun is function or procedure.
 func (r *Routine) Noun() string {
 	if r.Procedure {

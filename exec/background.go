@@ -74,6 +74,10 @@ func (background) Login() resolve.Login { return resolve.Login{Trusted: true} }
 
 func (background) Variables() func(string) (types.Value, bool) { return nil }
 
+func (background) Invoke(_ context.Context, _ *run.Execution, call run.Invocation) (types.Value, error) {
+	return types.Value{}, sqlerr.Unsupported("calling %s in the background", call.Routine.Name)
+}
+
 func (background) System(ctx context.Context, ex *run.Execution) run.System {
 	return pgcatalog.New(ctx, ex, nil)
 }

@@ -20,6 +20,7 @@ import (
 	"deltad/exec/internal/jobs"
 	"deltad/exec/internal/load"
 	"deltad/exec/internal/pgcatalog"
+	"deltad/exec/internal/procedure"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/txn"
 	"deltad/internal/cluster"
@@ -74,17 +75,18 @@ const (
 
 // Database is an open warehouse. It is safe for concurrent use.
 type Database struct {
-	options  Options
-	server   *run.Server
-	manager  *txn.Manager
-	leases   *objectstore.Leases
-	cluster  *cluster.Cluster // or nil
-	scratch  *scratch
-	sessions pgcatalog.Sessions
-	parsed   *memo.Cache[parseKey, []session.Statement]
-	metrics  *metrics
-	throttle password.Throttle
-	webPIDs  atomic.Int64
+	options     Options
+	server      *run.Server
+	manager     *txn.Manager
+	leases      *objectstore.Leases
+	cluster     *cluster.Cluster // or nil
+	scratch     *scratch
+	sessions    pgcatalog.Sessions
+	parsed      *memo.Cache[parseKey, []session.Statement]
+	interpreter *procedure.Interpreter
+	metrics     *metrics
+	throttle    password.Throttle
+	webPIDs     atomic.Int64
 	// clients maps the id of each session to its session.Client.
 	clients    sync.Map
 	statements pgcatalog.Statements
@@ -104,6 +106,7 @@ func Open(ctx context.Context, options Options) (*Database, error) {
 	}
 	db := &Database{options: options, server: &run.Server{Locations: locations, Files: load.ReadFiles, Plans: run.NewPlanCache()}}
 	db.parsed = memo.NewCache[parseKey, []session.Statement](parseCacheSize)
+	db.interpreter = procedure.New()
 	db.server.MaxSpoolSize = cmp.Or(options.MaxSpoolSize, defaultSpoolSize)
 	if err := makePrivate(locations.Warehouse); err != nil {
 		return nil, err

@@ -60,6 +60,8 @@ const (
 	leavesFailure
 	// outermost cannot be the text of EXECUTE IMMEDIATE.
 	outermost
+	// ofClient cannot stand in a routine, and neither can one that readsClient.
+	ofClient
 )
 
 func when(condition bool, t traits) traits {

@@ -45,6 +45,13 @@ func (c *conn) admit(ctx context.Context, ex *run.Execution, d descriptor, purpo
 	if c.tx.failed && !d.has(leavesFailure) {
 		return sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 	}
+	if ex.Nesting.Depth > 0 && d.has(ofClient|readsClient) {
+		return sqlerr.Unsupported("this statement in a routine or DO block")
+	} else if ex.Nesting.Depth > 0 && d.bind == nil {
+		if err := ex.Txn.Confirm(ctx); err != nil { // an optimistic start is only good for one table
+			return err
+		}
+	}
 	if d.class == writes && purpose == run.ToRun {
 		if err := ex.BeginWrite(); err != nil {
 			return err

@@ -60,12 +60,14 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	if stmt.Params > len(values) {
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", stmt.Params)
 	}
-	call := call{stmt: stmt, last: last, accept: accept, deadline: deadline}
+	call := clientCall{stmt: stmt, last: last, accept: accept, deadline: deadline}
 	if call.params, err = bind.ParamsOf(values); err != nil {
 		return nil, err
 	}
 	alone := last && (c.tx == nil || !c.tx.explicit && !c.tx.ran)
 	call.optimistic = alone
+	defer func(outer *clientCall) { c.running = outer }(c.running)
+	c.running = &call
 	for attempt := 1; ; attempt++ {
 		call.notices = nil
 		result, err = c.attempt(ctx, &call)
@@ -74,10 +76,8 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 			continue
 		}
 		seen.kind = call.ran.kind
-		if err = classify(ctx, err); !alone || call.ran.has(readsClient) || attempt == maxAttempts || !sqlerr.Is(err, sqlerr.SerializationFailure) {
-			for _, n := range call.notices {
-				c.notify(n)
-			}
+		if err = classify(ctx, err); !alone || call.final || call.ran.has(readsClient) || attempt == maxAttempts || !sqlerr.Is(err, sqlerr.SerializationFailure) {
+			c.sendNotices(&call)
 			return result, err
 		}
 		c.rollback(ctx)
@@ -90,8 +90,8 @@ func (c *conn) Execute(ctx context.Context, s session.Statement, values []types.
 	}
 }
 
-// call is a client's Execute.
-type call struct {
+// clientCall is a client's Execute.
+type clientCall struct {
 	stmt     *statement
 	params   bind.Params
 	last     bool
@@ -99,15 +99,34 @@ type call struct {
 	deadline deadline
 	// optimistic is set for the first attempt of a statement that is a transaction of its own.
 	optimistic bool
+	// final is set once a procedure has committed or told the client something, so that it cannot run again.
+	final bool
 
 	// These are of the latest attempt, which is the one that counts.
 	ran     descriptor
 	notices []sqlerr.Notice
 }
 
-func (call *call) notify(n sqlerr.Notice) { call.notices = append(call.notices, n) }
+// maxNotices is how many wait for the end of a statement.
+const maxNotices = 100_000
 
-func (c *conn) attempt(ctx context.Context, call *call) (_ *session.Result, err error) {
+func (call *clientCall) notify(n sqlerr.Notice) {
+	if len(call.notices) == maxNotices {
+		n = sqlerr.Notice{Severity: sqlerr.SeverityWarning, Message: "the statement's further notices are left out"}
+	}
+	if len(call.notices) <= maxNotices {
+		call.notices = append(call.notices, n)
+	}
+}
+
+func (c *conn) sendNotices(call *clientCall) {
+	for _, n := range call.notices {
+		c.notify(n)
+	}
+	call.notices = nil
+}
+
+func (c *conn) attempt(ctx context.Context, call *clientCall) (_ *session.Result, err error) {
 	ex := c.newExecution(ctx, call.params)
 	ex.Notify, c.tx.alone, c.tx.ran, c.tx.progress = call.notify, call.last && !c.tx.ran, true, nil
 	ex.Optimistic = call.optimistic
@@ -137,6 +156,13 @@ func (c *conn) attempt(ctx context.Context, call *call) (_ *session.Result, err 
 	if err != nil {
 		return nil, err
 	}
+	columns := p.Columns
+	if outcome.Columns != nil && call.accept != nil { // the client has been told that there are no rows
+		ex.Notice("the rows of a script are sent only in the simple query protocol")
+		outcome = run.Outcome{Tag: "DO"}
+	} else if outcome.Columns != nil {
+		columns = outcome.Columns
+	}
 	// A write is durable before any of its result leaves. A query may still fail as it streams, so it waits for Sync.
 	if call.last && ex.Writes() && !c.tx.explicit {
 		p.ex.Rest()
@@ -158,7 +184,7 @@ func (c *conn) attempt(ctx context.Context, call *call) (_ *session.Result, err 
 		}
 	}
 	streaming = true
-	result.Columns, result.Rows = p.Columns, r
+	result.Columns, result.Rows = columns, r
 	return result, nil
 }
 

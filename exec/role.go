@@ -12,7 +12,12 @@ import (
 )
 
 // Login implements run.Session.
-func (c *conn) Login() resolve.Login { return c.loginAs(c.settings.CurrentUser()) }
+func (c *conn) Login() resolve.Login {
+	if c.definer != nil {
+		return *c.definer
+	}
+	return c.loginAs(c.settings.CurrentUser())
+}
 
 // loginAs returns the login for the user who logged in, or for a role that the session has taken on.
 func (c *conn) loginAs(user string) resolve.Login {
@@ -24,7 +29,9 @@ func (c *conn) loginAs(user string) resolve.Login {
 
 // assume runs SET ROLE or SET SESSION AUTHORIZATION. The first takes membership, and the second a login as an admin.
 func (c *conn) assume(ctx context.Context, ex *run.Execution, setting *settings.Setting, stmt *ast.Set) error {
-	if len(stmt.Values) > 1 {
+	if c.definer != nil {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "cannot set parameter %q within security-definer function", setting.Name)
+	} else if len(stmt.Values) > 1 {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", setting.Name)
 	}
 	base, name := c.settings.Get(settings.User), settings.NoRole

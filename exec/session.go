@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"deltad/catalog"
@@ -28,6 +29,10 @@ type conn struct {
 	// user is who logged in, and assumed has the ids of the roles that the session has taken on since.
 	user    string
 	assumed map[string]string
+	// definer is set while a routine runs with its owner's rights.
+	definer *resolve.Login
+	// running is the client's statement.
+	running *clientCall
 
 	settings  settings.Values
 	variables variables
@@ -37,9 +42,10 @@ type conn struct {
 	tx *transaction // nil between transactions
 
 	// database is the catalog that the client connected to.
-	database   string
-	cursors    map[string]*cursor
-	advisories []lock.Name
+	database       string
+	cursors        map[string]*cursor
+	unnamedCursors int
+	advisories     []lock.Name
 	// quiet keeps its statements out of pg_stat_statements.
 	quiet bool
 }
@@ -118,8 +124,11 @@ func (c *conn) reportSettings() {
 	}
 }
 
+// severities are the values of client_min_messages from the lowest, but for those of debugging.
+var severities = []string{"log", "notice", "warning", "error", "info"}
+
 func (c *conn) notify(n sqlerr.Notice) {
-	if lowest := c.settings.Get(settings.MinMessages); lowest != "error" && (lowest != "warning" || n.Severity == sqlerr.SeverityWarning) {
+	if slices.Index(severities, strings.ToLower(string(n.Severity))) >= slices.Index(severities, c.settings.Get(settings.MinMessages)) {
 		c.client.Notice(n)
 	}
 }

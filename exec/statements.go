@@ -8,6 +8,7 @@ import (
 	"deltad/exec/internal/dml"
 	"deltad/exec/internal/load"
 	"deltad/exec/internal/pipeline"
+	"deltad/exec/internal/procedure"
 	"deltad/exec/internal/report"
 	"deltad/exec/internal/rights"
 	"deltad/exec/internal/run"
@@ -45,13 +46,20 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	case *ast.Unresolved:
 		return indirect(c.resolveIdentifiers, s)
 
+	// Routines.
+	case *ast.Do:
+		return utility(kindOther, reads, c.do, s).with(unrecorded)
+
+	case *ast.CallProcedure:
+		return planned(kindOther, procedure.Host(hostOf).Call, s).with(unrecorded)
+
 	// Loads and upkeep.
 	case *ast.CopyFrom:
 		return utility(kindCopy, writes, c.copyFrom, s).with(unrecorded | readsClient)
 	case *ast.CopyInto:
 		return utility(kindCopy, writes, load.CopyInto, s).with(unrecorded).returning(load.CopyIntoColumns())
 	case *ast.CopyTo:
-		return utility(kindCopy, reads, load.CopyTo, s).around(s.Query)
+		return utility(kindCopy, reads, load.CopyTo, s).around(s.Query).with(when(s.Location == nil, ofClient))
 	case *ast.Truncate:
 		return command(kindDelete, writes, "TRUNCATE TABLE", dml.Truncate, s).with(unrecorded)
 	case *ast.Vacuum:
@@ -201,17 +209,17 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 
 	// Transactions.
 	case *ast.Begin:
-		return utility(kindTransaction, control, c.beginBlock, s).with(outermost)
+		return utility(kindTransaction, control, c.beginBlock, s).with(ofClient | outermost)
 	case *ast.Commit:
-		return utility(kindTransaction, control, c.endBlock, ending{commit: true, chain: s.Chain}).with(outermost | leavesFailure)
+		return utility(kindTransaction, control, c.endBlock, ending{commit: true, chain: s.Chain}).with(ofClient | outermost | leavesFailure)
 	case *ast.Rollback:
-		return utility(kindTransaction, control, c.endBlock, ending{chain: s.Chain}).with(outermost | leavesFailure)
+		return utility(kindTransaction, control, c.endBlock, ending{chain: s.Chain}).with(ofClient | outermost | leavesFailure)
 	case *ast.Savepoint:
-		return command(kindTransaction, control, "SAVEPOINT", c.savepoint, s)
+		return command(kindTransaction, control, "SAVEPOINT", c.savepoint, s).with(ofClient)
 	case *ast.Release:
-		return command(kindTransaction, control, "RELEASE", c.release, s)
+		return command(kindTransaction, control, "RELEASE", c.release, s).with(ofClient)
 	case *ast.RollbackTo:
-		return command(kindTransaction, control, "ROLLBACK", c.rollbackTo, s).with(outermost | leavesFailure)
+		return command(kindTransaction, control, "ROLLBACK", c.rollbackTo, s).with(ofClient | outermost | leavesFailure)
 	case *ast.Lock:
 		return command(kindTransaction, control, "LOCK TABLE", c.lockTables, s)
 	case *ast.SetConstraints:
@@ -227,7 +235,7 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 	case *ast.Use:
 		return command(kindOther, reads, "SET", c.use, s)
 	case *ast.Discard:
-		return command(kindOther, reads, "DISCARD "+s.What, c.discard, s)
+		return command(kindOther, reads, "DISCARD "+s.What, c.discard, s).with(when(s.What == "ALL", ofClient))
 	case *ast.Fulfilled:
 		return command(kindOther, control, s.Tag, func(context.Context, *run.Execution, *ast.Fulfilled) error { return nil }, s)
 	case *ast.Prepare:
@@ -296,7 +304,7 @@ func (c *conn) copyFrom(ctx context.Context, ex *run.Execution, stmt *ast.CopyFr
 }
 
 func (c *conn) vacuum(ctx context.Context, ex *run.Execution, stmt *ast.Vacuum) (*run.Result, error) {
-	if c.tx.explicit && !stmt.DryRun {
+	if c.inBlock(ex) && !stmt.DryRun {
 		return nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "VACUUM cannot run inside a transaction block")
 	}
 	return upkeep.Vacuum(ctx, ex, stmt)
@@ -304,7 +312,7 @@ func (c *conn) vacuum(ctx context.Context, ex *run.Execution, stmt *ast.Vacuum) 
 
 func (c *conn) alterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) error {
 	for _, action := range stmt.Actions {
-		if drop, ok := action.(*ast.DropFeature); ok && drop.TruncateHistory && c.tx.explicit {
+		if drop, ok := action.(*ast.DropFeature); ok && drop.TruncateHistory && c.inBlock(ex) {
 			return sqlerr.New(sqlerr.ActiveSQLTransaction, "TRUNCATE HISTORY cannot run inside a transaction block")
 		}
 	}
@@ -312,14 +320,14 @@ func (c *conn) alterTable(ctx context.Context, ex *run.Execution, stmt *ast.Alte
 }
 
 func (c *conn) createIndex(ctx context.Context, ex *run.Execution, stmt *ast.CreateIndex) error {
-	if c.tx.explicit && stmt.Concurrently {
+	if c.inBlock(ex) && stmt.Concurrently {
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "CREATE INDEX CONCURRENTLY cannot run inside a transaction block")
 	}
 	return ddl.CreateIndex(ctx, ex, stmt)
 }
 
 func (c *conn) drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
-	if c.tx.explicit && stmt.Concurrently {
+	if c.inBlock(ex) && stmt.Concurrently {
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "DROP INDEX CONCURRENTLY cannot run inside a transaction block")
 	}
 	if stmt.Database {

@@ -262,6 +262,7 @@ func (c *conn) Notice(notice sqlerr.Notice) {
 	}
 	c.out.send(&pgproto3.NoticeResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(code), Message: cString(notice.Message), Hint: cString(notice.Hint),
+		Detail: cString(notice.Detail),
 	})
 	_ = c.out.flush()
 }

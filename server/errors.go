@@ -45,6 +45,7 @@ func (c *conn) sendError(severity string, err error) {
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
 		Message: cString(e.Message), Detail: cString(e.Detail), Where: cString(e.Where), Hint: cString(e.Hint),
 		TableName: cString(e.Table), ColumnName: cString(e.Column), ConstraintName: cString(e.Constraint),
+		SchemaName: cString(e.Schema), DataTypeName: cString(e.DataType),
 	}
 	if e.Position > 0 && e.Position <= len(c.source)+1 {
 		response.Position = int32(utf8.RuneCountInString(c.source[:e.Position-1]) + 1)

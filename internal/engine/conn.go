@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -124,7 +125,7 @@ func (c *Conn) explain(ctx context.Context, sql string, err error) error {
 	if !ok {
 		return err
 	}
-	if err := f.ofFeed(); err != nil {
+	if err := cmp.Or(f.ofFeed(), f.ofRoutine()); err != nil {
 		return err
 	} else if f.fatal() {
 		c.engine.retire(c.instance)

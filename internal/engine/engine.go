@@ -209,7 +209,8 @@ func configure(db duckdb.Database, number uint64, settings []string) error {
 			return err
 		}
 	}
-	return errors.Join(registerCallback(conn, number, callbackName), registerCallback(conn, number, volatileName), registerSized(conn), registerArithmetic(conn), registerFeed(conn, number))
+	return errors.Join(registerCallback(conn, number, callbackName), registerCallback(conn, number, volatileName), registerSized(conn), registerArithmetic(conn), registerFeed(conn, number),
+		registerRoutine(conn, number))
 }
 
 // retire stops handing out an instance that a fatal error has disabled.

@@ -57,6 +57,15 @@ func (b *Batch) Len() int { return b.rows }
 // Column returns the values of one column.
 func (b *Batch) Column(i int) *Vector { return &b.columns[i] }
 
+// Row copies a row out of the batch.
+func (b *Batch) Row(row int) []types.Value {
+	values := make([]types.Value, len(b.columns))
+	for i := range values {
+		values[i] = b.columns[i].Value(row)
+	}
+	return values
+}
+
 // Query starts a query whose columns have the given types. The query's own errors may come from here or from Next.
 func (c *Conn) Query(ctx context.Context, sql string, columns []types.Type) (*Rows, error) {
 	return c.query(ctx, sql, columns, duckdb.ExecutePreparedStreaming)
@@ -220,11 +229,7 @@ func (r *Rows) All(ctx context.Context) ([][]types.Value, error) {
 			return all, nil
 		}
 		for row := range batch.rows {
-			values := make([]types.Value, len(batch.columns))
-			for i := range values {
-				values[i] = batch.columns[i].Value(row)
-			}
-			all = append(all, values)
+			all = append(all, batch.Row(row))
 		}
 	}
 }

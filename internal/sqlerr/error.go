@@ -18,7 +18,9 @@ type Error struct {
 	Where string
 	// Position is the 1-based byte offset into the text that the client sent, or 0. The wire converts it to characters.
 	Position   int
+	Schema     string
 	Table      string
+	DataType   string
 	Column     string
 	Constraint string
 	Cause      error
@@ -74,6 +76,9 @@ type Severity string
 
 // The severities of notices.
 const (
+	SeverityDebug   Severity = "DEBUG"
+	SeverityLog     Severity = "LOG"
+	SeverityInfo    Severity = "INFO"
 	SeverityNotice  Severity = "NOTICE"
 	SeverityWarning Severity = "WARNING"
 )
@@ -83,6 +88,7 @@ type Notice struct {
 	Severity Severity
 	Code     Code
 	Message  string
+	Detail   string
 	Hint     string
 }
 

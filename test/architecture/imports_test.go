@@ -28,7 +28,7 @@ var layers = []string{
 	"server web",
 	"config web/internal/console web/internal/unity",
 	"exec",
-	"exec/internal/pipeline",
+	"exec/internal/pipeline exec/internal/procedure",
 	"exec/internal/report exec/internal/upkeep",
 	"exec/internal/ddl exec/internal/dml exec/internal/load exec/internal/pgcatalog",
 	"exec/internal/distribute exec/internal/export exec/internal/jobs exec/internal/rights exec/internal/write",

@@ -3,6 +3,8 @@ package ddl
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -118,6 +120,13 @@ func checkBody(ctx context.Context, ex *run.Execution, o *catalog.Object) error 
 	}
 	if o.Routine.Language == catalog.SQLStatements {
 		return checkStatements(ctx, ex, o)
+	} else if o.Routine.IsSQL() {
+		return nil
 	}
-	return nil
+	_, err := resolve.ProgramOf(o)
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Position > 0 {
+		line := strings.Count(o.Routine.Body[:min(e.Position-1, len(o.Routine.Body))], "\n") + 1
+		e.Position, e.Where = 0, fmt.Sprintf("compilation of %s %q near line %d", o.Noun(), o.Name, line)
+	}
+	return err
 }

@@ -24,7 +24,9 @@ type bulkFunc func(context.Context, *run.Execution, *write.Target, run.Cluster) 
 func byRows(s *search, few runFunc, bulk bulkFunc) runFunc {
 	return func(ctx context.Context, ex *run.Execution, t *write.Target) (int64, plan.Node, error) {
 		for undo := attempt(ex, t); t.MayEdit() && (!ex.WantsSpark(s.query) || t.Table.Dirty() || t.Table.IsTemporary()); {
+			end := ex.Remember()
 			count, returned, err := few(ctx, ex, t)
+			end(err != nil)
 			if errors.Is(err, index.ErrDeclined) {
 				if err := undo(); err != nil {
 					return 0, nil, err

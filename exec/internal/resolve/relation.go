@@ -32,6 +32,9 @@ func (r *Resolver) relation(ctx context.Context, name *ast.TableName) (bind.Rela
 	if name.Loading && r.loading != nil {
 		return *r.loading, nil
 	}
+	if r.custom != nil && r.view == nil && len(name.Name) == 1 && name.AsOf == nil && r.custom.Tables[name.Name[0].Name] != nil {
+		return r.custom.Tables[name.Name[0].Name](), nil
+	}
 	format, path, byPath := PathName(name.Name)
 	switch n := r.names(); {
 	case name.AsOf != nil:

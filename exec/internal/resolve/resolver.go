@@ -64,6 +64,8 @@ type Custom struct {
 	Setting  func(name string) (string, bool)
 	Variable func(name string) (types.Value, bool)
 	System   System
+	// Tables are the transition tables of the trigger whose function the statement is in.
+	Tables map[string]func() bind.Relation
 	// Describes tells that the plan will not run.
 	Describes bool
 	// Answers are those to the probes that the statement has asked for so far, in their order.

@@ -25,6 +25,9 @@ const (
 
 // admit is what each execution does before it trusts a plan: authorize, lock, and check the dependencies.
 func (ex *Execution) admit(ctx context.Context, deps *resolve.Dependencies, purpose Purpose) (admission, error) {
+	if err := ex.renew(ctx, deps); err != nil {
+		return stale, err
+	}
 	if err := ex.Start(ctx, deps.Refs()...); err != nil {
 		return stale, err
 	}
@@ -177,7 +180,10 @@ func (ex *Execution) BeginWrite() error {
 	if err := ex.checkWritable(); err != nil {
 		return err
 	}
-	if ex.writes = true; ex.Progress == nil {
+	for f := ex.family; f != nil && !f.writes; f = f.outer {
+		f.writes = true
+	}
+	if ex.Progress == nil {
 		ex.Progress = ex.session.NewProgress()
 	}
 	return nil
@@ -187,6 +193,9 @@ func (ex *Execution) BeginWrite() error {
 func (ex *Execution) Writes() bool { return ex.writes }
 
 func (ex *Execution) checkWritable() error {
+	if ex.Nesting.Steady {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "changing or locking data or definitions is not allowed in a non-volatile function")
+	}
 	if ex.Settings.Bool(settings.ReadOnly) {
 		return sqlerr.New(sqlerr.ReadOnlySQLTransaction, "cannot change or lock data or definitions in a read-only transaction")
 	}

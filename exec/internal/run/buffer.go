@@ -67,7 +67,7 @@ func (b *Buffer) Len() int64 {
 func (b *Buffer) Add(ctx context.Context, ex *Execution, row []types.Value) error {
 	b.rows = append(b.rows, row)
 	for i := range row {
-		b.size += sizeOf(&row[i])
+		b.size += SizeOf(&row[i])
 	}
 	if len(b.rows)*len(b.Cols) <= 4*pageCells && b.size <= pageBytes {
 		return nil

@@ -70,7 +70,7 @@ func (ex *Execution) print(ctx context.Context, n plan.Node, explained *explain.
 	} else {
 		sql, err = duckdb.Query(ctx, n, store)
 	}
-	conn.SetHeavy(err == nil && isHeavy(n))
+	conn.SetHeavy(err == nil && ex.engineDepth == 0 && isHeavy(n)) // a query that waits for this one may have the only turn
 	return sql, err
 }
 
@@ -83,7 +83,7 @@ func (ex *Execution) Query(ctx context.Context, n plan.Node) (*engine.Rows, erro
 	if onlyStreams(n) {
 		ex.SkipQueue()
 	}
-	if ex.System.CallsBack() { // the result is computed whole
+	if ex.callsBack() { // the result is computed whole
 		sql = ex.bounded(sql, n)
 	}
 	return ex.QuerySQL(ctx, sql, TypesOf(n)...)
@@ -119,7 +119,7 @@ func (ex *Execution) QuerySQL(ctx context.Context, sql string, columns ...types.
 		return nil, err
 	}
 	ex.profile.collect()
-	if ex.System.CallsBack() {
+	if ex.callsBack() {
 		return conn.QueryWhole(ctx, sql, columns)
 	}
 	return conn.Query(ctx, sql, columns)

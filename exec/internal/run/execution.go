@@ -35,6 +35,9 @@ type Server struct {
 	// Files reads the CSV, JSON or Parquet files at a location, or without withRows only finds their columns.
 	Files func(ctx context.Context, ex *Execution, location string, options []ast.Option, withRows bool) (resolve.Files, error)
 	Plans *PlanCache
+
+	// inEngine counts the routines that the engine waits for.
+	inEngine atomic.Int64
 }
 
 // Session is what executions need of the session that they run in.
@@ -47,6 +50,8 @@ type Session interface {
 	Report(ctx context.Context, ex *Execution, report ast.Report, withRows bool) (*Result, error)
 	// Call runs a function that acts on the session.
 	Call(ctx context.Context, ex *Execution, function string, args []types.Value) (types.Value, error)
+	// Invoke does the work of Execution.Invoke.
+	Invoke(ctx context.Context, ex *Execution, call Invocation) (types.Value, error)
 	// Binder returns that of a statement which has a plan.
 	Binder(ast.Statement) Binder
 	// NewProgress returns the reporter for a statement that writes, or nil.
@@ -82,7 +87,12 @@ type Execution struct {
 	session Session
 	params  bind.Params
 	engine  *connection
-	lists   map[*plan.Values]*plan.Values // see plan.Copier
+	// borrows is set if that is another execution's.
+	borrows bool
+	// calls is nil until a plan calls a routine, and attempts counts the open ones of Remember.
+	calls    *calls
+	attempts int
+	lists    map[*plan.Values]*plan.Values // see plan.Copier
 	// deps are those of the plan that runs, and locked has the rows of its queries with locking clauses, and of its parts.
 	deps   *resolve.Dependencies
 	locked map[plan.Node]plan.Node
@@ -100,6 +110,12 @@ type family struct {
 	Secrecy resolve.Secrecy
 	// TriggerDepth counts the triggers that are running.
 	TriggerDepth int
+	Nesting      Nesting
+	// outer is that of the statement which has called the routine that this one is in, or nil.
+	outer *family
+	// renews is set while the view may still be brought up to date, and engineDepth counts the queries that wait for this one.
+	renews      bool
+	engineDepth int
 	// profile is nil except under EXPLAIN ANALYZE.
 	profile *profile
 	// Optimistic marks the first attempt of a statement that is a transaction of its own, and can run again. It lets a blind
@@ -131,7 +147,9 @@ func (ex *Execution) Child(ctx context.Context, params bind.Params) *Execution {
 // ChildWith is Child under other settings.
 func (ex *Execution) ChildWith(ctx context.Context, params bind.Params, values settings.Values) *Execution {
 	child := ex.Server.newExecution(ctx, ex.session, ex.Txn, values, params, ex.family)
-	child.Notify, child.Progress = ex.Notify, ex.Progress
+	if child.Notify, child.Progress = ex.Notify, ex.Progress; ex.borrows {
+		child.engine, child.borrows = ex.engine, true
+	}
 	return child
 }
 
@@ -150,6 +168,9 @@ type actingSession struct {
 
 func (s actingSession) Login() resolve.Login { return resolve.Login{RoleID: s.roleID} }
 
+// Session returns the one that the statement runs in.
+func (ex *Execution) Session() Session { return ex.session }
+
 // Params returns the statement's parameters. Of one that is described, it has the types that binding has found.
 func (ex *Execution) Params() bind.Params { return ex.params }
 
@@ -161,7 +182,7 @@ func (ex *Execution) Env() resolve.Env { return ex.Names.Env(&ex.params, ex.cust
 
 func (ex *Execution) custom() *resolve.Custom {
 	return &resolve.Custom{
-		Now: ex.Txn.Started, Variable: ex.session.Variables(), System: ex.System,
+		Now: ex.Txn.Started, Variable: ex.session.Variables(), System: ex.System, Tables: ex.Nesting.Tables,
 		Setting: func(name string) (string, bool) {
 			setting, err := ex.Settings.Find(name)
 			if err != nil {
@@ -174,7 +195,9 @@ func (ex *Execution) custom() *resolve.Custom {
 
 // Close frees the execution's engine connection and files.
 func (ex *Execution) Close(ctx context.Context) {
-	ex.engine.release()
+	if ex.calls.close(); !ex.borrows {
+		ex.engine.release()
+	}
 	ex.ReleaseFiles(ctx)
 }
 

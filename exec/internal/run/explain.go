@@ -199,7 +199,12 @@ func (p *profile) noteStored(table string) {
 }
 
 // evalRows is eval.RowsWith, as a step of the profile if there is one.
-func (ex *Execution) evalRows(n plan.Node, handOver eval.Engine) ([][]types.Value, bool) {
+func (ex *Execution) evalRows(n plan.Node, handOver eval.Engine) (_ [][]types.Value, done bool) {
+	if c := ex.calls; c != nil {
+		end, outer := ex.Remember(), c.inGo
+		c.inGo = true
+		defer func() { c.inGo = outer; end(!done) }()
+	}
 	if ex.profile == nil {
 		return eval.RowsWith(n, handOver)
 	}

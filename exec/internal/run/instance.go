@@ -13,20 +13,25 @@ import (
 func (ex *Execution) Instantiate(n plan.Node) (plan.Node, error) {
 	i := ex.newInstance()
 	n = i.Node(n)
-	ex.lists = i.Lists
+	if ex.lists = i.Lists; i.calls {
+		n = ex.binder().Node(n)
+	}
 	return n, i.err
 }
 
 // Fill is Instantiate for an expression, which may be nil.
 func (ex *Execution) Fill(e plan.Expr) (plan.Expr, error) {
 	i := ex.newInstance()
-	return i.Expr(e), i.err
+	e = i.Expr(e)
+	return e, i.err
 }
 
 type instance struct {
 	plan.Copier
 	ex  *Execution
 	err error
+	// calls is set once it has met a call of a routine that belongs to no execution yet.
+	calls bool
 }
 
 func (ex *Execution) newInstance() *instance {
@@ -41,6 +46,8 @@ func (i *instance) constant(e plan.Expr) plan.Expr {
 		if values := i.ex.params.Values; e.Index <= len(values) {
 			return plan.Constant(values[e.Index-1])
 		}
+	case *plan.Call:
+		i.calls = i.calls || isUnbound(e)
 	case *plan.Now:
 		v, err := e.At(i.ex.Txn.Started)
 		i.err = cmp.Or(i.err, err)

@@ -45,7 +45,8 @@ func (ex *Execution) Follow(ctx context.Context, write ast.Statement, rows bind.
 	child := ex.ChildWith(ctx, bind.Params{}, values)
 	child.engine, child.Names.Trusted, child.Names.Unrestricted = ex.engine, true, true
 	child.events = ex.allWritten()
-	defer child.ReleaseFiles(ctx)
+	child.borrows = true
+	defer child.Close(ctx)
 	var p *Plan
 	err := child.Bind(ctx, ToRun, func(r *resolve.Resolver) (err error) {
 		p, err = ex.session.Binder(write)(ctx, r.Loading(rows))

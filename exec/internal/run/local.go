@@ -56,6 +56,11 @@ func (l local) Number(ctx context.Context, n plan.Node, _ *txn.Table) (Numbered,
 
 // Write leaves the files in scratch, from where the commit moves them.
 func (l local) Write(ctx context.Context, n plan.Node, layout Layout) (adds []*deltalog.Add, err error) {
+	if CallsRoutines(n) { // writing may run the plan more than once
+		if n, _, err = l.ex.Store(ctx, n); err != nil {
+			return nil, err
+		}
+	}
 	out := duckdb.Copy{Fields: layout.Fields, FileSize: layout.FileSize, RowGroupBytes: l.ex.Server.DuckDB.RowGroupBytes()}
 	if out.Dir, err = l.ex.Txn.ScratchPath(); err != nil {
 		return nil, err

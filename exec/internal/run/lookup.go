@@ -30,6 +30,11 @@ func (ex *Execution) lookUpScans(ctx context.Context, n plan.Node) (plan.Node, [
 	if err != nil {
 		return nil, nil, err
 	}
+	if c := ex.calls; c != nil {
+		if c.ctx = ctx; c.failure != nil {
+			return nil, nil, c.failure
+		}
+	}
 	return ex.Scans.LookUp(ctx, n)
 }
 
@@ -64,7 +69,7 @@ func (ex *Execution) fewFromEngine(ctx context.Context, n plan.Node) (rows [][]t
 			row := make([]types.Value, width)
 			for j := range row {
 				row[j] = batch.Column(j).Value(i)
-				size += sizeOf(&row[j])
+				size += SizeOf(&row[j])
 			}
 			if rows = append(rows, row); size > maxFewBytes {
 				return nil, index.ErrDeclined
@@ -73,11 +78,12 @@ func (ex *Execution) fewFromEngine(ctx context.Context, n plan.Node) (rows [][]t
 	}
 }
 
-func sizeOf(v *types.Value) int {
+// SizeOf estimates the bytes of a value's texts and parts.
+func SizeOf(v *types.Value) int {
 	const perPart = 200
 	size := len(v.Text) + perPart*len(v.Elems)
 	for i := range v.Elems {
-		size += sizeOf(&v.Elems[i])
+		size += SizeOf(&v.Elems[i])
 	}
 	return size
 }

@@ -99,7 +99,7 @@ func (ex *Execution) runPart(ctx context.Context, p *Plan) (Outcome, error) {
 	if p.Target == nil {
 		outcome, err := p.Run(ctx, ex)
 		if err == nil { // at once, since it may fail, and the commit comes before the client gets any row
-			outcome.Rows, err = ex.keep(ctx, outcome.Rows)
+			outcome.Rows, err = ex.Keep(ctx, outcome.Rows)
 		}
 		return outcome, err
 	}
@@ -113,8 +113,8 @@ func (ex *Execution) runPart(ctx context.Context, p *Plan) (Outcome, error) {
 	return p.Run(ctx, ex)
 }
 
-// keep runs a query, and returns its rows as a plan.
-func (ex *Execution) keep(ctx context.Context, n plan.Node) (plan.Node, error) {
+// Keep runs a query, and returns its rows as a plan.
+func (ex *Execution) Keep(ctx context.Context, n plan.Node) (plan.Node, error) {
 	n, err := ex.lookUp(ctx, n)
 	if err != nil {
 		return nil, err
@@ -128,6 +128,7 @@ func (ex *Execution) keep(ctx context.Context, n plan.Node) (plan.Node, error) {
 
 // startOver gives the scans later views. Those of the tables that are held by now are all files, so they will last.
 func (ex *Execution) startOver(ctx context.Context) error {
+	ex.calls.forget()
 	if err := ex.Txn.CatchUp(ctx); err != nil {
 		return err
 	}

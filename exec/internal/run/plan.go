@@ -54,6 +54,10 @@ type Outcome struct {
 	Rows   plan.Node
 	Stream Stream
 	Binary bool
+	// Columns is set if they were not known before it ran, as those of a script.
+	Columns []session.Column
+	// Outputs are those of a procedure.
+	Outputs []Output
 	// Copy is the format of the rows of COPY TO.
 	Copy *copyformat.Format
 }

@@ -22,7 +22,7 @@ func Query(ctx context.Context, r *resolve.Resolver, query *ast.Query) (*Plan, e
 
 // Selection returns the plan of a statement that yields the rows of a query.
 func Selection(node plan.Node) *Plan {
-	hasEffects := false
+	hasEffects, callsRoutines := false, CallsRoutines(node)
 	plan.WalkNodeExprs(node, func(e plan.Expr) {
 		call, ok := e.(*plan.Call)
 		hasEffects = hasEffects || ok && call.Server
@@ -35,6 +35,9 @@ func Selection(node plan.Node) *Plan {
 		rows := node
 		if hasEffects {
 			rows, err = ex.applyEffects(ctx, node)
+		}
+		if callsRoutines && err == nil && !ex.WantsSpark(rows) { // they may write, and the commit comes before the client gets any row
+			rows, err = ex.Keep(ctx, rows)
 		}
 		return Outcome{Tag: "SELECT", CountRows: true, Rows: rows}, err
 	}}

@@ -4,9 +4,12 @@ import (
 	"context"
 
 	"deltad/catalog"
+	"deltad/exec/internal/resolve"
+	"deltad/exec/internal/settings"
+	"deltad/exec/internal/txn"
+	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/types"
-	"deltad/internal/sqlerr"
 )
 
 // Invocation is a call of a routine that is not inlined. The right to make it has been checked.
@@ -32,6 +35,45 @@ type Firing struct {
 }
 
 // Invoke runs a routine within the statement, and in its transaction.
-func (ex *Execution) Invoke(_ context.Context, _ Invocation) (types.Value, error) {
-	return types.Value{}, sqlerr.Unsupported("running a routine")
+func (ex *Execution) Invoke(ctx context.Context, call Invocation) (types.Value, error) {
+	return ex.session.Invoke(ctx, ex, call)
+}
+
+// Nesting is where a statement stands among routines. Its zero value is that of a client's own.
+type Nesting struct {
+	// Depth counts the routines around it.
+	Depth int
+	// Steady is set in a function that is not volatile. It keeps its caller's view, and may not write.
+	Steady bool
+	// Direct is set if all those are procedures or DO, and MayCommit if they may end the transaction too.
+	Direct, MayCommit bool
+	// Tables is Firing.Transitions.
+	Tables map[string]func() bind.Relation
+}
+
+// Nested starts a statement of a routine that this one has called. It has its own later steps, and the rights and secrets
+// that its settings give it. The caller closes it.
+func (ex *Execution) Nested(ctx context.Context, session Session, t *txn.Txn, values settings.Values, params bind.Params, nesting Nesting) *Execution {
+	f := &family{Nesting: nesting, outer: ex.family, started: t.HasRead(), renews: !nesting.Steady, engineDepth: ex.engineDepth, TriggerDepth: ex.TriggerDepth}
+	child := ex.Server.newExecution(ctx, session, t, values, params, f)
+	if child.Notify, child.Progress = ex.Notify, ex.Progress; nesting.Tables != nil { // their rows are in that connection
+		child.engine, child.borrows = ex.engine, true
+	}
+	return child
+}
+
+// renew lets a statement of a volatile routine that reads tables see what has been committed since its caller began.
+func (ex *Execution) renew(ctx context.Context, deps *resolve.Dependencies) error {
+	if ex.outer == nil || len(deps.Tables) == 0 {
+		return nil
+	} else if ex.renews && len(deps.Reads) > 0 {
+		ex.renews, ex.started = false, false
+	}
+	return ex.Txn.Confirm(ctx)
+}
+
+// Output is what a procedure leaves in an output parameter, and what stood for that in CALL, if anything.
+type Output struct {
+	Argument ast.Expr
+	Value    types.Value
 }

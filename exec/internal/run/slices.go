@@ -67,7 +67,7 @@ func (t top) over(n plan.Node) plan.Node {
 // sliced returns plans whose rows, one plan after the other, are those of a plan that has failed. Where that is of no
 // help, or the plan may have had effects, it returns the failure.
 func (ex *Execution) sliced(ctx context.Context, n plan.Node, failure error) (parts []plan.Node, err error) {
-	if !sqlerr.Is(failure, sqlerr.OutOfMemory) || ex.System.CallsBack() {
+	if !sqlerr.Is(failure, sqlerr.OutOfMemory) || ex.callsBack() {
 		return nil, failure
 	}
 	t, last := takeApart(n)

@@ -39,6 +39,7 @@ func (ex *Execution) allWritten() map[writtenKey]*Written {
 func (ex *Execution) Attempt() (undo func() error) {
 	mark, later, last := ex.Txn.Savepoint(), len(ex.later), len(ex.last)
 	return func() error {
+		ex.calls.forget()
 		ex.later, ex.last = ex.later[:later], ex.last[:last]
 		return ex.Txn.RollbackTo(mark)
 	}

@@ -104,6 +104,15 @@ func (v Values) With(s *Setting, value string, local bool) Values {
 	return v
 }
 
+// WithLocalOf returns the state in which a setting has the local value that it has in another, or none.
+func (v Values) WithLocalOf(s *Setting, other Values) Values {
+	value, ok := other.local[s]
+	if v.local = with(v.local, s, value); !ok {
+		delete(v.local, s)
+	}
+	return v
+}
+
 func with(layer map[*Setting]string, s *Setting, value string) map[*Setting]string {
 	next := map[*Setting]string{}
 	maps.Copy(next, layer)

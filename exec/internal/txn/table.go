@@ -396,6 +396,14 @@ func (tb *Table) readSet() *deltalog.ReadSet {
 	return all
 }
 
+// Staged counts the changes and the edits of single rows.
+func (tb *Table) Staged() int {
+	if tb.rows == nil {
+		return len(tb.changes)
+	}
+	return len(tb.changes) + len(tb.rows.statements)
+}
+
 // Writes returns how many of the staged changes do anything.
 func (tb *Table) Writes() (n int) {
 	if tb.hasEdits() {

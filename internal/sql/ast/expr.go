@@ -37,6 +37,8 @@ type Param struct {
 type ColumnRef struct {
 	Pos
 	Name Name
+	// Variable is set in a program, if the name may mean one of its variables.
+	Variable *Variable
 }
 
 // Star is *, t.* or (expr).*, in a select list or as an argument.
@@ -45,6 +47,8 @@ type Star struct {
 	Qualifier Name
 	Of        Expr
 	Except    []Name
+	// Variable is that of a ColumnRef, for the qualifier.
+	Variable *Variable
 }
 
 // Default is the DEFAULT keyword in VALUES or SET.

@@ -66,7 +66,9 @@ func (s *site) dispatch(e ast.Expr) (plan.Expr, error) {
 		}
 		return s.structOf(args, rowPrefix)
 	case *ast.Subscript:
-		return s.subscript(e)
+		return s.subscript(fromOne(e))
+	case *ast.WithElement:
+		return s.withElement(e)
 	case *ast.FieldOf:
 		operand, err := s.expr(e.Operand)
 		if err == nil {

@@ -54,7 +54,7 @@ func (c *Call) returnsRows() bool { return c.Result.Type.Record || c.Result.Pseu
 func CheckBody(ctx context.Context, r *Routine, body Body) ([]*plan.Column, error) {
 	c := &Call{Callee: &Callee{Routine: r}, Result: r.Result}
 	for i, p := range r.Inputs() {
-		c.Args = append(c.Args, &plan.Param{Index: i + 1, As: settled(p.Type)})
+		c.Args = append(c.Args, &plan.Param{Index: i + 1, As: Settled(p.Type)})
 	}
 	node, err := c.bind(ctx, body)
 	if err != nil {
@@ -262,7 +262,7 @@ func (s *site) routineValue(c *Call) (value plan.Expr, _ error) {
 			return value, err
 		}
 	}
-	result := settled(c.Result.Type)
+	result := Settled(c.Result.Type)
 	if result.Kind == types.Unknown {
 		return nil, sqlerr.Unsupported("calling %s without the columns of its record", c.Name).WithHint("Call it in FROM, with a column definition list.")
 	} else if c.Set {
@@ -275,17 +275,17 @@ func (s *site) routineValue(c *Call) (value plan.Expr, _ error) {
 // unsizedScale is that of a NUMERIC column without digits.
 const unsizedScale = 18
 
-// settled gives digits to each NUMERIC that has none.
-func settled(t types.Type) types.Type {
+// Settled gives digits to each NUMERIC that has none.
+func Settled(t types.Type) types.Type {
 	switch {
 	case t.Kind == types.Decimal && t.Bare:
 		return types.Type{Kind: types.Decimal, Precision: types.MaxPrecision, Scale: unsizedScale, Unsized: true}
 	case t.Kind == types.Array:
-		return t.WithElem(settled(*t.Elem))
+		return t.WithElem(Settled(*t.Elem))
 	}
 	t.Fields = slices.Clone(t.Fields)
 	for i, f := range t.Fields {
-		t.Fields[i].Type = settled(f.Type)
+		t.Fields[i].Type = Settled(f.Type)
 	}
 	return t
 }

@@ -182,6 +182,9 @@ func (s *site) column(e *ast.ColumnRef) (plan.Expr, string, error) {
 }
 
 func (s *site) lookUp(e *ast.ColumnRef) (found plan.Expr, name string, fields ast.Name, err error) {
+	if e.Variable != nil {
+		return s.programVariable(e)
+	}
 	first := e.Name[0].Name
 	for _, local := range slices.Backward(s.locals) {
 		if strings.EqualFold(local.Name, first) {

@@ -73,7 +73,7 @@ func (s *site) starItems(e *ast.Star) ([]item, error) {
 		if _, items, err := s.nearestTable(e.Qualifier, e.Pos); items != nil || err != nil {
 			return items, err
 		}
-		of = &ast.ColumnRef{Pos: e.Pos, Name: e.Qualifier}
+		of = &ast.ColumnRef{Pos: e.Pos, Name: e.Qualifier, Variable: e.Variable}
 	}
 	if of == nil {
 		if s.scope == nil {

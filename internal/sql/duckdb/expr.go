@@ -247,6 +247,9 @@ func (p *printer) call(e *plan.Call) string {
 	if e.Server {
 		return p.fail(sqlerr.Unsupported("calling %s anywhere but directly in the select list of a plain query", e.Name))
 	}
+	if e.Routine != 0 && e.DuckDB == "" {
+		return p.fail(sqlerr.Unsupported("calling %s here", e.Name))
+	}
 	if p.narrows(e) {
 		return cast(p.narrow(e), e.Result)
 	}

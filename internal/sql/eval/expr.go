@@ -157,10 +157,15 @@ func (ev *evaluator) comparison(op plan.CompareOp, a, b *types.Value) *types.Val
 
 func (ev *evaluator) call(e *plan.Call) *types.Value {
 	args := take(&ev.cells, len(e.Args))
-	if !ev.each(args, e.Args) {
-		return nil
+	k, found := e.InGo(), false
+	for i, arg := range e.Args {
+		if found && plan.Holds(arg, plan.IsRoutine) {
+			args[i] = null
+		} else if args[i] = ev.expr(arg); args[i] == nil {
+			return nil
+		}
+		found = found || k == Coalesce && !args[i].Null
 	}
-	k := e.InGo()
 	if i := yielded(e); k == nil && i >= 0 {
 		return args[i]
 	} else if k == nil {

@@ -45,6 +45,8 @@ type parser struct {
 	allTokens []token
 	// secrets are the passwords in the statement that is being read.
 	secrets []*token
+	// program is set while a statement is read whose names may mean variables.
+	program *programReader
 }
 
 func (p *parser) ahead(n int) *token {

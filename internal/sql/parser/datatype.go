@@ -26,7 +26,7 @@ var plainTypes = map[string]types.Kind{
 	"real": types.Real, "float4": types.Real, "float8": types.Double,
 	"text": types.Text, "string": types.Text, "binary": types.Binary, "bytea": types.Binary, "date": types.Date,
 	"uuid": types.UUID, "json": types.JSON, "jsonb": types.JSONB, "variant": types.Variant, "void": types.Void,
-	"inet": types.Inet, "cidr": types.Cidr, "citext": types.Citext, "jsonpath": types.JSONPath,
+	"inet": types.Inet, "cidr": types.Cidr, "citext": types.Citext, "jsonpath": types.JSONPath, "refcursor": types.Text,
 }
 
 // standardDomains are the types of information_schema.

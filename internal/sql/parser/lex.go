@@ -220,7 +220,7 @@ func (l *lexer) token() token {
 	case c == '(' || c == '[':
 		l.at++
 		return token{kind: groupToken, key: l.text[start:l.at]}
-	case c == ':' && (l.byteAt(1) == ':' || l.byteAt(1) == '='):
+	case c == ':' && (l.byteAt(1) == ':' || l.byteAt(1) == '='), c == '.' && l.byteAt(1) == '.':
 		l.at++
 	}
 	l.at++
@@ -248,7 +248,7 @@ func fold(word string) string {
 func (l *lexer) number() token {
 	start := l.at
 	l.skip(isDigit)
-	if l.byteAt(0) == '.' {
+	if l.byteAt(0) == '.' && l.byteAt(1) != '.' {
 		l.at++
 		l.skip(isDigit)
 	}

@@ -69,14 +69,14 @@ func (l *lowerer) named() {
 	name := l.objectName()
 	switch {
 	case l.accept(".", "*"):
-		l.leaf(&ast.Star{Pos: pos, Qualifier: name, Except: l.starExcept()})
+		l.leaf(&ast.Star{Pos: pos, Qualifier: name, Except: l.starExcept(), Variable: l.program.use(name)})
 	case l.is("("):
 		l.compound(func(m *marker) ast.Expr { return l.function(m, name) })
 	default:
 		if l.references != nil {
 			l.references[pos] = name
 		}
-		l.leaf(&ast.ColumnRef{Pos: pos, Name: name})
+		l.leaf(&ast.ColumnRef{Pos: pos, Name: name, Variable: l.program.use(name)})
 	}
 }
 

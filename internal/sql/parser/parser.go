@@ -64,7 +64,7 @@ func parseAll(text string, dialect ast.Dialect, nesting int) ([]Parsed, error) {
 			}
 			first := p.peek()
 			p.params = 0
-			statement := p.oneStatement()
+			statement := p.scriptOrStatement()
 			all = append(all, Parsed{Statement: statement, Text: p.withoutSecrets(first), Params: p.params})
 		}
 		return all

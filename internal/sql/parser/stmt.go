@@ -13,8 +13,8 @@ var (
 
 // lackingStatements exist in PostgreSQL or Databricks, but not here.
 var lackingStatements = []string{
-	"add jar", "add file", "call", "checkpoint",
-	"cluster", "deny", "do",
+	"add jar", "add file", "checkpoint",
+	"cluster", "deny",
 	"generate", "import foreign schema", "list", "listen", "load",
 	"msck repair", "notify", "reassign owned", "reindex", "repair table",
 	"security label", "sync",
@@ -95,6 +95,10 @@ func (p *parser) statement() ast.Statement {
 		return p.queryStatement(p.parseWith)
 	case "insert", "update", "delete", "merge":
 		return p.writing(nil)
+	case "do":
+		return p.do()
+	case "call":
+		return p.callProcedure()
 	case "copy":
 		return p.copyStatement()
 	case "truncate":

@@ -35,6 +35,12 @@ type Call struct {
 	inGo implementation
 }
 
+// IsRoutine reports whether e is a call of a user's function that the server runs.
+func IsRoutine(e Expr) bool {
+	call, ok := e.(*Call)
+	return ok && call.Routine != 0
+}
+
 // Cast converts a value. One that cannot be converted fails the statement or, with Try, becomes NULL.
 type Cast struct {
 	Operand Expr

@@ -267,6 +267,9 @@ func (p *printer) template(e *plan.Call) string {
 
 // call fills in a template. What stands beside an argument there tells whether it needs brackets.
 func (p *printer) call(e *plan.Call) text {
+	if e.Routine != 0 {
+		return p.refuse("function %s, which only the server can run,", e.Name)
+	}
 	template := p.template(e)
 	if template == "" {
 		return text{level: atom}
