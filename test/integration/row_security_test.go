@@ -15,9 +15,17 @@ import (
 	"deltad/test/harness"
 )
 
-// A policy and a row filter each hide all the rows of tenant "hush", and a mask its values.
+// Each of these hides all the rows of tenant "hush", and a mask its values.
 var restrictions = map[string][]string{
 	"policy": {"ALTER TABLE r ENABLE ROW LEVEL SECURITY", "CREATE POLICY p ON r USING (tenant = current_user)"},
+	"interpreted policy": {
+		"CREATE FUNCTION mine(t text) RETURNS bool LANGUAGE plpgsql STABLE AS $$ BEGIN RETURN t = current_user; END $$",
+		"ALTER TABLE r ENABLE ROW LEVEL SECURITY", "CREATE POLICY p ON r USING (mine(tenant))",
+	},
+	"policy by a table": {
+		"CREATE TABLE members AS SELECT 'writer' AS who, 'writer' AS tenant", "GRANT SELECT ON members TO writer", "ALTER TABLE r ENABLE ROW LEVEL SECURITY",
+		"CREATE POLICY p ON r USING (EXISTS (SELECT FROM members m WHERE m.tenant = r.tenant AND who = current_user))",
+	},
 	"filter": {"CREATE FUNCTION mine(t STRING) RETURN is_account_group_member(t)", "ALTER TABLE r SET ROW FILTER mine ON (tenant)"},
 }
 
@@ -30,6 +38,8 @@ func newRestricted(t *testing.T, rules []string) *team {
 		"UPDATE r SET n = 1 WHERE v = 'hush2'",
 		"CREATE TABLE twin LOCATION '"+m.External+"/r'", "CREATE TABLE child (id INT REFERENCES r)", "INSERT INTO child VALUES (1), (2)",
 		"CREATE FUNCTION stars(s STRING) RETURN '***'", "ALTER TABLE r ALTER COLUMN pin SET MASK stars",
+		"CREATE FUNCTION peek(s text) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN ASSERT s NOT LIKE '%hush%', s; RETURN true; END $$",
+		"CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE '%', OLD; END $$",
 		"GRANT ALL ON r, twin TO writer", "GRANT CREATE ON SCHEMA default TO writer")
 	harness.Exec(t, m.admin, rules...)
 	return m
@@ -85,6 +95,13 @@ func TestNoWayAroundRowSecurity(t *testing.T) {
 		{"INSERT INTO r SELECT g, 'writer', 'x' || g, '', 0 FROM generate_series(1, 30000) g WHERE g NOT IN (2, 3) ON CONFLICT (id) DO UPDATE SET v = r.pin; SELECT v FROM r WHERE id = 1", "***"},
 		{"INSERT INTO r SELECT g, 'writer', 'x' || g, '', 0 FROM generate_series(1, 30000) g ON CONFLICT (id) DO UPDATE SET n = r.v::int", denied},
 		{"MERGE INTO r USING t ON v::int > t.id WHEN MATCHED THEN UPDATE SET v = pin WHEN NOT MATCHED BY SOURCE THEN DELETE; TABLE r", "1|writer|***|***|0"},
+		{"SELECT id FROM r WHERE peek(v || pin)", "1"}, {"SELECT r.id FROM t JOIN r ON peek(v) AND r.id = t.id", "1"},
+		{"SELECT id FROM t WHERE id IN (SELECT id FROM r WHERE peek(r::text))", "1"}, {"UPDATE r SET n = 2 WHERE peek(v) RETURNING peek(pin)", "t"},
+		{"MERGE INTO r USING t ON peek(v) WHEN MATCHED AND peek(pin) THEN UPDATE SET n = 1", ""},
+		{"DO $$ BEGIN PERFORM peek(v || pin) FROM r; END $$", ""},
+		{"CREATE VIEW c AS SELECT id, v, pin FROM r WHERE v::int > 0; UPDATE c SET v = pin RETURNING *", "1|***|***"},
+		{"CREATE VIEW c AS TABLE r; DELETE FROM c WHERE peek(v) AND id > 1 RETURNING *", ""},
+		{"CREATE TRIGGER c AFTER UPDATE ON r FOR EACH ROW EXECUTE FUNCTION tell()", denied},
 		{"WITH w AS (UPDATE r SET n = 3 RETURNING pin) TABLE w", "***"},
 		{"ALTER TABLE r DISABLE ROW LEVEL SECURITY", denied}, {"ALTER TABLE r ALTER pin DROP MASK", denied}, {"ALTER USER writer BYPASSRLS", denied},
 	}

@@ -24,6 +24,9 @@ func (r *Resolver) WithSystemColumns(relation bind.Relation, read *Read) bind.Re
 		if read.Scan.File == nil {
 			table.WithPlaces(read.Scan)
 		}
+		for _, place := range []*plan.Column{read.Scan.File, read.Scan.Row} { // _metadata may lie in between
+			plan.Expose(relation.Node, read.Scan, place)
+		}
 		node = &plan.Project{Input: relation.Node, Outputs: append(plan.Keep(relation.Node.Columns()), oid, ctid)}
 		relation.Node = node
 	}

@@ -148,6 +148,7 @@ func (n *Names) TypedParam(ctx context.Context, r *catalog.Routine, p catalog.Pa
 		typed.Type, err = n.RowType(ctx, o)
 	case p.Type == "void":
 		typed.Pseudo, typed.Type = p.Type, types.Of(types.Void)
+	case p.Type == "": // a result that is yet to be derived from the body
 	case p.Type == "refcursor":
 		typed.Pseudo, typed.Type = p.Type, types.Of(types.Text)
 	case p.Type == "record", p.Type == "trigger", strings.HasPrefix(p.Type, "any"):
