@@ -238,7 +238,9 @@ func (c SetDefaultGrant) apply(s *State) error {
 	default:
 		d.Privileges, d.Options = d.Privileges&^c.Privileges, d.Options&^c.Privileges
 	}
-	o.DefaultGrants[i].Closed = c.Revoke && c.Options == 0 && c.Role == Public && c.Kind == KindRoutine && o.Kind == KindCatalog
+	if d := &o.DefaultGrants[i]; c.Options == 0 && c.Role == Public && c.Kind == KindRoutine && o.Kind == KindCatalog {
+		d.Closed, d.Privileges = c.Revoke, 0
+	}
 	o.DefaultGrants = slices.DeleteFunc(o.DefaultGrants, func(d DefaultGrant) bool { return d.Privileges == 0 && !d.Closed })
 	s.put(&o)
 	return nil

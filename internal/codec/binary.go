@@ -53,6 +53,8 @@ func (e *Encoder) appendBinary(out []byte, v *engine.Vector, row int) []byte {
 	case types.UUID:
 		id := v.UUID(row)
 		return append(out, id[:]...)
+	case types.TSVector:
+		return appendBinaryTSVector(out, v.Bytes(row))
 	case types.JSONB, types.JSONPath:
 		return append(append(out, jsonbVersion), v.Bytes(row)...)
 	case types.Array:

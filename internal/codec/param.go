@@ -99,6 +99,11 @@ func (p Param) decodeBinary(data []byte, zone *time.Location) (types.Value, erro
 			return v, p.malformed()
 		}
 		return types.Parse(text, p.Type, zone)
+	case p.Type.Kind == types.TSVector:
+		text, ok := tsvectorText(data)
+		if data = []byte(text); !ok {
+			return v, p.malformed()
+		}
 	case p.Type.Kind == types.JSONB, p.Type.Kind == types.JSONPath:
 		if len(data) == 0 || data[0] != jsonbVersion {
 			return v, p.malformed()

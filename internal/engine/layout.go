@@ -36,6 +36,7 @@ var physical = map[types.Kind]struct {
 	types.Cidr:        {duckdb.TypeVarchar, 16},
 	types.Citext:      {duckdb.TypeVarchar, 16},
 	types.JSONPath:    {duckdb.TypeVarchar, 16},
+	types.TSVector:    {duckdb.TypeVarchar, 16},
 	types.Binary:      {duckdb.TypeBlob, 16},
 	types.Date:        {duckdb.TypeDate, 4},
 	types.Time:        {duckdb.TypeTime, 8},

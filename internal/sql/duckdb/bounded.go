@@ -35,7 +35,7 @@ func rowSize(values []string, columns []types.Type) string {
 		switch t.Kind {
 		case types.Binary:
 			sizes = append(sizes, "coalesce(octet_length("+values[i]+"), 0)")
-		case types.Text, types.Varchar, types.Char, types.Citext, types.JSONPath, types.JSON, types.JSONB, types.Variant, types.Array, types.Map, types.Struct:
+		case types.Text, types.Varchar, types.Char, types.Citext, types.JSONPath, types.TSVector, types.JSON, types.JSONB, types.Variant, types.Array, types.Map, types.Struct:
 			sizes = append(sizes, "coalesce(strlen("+values[i]+"::VARCHAR), 0)")
 		default:
 		}

@@ -22,7 +22,7 @@ func needsKey(t types.Type) bool {
 }
 
 func needsSortKey(t types.Type) bool {
-	return needsKey(t) || t.Holds(func(t types.Type) bool { return t.IsEnum() || t.IsNetwork() })
+	return needsKey(t) || t.Holds(func(t types.Type) bool { return t.IsEnum() || t.IsNetwork() || t.Kind == types.TSVector })
 }
 
 func columnNeedsKey(c *plan.Column) bool { return needsKey(c.Type) }
@@ -86,6 +86,8 @@ func (c converter) key(x string, t types.Type) string {
 		return rank(x, t)
 	case t.IsNetwork():
 		return networkSortKey(x)
+	case t.Kind == types.TSVector:
+		return tsvectorSortKey(x)
 	case t.Kind == types.Citext:
 		return "lower(" + x + ")"
 	case t.Kind == types.Array:

@@ -18,6 +18,7 @@ var typeNames = map[types.Kind]string{
 	types.Time: "TIME", types.Timestamp: "TIMESTAMP", types.TimestampTZ: "TIMESTAMPTZ", types.Interval: "INTERVAL",
 	types.UUID: "UUID", types.Void: "INTEGER",
 	types.Enumerated: "VARCHAR", types.Inet: "VARCHAR", types.Cidr: "VARCHAR", types.Citext: "VARCHAR", types.JSONPath: "VARCHAR",
+	types.TSVector: "VARCHAR",
 }
 
 // TypeName returns the engine's type for values of t. JSON and variants are JSON text.

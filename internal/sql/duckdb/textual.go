@@ -27,6 +27,10 @@ var (
 		p, err := types.NetworkOf(args[0])
 		return types.NetworkText(p.Masked(), types.Cidr), true, err
 	})
+	tsvectorSortKey = InGo(func(args []string) (string, bool, error) {
+		lexemes, err := types.Lexemes(args[0])
+		return hex.EncodeToString(types.TSVectorKey(lexemes)), true, err
+	})
 	// networkSortKey orders by family, by the bits under the mask, a network before those within it, and by address.
 	networkSortKey = InGo(func(args []string) (string, bool, error) {
 		p, err := types.NetworkOf(args[0])

@@ -26,7 +26,7 @@ var plainTypes = map[string]types.Kind{
 	"real": types.Real, "float4": types.Real, "float8": types.Double,
 	"text": types.Text, "string": types.Text, "binary": types.Binary, "bytea": types.Binary, "date": types.Date,
 	"uuid": types.UUID, "json": types.JSON, "jsonb": types.JSONB, "variant": types.Variant, "void": types.Void,
-	"inet": types.Inet, "cidr": types.Cidr, "citext": types.Citext, "jsonpath": types.JSONPath, "refcursor": types.Text,
+	"inet": types.Inet, "cidr": types.Cidr, "citext": types.Citext, "jsonpath": types.JSONPath, "tsvector": types.TSVector, "refcursor": types.Text,
 }
 
 // standardDomains are the types of information_schema.
@@ -48,7 +48,7 @@ func startsType(t *token) bool {
 var lackingTypes = words(`regoper regoperator regconfig
 	regdictionary regcollation xid8 cid pg_lsn record unknown
 	timetz money bit varbit macaddr macaddr8
-	xml tsvector tsquery point line lseg box path polygon circle int4range int8range numrange tsrange tstzrange
+	xml tsquery point line lseg box path polygon circle int4range int8range numrange tsrange tstzrange
 	daterange geometry geography object`)
 
 func (p *parser) dataType(use typeUse) types.Type {

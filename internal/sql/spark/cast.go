@@ -23,7 +23,7 @@ func (p *printer) typeName(t types.Type) string {
 		return "STRUCT<" + strings.Join(fields, ", ") + ">"
 	case types.Varchar, types.Char:
 		return "STRING"
-	case types.UUID, types.JSON, types.JSONB, types.Unknown, types.Enumerated, types.Inet, types.Cidr, types.Citext, types.JSONPath:
+	case types.UUID, types.JSON, types.JSONB, types.Unknown, types.Enumerated, types.Inet, types.Cidr, types.Citext, types.JSONPath, types.TSVector:
 		if p.query != nil {
 			return "STRING"
 		}

@@ -35,6 +35,9 @@ func Parse(text string, t Type, zone *time.Location) (Value, error) {
 		return Value{Type: t, Text: text}, nil
 	case Enumerated:
 		return parseLabel(text, t)
+	case TSVector:
+		lexemes, err := Lexemes(text)
+		return Value{Type: t, Text: TSVectorText(lexemes)}, err
 	case JSONPath:
 		path, err := jsonpath.Parse(text)
 		if err != nil {

@@ -51,6 +51,7 @@ var kinds = [...]kindInfo{
 	Cidr:        {"cidr", "cidr", pgtype.CIDROID, pgtype.CIDRArrayOID, -1},
 	Citext:      {"citext", "citext", CitextOID, CitextOID + 1, -1},
 	JSONPath:    {"jsonpath", "jsonpath", pgtype.JSONPathOID, pgtype.JSONPathArrayOID, -1},
+	TSVector:    {"tsvector", "tsvector", 3614, 3643, -1},
 }
 
 // OID is the type's identity on the wire. Nested types that PostgreSQL lacks are json.
@@ -83,7 +84,7 @@ func FromOID(oid uint32) (Type, bool) {
 	if oid == 0 || oid == pgtype.UnknownOID || oid == voidOID {
 		return Of(Unknown), true
 	}
-	for kind := Bool; kind <= JSONPath; kind++ {
+	for kind := Bool; kind <= TSVector; kind++ {
 		t := Of(kind)
 		if kind == Decimal {
 			t = BareDecimal()

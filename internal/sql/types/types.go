@@ -40,6 +40,7 @@ const (
 	Cidr
 	Citext
 	JSONPath
+	TSVector
 )
 
 // MaxPrecision is the most digits that a decimal holds.
@@ -117,9 +118,9 @@ func (t Type) WholeDigits() int {
 // IsString reports whether t is TEXT, VARCHAR or CHAR.
 func (t Type) IsString() bool { return t.Kind >= Text && t.Kind <= Char }
 
-// IsTextual reports whether t is an enum, INET, CIDR, CITEXT or JSONPATH. Their values are held and stored as their
+// IsTextual reports whether t is an enum, INET, CIDR, CITEXT, JSONPATH or TSVECTOR. Their values are held and stored as their
 // text, but do not sort as it.
-func (t Type) IsTextual() bool { return t.Kind >= Enumerated && t.Kind <= JSONPath }
+func (t Type) IsTextual() bool { return t.Kind >= Enumerated && t.Kind <= TSVector }
 
 // IsNetwork reports whether t is INET or CIDR.
 func (t Type) IsNetwork() bool { return t.Kind == Inet || t.Kind == Cidr }
