@@ -17,6 +17,7 @@ import (
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
+	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
@@ -178,6 +179,14 @@ func (h routineHost) SendNotices() {
 		call.final = true
 		h.sendNotices(call)
 	}
+}
+
+func (h routineHost) SetVariable(ctx context.Context, ex *run.Execution, name ast.Ident, v types.Value) error {
+	targets, err := h.variables.find(name)
+	if err != nil {
+		return err
+	}
+	return assign(ctx, ex, targets, run.RowsOf([]*plan.Column{{Name: name.Name, Type: v.Type}}, [][]types.Value{{v}}))
 }
 
 func (h routineHost) CursorName() string {

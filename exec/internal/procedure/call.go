@@ -1,6 +1,7 @@
 package procedure
 
 import (
+	"cmp"
 	"context"
 
 	"deltad/catalog"
@@ -57,8 +58,12 @@ func (host Host) Call(ctx context.Context, r *resolve.Resolver, stmt *ast.CallPr
 		}
 		outcome := run.Outcome{Tag: "CALL", Rows: run.RowsOf(columns, [][]types.Value{f.result.Elems})}
 		for i, v := range f.outputs().Elems {
-			outcome.Outputs = append(outcome.Outputs, run.Output{Argument: arguments[i], Value: v})
+			if ref, ok := arguments[i].(*ast.ColumnRef); ok && ref.Variable == nil {
+				err = cmp.Or(err, s.SetVariable(ctx, ex, ast.VariableName(ref.Name).Last(), v))
+			} else {
+				outcome.Outputs = append(outcome.Outputs, run.Output{Name: columns[i].Name, Argument: arguments[i], Value: v})
+			}
 		}
-		return outcome, nil
+		return outcome, err
 	}}, nil
 }

@@ -41,6 +41,8 @@ type Session interface {
 	Finish(ctx context.Context, how ast.Finish) error
 	// SendNotices sends those that wait for the end of the client's statement.
 	SendNotices()
+	// SetVariable changes one of the session's own.
+	SetVariable(ctx context.Context, ex *run.Execution, name ast.Ident, v types.Value) error
 	// CursorName returns one that is not in use.
 	CursorName() string
 }

@@ -22,6 +22,7 @@ type statement struct {
 	ast.Statement
 	source run.Source
 	text   string
+	uses   []ast.Mention
 	values []types.Value
 	// missing has, by the position of a name, why that means no variable.
 	missing map[int]error
@@ -78,7 +79,7 @@ func (f *frame) static(e *ast.Embedded) (statement, error) {
 	if e.Refusal != nil {
 		return statement{}, e.Refusal
 	}
-	s := statement{Statement: e.Statement, text: e.Text, values: make([]types.Value, len(e.Uses))}
+	s := statement{Statement: e.Statement, text: e.Text, uses: e.Uses, values: make([]types.Value, len(e.Uses))}
 	if f.nesting.Tables == nil { // no cached plan knows of those
 		s.source = run.Source{Tree: e.Statement, Length: len(e.Text)}
 	}
@@ -96,7 +97,10 @@ func (f *frame) static(e *ast.Embedded) (statement, error) {
 
 // statements returns the one that is written, or those in the text of EXECUTE.
 func (f *frame) statements(ctx context.Context, query *ast.Rows) ([]statement, error) {
-	if !query.Dynamic {
+	if query.Complete != nil {
+		s, err := f.completed(ctx, query.Embedded)
+		return []statement{s}, err
+	} else if !query.Dynamic {
 		s, err := f.static(query.Embedded)
 		return []statement{s}, err
 	}
@@ -125,6 +129,23 @@ func (f *frame) statements(ctx context.Context, query *ast.Rows) ([]statement, e
 	return all, err
 }
 
+func (f *frame) completed(ctx context.Context, e *ast.Embedded) (statement, error) {
+	names := make([]string, len(e.Names))
+	for i, name := range e.Names {
+		v, err := f.evaluateAs(ctx, name, types.Text)
+		if names[i] = v.Text; err != nil {
+			return statement{}, err
+		}
+	}
+	whole, err := e.Complete(names)
+	if err != nil {
+		return statement{}, err
+	}
+	s, err := f.static(whole)
+	s.source = run.Source{}
+	return s, err
+}
+
 func (f *frame) dialect() ast.Dialect {
 	if f.routine.ID != 0 {
 		return f.routine.Dialect
@@ -134,7 +155,7 @@ func (f *frame) dialect() ast.Dialect {
 
 // nameOf returns the name under which EXECUTE IMMEDIATE knows an argument, if any.
 func nameOf(e *ast.Embedded) string {
-	query, _ := e.Statement.(*ast.Query)
+	query, _ := e.Statement.(*ast.Query) // it has been evaluated
 	if body, ok := query.Body.(*ast.Select); ok && body.Items[0].Alias != nil {
 		return body.Items[0].Alias.Name
 	} else if ok && e.Lone {
@@ -195,6 +216,9 @@ func (f *frame) evaluateRow(ctx context.Context, e *ast.Embedded) (row []types.V
 		}
 	}
 	s, err := f.static(e)
+	if e.Complete != nil {
+		s, err = f.completed(ctx, e)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -265,8 +289,8 @@ func (f *frame) run(ctx context.Context, s *ast.Run) error {
 			switch wrote = wrote || r.ex.Writes(); {
 			case into:
 				return f.selectInto(ctx, s, r)
-			case r.outcome.Outputs != nil && !s.Dynamic:
-				return f.takeOutputs(ctx, s.Embedded, r)
+			case calls && r.outcome.Tag == "CALL" && !s.Dynamic:
+				return f.takeOutputs(ctx, all[i].uses, r)
 			case r.columns != nil && f.program.Script:
 				return f.show(ctx, r)
 			case r.columns != nil && !s.Discards:
@@ -326,18 +350,18 @@ func (f *frame) selectInto(ctx context.Context, s *ast.Run, r *rows) error {
 }
 
 // takeOutputs gives the variables that stand as the output arguments of a CALL their values.
-func (f *frame) takeOutputs(ctx context.Context, call *ast.Embedded, r *rows) error {
-	for i, output := range r.outcome.Outputs {
+func (f *frame) takeOutputs(ctx context.Context, uses []ast.Mention, r *rows) error {
+	for _, output := range r.outcome.Outputs {
 		param := 0
 		if ref, ok := output.Argument.(*ast.ColumnRef); ok && ref.Variable != nil && ref.Variable.Parts == len(ref.Name) {
 			param = ref.Variable.Param
 		} else if numbered, ok := output.Argument.(*ast.Param); ok {
 			param = numbered.Index
 		}
-		if param == 0 || call.Uses[param-1].Slot < 0 {
-			return sqlerr.New(sqlerr.SyntaxError, "procedure parameter %q is an output parameter but corresponding argument is not writable", r.columns[i].Name)
+		if param == 0 || uses[param-1].Slot < 0 {
+			return sqlerr.New(sqlerr.SyntaxError, "procedure parameter %q is an output parameter but corresponding argument is not writable", output.Name)
 		}
-		if err := f.assign(ctx, call.Uses[param-1].Target, output.Value); err != nil {
+		if err := f.assign(ctx, uses[param-1].Target, output.Value); err != nil {
 			return err
 		}
 	}

@@ -74,6 +74,7 @@ func (ex *Execution) renew(ctx context.Context, deps *resolve.Dependencies) erro
 
 // Output is what a procedure leaves in an output parameter, and what stood for that in CALL, if anything.
 type Output struct {
+	Name     string
 	Argument ast.Expr
 	Value    types.Value
 }

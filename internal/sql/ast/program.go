@@ -34,6 +34,9 @@ type Embedded struct {
 	Lone bool
 	// Refusal stands in for a statement that is not supported, which may never be reached.
 	Refusal *sqlerr.Error
+	// Names are the arguments of IDENTIFIER, if it has computed ones. Complete then reads it, given their values.
+	Names    []*Embedded
+	Complete func(names []string) (*Embedded, error)
 }
 
 // Mention is a place where a statement may mean a variable or, with Field, a field of one.

@@ -298,6 +298,9 @@ func (r *programReader) embedded(tokens []token, variables bool, read func() ast
 var takesVariables = words(`select values table from with ( insert update delete merge call explain execute set`)
 
 func (r *programReader) sql(tokens []token) *ast.Embedded {
+	if e := r.incomplete(tokens); e != nil {
+		return e
+	}
 	has := func(key string) bool {
 		return slices.ContainsFunc(tokens[:min(len(tokens), 5)], func(t token) bool { return t.key == key })
 	}

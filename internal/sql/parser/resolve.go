@@ -71,7 +71,7 @@ func Resolve(s *ast.Unresolved, dialect ast.Dialect, evaluate func(ast.Expr) (st
 				var name string
 				p.frame = frame{tokens: siblings[i : i+1], closer: p.closer}
 				name, failed = evaluate(bracketed(p, p.parseExpr))
-				out.replace(group.start, group.end, "(E'"+strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(name)+"')")
+				out.replace(group.start, group.end, nameArgument(name))
 			}
 		})
 		p.at = len(p.tokens)
@@ -81,6 +81,38 @@ func Resolve(s *ast.Unresolved, dialect ast.Dialect, evaluate func(ast.Expr) (st
 		return nil, err
 	}
 	return parseOne(text, dialect)
+}
+
+func nameArgument(name string) string {
+	return "(E'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(name) + "')"
+}
+
+// incomplete returns a statement of a program that has computed names, or nil if it has none.
+func (r *programReader) incomplete(tokens []token) *ast.Embedded {
+	var groups []token
+	e := &ast.Embedded{}
+	walk(tokens, func(siblings []token, i int) {
+		if isComputedName(siblings, i) && (groups == nil || siblings[i].start >= groups[len(groups)-1].end) {
+			groups, e.Names = append(groups, siblings[i]), append(e.Names, r.expression(siblings[i].inner))
+		}
+	})
+	if groups == nil {
+		return nil
+	}
+	here, dialect, start := *r, r.dialect, tokens[0].start
+	e.Text = r.text[start:tokens[len(tokens)-1].end]
+	e.Complete = func(names []string) (*ast.Embedded, error) {
+		out := &edited{text: e.Text}
+		for i, group := range groups {
+			out.replace(group.start-start, group.end-start, nameArgument(names[i]))
+		}
+		return run(out.result(), dialect, MaxNesting, func(p *parser) *ast.Embedded {
+			reader := here
+			reader.parser, reader.result = p, new(*here.result)
+			return reader.sql(reader.until())
+		})
+	}
+	return e
 }
 
 func parseOne(text string, dialect ast.Dialect) (ast.Statement, error) {
