@@ -69,6 +69,8 @@ func TestNoWayAroundRowSecurity(t *testing.T) {
 		{"SELECT * FROM r WHERE id = 2", ""}, {"SELECT * FROM r WHERE id IN (1, 2)", row}, {"SELECT id FROM r WHERE pin = 'hush1'", ""},
 		{"SELECT id FROM r WHERE v::int = 10", "1"}, {"SELECT id FROM r WHERE id = 2 AND v::int = 10", ""}, {"SELECT pin::int FROM r", "22P02"},
 		{"SELECT r.id FROM r JOIN t ON t.id * 10 = v::int", "1"}, {"SELECT id FROM t WHERE EXISTS (SELECT FROM r WHERE v::int > t.id)", "1"},
+		{"SELECT m FROM t, LATERAL (SELECT max(id) AS m FROM r WHERE v::int > t.id) l", "1"}, {"SELECT (SELECT sum(v::int + t.id) FROM r) FROM t", "11"},
+		{"WITH w AS (TABLE r) SELECT id FROM t WHERE EXISTS (SELECT FROM w WHERE v::int > t.id)", "1"},
 		{"SELECT * FROM r FOR UPDATE", row}, {"SELECT id FROM r WHERE v::int > 0 FOR UPDATE SKIP LOCKED", "1"},
 		{"SELECT * FROM r VERSION AS OF 1", row}, {"SELECT count(*) FROM r@v1", "1"},
 		{"SELECT id, pin, _change_type FROM table_changes('r', 0) WHERE v::int > 0", "1|***|insert"},

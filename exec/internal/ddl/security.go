@@ -68,7 +68,7 @@ func Policy(ctx context.Context, ex *run.Execution, stmt *ast.Policy) error {
 		p.Name, p.Comment = cmp.Or(stmt.RenameTo, &stmt.Name).Name, *cmp.Or(stmt.Comment, &p.Comment)
 		if err := setClauses(ctx, ex, o, &p, stmt); err != nil {
 			return err
-		} else if findPolicy(s, p.Name) >= 0 {
+		} else if findPolicy(s, p.Name) >= 0 || stmt.RenameTo != nil && p.Name == stmt.Name.Name {
 			return sqlerr.New(sqlerr.DuplicateObject, "policy %q for table %q already exists", p.Name, o.Name)
 		}
 		s.Policies = append(s.Policies, p)

@@ -1,6 +1,11 @@
 package duckdb
 
-import "deltad/internal/sql/plan"
+import (
+	"slices"
+	"strconv"
+
+	"deltad/internal/sql/plan"
+)
 
 // barrier prints a sample of all rows: the engine moves no condition through one and, unlike a LIMIT, runs it in
 // parallel. The lambdas hide the columns' statistics, by which it would decide conditions from rows that are left out.
@@ -11,5 +16,25 @@ func (p *printer) barrier(n *plan.Barrier) block {
 		same := p.fresh("a")
 		b.list[i] = item{invoke([]string{same}, []string{column.sql}, same), column.sql}
 	}
-	return block{from: "(" + p.print(b, n.Columns()) + " USING SAMPLE 100 PERCENT (system))"}
+	fence := " USING SAMPLE 100 PERCENT (system))"
+	// Within a correlated query the engine takes no sample of another.
+	if (p.depth > 0 || slices.ContainsFunc(p.rightSides, isCorrelated)) && holdsCorrelation(n) {
+		fence = " LIMIT " + strconv.Itoa(maxLimit) + ")"
+	}
+	return block{from: "(" + p.print(b, n.Columns()) + fence}
+}
+
+// maxLimit is the largest LIMIT that the engine takes.
+const maxLimit = 1<<62 - 1
+
+func isCorrelated(n plan.Node) bool { return !plan.StandsAlone(n) }
+
+func holdsCorrelation(root plan.Node) bool {
+	found := isCorrelated(root)
+	plan.Walk(root, func(n plan.Node) {
+		join, _ := n.(*plan.Join)
+		_, unnests := n.(*plan.Unnest)
+		found = found || unnests || join != nil && isCorrelated(join.Right) || slices.ContainsFunc(plan.Exprs(n), plan.HasSubquery)
+	})
+	return found
 }

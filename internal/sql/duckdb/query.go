@@ -56,6 +56,8 @@ type printer struct {
 	// depth counts the enclosing expressions, and nested those among them that belong to the same node.
 	depth, nested int
 	place         place
+	// rightSides are those of the enclosing joins.
+	rightSides []plan.Node
 	// wide counts the ANDs and ORs so far that have more than maxTerms.
 	wide int
 	err  error // the first failure; printing goes on so that callers need no checks
@@ -301,7 +303,10 @@ var joinWords = map[ast.JoinKind]string{
 
 // join needs no LATERAL: the engine sees by itself when the right side reads the left.
 func (p *printer) join(n *plan.Join) block {
-	left, right := p.source(n.Left), p.source(n.Right)
+	left := p.source(n.Left)
+	p.rightSides = append(p.rightSides, n.Right)
+	right := p.source(n.Right)
+	p.rightSides = p.rightSides[:len(p.rightSides)-1]
 	if right.joined {
 		right.from = "(" + right.from + ")"
 	}
