@@ -113,6 +113,9 @@ func TestDumps(t *testing.T) {
 			for i, name := range []string{"northwind", "Chinook_PostgreSql", "Chinook_PostgreSql_AutoIncrementPKs", "Chinook_PostgreSql_SerialPKs"} {
 				t.Run(name, func(t *testing.T) { roundTrip(t, sample(t, name+".sql"), formats[(turn+i)%len(formats)]) })
 			}
+			if turn == 0 {
+				t.Run("Pagila", func(t *testing.T) { loadPagila(t, r) })
+			}
 			t.Run("declared here", func(t *testing.T) {
 				_, reference := loaded(t, objects)
 				ours := harness.Start(t, harness.Options{}).URL()
@@ -145,4 +148,26 @@ func dumpDeltaTable(t *testing.T, r *release) {
 		SELECT id, level, pg_typeof(level), tags->>'a', place->>'y', day FROM everything;
 		INSERT INTO events DEFAULT VALUES RETURNING id;
 		SELECT count(*) FROM information_schema.columns WHERE table_name = 'everything';`)))
+}
+
+// pagilaLacks matches the errors about Pagila's text search, its partitioned table and its aggregate, and the views over those.
+var pagilaLacks = regexp.MustCompile(`tsvector_update_trigger|PARTITION|AGGREGATE|group_concat|` +
+	`"public.(payment|actor_info|film_list|nicer_but_slower_film_list|rental_by_category|sales_by_film_category|sales_by_store)" does not exist`)
+
+// loadPagila loads a database with functions and triggers into both servers, and compares what those do.
+func loadPagila(t *testing.T, r *release) {
+	t.Helper()
+	sql := append(sample(t, "pagila-schema.sql"), sample(t, "pagila-data.sql")...)
+	theirs, ours := r.newDatabase(t), harness.Start(t, harness.Options{}).URL()
+	r.script(t, theirs, sql)
+	load := exec.CommandContext(t.Context(), filepath.Join(r.bin, "psql"), "-Xq", "-d", ours)
+	load.Stdin = bytes.NewReader(sql)
+	out, err := load.CombinedOutput()
+	require.NoError(t, err)
+	for _, complaint := range regexp.MustCompile(`(ERROR|WARNING): .*`).FindAllString(string(out), -1) {
+		assert.Regexp(t, pagilaLacks, complaint)
+	}
+	calls, err := os.ReadFile("testdata/dump/pagila-calls.sql")
+	require.NoError(t, err)
+	assert.Equal(t, r.script(t, theirs, calls), r.script(t, ours, calls))
 }
