@@ -126,6 +126,8 @@ func (c storedChange) change() Change {
 		return *c.Alter
 	case c.Rename != nil:
 		return *c.Rename
+	case c.SetTrigger != nil:
+		return *c.SetTrigger
 	case c.SetIndex != nil:
 		return *c.SetIndex
 	case c.SetSecurity != nil:
