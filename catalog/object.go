@@ -117,7 +117,12 @@ type ViewColumn struct {
 	// Source is the name that the query itself gives the column.
 	Source  string `json:"source,omitempty"`
 	Comment string `json:"comment,omitempty"`
+	// Default is for writes through the view, in PostgreSQL's dialect.
+	Default string `json:"default,omitempty"`
 }
+
+// HasDefault reports whether the column has one of its own.
+func (c ViewColumn) HasDefault() bool { return c.Default != "" }
 
 // ErrorKind says what went wrong. It is itself an error, so errors.Is(err, ErrExists) works.
 type ErrorKind string

@@ -99,7 +99,7 @@ func (o *Object) needsLastFormat() bool {
 		slices.ContainsFunc(o.AllGrants(), func(e Entry) bool { return e.Privileges >= MayReference }) ||
 		o.Security != nil || o.View != nil && (o.View.Invoker || o.View.Barrier) ||
 		o.Optimized != nil || o.LastJob > 0 ||
-		len(o.Triggers) > 0 || o.View != nil && o.View.Check != "" ||
+		len(o.Triggers) > 0 || o.View != nil && (o.View.Check != "" || slices.ContainsFunc(o.View.Columns, ViewColumn.HasDefault)) ||
 		o.Table.hasMoves() || len(o.Table.indexes()) > 0 || o.Location != "" || o.RetainHours != nil || o.Derived != nil || o.View != nil && o.View.SparkNames
 }
 

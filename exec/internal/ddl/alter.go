@@ -25,6 +25,9 @@ func AlterTable(ctx context.Context, ex *run.Execution, stmt *ast.AlterTable) er
 			return renameViewColumn(ctx, ex, o, rename)
 		}
 	}
+	if o, _ := ex.Names.FindRelation(stmt.Table); o != nil && o.View != nil && (stmt.Kind == ast.ViewObject || onlySetsDefaults(stmt.Actions)) {
+		return setViewDefaults(ctx, ex, o, stmt.Actions)
+	}
 	tb, err := ex.LockedTable(ctx, stmt.Table, catalog.Owns)
 	if stmt.IfExists && resolve.IsMissing(err) {
 		ex.Notice("relation %q does not exist, skipping", stmt.Table.String())

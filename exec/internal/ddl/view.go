@@ -65,6 +65,11 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 	if err := checkKind(old, ast.ViewObject); err != nil {
 		return err
 	}
+	for i, c := range old.View.Columns {
+		if i < len(view.Columns) && view.Columns[i].Name == c.Name {
+			view.Columns[i].Default = c.Default
+		}
+	}
 	change := catalog.Alter{ID: old.ID, View: view}
 	if !ex.Txn.IsTemporary(old) && !ex.Names.Actor().StandsFor(old.Owner) { // nobody may borrow rights beyond their own
 		change.Owner = new(ex.Names.Owner())

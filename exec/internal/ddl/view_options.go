@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"deltad/catalog"
 	"deltad/exec/internal/resolve"
@@ -73,5 +74,49 @@ func checkViewOptions(ctx context.Context, ex *run.Execution, id catalog.ID) err
 			return sqlerr.New(sqlerr.FeatureNotSupported, "WITH CHECK OPTION is supported only on automatically updatable views").WithHint("%s", why)
 		}
 		return nil
+	})
+}
+
+func onlySetsDefaults(actions []ast.AlterAction) bool {
+	return !slices.ContainsFunc(actions, func(action ast.AlterAction) bool {
+		c, ok := action.(*ast.AlterColumn)
+		return !ok || c.SetDefault == nil && !c.DropDefault || c.Type != nil || c.Comment != nil || c.NotNull != nil || c.Placement != nil
+	})
+}
+
+// setViewDefaults runs SET DEFAULT and DROP DEFAULT on the columns of a view.
+func setViewDefaults(ctx context.Context, ex *run.Execution, o *catalog.Object, actions []ast.AlterAction) error {
+	if !onlySetsDefaults(actions) || ex.Settings.SQLDialect() != ast.Postgres {
+		return sqlerr.Unsupported("a change to a column of a view other than its name, or its default in PostgreSQL's dialect,")
+	}
+	view := *o.View
+	view.Columns = slices.Clone(view.Columns)
+	for _, action := range actions {
+		c, _ := action.(*ast.AlterColumn)
+		i := slices.IndexFunc(view.Columns, func(column catalog.ViewColumn) bool { return strings.EqualFold(column.Name, c.Column.String()) })
+		if i < 0 {
+			return sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", c.Column.String(), o.Name)
+		}
+		if view.Columns[i].Default = c.DefaultText; c.DropDefault {
+			view.Columns[i].Default = ""
+		}
+	}
+	change := catalog.Alter{ID: o.ID, View: &view}
+	if !ex.Txn.IsTemporary(o) && !ex.Names.Actor().StandsFor(o.Owner) { // nobody may borrow rights beyond their own
+		change.Owner = new(ex.Names.Owner())
+	}
+	if err := ex.ChangeCatalog(change); err != nil {
+		return err
+	}
+	o = ex.Txn.Catalog().Get(o.ID)
+	columns, err := ex.ViewColumns(ctx, o)
+	if err != nil {
+		return err
+	}
+	return ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) (err error) {
+		for i := 0; i < len(columns) && err == nil; i++ {
+			_, err = r.ViewDefault(ctx, o, i, columns[i].Type)
+		}
+		return err
 	})
 }

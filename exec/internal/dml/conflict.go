@@ -79,9 +79,9 @@ func (ins *insert) bindConflict(ctx context.Context) (*upsert, error) {
 		return nil, err
 	}
 	u.moves = ins.changesKey(variant, u.old.FieldColumns())
-	u.updates, err = ins.target.Bind(ctx, ins.described(write.Rows{
+	u.updates, err = ins.bindPipeline(ctx, write.Rows{
 		Input: pairs, ID: id, Variants: []write.Variant{variant}, Carry: []*plan.Column{u.old.File, u.old.Row, u.order}, Writes: resolve.Updates,
-	}, ast.OnUpdate, u.old))
+	}, ast.OnUpdate, u.old)
 	return u, err
 }
 

@@ -81,7 +81,7 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	if err := ins.bindTriggers(ctx, replaces); err != nil {
 		return nil, err
 	}
-	if ins.pipeline, err = e.target.Bind(ctx, e.described(rows, ast.OnInsert, nil)); err != nil {
+	if ins.pipeline, err = e.bindPipeline(ctx, rows, ast.OnInsert, nil); err != nil {
 		return nil, err
 	}
 	if err := ins.bindReturning(ctx); err != nil {

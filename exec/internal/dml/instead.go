@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -63,11 +64,20 @@ func (w *instead) column(name ast.Ident, need catalog.Privileges) (int, error) {
 	return i, err
 }
 
-// value binds one for a column. A view's default is NULL.
+// defaultOf returns that of a column, which is NULL unless a view says otherwise.
+func (w *instead) defaultOf(ctx context.Context, column int) (plan.Expr, error) {
+	c := w.view.Columns[column]
+	value, err := w.views.defaultOf(ctx, w.r, c.Name, c.Type)
+	if value == nil && err == nil {
+		value, err = w.r.ViewDefault(ctx, w.on, column, c.Type)
+	}
+	return cmp.Or(value, plan.Constant(types.NullOf(c.Type))), err
+}
+
 func (w *instead) value(ctx context.Context, scope *bind.Scope, e ast.Expr, column int) (plan.Expr, error) {
 	c := w.view.Columns[column]
 	if isDefault(e) {
-		return plan.Constant(types.NullOf(c.Type)), nil
+		return w.defaultOf(ctx, column)
 	}
 	bound, err := w.b.Expr(ctx, scope, e, "a column's new value")
 	if err != nil {
@@ -216,7 +226,7 @@ func deleteInstead(ctx context.Context, r *resolve.Resolver, way resolve.Way, st
 }
 
 // bindNew adds the new rows, and returns the names of the columns that the statement sets.
-func (w *instead) bindNew() (assigned []string) {
+func (w *instead) bindNew(ctx context.Context) (assigned []string, err error) {
 	var outputs []plan.Output
 	for i, c := range w.view.Columns {
 		value := w.values[i]
@@ -224,7 +234,9 @@ func (w *instead) bindNew() (assigned []string) {
 		case value != nil:
 			assigned = append(assigned, c.Name)
 		case w.rows.Event == ast.OnInsert:
-			value = plan.Constant(types.NullOf(c.Type))
+			if value, err = w.defaultOf(ctx, i); err != nil {
+				return nil, err
+			}
 		default:
 			value = plan.RefTo(c)
 		}
@@ -232,14 +244,18 @@ func (w *instead) bindNew() (assigned []string) {
 		w.rows.New = append(w.rows.New, outputs[i].Column)
 	}
 	w.rows.Node = w.with(plan.Extend(w.rows.Node, outputs...))
-	return assigned
+	return assigned, nil
 }
 
 func (w *instead) plan(ctx context.Context, tag string, returning []ast.SelectItem) (*run.Plan, error) {
 	if w.r.Settings().Idempotent {
 		return nil, sqlerr.Unsupported("an idempotent write to a view with an INSTEAD OF trigger")
 	}
-	triggers, err := trigger.Bind(ctx, w.r, w.on, w.view.Columns, w.rows.Event, w.bindNew())
+	assigned, err := w.bindNew(ctx)
+	if err != nil {
+		return nil, err
+	}
+	triggers, err := trigger.Bind(ctx, w.r, w.on, w.view.Columns, w.rows.Event, assigned)
 	if err != nil {
 		return nil, err
 	}

@@ -98,7 +98,7 @@ func Merge(ctx context.Context, r *resolve.Resolver, stmt *ast.Merge) (*run.Plan
 		rows.Variants = append(rows.Variants, variant)
 		m.changesKeys = m.changesKeys || e.changesKey(variant, m.old.FieldColumns())
 	}
-	if m.pipeline, err = e.target.Bind(ctx, e.described(rows, rows.Events, m.old)); err != nil {
+	if m.pipeline, err = e.bindPipeline(ctx, rows, rows.Events, m.old); err != nil {
 		return nil, err
 	}
 	m.pipeline.PassVariants(nil)

@@ -50,7 +50,7 @@ func Update(ctx context.Context, r *resolve.Resolver, stmt *ast.Update) (*run.Pl
 	if stmt.Returning != nil {
 		rows.Carry = append(rows.Carry, m.otherColumns...)
 	}
-	pipeline, err := e.target.Bind(ctx, e.described(rows, ast.OnUpdate, old))
+	pipeline, err := e.bindPipeline(ctx, rows, ast.OnUpdate, old)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,21 @@ func (v views) base(name ast.Ident, need catalog.Privileges) (ast.Ident, error) 
 	return name, nil
 }
 
+// defaultOf returns the default that the outermost view with one gives a column of the relation under them, or nil.
+func (v views) defaultOf(ctx context.Context, r *resolve.Resolver, column string, as types.Type) (plan.Expr, error) {
+	for n, l := range v {
+		for i, c := range l.View.View.Columns {
+			if !c.HasDefault() {
+				continue
+			}
+			if base, err := v[n:].base(ast.Ident{Name: c.Name}, 0); err == nil && strings.EqualFold(base.Name, column) {
+				return r.ViewDefault(ctx, l.View, i, as)
+			}
+		}
+	}
+	return nil, nil
+}
+
 // names returns the first columns of the outermost view.
 func (v views) names(n int) (names []ast.Ident) {
 	for _, c := range v[0].View.View.Columns[:min(n, len(v[0].View.View.Columns))] {
@@ -77,7 +92,9 @@ func (v views) unhidden(ctx context.Context, rows plan.Node, cols []*plan.Column
 			return rows
 		}
 		hidden := sqlerr.New(sqlerr.InsufficientPrivilege, "ON CONFLICT cannot update a row that view %q hides", v[i].View.Name)
-		return &plan.Barrier{Input: mustHold(rows, condition, hidden), MayFail: true}
+		hidden.Table = v[i].View.Name
+		// The inner barrier keeps the test from the rows that conflict with none.
+		return &plan.Barrier{Input: mustHold(&plan.Barrier{Input: rows, Settled: true}, condition, hidden), MayFail: plan.NodeMayFail(&plan.Filter{Input: rows, Condition: condition}), Settled: true}
 	})
 }
 
@@ -139,13 +156,24 @@ func (e *edit) seenBy(
 	return relation, err
 }
 
-// described completes the description of a statement's rows.
-func (e *edit) described(rows write.Rows, events ast.Events, old *plan.Scan) write.Rows {
+// bindPipeline is write.Definition.Bind for the rows of some events. old is the scan of those that the table has already.
+func (e *edit) bindPipeline(ctx context.Context, rows write.Rows, events ast.Events, old *plan.Scan) (_ *write.Pipeline, err error) {
 	if rows.Events, rows.With = events, e.with; old != nil {
 		rows.Old = old.FieldColumns()
 	}
-	if e.views != nil {
-		rows.Check = e.views.checkOptions
+	if e.views == nil {
+		return e.target.Bind(ctx, rows)
 	}
-	return rows
+	rows.Check = e.views.checkOptions
+	for _, variant := range rows.Variants {
+		for i, c := range e.target.Columns {
+			if _, always := c.IsIdentity(); variant.Values[i] == nil && !always && err == nil {
+				variant.Values[i], err = e.views.defaultOf(ctx, e.r, c.Name, c.SQL)
+			}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.target.Bind(ctx, rows)
 }

@@ -57,7 +57,7 @@ func init() {
 		"pg_sequence_last_value":       func(s *system, args []string) (cell, error) { return lastValue(s, regOID(args[0])) },
 		"pg_indexam_has_property":      total(indexMethodProperty),
 		"pg_index_column_has_property": total(indexColumnProperty),
-		"pg_relation_is_updatable":     total(relationIsUpdatable), "pg_get_triggerdef": total(triggerDefinition),
+		"pg_relation_is_updatable":     total(relationIsUpdatable), "pg_column_is_updatable": total(columnIsUpdatable), "pg_get_triggerdef": total(triggerDefinition),
 		"pg_trigger_depth": total(func(s *system, _ []string) cell { return number(s.ex.TriggerDepth) }),
 		"pg_collation_is_visible": total(func(s *system, args []string) cell {
 			return when(slices.ContainsFunc(sources["pg_collation"].rows(s), func(r row) bool { return r("oid").text == args[0] }), flag(true))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"deltad/catalog"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 )
@@ -148,7 +149,11 @@ func columnsWhere(columns []*column, keep func(*column) bool) []*column {
 }
 
 func defaults(r *relation) []row {
-	return each(columnsWhere(r.read().columns, (*column).hasDefault), func(c *column, name string) cell {
+	columns := r.read().columns
+	if r.isView() && slices.ContainsFunc(r.object.View.Columns, catalog.ViewColumn.HasDefault) {
+		columns = r.attributes()
+	}
+	return each(columnsWhere(columns, (*column).hasDefault), func(c *column, name string) cell {
 		switch name {
 		case "oid":
 			return number(c.defaultOID)

@@ -2,7 +2,7 @@ package pgcatalog
 
 import (
 	"cmp"
-	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -77,7 +77,11 @@ func (t trigger) cell(name string) cell {
 		}
 		return array(numbers)
 	case "tgargs":
-		return text(`\x` + hex.EncodeToString([]byte(strings.Join(append(slices.Clip(t.Args), ""), "\x00"))))
+		var escaped []byte // as the engine reads bytes
+		for _, b := range []byte(strings.Join(append(slices.Clip(t.Args), ""), "\x00")) {
+			escaped = fmt.Appendf(escaped, `\x%02X`, b)
+		}
+		return text(string(escaped))
 	case "tgqual":
 		return optional(t.condition(false))
 	case "tgoldtable":
@@ -108,7 +112,7 @@ func (t trigger) condition(pretty bool) string {
 	} else if t.When.Dialect != ast.Postgres.String() {
 		return t.When.SQL
 	}
-	p := phrasing{s: t.of.s, in: t.of.schema, columns: t.of.attributes(), rows: []string{"old", "new"}}
+	p := phrasing{s: t.of.s, in: t.of.schema, columns: t.of.read().columns, rows: []string{"old", "new"}}
 	return p.spell(t.When.SQL, types.Of(types.Bool), pretty)
 }
 
@@ -241,6 +245,11 @@ func relationIsUpdatable(s *system, args []string) cell {
 		}
 	}
 	return number(bits)
+}
+
+func columnIsUpdatable(s *system, args []string) cell {
+	r, n := s.directory().byOID[regOID(args[0])], atoi(args[1])
+	return flag(r != nil && n > 0 && n <= len(r.outline()) && r.takes(ast.OnUpdate, r.outline()[n-1].name, args[2] == "true"))
 }
 
 func (r *relation) viewOptions() cell {

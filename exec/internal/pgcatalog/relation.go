@@ -265,6 +265,10 @@ func (r *relation) attributes() []*column {
 		}
 		for i, c := range columns {
 			r.columns = append(r.columns, &column{of: r, number: i + 1, name: c.Name, typ: c.Type})
+			if own := r.object.View.Columns[i]; own.HasDefault() {
+				const firstFree = 3                                                                                                    // after the rule and the two types
+				r.columns[i].rule, r.columns[i].defaultOID = table.Written{Postgres: own.Default}, partOID(r.oid, firstFree+uint32(i)) //nolint:gosec // a position
+			}
 		}
 	}
 	return r.columns

@@ -59,7 +59,7 @@ func (s *Secrecy) Conceal(e *sqlerr.Error) *sqlerr.Error {
 		return concealed(e, "could not read or write a file")
 	case e.Code == sqlerr.InsufficientPrivilege && e.Table != "": // that of row security
 		return e
-	case !s.Quotes, hasClass(e, "08", "0A", "21", "23", "25", "40", "53", "55", "57", "P0"): // these quote no input, or what a routine's author chose to
+	case !s.Quotes, hasClass(e, "08", "0A", "21", "23", "25", "40", "44", "53", "55", "57", "P0"): // these quote no input, or what a routine's author chose to
 		return e
 	}
 	return concealed(e, cmp.Or(plainMessages[e.Code], "could not use a value or file"))

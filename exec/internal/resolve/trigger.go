@@ -24,7 +24,7 @@ func (r *Resolver) When(ctx context.Context, on *catalog.Object, c *catalog.Trig
 	text := *on
 	text.View = &catalog.View{Dialect: c.Dialect, Catalog: c.Catalog, SearchPath: c.SearchPath}
 	env := (&Resolver{binding: r.binding, view: &text, depth: r.depth + 2}).textEnv()
-	env.Catalog = noTables{}
+	env.Catalog = noTables("trigger WHEN condition")
 	parsed, err := parser.ParseExpr(c.SQL, env.Dialect)
 	if err != nil {
 		return w, err
@@ -39,19 +39,16 @@ func (r *Resolver) When(ctx context.Context, on *catalog.Object, c *catalog.Trig
 	return w, nil
 }
 
-// noTables is the catalog of a condition that may have no subquery.
-type noTables struct{}
+// noTables is the catalog of an expression that may have no subquery. It says what that is.
+type noTables string
 
-func errSubqueryInWhen() error {
-	return sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in trigger WHEN condition")
+func (what noTables) Relation(ctx context.Context, _ *ast.TableName) (bind.Relation, error) {
+	_, err := what.Report(ctx, nil)
+	return bind.Relation{}, err
 }
 
-func (noTables) Relation(context.Context, *ast.TableName) (bind.Relation, error) {
-	return bind.Relation{}, errSubqueryInWhen()
-}
-
-func (noTables) Report(context.Context, ast.Report) (plan.Node, error) {
-	return nil, errSubqueryInWhen()
+func (what noTables) Report(context.Context, ast.Report) (plan.Node, error) {
+	return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in %s", what)
 }
 
 // Triggered returns the entry in the catalog of a table that the statement writes, or nil. The plan then rests on its

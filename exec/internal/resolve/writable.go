@@ -11,6 +11,7 @@ import (
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -191,6 +192,26 @@ func (l *Layer) Over(ctx context.Context, rows plan.Node, base []*plan.Column) (
 		}
 	}
 	return outputs, condition, withoutPosition(err)
+}
+
+// ViewDefault binds the default of a view's column, or returns nil if it has none.
+func (r *Resolver) ViewDefault(ctx context.Context, view *catalog.Object, column int, as types.Type) (plan.Expr, error) {
+	c := view.View.Columns[column]
+	if !c.HasDefault() {
+		return nil, nil
+	}
+	env := (&Resolver{binding: r.binding, view: view, depth: r.depth + 2}).textEnv()
+	env.Dialect, env.Catalog = ast.Postgres, noTables("DEFAULT expression")
+	parsed, err := parser.ParseExpr(c.Default, env.Dialect)
+	if err != nil {
+		return nil, err
+	}
+	b := bind.New(env)
+	value, err := b.Expr(ctx, nil, parsed, "DEFAULT expressions")
+	if err == nil {
+		value, err = b.Assign(value, as, c.Name)
+	}
+	return value, withoutPosition(err)
 }
 
 // Qualifiers returns the names that may qualify the columns of the view, which the user has called by a name.

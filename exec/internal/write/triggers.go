@@ -49,13 +49,20 @@ func (d *Definition) bindTriggers(ctx context.Context, r *resolve.Resolver, o *c
 			}
 		}
 	}
+	for _, c := range d.Columns { // a trigger may change what they are computed from
+		if c.Generation() != "" && comesBefore(o, ast.OnUpdate) {
+			assigned = append(assigned, c.Name)
+		}
+	}
 	d.Triggers, err = trigger.Bind(ctx, r, o, d.NewColumns(), events, assigned)
 	return err
 }
 
 // MayFillNulls reports whether a trigger could replace a NULL in a new row of a table, which may be nil.
-func MayFillNulls(o *catalog.Object) bool {
-	return o != nil && slices.ContainsFunc(o.Triggers, func(t catalog.Trigger) bool { return t.Time == ast.Before && t.EachRow && t.Events&ast.OnInsert != 0 })
+func MayFillNulls(o *catalog.Object) bool { return o != nil && comesBefore(o, ast.OnInsert) }
+
+func comesBefore(o *catalog.Object, event ast.Events) bool {
+	return slices.ContainsFunc(o.Triggers, func(t catalog.Trigger) bool { return t.Time == ast.Before && t.EachRow && t.Events&event != 0 })
 }
 
 // Batch takes checked rows, which are as Pipeline.Run returns them. count is their number, or -1 if only running tells.

@@ -57,6 +57,7 @@ func catalogFunctions() []*entry {
 		asks("pg_sequence_last_value", "regclass -> bigint", "The last value of a sequence, or NULL before the first."),
 		asks("pg_indexam_has_property", "oid, text -> bool", "Whether a method of indexes can_order, can_unique, can_multi_col, can_exclude or can_include in PostgreSQL."),
 		asks("pg_index_column_has_property", "regclass, int, text -> bool", "Whether a column of an index is asc, desc, nulls_first, nulls_last or orderable."),
+		asks("pg_column_is_updatable", "regclass, int, bool -> bool", "Whether UPDATE can set a column, with or without triggers."),
 		asks("pg_relation_is_updatable", "regclass, bool -> int", "The sum of 4 for UPDATE, 8 for INSERT and 16 for DELETE, with or without triggers."),
 		fn("pg_get_partition_constraintdef", "oid -> text", "NULL", "", "NULL: there are no such objects."),
 		fn("pg_partition_root", "regclass -> regclass", "NULL", "", "NULL: a partition is not a table of its own."),

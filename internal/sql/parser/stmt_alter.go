@@ -162,7 +162,7 @@ func (p *parser) alter() ast.Statement {
 		return p.alterEnum(name)
 	case kind == ast.DomainObject:
 		return p.alterDomain(name)
-	case kind == ast.ViewObject && p.is("rename"):
+	case kind == ast.ViewObject && p.isAny("rename", "alter"):
 	case kind != ast.TableObject && !kind.IsDerived():
 		prefix := "ALTER " + strings.ToUpper(kind.String()) + " ... "
 		p.refuse(prefix, lackingAlterations...)
