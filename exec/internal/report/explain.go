@@ -133,10 +133,12 @@ func discard(ctx context.Context, ex *run.Execution, query plan.Node) (rows int6
 // concealed returns all that a user may know who may not read every table: plans have values, and counts of rows and files.
 func concealed(ex *run.Execution, of *run.Plan, engine string) *explain.Node {
 	n := top(ex, of)
-	n.Engine = engine
+	if n.Engine = engine; engine == explain.Go && ex.Secrecy.Hidden { // which of the two depends on the number of hidden rows
+		n.Engine = explain.DuckDB
+	}
 	for _, name := range slices.Compact(slices.Sorted(ex.Scans.TableNames())) {
 		n.Scans = append(n.Scans, explain.Scan{Table: name})
 	}
-	n.Details = []explain.Detail{{Name: "Note", Items: []string{"The rest takes SELECT on every table that the statement reaches."}, Separator: " "}}
+	n.Details = []explain.Detail{{Name: "Note", Items: []string{"The rest takes SELECT on all the rows of every table that the statement reaches."}, Separator: " "}}
 	return n
 }

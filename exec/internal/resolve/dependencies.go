@@ -106,6 +106,8 @@ type need struct {
 	view, object *catalog.Object
 	privileges   catalog.Privileges
 	what         string
+	// linked tells that a rule has the object by its ID, so that it takes no USAGE on its schema.
+	linked bool
 }
 
 // secret is whether something was kept from an actor, which decides where a plan has barriers.
@@ -177,6 +179,8 @@ func (d *Dependencies) Authorize(n *Names) (err error) {
 	for _, need := range d.needs {
 		if need.object == nil {
 			err = n.in(need.view).NeedAdmin(need.what)
+		} else if need.linked && need.privileges&^n.in(need.view).actorFor(need.object).Holds(need.object) == 0 {
+			continue
 		} else { // Hold has not compared the grants on a table that is named by its path
 			err = n.in(need.view).Authorize(cmp.Or(n.Txn.Catalog().Get(need.object.ID), need.object), need.privileges)
 		}

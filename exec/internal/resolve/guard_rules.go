@@ -10,6 +10,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/table"
+	"deltad/internal/memo"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/bind"
 	"deltad/internal/sql/parser"
@@ -86,7 +87,14 @@ func (g *Guard) bindText(ctx context.Context, rule *catalog.Rule, cols []*plan.C
 		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "infinite recursion detected in policy for relation %q", g.name())
 	}
 	r.rules = append(r.rules, rule)
-	defer func() { r.rules = r.rules[:len(r.rules)-1] }()
+	defer func(first int) {
+		r.rules = r.rules[:len(r.rules)-1]
+		for i := first; i < len(r.result.needs); i++ {
+			if need := &r.result.needs[i]; need.object != nil && slices.Contains(rule.Needs, need.object.ID) {
+				need.linked = true
+			}
+		}
+	}(len(r.result.needs))
 
 	text, env := r.root.RuleText(rule, nil), r.textEnv()
 	r.result.Size += BytesPerCharacter * len(text)
@@ -110,8 +118,14 @@ func (g *Guard) bindText(ctx context.Context, rule *catalog.Rule, cols []*plan.C
 	return bindRule(ctx, env, text, relation, as)
 }
 
+// parsedRules saves a statement that reads a setting, and so is bound each time, from parsing its rules too.
+var parsedRules = [...]func(string) (ast.Expr, error){
+	ast.Postgres: memo.Of(func(text string) (ast.Expr, error) { return parser.ParseExpr(text, ast.Postgres) }),
+	ast.Spark:    memo.Of(func(text string) (ast.Expr, error) { return parser.ParseExpr(text, ast.Spark) }),
+}
+
 func bindRule(ctx context.Context, env bind.Env, text string, over bind.Relation, as *types.Type) (plan.Expr, error) {
-	parsed, err := parser.ParseExpr(text, env.Dialect)
+	parsed, err := parsedRules[env.Dialect](text)
 	if err != nil {
 		return nil, err
 	}

@@ -17,8 +17,8 @@ func (p *printer) barrier(n *plan.Barrier) block {
 		b.list[i] = item{invoke([]string{same}, []string{column.sql}, same), column.sql}
 	}
 	fence := " USING SAMPLE 100 PERCENT (system))"
-	// Within a correlated query the engine takes no sample of another.
-	if (p.depth > 0 || slices.ContainsFunc(p.rightSides, isCorrelated)) && holdsCorrelation(n) {
+	// The engine refuses a sample within a correlated query if there is another in it, as which many expressions are printed.
+	if p.depth > 0 || slices.ContainsFunc(p.rightSides, func(side plan.Node) bool { return !plan.StandsAlone(side) }) {
 		fence = " LIMIT " + strconv.Itoa(maxLimit) + ")"
 	}
 	return block{from: "(" + p.print(b, n.Columns()) + fence}
@@ -26,15 +26,3 @@ func (p *printer) barrier(n *plan.Barrier) block {
 
 // maxLimit is the largest LIMIT that the engine takes.
 const maxLimit = 1<<62 - 1
-
-func isCorrelated(n plan.Node) bool { return !plan.StandsAlone(n) }
-
-func holdsCorrelation(root plan.Node) bool {
-	found := isCorrelated(root)
-	plan.Walk(root, func(n plan.Node) {
-		join, _ := n.(*plan.Join)
-		_, unnests := n.(*plan.Unnest)
-		found = found || unnests || join != nil && isCorrelated(join.Right) || slices.ContainsFunc(plan.Exprs(n), plan.HasSubquery)
-	})
-	return found
-}

@@ -39,6 +39,8 @@ func (s *survey) node(n plan.Node, depth int) bool {
 		return ok
 	case *plan.Filter:
 		return s.node(n.Input, depth) && s.expr(n.Condition, 0)
+	case *plan.Barrier:
+		return s.node(n.Input, depth)
 	case *plan.Limit:
 		return s.node(n.Input, depth) && s.all(0, n.Count, n.Offset)
 	case *plan.Sort:
