@@ -203,7 +203,7 @@ type DefaultGrant struct {
 	Creator string `json:"creator"`
 	Kind    Kind   `json:"kind"`
 	Entry
-	// Closed, for Public on the routines of a catalog, takes from them the right that they start with.
+	// Closed, for Public on the routines or types of a catalog, takes from them the right that they start with.
 	Closed bool `json:"closed,omitempty"`
 }
 
@@ -238,7 +238,7 @@ func (c SetDefaultGrant) apply(s *State) error {
 	default:
 		d.Privileges, d.Options = d.Privileges&^c.Privileges, d.Options&^c.Privileges
 	}
-	if d := &o.DefaultGrants[i]; c.Options == 0 && c.Role == Public && c.Kind == KindRoutine && o.Kind == KindCatalog {
+	if d := &o.DefaultGrants[i]; c.Options == 0 && c.Role == Public && (c.Kind == KindRoutine || c.Kind == KindType) && o.Kind == KindCatalog {
 		d.Closed, d.Privileges = c.Revoke, 0
 	}
 	o.DefaultGrants = slices.DeleteFunc(o.DefaultGrants, func(d DefaultGrant) bool { return d.Privileges == 0 && !d.Closed })

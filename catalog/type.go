@@ -5,8 +5,10 @@ import (
 	"strings"
 )
 
-// Type is an enum or, if it has a Base, a domain.
+// Type is an enum, a domain if it has a Base, or a composite if it has Fields.
 type Type struct {
+	// Fields have only names and types.
+	Fields []Param `json:"fields,omitempty"`
 	// Labels are an enum's, in their order.
 	Labels []string `json:"labels,omitempty"`
 	// Base is a built-in type as PostgreSQL spells it. Over, if set, is the enum or domain that stands in its place.

@@ -175,6 +175,19 @@ func dropWithJobs(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error 
 	if err := ddl.Drop(ctx, ex, stmt); err != nil || stmt.Kind != ast.ExtensionObject && stmt.Kind != ast.SchemaObject {
 		return err
 	}
+	return dropOrphanedJobs(ex, before)
+}
+
+func dropOwnedWithJobs(ctx context.Context, ex *run.Execution, stmt *ast.DropOwned) error {
+	before := ex.Txn.Catalog()
+	if err := ddl.DropOwned(ctx, ex, stmt); err != nil {
+		return err
+	}
+	return dropOrphanedJobs(ex, before)
+}
+
+// dropOrphanedJobs drops the jobs of the catalogs that have lost their extension since an earlier state.
+func dropOrphanedJobs(ex *run.Execution, before *catalog.State) error {
 	after := ex.Txn.Catalog()
 	var err error
 	for _, home := range after.Children(catalog.Root) {

@@ -82,6 +82,8 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return definition("ALTER SEQUENCE", ddl.AlterSequence, s)
 	case *ast.CreateEnum:
 		return definition("CREATE TYPE", ddl.CreateEnum, s)
+	case *ast.CreateComposite:
+		return definition("CREATE TYPE", ddl.CreateComposite, s)
 	case *ast.AlterEnum:
 		return definition("ALTER TYPE", ddl.AlterEnum, s)
 	case *ast.CreateDomain:
@@ -150,11 +152,18 @@ func (c *conn) descriptorOf(stmt ast.Statement) descriptor {
 		return definition("ALTER ROLE", rights.AlterRole, s)
 	case *ast.DropRole:
 		return definition("DROP ROLE", rights.DropRole, s)
+	case *ast.DropOwned:
+		return definition("DROP OWNED", dropOwnedWithJobs, s)
+	case *ast.ReassignOwned:
+		return definition("REASSIGN OWNED", ddl.ReassignOwned, s)
 	case *ast.CreateToken:
 		return listing(kindDefinition, writes, "CREATE TOKEN", rights.CreateToken, s).returning(rights.TokenColumns())
 	case *ast.DropToken:
 		return definition("DROP TOKEN", rights.DropToken, s)
 	case *ast.GrantRole:
+		if s.Altering {
+			return definition("ALTER ROLE", rights.GrantRole, s)
+		}
 		return definition(grantTag(s.Revoke)+" ROLE", rights.GrantRole, s)
 	case *ast.Grant:
 		return definition(grantTag(s.Revoke), rights.Grant, s)

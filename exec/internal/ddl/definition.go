@@ -11,6 +11,7 @@ import (
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/plan"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
@@ -148,6 +149,11 @@ func columnDefs(stmt *ast.CreateTable, query plan.Node, rules table.Rules) ([]as
 
 func (d *definition) newField(def ast.ColumnDef) (deltalog.Field, error) {
 	t, domain, err := d.ex.Env().Binder().ResolveType(def.Type)
+	if err == nil && t.Holds(isRecord) && def.Type.Holds(types.Type.IsUnresolved) {
+		err = sqlerr.Unsupported("a column of a composite type").WithHint("Declare it as STRUCT<name: type, ...>.")
+	} else if err == nil {
+		err = d.checkDigits(def.Name.Name, t)
+	}
 	if err != nil {
 		return deltalog.Field{}, sqlerr.Locate(err, def.Name.Position())
 	}
@@ -168,6 +174,19 @@ func (d *definition) newField(def ast.ColumnDef) (deltalog.Field, error) {
 	table.SetCollation(&field, def.Collation)
 	table.SetSecondDigits(&field, d.rules().SecondDigits(def.SecondDigits))
 	return field, checkName(def.Name)
+}
+
+// checkDigits tells the user of a column that gets fewer digits than it declares. Spark would refuse it.
+func (d *definition) checkDigits(column string, t types.Type) error {
+	switch t = table.Innermost(t); {
+	case t.Declared == 0:
+	case d.rules() != table.PostgresRules:
+		return sqlerr.New(sqlerr.InvalidParameterValue, "NUMERIC precision %d must be between 1 and %d", t.Declared, types.MaxPrecision)
+	default:
+		d.ex.Warn("column %q gets the type %s, since a decimal of Delta's has no more digits: a value with over %d before the point will be refused",
+			column, t, t.WholeDigits())
+	}
+	return nil
 }
 
 func hasKey(constraints []ast.Constraint) bool {

@@ -24,6 +24,8 @@ func CreateDomain(ctx context.Context, ex *run.Execution, stmt *ast.CreateDomain
 	base, _, err := ex.Env().Binder().ResolveType(value.Type)
 	if err != nil {
 		return err
+	} else if base.Holds(isRecord) {
+		return sqlerr.Unsupported("a domain over a composite type")
 	}
 	if value.Type.IsUnresolved() {
 		over, _ := ex.Names.FindType(resolve.NameFrom(value.Type.Defined.Written...)) // found above

@@ -12,8 +12,12 @@ import (
 
 	"deltad/catalog"
 	"deltad/exec/internal/resolve"
+	"deltad/exec/internal/rights"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/bind"
+	"deltad/internal/sql/parser"
 	"deltad/internal/sqlerr"
 )
 
@@ -80,6 +84,45 @@ func CreateNamespace(ctx context.Context, ex *run.Execution, stmt *ast.CreateNam
 	if stmt.IfNotExists && errors.Is(err, catalog.ErrExists) {
 		ex.Notice("%s %q already exists, skipping", kind, name.Name)
 		return nil
+	} else if err != nil || stmt.Contents == nil {
+		return err
 	}
-	return err
+	return fillSchema(ctx, ex, &o, stmt.Contents)
+}
+
+// fillSchema runs the statements within CREATE SCHEMA, as the schema's owner and with the schema first in the search path.
+func fillSchema(ctx context.Context, outer *run.Execution, schema *catalog.Object, c *ast.SchemaContents) error {
+	values := outer.Settings.With(settings.SearchPath, parser.Quote(schema.Name, `"`)+", "+outer.Settings.Get(settings.SearchPath), true)
+	var ex *run.Execution
+	switch owner := outer.Txn.Catalog().Role(schema.Owner); {
+	case owner == nil || schema.Owner == outer.Names.Owner():
+		ex = outer.ChildWith(ctx, bind.Params{}, values)
+	case outer.Names.Actor().StandsFor(owner.Name):
+		ex = outer.ChildAs(ctx, owner, values)
+	default:
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "must be able to act as role %q", owner.Name)
+	}
+	defer ex.Close(ctx)
+	var steps []func() error
+	for _, s := range c.Sequences {
+		steps = append(steps, func() error { return CreateSequence(ctx, ex, s) })
+	}
+	for _, s := range c.Tables {
+		steps = append(steps, func() error { _, err := CreateTable(ctx, ex, s); return err })
+	}
+	for _, s := range c.Views {
+		steps = append(steps, func() error { return CreateView(ctx, ex, s) })
+	}
+	for _, s := range c.Indexes {
+		steps = append(steps, func() error { return CreateIndex(ctx, ex, s) })
+	}
+	for _, s := range c.Grants {
+		steps = append(steps, func() error { return rights.Grant(ctx, ex, s) })
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

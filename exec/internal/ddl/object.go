@@ -66,7 +66,15 @@ func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 		}
 		objects = append(objects, o)
 	}
-	if !stmt.Purge {
+	if err := release(ctx, ex, objects, stmt.Purge); err != nil {
+		return err
+	}
+	return drop(ctx, ex, stmt.Cascade || stmt.Database, objects...)
+}
+
+// release readies the tables in some objects for a DROP.
+func release(ctx context.Context, ex *run.Execution, objects []*catalog.Object, purge bool) error {
+	if !purge {
 		if err := retain(ctx, ex, objects); err != nil {
 			return err
 		}
@@ -79,7 +87,7 @@ func Drop(ctx context.Context, ex *run.Execution, stmt *ast.Drop) error {
 			}
 		}
 	}
-	return drop(ctx, ex, stmt.Cascade || stmt.Database, objects...)
+	return nil
 }
 
 // findLocked finds an object of the user's once no transaction is changing a table in it.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"deltad/catalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
@@ -23,6 +24,33 @@ func CreateEnum(_ context.Context, ex *run.Execution, stmt *ast.CreateEnum) erro
 	}
 	return createType(ex, stmt.Name, &catalog.Type{Labels: stmt.Labels})
 }
+
+// CreateComposite runs CREATE TYPE with fields.
+func CreateComposite(_ context.Context, ex *run.Execution, stmt *ast.CreateComposite) error {
+	var fields []catalog.Param
+	var needs []catalog.ID
+	for _, f := range stmt.Fields {
+		if slices.ContainsFunc(fields, func(other catalog.Param) bool { return strings.EqualFold(other.Name, f.Name.Name) }) {
+			return sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", f.Name.Name).At(f.Name.Position())
+		}
+		field := catalog.Param{Name: f.Name.Name, Type: f.Text}
+		if n, elem := f.Type.Dimensions(); elem.IsUnresolved() {
+			of, err := ex.Names.TypeOrRelation(resolve.NameFrom(elem.Defined.Written...))
+			if err != nil {
+				return sqlerr.Locate(err, f.Name.Position())
+			} else if of.Type == nil || of.Type.IsDomain() {
+				return sqlerr.Unsupported("a domain or a table's row within another type").At(f.Name.Position())
+			}
+			field.Of, field.Type, needs = of.ID, strings.Repeat("[]", n), append(needs, of.ID)
+		} else if err := f.Type.CheckResolved(); err != nil {
+			return err
+		}
+		fields = append(fields, field)
+	}
+	return createType(ex, stmt.Name, &catalog.Type{Fields: fields}, slices.Compact(slices.Sorted(slices.Values(needs)))...)
+}
+
+func isRecord(t types.Type) bool { return t.Record }
 
 func checkLabel(others []string, label string) error {
 	if len(label) > types.NameLength {
@@ -58,7 +86,7 @@ func AlterEnum(ctx context.Context, ex *run.Execution, stmt *ast.AlterEnum) erro
 	o, err := findLocked(ctx, ex, ast.TypeObject, stmt.Name)
 	if err != nil {
 		return err
-	} else if o.Type.IsDomain() {
+	} else if o.Type.IsDomain() || o.Type.Fields != nil {
 		return sqlerr.New(sqlerr.WrongObjectType, "%s is not an enum", o.Name)
 	}
 	labels, at := slices.Clone(o.Type.Labels), len(o.Type.Labels)

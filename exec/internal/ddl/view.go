@@ -35,7 +35,12 @@ func CreateView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView) er
 		return alreadyExists(old.Name)
 	}
 	defined, err := defineView(ctx, ex, stmt, ex.Txn.IsTemporary(cmp.Or(old, schema)), false)
-	if err != nil {
+	if defined.readsTemporary && len(stmt.Name) == 1 && !stmt.MustExist && ex.Settings.SQLDialect() == ast.Postgres {
+		temporary := *stmt
+		temporary.Temporary = true
+		ex.Notice("view %q will be a temporary view", stmt.Name.Last().Name)
+		return CreateView(ctx, ex, &temporary)
+	} else if err != nil {
 		return err
 	}
 	view, needs, properties := defined.View, defined.needs, map[string]string{}
@@ -122,6 +127,8 @@ type definedView struct {
 	// needs is the types and routines that it names.
 	needs   []catalog.ID
 	streams bool
+	// readsTemporary comes with the error for a permanent view that does.
+	readsTemporary bool
 }
 
 func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, temporary, isFlow bool) (d definedView, _ error) {
@@ -149,6 +156,7 @@ func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, te
 	}
 	for _, id := range slices.Concat(view.Reads, d.needs) {
 		if read := ex.Txn.Catalog().Get(id); ex.Txn.IsTemporary(read) && !temporary {
+			d.readsTemporary = true
 			return d, sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent view cannot read temporary %s %q", read.Kind, read.Name).
 				WithHint("Use CREATE TEMPORARY VIEW.")
 		}

@@ -38,6 +38,9 @@ func (s *system) ownTypes() *typeTable {
 				"typinput": builtinFunction("enum_in"), "typoutput": builtinFunction("enum_out"),
 				"typreceive": builtinFunction("enum_recv"), "typsend": builtinFunction("enum_send"),
 			})}
+			if o.Type.Fields != nil {
+				t.record = derived("record", record{"typtype": text("c"), "typcategory": text("C"), "typrelid": number(fieldsOID(o))})
+			}
 			s.addType(t, in, oid(o.ID), oid(o.ID)+1, o.Name, o.Owner)
 		}
 		for _, r := range in.relations {

@@ -134,7 +134,9 @@ func (s *system) directory() *directory {
 			if kind := either(child.IsMaterializedView(), "m", relationKinds[child.Kind]).text; kind != "" {
 				add(in, &relation{oid: oid(child.ID), name: child.Name, kind: kind, object: child, sequence: child.Sequence})
 			} else if child.Type != nil {
-				in.types = append(in.types, child)
+				if in.types = append(in.types, child); child.Type.Fields != nil {
+					add(in, &relation{oid: fieldsOID(child), name: child.Name, kind: "c", object: child})
+				}
 			}
 		}
 	}
@@ -235,3 +237,6 @@ func quoteAll(names []string) string {
 	}
 	return strings.Join(quoted, ", ")
 }
+
+// fieldsOID is that of the relation whose columns are the fields of a composite type.
+func fieldsOID(composite *catalog.Object) oid { return partOID(oid(composite.ID), 1) }

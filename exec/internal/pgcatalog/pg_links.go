@@ -131,7 +131,7 @@ func otherDependencies(s *system) (rows []row) {
 		switch r := d.byOID[oidOf(t.record["typrelid"].text)]; {
 		case t.isArray():
 			rows = append(rows, dependency(t.address(), t.element().address(), internal))
-		case r != nil:
+		case r != nil && t.object == nil:
 			rows = append(rows, dependency(t.address(), r.address(), internal))
 		case t.object != nil:
 			rows = append(rows, dependency(t.address(), t.in.address(), normal))
@@ -166,6 +166,8 @@ func otherDependencies(s *system) (rows []row) {
 func dependencies(r *relation) []row {
 	if r.builtin != nil {
 		return nil
+	} else if r.kind == "c" {
+		return []row{dependency(r.address(), address{"pg_type", oid(r.object.ID), 0}, internal)}
 	}
 	rows := []row{dependency(r.address(), r.schema.address(), normal)}
 	if r.sequence != nil {

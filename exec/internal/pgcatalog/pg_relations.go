@@ -59,8 +59,11 @@ func classCell(r *relation, name string) cell {
 	case "relnamespace":
 		return number(r.schema.oid)
 	case "relacl":
-		return r.s.accessList(r.object, "")
+		return when(r.kind != "c", r.s.accessList(r.object, ""))
 	case "reltype":
+		if r.kind == "c" {
+			return number(r.object.ID)
+		}
 		return number(r.rowType())
 	case "relowner":
 		return number(roleOID(r.owner()))

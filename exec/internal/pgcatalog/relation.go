@@ -8,6 +8,7 @@ import (
 
 	"deltad/catalog"
 	"deltad/deltalog"
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/table"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/parser"
@@ -53,6 +54,8 @@ type column struct {
 	rule      table.Written
 	generated bool
 	domain    *types.Domain
+	// named is the OID of the user's type, or of its arrays, that a field of a composite has.
+	named oid
 	// sequence gives the column its values, as an identity or else by a default.
 	sequence         *relation
 	identity, always bool
@@ -104,7 +107,7 @@ func (r *relation) owner() string {
 }
 
 func (r *relation) comment() string {
-	if r.object != nil && !r.isTable() {
+	if r.object != nil && !r.isTable() && r.kind != "c" {
 		return r.object.Comment
 	}
 	return r.read().metadata.Description
@@ -120,7 +123,7 @@ func partOID(owner oid, slot uint32) oid {
 }
 
 func (r *relation) mayOwn(part oid) bool {
-	return r.object != nil && part > r.oid && part-r.oid < partSpan && (part-r.oid)%8 >= 2
+	return r.object != nil && r.kind != "c" && part > r.oid && part-r.oid < partSpan && (part-r.oid)%8 >= 2
 }
 
 func (r *relation) ruleOID() oid { return partOID(r.oid, 0) }
@@ -248,6 +251,15 @@ func (r *relation) attributes() []*column {
 	case r.isTable():
 		return r.read().columns
 	case r.columns != nil:
+	case r.kind == "c":
+		row, _, _ := resolve.TypeOf(r.s.ex.Txn.Catalog(), r.object) // it was parsed when it was made
+		for i, f := range row.Fields {
+			c := &column{of: r, number: i + 1, name: f.Name, typ: f.Type}
+			if field := r.object.Type.Fields[i]; field.Of != catalog.Root {
+				c.named = oid(field.Of) + oid(min(len(field.Type), 1))
+			}
+			r.columns = append(r.columns, c)
+		}
 	case r.sequence != nil:
 		for i, c := range sequenceColumns() {
 			r.columns = append(r.columns, &column{of: r, number: i + 1, name: c.Name, typ: c.Type, notNull: true})
@@ -335,6 +347,9 @@ func (c *column) hasDefault() bool {
 
 // pgType returns the column's domain, or else the type as which clients see it.
 func (c *column) pgType() *pgType {
+	if c.named != 0 {
+		return c.of.s.typeByOID(c.named)
+	}
 	if c.domain != nil {
 		if t := c.of.s.typeByOID(oid(c.domain.ID)); t != nil {
 			return t

@@ -128,7 +128,11 @@ func enabledRoles(s *system) (rows []row) {
 
 func applicableRoles(s *system) (rows []row) {
 	for _, role := range s.ex.Txn.Catalog().Roles() {
-		for _, parent := range role.MemberOf {
+		parents := role.MemberOf
+		if o := s.ex.Txn.Catalog().Get(s.directory().database); o != nil && o.Owner == role.Name {
+			parents = append([]string{databaseOwnerName}, parents...)
+		}
+		for _, parent := range parents {
 			if s.ex.Names.Actor().IsMember(role.Name) {
 				rows = append(rows, record{"grantee": text(role.Name), "role_name": text(parent), "is_grantable": yesNo(false)}.row)
 			}
@@ -251,7 +255,7 @@ func anyColumnPrivilege(s *system, args []string) (cell, error) {
 // which the user has no rights.
 func visibleOnly(rows func(*relation) []row) func(*relation) []row {
 	return func(r *relation) []row {
-		if r.sequence != nil || r.kind == "m" || r.object != nil && !r.s.ex.Names.Sees(r.object) {
+		if r.sequence != nil || r.kind == "m" || r.kind == "c" || r.object != nil && !r.s.ex.Names.Sees(r.object) {
 			return nil
 		}
 		return rows(r)

@@ -207,7 +207,7 @@ func (r *Resolver) NamedTypes() []catalog.ID { return r.types }
 
 func (r *Resolver) withTables(env bind.Env) bind.Env {
 	env.Catalog, env.Changes, env.Files, env.Locks = r, r.changes, r.files, r.locks
-	env.Read = r.noteRead
+	env.Read, env.Row = r.noteRead, r.rowNamed
 	return env
 }
 

@@ -32,7 +32,7 @@ func (n *Names) ParamOf(ctx context.Context, p ast.RoutineParam, exact bool) (ca
 	dimensions, elem := t.Dimensions()
 	switch {
 	case elem.IsUnresolved():
-		o, err := n.typeOrRelation(NameFrom(elem.Defined.Written...))
+		o, err := n.TypeOrRelation(NameFrom(elem.Defined.Written...))
 		if err != nil {
 			return param, sqlerr.Locate(err, p.Type.Position())
 		}
@@ -52,7 +52,8 @@ func (n *Names) ParamOf(ctx context.Context, p ast.RoutineParam, exact bool) (ca
 	return param, nil
 }
 
-func (n *Names) typeOrRelation(name ast.Name) (*catalog.Object, error) {
+// TypeOrRelation returns what the name of a type means: a type that a user has made, or the table or view whose row it is.
+func (n *Names) TypeOrRelation(name ast.Name) (*catalog.Object, error) {
 	o, err := n.FindType(name)
 	if relation, _ := n.FindRelation(name); err != nil && relation != nil && relation.Sequence == nil {
 		return relation, nil

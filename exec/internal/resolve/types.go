@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"deltad/catalog"
@@ -77,7 +78,10 @@ func NameFrom(parts ...string) (name ast.Name) {
 
 // TypeOf returns an enum of the catalog, or a domain and the type under it.
 func TypeOf(state *catalog.State, o *catalog.Object) (t types.Type, d *types.Domain, err error) {
-	if !o.Type.IsDomain() {
+	if o.Type.Fields != nil {
+		t, err = compositeOf(state, o.Type.Fields)
+		return t, nil, err
+	} else if !o.Type.IsDomain() {
 		return types.Enum(&types.Defined{ID: uint32(o.ID), Name: o.Name, Labels: o.Type.Labels}), nil, nil
 	}
 	if over := state.Get(o.Type.Over); over != nil {
@@ -95,6 +99,36 @@ func TypeOf(state *catalog.State, o *catalog.Object) (t types.Type, d *types.Dom
 		d.Checks = append(d.Checks, types.DomainCheck{Name: check.Name, Condition: check.Condition})
 	}
 	return t, d, err
+}
+
+func compositeOf(state *catalog.State, fields []catalog.Param) (row types.Type, err error) {
+	row = types.Type{Kind: types.Struct, Record: true, Fields: make([]types.Field, len(fields))}
+	for i := 0; i < len(fields) && err == nil; i++ {
+		var t types.Type
+		if of := state.Get(fields[i].Of); of == nil {
+			t, _, err = parser.ParseColumnType(fields[i].Type)
+			t = table.PostgresRules.Settle(t)
+		} else if t, _, err = TypeOf(state, of); fields[i].Type != "" {
+			t = types.ArrayOf(t).WithDimensions(strings.Count(fields[i].Type, "[]"))
+		}
+		row.Fields[i] = types.Field{Name: fields[i].Name, Type: t}
+	}
+	return row, err
+}
+
+// rowNamed is bind.Env.Row.
+func (r *Resolver) rowNamed(ctx context.Context, name []string) (*types.Type, error) {
+	o, _ := r.names().TypeOrRelation(NameFrom(name...)) // the binder reports a name that means nothing
+	if o == nil || o.Type != nil {
+		return nil, nil
+	} else if o.View != nil { // its text could come back to this cast
+		return nil, sqlerr.Unsupported("a cast to the row of a view")
+	}
+	if r.NeedCustomPlan(); r.view == nil && !slices.Contains(r.types, o.ID) {
+		r.types = append(r.types, o.ID)
+	}
+	row, err := r.names().RowType(ctx, o)
+	return &row, err
 }
 
 // FindExtension returns an extension of the current catalog.

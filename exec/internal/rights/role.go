@@ -56,7 +56,7 @@ func validUntil(ex *run.Execution, o ast.RoleOptions) (*time.Time, error) {
 }
 
 // CreateRole runs CREATE ROLE.
-func CreateRole(_ context.Context, ex *run.Execution, stmt *ast.CreateRole) error {
+func CreateRole(ctx context.Context, ex *run.Execution, stmt *ast.CreateRole) error {
 	if len(stmt.Name.Name) > maxRoleName {
 		return sqlerr.New(sqlerr.NameTooLong, "the name of a role may have at most %d bytes", maxRoleName).At(stmt.Name.Position())
 	}
@@ -78,8 +78,10 @@ func CreateRole(_ context.Context, ex *run.Execution, stmt *ast.CreateRole) erro
 	if stmt.IfNotExists && errors.Is(err, catalog.ErrExists) {
 		ex.Notice("role %q already exists, skipping", role.Name)
 		return nil
+	} else if err != nil {
+		return err
 	}
-	return err
+	return GrantRole(ctx, ex, &ast.GrantRole{Roles: []ast.Ident{stmt.Name}, Members: stmt.Members})
 }
 
 // AlterRole runs ALTER ROLE.

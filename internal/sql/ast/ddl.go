@@ -47,6 +47,16 @@ type CreateNamespace struct {
 	RetainHours *int64
 	// Database tells that it is PostgreSQL's CREATE DATABASE.
 	Database bool
+	Contents *SchemaContents
+}
+
+// SchemaContents are the statements within CREATE SCHEMA, in the order in which they run.
+type SchemaContents struct {
+	Sequences []*CreateSequence
+	Tables    []*CreateTable
+	Views     []*CreateView
+	Indexes   []*CreateIndex
+	Grants    []*Grant
 }
 
 // CreateTable is every form of CREATE TABLE and REPLACE TABLE.

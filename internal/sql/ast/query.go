@@ -63,6 +63,27 @@ type CTE struct {
 	Query   *Query
 	// Write is an INSERT, UPDATE or DELETE in the place of Query.
 	Write Statement
+	Walk
+}
+
+// Walk is the clauses that add columns to a recursive query.
+type Walk struct {
+	Search *Search
+	Cycle  *Cycle
+}
+
+// Search is SEARCH { DEPTH | BREADTH } FIRST BY columns SET sequence.
+type Search struct {
+	Breadth  bool
+	By       []Ident
+	Sequence Ident
+}
+
+// Cycle is CYCLE columns SET mark TO found DEFAULT otherwise USING path.
+type Cycle struct {
+	By               []Ident
+	Mark, Path       Ident
+	Found, Otherwise Expr
 }
 
 // QueryBody is *Select, *SetOp, *Values or a *Query in brackets.
@@ -78,9 +99,11 @@ type Select struct {
 	Where      Expr
 	GroupBy    []GroupItem
 	GroupByAll bool
-	Having     Expr
-	Windows    []NamedWindow
-	Qualify    Expr
+	// DistinctSets is GROUP BY DISTINCT.
+	DistinctSets bool
+	Having       Expr
+	Windows      []NamedWindow
+	Qualify      Expr
 }
 
 // SelectItem is an output expression or a Star.
@@ -302,6 +325,7 @@ type Join struct {
 	Left, Right TableExpr
 	On          Expr
 	Using       []Ident
+	UsingAlias  *Ident
 	Natural     bool
 	Alias       *Alias
 }

@@ -14,6 +14,7 @@ type CreateRole struct {
 	Name        Ident
 	IfNotExists bool
 	InRoles     []Ident
+	Members     []Ident
 }
 
 // AlterRole is ALTER ROLE or USER. Here and below, a role without a Name is CURRENT_USER.
@@ -32,6 +33,8 @@ type DropRole struct {
 type GrantRole struct {
 	Revoke         bool
 	Roles, Members []Ident
+	// Altering tells that it was written as ALTER GROUP.
+	Altering bool
 }
 
 // Grant is GRANT or REVOKE of privileges.
@@ -92,3 +95,18 @@ func (*ShowRoles) statement()  {}
 
 func (*ShowGrants) report() {}
 func (*ShowRoles) report()  {}
+
+// DropOwned is DROP OWNED.
+type DropOwned struct {
+	Roles   []Ident
+	Cascade bool
+}
+
+// ReassignOwned is REASSIGN OWNED.
+type ReassignOwned struct {
+	Roles []Ident
+	To    Ident
+}
+
+func (*DropOwned) statement()     {}
+func (*ReassignOwned) statement() {}

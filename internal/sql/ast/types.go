@@ -1,5 +1,7 @@
 package ast
 
+import "deltad/internal/sql/types"
+
 // CreateEnum is CREATE TYPE ... AS ENUM.
 type CreateEnum struct {
 	Name   Name
@@ -42,3 +44,18 @@ func (*AlterEnum) statement()       {}
 func (*CreateDomain) statement()    {}
 func (*AlterDomain) statement()     {}
 func (*CreateExtension) statement() {}
+
+// CreateComposite is CREATE TYPE ... AS (fields).
+type CreateComposite struct {
+	Name   Name
+	Fields []CompositeField
+}
+
+// CompositeField is a field of a composite type. Text is its type as written.
+type CompositeField struct {
+	Name Ident
+	Type types.Type
+	Text string
+}
+
+func (*CreateComposite) statement() {}

@@ -46,6 +46,8 @@ type Env struct {
 	Usage *Usage
 	// Type, if set, finds a type that a user has made. For a domain it also returns the type under it.
 	Type func(name []string) (types.Type, *types.Domain, error)
+	// Row, if set, returns the type of the rows of the table that a type's name means, or nil.
+	Row func(ctx context.Context, name []string) (*types.Type, error)
 	// Routines, if set, returns the users' routines that a name can mean, in the order of the search path.
 	Routines func(context.Context, ast.Name) ([]*Callee, error)
 	// Locks, if set, is told of each query with locking clauses, and of what they lock.

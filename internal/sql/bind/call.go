@@ -30,6 +30,10 @@ func (s *site) call(e *ast.Call) (plan.Expr, error) {
 	}
 	name := functionName(e)
 	switch kind := s.rules.KindOf(name, e.Over != nil); {
+	case e.WithinGroup && e.Over == nil && slices.Contains(rankFunctions, name):
+		return s.hypothetical(e)
+	case len(e.Args) > 0 && e.Args[len(e.Args)-1].Variadic:
+		return s.variadicCall(e)
 	case kind == function.Window && e.Over == nil:
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "window function %s requires an OVER clause", name)
 	case name == timeWindowName:

@@ -16,6 +16,8 @@ type cte struct {
 	table   *plan.CTE
 	columns []plan.Column // nil where it cannot be read: in its own definition, outside the recursive term
 	readers int
+	// hidden is the number of last columns that * leaves out: those of SEARCH and CYCLE, in the recursive term.
+	hidden int
 	// refusal, if set, is the error for reading it.
 	refusal  func(at ast.Ident) error
 	previous *cte
@@ -58,12 +60,17 @@ func (s *site) newCTE(w *ast.With, i int) (*cte, error) {
 
 // define binds the query of a CTE.
 func (s *site) define(c *cte, def ast.CTE, recursive bool) (err error) {
+	if def.Walk != (ast.Walk{}) {
+		if def, err = s.walked(c, def, recursive); err != nil {
+			return err
+		}
+	}
 	if recursive {
 		c.table.Query, err = s.seeing(c).recursive(c, def)
 	} else {
 		c.table.Query, err = s.typedQuery(def.Query, nil)
 	}
-	if err != nil {
+	if c.hidden = 0; err != nil {
 		return err
 	}
 	return c.declare(def, c.table.Query.Columns())
@@ -107,7 +114,11 @@ func (c *cte) read(name ast.Ident) (Relation, error) {
 	for _, column := range c.columns {
 		ref.Cols = append(ref.Cols, &column)
 	}
-	return Relation{Node: ref, Name: []string{c.name}, Columns: ref.Cols}, nil
+	n := len(ref.Cols) - c.hidden
+	return Relation{Node: ref, Name: []string{c.name}, Columns: ref.Cols[:n:n], Hidden: func(name string) *plan.Column {
+		found, _ := findColumn(ref.Cols[n:], ast.Ident{Name: name}) // their names differ
+		return found
+	}}, nil
 }
 
 // grownScale is the scale of a decimal column of a recursive query whose every step adds digits.

@@ -89,6 +89,15 @@ func (b *Binder) DomainViolations(ctx context.Context, d *types.Domain, value *p
 // definedCast binds a cast to a type that has a name of the user's in it.
 func (s *site) definedCast(e *ast.Cast) (plan.Expr, error) {
 	to, domain, err := s.ResolveType(e.Type)
+	if n, elem := e.Type.Dimensions(); err != nil && elem.IsUnresolved() && s.env.Row != nil {
+		if row, failure := s.env.Row(s.ctx, elem.Defined.Written); row != nil || failure != nil {
+			if err = failure; err == nil && n == 0 {
+				to = *row
+			} else if err == nil {
+				to = types.ArrayOf(*row).WithDimensions(n)
+			}
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

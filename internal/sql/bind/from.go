@@ -191,10 +191,11 @@ func (s *site) lists(e *ast.Call, defined []types.Field) ([]function.Bound, erro
 	}
 	if s.rules.KindOf(name, false) != function.Set {
 		value, err := s.typed(e)
-		if err == nil {
-			value, err = s.Call("array", value)
+		if err != nil {
+			return nil, err
 		}
-		return []function.Bound{{Expr: value, Column: name}}, err
+		list, err := s.Call("array", value)
+		return []function.Bound{{Expr: list, Column: name, Spread: value.Type().Record}}, err
 	}
 	calls := []ast.Call{*e}
 	if name == "unnest" && len(e.Args) > 1 {

@@ -49,10 +49,22 @@ func (sel *selection) bindGroupBy(q *ast.Select) error {
 		}
 		product = next
 	}
+	if q.DistinctSets {
+		product = distinctSets(product)
+	}
 	if product, sel.having = sel.coverKeys(product); len(product) > 1 {
 		sel.sets = product
 	}
 	return sel.dropEmptyTotals(q.GroupBy)
+}
+
+func distinctSets(all []groupingSet) (distinct []groupingSet) {
+	for _, set := range all {
+		if !slices.ContainsFunc(distinct, func(other groupingSet) bool { return len(other) == len(set) && len(union(other, set)) == len(set) }) {
+			distinct = append(distinct, set)
+		}
+	}
+	return distinct
 }
 
 func tooManySets() error {

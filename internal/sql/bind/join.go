@@ -56,6 +56,11 @@ func (s *site) join(j *ast.Join, before *Scope) (plan.Node, *Scope, error) {
 		}
 	} else if j.Using != nil || j.Natural {
 		scope.columns, merged, err = s.using(node, usingNames(j, left, right), left, right)
+		if err == nil && j.UsingAlias != nil {
+			common := NewScope(Relation{Name: []string{j.UsingAlias.Name}, Columns: scope.columns[:len(j.Using)]}, nil)
+			err = s.checkNames(j, scope, common)
+			scope.tables = append(scope.tables, common.tables...)
+		}
 	}
 	if j.Kind == ast.SemiJoin || j.Kind == ast.AntiJoin {
 		return node, left, err

@@ -21,6 +21,7 @@ func aggregates() []*entry {
 		meanOfIntegersOnSpark = "CAST(" + total + " div count{$1} AS DECIMAL(19,0)) + 0.0000000000000001 * CAST((" + total + " % count{$1} * " +
 			"20000000000000000 + if(" + total + " < 0, -1, 1) * count{$1}) div (2 * count{$1}) AS DECIMAL(17,0))"
 		withNullsOnSpark = "if(count{1} = 0, NULL, transform(collect_list{named_struct('v', $1)}, x -> x.v))"
+		joinedBytes      = "unhex(substr(string_agg{coalesce(hex($2), '') || hex($1), ''}, 1 + any_value{CASE WHEN $1 IS NOT NULL THEN length(coalesce(hex($2), '')) END}))"
 		collected        = "coalesce(list_filter(list{$1}, lambda x: x IS NOT NULL), [])"
 	)
 	meanOfIntervals := inGo(routine.DivideInterval)("sum{"+intervalMonths+"}", "sum{"+intervalDays+"}", "CAST(sum{"+intervalMicros+"} AS BIGINT)", "count{$1}")
@@ -53,6 +54,7 @@ func aggregates() []*entry {
 		fn("bit_or", "I -> I", same, same, "Bitwise or."),
 		fn("bit_xor", "I -> I", same, same, "Bitwise exclusive or."),
 		fn("string_agg listagg", "text, text='' -> text", same, "listagg{$1, $2}", "Joins the values with a separator.").with(separatorArgument).grows(),
+		fn("string_agg", "binary, binary -> binary", joinedBytes, "", "").postgres().with(noDistinct).grows(),
 		fn("array_agg", "T -> T[]", "list{$1}", withNullsOnSpark, "The values as an array, NULLs too.").postgres().
 			with(func(c *call) error { c.Result = types.Stacked(c.arg(0)); return nil }),
 		fn("array_agg", "T -> T[]", collected, "collect_list{$1}", "As collect_list.").sparkOnly(),

@@ -112,7 +112,7 @@ func jsonFunctions() []*entry {
 		fn("?| jsonb_exists_any", "json, text[] -> bool", some(true), "", "Whether it has any of them."),
 		fn("?& jsonb_exists_all", "json, text[] -> bool", "NOT "+some(false), "", "Whether it has all of them."),
 		fn("@> jsonb_contains", "jsonb, jsonb -> bool", contains("$1", "$2"), "", "Whether the first document contains the second."),
-		fn("<@", "jsonb, jsonb -> bool", contains("$2", "$1"), "", "Whether the second document contains the first."),
+		fn("<@ jsonb_contained", "jsonb, jsonb -> bool", contains("$2", "$1"), "", "Whether the second document contains the first."),
 		fn("json_typeof jsonb_typeof", "json -> text", jsonKind, "", "The kind of a value."),
 		fn("json_array_length jsonb_array_length", "json -> int", length, "", "Number of elements.").postgres(),
 		fn("jsonb_pretty", "jsonb -> text", printer(func(d document.Doc) (string, error) { return d.Pretty("\n"), nil }), "", "Indented text."),
@@ -140,20 +140,46 @@ func jsonChanges() []*entry {
 			return d.Change(pathOf(args[0]), action, document.Of(args[1]))
 		})("$1", asList("$2"), "$3", asVarchar("$4"))
 	}
+	setLax := "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL AND $4 IS NOT NULL THEN " +
+		changer(setOrTreatNull)("$1", asList("$2"), "coalesce($3, '')", asVarchar("$4"), "coalesce($5, '')") + " END"
 	stripped := printer(func(d document.Doc) (string, error) { return string(d.Compact(true)), nil })
 	return []*entry{
 		fn("|| jsonb_concat", "jsonb, jsonb -> jsonb", concat("$1", "$2"), "", "Merges objects, or joins arrays."),
-		fn("-", "jsonb, text -> jsonb", "CASE WHEN $2 IS NOT NULL THEN "+without("$1", asList("[$2]"))+" END", "", "Without a key, or a string of an array.").postgres(),
-		fn("-", "jsonb, text[] -> jsonb", without("$1", asList("$2")), "", "").postgres(),
-		fn("-", "jsonb, int -> jsonb", withoutElement("$1", asVarchar("$2")), "", "Without the element at a position.").postgres(),
-		fn("#-", "jsonb, text[] -> jsonb", withoutPath("$1", asList("$2")), "", "Without the value at a path."),
+		fn("- jsonb_delete", "jsonb, text -> jsonb", "CASE WHEN $2 IS NOT NULL THEN "+without("$1", asList("[$2]"))+" END", "", "Without a key, or a string of an array.").postgres(),
+		fn("- jsonb_delete", "jsonb, text[] -> jsonb", without("$1", asList("$2")), "", "").postgres(),
+		fn("- jsonb_delete", "jsonb, int -> jsonb", withoutElement("$1", asVarchar("$2")), "", "Without the element at a position.").postgres(),
+		fn("#- jsonb_delete_path", "jsonb, text[] -> jsonb", withoutPath("$1", asList("$2")), "", "Without the value at a path."),
 		fn("jsonb_set", "jsonb, text[], jsonb, bool=true -> jsonb", put(document.Set, document.Replace), "",
 			"With a value at a path; with false, only in place of another.").named("jsonb_in path replacement create_if_missing"),
+		fn("jsonb_set_lax", "jsonb, text[], jsonb, bool=true, text=use_json_null -> jsonb", setLax, "",
+			"The same. For a NULL value the last argument says use_json_null, delete_key, return_target or raise_exception.").
+			named("jsonb_in path replacement create_if_missing null_value_treatment"),
 		fn("jsonb_insert", "jsonb, text[], jsonb, bool=false -> jsonb", put(document.InsertAfter, document.InsertBefore), "",
 			"With a new key, or an element before (with true, after) a position.").named("jsonb_in path replacement insert_after"),
 		fn("json_strip_nulls", "json -> json", stripped, "", "Without the members that are null, at any depth."),
 		fn("jsonb_strip_nulls", "jsonb -> jsonb", stripped, "", "").with(normalised),
 	}
+}
+
+// setOrTreatNull is jsonb_set_lax. The empty text stands for NULL.
+func setOrTreatNull(d document.Doc, args []string) (document.Doc, error) {
+	path, value, action, treatment := pathOf(args[0]), document.Of(args[1]), document.Replace, args[3]
+	if args[2] == "true" {
+		action = document.Set
+	}
+	switch {
+	case args[1] != "" && treatment != "":
+		return d.Change(path, action, value)
+	case treatment == "use_json_null":
+		return d.Change(path, action, document.Null)
+	case treatment == "delete_key":
+		return d.Change(path, document.Delete, "")
+	case treatment == "return_target":
+		return d, nil
+	case treatment == "raise_exception":
+		return "", sqlerr.New(sqlerr.NullValueNotAllowed, "JSON value must not be null")
+	}
+	return "", invalid(`null_value_treatment must be "delete_key", "return_target", "use_json_null", or "raise_exception"`)
 }
 
 // documentType keeps the kind of document that came in.

@@ -27,6 +27,7 @@ func jsonBuilders() []*entry {
 		fn("json_build_array", "any... -> json", array, "", "").with(jsonElements),
 		fn("jsonb_build_array", "-> jsonb", "'[]'", "", ""),
 		fn("jsonb_build_array", "any... -> jsonb", array, "", "").with(inTurn(jsonElements, normalised)),
+		fn("json_populate_record jsonb_populate_record", "any, json -> row", "", "", "A row, with the members of an object for the fields of their names.").with(populateOne),
 		fn("json_object", "text[] -> json", pairedObject, "", "An object of strings, from keys and values in turn or in two arrays."),
 		fn("json_object", "text[], text[] -> json", zippedObject, "", ""),
 		fn("jsonb_object", "text[] -> jsonb", pairedObject, "", "").with(normalised),

@@ -53,7 +53,11 @@ func (r decoder) read(d plan.Expr, t types.Type) (plan.Expr, error) {
 	case types.Map:
 		return r.readMap(d, t)
 	}
-	return r.env.Explicit(textCall(selectedText, d, textConst("$")), t, false)
+	text := textCall(selectedText, d, textConst("$"))
+	if t.IsString() { // a cast would cut it
+		return r.env.Assign(text, t, "")
+	}
+	return r.env.Explicit(text, t, false)
 }
 
 // unlessJSONNull guards a template that fails for a document of another kind.

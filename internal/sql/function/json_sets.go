@@ -63,6 +63,7 @@ func jsonSets() []*entry {
 		fn("jsonb_object_keys", "jsonb -> text[]", objectKeys, "", ""),
 		fn("json_to_record jsonb_to_record", "json, any -> rows", "[$1]", "", "json_to_record(object) AS t(a int, b text): the members as columns.").with(records),
 		fn("json_to_recordset jsonb_to_recordset", "json, any -> rows", arrayElements, "", "The same for each object of an array.").with(records),
+		fn("json_populate_recordset jsonb_populate_recordset", "any, json -> rows", "", "", "As json_populate_record, for each object of an array.").with(populateEach),
 		fn("json_tuple", "text, text... -> rows", "", "", "One row with the members that have these keys, as text in c0, c1 and so on.").with(jsonTuple),
 	}
 }

@@ -100,6 +100,10 @@ func removesValue(c *call) error {
 }
 
 func elementsAsText(c *call) (err error) {
+	if c.arg(0).Elem.Kind == types.Bool && !c.spark() { // t and f, as in the text of the array
+		c.Args[0], err = c.env.each(c.Args[0], func(x plan.Expr) (plan.Expr, error) { return c.env.Call("left", x, constOf(types.IntValue(1))) })
+		return err
+	}
 	c.Args[0], err = c.env.Implicit(c.Args[0], types.ArrayOf(types.Of(types.Text)))
 	return err
 }

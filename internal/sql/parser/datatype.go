@@ -184,8 +184,12 @@ func (p *parser) decimalType(use typeUse) types.Type {
 		}
 	})
 	switch {
-	case use == inCast && p.dialect == ast.Postgres && precision > types.MaxPrecision && precision <= postgresMaxPrecision && scale >= 0 && scale <= types.MaxPrecision/2+1:
-		precision = types.MaxPrecision // that is how a cast asks only to round; a value that is too long still fails
+	case use != inColumn && p.dialect == ast.Postgres && precision > types.MaxPrecision && precision <= postgresMaxPrecision && scale >= 0 && scale <= types.MaxPrecision/2+1:
+		t := types.DecimalOf(types.MaxPrecision, int(scale)) // it rounds alike; a value that is too long fails
+		if use == inTable {
+			t.Declared = int(precision)
+		}
+		return t
 	case precision < 1 || precision > types.MaxPrecision:
 		fail(pos, sqlerr.New(sqlerr.InvalidParameterValue,
 			"NUMERIC precision %d must be between 1 and %d", precision, types.MaxPrecision))

@@ -20,6 +20,7 @@ type marker struct {
 	body    ast.QueryBody
 	alias   *ast.Alias    // of a select item or a CTE
 	write   ast.Statement // of a CTE
+	walk    ast.Walk      // of a CTE
 }
 
 // maxMarkers is the length from which a text hands the items of its lists to TiDB one by one, whose trees are large.

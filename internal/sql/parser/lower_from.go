@@ -129,8 +129,8 @@ func (l *lowerer) joinCondition(m *marker, j *ast.Join) {
 		l.exprTo(m, &j.On)
 	case l.accept("using"):
 		j.Using = l.identList()
-		if l.is("as") {
-			l.unsupported("an alias for the columns of USING")
+		if l.accept("as") {
+			j.UsingAlias = new(l.ident())
 		}
 	case j.Kind == ast.InnerJoin || j.Kind == ast.CrossJoin:
 		j.Kind = ast.CrossJoin

@@ -52,12 +52,38 @@ func (l *lowerer) with() {
 		} else {
 			l.subquery()
 		}
-		l.refuse("the WITH option ", "search", "cycle")
+		m.walk = l.walk()
 		if !l.is(",") {
 			return
 		}
 		l.pass(",")
 	}
+}
+
+// walk reads the SEARCH and CYCLE clauses of a CTE.
+func (p *parser) walk() (w ast.Walk) {
+	if p.accept("search") {
+		w.Search = &ast.Search{Breadth: p.expectAny("depth", "breadth") == "breadth"}
+		p.expect("first", "by")
+		w.Search.By = listOf(p, p.ident)
+		p.expect("set")
+		w.Search.Sequence = p.ident()
+	}
+	if pos := p.pos(); p.accept("cycle") {
+		w.Cycle = &ast.Cycle{
+			By:    listOf(p, p.ident),
+			Found: &ast.Literal{Pos: pos, Kind: ast.BoolLiteral, Text: "true"}, Otherwise: &ast.Literal{Pos: pos, Kind: ast.BoolLiteral, Text: "false"},
+		}
+		p.expect("set")
+		if w.Cycle.Mark = p.ident(); p.accept("to") {
+			w.Cycle.Found = p.parseExpr()
+			p.expect("default")
+			w.Cycle.Otherwise = p.parseExpr()
+		}
+		p.expect("using")
+		w.Cycle.Path = p.ident()
+	}
+	return w
 }
 
 func (l *lowerer) setOperator() bool {
@@ -197,8 +223,7 @@ func (l *lowerer) selectItems() {
 }
 
 func (l *lowerer) groupBy(m *marker, s *ast.Select) {
-	l.refuse("GROUP BY ", "distinct")
-	if l.accept("all") && (!startsOperand(l.peek()) || l.atClause()) {
+	if s.DistinctSets = l.accept("distinct"); !s.DistinctSets && l.accept("all") && (!startsOperand(l.peek()) || l.atClause()) {
 		s.GroupByAll = true
 		return
 	}

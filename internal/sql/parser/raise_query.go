@@ -24,7 +24,7 @@ func (r *raiser) query(node tidb.Node) *ast.Query {
 		q.With = &ast.With{Recursive: with.IsRecursive}
 		for _, cte := range with.CTEs {
 			m := r.lookup(cte.Name.O)
-			table := ast.CTE{Name: m.alias.Name, Columns: m.alias.Columns, Write: m.write}
+			table := ast.CTE{Name: m.alias.Name, Columns: m.alias.Columns, Write: m.write, Walk: m.walk}
 			if m.write == nil {
 				table.Query = r.query(cte.Query.Query)
 			}

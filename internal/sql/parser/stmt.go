@@ -16,7 +16,7 @@ var lackingStatements = []string{
 	"add jar", "add file", "checkpoint",
 	"cluster", "deny",
 	"generate", "import foreign schema", "list", "listen", "load",
-	"msck repair", "notify", "reassign owned", "reindex", "repair table",
+	"msck repair", "notify", "reindex", "repair table",
 	"security label", "sync",
 }
 
@@ -25,7 +25,7 @@ var lackingObjects = []string{
 	"access method", "aggregate", "bloomfilter index", "cast", "collation", "connection", "conversion",
 	"credential", "default privileges", "event trigger", "external location", "foreign", "function",
 	"group", "index", "language", "large object", "live", "location", "operator", "owned",
-	"procedure", "provider", "publication", "recipient", "recursive view", "role", "routine", "rule", "server",
+	"procedure", "provider", "publication", "recipient", "role", "routine", "rule", "server",
 	"share", "statistics", "storage credential", "streaming", "subscription", "system", "tablespace", "text search",
 	"transform", "unique index", "user mapping", "user", "variable", "volume", "widget",
 }
@@ -109,6 +109,11 @@ func (p *parser) statement() ast.Statement {
 		return p.alter()
 	case "drop":
 		return p.drop()
+	case "reassign":
+		p.expect("reassign", "owned", "by")
+		roles := listOf(p, p.role)
+		p.expect("to")
+		return &ast.ReassignOwned{Roles: roles, To: p.role()}
 	case "undrop":
 		return p.undrop()
 	case "comment":

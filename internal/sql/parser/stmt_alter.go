@@ -29,6 +29,9 @@ func (p *parser) drop() ast.Statement {
 	if p.expect("drop"); p.atRoleKind() {
 		return p.dropRole()
 	}
+	if p.accept("owned", "by") {
+		return &ast.DropOwned{Roles: listOf(p, p.role), Cascade: p.cascade()}
+	}
 	if p.accept("token") {
 		return p.dropToken()
 	}

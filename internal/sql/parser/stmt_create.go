@@ -76,6 +76,8 @@ func (p *parser) create() ast.Statement {
 		return s
 	case p.isAny("function", "procedure"):
 		return p.createRoutine(orReplace, temporary)
+	case p.accept("recursive", "view"):
+		return p.recursiveView(p.createView(&ast.CreateView{OrReplace: orReplace, Temporary: temporary}))
 	case p.accept("view"):
 		return p.createView(&ast.CreateView{OrReplace: orReplace, Temporary: temporary})
 	case !orReplace && p.accept("sequence"):
@@ -105,6 +107,7 @@ func (p *parser) createNamespace() *ast.CreateNamespace {
 	if kind == ast.SchemaObject && p.accept("authorization") {
 		s.Owner = new(p.role())
 		s.Name = ast.Name{*s.Owner}
+		p.schemaContents(s)
 		return s
 	}
 	for s.Name = p.objectName(); p.isAny("comment", "retain") || kind == ast.SchemaObject && s.Location == nil && p.is("location"); {
@@ -122,8 +125,9 @@ func (p *parser) createNamespace() *ast.CreateNamespace {
 		s.Owner = new(p.role())
 	}
 	for {
-		p.refuse(prefix, "location", "managed location", "dbproperties", "properties", "options", "using share", "default collation", "create", "grant")
+		p.refuse(prefix, "location", "managed location", "dbproperties", "properties", "options", "using share", "default collation")
 		if p.done() || kind == ast.SchemaObject {
+			p.schemaContents(s)
 			return s
 		}
 		p.databaseOption(s)
@@ -382,5 +386,22 @@ func (p *parser) viewQuery(s *ast.CreateView) *ast.CreateView {
 	s.Text = p.textFrom(first)
 	p.expectEnd()
 	p.tokens, p.at = all, len(all)
+	return s
+}
+
+// recursiveView puts the query of a view into a WITH RECURSIVE of the view's name.
+func (p *parser) recursiveView(s *ast.CreateView) *ast.CreateView {
+	name := s.Name.Last()
+	if s.Columns == nil {
+		fail(name.Pos, sqlerr.New(sqlerr.SyntaxError, "a recursive view needs a list of columns"))
+	}
+	quoted := func(id ast.Ident) string { return QuoteIn(p.dialect, id.Name) }
+	table := ast.CTE{Name: name, Query: s.Query}
+	var columns []string
+	for _, c := range s.Columns {
+		table.Columns, columns = append(table.Columns, c.Name), append(columns, quoted(c.Name))
+	}
+	s.Query = &ast.Query{Pos: name.Pos, With: &ast.With{Recursive: true, Tables: []ast.CTE{table}}, Body: selectAll(name.Pos, &ast.TableName{Name: ast.Name{name}})}
+	s.Text = "WITH RECURSIVE " + quoted(name) + "(" + strings.Join(columns, ", ") + ") AS (" + s.Text + ") SELECT * FROM " + quoted(name)
 	return s
 }

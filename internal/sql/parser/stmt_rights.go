@@ -26,23 +26,26 @@ func (p *parser) role() ast.Ident {
 func (p *parser) createRole() *ast.CreateRole {
 	isUser := p.next().key == "user"
 	s := &ast.CreateRole{IfNotExists: p.ifNotExists(), Name: p.role()}
-	s.RoleOptions = p.roleOptions(&s.InRoles)
+	s.RoleOptions = p.roleOptions(s)
 	if s.Login == nil {
 		s.Login = &isUser
 	}
 	return s
 }
 
-func (p *parser) alterRole() *ast.AlterRole {
+func (p *parser) alterRole() ast.Statement {
 	p.next()
 	s := &ast.AlterRole{Name: p.role()}
-	p.refuse("ALTER ROLE ... ", "rename", "set", "add user", "drop user")
+	if revoke := p.is("drop"); p.accept("add", "user") || p.accept("drop", "user") {
+		return &ast.GrantRole{Revoke: revoke, Altering: true, Roles: []ast.Ident{s.Name}, Members: listOf(p, p.role)}
+	}
+	p.refuse("ALTER ROLE ... ", "rename", "set")
 	s.RoleOptions = p.roleOptions(nil)
 	return s
 }
 
 // roleOptions never quotes the statement in an error, since any word of it may be a password.
-func (p *parser) roleOptions(inRoles *[]ast.Ident) (o ast.RoleOptions) {
+func (p *parser) roleOptions(created *ast.CreateRole) (o ast.RoleOptions) {
 	p.accept("with")
 	for !p.done() {
 		switch key := p.peek().key; {
@@ -62,8 +65,10 @@ func (p *parser) roleOptions(inRoles *[]ast.Ident) (o ast.RoleOptions) {
 			}
 			p.secrets = append(p.secrets, p.peek())
 			o.Password = new(p.next().text)
-		case inRoles != nil && (p.accept("in", "role") || p.accept("in", "group")):
-			*inRoles = listOf(p, p.role)
+		case created != nil && (p.accept("in", "role") || p.accept("in", "group")):
+			created.InRoles = listOf(p, p.role)
+		case created != nil && p.acceptAny("role", "user"):
+			created.Members = listOf(p, p.role)
 		case p.acceptAny("inherit", "nocreaterole", "noreplication"): // true of every role
 		case p.is("connection", "limit", "-") && p.ahead(3).text == "1": // no limit, as pgAdmin writes for every role
 			p.at += 4

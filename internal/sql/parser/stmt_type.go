@@ -2,13 +2,30 @@ package parser
 
 import (
 	"deltad/internal/sql/ast"
+	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
 
-func (p *parser) createType() *ast.CreateEnum {
+func (p *parser) compositeField() ast.CompositeField {
+	f := ast.CompositeField{Name: p.ident()}
+	first := p.peek()
+	t, digits := p.columnType()
+	if digits != nil && *digits < types.SecondDigits {
+		p.unsupported("a field that rounds its seconds")
+	}
+	if f.Type, f.Text = t, p.textFrom(first); p.accept("collate") {
+		p.collation()
+	}
+	return f
+}
+
+func (p *parser) createType() ast.Statement {
 	s := &ast.CreateEnum{Name: p.objectName()}
-	if !p.accept("as", "enum") {
-		p.unsupported("CREATE TYPE of anything but an enum")
+	if p.is("as", "(") && len(p.ahead(1).inner) > 0 {
+		p.next()
+		return &ast.CreateComposite{Name: s.Name, Fields: bracketedList(p, p.compositeField)}
+	} else if !p.accept("as", "enum") {
+		p.unsupported("CREATE TYPE of anything but an enum or a composite with fields")
 	}
 	p.inside("(", func() {
 		if !p.done() {

@@ -27,6 +27,8 @@ func Parse(text string, t Type, zone *time.Location) (Value, error) {
 		return parseVector(text, t)
 	case t.Alias == Oid || t.Alias == Xid:
 		return parseOid(text, t)
+	case t.Record && !strings.HasPrefix(trim(text), "{"):
+		return parseRecord(text, t, zone)
 	case t.Alias == Tid:
 		return parseTid(text, t)
 	}

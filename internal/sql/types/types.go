@@ -65,6 +65,7 @@ type Type struct {
 
 	Precision int      // Decimal
 	Scale     int      // Decimal
+	Declared  int      // Decimal in a column's definition: the precision as written, if that is more than MaxPrecision
 	Length    int      // Varchar and Char; 0 is unlimited
 	Units     Units    // Interval
 	Key       *Type    // Map
