@@ -37,6 +37,11 @@ func (s *State) Dependents(id ID) []*Object {
 	return slices.Collect(withPrefix(s.links, needs+id.text()+keyEnd))
 }
 
+// Referrers returns the tables that need one, as its foreign keys make them. Routines and views may need it as a type.
+func (s *State) Referrers(id ID) []*Object {
+	return slices.DeleteFunc(s.Dependents(id), func(o *Object) bool { return o.Table == nil })
+}
+
 // Expect changes nothing, and fails if a type is no longer as a transaction saw it. It orders a change of the type against
 // new columns of it, which no lock does.
 type Expect struct {

@@ -97,7 +97,7 @@ func clone(ctx context.Context, ex *run.Execution, stmt *ast.CreateTable, target
 
 // separate keeps a new clone from sharing its source's sequences and foreign keys.
 func separate(ctx context.Context, ex *run.Execution, clone *txn.Table, source catalog.ID) error {
-	if len(table.Needs(clone.Snapshot().Metadata())) == 0 && len(ex.Txn.Catalog().Dependents(clone.ID)) == 0 {
+	if len(table.Needs(clone.Snapshot().Metadata())) == 0 && len(ex.Txn.Catalog().Referrers(clone.ID)) == 0 {
 		return nil
 	}
 	target, err := write.NewTarget(ex, clone)

@@ -82,7 +82,7 @@ func truncated(ctx context.Context, ex *run.Execution, stmt *ast.Truncate) (tabl
 		}
 	}
 	for i := 0; i < len(tables); i++ {
-		for _, child := range ex.Txn.Catalog().Dependents(tables[i].ID) {
+		for _, child := range ex.Txn.Catalog().Referrers(tables[i].ID) {
 			if slices.Contains(tables, ex.TableOf(child)) {
 				continue
 			}

@@ -33,7 +33,7 @@ type Link struct {
 
 // To returns the foreign keys that refer to a table, which is locked.
 func To(ctx context.Context, ex *run.Execution, parent catalog.ID) (links []Link, _ error) {
-	for _, o := range ex.Txn.Catalog().Dependents(parent) {
+	for _, o := range ex.Txn.Catalog().Referrers(parent) {
 		child := ex.TableOf(o)
 		view, err := current(ctx, child)
 		if err != nil {

@@ -37,7 +37,7 @@ func (t *Target) skipsReferences() bool {
 }
 
 // IsReferenced reports whether an enforced foreign key refers to the table.
-func (t *Target) IsReferenced() bool { return len(t.ex.Txn.Catalog().Dependents(t.Table.ID)) > 0 }
+func (t *Target) IsReferenced() bool { return len(t.ex.Txn.Catalog().Referrers(t.Table.ID)) > 0 }
 
 // Referrers returns the foreign keys that do.
 func (t *Target) Referrers(ctx context.Context) ([]foreign.Link, error) {
