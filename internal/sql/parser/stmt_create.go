@@ -384,8 +384,10 @@ func (p *parser) viewQuery(s *ast.CreateView) *ast.CreateView {
 	p.tokens = all[:len(all)-p.checkOption(s)]
 	s.Query = p.parseQuery()
 	s.Text = p.textFrom(first)
-	p.expectEnd()
-	p.tokens, p.at = all, len(all)
+	if len(p.tokens) < len(all) {
+		p.expectEnd()
+		p.tokens, p.at = all, len(all)
+	}
 	return s
 }
 

@@ -225,6 +225,9 @@ func (p *parser) atomicBody(s *ast.CreateRoutine) {
 	start := p.at + 2
 	p.skipBlock()
 	inner := p.tokens[start : p.at-1]
+	for len(inner) > 0 && inner[0].key == ";" {
+		inner = inner[1:]
+	}
 	if s.Form = ast.AtomicBody; len(inner) > 1 && inner[0].key == "return" {
 		s.Form, inner = ast.ReturnBody, inner[1:]
 	}
