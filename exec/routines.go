@@ -39,6 +39,11 @@ func (c *conn) inBlock(ex *run.Execution) bool {
 }
 
 func (c *conn) do(ctx context.Context, ex *run.Execution, stmt *ast.Do) (run.Outcome, error) {
+	if !stmt.Program.Script && c.settings.SQLDialect() != ast.Postgres {
+		before := c.settings
+		c.settings = before.With(settings.Dialect, ast.Postgres.String(), true)
+		defer func() { c.settings = c.settings.WithLocalOf(settings.Dialect, before) }()
+	}
 	return procedure.Do(ctx, routineHost{c}, ex, stmt, c.ownsTransaction())
 }
 
@@ -55,6 +60,8 @@ func (h routineHost) Within(ctx context.Context, caller *run.Execution, params b
 	}
 	return caller.Nested(ctx, h.conn, h.tx.Txn, values, params, nesting)
 }
+
+func (h routineHost) Settings() settings.Values { return h.settings }
 
 func (h routineHost) Dispatch(ctx context.Context, ex *run.Execution, tree ast.Statement, source run.Source) (*run.Execution, []session.Column, run.Outcome, error) {
 	h.tx.alone = false
@@ -95,7 +102,9 @@ func (h routineHost) Enter(ctx context.Context, caller *run.Execution, o *catalo
 		set(settings.IsAdmin, settings.OnOff(caller.Names.Actor().Admin))
 	}
 	set(settings.Dialect, resolve.RoutineDialect(r).String())
+	paths := c.boundPaths
 	if r.IsBound() || r.Databricks {
+		paths++
 		path := make([]string, len(r.SearchPath))
 		for i, schema := range r.SearchPath {
 			path[i] = parser.Quote(schema, `"`)
@@ -123,12 +132,10 @@ func (h routineHost) Enter(ctx context.Context, caller *run.Execution, o *catalo
 		set(settings.Role, cmp.Or(o.Owner, settings.NoRole))
 		set(settings.IsAdmin, settings.OnOff(role == nil || role.Admin))
 	}
-	c.settings = next
-	tx := c.tx
+	outerPaths := c.boundPaths
+	c.settings, c.boundPaths = next, paths
 	return func() {
-		if c.definer = definer; c.tx != tx { // only a script goes on after a commit, which has ended what was local
-			before = before.EndTransaction()
-		}
+		c.definer, c.boundPaths = definer, outerPaths
 		for _, s := range changed {
 			c.settings = c.settings.WithLocalOf(s, before)
 		}
@@ -165,6 +172,9 @@ func (h routineHost) Finish(ctx context.Context, how ast.Finish) (err error) {
 	c.begin()
 	c.tx.ran = true
 	kept := []*settings.Setting{settings.Dialect, settings.Catalog}
+	if h.boundPaths > 0 {
+		kept = append(kept, settings.SearchPath)
+	}
 	if how.Chain {
 		kept = append(kept, settings.Isolation, settings.ReadOnly)
 	}

@@ -31,6 +31,8 @@ type conn struct {
 	assumed map[string]string
 	// definer is set while a routine runs with its owner's rights.
 	definer *resolve.Login
+	// boundPaths counts the running routines that have the search path of their creation, which a commit must not end.
+	boundPaths int
 	// running is the client's statement.
 	running *clientCall
 

@@ -30,7 +30,9 @@ func (f *frame) open(ctx context.Context, s *ast.Open) error {
 		}
 	}
 	name, err := f.cursorName(s.Cursor)
-	if sqlerr.Is(err, sqlerr.NullValueNotAllowed) {
+	if unnamed := sqlerr.Is(err, sqlerr.NullValueNotAllowed); unnamed && s.Constant {
+		err = sqlerr.New(sqlerr.ErrorInAssignment, "variable %q is declared CONSTANT", s.Cursor.Name)
+	} else if unnamed {
 		name.Name = f.session.CursorName()
 		err = f.assign(ctx, s.Cursor, types.TextValue(name.Name))
 	}
@@ -47,7 +49,7 @@ func (f *frame) open(ctx context.Context, s *ast.Open) error {
 	if !ok {
 		return sqlerr.Unsupported("a cursor over a statement that is not a query")
 	}
-	all[0].Statement = &ast.Declare{Name: name, Query: query, Scroll: s.Scroll || f.program.Scrolls || f.nesting.Tables != nil, Hold: f.holdsCursor}
+	all[0].Statement = &ast.Declare{Name: name, Query: query, Scroll: s.Scroll || f.program.Scrolls && !s.NoScroll || f.nesting.Tables != nil, Hold: f.holdsCursor}
 	return f.execute(ctx, all[0], run.Reading{}, func(*rows) error { return nil })
 }
 

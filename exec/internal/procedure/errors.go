@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"deltad/exec/internal/settings"
 	"deltad/exec/internal/txn"
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/types"
@@ -142,6 +143,8 @@ func (f *frame) raise(ctx context.Context, s *ast.Raise) error {
 		return sqlerr.New(sqlerr.DiagnosticsWithoutHandler, "RAISE without parameters cannot be used outside an exception handler")
 	case s.Again:
 		return placed{f.handling}
+	case s.Unless != nil && !f.session.Settings().Bool(settings.CheckAsserts):
+		return nil
 	case s.Unless != nil:
 		if holds, err := f.holds(ctx, s.Unless); holds || err != nil {
 			return err
@@ -167,7 +170,7 @@ func (f *frame) text(ctx context.Context, e *ast.Embedded) (string, bool, error)
 	if err != nil || v.Null {
 		return "<NULL>", false, err
 	}
-	return textOf(v, f.caller.Settings.Zone()), true, nil
+	return textOf(v, f.session.Settings().Zone()), true, nil
 }
 
 func (f *frame) compose(ctx context.Context, s *ast.Raise) (*sqlerr.Error, error) {

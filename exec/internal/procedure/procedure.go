@@ -10,6 +10,7 @@ import (
 	"deltad/catalog"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/settings"
 	"deltad/internal/memo"
 	"deltad/internal/session"
 	"deltad/internal/sql/ast"
@@ -29,6 +30,8 @@ const (
 type Session interface {
 	// Within starts an execution in the transaction and under the settings that the session has now.
 	Within(ctx context.Context, caller *run.Execution, params bind.Params, nesting run.Nesting) *run.Execution
+	// Settings returns those.
+	Settings() settings.Values
 	// Dispatch runs a statement. The execution that it returns has the rows, and ends with ex.
 	Dispatch(ctx context.Context, ex *run.Execution, stmt ast.Statement, source run.Source) (*run.Execution, []session.Column, run.Outcome, error)
 	// Shown returns an error of an execution as its user may see it.

@@ -118,7 +118,7 @@ func (f *frame) statements(ctx context.Context, query *ast.Rows) ([]statement, e
 		names[i] = nameOf(e)
 	}
 	if f.program.Script {
-		tree, err := parser.ParseImmediate(text.Text, f.dialect(), names)
+		tree, err := parser.ParseImmediate(text.Text, f.session.Settings().SQLDialect(), names)
 		return []statement{{Statement: tree, text: text.Text, values: values}}, err
 	}
 	parsed, err := parser.Parse(text.Text, ast.Postgres)
@@ -144,13 +144,6 @@ func (f *frame) completed(ctx context.Context, e *ast.Embedded) (statement, erro
 	s, err := f.static(whole)
 	s.source = run.Source{}
 	return s, err
-}
-
-func (f *frame) dialect() ast.Dialect {
-	if f.routine.ID != 0 {
-		return f.routine.Dialect
-	}
-	return f.caller.Settings.SQLDialect()
 }
 
 // nameOf returns the name under which EXECUTE IMMEDIATE knows an argument, if any.

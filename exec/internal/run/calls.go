@@ -37,6 +37,8 @@ type calls struct {
 	failure error
 	// inGo is set while a plan is computed in Go.
 	inGo bool
+	// unsteady is set if another run of a plan may give the routines other arguments.
+	unsteady bool
 	// journal has the calls of the attempts that may be given up, and done the results of those that were.
 
 	journal   []journaled
@@ -49,6 +51,8 @@ type calls struct {
 type journaled struct {
 	key    string
 	result types.Value
+	// before is how far the transaction was, if the call may have to be taken back.
+	before *txn.Savepoint
 }
 
 func isUnbound(e plan.Expr) bool {
@@ -191,11 +195,14 @@ func (s *site) invoke(args []types.Value) (_ types.Value, err error) {
 		return types.Value{}, s.failure
 	}
 	made := journaled{key: callKey(s.call, args)}
+	if s.ex.attempts > 0 && (s.unsteady || len(s.journal) == 0) {
+		made.before = new(s.ex.Txn.Savepoint())
+	}
 	switch earlier := s.done[made.key]; {
 	case made.key == s.last.key:
 		return s.last.result, nil
 	case len(earlier) > 0:
-		made.result, s.done[made.key] = earlier[0], earlier[1:]
+		made.result, made.before, s.done[made.key] = earlier[0], nil, earlier[1:]
 	default:
 		made.result, s.failure = s.run(o, args)
 	}
@@ -257,6 +264,7 @@ func (s *site) run(o *catalog.Object, args []types.Value) (types.Value, error) {
 
 // Remember starts work that may be given up, and then be done in another way. Its end must be called, and told whether it
 // was. The routines that it has called then give the same results once more, without running again.
+// If they were too many to remember, or may get other arguments, their changes are taken back instead.
 func (ex *Execution) Remember() (end func(givenUp bool)) {
 	mark := 0
 	if ex.attempts++; ex.calls != nil {
@@ -267,9 +275,15 @@ func (ex *Execution) Remember() (end func(givenUp bool)) {
 		if ex.attempts--; c == nil {
 			return
 		}
-		if givenUp && len(c.journal) > maxJournal && c.failure == nil {
-			c.failure = sqlerr.New(sqlerr.ProgramLimitExceeded, "the statement would call its volatile functions again after %d calls", maxJournal).
-				WithHint("Declare them STABLE, or LOCK the table first.")
+		if made := c.journal[mark:]; givenUp && c.failure == nil && len(made) > 0 && (c.unsteady || len(c.journal) > maxJournal) {
+			if c.journal = c.journal[:mark]; made[0].before != nil {
+				c.failure = ex.Txn.RollbackTo(*made[0].before)
+			} else {
+				c.failure = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: the statement would call its functions twice")
+			}
+		}
+		if givenUp {
+			c.readers = nil
 		}
 		for i := len(c.journal) - 1; givenUp && i >= mark; i-- {
 			if c.done == nil {

@@ -70,7 +70,8 @@ func (ex *Execution) print(ctx context.Context, n plan.Node, explained *explain.
 	} else {
 		sql, err = duckdb.Query(ctx, n, store)
 	}
-	conn.SetHeavy(err == nil && ex.engineDepth == 0 && isHeavy(n)) // a query that waits for this one may have the only turn
+	// Whoever has a turn must wait for no lock, and a routine may.
+	conn.SetHeavy(err == nil && ex.calls == nil && isHeavy(n))
 	return sql, err
 }
 

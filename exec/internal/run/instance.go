@@ -15,6 +15,7 @@ func (ex *Execution) Instantiate(n plan.Node) (plan.Node, error) {
 	n = i.Node(n)
 	if ex.lists = i.Lists; i.calls {
 		n = ex.binder().Node(n)
+		ex.calls.unsteady = ex.calls.unsteady || i.unsteady
 	}
 	return n, i.err
 }
@@ -32,6 +33,8 @@ type instance struct {
 	err error
 	// calls is set once it has met a call of a routine that belongs to no execution yet.
 	calls bool
+	// unsteady is set once it has met a volatile function that is built in.
+	unsteady bool
 }
 
 func (ex *Execution) newInstance() *instance {
@@ -47,7 +50,7 @@ func (i *instance) constant(e plan.Expr) plan.Expr {
 			return plan.Constant(values[e.Index-1])
 		}
 	case *plan.Call:
-		i.calls = i.calls || isUnbound(e)
+		i.calls, i.unsteady = i.calls || isUnbound(e), i.unsteady || e.Volatile && e.Routine == 0
 	case *plan.Now:
 		v, err := e.At(i.ex.Txn.Started)
 		i.err = cmp.Or(i.err, err)

@@ -104,7 +104,8 @@ var (
 	ReplicationRole = define("session_replication_role", "origin", oneOf("origin", replica, "local"),
 		"With replica, which takes an admin, writes neither check foreign keys nor run their actions.")
 
-	CheckBodies = define("check_function_bodies", on, onOff, "Makes CREATE FUNCTION and CREATE PROCEDURE check a body that is a string.")
+	CheckAsserts = define("plpgsql.check_asserts", on, onOff, "Makes ASSERT test its condition.")
+	CheckBodies  = define("check_function_bodies", on, onOff, "Makes CREATE FUNCTION and CREATE PROCEDURE check a body that is a string.")
 
 	RowSecurity   = define("row_security", on, onOff, "With off, a statement fails if a policy, row filter or mask would apply to it.")
 	PlanCacheMode = define("plan_cache_mode", "auto", oneOf("auto", "force_generic_plan", ForceCustomPlan),
@@ -133,6 +134,8 @@ var _ = []*Setting{
 	define("integer_datetimes", on, nil, "Times are integers on the wire.").reported(),
 	define("password_encryption", "scram-sha-256", onlyDefault("scram-sha-256"), "How passwords are stored."),
 	define("standard_conforming_strings", on, onlyDefault(on, "true"), "Backslashes in strings are plain text.").reported(),
+	define("plpgsql.extra_errors", "none", onlyDefault("none"), "Further checks of PL/pgSQL."),
+	define("plpgsql.variable_conflict", "error", onlyDefault("error"), "A name of both a variable and a column is an error, unless the routine says otherwise."),
 	define("in_hot_standby", off, nil, "Whether the server is a standby.").reported(),
 	define("bytea_output", "hex", onlyDefault("hex"), "How binary values are shown."),
 	define("extra_float_digits", "1", integer(1, 3), "Floats are always shown in their shortest exact form."),

@@ -231,7 +231,10 @@ type Open struct {
 	Cursor Target
 	Args   []*Declaration
 	Rows   Rows
-	Scroll bool
+	// Without Scroll and NoScroll it scrolls if the program may need that.
+	Scroll, NoScroll bool
+	// Constant is set if the variable cannot be given a name.
+	Constant bool
 }
 
 // FetchInto is FETCH, MOVE or, without Fetch, CLOSE. Count, if set, is a factor for that of Fetch.

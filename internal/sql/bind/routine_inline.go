@@ -263,6 +263,9 @@ func (s *site) routineValue(c *Call) (value plan.Expr, _ error) {
 		}
 	}
 	result := Settled(c.Result.Type)
+	if result.Kind == types.Void { // a client sees an empty text
+		result = types.Of(types.Text)
+	}
 	if result.Kind == types.Unknown {
 		return nil, sqlerr.Unsupported("calling %s without the columns of its record", c.Name).WithHint("Call it in FROM, with a column definition list.")
 	} else if c.Set {

@@ -6,6 +6,7 @@ import (
 
 	"deltad/internal/sql/coerce"
 	"deltad/internal/sql/duckdb"
+	"deltad/internal/sql/eval"
 	"deltad/internal/sql/plan"
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
@@ -25,7 +26,7 @@ func arrays() []*entry {
 	return []*entry{
 		fn("array", "-> T[]", "", same, "An array of the arguments; also ARRAY[...].").with(makeArray),
 		fn("array", "T... -> T[]", "[$*]", same, "").with(makeArray),
-		fn("[]", "T[], int -> T", "CASE WHEN $2 > 0 THEN list_extract($1, $2) END", "get($1, $2 - 1)", "a[i]: the first is 1; NULL outside.").postgres(),
+		fn("[]", "T[], int -> T", "CASE WHEN $2 > 0 THEN list_extract($1, $2) END", "get($1, $2 - 1)", "a[i]: the first is 1; NULL outside.").postgres().computedBy(eval.Element),
 		fn("[]", "T[], int -> T", guard("$2 < 0 OR $2 >= len($1)", outside, "list_extract($1, $2 + 1)"), "$1[$2]", "a[i]: the first is 0; an error outside.").sparkOnly(),
 		fn("[:]", "T[], int, int -> T[]", "list_slice($1, CASE WHEN $2 < 1 THEN 1 ELSE $2 END, CASE WHEN $3 < 0 THEN 0 ELSE $3 END)", "", "a[from:to]."),
 		fn("get", "T[], int -> T", "CASE WHEN $2 >= 0 THEN list_extract($1, $2 + 1) END", same, "An element: the first is 0; NULL outside."),
@@ -43,7 +44,8 @@ func arrays() []*entry {
 		fn("|| array_cat", "T[], T[] -> T[]", "CASE WHEN $1 IS NOT NULL OR $2 IS NOT NULL THEN list_concat($1, $2) END", "coalesce(concat($1, $2), $1, $2)", "Joins arrays.").postgres().grows(),
 		fn("||", "T[], T[] -> T[]", nullable, "$1 || $2", "").sparkOnly().grows(),
 		fn("concat", "T[], T[] -> T[]", nullable, same, "Joins arrays; NULL if either is.").grows(),
-		fn("array_append ||", "T[], T -> T[]", "list_append($1, $2)", "", "Adds an element at the end.").postgres().inQuery("concat(coalesce($1, array()), array($2))"),
+		fn("array_append ||", "T[], T -> T[]", "list_append($1, $2)", "", "Adds an element at the end.").postgres().inQuery("concat(coalesce($1, array()), array($2))").
+			computedBy(eval.Append),
 		fn("array_append", "T[], T -> T[]", "CASE WHEN $1 IS NOT NULL THEN list_append($1, $2) END", same, "").sparkOnly(),
 		fn("array_prepend ||", "T, T[] -> T[]", "list_prepend($1, $2)", "", "Adds an element at the start.").postgres(),
 		fn("array_remove", "T[], T -> T[]", "list_filter($1, lambda x: x IS DISTINCT FROM $2)", "", "Without the elements equal to a value.").postgres().with(removesValue),

@@ -143,7 +143,7 @@ func (r *programReader) variableType(d *ast.Declaration) {
 }
 
 func (r *programReader) boundCursor() *ast.Open {
-	cursor := &ast.Open{Scroll: !r.accept("no", "scroll") && r.accept("scroll")}
+	cursor := &ast.Open{NoScroll: r.accept("no", "scroll"), Scroll: r.accept("scroll")}
 	r.expect("cursor")
 	r.enter("", false)
 	defer r.leave()
@@ -445,7 +445,7 @@ func splitFormat(format string) []string {
 func (r *programReader) open() *ast.Open {
 	v, target := r.reference()
 	if v.cursor == nil {
-		s := &ast.Open{Cursor: target, Scroll: !r.accept("no", "scroll") && r.accept("scroll")}
+		s := &ast.Open{Cursor: target, Constant: v.constant, NoScroll: r.accept("no", "scroll"), Scroll: r.accept("scroll")}
 		r.expect("for")
 		s.Rows = *r.rows()
 		return s
