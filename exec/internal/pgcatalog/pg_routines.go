@@ -38,11 +38,13 @@ func routineSources() map[string]source {
 		"pg_proc": {keys: keys{"oid": otherID}, rows: func(s *system) []row {
 			return slices.Concat(builtinFunctions().rows, each(s.routines(), (*routine).cell))
 		}},
-		"pg_language":         fixed(language(internalLanguage, "internal"), language(cLanguage, "c"), language(sqlLanguage, "sql"), language(plpgsqlLanguage, plpgsqlName)),
-		"routines":            {rows: ofSeenRoutines(func(f *routine) []row { return []row{f.standardCell} })},
-		"parameters":          {rows: ofSeenRoutines((*routine).standardParameters)},
-		"routine_privileges":  {rows: ofSeenRoutines((*routine).privileges)},
-		"role_routine_grants": {rows: toRoles(ofSeenRoutines((*routine).privileges))},
+		"pg_language":           fixed(language(internalLanguage, "internal"), language(cLanguage, "c"), language(sqlLanguage, "sql"), language(plpgsqlLanguage, plpgsqlName)),
+		"routines":              {rows: ofSeenRoutines(func(f *routine) []row { return []row{f.standardCell} })},
+		"parameters":            {rows: ofSeenRoutines((*routine).standardParameters)},
+		"routine_routine_usage": {rows: ofSeenRoutines((*routine).calls)},
+		"routine_table_usage":   {rows: ofSeenRoutines((*routine).tables)},
+		"routine_privileges":    {rows: ofSeenRoutines((*routine).privileges)},
+		"role_routine_grants":   {rows: toRoles(ofSeenRoutines((*routine).privileges))},
 	}
 }
 
@@ -195,6 +197,29 @@ func (f *routine) privileges() []row {
 	return each(f.s.grantRows(f.object, "", catalog.MayUse, f.placeCell), func(r row, name string) cell {
 		return cmp.Or(when(name == "privilege_type", text("EXECUTE")), r(name))
 	})
+}
+
+func (f *routine) calls() (rows []row) {
+	for _, id := range f.object.Needs {
+		if called := f.s.routine(oid(id)); called != nil && f.s.ex.Names.Sees(called.object) {
+			rows = append(rows, func(name string) cell {
+				if part, ok := strings.CutPrefix(name, "routine_"); ok {
+					return called.placeCell("specific_" + part)
+				}
+				return f.placeCell(name)
+			})
+		}
+	}
+	return rows
+}
+
+func (f *routine) tables() (rows []row) {
+	for _, id := range f.Reads {
+		if r := f.s.directory().byOID[oid(id)]; r != nil && f.s.ex.Names.Sees(r.object) {
+			rows = append(rows, func(name string) cell { return cmp.Or(f.placeCell(name), placeCell(r, name)) })
+		}
+	}
+	return rows
 }
 
 // routineDependencies are those of the routines, for pg_depend.

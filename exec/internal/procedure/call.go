@@ -57,7 +57,11 @@ func (host Host) Call(ctx context.Context, r *resolve.Resolver, stmt *ast.CallPr
 			return f.shownOr(run.Outcome{Tag: "CALL"}), nil
 		}
 		outcome := run.Outcome{Tag: "CALL", Rows: run.RowsOf(columns, [][]types.Value{f.result.Elems})}
-		for i, v := range f.outputs().Elems {
+		outputs := f.result
+		if !invocation.Routine.Routine.IsSQL() { // which has no variables
+			outputs = f.outputs()
+		}
+		for i, v := range outputs.Elems {
 			if ref, ok := arguments[i].(*ast.ColumnRef); ok && ref.Variable == nil {
 				err = cmp.Or(err, s.SetVariable(ctx, ex, ast.VariableName(ref.Name).Last(), v))
 			} else {

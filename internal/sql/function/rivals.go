@@ -11,7 +11,7 @@ import (
 // Yields reports whether a call is for a user's function that takes its arguments, and not for a built-in one of that name.
 // exact tells that they have just the types of the user's. What PostgreSQL lacks cannot hide a function in its dialect.
 func (env *Env) Yields(name string, args []plan.Expr, exact bool) bool {
-	if env.Dialect == ast.Postgres && !slices.Contains(inPostgres, name) {
+	if env.Dialect == ast.Postgres && (!slices.Contains(inPostgres, name) || slices.Contains(takeAnything, name)) {
 		return true
 	}
 	return !slices.ContainsFunc(env.overloads(name, false), func(e *entry) bool {
@@ -22,6 +22,9 @@ func (env *Env) Yields(name string, args []plan.Expr, exact bool) bool {
 
 // Exists reports whether a built-in function has a name.
 func (env *Env) Exists(name string) bool { return table[env.Dialect][name] != nil }
+
+// takeAnything has those of PostgreSQL's functions that declare no type of an argument, so that any other fits better.
+var takeAnything = []string{"concat", "num_nulls", "num_nonnulls", "json_build_array", "json_build_object", "jsonb_build_array", "jsonb_build_object"}
 
 // inPostgres has the names in the table that PostgreSQL has built in too.
 var inPostgres = strings.Fields(`
