@@ -14,7 +14,7 @@ func (ex *Execution) Instantiate(n plan.Node) (plan.Node, error) {
 	i := ex.newInstance()
 	n = i.Node(n)
 	if ex.lists = i.Lists; i.calls {
-		n = ex.binder().Node(n)
+		n = orderCalls(ex.binder().Node(n))
 		ex.calls.unsteady = ex.calls.unsteady || i.unsteady
 	}
 	return n, i.err
