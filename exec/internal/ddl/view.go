@@ -127,7 +127,7 @@ type definedView struct {
 	// needs is the types and routines that it names.
 	needs   []catalog.ID
 	streams bool
-	// readsTemporary comes with the error for a permanent view that does.
+	// readsTemporary comes with the error for a permanent view over a temporary relation.
 	readsTemporary bool
 }
 
@@ -156,7 +156,7 @@ func defineView(ctx context.Context, ex *run.Execution, stmt *ast.CreateView, te
 	}
 	for _, id := range slices.Concat(view.Reads, d.needs) {
 		if read := ex.Txn.Catalog().Get(id); ex.Txn.IsTemporary(read) && !temporary {
-			d.readsTemporary = true
+			d.readsTemporary = read.Routine == nil
 			return d, sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent view cannot read temporary %s %q", read.Kind, read.Name).
 				WithHint("Use CREATE TEMPORARY VIEW.")
 		}

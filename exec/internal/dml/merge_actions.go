@@ -170,9 +170,14 @@ func (m *merge) bindInsert(ctx context.Context, variant write.Variant, clause as
 	if err := m.checkWidth(len(clause.Values), len(positions), clause.Columns != nil, clause.Position()); err != nil {
 		return err
 	}
+	m.target.Overrides = clause.OverridingSystem
+	defer func() { m.target.Overrides = false }()
 	for i, value := range clause.Values {
 		var err error
 		column := positions[i]
+		if identity, _ := m.target.Columns[column].IsIdentity(); identity && clause.OverridingUser {
+			continue
+		}
 		if variant.Values[column], err = m.value(ctx, m.sourceScope, value, func(e plan.Expr) (plan.Expr, error) { return m.target.Supply(column, e) }); err != nil {
 			return err
 		}

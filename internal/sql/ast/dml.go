@@ -112,6 +112,8 @@ type MergeClause struct {
 	Set       []Assignment
 	Columns   []Name // of INSERT; may start with the table's alias
 	Values    []Expr // of INSERT; nil for DEFAULT VALUES
+	// These are those of Insert.
+	OverridingSystem, OverridingUser bool
 }
 
 // Explain is EXPLAIN.

@@ -166,14 +166,15 @@ const groupingFunction = "grouping"
 
 // groupingCall binds grouping(a, b). Its arguments are matched with the keys once those are known.
 func (s *site) groupingCall(e *ast.Call) (plan.Expr, error) {
-	if s.allowed&aggregates == 0 {
-		return nil, sqlerr.New(sqlerr.GroupingError, "grouping operations are not allowed in %s", s.clause)
-	}
 	args, err := s.in(inAggregate, s.allowed&aliases).arguments(e)
 	if err != nil {
 		return nil, err
 	}
-	value := s.selection.grouping(args)
+	owner := s.owner(&plan.Measure{Call: &plan.Call{Args: args}})
+	if owner.allowed&aggregates == 0 {
+		return nil, sqlerr.New(sqlerr.GroupingError, "grouping operations are not allowed in %s", owner.clause)
+	}
+	value := owner.selection.grouping(args)
 	switch {
 	case s.env.Dialect != ast.Spark:
 		return value, nil

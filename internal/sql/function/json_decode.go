@@ -1,8 +1,6 @@
 package function
 
 import (
-	"encoding/json"
-
 	"deltad/internal/sql/ast"
 	"deltad/internal/sql/document"
 	"deltad/internal/sql/parser"
@@ -11,12 +9,8 @@ import (
 	"deltad/internal/sqlerr"
 )
 
-var _, selectedText = reader("$2", func(d document.Doc, path string) (document.Doc, bool) {
-	if !json.Valid([]byte(d)) {
-		return "", false
-	}
-	return d.Select(path)
-})
+// documentText is the template of the document $1 as text: a string without its quotes, and anything else as it is written.
+var _, documentText = reader("''", func(d document.Doc, _ string) (document.Doc, bool) { return d, true })
 
 // schema reads argument i as a type, or as the fields of a struct.
 func (c *call) schema(i int) (types.Type, error) {
@@ -53,7 +47,7 @@ func (r decoder) read(d plan.Expr, t types.Type) (plan.Expr, error) {
 	case types.Map:
 		return r.readMap(d, t)
 	}
-	text := textCall(selectedText, d, textConst("$"))
+	text := textCall(documentText, d)
 	if t.IsString() { // a cast would cut it
 		return r.env.Assign(text, t, "")
 	}
@@ -69,7 +63,7 @@ var checkedObject = printer(func(d document.Doc) (string, error) { return string
 
 func (r decoder) readStruct(d plan.Expr, t types.Type) (plan.Expr, error) {
 	object := &plan.Ref{Column: &plan.Column{Type: types.Of(types.JSON)}}
-	row := &plan.MakeStruct{Struct: types.Of(types.Struct)}
+	row := &plan.MakeStruct{Struct: types.Type{Kind: types.Struct, Record: t.Record}}
 	for _, f := range t.Fields {
 		value, err := r.read(step(jsonField, object.Type(), object, textConst(f.Name)), f.Type)
 		if err != nil {

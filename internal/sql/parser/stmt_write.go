@@ -324,7 +324,8 @@ func (p *parser) mergeInsert(c *ast.MergeClause) {
 	if p.is("(") {
 		c.Columns = bracketedList(p, p.name)
 	}
-	p.refuse("MERGE with ", "overriding")
+	c.OverridingSystem = p.accept("overriding", "system", "value")
+	c.OverridingUser = !c.OverridingSystem && p.accept("overriding", "user", "value")
 	p.expect("values")
 	c.Values = bracketed(p, p.parseExprs)
 }
