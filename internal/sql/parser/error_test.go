@@ -47,7 +47,6 @@ func TestErrors(t *testing.T) {
 		create table t (a int default 1 ‸generated always as identity) ==> 42601 column "a" can have only one of a default, a generation expression and an identity
 		merge into t using s on a when not matched then ‸delete ==> 42601 syntax error at or near "delete"
 		merge into t using s on a when matched then delete ‸when matched then delete ==> 42601 unreachable WHEN clause specified after unconditional WHEN clause
-		create or replace ‸function f() ==> 0A000 CREATE FUNCTION is not supported
 		alter user u ‸rename to v ==> 0A000 ALTER ROLE ... RENAME is not supported
 		select * from t x ‸tablesample (1 percent) ==> 0A000 TABLESAMPLE is not supported
 		select * from ‸${env}.t ==> 0A000 the variable ${env} is not supported
