@@ -167,7 +167,7 @@ func (c Undrop) apply(s *State) error {
 	o := d.Object
 	o.Parent, o.Comment, o.Table = c.Parent, "", new(*o.Table)
 	o.Table.Indexes = nil
-	o.Triggers = slices.DeleteFunc(slices.Clone(o.Triggers), func(t Trigger) bool { return s.Get(t.Function) == nil })
+	o.Triggers = slices.DeleteFunc(slices.Clone(o.Triggers), func(t Trigger) bool { return !s.hasAll(t.Needs()) })
 	if err := cmp.Or(s.checkName(&o), s.checkLocation(o.Table)); err != nil {
 		return err
 	}

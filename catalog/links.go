@@ -38,7 +38,9 @@ func linksOf(o *Object) (keys []string) {
 		keys = append(keys, secures+id.text()+end)
 	}
 	for _, t := range o.Triggers {
-		keys = append(keys, fires+t.Function.text()+end)
+		for _, id := range t.Needs() {
+			keys = append(keys, fires+id.text()+end)
+		}
 	}
 	if o.Table != nil {
 		keys = append(keys, liesAt+o.Table.Location+end)

@@ -31,6 +31,29 @@ type TriggerCondition struct {
 	SearchPath []string `json:"searchPath,omitempty"`
 	// Reads lists the columns that it names.
 	Reads []string `json:"reads,omitempty"`
+	// Needs lists the functions and types that it names.
+	Needs []ID `json:"needs,omitempty"`
+}
+
+// SuppressRedundantUpdates is PostgreSQL's OID of the one trigger function that is built in, and SuppressorName its name.
+const (
+	SuppressRedundantUpdates ID = 1291
+	SuppressorName              = "suppress_redundant_updates_trigger"
+)
+
+// Needs returns the objects without which the trigger cannot be.
+func (t *Trigger) Needs() (ids []ID) {
+	if t.Function != SuppressRedundantUpdates {
+		ids = append(ids, t.Function)
+	}
+	if t.When != nil {
+		ids = append(ids, t.When.Needs...)
+	}
+	return ids
+}
+
+func (s *State) hasAll(ids []ID) bool {
+	return !slices.ContainsFunc(ids, func(id ID) bool { return s.Get(id) == nil })
 }
 
 // Fires reports whether the trigger is enabled for a session that is a replica, or is none.
@@ -71,8 +94,8 @@ func (c SetTrigger) apply(s *State) error {
 	o := *old
 	o.Triggers = slices.DeleteFunc(slices.Clone(o.Triggers), func(t Trigger) bool { return t.Name == c.Old })
 	if c.New != nil {
-		if _, err := s.existing(c.New.Function); err != nil {
-			return err
+		if !s.hasAll(c.New.Needs()) {
+			return newError(ErrNotFound, "", "what trigger %q needs has been dropped meanwhile", c.New.Name)
 		} else if o.Trigger(c.New.Name) != nil {
 			return newError(ErrExists, "", "trigger %q for relation %q already exists", c.New.Name, o.Name)
 		}
@@ -83,7 +106,7 @@ func (c SetTrigger) apply(s *State) error {
 	return nil
 }
 
-// Triggered returns the relations that have a trigger with a function.
-func (s *State) Triggered(function ID) []*Object {
-	return slices.Collect(withPrefix(s.links, fires+function.text()+keyEnd))
+// Triggered returns the relations that have a trigger which needs an object.
+func (s *State) Triggered(id ID) []*Object {
+	return slices.Collect(withPrefix(s.links, fires+id.text()+keyEnd))
 }

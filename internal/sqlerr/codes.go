@@ -77,6 +77,7 @@ const (
 	UndefinedObject                   Code = "42704"
 	TriggeredDataChangeViolation      Code = "27000"
 	WithCheckOptionViolation          Code = "44000"
+	TriggerProtocolViolated           Code = "39P01"
 	DuplicateObject                   Code = "42710"
 	DuplicateAlias                    Code = "42712"
 	GroupingError                     Code = "42803"

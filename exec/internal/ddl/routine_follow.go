@@ -128,6 +128,9 @@ func renameRoutine(ctx context.Context, ex *run.Execution, f *catalog.Object, ch
 	if err := ex.ChangeCatalog(change); err != nil {
 		return err
 	}
+	if err := followCallsInTriggers(ex, c); err != nil {
+		return err
+	}
 	for _, o := range ex.Txn.Catalog().Dependents(f.ID) {
 		if slices.ContainsFunc(o.Needs, func(id catalog.ID) bool {
 			other := ex.Txn.Catalog().Get(id)

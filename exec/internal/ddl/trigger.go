@@ -156,10 +156,15 @@ func defineTrigger(ctx context.Context, ex *run.Execution, o *catalog.Object, st
 	}
 	var when resolve.When
 	if err := ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) (err error) {
-		when, err = r.When(ctx, o, t.When, columns)
+		when, err = r.NewWhen(ctx, t.When, columns)
 		return err
 	}); err != nil {
 		return err
+	}
+	for _, id := range t.When.Needs {
+		if needed := ex.Txn.Catalog().Get(id); ex.Txn.IsTemporary(needed) && !ex.Txn.IsTemporary(o) {
+			return sqlerr.New(sqlerr.InvalidObjectDefinition, "a trigger on a permanent %s cannot use temporary %s", o.Kind, called(ex, needed))
+		}
 	}
 	before, after := write.Uses(when.Holds, when.Old), write.Uses(when.Holds, when.New)
 	refusal := func(what string) error {
@@ -187,13 +192,15 @@ func respellWhen(when *catalog.TriggerCondition, rename func(string) string) (st
 	return parser.RespellFields(when.SQL, resolve.DialectOf(&catalog.View{Dialect: when.Dialect}), rename)
 }
 
-// builtinTriggerFunctions are those that PostgreSQL has.
-var builtinTriggerFunctions = []string{"suppress_redundant_updates_trigger", "tsvector_update_trigger", "tsvector_update_trigger_column"}
+// lackingTriggerFunctions are built into PostgreSQL.
+var lackingTriggerFunctions = []string{"tsvector_update_trigger", "tsvector_update_trigger_column"}
 
 func triggerFunction(ex *run.Execution, on *catalog.Object, name ast.Name) (catalog.ID, error) {
 	named := ex.Names.RoutinesNamed(name)
 	i := slices.IndexFunc(named, func(o *catalog.Object) bool { return len(o.Routine.Inputs()) == 0 })
-	if builtin := name.Last().Name; i < 0 && slices.Contains(builtinTriggerFunctions, builtin) {
+	if builtin := name.Last().Name; i < 0 && builtin == catalog.SuppressorName {
+		return catalog.SuppressRedundantUpdates, nil
+	} else if i < 0 && slices.Contains(lackingTriggerFunctions, builtin) {
 		return 0, sqlerr.Unsupported("the trigger function %s", builtin).WithHint("Write one in PL/pgSQL.")
 	} else if i < 0 {
 		return 0, sqlerr.New(sqlerr.UndefinedFunction, "function %s() does not exist", name)
@@ -300,12 +307,31 @@ func dropTriggers(ex *run.Execution, id catalog.ID, triggers []catalog.Trigger, 
 	return nil
 }
 
-// freeFromTriggers is dropTriggers for those that run a function. The relations that go with it just lose them.
-func freeFromTriggers(ex *run.Execution, function *catalog.Object, gone []*catalog.Object, cascade bool) error {
-	for _, o := range ex.Txn.Catalog().Triggered(function.ID) {
+// followCallsInTriggers is for a function that has got another name.
+func followCallsInTriggers(ex *run.Execution, c typeChange) (err error) {
+	for _, o := range ex.Txn.Catalog().Triggered(c.of.ID) {
+		for _, t := range o.Triggers {
+			if t.When == nil || !slices.Contains(t.When.Needs, c.of.ID) {
+				continue
+			}
+			t.When = new(*t.When)
+			if t.When.SQL, err = parser.RenameCalls(t.When.SQL, resolve.DialectOf(&catalog.View{Dialect: t.When.Dialect}), c.rename); err != nil {
+				return err
+			}
+			if err := ex.Txn.ChangeCatalog(catalog.SetTrigger{On: o.ID, Old: t.Name, New: &t}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// freeFromTriggers is dropTriggers for those that need an object. The relations that go with it just lose them.
+func freeFromTriggers(ex *run.Execution, needed *catalog.Object, gone []*catalog.Object, cascade bool) error {
+	for _, o := range ex.Txn.Catalog().Triggered(needed.ID) {
 		goes := slices.ContainsFunc(gone, func(other *catalog.Object) bool { return other.ID == o.ID })
-		triggers := slices.DeleteFunc(slices.Clone(o.Triggers), func(t catalog.Trigger) bool { return t.Function != function.ID })
-		if err := dropTriggers(ex, o.ID, triggers, called(ex, function), cascade || goes); err != nil {
+		triggers := slices.DeleteFunc(slices.Clone(o.Triggers), func(t catalog.Trigger) bool { return !slices.Contains(t.Needs(), needed.ID) })
+		if err := dropTriggers(ex, o.ID, triggers, called(ex, needed), cascade || goes); err != nil {
 			return err
 		}
 	}

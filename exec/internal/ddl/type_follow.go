@@ -36,6 +36,9 @@ type relabeling struct{ from, to string }
 
 func renameType(ctx context.Context, ex *run.Execution, o *catalog.Object, change catalog.Rename) error {
 	state := ex.Txn.Catalog()
+	if triggered := state.Triggered(o.ID); len(triggered) > 0 {
+		return sqlerr.Unsupported("renaming a type while the WHEN of a trigger on %s names it", called(ex, triggered[0]))
+	}
 	return typeChange{of: o, change: change, rename: func(name []string) []string {
 		switch n := len(name); {
 		case !strings.EqualFold(name[n-1], o.Name), n > 1 && resolve.LookupSchema(state, state.Get(o.Parent).Parent, name[n-2]) != state.Get(o.Parent):

@@ -110,7 +110,7 @@ func Undrop(ctx context.Context, ex *run.Execution, stmt *ast.Undrop) error {
 	o := ex.Txn.Catalog().Get(d.Object.ID)
 	for _, t := range d.Object.Triggers {
 		if o.Trigger(t.Name) == nil {
-			ex.Warn("trigger %s is not restored: its function has been dropped", t.Name)
+			ex.Warn("trigger %s is not restored: a function or type that it needs has been dropped", t.Name)
 		}
 	}
 	ref, err := ex.Names.RefOf(o)

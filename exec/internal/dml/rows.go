@@ -26,7 +26,7 @@ func byRows(s *search, few runFunc, bulk bulkFunc) runFunc {
 		for undo := attempt(ex, t); t.MayEdit() && (!ex.WantsSpark(s.query) || t.Table.Dirty() || t.Table.IsTemporary()); {
 			end := ex.Remember()
 			count, returned, err := few(ctx, ex, t)
-			end(err != nil)
+			end(err != nil && (t.Triggers == nil || !errors.Is(err, index.ErrDeclined))) // what undo takes back must run again
 			if errors.Is(err, index.ErrDeclined) {
 				if err := undo(); err != nil {
 					return 0, nil, err

@@ -41,7 +41,9 @@ func (v views) defaultOf(ctx context.Context, r *resolve.Resolver, column string
 			if !c.HasDefault() {
 				continue
 			}
-			if base, err := v[n:].base(ast.Ident{Name: c.Name}, 0); err == nil && strings.EqualFold(base.Name, column) {
+			if base, err := v[n:].base(ast.Ident{Name: c.Name}, 0); err != nil {
+				return nil, err
+			} else if strings.EqualFold(base.Name, column) {
 				return r.ViewDefault(ctx, l.View, i, as)
 			}
 		}

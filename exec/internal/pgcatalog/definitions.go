@@ -181,7 +181,7 @@ func (p phrasing) spell(text string, as types.Type, pretty bool) string {
 				return quote(c.name), c.domain != nil
 			}
 		},
-		CitextSchema: p.s.hiddenExtension(citextName), TypeName: p.typeName, Pretty: pretty, FloatDivision: p.byDelta,
+		Rows: p.rows, CitextSchema: p.s.hiddenExtension(citextName), TypeName: p.typeName, Pretty: pretty, FloatDivision: p.byDelta,
 	}.Expr(text, as)
 	if !ok {
 		parsed, _ := parser.ParseExpr(text, ast.Postgres) // then it gets no brackets

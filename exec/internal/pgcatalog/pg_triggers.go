@@ -112,13 +112,13 @@ func (t trigger) condition(pretty bool) string {
 	} else if t.When.Dialect != ast.Postgres.String() {
 		return t.When.SQL
 	}
-	p := phrasing{s: t.of.s, in: t.of.schema, columns: t.of.read().columns, rows: []string{"old", "new"}}
+	p := phrasing{s: t.of.s, in: t.of.schema, columns: t.of.read().columns, rows: []string{"old", "new"}, calls: t.When.Needs}
 	return p.spell(t.When.SQL, types.Of(types.Bool), pretty)
 }
 
 // call is the part of the definition from EXECUTE on.
 func (t trigger) call() string {
-	s, name := t.of.s, "?"
+	s, name := t.of.s, catalog.SuppressorName
 	if f := s.ex.Txn.Catalog().Get(t.Function); f != nil {
 		name = quote(f.Name)
 		if in := s.directory().schemaByOID(oid(f.Parent)); in != nil && !slices.Contains(s.ex.Names.RoutinesNamed(resolve.NameFrom(f.Name)), f) {

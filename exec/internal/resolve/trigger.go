@@ -18,12 +18,25 @@ type When struct {
 	Old, New []*plan.Column
 }
 
-// When binds the condition of a trigger on a relation with some columns. Like the text of a view, it has the rights of the
-// relation's owner and the search path of its author.
-func (r *Resolver) When(ctx context.Context, on *catalog.Object, c *catalog.TriggerCondition, columns []*plan.Column) (w When, _ error) {
-	text := *on
-	text.View = &catalog.View{Dialect: c.Dialect, Catalog: c.Catalog, SearchPath: c.SearchPath}
-	env := (&Resolver{binding: r.binding, view: &text, depth: r.depth + 2}).textEnv()
+// When binds the condition of a trigger on a relation with some columns. Like the text of a view, it goes on meaning what
+// it did to its author.
+func (r *Resolver) When(ctx context.Context, on *catalog.Object, c *catalog.TriggerCondition, columns []*plan.Column) (When, error) {
+	text := &catalog.Object{Parent: on.Parent, Kind: catalog.KindView, Name: on.Name, Needs: c.Needs, View: &catalog.View{
+		Dialect: c.Dialect, Catalog: c.Catalog, SearchPath: c.SearchPath, Invoker: true,
+	}}
+	return bindWhen(ctx, (&Resolver{binding: r.binding, view: text, depth: r.depth + 2}).textEnv(), c, columns)
+}
+
+// NewWhen is When for its author. It gives the condition its Needs.
+func (r *Resolver) NewWhen(ctx context.Context, c *catalog.TriggerCondition, columns []*plan.Column) (When, error) {
+	env := r.textEnv()
+	env.Params, env.Variable = nil, nil
+	w, err := bindWhen(ctx, env, c, columns)
+	c.Needs = r.NamedTypes()
+	return w, err
+}
+
+func bindWhen(ctx context.Context, env bind.Env, c *catalog.TriggerCondition, columns []*plan.Column) (w When, _ error) {
 	env.Catalog = noTables("trigger WHEN condition")
 	parsed, err := parser.ParseExpr(c.SQL, env.Dialect)
 	if err != nil {

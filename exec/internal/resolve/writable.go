@@ -200,7 +200,9 @@ func (r *Resolver) ViewDefault(ctx context.Context, view *catalog.Object, column
 	if !c.HasDefault() {
 		return nil, nil
 	}
-	env := (&Resolver{binding: r.binding, view: view, depth: r.depth + 2}).textEnv()
+	text := *view
+	text.Kind = "" // it is not among the texts whose calls the view keeps a list of
+	env := (&Resolver{binding: r.binding, view: &text, depth: r.depth + 2}).textEnv()
 	env.Dialect, env.Catalog = ast.Postgres, noTables("DEFAULT expression")
 	parsed, err := parser.ParseExpr(c.Default, env.Dialect)
 	if err != nil {

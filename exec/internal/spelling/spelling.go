@@ -6,6 +6,7 @@
 package spelling
 
 import (
+	"slices"
 	"strings"
 
 	"deltad/internal/sql/ast"
@@ -16,6 +17,8 @@ import (
 
 // Env is what an expression is spelled in.
 type Env struct {
+	// Rows names the whole rows that the expression may read.
+	Rows []string
 	// TypeOf returns the type of a part of the expression, or one of the kind Unknown.
 	TypeOf func(ast.Expr) types.Type
 	// Column returns the name of the column that a reference means, and whether it has a domain.
@@ -107,6 +110,10 @@ func (s *speller) expr(e ast.Expr) term {
 		name, domain := s.Column(e.Name)
 		s.declined = s.declined || name == ""
 		return term{text: name, typ: s.TypeOf(e), domain: domain}
+	case *ast.Star:
+		if slices.Contains(s.Rows, e.Qualifier.String()) {
+			return term{text: e.Qualifier.String() + ".*", typ: s.TypeOf(e)}
+		}
 	case *ast.Cast:
 		return s.cast(e)
 	case *ast.Unary:

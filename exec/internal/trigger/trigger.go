@@ -6,6 +6,7 @@ package trigger
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"deltad/catalog"
@@ -152,11 +153,30 @@ func (s *Set) fires(ctx context.Context, ex *run.Execution, t *bound, c change) 
 	} else if t.when == nil {
 		return true, nil
 	}
+	if !plan.HasSubquery(t.when.Holds) {
+		return s.holds(ctx, ex, t.when, c)
+	} else if _, err := ex.Fill(t.when.Holds); err == nil {
+		return s.holds(ctx, ex, t.when, c)
+	}
+	// A function in it reads tables, and their scans have ended with the action of a foreign key.
+	child := ex.Child(ctx, bind.Params{})
+	defer child.Close(ctx)
+	var when resolve.When
+	if err := child.Bind(ctx, run.ToRun, func(r *resolve.Resolver) (err error) {
+		when, err = r.When(ctx, s.on, t.When, s.newColumns())
+		return err
+	}); err != nil {
+		return false, err
+	}
+	return s.holds(ctx, child, &when, c)
+}
+
+func (s *Set) holds(ctx context.Context, ex *run.Execution, when *resolve.When, c change) (bool, error) {
 	values := make([]types.Value, 2*len(s.row.Fields))
 	copy(values, c.old.Elems)
 	copy(values[len(s.row.Fields):], c.new.Elems)
-	row := run.RowsOf(slices.Concat(t.when.Old, t.when.New), [][]types.Value{values})
-	holds, err := ex.AllChecked(ctx, &plan.Project{Input: row, Outputs: []plan.Output{plan.Computed("holds", t.when.Holds)}})
+	row := run.RowsOf(slices.Concat(when.Old, when.New), [][]types.Value{values})
+	holds, err := ex.AllChecked(ctx, &plan.Project{Input: row, Outputs: []plan.Output{plan.Computed("holds", when.Holds)}})
 	return err == nil && !holds[0][0].Null && holds[0][0].Int != 0, err
 }
 
@@ -200,6 +220,9 @@ func (s *Set) newColumns() []*plan.Column {
 }
 
 func invoke(ctx context.Context, ex *run.Execution, on *catalog.Object, t *catalog.Trigger, c change, tables map[string]func() bind.Relation) (types.Value, error) {
+	if t.Function == catalog.SuppressRedundantUpdates {
+		return unlessRedundant(t, c)
+	}
 	function := ex.Txn.Catalog().Get(t.Function)
 	if function == nil {
 		return types.Value{}, sqlerr.New(sqlerr.UndefinedFunction, "the function of trigger %q on %s has been dropped", t.Name, on.Name)
@@ -209,4 +232,22 @@ func invoke(ctx context.Context, ex *run.Execution, on *catalog.Object, t *catal
 	return ex.Invoke(ctx, run.Invocation{Routine: function, Result: c.new.Type, Trigger: &run.Firing{
 		Name: t.Name, When: string(t.Time), Level: t.Level(), Operation: c.event.String(), Table: on, Args: t.Args, Old: c.old, New: c.new, Transitions: tables,
 	}})
+}
+
+// unlessRedundant skips an update that would store just what the row has.
+func unlessRedundant(t *catalog.Trigger, c change) (types.Value, error) {
+	if t.Time != ast.Before || !t.EachRow || c.event != ast.OnUpdate {
+		return types.Value{}, sqlerr.New(sqlerr.TriggerProtocolViolated, "%s: must be called before each row of an update", catalog.SuppressorName)
+	} else if isSame(c.old, c.new) {
+		return types.NullOf(c.new.Type), nil
+	}
+	return c.new, nil
+}
+
+func isSame(a, b types.Value) bool {
+	if a.Null || b.Null {
+		return a.Null == b.Null
+	}
+	return a.Int == b.Int && a.Months == b.Months && a.Days == b.Days && math.Float64bits(a.Float) == math.Float64bits(b.Float) && a.Text == b.Text &&
+		a.Decimal.Equal(b.Decimal) && slices.EqualFunc(a.Elems, b.Elems, isSame)
 }

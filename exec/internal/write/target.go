@@ -29,12 +29,17 @@ type Target struct {
 	// uses is txn.Table.Uses when the statement found its rows, and held is set once Hold has passed.
 	uses int
 	held bool
+	// entry is the table in the catalog at that time, if it has triggers.
+	entry *catalog.Object
 }
 
 // Open returns the target of a plan that is ready to run.
 func (d *Definition) Open(ex *run.Execution) (_ *Target, err error) {
 	t := &Target{Definition: *d, Table: ex.Txn.Table(d.used.Ref), Engine: ex.Local(), ex: ex}
 	t.Snapshot, t.sessionEnv, t.supplied, t.uses = t.Table.Snapshot(), ex.Env, nil, t.Table.Uses()
+	if t.Triggers != nil {
+		t.entry = ex.Txn.Catalog().Get(t.Table.ID)
+	}
 	if t.Earlier = ex.Footprint(d.used.Ref); t.Earlier.Redefined() || t.Earlier.Wrote() && len(t.actions) > 0 {
 		return nil, t.Overlap()
 	}

@@ -176,7 +176,8 @@ func (t *Target) catchUp(ctx context.Context, load func(context.Context) error) 
 	if err != nil {
 		return err
 	}
-	if s.Fingerprint() != t.Snapshot.Fingerprint() || t.Table.ID != catalog.Root && t.ex.Txn.Catalog().Get(t.Table.ID) == nil {
+	o := t.ex.Txn.Catalog().Get(t.Table.ID)
+	if s.Fingerprint() != t.Snapshot.Fingerprint() || t.Table.ID != catalog.Root && o == nil || t.entry != nil && len(o.Table.Indexes) != len(t.entry.Table.Indexes) {
 		return sqlerr.New(sqlerr.ObjectInUse, "cannot alter or drop table %q because it is being used by active queries in this session", t.ShortName())
 	}
 	t.Snapshot = s
