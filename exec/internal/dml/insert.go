@@ -228,7 +228,9 @@ func (ins *insert) check(ctx context.Context, ex *run.Execution, t *write.Target
 	}
 	undo := attempt(ex, t)
 	if inMemory && err == nil {
-		if err = edit(rows); err == nil {
+		end := ex.Remember()
+		err = edit(rows)
+		if end(err != nil); err == nil {
 			return nil, nil
 		}
 	}

@@ -148,7 +148,10 @@ func (f *frame) completed(ctx context.Context, e *ast.Embedded) (statement, erro
 
 // nameOf returns the name under which EXECUTE IMMEDIATE knows an argument, if any.
 func nameOf(e *ast.Embedded) string {
-	query, _ := e.Statement.(*ast.Query) // it has been evaluated
+	query, ok := e.Statement.(*ast.Query)
+	if !ok {
+		return ""
+	}
 	if body, ok := query.Body.(*ast.Select); ok && body.Items[0].Alias != nil {
 		return body.Items[0].Alias.Name
 	} else if ok && e.Lone {

@@ -10,8 +10,16 @@ import (
 // The calls in a select list have effects, so it matters for which rows they are made. As in PostgreSQL that is after ORDER BY
 // and LIMIT, and even if nothing reads the result.
 
-func callsVolatile(o plan.Output) bool {
-	return o.Expr != nil && plan.Holds(o.Expr, func(e plan.Expr) bool { return plan.IsRoutine(e) && plan.Volatile(e) })
+func isVolatileRoutine(e plan.Expr) bool {
+	call, ok := e.(*plan.Call)
+	return ok && call.Routine != 0 && call.Volatile
+}
+
+func callsVolatile(o plan.Output) bool { return plan.Holds(o.Expr, isVolatileRoutine) }
+
+func hasVolatileRoutine(n plan.Node) (found bool) {
+	plan.WalkNodeExprs(n, func(e plan.Expr) { found = found || isVolatileRoutine(e) })
+	return found
 }
 
 // orderCalls changes an execution's copy of a plan so that the engines do the same.

@@ -95,6 +95,12 @@ func (ex *Execution) lockQuery(ctx context.Context, l *resolve.Locking) (plan.No
 	if err != nil {
 		return nil, err
 	}
+	// Rows are looked at that will not be locked, and some twice, so routines with effects wait for the result.
+	finish, columns := func(rows plan.Node) plan.Node { return rows }, l.Query.Columns()
+	if last, ok := query.(*plan.Project); ok && slices.ContainsFunc(last.Outputs, callsVolatile) {
+		finish, columns = func(rows plan.Node) plan.Node { return plan.WithInput(last, rows) }, last.Input.Columns()
+		query = &plan.Project{Input: last.Input, Outputs: plan.Keep(columns)}
+	}
 	locker := &rowLocker{ex: ex, query: query}
 	for _, read := range l.Reads {
 		if err := locker.add(ctx, read); err != nil {
@@ -103,6 +109,9 @@ func (ex *Execution) lockQuery(ctx context.Context, l *resolve.Locking) (plan.No
 	}
 	if locker.tables == nil {
 		return nil, nil
+	}
+	if ex.calls != nil && hasVolatileRoutine(query) {
+		return nil, index.ErrDeclined
 	}
 	offset, count, err := locker.takeLimit(ctx)
 	if err != nil {
@@ -127,7 +136,7 @@ func (ex *Execution) lockQuery(ctx context.Context, l *resolve.Locking) (plan.No
 			for _, k := range kept {
 				k.table.KeepRow(k.row)
 			}
-			return RowsOf(l.Query.Columns(), result[min(offset, len(result)):min(wanted, len(result))]), nil
+			return finish(RowsOf(columns, result[min(offset, len(result)):min(wanted, len(result))])), nil
 		}
 		ex.Txn.ReleaseRowLocks(mark)
 	}

@@ -298,7 +298,7 @@ func (r *programReader) embedded(tokens []token, variables bool, read func() ast
 var takesVariables = words(`select values table from with ( insert update delete merge call explain execute set`)
 
 func (r *programReader) sql(tokens []token) *ast.Embedded {
-	if e := r.incomplete(tokens); e != nil {
+	if e := r.incomplete(tokens, (*programReader).sql); e != nil {
 		return e
 	}
 	has := func(key string) bool {
@@ -313,6 +313,9 @@ func (r *programReader) sql(tokens []token) *ast.Embedded {
 
 // expression reads what may follow SELECT.
 func (r *programReader) expression(tokens []token) *ast.Embedded {
+	if e := r.incomplete(tokens, (*programReader).expression); e != nil {
+		return e
+	}
 	e := r.embedded(tokens, true, func() ast.Statement { return r.selected() })
 	if query, ok := e.Statement.(*ast.Query); ok && len(e.Uses) == 1 && len(tokens) <= 3 && tokens[0].isName() {
 		if body, ok := query.Body.(*ast.Select); ok && len(body.Items) == 1 && body.From == nil && body.Where == nil && query.Limit == nil {

@@ -181,6 +181,12 @@ func (r *programReader) scriptSet() *ast.Assign {
 		r.inside("(", func() { s.Value = r.sql(r.until()) })
 		return s
 	}
+	target := r.target()
+	r.expect("=")
+	if value := r.until(","); !r.is(",") {
+		return &ast.Assign{Targets: []ast.Target{target}, Value: r.expression(value)}
+	}
+	r.at = first
 	s.Value = r.embedded(r.until(), true, func() ast.Statement {
 		values := &ast.Select{}
 		r.commas(func() {

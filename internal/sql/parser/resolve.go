@@ -88,7 +88,7 @@ func nameArgument(name string) string {
 }
 
 // incomplete returns a statement of a program that has computed names, or nil if it has none.
-func (r *programReader) incomplete(tokens []token) *ast.Embedded {
+func (r *programReader) incomplete(tokens []token, read func(*programReader, []token) *ast.Embedded) *ast.Embedded {
 	var groups []token
 	e := &ast.Embedded{}
 	walk(tokens, func(siblings []token, i int) {
@@ -109,7 +109,7 @@ func (r *programReader) incomplete(tokens []token) *ast.Embedded {
 		return run(out.result(), dialect, MaxNesting, func(p *parser) *ast.Embedded {
 			reader := here
 			reader.parser, reader.result = p, new(*here.result)
-			return reader.sql(reader.until())
+			return read(&reader, reader.until())
 		})
 	}
 	return e
