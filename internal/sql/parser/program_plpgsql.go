@@ -201,7 +201,11 @@ func (r *programReader) plStatement() (string, ast.Action) {
 	case r.is("get"):
 		return "GET DIAGNOSTICS", r.diagnostics()
 	case r.accept("perform"):
-		query := r.value()
+		tokens := r.until()
+		if len(tokens) > 0 && tokens[0].key == "from" { // a result must have a column
+			tokens = slices.Concat([]token{{kind: numberToken, text: "1", start: tokens[0].start, end: tokens[0].start}}, tokens)
+		}
+		query := r.expression(tokens)
 		query.Text, query.Lone = "SELECT "+query.Text, false
 		return word, &ast.Run{Rows: ast.Rows{Embedded: query}, Discards: true}
 	case r.accept("execute"):
