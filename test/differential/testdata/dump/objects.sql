@@ -91,13 +91,13 @@ GRANT SELECT ON a_total TO PUBLIC;
 
 CREATE FUNCTION shop.is_short(label text, most int DEFAULT 8) RETURNS bool LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN (length(label) <= most);
 CREATE FUNCTION next_label() RETURNS text LANGUAGE plpgsql COST 5 AS $$ BEGIN RETURN 'new'; END $$;
-CREATE TABLE labels (label text DEFAULT next_label() CHECK (shop.is_short(label)));
-CREATE INDEX ON labels (shop.is_short(label, 3));
-INSERT INTO labels VALUES (DEFAULT), ('old');
-CREATE FUNCTION labels_like(VARIADIC patterns text[]) RETURNS SETOF labels LANGUAGE sql STABLE SECURITY DEFINER ROWS 3 SET search_path = public, shop
-  AS 'SELECT * FROM labels WHERE label LIKE ANY (patterns)';
+CREATE TABLE stickers (label text DEFAULT next_label() CHECK (shop.is_short(label)));
+CREATE INDEX ON stickers (shop.is_short(label, 3));
+INSERT INTO stickers VALUES (DEFAULT), ('old');
+CREATE FUNCTION labels_like(VARIADIC patterns text[]) RETURNS SETOF stickers LANGUAGE sql STABLE SECURITY DEFINER ROWS 3 SET search_path = public, shop
+  AS 'SELECT * FROM stickers WHERE label LIKE ANY (patterns)';
 CREATE FUNCTION first_of(items anyarray) RETURNS TABLE (item anyelement, total int) LANGUAGE sql AS 'SELECT items[1], cardinality(items)';
-CREATE PROCEDURE shop.relabel(old text, INOUT changed int DEFAULT 0) LANGUAGE sql AS $$ UPDATE labels SET label = 'x' WHERE label = old RETURNING 1 $$;
+CREATE PROCEDURE shop.relabel(old text, INOUT changed int DEFAULT 0) LANGUAGE sql AS $$ UPDATE stickers SET label = 'x' WHERE label = old RETURNING 1 $$;
 CREATE VIEW short_labels AS SELECT shop.is_short(label, 2) AS short FROM labels_like('%');
 COMMENT ON FUNCTION next_label IS 'For new rows';
 REVOKE EXECUTE ON PROCEDURE shop.relabel FROM PUBLIC;
