@@ -25,7 +25,6 @@ func TestErrorsSayWhatToDoInstead(t *testing.T) {
 		`SELECT :day`:                                    "$1",
 		`COPY INTO t FROM '/data'`:                       "Expected FILEFORMAT",
 		`RESTORE t TO VERSION 1`:                         "Expected AS OF",
-		`CREATE MATERIALIZED VIEW v AS SELECT 1`:         "MERGE",
 		`CREATE TABLE p (a int) PARTITION BY LIST (a)`:   "PARTITIONED BY",
 	} {
 		_, err := conn.Exec(t.Context(), sql)

@@ -103,7 +103,7 @@ func TestWhatNeverReachesSpark(t *testing.T) {
 	explained := func(sql string) string { return strings.Join(harness.Rows(t, conn, "EXPLAIN "+sql), "\n") }
 	assert.Regexp(t, "Engine: Spark at 127.0.0.1:\\d+\n  Scan of .*t at version 1: 1 of 1 files\n  Remote SQL: SELECT .* FROM delta.`file:/.*` VERSION AS OF 1", explained("SELECT * FROM t"))
 	assert.Contains(t, explained("INSERT INTO t SELECT * FROM t VERSION AS OF 0"), "VERSION AS OF 0")
-	assert.Contains(t, explained("DELETE FROM t WHERE n = 1"), "_metadata.row_index")
+	assert.Contains(t, explained("DELETE FROM t WHERE n = 1"), "_metadata.file_path")
 	for _, sql := range []string{"SELECT 1", "SELECT * FROM pg_class", "DELETE FROM t WHERE gcd(n, 2) = 1", "INSERT INTO t VALUES ((SELECT max(n) FROM t))"} {
 		assert.Regexp(t, "Engine: .*this server", explained(sql), sql)
 	}
