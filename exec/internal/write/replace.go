@@ -21,6 +21,9 @@ func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err
 	if err != nil {
 		return r, err
 	}
+	if len(touched) > 0 && t.Earlier.Removed() {
+		return r, t.Overlap()
+	}
 	moved, err := t.rebase(set, touched)
 	if err != nil {
 		return r, err
@@ -44,9 +47,7 @@ func (t *Target) replace(ctx context.Context, set *ChangeSet) (r table.Edit, err
 		}
 	}
 	if len(r.Removed) > 0 {
-		if t.Earlier.Removed() {
-			return r, t.Overlap()
-		}
+
 		if err := t.Snapshot.CheckRemovable(); err != nil {
 			return r, err
 		}
