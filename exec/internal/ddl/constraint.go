@@ -175,7 +175,7 @@ func (d *definition) refer(ctx context.Context, key *table.Key, c ast.Constraint
 	if !key.Enforced {
 		return d.ex.Names.Authorize(o, catalog.MaySelect)
 	}
-	return d.ex.Names.AuthorizeColumns(o, catalog.MayReference, key.RefColumns)
+	return d.ex.Names.AuthorizeReference(o, key.RefColumns)
 }
 
 func (d *definition) noConstraint(name string) *sqlerr.Error {

@@ -52,6 +52,10 @@ func Insert(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*run.Pl
 	case stmt.OnConflict != nil:
 		locks = locksKeys
 	}
+	stmt, err := withoutStars(ctx, r, stmt)
+	if err != nil {
+		return nil, err
+	}
 	way, err := wayTo(ctx, r, stmt.Table, ast.OnInsert, need)
 	switch throughView := way.Layers != nil || way.Instead != nil; {
 	case err != nil:

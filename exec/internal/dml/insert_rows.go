@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -13,6 +14,28 @@ import (
 	"deltad/internal/sql/types"
 	"deltad/internal/sqlerr"
 )
+
+// withoutStars returns an INSERT whose VALUES name each field where they had NEW.* or the like.
+func withoutStars(ctx context.Context, r *resolve.Resolver, stmt *ast.Insert) (*ast.Insert, error) {
+	if stmt.Source == nil {
+		return stmt, nil
+	}
+	values, ok := stmt.Source.Body.(*ast.Values)
+	if !ok || !slices.ContainsFunc(values.Rows, bind.HasStar) {
+		return stmt, nil
+	}
+	b, spelled := r.Binder(), &ast.Values{Pos: values.Pos}
+	for _, row := range values.Rows {
+		row, err := b.SpellStars(ctx, row)
+		if err != nil {
+			return nil, err
+		}
+		spelled.Rows = append(spelled.Rows, row)
+	}
+	insert, source := *stmt, *stmt.Source
+	insert.Source, source.Body = &source, spelled
+	return &insert, nil
+}
 
 // bindRows aligns the source of an INSERT to the table.
 func (ins *insert) bindRows(ctx context.Context) (write.Rows, error) {

@@ -112,9 +112,25 @@ func (v views) checks(i int) bool {
 		slices.ContainsFunc(v[:i], func(l *resolve.Layer) bool { return l.View.View.Check == resolve.CascadedCheck })
 }
 
-// checkOptions is a write.Rows.Check.
+func (v views) hasCheck() bool {
+	return slices.ContainsFunc(v, func(l *resolve.Layer) bool { return l.View.View.Check != "" })
+}
+
+// checkOptions is a write.Rows.Check. The views' conditions meet the new rows as they would read them: masked.
+func (e *edit) checkOptions(ctx context.Context, rows plan.Node, cols []*plan.Column) (plan.Node, []bind.DomainViolation, error) {
+	if !e.views.hasCheck() {
+		return rows, nil, nil
+	}
+	rows, cols, err := e.target.Guard().MaskedApart(ctx, rows, cols)
+	if err != nil {
+		return nil, nil, err
+	}
+	return e.views.checkOptions(ctx, rows, cols)
+}
+
+// checkOptions returns what the views refuse of some new rows.
 func (v views) checkOptions(ctx context.Context, rows plan.Node, cols []*plan.Column) (_ plan.Node, violations []bind.DomainViolation, _ error) {
-	if !slices.ContainsFunc(v, func(l *resolve.Layer) bool { return l.View.View.Check != "" }) {
+	if !v.hasCheck() {
 		return rows, nil, nil
 	}
 	rows, _, err := v.over(ctx, rows, cols, func(i int, rows plan.Node, condition plan.Expr) plan.Node {
@@ -166,7 +182,7 @@ func (e *edit) bindPipeline(ctx context.Context, rows write.Rows, events ast.Eve
 	if e.views == nil {
 		return e.target.Bind(ctx, rows)
 	}
-	rows.Check = e.views.checkOptions
+	rows.Check = e.checkOptions
 	for _, variant := range rows.Variants {
 		for i, c := range e.target.Columns {
 			if _, always := c.IsIdentity(); variant.Values[i] == nil && !always && err == nil {

@@ -276,7 +276,9 @@ func (f *frame) run(ctx context.Context, s *ast.Run) error {
 	for i := 0; err == nil && i < len(all); i++ {
 		var how run.Reading
 		into := s.Into != nil && i == len(all)-1
-		if into {
+		if _, reads := all[i].Statement.(*ast.Query); into && reads && !s.Strict && !f.program.Script {
+			how.Most = 1 // the functions of a further row must not run
+		} else if into {
 			how.Most = 2
 		}
 		_, calls := all[i].Statement.(*ast.CallProcedure)

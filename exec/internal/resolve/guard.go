@@ -221,6 +221,18 @@ func (g *Guard) Masked(ctx context.Context, rows plan.Node) (plan.Node, error) {
 	return plan.Extend(rows, outputs...), nil
 }
 
+// MaskedApart is Shown and Masked for one use of some rows, whose columns the rest of the statement does not see.
+func (g *Guard) MaskedApart(ctx context.Context, rows plan.Node, cols []*plan.Column) (plan.Node, []*plan.Column, error) {
+	if g == nil {
+		return rows, cols, nil
+	}
+	apart := *g
+	apart.shown = nil
+	shown := apart.Shown(cols)
+	rows, err := apart.Masked(ctx, rows)
+	return rows, shown, err
+}
+
 func (g *Guard) name() string { return g.r.root.Txn.Catalog().Get(g.of).Name }
 
 func (g *Guard) violations(ctx context.Context, cols []*plan.Column, when plan.Expr, subject, kind string, lists ...[]clause) (all []Violation, _ error) {

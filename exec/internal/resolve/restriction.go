@@ -84,6 +84,15 @@ func (n *Names) CheckTruncate(ref txn.Ref) error {
 	return nil
 }
 
+// AuthorizeReference checks the right to refer to some columns in a foreign key. Its checks and actions would show masked values.
+func (n *Names) AuthorizeReference(o *catalog.Object, columns []string) error {
+	r := n.restrictionOn(o.ID)
+	if r.Security != nil && slices.ContainsFunc(columns, func(c string) bool { return r.MaskOf(c) != nil }) && n.Authorize(o, catalog.Owns) != nil {
+		return n.refusal(r, "refer to a masked column of")
+	}
+	return n.AuthorizeColumns(o, catalog.MayReference, columns)
+}
+
 // CheckLoad refuses a load whose rows the policies would have to check, as PostgreSQL does.
 func (n *Names) CheckLoad(ref txn.Ref, statement string) error {
 	if r := n.restrictionOn(ref.ID); r.byPolicies && n.Settings.WholeRows {

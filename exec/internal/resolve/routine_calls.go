@@ -203,6 +203,9 @@ func (c callees) inline(o *catalog.Object, take func(bind.Body) (bool, error)) (
 	if routine.Settings != nil || slices.Contains(r.calling.within, o.ID) || r.calling.inlined >= maxInlined || r.depth >= maxViewDepth {
 		return false, nil
 	}
+	if r.root.Unrestricted && !c.forRule { // the rights of a foreign key's action are not for a user's text
+		return false, nil
+	}
 	query, err := BodyQuery(routine)
 	if query == nil {
 		return false, elsewhere(err, o)

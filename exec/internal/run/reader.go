@@ -21,13 +21,23 @@ type Reading struct {
 	Later bool
 }
 
+// limited returns the first rows of a plan, and computes the select list for no others, since its routines may have effects.
+func limited(n plan.Node, most int64) plan.Node {
+	if p, ok := n.(*plan.Project); ok {
+		short := *p
+		short.Input = limited(p.Input, most)
+		return &short
+	}
+	return &plan.Limit{Input: n, Count: plan.Constant(types.BigIntValue(most))}
+}
+
 // Read starts the rows of a statement, if it has any, for the server's own use. They are not all held in memory.
 func (ex *Execution) Read(ctx context.Context, outcome Outcome, how Reading) (Reader, error) {
 	n := outcome.Rows
 	if n == nil || how.Later {
 		return readerOf(outcome.Stream), nil
 	} else if how.Most > 0 {
-		n = &plan.Limit{Input: n, Count: plan.Constant(types.BigIntValue(how.Most))}
+		n = limited(n, how.Most)
 	}
 	n, err := ex.lookUp(ctx, n)
 	if err != nil {

@@ -163,7 +163,7 @@ func (t *Target) mayNeed(o, needed *catalog.Object) error {
 	case !temporary && t.ex.Txn.IsTemporary(needed):
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "a permanent table cannot depend on temporary %s %s", needed.Kind, needed.Name)
 	case needed.Table != nil:
-		return t.ex.Names.AuthorizeColumns(needed, catalog.MayReference, t.referredColumns(needed.ID))
+		return t.ex.Names.AuthorizeReference(needed, t.referredColumns(needed.ID))
 	case needed.Type != nil:
 		return t.ex.Names.Authorize(needed, catalog.MayUse)
 	}

@@ -195,26 +195,25 @@ func (s *site) values(v *ast.Values, want wanted) (plan.Node, error) {
 	node := &plan.Values{Rows: make([][]plan.Expr, len(v.Rows))}
 	cells := s.inner(nil, "VALUES")
 	for i, row := range v.Rows {
-		if len(row) != len(v.Rows[0]) {
-			return nil, errorAt(v, sqlerr.SyntaxError, "VALUES lists must all be the same length")
-		}
 		var err error
-		if node.Rows[i], err = cells.exprs(row); err != nil {
+		if node.Rows[i], err = cells.expanded(row); err != nil {
 			return nil, err
+		} else if len(node.Rows[i]) != len(node.Rows[0]) {
+			return nil, errorAt(v, sqlerr.SyntaxError, "VALUES lists must all be the same length")
 		}
 	}
 	prefix := "column"
 	if s.env.Dialect == ast.Spark {
 		prefix = "col"
 	}
-	for j := range v.Rows[0] {
+	for j := range node.Rows[0] {
 		column := make([]plan.Expr, len(node.Rows))
 		for i, row := range node.Rows {
 			column[i] = row[j]
 		}
 		column, err := s.valuesColumn(column, want, j)
 		if err != nil {
-			return nil, locate(err, v.Rows[0][j])
+			return nil, locate(err, v.Rows[0][min(j, len(v.Rows[0])-1)])
 		}
 		for i, row := range node.Rows {
 			row[j] = column[i]

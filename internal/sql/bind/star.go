@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -174,6 +175,37 @@ func (s *site) expanded(list []ast.Expr) ([]plan.Expr, error) {
 		}
 	}
 	return bound, nil
+}
+
+// HasStar reports whether a list has a star.
+func HasStar(list []ast.Expr) bool {
+	return slices.ContainsFunc(list, func(e ast.Expr) bool {
+		_, is := e.(*ast.Star)
+		return is
+	})
+}
+
+// SpellStars returns a row of VALUES with the fields of each record in the place of its star.
+func (b *Binder) SpellStars(ctx context.Context, row []ast.Expr) (spelled []ast.Expr, _ error) {
+	for _, e := range row {
+		star, ok := e.(*ast.Star)
+		if !ok {
+			spelled = append(spelled, e)
+			continue
+		}
+		items, err := b.root(ctx, nil, "VALUES").star(star)
+		if err != nil {
+			return nil, err
+		}
+		of := star.Of
+		if of == nil {
+			of = &ast.ColumnRef{Pos: star.Pos, Name: star.Qualifier, Variable: star.Variable}
+		}
+		for _, item := range items {
+			spelled = append(spelled, &ast.FieldOf{Pos: star.Pos, Operand: of, Field: ast.Ident{Name: item.name}})
+		}
+	}
+	return spelled, nil
 }
 
 // structOf binds struct(a, b AS c) or ROW(a, b), which keeps names only in Spark's dialect.
