@@ -61,9 +61,12 @@ func jsonSets() []*entry {
 		fn("jsonb_each_text", "jsonb -> rows", textMembers, "", "").with(pairs(types.Text)),
 		fn("json_object_keys", "json -> text[]", objectKeys, "", "The keys of an object.").postgres(),
 		fn("jsonb_object_keys", "jsonb -> text[]", objectKeys, "", ""),
-		fn("json_to_record jsonb_to_record", "json, any -> rows", "[$1]", "", "json_to_record(object) AS t(a int, b text): the members as columns.").with(records),
-		fn("json_to_recordset jsonb_to_recordset", "json, any -> rows", arrayElements, "", "The same for each object of an array.").with(records),
-		fn("json_populate_recordset jsonb_populate_recordset", "any, json -> rows", "", "", "As json_populate_record, for each object of an array.").with(populateEach),
+		fn("json_to_record", "json, any -> rows", "[$1]", "", "json_to_record(object) AS t(a int, b text): the members as columns.").with(records),
+		fn("jsonb_to_record", "jsonb, any -> rows", "[$1]", "", "").with(records),
+		fn("json_to_recordset", "json, any -> rows", arrayElements, "", "The same for each object of an array.").with(records),
+		fn("jsonb_to_recordset", "jsonb, any -> rows", arrayElements, "", "").with(records),
+		fn("json_populate_recordset", "any, json -> rows", "", "", "As json_populate_record, for each object of an array.").with(populateEach),
+		fn("jsonb_populate_recordset", "any, jsonb -> rows", "", "", "").with(populateEach),
 		fn("json_tuple", "text, text... -> rows", "", "", "One row with the members that have these keys, as text in c0, c1 and so on.").with(jsonTuple),
 	}
 }
