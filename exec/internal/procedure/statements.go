@@ -172,6 +172,7 @@ func (f *frame) execute(ctx context.Context, s statement, how run.Reading, use f
 			r.ex.Close(ctx)
 		}
 	}()
+	r.ex.MostRead = how.Most
 	r.source, r.columns, r.outcome, err = f.session.Dispatch(ctx, r.ex, s.Statement, s.source)
 	if r.outcome.Columns != nil {
 		r.columns = r.outcome.Columns

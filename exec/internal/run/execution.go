@@ -71,6 +71,8 @@ type System interface {
 
 // Execution is one run of one statement. Close frees what it holds.
 type Execution struct {
+	// MostRead, unless zero, is how many of a query's rows will be read. Its routines are called for no others.
+	MostRead int64
 	Server   *Server
 	Txn      *txn.Txn
 	Settings settings.Values

@@ -37,6 +37,9 @@ func Selection(node plan.Node) *Plan {
 			rows, err = ex.applyEffects(ctx, node)
 		}
 		if callsRoutines && err == nil && !ex.WantsSpark(rows) { // they may write, and the commit comes before the client gets any row
+			if ex.MostRead > 0 {
+				rows = limited(rows, ex.MostRead)
+			}
 			rows, err = ex.Keep(ctx, rows)
 		}
 		return Outcome{Tag: "SELECT", CountRows: true, Rows: rows}, err

@@ -21,13 +21,7 @@ type Reading struct {
 	Later bool
 }
 
-// limited returns the first rows of a plan, and computes the select list for no others, since its routines may have effects.
 func limited(n plan.Node, most int64) plan.Node {
-	if p, ok := n.(*plan.Project); ok {
-		short := *p
-		short.Input = limited(p.Input, most)
-		return &short
-	}
 	return &plan.Limit{Input: n, Count: plan.Constant(types.BigIntValue(most))}
 }
 
