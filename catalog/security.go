@@ -194,11 +194,12 @@ func (c SetSecurity) stored() storedChange { return storedChange{SetSecurity: &c
 
 func (c SetSecurity) apply(s *State) error {
 	old, err := s.existing(c.Table)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if old.Table == nil {
+	case old.Table == nil:
 		return newError(ErrInvalid, old.Kind, "%q is not a table", s.fullName(old))
-	} else if old.Security.Digest() != c.Was {
+	case old.Security.Digest() != c.Was:
 		return newError(ErrMoved, old.Kind, "the row security of table %q was changed meanwhile", s.fullName(old))
 	}
 	for _, id := range c.Security.needs() {

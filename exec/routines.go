@@ -82,7 +82,7 @@ func (h routineHost) Shown(ctx context.Context, ex *run.Execution, err error) *s
 }
 
 // Enter changes only the settings that last until the end of the transaction, so that a plain SET in the routine outlasts it.
-func (h routineHost) Enter(ctx context.Context, caller *run.Execution, o *catalog.Object) (leave func(), err error) {
+func (h routineHost) Enter(_ context.Context, caller *run.Execution, o *catalog.Object) (leave func(), err error) {
 	c, r := h.conn, o.Routine
 	before, definer, next := c.settings, c.definer, c.settings
 	defer func() {

@@ -103,8 +103,8 @@ func (c *chaos) run(options harness.Options, variables []string) {
 	stop()
 	writers.Wait()
 	c.verify(peer, feed)
-	c.verifyBanks(peer)
 	c.verifyPipeline(pipeline)
+	c.verifyBanks(peer)
 }
 
 func (c *chaos) disturb() {

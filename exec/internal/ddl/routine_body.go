@@ -68,11 +68,12 @@ func deriveResult(ctx context.Context, ex *run.Execution, r *catalog.Routine, co
 			return badRoutine("function result type must be specified")
 		}
 		p, err := ex.Names.ParamOf(ctx, ast.RoutineParam{Name: c.Name, Mode: "t", Type: ast.RoutineType{Type: c.Type, Text: c.Type.Spark()}}, true)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if r.Set {
+		case r.Set:
 			r.Params = append(r.Params, p)
-		} else {
+		default:
 			r.Returns = p.Type
 		}
 	}
@@ -83,11 +84,12 @@ func deriveResult(ctx context.Context, ex *run.Execution, r *catalog.Routine, co
 func checkStatements(ctx context.Context, ex *run.Execution, o *catalog.Object) error {
 	routine := o.Routine
 	query, err := resolve.BodyQuery(routine)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if query == nil {
+	case query == nil:
 		return checkLast(routine)
-	} else if routine.IsBound() || routine.Settings != nil || slices.ContainsFunc(routine.Params, func(p catalog.Param) bool { return strings.HasPrefix(p.Type, "any") }) {
+	case routine.IsBound() || routine.Settings != nil || slices.ContainsFunc(routine.Params, func(p catalog.Param) bool { return strings.HasPrefix(p.Type, "any") }):
 		return nil
 	}
 	err = ex.Bind(ctx, run.ToDescribe, func(r *resolve.Resolver) error {

@@ -177,11 +177,12 @@ func (d *Dependencies) hold(n *Names) bool {
 // Authorize fails unless the user may do all that the statement does.
 func (d *Dependencies) Authorize(n *Names) (err error) {
 	for _, need := range d.needs {
-		if need.object == nil {
+		switch {
+		case need.object == nil:
 			err = n.in(need.view).NeedAdmin(need.what)
-		} else if need.linked && need.privileges&^n.in(need.view).actorFor(need.object).Holds(need.object) == 0 {
+		case need.linked && need.privileges&^n.in(need.view).actorFor(need.object).Holds(need.object) == 0:
 			continue
-		} else { // Hold has not compared the grants on a table that is named by its path
+		default: // Hold has not compared the grants on a table that is named by its path
 			err = n.in(need.view).Authorize(cmp.Or(n.Txn.Catalog().Get(need.object.ID), need.object), need.privileges)
 		}
 		if err != nil {

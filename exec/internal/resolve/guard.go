@@ -53,7 +53,10 @@ type Write struct {
 }
 
 // Inserts and Updates are the writes of the statements that have only one kind.
-var Inserts, Updates = []Write{{Command: catalog.ForInsert}}, []Write{{Command: catalog.ForUpdate}}
+var (
+	Inserts = []Write{{Command: catalog.ForInsert}}
+	Updates = []Write{{Command: catalog.ForUpdate}}
+)
 
 // clause is some rules of which one must hold. policy names it if it is a restrictive one.
 type clause struct {

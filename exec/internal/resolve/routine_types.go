@@ -147,7 +147,6 @@ func (n *Names) TypedParam(ctx context.Context, r *catalog.Routine, p catalog.Pa
 		typed.Type, typed.Domain, err = TypeOf(state, o)
 	case o != nil:
 		typed.Type, err = n.RowType(ctx, o)
-	case p.Type == "": // the body is yet to tell
 	case p.Type == "void":
 		typed.Pseudo, typed.Type = p.Type, types.Of(types.Void)
 	case p.Type == "": // a result that is yet to be derived from the body

@@ -150,11 +150,12 @@ func (p *pass) fireAll(ctx context.Context, c change) (_ change, passes bool, _ 
 		given := c
 		given.old.Elems, given.new.Elems = slices.Clone(c.old.Elems), slices.Clone(c.new.Elems)
 		result, err := p.s.fire(ctx, p.ex, t, given)
-		if err != nil || result.Null {
+		switch {
+		case err != nil || result.Null:
 			return c, false, err
-		} else if len(result.Elems) != len(p.s.row.Fields) {
+		case len(result.Elems) != len(p.s.row.Fields):
 			return c, false, sqlerr.New(sqlerr.DatatypeMismatch, "returned row structure does not match the structure of the triggering table")
-		} else if c.event != ast.OnDelete {
+		case c.event != ast.OnDelete:
 			c.new.Elems = result.Elems
 		}
 	}

@@ -33,7 +33,7 @@ const weights = "DCBA"
 func Lexemes(text string) (all []Lexeme, _ error) {
 	for rest := strings.TrimLeft(text, blanks); rest != ""; rest = strings.TrimLeft(rest, blanks) {
 		var l Lexeme
-		ok := false
+		var ok bool
 		if l.Word, rest, ok = cutLexeme(rest); ok && strings.HasPrefix(rest, ":") {
 			end := strings.IndexAny(rest+" ", blanks)
 			l.Places, ok = readPlaces(rest[1:end])
