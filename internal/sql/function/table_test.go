@@ -116,6 +116,7 @@ func TestEveryEntryRunsOnTheEngine(t *testing.T) {
 	}
 	particular := strings.Fields("json_build_object jsonb_build_object from_json variant_get try_variant_get to_variant_object json_to_record json_to_recordset flatten arrays_zip zip_with aggregate " +
 		"array_fill array_sort map_from_entries map_filter transform_keys transform_values map_zip_with inline_outer raise_error map map_from_arrays named_struct inline " +
+		"jsonb_to_record jsonb_to_recordset json_populate_record jsonb_populate_record json_populate_recordset jsonb_populate_recordset is_account_group_member " +
 		"enum_first enum_last enum_range from_csv to_csv to_json schema_of_json schema_of_csv histogram_numeric window window_time " +
 		"acosh width_bucket get_byte set_byte get_bit timezone normalize date_trunc assert_true try_add try_subtract try_multiply try_divide try_mod overlaps")
 	for _, s := range sections() {
