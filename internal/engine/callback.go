@@ -54,16 +54,22 @@ func (f Function) Register() { callbacks.Store(f.number, f.f) }
 func (f Function) Unregister() { callbacks.Delete(f.number) }
 
 func registerCallback(conn duckdb.Connection, instance uint64, name string) error {
-	f, text := duckdb.CreateScalarFunction(), duckdb.CreateLogicalType(duckdb.TypeVarchar)
+	return registerVariadic(conn, instance, name, duckdb.TypeVarchar, C.deltadCallback)
+}
+
+// registerVariadic gives the engine a function that yields text, and is also called for NULL. All but one are volatile.
+func registerVariadic(conn duckdb.Connection, instance uint64, name string, takes duckdb.Type, function unsafe.Pointer) error {
+	f, text, argument := duckdb.CreateScalarFunction(), duckdb.CreateLogicalType(duckdb.TypeVarchar), duckdb.CreateLogicalType(takes)
 	defer duckdb.DestroyScalarFunction(&f)
 	defer duckdb.DestroyLogicalType(&text)
-	if duckdb.ScalarFunctionSetName(f, name); name == volatileName {
+	defer duckdb.DestroyLogicalType(&argument)
+	if duckdb.ScalarFunctionSetName(f, name); name != callbackName {
 		duckdb.ScalarFunctionSetVolatile(f)
 	}
-	duckdb.ScalarFunctionSetVarargs(f, text)
+	duckdb.ScalarFunctionSetVarargs(f, argument)
 	duckdb.ScalarFunctionSetReturnType(f, text)
 	duckdb.ScalarFunctionSetSpecialHandling(f)
-	duckdb.ScalarFunctionSetFunction(f, C.deltadCallback)
+	duckdb.ScalarFunctionSetFunction(f, function)
 	trackCallers(f, instance)
 	if duckdb.RegisterScalarFunction(conn, f) == duckdb.StateError {
 		return errors.New("could not register " + name)

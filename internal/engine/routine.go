@@ -66,21 +66,7 @@ func (f failure) ofRoutine() error {
 }
 
 func registerRoutine(conn duckdb.Connection, instance uint64) error {
-	f, text, anyType := duckdb.CreateScalarFunction(), duckdb.CreateLogicalType(duckdb.TypeVarchar), duckdb.CreateLogicalType(duckdb.TypeAny)
-	defer duckdb.DestroyScalarFunction(&f)
-	defer duckdb.DestroyLogicalType(&text)
-	defer duckdb.DestroyLogicalType(&anyType)
-	duckdb.ScalarFunctionSetName(f, RoutineName)
-	duckdb.ScalarFunctionSetVolatile(f)
-	duckdb.ScalarFunctionSetVarargs(f, anyType)
-	duckdb.ScalarFunctionSetReturnType(f, text)
-	duckdb.ScalarFunctionSetSpecialHandling(f)
-	duckdb.ScalarFunctionSetFunction(f, C.deltadRoutine)
-	trackCallers(f, instance)
-	if duckdb.RegisterScalarFunction(conn, f) == duckdb.StateError {
-		return errors.New("could not register " + RoutineName)
-	}
-	return nil
+	return registerVariadic(conn, instance, RoutineName, duckdb.TypeAny, C.deltadRoutine)
 }
 
 //export deltadRoutine

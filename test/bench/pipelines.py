@@ -23,9 +23,16 @@ def _sales(first: int, last: int) -> str:
 
 def refresh(run: Run) -> Iterator[Figure]:
     rows, more = run.scaled(20_000_000), run.scaled(20_000)
-    with deltad(run) as server, postgres() as peer, duckdb.connect(config={"autoinstall_known_extensions": False}) as duck:
+    with (
+        deltad(run) as server,
+        postgres() as peer,
+        duckdb.connect(config={"autoinstall_known_extensions": False}) as duck,
+    ):
         for side in server, peer:
-            side.sql(f"CREATE TABLE customers AS SELECT g::bigint AS id, 'region ' || g % 25 AS region FROM generate_series(0, {CUSTOMERS - 1}) g")
+            side.sql(
+                "CREATE TABLE customers AS SELECT g::bigint AS id, 'region ' || g % 25 AS region "
+                f"FROM generate_series(0, {CUSTOMERS - 1}) g"
+            )
             side.sql(f"CREATE TABLE sales AS {_sales(1, rows)}")
             side.sql(f"CREATE MATERIALIZED VIEW summary AS {SUMMARY}")
 
@@ -75,8 +82,14 @@ def arrival(run: Run) -> Iterator[Figure]:
         land(1)
     with deltad(run) as server:
         server.sql(f"CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_files('{folder}', format => 'json')")
-        server.sql("CREATE STREAMING TABLE cleaned (CONSTRAINT known EXPECT (id > 0) ON VIOLATION DROP ROW) AS SELECT id, kind, amount FROM STREAM(raw)")
-        server.sql("CREATE MATERIALIZED VIEW summary AS SELECT kind, count(*) AS events, sum(amount) AS amount FROM cleaned GROUP BY kind")
+        server.sql(
+            "CREATE STREAMING TABLE cleaned (CONSTRAINT known EXPECT (id > 0) ON VIOLATION DROP ROW) "
+            "AS SELECT id, kind, amount FROM STREAM(raw)"
+        )
+        server.sql(
+            "CREATE MATERIALIZED VIEW summary AS "
+            "SELECT kind, count(*) AS events, sum(amount) AS amount FROM cleaned GROUP BY kind"
+        )
         before = server.sql("SELECT sum(events) FROM summary")[0][0]
         seconds = run.median(partial(follow, server), before=land)
         agree("events", server.sql("SELECT sum(events) FROM summary"), [(before + 1000 * run.repeat,)])

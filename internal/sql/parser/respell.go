@@ -13,39 +13,36 @@ import (
 // Respell returns an expression with other names for its columns. For each reference, column tells how many of its
 // leading parts give way to which name.
 func Respell(text string, dialect ast.Dialect, column func(ast.Name) (parts int, name string)) (string, error) {
-	return run(text, dialect, MaxNesting, func(p *parser) string {
-		ends := map[ast.Pos]int{}
-		noteEnds(p.tokens, ends)
-		p.references = map[ast.Pos]ast.Name{}
-		p.parseExpr()
-		var out []byte
-		done := 0
-		for _, pos := range slices.Sorted(maps.Keys(p.references)) {
-			if parts, name := column(p.references[pos]); parts > 0 {
-				out = append(append(out, text[done:pos-1]...), Quote(name, quoteMark(dialect))...)
-				done = ends[p.references[pos][parts-1].Pos]
-			}
-		}
-		return string(out) + text[done:]
+	return respellReferences(text, dialect, func(reference ast.Name) (ast.Name, string) {
+		parts, name := column(reference)
+		return reference[:max(parts, 0)], name
 	})
 }
 
 // RespellFields is Respell for an expression whose columns all have a qualifier, which stays.
 func RespellFields(text string, dialect ast.Dialect, rename func(column string) string) (string, error) {
+	return respellReferences(text, dialect, func(reference ast.Name) (ast.Name, string) {
+		if len(reference) < 2 {
+			return nil, ""
+		}
+		return reference[1:2], rename(reference[1].Name)
+	})
+}
+
+// respellReferences puts a name in the place of those parts of each reference that respell returns.
+func respellReferences(text string, dialect ast.Dialect, respell func(ast.Name) (ast.Name, string)) (string, error) {
 	return run(text, dialect, MaxNesting, func(p *parser) string {
 		ends := map[ast.Pos]int{}
 		noteEnds(p.tokens, ends)
 		p.references = map[ast.Pos]ast.Name{}
 		p.parseExpr()
-		var out []byte
-		done := 0
+		var edits []textEdit
 		for _, pos := range slices.Sorted(maps.Keys(p.references)) {
-			if name := p.references[pos]; len(name) > 1 {
-				out = append(append(out, text[done:name[1].Pos-1]...), Quote(rename(name[1].Name), quoteMark(dialect))...)
-				done = ends[name[1].Pos]
+			if parts, name := respell(p.references[pos]); len(parts) > 0 {
+				edits = append(edits, textEdit{int(parts[0].Pos) - 1, ends[parts.Last().Pos], Quote(name, quoteMark(dialect))})
 			}
 		}
-		return string(out) + text[done:]
+		return withEdits(text, edits)
 	})
 }
 
