@@ -159,7 +159,7 @@ func loadPagila(t *testing.T, r *release) {
 	t.Helper()
 	sql := append(sample(t, "pagila-schema.sql"), sample(t, "pagila-data.sql")...)
 	theirs, ours := r.newDatabase(t), harness.Start(t, harness.Options{}).URL()
-	r.script(t, theirs, append([]byte("CREATE ROLE postgres;"), sql...))
+	r.script(t, theirs, append([]byte("CREATE ROLE postgres SUPERUSER;"), sql...))
 	load := exec.CommandContext(t.Context(), filepath.Join(r.bin, "psql"), "-Xq", "-d", ours)
 	load.Stdin = bytes.NewReader(sql)
 	out, err := load.CombinedOutput()
