@@ -7,6 +7,7 @@ import (
 	"context"
 	"net"
 	"net/url"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -37,6 +38,8 @@ type Options struct {
 	CacheSize int64
 	// Binary is what StartProcess runs, if not a fresh build.
 	Binary string
+	// Released tells that it is an earlier release, which knows no buckets at Google.
+	Released bool
 	// Settings is more lines for the configuration file of a Process.
 	Settings string
 	// NoScheduler, SlowStatement and Logger are for Start.
@@ -55,7 +58,7 @@ func (o Options) complete(t testing.TB) Options {
 	if o.External == "" {
 		o.External = t.TempDir()
 	}
-	o.Stores = withoutRealClouds(o.Stores)
+	o.Stores = slices.DeleteFunc(withoutRealClouds(o.Stores), func(a objectstore.Access) bool { return o.Released && a.Bucket == "gs://" })
 	if o.Dialect == "" {
 		o.Dialect = "postgres"
 	}

@@ -1,5 +1,6 @@
 """Prints the rows that an older delta-rs finds in a table, or why it refuses it. With "append" it first adds a copy."""
 
+import os
 import sys
 
 from deltalake import DeltaTable, write_deltalake
@@ -18,3 +19,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    sys.stdout.flush()
+    os._exit(0)  # its threads may abort the interpreter while that shuts down

@@ -78,7 +78,7 @@ func TestABackup(t *testing.T) {
 
 // write returns a warehouse whose server was killed, with leases held and a transaction decided but half applied.
 func write(t *testing.T, binary string, users bool) harness.Options {
-	p := harness.StartProcess(t, harness.Options{Binary: binary})
+	p := harness.StartProcess(t, harness.Options{Binary: binary, Released: true})
 	require.NoError(t, os.Mkdir(p.External+"/in", 0o750))
 	require.NoError(t, os.WriteFile(p.External+"/in/first.csv", []byte("n\n1\n2\n"), 0o600))
 	runScript(t, &p.Server, "write", p.URL())
