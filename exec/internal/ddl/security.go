@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"deltad/catalog"
+	"deltad/exec/internal/foreign"
 	"deltad/exec/internal/resolve"
 	"deltad/exec/internal/run"
+	"deltad/exec/internal/table"
 	"deltad/exec/internal/txn"
 	"deltad/exec/internal/write"
 	"deltad/internal/sql/ast"
@@ -160,10 +162,25 @@ func (a *alteration) setFilter(ctx context.Context, action *ast.SetFilter) error
 		} else if len(readers.Generated) > 0 {
 			return sqlerr.Unsupported("a mask on column %s, which generated column %s would show,", c.Name, readers.Generated[0])
 		}
+		if err := checkNotCopied(ctx, a.ex, o, c.Name); err != nil {
+			return err
+		}
 		rule, err := newRule(ctx, a.ex, o, action.Call, &c.SQL, true)
 		s.Masks = append(s.Masks, catalog.Mask{Column: c.Name, Rule: rule})
 		return err
 	})
+}
+
+// checkNotCopied refuses a mask on a column whose values a foreign key would show in a table of another owner.
+func checkNotCopied(ctx context.Context, ex *run.Execution, o *catalog.Object, column string) error {
+	links, err := foreign.To(ctx, ex, o.ID)
+	for _, link := range links {
+		if child := ex.Txn.Catalog().Get(link.Child.ID); child.Owner != o.Owner && table.Lists(link.RefColumns, column) {
+			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot mask column %s because foreign key %s of table %s, which has another owner, would show it",
+				column, link.Name, child.Name).WithHint("Drop that key first.")
+		}
+	}
+	return err
 }
 
 // filtersOf returns the row filter and the masks that CREATE TABLE names.
