@@ -16,14 +16,6 @@ import (
 
 func sameName(a, b string) bool { return strings.EqualFold(a, b) }
 
-func namesOf(cols []*plan.Column) []string {
-	names := make([]string, len(cols))
-	for i, c := range cols {
-		names[i] = c.Name
-	}
-	return names
-}
-
 // bindByName sends each column of a plan to the table's column of that name, but for the position of a
 // place, which may be nil.
 func bindByName(ctx context.Context, t *write.Definition, input plan.Node, at *write.Place) (*write.Pipeline, error) {

@@ -229,7 +229,7 @@ func (c *copyInto) expectColumns() error {
 // input returns the rows to load, under the names of their columns in the table, and their place, unless a query hides it.
 func (c *copyInto) input(ctx context.Context, fields []types.Field) (plan.Node, *write.Place, error) {
 	if c.stmt.Query == nil {
-		if err := c.typeAsTable(ctx, fields, namesOf(columnsOf(fields))); err != nil {
+		if err := c.typeAsTable(ctx, fields, plan.Names(columnsOf(fields))); err != nil {
 			return nil, nil, err
 		}
 		rows, err := c.rows(ctx, columnsOf(fields))

@@ -233,7 +233,7 @@ func newQuerySource(ex *run.Execution, format string, options []ast.Option, with
 		case "format":
 		case "schema":
 			s.schema, err = parseSchema(o)
-			s.known, s.positional = append(s.known, s.schema...), namesOf(columnsOf(s.schema))
+			s.known, s.positional = append(s.known, s.schema...), plan.Names(columnsOf(s.schema))
 		case "schemahints":
 			s.hints, err = parseSchema(o)
 			s.known = append(s.known, s.hints...)

@@ -80,7 +80,7 @@ func newCopyIn(ctx context.Context, ex *run.Execution, stmt *ast.CopyFrom) (*cop
 		in.cols = append(in.cols, &plan.Column{Name: c.Name, Type: c.SQL})
 		in.required = append(in.required, !c.Nullable && stmt.Where == nil && !write.MayFillNulls(ex.Txn.Catalog().Get(tb.ID)))
 	}
-	if in.format, err = copyformat.New(stmt.Options, namesOf(in.cols), true); err != nil {
+	if in.format, err = copyformat.New(stmt.Options, plan.Names(in.cols), true); err != nil {
 		return nil, err
 	}
 	_, _, err = in.bind(ctx, run.ToDescribe, &plan.Values{Cols: in.cols})

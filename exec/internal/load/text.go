@@ -26,7 +26,7 @@ func (s *source) open(ctx context.Context, f file) (*textFile, error) {
 		return nil, err
 	}
 	t := &textFile{Closer: object, file: f}
-	options, expected := *s.options, slices.DeleteFunc(namesOf(columnsOf(s.known)), s.bad.isColumn)
+	options, expected := *s.options, slices.DeleteFunc(plan.Names(columnsOf(s.known)), s.bad.isColumn)
 	options.Width = len(s.positionalIn(f))
 	if t.Reader, err = datafile.Open(io.NewSectionReader(object, 0, object.Size()), &options, expected); err != nil {
 		return nil, errors.Join(t.at(0).blame(err), object.Close())

@@ -115,10 +115,7 @@ func (l *Layer) trace(ctx context.Context, r *Resolver) error {
 	if err != nil {
 		return err
 	}
-	names := make([]string, len(base.Columns))
-	for i, c := range base.Columns {
-		names[i] = c.Name
-	}
+	names := plan.Names(base.Columns)
 	project, _, err := l.bind(ctx, r, base.Node, base)
 	if sqlerr.Is(err, sqlerr.GroupingError) || sqlerr.Is(err, sqlerr.WindowingError) || sqlerr.Is(err, sqlerr.FeatureNotSupported) {
 		l.unfit = "Views that return aggregate, window or set-returning functions are not automatically updatable."
@@ -174,10 +171,7 @@ func (l *Layer) bind(ctx context.Context, r *Resolver, rows plan.Node, base bind
 
 // Over is bind for the statement's own plan. base are the columns of rows that stand for those of Base.
 func (l *Layer) Over(ctx context.Context, rows plan.Node, base []*plan.Column) (outputs []plan.Output, condition plan.Expr, err error) {
-	names := make([]string, len(base))
-	for i, c := range base {
-		names[i] = c.Name
-	}
+	names := plan.Names(base)
 	name := l.Base.Parts()
 	if o := l.inner.names().find(l.Base).object; o != nil {
 		name = l.inner.root.asWritten(o.ID, l.Base)

@@ -55,3 +55,12 @@ func UnionAll(left, right Node) Node {
 
 // First returns at most one row of a plan.
 func First(n Node) Node { return &Limit{Input: n, Count: Constant(types.BigIntValue(1))} }
+
+// Names returns those of some columns, as they are now.
+func Names(cols []*Column) []string {
+	names := make([]string, len(cols))
+	for i, c := range cols {
+		names[i] = c.Name
+	}
+	return names
+}
